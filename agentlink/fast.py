@@ -1,0 +1,72 @@
+"""Start-up shortcuts, each with a plain fallback.
+
+Importing `json` (which imports `re`) or `sqlite3` takes longer than all else an idle hook does,
+so this module goes straight to the C code behind them.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class _DecoderSettings:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def _refuse(value: object) -> object:
+    raise TypeError(f"{type(value).__name__} cannot be written as JSON")
+
+
+def _plain_loads(text: str) -> Any:
+    import json
+
+    return json.loads(text)
+
+
+def _plain_dumps(value: object) -> str:
+    import json
+
+    return json.dumps(value, separators=(",", ":"))
+
+
+_scan: Callable[[str, int], tuple[Any, int]] | None
+_encode: Callable[[object, int], Any] | None
+try:
+    _json: Any = __import__("_json")
+    _scan = _json.make_scanner(_DecoderSettings())
+    _encode = _json.make_encoder(None, _refuse, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
+except (ImportError, AttributeError, TypeError):
+    _scan = _encode = None
+
+
+def loads(data: str | bytes) -> Any:
+    """Parse JSON. Bad JSON, bad UTF-8 and endless nesting all raise ValueError."""
+    text = data if isinstance(data, str) else data.decode()
+    try:
+        if _scan:
+            trimmed = text.strip(" \t\r\n")
+            try:
+                value, end = _scan(trimmed, 0)
+                if end == len(trimmed):
+                    return value
+            except (StopIteration, ValueError, SystemError):
+                pass  # the scanner needs `json` loaded to word an error
+        return _plain_loads(text)
+    except RecursionError:
+        raise ValueError("JSON nested too deeply") from None
+
+
+def dumps(value: object) -> str:
+    """Compact, ASCII-only JSON."""
+    return "".join(_encode(value, 0)) if _encode else _plain_dumps(value)
+
+
+def load(name: str) -> Any:
+    """Import one of this package's modules by its dotted name. Only the lookup tables do this."""
+    return __import__(name, {"__package__": __package__}, None, ["_"], 1)
