@@ -1,0 +1,1 @@
+"""Shell output in, shorter text out. The entry point is `shorten.shorten`; see docs/filter-rules.md."""

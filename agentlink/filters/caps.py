@@ -1,0 +1,82 @@
+"""Drop lines to meet a limit, the least telling first, and mark each gap with its size."""
+
+from __future__ import annotations
+
+from .lines import ERROR, Pinned, clip, plural, size, trouble
+
+MARKER_SIZE = 26
+ENDING = 8  # lines: tools put their summary last
+
+
+def omitted(count: int, noun: str = "line") -> str:
+    return f"[… {plural(count, noun)} omitted]"
+
+
+def select(lines: list[str], chosen: set[int]) -> list[str]:
+    kept: list[str] = []
+    previous = -1
+    for number in [*sorted(chosen), len(lines)]:
+        if number > previous + 1:
+            kept.append(omitted(number - previous - 1))
+        kept += lines[number : number + 1]
+        previous = number
+    return kept
+
+
+def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
+    """Errors and warnings between the two ends stay."""
+    if len(lines) <= head + tail + 1:
+        return lines
+    middle = range(head, len(lines) - tail)
+    return select(lines, {n for n, line in enumerate(lines) if n not in middle or trouble(line)})
+
+
+def cap_lines(lines: list[str], limit: int) -> list[str]:
+    return lines if len(lines) <= limit else _best(lines, [1] * len(lines), 1, limit)
+
+
+def cap_size(lines: list[str], budget: int) -> list[str]:
+    if size(lines) > budget:
+        lines = [clip(line, 400) for line in lines]
+    if size(lines) <= budget:
+        return lines
+    return _best(lines, [len(line) + 1 for line in lines], MARKER_SIZE, budget)
+
+
+def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
+    """For lists, where order matters and no entry is more telling than another: trim only the end."""
+    kept: list[str] = []
+    for number, entry in enumerate(entries):
+        budget -= size(entry)
+        if budget < 2 * MARKER_SIZE and number:
+            return [*kept, Pinned(omitted(len(entries) - number, "more " + noun))]
+        kept += entry
+    return kept
+
+
+def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int) -> list[str]:
+    chosen = {-1, len(lines)}  # the two ends count as chosen, so that a gap beside them is priced like any other
+    budget -= marker_cost
+    for group in _by_importance(lines):
+        for number in group:
+            if number in chosen:
+                continue
+            new_gaps = 1 - (number - 1 in chosen) - (number + 1 in chosen)
+            cost = costs[number] + new_gaps * marker_cost
+            if cost > budget:
+                break
+            budget -= cost
+            chosen.add(number)
+    return select(lines, chosen - {-1, len(lines)})
+
+
+def _by_importance(lines: list[str]) -> list[list[int]]:
+    count = len(lines)
+    pinned = [n for n, line in enumerate(lines) if isinstance(line, Pinned)]
+    levels = [trouble(line[:300]) for line in lines]
+    errors = [n for n, level in enumerate(levels) if level == ERROR]
+    # The first errors are read with their context; the rest are worth more as a list.
+    context = [m for n in errors[:5] for m in range(max(n - 1, 0), min(n + 8, count))]
+    warnings = [n for n, level in enumerate(levels) if level]
+    ends = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
+    return [ends[1 : 2 * ENDING : 2], pinned, [0], context, errors, warnings, ends]

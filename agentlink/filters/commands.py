@@ -1,0 +1,141 @@
+"""Work out from a command line which programs wrote its output, and what its exit code says about them."""
+
+from __future__ import annotations
+
+from . import shell
+from .launchers import unwrap
+from .rule import Rule, has_argument
+from .rulebook import Rulebook
+
+# These print nothing unless they fail, so they do not make a line a chain.
+SILENT = frozenset(
+    "cd pushd popd export unset set source . mkdir rm rmdir cp mv ln touch chmod sleep true false : test [ [[ "
+    "wait exit trap umask ulimit for kill nvm deactivate".split()
+)
+VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pipe they pass lines on unchanged
+SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
+SHELLS = frozenset(["sh", "bash", "zsh", "dash"])
+INTERPRETERS = SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node"}
+MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
+FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
+MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
+LIVE_FLAGS = ("--watch", "--watchAll", "--follow", "--interactive", "--pdb", "--inspect-brk", "--looponfail", "--ui")
+LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell console preview".split())
+
+
+class Source:
+    """One program whose output is in the text."""
+
+    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped")
+
+    def __init__(self, words: list[str], rule: Rule | None) -> None:
+        self.words, self.rule = words, rule
+        self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
+        self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in LIVE_FLAGS)
+        self.is_piped = False
+
+
+class Reading:
+    __slots__ = ("sources", "owns_exit_code", "has_labels")
+
+    def __init__(self) -> None:
+        self.sources: list[Source] = []
+        self.owns_exit_code = True  # exit 0 means that every source succeeded: not so after `| tail` or `|| true`
+        self.has_labels = False  # an `echo` adds lines of its own
+
+
+def read_command(command: str, rulebook: Rulebook) -> Reading:
+    """Raises shell.Unparsable."""
+    reading = Reading()
+    pipelines = _expand(command)
+    for number, pipeline in enumerate(pipelines, 1):
+        commands = [words for words in map(unwrap, pipeline.commands) if words]
+        if not commands or commands[-1][0] in SILENT:
+            continue
+        if commands[-1][0] in ("echo", "printf"):
+            reading.has_labels |= not pipeline.hidden
+            continue
+        source = _source(commands, rulebook)
+        source.is_live |= pipeline.ends_with == "&"
+        if pipeline.hidden and source.is_content:
+            continue  # as in `cat > file`
+        reading.sources.append(source)
+        is_followed = any(later.ends_with != "&&" for later in pipelines[number - 1 : -1])
+        if source.is_piped or source.is_live or pipeline.in_compound or is_followed:
+            reading.owns_exit_code = False
+    return reading
+
+
+def worth_tapping(command: str, user_rules: str | None = None) -> bool:
+    """Whether the line runs a noisy command that ends by itself, and nothing interactive or endless."""
+    try:
+        sources = read_command(command, Rulebook(user_rules)).sources
+    except shell.Unparsable:
+        return False
+    if any(source.is_live or _may_serve(source) for source in sources):
+        return False
+    return any(not source.is_content and bool(source.rule or _is_script(source.words)) for source in sources)
+
+
+def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
+    """The pipelines, with those inside `bash -c '…'` in their launcher's place."""
+    pipelines = []
+    for pipeline in shell.split(command):
+        script = _inner_script(unwrap(pipeline.commands[0]))
+        inner = _expand(script, depth + 1) if script and depth < 3 else []
+        for part in inner:
+            part.commands += pipeline.commands[1:]
+            part.hidden |= pipeline.hidden
+            part.in_compound |= pipeline.in_compound
+        if inner:
+            inner[-1].ends_with = inner[-1].ends_with if inner[-1].ends_with == "&" else pipeline.ends_with
+        pipelines += inner or [pipeline]
+    return pipelines
+
+
+def _inner_script(words: list[str]) -> str:
+    if words and words[0] in SHELLS and has_argument(words, "-c"):
+        return next((word for word in words[1:] if not word.startswith("-") and word != "pipefail"), "")
+    return words[0] if len(words) == 1 and " " in words[0] else ""
+
+
+def _source(commands: list[list[str]], rulebook: Rulebook) -> Source:
+    """The last program of a pipeline that does more than pass lines on."""
+    at = len(commands) - 1
+    selected = False
+    while at and (commands[at][0] in VIEWERS or commands[at][0] in SELECTORS):
+        selected |= commands[at][0] in SELECTORS
+        at -= 1
+    source = Source(commands[at], rulebook.find(commands[at]))
+    source.is_piped = at < len(commands) - 1
+    parser = source.rule.keys.get("parser") if source.rule else None
+    # Lines picked with grep are the answer, unless they are still a log or a list of files.
+    source.is_content |= selected and parser not in ("log", "paths", "grep")
+    for words in commands[:at]:
+        source.is_live |= Source(words, rulebook.find(words)).is_live
+    return source
+
+
+def _asks_for_data(words: list[str]) -> bool:
+    if words[0] in INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
+        return True  # a program written on the spot prints just what its author wants to read
+    for word, following in zip(words[1:], [*words[2:], ""]):
+        flag, _, value = word.partition("=")
+        if flag in MACHINE_FLAGS or (flag in FORMAT_FLAGS and (value or following).startswith(MACHINE_FORMATS)):
+            return True
+    return False
+
+
+def _is_script(words: list[str]) -> bool:
+    if words[0] in INTERPRETERS:
+        return any(not word.startswith("-") for word in words[1:]) and words[1] != "-i"
+    return words[0].startswith("./")
+
+
+def _may_serve(source: Source) -> bool:
+    """Scripts and task runners say only by name that they run on: `npm run dev`, `python server.py`."""
+    if source.is_content or (source.rule and source.rule.keys.get("parser") != "auto"):
+        return False
+    names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
+    parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]
+    return any(LIVE_WORDS.intersection(part) for part in parts)

@@ -1,0 +1,96 @@
+"""What every stage and parser shares: the facts of a run, pinned lines, lazy patterns and the signs of trouble."""
+
+from __future__ import annotations
+
+import re
+
+# Claude Code shows about 10,000 characters of a failing command and 30,000 of a passing one.
+FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000
+
+
+class Run:
+    """What is known about the command that printed the lines."""
+
+    __slots__ = ("words", "passed", "budget", "steps", "runners")
+
+    def __init__(self, words: list[str], passed: bool, budget: int) -> None:
+        self.words = words
+        self.passed = passed  # False also where the outcome is unknown
+        self.budget = budget  # characters
+        self.steps: list[str] = []
+        self.runners: list[str] = []  # the test runners recognised in the output
+
+    def record(self, step: str, before: list[str], after: list[str]) -> list[str]:
+        """Note for `--explain` what a step removed, and return its result."""
+        lines, characters = len(before) - len(after), size(before) - size(after)
+        effect = f"removed {lines:,} lines, {characters:,} characters" if lines or characters else "no change"
+        self.steps.append(f"{step}: {effect}")
+        return after
+
+
+class Pinned(str):
+    """A line that a parser knows to matter. Later parsers leave it alone, and a cap drops it last."""
+
+    __slots__ = ()
+
+
+class _LazyPattern:
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def __getattr__(self, name: str) -> object:
+        value = getattr(re.compile(self.source), name)
+        setattr(self, name, value)
+        return value
+
+
+def lazy(source: str) -> re.Pattern[str]:
+    """A pattern compiled at its first use: compiling costs more than filtering most outputs."""
+    return _LazyPattern(source)  # type: ignore[return-value]
+
+
+def size(lines: list[str]) -> int:
+    return sum(map(len, lines)) + len(lines)
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def clip(line: str, limit: int) -> str:
+    """Cut from the middle, as the end of a long message often holds its cause."""
+    if len(line) <= limit + 30:  # the marker would cost as much as it saves
+        return line
+    tail = limit // 4
+    return type(line)(f"{line[: limit - tail]} [… {len(line) - limit} chars] {line[len(line) - tail :]}")
+
+
+# A word inside a path, an option or an identifier (errors.py, -Werror, test_fails) is not a report of trouble.
+_ERROR = lazy(
+    r"(?<![\w/.-])(?:err(?:ors?|o)?|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?|crit(?:ical)?|severe|emerg|"
+    r"traceback|exception|abort(?:ed|ing)?|denied|refused|rejected|conflicts?|cannot|can't|could ?n[o']t|unable to|"
+    r"not ok|not found|no such|timed out|segfault|segmentation fault|killed|crash(?:ed)?|undefined|unexpected|"
+    r"invalid|corrupt(?:ed)?|mismatch|out of memory|forbidden|unauthori[sz]ed)(?![\w/-]|\.\w)"
+    r"|\w(?:error|exception):|[✗✘✕✖×❌]"
+)
+_WARNING = lazy(
+    r"(?<![\w/.-])(?:warn(?:ings?)?|deprecated|vulnerabilit(?:y|ies)|unsupported|not supported|missing)(?![\w/-]|\.\w)"
+    r"|\wwarning:|⚠"
+)
+_ZERO_COUNT = lazy(
+    r"\b(?:0|no|without) (?:tests? )?(?:fail|err|warn|vuln)\w*|\b(?:fail|err|warn)\w*(?:\(s\))?\s?[:= ]\s*0(?![\w.])"
+)
+ERROR, WARNING = 2, 1
+
+
+def trouble(line: str) -> int:
+    """ERROR or WARNING if the line reads like one, otherwise 0."""
+    line = line.lower()
+    if not (_ERROR.search(line) or _WARNING.search(line)):
+        return 0
+    line = _ZERO_COUNT.sub("", line)
+    return ERROR if _ERROR.search(line) else WARNING if _WARNING.search(line) else 0

@@ -1,0 +1,71 @@
+"""Stages 2 to 8 of a rule. Stage 1 is in `terminal`."""
+
+from __future__ import annotations
+
+import re
+
+from . import caps
+from .lines import Run, clip, size, trouble
+from .parsers.table import apply_parser
+from .rule import Rule
+
+SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, not a line
+
+
+def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
+    keys = rule.keys
+    replaced = replace(rule, lines, run)
+    if run.passed and "short_circuit" in keys:
+        message = _short_circuit(keys["short_circuit"], lines, replaced)
+        if message is not None:
+            return run.record("3 short_circuit", replaced, message.split("\n"))
+    lines = strip(rule, replaced, run)
+    if run.passed and "keep" in keys:
+        wanted = _matching(keys["keep"], lines)
+        lines = run.record("4 keep", lines, [line for line in lines if line in wanted or trouble(line)])
+    if "parser" in keys:
+        lines = apply_parser(keys["parser"], lines, run)
+    if "max_line_length" in keys:
+        lines = run.record("5 max_line_length", lines, [clip(line, keys["max_line_length"]) for line in lines])
+    if run.passed and ("head" in keys or "tail" in keys):
+        lines = run.record("6 head, tail", lines, caps.head_and_tail(lines, keys.get("head", 0), keys.get("tail", 0)))
+    if "max_lines" in keys:
+        lines = run.record("7 max_lines", lines, caps.cap_lines(lines, keys["max_lines"]))
+    if run.passed and "if_empty" in keys and not any(map(str.strip, lines)):
+        run.steps.append("8 if_empty: nothing was left")
+        return [keys["if_empty"]]
+    return lines
+
+
+def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
+    if "replace" not in rule.keys:
+        return lines
+    changed = lines
+    for pattern, template in rule.keys["replace"]:
+        substitute = re.compile(pattern, re.MULTILINE).sub
+        changed = [substitute(template, line) for line in changed]
+    return run.record("2 replace", lines, changed)
+
+
+def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
+    patterns = [*rule.keys.get("strip", ()), *(rule.keys.get("strip_on_success", ()) if run.passed else ())]
+    if not patterns:
+        return lines
+    unwanted = _matching(patterns, lines)
+    return run.record("4 strip", lines, [line for line in lines if line not in unwanted])
+
+
+def _matching(patterns: list[str], lines: list[str]) -> set[str]:
+    distinct = set(lines)
+    return {line for pattern in patterns for line in filter(re.compile(pattern, re.MULTILINE).search, distinct)}
+
+
+def _short_circuit(entries: list[dict[str, str]], original: list[str], lines: list[str]) -> str | None:
+    if size(lines) > SHORT_CIRCUIT_LIMIT or any(map(trouble, original)):
+        return None
+    text = "\n".join(lines)
+    for entry in entries:
+        match = re.search(entry["match"], text, re.MULTILINE)
+        if match and not ("unless" in entry and re.search(entry["unless"], text, re.MULTILINE)):
+            return match.expand(entry["say"])
+    return None

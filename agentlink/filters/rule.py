@@ -1,0 +1,133 @@
+"""One rule: what its keys may hold, and which commands it is for."""
+
+from __future__ import annotations
+
+import re
+
+from .parsers.table import PARSER_NAMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PATTERN_LISTS = ("strip", "strip_on_success", "keep")
+COUNTS = ("max_line_length", "head", "tail", "max_lines")
+# Options that never take a value, so the word after them cannot be skipped in search of a subcommand.
+SWITCHES = ("--no-", "--quiet", "--silent", "--verbose", "-q", "-v")
+
+
+class Rule:
+    __slots__ = ("name", "source", "keys")
+
+    def __init__(self, name: str, source: str, keys: dict[str, Any]) -> None:
+        self.name, self.source, self.keys = name, source, keys
+
+    def fit(self, words: list[str]) -> tuple[int, int] | None:
+        """How well the rule suits a command, higher being better, or None if it is not for that command."""
+        fits = [fit for command in self.keys["commands"] if (fit := _fit(command.split(), words))]
+        if not fits or any(has_argument(words, argument) for argument in self.keys.get("unless", ())):
+            return None
+        return max(fits)
+
+    def is_live(self, words: list[str]) -> bool:
+        live = self.keys.get("live", False)
+        return live if isinstance(live, bool) else any(has_argument(words, argument) for argument in live)
+
+    def shape_problems(self) -> list[str]:
+        if not isinstance(self.keys, dict):
+            return [f'{self.source}: "{self.name}": expected an object']
+        found = [(key, _shape_problem(key, value)) for key, value in {"commands": None, **self.keys}.items()]
+        return [self._report(key, problem) for key, problem in found if problem]
+
+    def pattern_problems(self) -> list[str]:
+        """Compiles every pattern, so it is asked only of a rule that is about to run."""
+        keys = self.keys
+        uses = [(key, pattern, "") for key in PATTERN_LISTS for pattern in keys.get(key, ())]
+        uses += [("replace", pattern, template) for pattern, template in keys.get("replace", ())]
+        for entry in keys.get("short_circuit", ()):
+            uses += [("short_circuit", entry["match"], entry["say"]), ("short_circuit", entry.get("unless", ""), "")]
+        problems = []
+        for key, pattern, template in uses:
+            try:
+                re.compile(pattern, re.MULTILINE).sub(template, "")
+            except (re.error, IndexError, OverflowError) as error:  # IndexError: the template names no such group
+                problems.append(self._report(key, f"{pattern!r}: {error}"))
+        return problems
+
+    def _report(self, key: str, problem: str) -> str:
+        return f'{self.source}: "{self.name}": key "{key}": {problem}'
+
+
+def has_argument(words: list[str], wanted: str) -> bool:
+    """`--format` also finds `--format=x`, `-l` also finds `-rl`, and a final `*` stands for any ending."""
+    is_short = len(wanted) == 2 and wanted[0] == "-" and wanted[1].isalpha()
+    for word in words[1:]:
+        if _same_word(wanted, word) or word.startswith(wanted + "="):
+            return True
+        if is_short and word[:1] == "-" and word[1:].isalpha() and len(word) <= 5 and wanted[1] in word:
+            return True
+    return False
+
+
+def _same_word(wanted: str, word: str) -> bool:
+    return word.startswith(wanted[:-1]) if wanted.endswith("*") else word == wanted
+
+
+def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
+    """More words matched is better; then fewer words skipped."""
+    if wanted[0] != words[0]:
+        return None
+    at, skipped = 1, 0
+    for part in wanted[1:]:
+        if part.startswith("-"):
+            if not has_argument(words, part):
+                return None
+            continue
+        while at < len(words) and (words[at].startswith("-") or not _same_word(part, words[at])):
+            if not words[at].startswith(("-", "+")):
+                before = words[at - 1]
+                if not before.startswith("-") or "=" in before or before.startswith(SWITCHES):
+                    return None
+                skipped += 1  # the value of an option, as in `git -C folder push`
+            at += 1
+        if at == len(words):
+            return None
+        at += 1
+    return len(wanted), -skipped
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _is_short_circuit(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return entry.keys() - {"unless"} == {"match", "say"} and _is_texts(list(entry.values()))
+
+
+def _shape_problem(key: str, value: Any) -> str:
+    if key == "commands":
+        fine = _is_texts(value) and value and all(command.split() for command in value)
+        expected = 'a list of commands, such as ["git push"]'
+    elif key == "unless" or key in PATTERN_LISTS:
+        fine, expected = _is_texts(value), "a list of strings"
+    elif key in COUNTS:
+        fine, expected = type(value) is int and value > 0, "a whole number above 0"
+    elif key in ("content", "check"):
+        fine, expected = isinstance(value, bool), "true or false"
+    elif key == "live":
+        fine, expected = isinstance(value, bool) or _is_texts(value), "true, false or a list of arguments"
+    elif key in ("description", "if_empty"):
+        fine, expected = isinstance(value, str), "a string"
+    elif key == "parser":
+        fine, expected = value in PARSER_NAMES, "one of " + ", ".join(PARSER_NAMES)
+    elif key == "replace":
+        fine = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
+        expected = "a list of [pattern, replacement] pairs"
+    elif key == "short_circuit":
+        fine = isinstance(value, list) and all(map(_is_short_circuit, value))
+        expected = 'a list of objects with "match", "say" and optionally "unless"'
+    else:
+        return "unknown key"
+    return "" if fine else "expected " + expected

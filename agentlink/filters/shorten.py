@@ -1,0 +1,116 @@
+"""The filter's entry point: choose how to treat an output, and keep the result only if it pays."""
+
+from __future__ import annotations
+
+from .. import fast
+from . import caps, pipeline
+from .commands import Reading, read_command
+from .lines import FAILING_BUDGET, PASSING_BUDGET, Run, clip, size
+from .parsers.table import apply_parser
+from .rulebook import Rulebook
+from .shell import Unparsable
+from .terminal import visible_lines
+
+LONGEST_LINE = 2_000  # characters that any pattern is shown
+LEAST_SAVING = 0.1  # of the input: for less, the exact text is worth more than the tokens
+# For counting tokens: letters become "a", digits "0", white space " " and all else ".".
+_CLASSES = b"".join(
+    b"a" if byte.isalpha() else b"0" if byte.isdigit() else b" " if byte.isspace() else b"."
+    for byte in (bytes([code]) for code in range(256))
+)
+
+
+class Shortened:
+    """`text` has no footer. Where `cut` is False it is the input, unchanged."""
+
+    __slots__ = ("text", "cut", "name", "is_check", "steps", "problems")
+
+    def __init__(self, text: str, cut: bool, name: str, is_check: bool, steps: list[str], problems: list[str]) -> None:
+        self.text, self.cut, self.name = text, cut, name
+        self.is_check, self.steps, self.problems = is_check, steps, problems
+
+
+def shorten(
+    command: str, text: str, exit_code: int | None, user_rules: str | None = None, footer_size: int = 45
+) -> Shortened:
+    """Cut a command's output to what its reader needs. An `exit_code` of None means unknown or still running."""
+    rulebook = Rulebook(user_rules)
+    try:
+        reading = read_command(command, rulebook)
+    except Unparsable:
+        return Shortened(
+            text, False, "unparsed", False, ["unchanged: the command is not understood"], rulebook.problems
+        )
+    sources = reading.sources
+    rules = [source.rule for source in sources if source.rule]
+    run = Run(
+        sources[0].words if len(sources) == 1 else [],
+        passed=exit_code == 0 and reading.owns_exit_code,
+        budget=PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET,
+    )
+    run.steps += [f'rule "{rule.name}" from {rule.source}' for rule in rules] or ["no rule for this command"]
+    name = " + ".join(dict.fromkeys(rule.name for rule in rules))
+    short = text
+    if not sources or any(source.is_content for source in sources) or _is_json(text):
+        run.steps.append("unchanged: this is content that was asked for")
+        name = name or "content"
+    elif len(text) > 2 * footer_size:
+        short = _filter(reading, text, run)
+    cut = _pays(text, short, footer_size)
+    if not cut and short is not text:
+        run.steps.append("unchanged: the saving would not pay for the footer")
+    is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
+    name = name or " + ".join(run.runners) or "generic"
+    return Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
+
+
+def _filter(reading: Reading, text: str, run: Run) -> str:
+    lines = visible_lines(text)
+    run.steps.append(f"1 escapes and redraws: removed {max(len(text) - size(lines), 0):,} characters")
+    whole: dict[str, str] = {}
+    if max(map(len, lines), default=0) > LONGEST_LINE:
+        whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
+        lines = [clip(line, LONGEST_LINE) for line in lines]
+    lines = _apply_rules(reading, lines, run)
+    if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
+        lines = restored
+    if size(lines) > run.budget:
+        lines = run.record(f"cap of {run.budget:,} characters", lines, caps.cap_size(lines, run.budget))
+    return "\n".join(lines).strip("\n") + "\n"
+
+
+def _apply_rules(reading: Reading, lines: list[str], run: Run) -> list[str]:
+    rules = [source.rule for source in reading.sources if source.rule]
+    if len(reading.sources) == len(rules) == 1 and not reading.has_labels:
+        return pipeline.apply_rule(rules[0], lines, run)
+    # Nothing tells whose line is whose, so only the stages that name the lines they drop can run.
+    if len(rules) == len(reading.sources):
+        for rule in rules:
+            lines = pipeline.strip(rule, lines, run)
+    return apply_parser("auto", lines, run)
+
+
+def _is_json(text: str) -> bool:
+    if text[:80].lstrip()[:1] + text[-80:].rstrip()[-1:] not in ("{}", "[]"):
+        return False
+    try:
+        fast.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _pays(text: str, short: str, footer_size: int) -> bool:
+    saving = len(text) - len(short)
+    if saving < max(2 * footer_size, min(LEAST_SAVING * len(text), 2_000)):
+        return False
+    if saving > 40 * footer_size and len(short) < len(text) // 8:
+        return True
+    return _tokens(text) - _tokens(short) > 0.7 * footer_size  # an id makes the footer dear: 2 characters a token
+
+
+def _tokens(text: str) -> int:
+    """A rough count: runs of letters, of digits and of punctuation, and line ends."""
+    classes = text.encode(errors="replace").translate(_CLASSES)
+    starts = (b" a", b".a", b"0a", b" 0", b".0", b"a0", b" .", b"a.", b"0.")
+    return sum(map(classes.count, starts)) + text.count("\n")
