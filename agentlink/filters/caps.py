@@ -6,6 +6,7 @@ from .lines import ERROR, Pinned, clip, plural, size, trouble
 
 MARKER_SIZE = 26
 ENDING = 8  # lines: tools put their summary last
+_NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 
 
 def omitted(count: int, noun: str = "line") -> str:
@@ -32,15 +33,15 @@ def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
 
 
 def cap_lines(lines: list[str], limit: int) -> list[str]:
-    return lines if len(lines) <= limit else _best(lines, [1] * len(lines), 1, limit)
+    return lines if len(lines) <= limit else _best(lines, [1] * len(lines), 1, limit, min(ENDING, limit // 3))
 
 
-def cap_size(lines: list[str], budget: int) -> list[str]:
+def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
     if size(lines) > budget:
         lines = [clip(line, 400) for line in lines]
     if size(lines) <= budget:
         return lines
-    return _best(lines, [len(line) + 1 for line in lines], MARKER_SIZE, budget)
+    return _best(lines, [len(line) + 1 for line in lines], MARKER_SIZE, budget, ending)
 
 
 def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
@@ -54,10 +55,10 @@ def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
     return kept
 
 
-def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int) -> list[str]:
+def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int, ending: int) -> list[str]:
     chosen = {-1, len(lines)}  # the two ends count as chosen, so that a gap beside them is priced like any other
     budget -= marker_cost
-    for group in _by_importance(lines):
+    for group in _by_importance(lines, ending):
         for number in group:
             if number in chosen:
                 continue
@@ -70,13 +71,15 @@ def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int) -> 
     return select(lines, chosen - {-1, len(lines)})
 
 
-def _by_importance(lines: list[str]) -> list[list[int]]:
+def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
     count = len(lines)
     pinned = [n for n, line in enumerate(lines) if isinstance(line, Pinned)]
     levels = [trouble(line[:300]) for line in lines]
     errors = [n for n, level in enumerate(levels) if level == ERROR]
     # The first errors are read with their context; the rest are worth more as a list.
     context = [m for n in errors[:5] for m in range(max(n - 1, 0), min(n + 8, count))]
+    # A flood of one error must not crowd out another.
+    unlike = sorted({lines[n].translate(_NO_DIGITS): n for n in reversed(errors)}.values())
     warnings = [n for n, level in enumerate(levels) if level]
     ends = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
-    return [ends[1 : 2 * ENDING : 2], pinned, [0], context, errors, warnings, ends]
+    return [ends[1 : 2 * ending : 2], pinned, [0], context, unlike, errors, warnings, ends]

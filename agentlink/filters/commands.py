@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import shell
 from .launchers import unwrap
+from .parsers.table import LISTINGS
 from .rule import Rule, has_argument
 from .rulebook import Rulebook
 
@@ -34,6 +35,14 @@ class Source:
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in LIVE_FLAGS)
         self.is_piped = False
 
+    @property
+    def parser(self) -> str:
+        return str(self.rule.keys.get("parser", "")) if self.rule else "auto"
+
+    @property
+    def is_answer(self) -> bool:
+        return self.is_content or self.parser in LISTINGS
+
 
 class Reading:
     __slots__ = ("sources", "owns_exit_code", "has_labels")
@@ -50,14 +59,14 @@ def read_command(command: str, rulebook: Rulebook) -> Reading:
     pipelines = _expand(command)
     for number, pipeline in enumerate(pipelines, 1):
         commands = [words for words in map(unwrap, pipeline.commands) if words]
-        if not commands or commands[-1][0] in SILENT:
+        if not commands or _is_silent(commands[-1]):
             continue
         if commands[-1][0] in ("echo", "printf"):
             reading.has_labels |= not pipeline.hidden
             continue
         source = _source(commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
-        if pipeline.hidden and source.is_content:
+        if pipeline.hidden and source.is_answer:
             continue  # as in `cat > file`
         reading.sources.append(source)
         is_followed = any(later.ends_with != "&&" for later in pipelines[number - 1 : -1])
@@ -108,15 +117,22 @@ def _source(commands: list[list[str]], rulebook: Rulebook) -> Source:
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))
     source.is_piped = at < len(commands) - 1
-    parser = source.rule.keys.get("parser") if source.rule else None
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
-    source.is_content |= selected and parser not in ("log", "paths", "grep")
+    source.is_content |= selected and source.parser not in ("log", "paths", "grep")
     for words in commands[:at]:
         source.is_live |= Source(words, rulebook.find(words)).is_live
     return source
 
 
+def _is_silent(words: list[str]) -> bool:
+    if words[0] in ("sed", "perl"):
+        return any(word.startswith(("-i", "-pi", "--in-place")) for word in words)
+    return (words[0] in SILENT or words[:2] == ["git", "add"]) and not has_argument(words, "-v")
+
+
 def _asks_for_data(words: list[str]) -> bool:
+    if words[0] == "git" and "show" in words and any(":" in word and word[0] != "-" for word in words):
+        return True  # a file as it was in some commit
     if words[0] in INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
         return True  # a program written on the spot prints just what its author wants to read
     for word, following in zip(words[1:], [*words[2:], ""]):
@@ -134,7 +150,7 @@ def _is_script(words: list[str]) -> bool:
 
 def _may_serve(source: Source) -> bool:
     """Scripts and task runners say only by name that they run on: `npm run dev`, `python server.py`."""
-    if source.is_content or (source.rule and source.rule.keys.get("parser") != "auto"):
+    if source.is_content or source.parser != "auto":
         return False
     names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
     parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]

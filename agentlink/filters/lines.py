@@ -82,7 +82,8 @@ _WARNING = lazy(
     r"|\wwarning:|⚠"
 )
 _ZERO_COUNT = lazy(
-    r"\b(?:0|no|without) (?:tests? )?(?:fail|err|warn|vuln)\w*|\b(?:fail|err|warn)\w*(?:\(s\))?\s?[:= ]\s*0(?![\w.])"
+    r"\b(?:0|no|without) (?:tests? )?(?:fail|err|warn|vuln)\w*"
+    r'|\b(?:fail|err|warn)\w*(?:\(s\))?"?\s?[:= ]\s*(?:0|null|nil|none|false|"")(?![\w.])'
 )
 ERROR, WARNING = 2, 1
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from . import caps
-from .lines import Run, clip, size, trouble
+from .lines import Pinned, Run, clip, size, trouble
 from .parsers.table import apply_parser
 from .rule import Rule
 
+LEAST_COUNTED = 3
 SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, not a line
 
 
@@ -48,11 +49,30 @@ def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
-    patterns = [*rule.keys.get("strip", ()), *(rule.keys.get("strip_on_success", ()) if run.passed else ())]
-    if not patterns:
+    """The part of stage 4 that names the lines it drops, and so can run in a chain."""
+    keys = rule.keys
+    patterns = [*keys.get("strip", ()), *(keys.get("strip_on_success", ()) if run.passed else ())]
+    if patterns:
+        unwanted = _matching(patterns, lines)
+        lines = run.record("4 strip", lines, [line for line in lines if line not in unwanted])
+    for pattern, label in keys.get("count", ()):
+        lines = run.record(f"4 count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
+    if keys.get("unique"):
+        lines = run.record("4 unique", lines, _first_only(lines, _matching(keys["unique"], lines)))
+    return lines
+
+
+def _counted(lines: list[str], matching: set[str], label: str) -> list[str]:
+    places = [number for number, line in enumerate(lines) if line in matching]
+    if len(places) < LEAST_COUNTED:
         return lines
-    unwanted = _matching(patterns, lines)
-    return run.record("4 strip", lines, [line for line in lines if line not in unwanted])
+    rest = [line for line in lines[places[0] :] if line not in matching]
+    return [*lines[: places[0]], Pinned(f"[{len(places)} {label}]"), *rest]
+
+
+def _first_only(lines: list[str], matching: set[str]) -> list[str]:
+    first = {line: number for number, line in reversed(list(enumerate(lines))) if line in matching and line.strip()}
+    return [line for number, line in enumerate(lines) if first.get(line, number) == number]
 
 
 def _matching(patterns: list[str], lines: list[str]) -> set[str]:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PATTERN_LISTS = ("strip", "strip_on_success", "keep")
+PATTERN_LISTS = ("strip", "strip_on_success", "unique", "keep")
 COUNTS = ("max_line_length", "head", "tail", "max_lines")
 # Options that never take a value, so the word after them cannot be skipped in search of a subcommand.
 SWITCHES = ("--no-", "--quiet", "--silent", "--verbose", "-q", "-v")
@@ -37,13 +37,14 @@ class Rule:
         if not isinstance(self.keys, dict):
             return [f'{self.source}: "{self.name}": expected an object']
         found = [(key, _shape_problem(key, value)) for key, value in {"commands": None, **self.keys}.items()]
-        return [self._report(key, problem) for key, problem in found if problem]
+        return [self.report(key, problem) for key, problem in found if problem]
 
     def pattern_problems(self) -> list[str]:
         """Compiles every pattern, so it is asked only of a rule that is about to run."""
         keys = self.keys
         uses = [(key, pattern, "") for key in PATTERN_LISTS for pattern in keys.get(key, ())]
         uses += [("replace", pattern, template) for pattern, template in keys.get("replace", ())]
+        uses += [("count", pattern, "") for pattern, _ in keys.get("count", ())]
         for entry in keys.get("short_circuit", ()):
             uses += [("short_circuit", entry["match"], entry["say"]), ("short_circuit", entry.get("unless", ""), "")]
         problems = []
@@ -51,10 +52,10 @@ class Rule:
             try:
                 re.compile(pattern, re.MULTILINE).sub(template, "")
             except (re.error, IndexError, OverflowError) as error:  # IndexError: the template names no such group
-                problems.append(self._report(key, f"{pattern!r}: {error}"))
+                problems.append(self.report(key, f"{pattern!r}: {error}"))
         return problems
 
-    def _report(self, key: str, problem: str) -> str:
+    def report(self, key: str, problem: str) -> str:
         return f'{self.source}: "{self.name}": key "{key}": {problem}'
 
 
@@ -110,7 +111,7 @@ def _shape_problem(key: str, value: Any) -> str:
     if key == "commands":
         fine = _is_texts(value) and value and all(command.split() for command in value)
         expected = 'a list of commands, such as ["git push"]'
-    elif key == "unless" or key in PATTERN_LISTS:
+    elif key in ("unless", "uses") or key in PATTERN_LISTS:
         fine, expected = _is_texts(value), "a list of strings"
     elif key in COUNTS:
         fine, expected = type(value) is int and value > 0, "a whole number above 0"
@@ -122,9 +123,9 @@ def _shape_problem(key: str, value: Any) -> str:
         fine, expected = isinstance(value, str), "a string"
     elif key == "parser":
         fine, expected = value in PARSER_NAMES, "one of " + ", ".join(PARSER_NAMES)
-    elif key == "replace":
+    elif key in ("replace", "count"):
         fine = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
-        expected = "a list of [pattern, replacement] pairs"
+        expected = "a list of [pattern, text] pairs"
     elif key == "short_circuit":
         fine = isinstance(value, list) and all(map(_is_short_circuit, value))
         expected = 'a list of objects with "match", "say" and optionally "unless"'

@@ -8,6 +8,7 @@ from .. import fast
 from .rule import Rule
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "rules")
+SHARED_KEYS = ("strip", "strip_on_success", "count", "unique")  # what a rule takes from those that it `uses`
 
 
 class Rulebook:
@@ -15,7 +16,7 @@ class Rulebook:
 
     def __init__(self, user_rules: str | None = None) -> None:
         self.problems: list[str] = []
-        self._users = _load(user_rules, self.problems) if user_rules else []
+        self.users = _load(user_rules, self.problems) if user_rules else []
         self._texts = {path: _read(path) for path in _rule_files(BUILT_IN)}
 
     def find(self, words: list[str]) -> Rule | None:
@@ -23,24 +24,42 @@ class Rulebook:
         if words[0].startswith("./"):
             spellings.append([words[0][2:], *words[1:]])
         for spelling in spellings:
-            for rule in _ranked(self._users, spelling):
-                problems = rule.pattern_problems()
+            for rule in _ranked(self.users, spelling):
+                problems = self.problems_of(rule)
                 if not problems:
-                    return rule
+                    return self._with_used(rule)
                 self.problems += problems
-                self._users.remove(rule)
+                self.users.remove(rule)
             for rule in _ranked(self._built_in(spelling[0]), spelling):
                 if spelling is words or rule.keys.get("check"):  # bin/rspec is rspec, but ./sort is not sort
-                    return rule
+                    return self._with_used(rule)
         return None
 
-    def _built_in(self, program: str) -> list[Rule]:
-        """Only the files that mention the program are parsed."""
-        overridden = {rule.name for rule in self._users}
+    def problems_of(self, rule: Rule) -> list[str]:
+        problems = rule.pattern_problems()
+        for name in rule.keys.get("uses", ()):
+            used = self._named(name)
+            if not used or used.pattern_problems():
+                problems.append(rule.report("uses", f'no usable rule is named "{name}"'))
+        return problems
+
+    def _with_used(self, rule: Rule) -> Rule:
+        used = [found for found in map(self._named, rule.keys.get("uses", ())) if found]
+        keys = dict(rule.keys)
+        for key in SHARED_KEYS if used else ():
+            keys[key] = [item for each in (rule, *used) for item in each.keys.get(key, ())]
+        return Rule(rule.name, rule.source, keys)
+
+    def _named(self, name: str) -> Rule | None:
+        return next((rule for rule in [*self.users, *self._built_in(name)] if rule.name == name), None)
+
+    def _built_in(self, word: str) -> list[Rule]:
+        """Only the files that mention the word, a program or a rule's name, are parsed."""
+        overridden = {rule.name for rule in self.users}
         return [
             Rule(name, "rules/" + os.path.basename(path), keys)
             for path, text in self._texts.items()
-            if f'"{program}"' in text or f'"{program} ' in text
+            if f'"{word}"' in text or f'"{word} ' in text
             for name, keys in fast.loads(text).items()
             if name not in overridden
         ]
@@ -48,10 +67,8 @@ class Rulebook:
 
 def check_rules(folder: str) -> list[str]:
     """Every problem of the rule files in a folder, each naming its file and key."""
-    problems: list[str] = []
-    for rule in _load(folder, problems):
-        problems += rule.pattern_problems()
-    return problems
+    rulebook = Rulebook(folder)
+    return rulebook.problems + [problem for rule in rulebook.users for problem in rulebook.problems_of(rule)]
 
 
 def _ranked(rules: list[Rule], words: list[str]) -> list[Rule]:

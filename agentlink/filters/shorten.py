@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from .. import fast
 from . import caps, pipeline
-from .commands import Reading, read_command
+from .commands import Reading, Source, read_command
 from .lines import FAILING_BUDGET, PASSING_BUDGET, Run, clip, size
-from .parsers.table import apply_parser
+from .parsers.table import RUNNERS, apply_parser
 from .rulebook import Rulebook
 from .shell import Unparsable
 from .terminal import visible_lines
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+CLIENT_LIMIT = 30_000  # characters
 LONGEST_LINE = 2_000  # characters that any pattern is shown
 LEAST_SAVING = 0.1  # of the input: for less, the exact text is worth more than the tokens
 # For counting tokens: letters become "a", digits "0", white space " " and all else ".".
@@ -49,29 +54,48 @@ def shorten(
         budget=PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET,
     )
     run.steps += [f'rule "{rule.name}" from {rule.source}' for rule in rules] or ["no rule for this command"]
-    name = " + ".join(dict.fromkeys(rule.name for rule in rules))
-    short = text
-    if not sources or any(source.is_content for source in sources) or _is_json(text):
-        run.steps.append("unchanged: this is content that was asked for")
-        name = name or "content"
-    elif len(text) > 2 * footer_size:
-        short = _filter(reading, text, run)
+    short = _shortened(reading, text, run) if len(text) > 2 * footer_size else text
     cut = _pays(text, short, footer_size)
     if not cut and short is not text:
         run.steps.append("unchanged: the saving would not pay for the footer")
     is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
-    name = name or " + ".join(run.runners) or "generic"
+    name = " + ".join(dict.fromkeys([rule.name for rule in rules] or run.runners)) or "generic"
     return Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
 
 
-def _filter(reading: Reading, text: str, run: Run) -> str:
+def _shortened(reading: Reading, text: str, run: Run) -> str:
+    sources = reading.sources
+    if len(sources) == 1 and _reads_long_log(sources[0], text):
+        return _filter(text, run, lambda lines: apply_parser("auto", lines, run))
+    has_content = any(source.is_answer if len(sources) > 1 else source.is_content for source in sources)
+    if sources and not has_content and not _is_json(text):
+        if sources[0].parser == "diff":
+            text = text.replace("\r\n", "^M\n")  # a change of line ends has to stay visible
+        return _filter(text, run, lambda lines: _apply_rules(reading, lines, run))
+    runners = [source.parser for source in sources if source.parser in RUNNERS and not source.is_content]
+    if len(runners) == 1 and (parts := fast.load("filters.mixed").split_run(runners[0], text)):
+        before, report, after = parts
+        run.steps.append("only the test run is filtered: the rest is content that was asked for")
+        return f"{before}{_filter(report, run, lambda lines: apply_parser(runners[0], lines, run))}{after}"
+    run.steps.append("unchanged: this is content that was asked for")
+    return text
+
+
+def _reads_long_log(source: Source, text: str) -> bool:
+    """A log file is content, until it is too long for the client to show."""
+    if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= CLIENT_LIMIT:
+        return False
+    return any(word.endswith(".log") or ".log." in word or word.startswith("/var/log/") for word in source.words)
+
+
+def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> str:
     lines = visible_lines(text)
     run.steps.append(f"1 escapes and redraws: removed {max(len(text) - size(lines), 0):,} characters")
     whole: dict[str, str] = {}
     if max(map(len, lines), default=0) > LONGEST_LINE:
         whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
         lines = [clip(line, LONGEST_LINE) for line in lines]
-    lines = _apply_rules(reading, lines, run)
+    lines = stages(lines)
     if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
         lines = restored
     if size(lines) > run.budget:
@@ -87,7 +111,8 @@ def _apply_rules(reading: Reading, lines: list[str], run: Run) -> list[str]:
     if len(rules) == len(reading.sources):
         for rule in rules:
             lines = pipeline.strip(rule, lines, run)
-    return apply_parser("auto", lines, run)
+    parsers = {source.parser for source in reading.sources}
+    return apply_parser(parsers.pop() or "auto" if len(parsers) == 1 else "auto", lines, run)
 
 
 def _is_json(text: str) -> bool:

@@ -1,0 +1,194 @@
+"""Compilers, linters and type checkers: each message once, with all its places, and no excerpts of source."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import Pinned, Run, clip, lazy, size
+from .traces import is_underline
+
+MOST_NOTES = 8
+_FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
+_INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
+_ARROW = lazy(r" *(?:-->|┌─|╭▸) (\S+?):(\d+)(?::(\d+))?$")
+_TABLE_FILE = lazy(rf"{_FILE}$")
+_TABLE_ROW = lazy(r" +(\d+):(\d+) +(\S.*)")
+_SHELLCHECK = lazy(r"In (.+) line (\d+):$")
+_SHELLCHECK_MESSAGE = lazy(r"\s*\^[-^]* (SC\d+.*)")
+_GUTTER = lazy(r" *(\d*) *(?:[|│](?: |$)|(?<=\d )[-+~](?: |$))|\.\.\.$| +[-+] ")
+_SEVERITY = lazy(r"(?i)(?:fatal )?(error|warning|note|help|info)\b")
+_CONTEXT = lazy(r"\S+: (?:In (?:\w+ )?(?:function|constructor|destructor) .*|At top level):$|\*{13} Module \S+$")
+_BOILERPLATE = lazy(
+    r"= help: (?:for further information visit|to override `-D)|= note: `(?:-[DW] |#\[(?:warn|deny))"
+    r"|note: each undeclared identifier is reported|For more information about (?:this|an) error, try"
+    r"|Some errors have detailed explanations"
+)
+
+
+class Diagnostic:
+    __slots__ = ("path", "line", "column", "message", "notes", "is_row")
+
+    def __init__(self, path: str, line: str, column: str | None, message: str, is_row: bool = False) -> None:
+        self.path, self.line, self.column = path, line, column
+        self.message = " ".join(message.split()) if is_row else message
+        self.notes: list[str] = []
+        self.is_row = is_row  # from a table under the file's name
+
+    @property
+    def is_warning(self) -> bool:
+        return self.message[:4].lower() in ("warn", "info", "note")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    parts = _read(lines)
+    arranged: list[str | list[Diagnostic]] = []
+    groups: dict[tuple[object, ...], list[Diagnostic]] = {}
+    block = 0
+    for part, following in zip(parts, [*parts[1:], ""]):
+        if isinstance(part, str):
+            block += bool(part.strip())
+            arranged.append(part)
+            continue
+        # Unknown lines around an error may belong to it, as a test's name does. Such an error stays where it is.
+        is_explained = isinstance(following, str) and len(part.message.split()) < 3
+        key = (part.message, *part.notes, id(part) if is_explained else -1 if part.is_warning else block)
+        if key not in groups:
+            arranged.append(groups.setdefault(key, []))
+        groups[key].append(part)
+    folder = _common_folder([part.path for part in parts if isinstance(part, Diagnostic)])
+    kept = _render(arranged, folder, brief=False)
+    return kept if size(kept) <= run.budget else _render(arranged, folder, brief=True)
+
+
+def _read(lines: list[str]) -> list[str | Diagnostic]:
+    parts: list[str | Diagnostic] = []
+    at = 0
+    while at < len(lines):
+        line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""
+        at += 1
+        if not line or isinstance(line, Pinned):
+            parts.append(line)
+        elif ":" in following and not line.startswith(" ") and (arrow := _ARROW.match(following)):
+            parts.append(found := Diagnostic(arrow[1], arrow[2], arrow[3], line))
+            at = _read_annotations(lines, at + 1, found)
+        elif ":" in line and (inline := _inline(line)):
+            parts.append(inline)
+            at = _read_notes(lines, at, inline)
+        elif following.startswith(" ") and _TABLE_ROW.match(following) and _TABLE_FILE.match(line):
+            while at < len(lines) and (row := _TABLE_ROW.match(lines[at])):
+                parts.append(Diagnostic(line, row[1], row[2], row[3], is_row=True))
+                at += 1
+        elif line.startswith("In ") and (place := _SHELLCHECK.match(line)) and _is_shellcheck(lines, at + 1):
+            at += 1
+            while at < len(lines) and (message := _SHELLCHECK_MESSAGE.match(lines[at])):
+                parts.append(Diagnostic(place[1], place[2], None, message[1]))
+                at += 1
+            if lines[at : at + 2] in (["", "Did you mean: "], ["", "Did you mean:"]):
+                at += 3
+        elif not (_CONTEXT.match(line) or _BOILERPLATE.match(line) or following.startswith(f"  {line}:")):
+            parts.append(line)
+    return parts
+
+
+def _is_shellcheck(lines: list[str], at: int) -> bool:
+    return at < len(lines) and bool(_SHELLCHECK_MESSAGE.match(lines[at]))
+
+
+def _inline(line: str) -> Diagnostic | None:
+    match = _INLINE.match(line)
+    if not match or (match[1] and not _SEVERITY.match(match[7])):
+        return None
+    return Diagnostic(match[2], match[3] or match[5], match[4] or match[6], match[7])
+
+
+def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
+    """After `file:line: message`: skip the excerpt, and take indented lines and notes."""
+    while at < len(lines) and not isinstance(lines[at], Pinned):
+        line, following = lines[at], lines[at + 1 : at + 3]
+        other = _inline(line) if ":" in line else None
+        if other:
+            if not other.message.startswith("note: ") or diagnostic.message.startswith("note: "):
+                break
+            if not _BOILERPLATE.match(other.message):
+                is_here = (other.path, other.line) == (diagnostic.path, diagnostic.line)
+                diagnostic.notes.append(other.message if is_here else line)
+        elif line.startswith(" ") and "|" in line and (gutter := _GUTTER.match(line)):
+            label = "" if gutter[1] else _label(line[gutter.end() :])
+            diagnostic.notes += [label] * bool(label)
+        elif following and is_underline(following[0]) and "|" not in following[0]:
+            at += 1
+        elif not line and len(following) == 2 and is_underline(following[1]):
+            at += 2
+        elif line.startswith((" ", "\t")) and line.strip():
+            diagnostic.notes += [" ".join(line.split())] * (not is_underline(line))
+        else:
+            break
+        at += 1
+    return at
+
+
+def _read_annotations(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
+    """After `--> file:line`: keep what is written under and beside the source."""
+    number = diagnostic.line
+    while at < len(lines) and lines[at].strip() and not isinstance(lines[at], Pinned):
+        line = lines[at]
+        if gutter := _GUTTER.match(line):
+            number = gutter[1] or number
+            label = _label(line[gutter.end() :]) if "|" in gutter[0] and not gutter[1] else ""
+            if label and label not in diagnostic.message:
+                diagnostic.notes.append(label if number == diagnostic.line else f"line {number}: {label}")
+        elif line.startswith((" ", "help: ", "note: ", "info: ")):
+            if not _BOILERPLATE.match(line.strip()):
+                diagnostic.notes.append(line.strip().removeprefix("= "))
+        else:
+            break
+        at += 1
+    return at
+
+
+def _label(text: str) -> str:
+    return text.lstrip(" |_/^~+-").rstrip()
+
+
+def _common_folder(paths: list[str]) -> str:
+    """The folder that all the paths are in, if naming it once is a real saving."""
+    if len(paths) < 4:
+        return ""
+    first, last = min(paths), max(paths)
+    length = next((n for n, (a, b) in enumerate(zip(first, last)) if a != b), len(first))
+    folder = first[: first.rfind("/", 0, length) + 1]
+    return folder if len(folder) >= 12 else ""
+
+
+def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) -> list[str]:
+    kept: list[str] = []
+    heading = [Pinned(f"In {folder}")] * bool(folder)
+    detailed = 0
+    for part in arranged:
+        if isinstance(part, str):
+            kept.append(part)
+            continue
+        first = part[0]
+        places = _places(part, len(folder), brief or first.is_row)
+        notes = list(dict.fromkeys(first.notes))
+        detailed += not first.is_warning
+        most = 0 if brief and (first.is_warning or detailed > 5) else MOST_NOTES
+        notes = notes[:most] + [omitted(len(notes) - most, "note")] * (len(notes) > most)
+        if len(part) == 1:
+            rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {first.message}"]
+        else:
+            rendered = [first.message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
+        rendered += ["  " + clip(note, 300) for note in notes]
+        # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
+        pinned = len(rendered) if not brief else 0 if first.is_warning else 3
+        kept += [*heading, *map(Pinned, rendered[:pinned]), *rendered[pinned:]]
+        heading = []
+    return kept
+
+
+def _places(group: list[Diagnostic], skip: int, by_file: bool) -> list[str]:
+    if not by_file:
+        return list(dict.fromkeys(f"{found.path[skip:]}:{found.line}" for found in group))
+    files: dict[str, dict[str, None]] = {}
+    for found in group:
+        files.setdefault(found.path[skip:], {})[found.line] = None
+    return [f"{path}:{','.join(numbers)}" for path, numbers in files.items()]

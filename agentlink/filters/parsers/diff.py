@@ -1,0 +1,121 @@
+"""Unified diffs from git: every file and every changed line, with less around them."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import Pinned, Run, clip, lazy, size
+
+SHORT_DIFF = 1_000  # characters
+CONTEXT = 1
+GENERATED = (".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map")
+GENERATED_SHARE = 1_500  # characters
+_HUNK = lazy(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)")
+HEADERS = ("index ", "--- ", "+++ ")
+EXTENDED_HEADERS = ("new ", "old mode", "deleted ", "similarity ", "dissimilarity ", "rename ", "copy ", "Binary ")
+
+
+class File:
+    __slots__ = ("name", "notes", "body", "added", "removed")
+
+    def __init__(self, header: str) -> None:
+        paths = header[len("diff --git ") :]
+        old, new = paths[: len(paths) // 2], paths[len(paths) // 2 + 1 :]
+        self.name = new if old == new else new[2:] if old[1:] == new[1:] else paths
+        self.notes: list[str] = []
+        self.body: list[str] = []
+        self.added = self.removed = 0
+
+    def heading(self) -> str:
+        notes = [*self.notes, f"+{self.added} -{self.removed}"] if self.body else self.notes
+        return Pinned(f"diff {self.name} ({', '.join(notes)})")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    if size(lines) < SHORT_DIFF:
+        return lines
+    is_exact = any(word.startswith(("-U", "--unified", "-W", "--function-context")) for word in run.words)
+    parts = _read(lines, len(lines) if is_exact else CONTEXT)
+    files = [part for part in parts if isinstance(part, File)]
+    fixed = size([part.heading() if isinstance(part, File) else part for part in parts])
+    share = _share([size(file.body) for file in files], run.budget - fixed - 30 * len(files))
+    kept = []
+    for part in parts:
+        if isinstance(part, str):
+            kept.append(part)
+        else:
+            is_generated = part.name.endswith(GENERATED) and len(files) > 1
+            kept += [part.heading(), *_cut(part.body, min(share, GENERATED_SHARE) if is_generated else share)]
+    return kept
+
+
+def _read(lines: list[str], context: int) -> list[str | File]:
+    parts: list[str | File] = []
+    file = None
+    at = 0
+    while at < len(lines):
+        line = lines[at]
+        at += 1
+        if line.startswith("diff --git "):
+            parts.append(file := File(line))
+        elif file and (hunk := _HUNK.match(line)) and (end := _hunk_end(lines, at, hunk[1], hunk[3])):
+            file.added += sum(part.startswith("+") for part in lines[at:end])
+            file.removed += sum(part.startswith("-") for part in lines[at:end])
+            file.body += _trim(lines[at:end], int(hunk[2]), hunk[4], context)
+            at = end
+        elif file and not file.body and line.startswith(EXTENDED_HEADERS):
+            file.notes.append("binary" if line.startswith("Binary ") else line.removesuffix(" mode 100644"))
+        elif not (file and not file.body and line.startswith(HEADERS)):
+            file = None
+            parts.append(line)
+    return parts
+
+
+def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str | None) -> int:
+    """0 if the lines do not add up, as in a word diff."""
+    old, new = int(old_count or 1), int(new_count or 1)
+    while at < len(lines) and (old > 0 or new > 0 or lines[at].startswith("\\")):
+        mark = lines[at][:1]
+        if mark not in " +-\\":
+            return 0
+        old, new, at = old - (mark in " -"), new - (mark in " +"), at + 1
+    return at
+
+
+def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
+    """Each stretch is headed by the number of its first line in the new file."""
+    changes = [at for at, line in enumerate(hunk) if line.startswith(("+", "-", "\\"))]
+    if not changes or context >= len(hunk):
+        return [f"@@ {number}{title}", *hunk]
+    stretches = [[max(changes[0] - context, 0), changes[0]]]
+    for at in changes:
+        if at - stretches[-1][1] > 2 * context + 3:
+            stretches.append([at - context, at])
+        stretches[-1][1] = at
+    kept, counted = [], 0
+    for start, last in stretches:
+        number += sum(not line.startswith(("-", "\\")) for line in hunk[counted:start])
+        kept += [f"@@ {number}{title}", *hunk[start : last + context + 1]]
+        counted, title = start, ""
+    return kept
+
+
+def _share(sizes: list[int], room: int) -> int:
+    """The most that one file may take, so that small files stay whole and the large ones share the rest."""
+    for done, length in enumerate(sorted(sizes)):
+        if length * (len(sizes) - done) > room:
+            return room // (len(sizes) - done)
+        room -= length
+    return max(sizes, default=0)
+
+
+def _cut(body: list[str], room: int) -> list[str]:
+    if size(body) <= room:
+        return body
+    kept: list[str] = []
+    for line in body:
+        line = clip(line, 300)
+        room -= len(line) + 1
+        if room < 0:
+            return [*kept, omitted(len(body) - len(kept))] if kept else [omitted(len(body))]
+        kept.append(line)
+    return kept

@@ -1,0 +1,95 @@
+"""The report that every test parser gives: each failing test's name, and the details of the first few."""
+
+from __future__ import annotations
+
+from ..caps import cap_size
+from ..lines import Pinned, Run, clip, indent, lazy, size
+from .traces import fold_frames
+
+DETAILED = 5
+LONGEST_DETAIL = 3_000  # characters for one failure
+_MESSAGE = lazy(r"(?i)error|exception|assert|expect|panic|want|!=")
+_LOCATION = lazy(r'\.\w{1,5}(?::|", line )\d')
+
+
+class Failure:
+    __slots__ = ("name", "detail", "message")
+
+    def __init__(self, name: str, detail: list[str], message: str = "") -> None:
+        self.name = name
+        self.detail = [line.rstrip() for line in fold_frames(detail, marked=False) if line.strip()]
+        self.message = message  # one line to stand for the detail
+
+
+def assemble(parts: list[str | Failure], run: Run) -> list[str]:
+    """The lines, with the report of all failures in the place of the last."""
+    failures = [part for part in parts if isinstance(part, Failure)]
+    lines: list[str] = []
+    for part in parts:
+        if isinstance(part, str):
+            lines.append(part)
+        elif part is failures[-1]:
+            lines += map(Pinned, _report(failures, run.budget))
+    return lines
+
+
+def block_end(lines: list[str], start: int, depth: int) -> int:
+    """Where the lines stop being indented by more than `depth`. Blank lines do not end a block."""
+    while start < len(lines) and (not lines[start].strip() or indent(lines[start]) > depth):
+        start += 1
+    return start
+
+
+def _report(failures: list[Failure], budget: int) -> list[str]:
+    groups: dict[tuple[str, ...], list[Failure]] = {}
+    for failure in failures:
+        groups.setdefault(tuple(failure.detail), []).append(failure)
+    bare = groups.pop((), [])
+    detailed = list(groups.values())[:DETAILED]
+    rest = [failure for group in list(groups.values())[DETAILED:] for failure in group]
+    names_size = sum(len(failure.name) for failure in failures)
+    is_crowded = names_size > budget // 3
+    share = min(max(budget - names_size - 1_500, budget // 3) // max(len(detailed), 1), LONGEST_DETAIL)
+    lines: list[str] = []
+    for group in detailed:
+        lines += [group[0].name, *_detail(group[0].detail, share)]
+        if len(group) > 1:
+            lines += [f"  the same in {len(group) - 1} more:", *_names(group[1:], is_crowded)]
+    if rest:
+        lines.append(f"[… details of {len(rest)} more omitted]")
+        with_messages = [f"{failure.name} - {clip(_message(failure), 100)}" for failure in rest]
+        fits = size(lines) + size(with_messages) < budget * 2 // 3
+        lines += with_messages if fits else _names(rest, is_crowded)
+    return lines + _names(bare, is_crowded)
+
+
+def _detail(lines: list[str], budget: int) -> list[str]:
+    margin = min(map(indent, lines))
+    lines = [" " + clip(line[margin:], 500) for line in lines]
+    if size(lines) > budget:
+        lines = [Pinned(line) if n < 3 or _LOCATION.search(line) else line for n, line in enumerate(lines)]
+    return cap_size(lines, budget, ending=1)
+
+
+def _message(failure: Failure) -> str:
+    lines = [line.strip() for line in failure.detail]
+    values = [line for line in lines if line.startswith(("Expected: ", "Received: ", "left: ", "right: "))]
+    return failure.message or ", ".join(values) or next(filter(_MESSAGE.search, lines), lines[0])
+
+
+def _names(failures: list[Failure], is_crowded: bool) -> list[str]:
+    """Where they would not fit one to a line, names that share a file or suite share a line."""
+    names = list(dict.fromkeys(failure.name for failure in failures))
+    if not is_crowded:
+        return names
+    lines: list[str] = []
+    previous = None
+    for name in names:
+        plain = name.partition("[")[0]
+        at = max((plain.rfind(mark) + len(mark) for mark in ("::", " › ", " > ", "/") if mark in plain), default=0)
+        if name[:at] == previous and len(lines[-1]) + len(name) - at < 400:
+            lines[-1] += ", " + name[at:]
+        else:
+            lines.append(name)
+        previous = name[:at]
+    return lines

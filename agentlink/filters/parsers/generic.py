@@ -1,0 +1,118 @@
+"""Any tool: fold progress and repetition in place, and keep what is rare or reads like a diagnostic."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import ERROR, Pinned, Run, lazy, size, trouble
+from ..shapes import kinds, rough_kinds, shape
+from .log_entries import is_stamped
+from .spec_tree import prune
+
+LEAST  # "Compiling x" and "packed y" report work done. These words end the same way, and report a finding.
+_NOT_WORK = (
+    r"expected|received|missing|pending|skipp|un\w+ed|changed|modified|deleted|removed|outdated|ignor|nothing|string|"
+    r"used|caused|required|named|called|defined|declared"
+)
+_PROGRESS = 5  # lines of one kind before they are folded, if they read like progress
+LEAST_OTHER = 40  # and if they do not
+LEAST_TICKS = 8
+# "Compiling x" and "packed y" report work done. These words end the same way, and report a finding.
+_NOT_WORK = (
+    r"expected|received|missing|pending|skipp|un\w+ed|changed|modified|deleted|removed|outdated|ignor|nothing|string|"
+    r"used|caused|required|named|called|defined|declared"
+)
+_PROGRESS = lazy(
+    r"\W{0,6}(?:(?:INFO|DEBUG|TRACE|info|debug)\b|\d+ ?/ ?\d+\b|\d+(?:\.\d+)?%"
+    r"|(?i:step|epoch|iter\w*|batch|start|get:)\W*\d"
+    rf"|(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:)\s|(?:\w+: +)?(?!(?i:{_NOT_WORK}))"
+    r"[A-Za-z]{2,}(?:ing|ed)\b(?!:))"
+    r"|(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|cp|rm|mkdir) .*-"
+    r"|.*(?:\d%[ |\]]|\bETA\b|[kKM]i?B/s|it/s)"
+)
+_PASS = lazy(
+    r"\s*(?:[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
+    r"|.*(?:\.\. ?| |:)(?:ok|OK|PASS|PASSED|Passed|\[ ?OK ?\]|✓|✔)(?: +[(\[]?[\d.]+ ?(?:m?s|sec|%)[)\]]?)?\s*$"
+)
+_BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:tests?|passed|failed|errors?|warnings?)\b")
+_PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
+_TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?! ))\S|^\s*[{\"|│├└+-]")
+_RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    lines = _fold_passes(lines)
+    is_too_long = size(lines) > run.budget
+    free = [number for number, line in enumerate(lines) if line.strip() and not isinstance(line, Pinned)]
+    texts = [lines[number] for number in free]
+    shown: dict[int, str | None] = {}
+    for kind in kinds(texts, rough_kinds(texts)) if len(texts) >= LEAST_PROGRESS else ():
+        group = [free[at] for at in kind]
+        if _is_foldable([lines[number] for number in group], run, is_too_long):
+            shown.update(_fold(lines, group, run))
+    kept = [line for number, original in enumerate(lines) if (line := shown.get(number, original)) is not None]
+    is_report = bool(shown or run.runners or not run.passed or len(free) < len(lines) - lines.count(""))
+    return _fold_equal(_tidy(kept) if is_report else kept)
+
+
+def _fold_passes(lines: list[str]) -> list[str]:
+    """Any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
+    passes = [
+        line for line in lines if not isinstance(line, Pinned) and _PASS.match(line) and not _BAD_MARK.search(line)
+    ]
+    if len(passes) < LEAST_TICKS:
+        return lines
+    noise = {line.strip() for line in passes}
+    last = len(lines) - 1 - lines[::-1].index(passes[-1])
+    before = prune(lines[:last], noise.__contains__, has_counts=True)
+    return [*before, Pinned(omitted(len(passes) - 1, "passing line")), Pinned(lines[last]), *lines[last + 1 :]]
+
+
+def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
+    line = group[0]
+    if len(group) < LEAST_PROGRESS:
+        return False
+    if is_too_long and len(group) >= LEAST_OTHER and size(group) > run.budget // 2:
+        return True
+    if level := trouble(line):
+        return level != ERROR and (len(set(group)) == 1 or len(group) >= LEAST_OTHER) and not _PLACE.search(line)
+    if is_stamped(line) or (_PROGRESS.match(line) and not _PLACE.search(line)):
+        return True
+    # The rest may be the rows of an answer, or a failing check's list of offenders.
+    is_sentence = any(word.isalpha() for word in shape(line)) and not (_TABLE_ROW.search(line) or _PLACE.search(line))
+    return is_sentence and len(group) >= (LEAST_OTHER if run.passed else 4 * LEAST_OTHER)
+
+
+def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]:
+    """What to show in the place of each line: the last one stands for those that go."""
+    first = lines[group[0]]
+    if trouble(first) == ERROR or not (is_stamped(first) or _PROGRESS.match(first) or run.passed or trouble(first)):
+        opening = min(max(run.budget // 3 // len(first), 5), len(group) - 2)
+    else:
+        opening = int(len(group) >= LEAST_OTHER)
+    gone = [number for number in group[opening:-1] if not _leads_to_error(lines, number, first)]
+    return {**dict.fromkeys(gone), group[-1]: f"{lines[group[-1]]} [x{len(gone) + 1}]"} if gone else {}
+
+
+def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
+    """An error that names no place is often about the step just before it."""
+    following = lines[number + 1]
+    if isinstance(following, Pinned) or following[:6] == first[:6] or following[-6:] == first[-6:]:
+        return False
+    return trouble(following) == ERROR and not _PLACE.search(following) and not trouble(first)
+
+
+def _tidy(lines: list[str]) -> list[str]:
+    """Without blank lines, and with rules drawn short."""
+    tidied = [line if isinstance(line, Pinned) else _RULE.sub(r"\1\1\1", line.rstrip()) for line in lines]
+    return [line for line in tidied if line.strip(" -=_─━═⎯")]
+
+
+def _fold_equal(lines: list[str]) -> list[str]:
+    kept: list[str] = []
+    start = 0
+    for end in range(1, len(lines) + 1):
+        if end == len(lines) or lines[end] != lines[start]:
+            count, line = end - start, lines[start]
+            kept += [f"{line} [x{count}]"] if count >= 4 and line.strip() else lines[start:end]
+            start = end
+    return kept

@@ -1,0 +1,58 @@
+"""`go test`. With -v a test's lines come before its result; without, after it."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import Pinned, Run, lazy, trouble
+from .failures import Failure, assemble
+
+_EVENT = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) +(\S*)")
+_RESULT = lazy(r" *--- (PASS|FAIL|SKIP): (\S+)")
+_PACKAGE = lazy(r"(?:ok  |FAIL)\t\S")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    parts: list[str | Failure] = []
+    logs: dict[str, list[str]] = {}
+    results: dict[str, str] = {}
+    current = None
+    passed = without_tests = 0
+    for line in [*lines, None]:
+        if line is None or _PACKAGE.match(line):
+            parts += _package(logs, results)
+            parts += [Pinned(" ".join(line.split()))] if line else []
+            passed += sum(result == "PASS" for result in results.values())
+            logs, results, current = {}, {}, None
+        elif event := _EVENT.match(line):
+            current = logs.setdefault(event[1], [])
+        elif result := _RESULT.match(line):
+            results[result[2]] = "FAIL" if results.get(result[2]) == "FAIL" else result[1]  # -count repeats tests
+            current = logs.setdefault(result[2], [])
+        elif current is not None and line.startswith("    "):
+            current.append(line)
+        elif line.endswith("[no test files]") and len(lines) > 3:
+            without_tests += 1
+        elif line not in ("PASS", "FAIL") and not line.startswith("go: downloading "):
+            parts.append(line)
+    notes = [f"{passed} passed"] * bool(passed) + [f"{without_tests} with no test files"] * bool(without_tests)
+    return assemble(parts, run) + [Pinned(f"[{', '.join(notes)}]")] * bool(notes)
+
+
+def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | Failure]:
+    parts: list[str | Failure] = []
+    parents = {name.rpartition("/")[0] for name in logs if results.get(name, "FAIL") == "FAIL"}
+    hidden = 0
+    for name, log in logs.items():
+        result = results.get(name)
+        if result == "FAIL" and (log or name not in parents):
+            parts.append(Failure("--- FAIL: " + name, log))
+        elif result == "SKIP":
+            parts.append(" ".join(["--- SKIP:", name, *(line.strip() for line in log[-1:])]))
+        elif result is None and name and name not in parents:  # it hung or crashed, or the text was cut
+            parts += ["=== RUN " + name, *log]
+        elif len(logs) <= 10 and log:  # a few tests were run with -v in order to read what they log
+            parts += [f"--- {result}: {name}", *log]
+        else:
+            parts += [line for line in log if trouble(line)]
+            hidden += sum(not trouble(line) for line in log)
+    return parts + [omitted(hidden, "logged line")] * bool(hidden)

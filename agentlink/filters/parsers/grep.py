@@ -1,0 +1,49 @@
+"""Matches from grep, rg and git grep: each file is named once, above its lines."""
+
+from __future__ import annotations
+
+from ..caps import cap_end, omitted
+from ..lines import Run, clip, lazy, size
+
+SHORT_RESULT = 1_500  # characters
+_MATCH = lazy(r"([^\s:]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    if size(lines) < SHORT_RESULT:
+        return lines
+    files = [match[1] if (match := _MATCH.match(line)) else "" for line in lines]
+    rows = _grouped(lines, files)
+    if size([line for row in rows for line in row]) > run.budget:
+        rows = [[clip(line, 300) for line in row] for row in rows]
+    kept = cap_end(rows, run.budget, "line")
+    if sum(map(len, rows)) == len(kept):
+        return kept
+    # Say where the rest is, so that the search can be narrowed.
+    kept = cap_end(rows, run.budget - 2_000, "line")
+    left = int(kept[-1].split()[1])
+    counts: dict[str, int] = {}
+    for file in filter(None, files[-left:]):
+        counts[file] = counts.get(file, 0) + 1
+    listed = cap_end([[f"{file} ({count})"] for file, count in counts.items()], 1_900, "file")
+    return [*kept[:-1], omitted(left, "more line") + " They are in:" * bool(listed), *listed]
+
+
+def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
+    """One row for each line. Lines of context read `file-7-text`, so they are known by the matches near them."""
+    upcoming = files[:]
+    for number in reversed(range(len(lines) - 1)):
+        upcoming[number] = upcoming[number] or upcoming[number + 1]
+    rows = []
+    current = ""
+    for number, line in enumerate(lines):
+        file = next((name for name in (current, upcoming[number]) if name and line.startswith(name + "-")), "")
+        file = file or files[number]
+        is_alone = file != current and not "".join(lines[number + 1 : number + 2]).startswith(file)
+        if not file or is_alone:
+            rows.append([line])
+            current = current if line == "--" else ""
+        else:
+            rows.append([file + ":"] * (file != current) + [" " + line[len(file) + 1 :]])
+            current = file
+    return rows

@@ -1,0 +1,103 @@
+"""Logs: one real entry of each kind with its count, errors first."""
+
+from __future__ import annotations
+
+from ..caps import cap_size, omitted
+from ..lines import ERROR, WARNING, Pinned, Run, clip, size
+from ..shapes import kinds, rough_kinds, shape
+from .log_entries import body, continuations, severity
+from .traces import fold_frames
+
+SHORT_LOG = 2_500  # characters: so little is read as it is, in order
+COMMON_KINDS = 8  # of the routine kinds that repeat, this many are shown
+RARE = 3  # a kind with no more entries than this is an event, not routine
+HEADINGS = {ERROR: "errors", WARNING: "warnings", 0: "other"}
+
+
+class Kind:
+    __slots__ = ("entries", "count", "severity")
+
+    def __init__(self, lines: list[str], entries: list[int], continued: dict[int, list[int]]) -> None:
+        self.entries, self.count = entries, len(entries)
+        more = [body(lines[number]) for number in continued.get(entries[0], ())]
+        has_trace = any(line.startswith(("Traceback ", "\tat ", "    at ", "goroutine ")) for line in more)
+        self.severity = severity(lines[entries[0]]) or (ERROR if has_trace else max(map(severity, more), default=0))
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    total = size(lines)
+    if total < SHORT_LOG:
+        return lines
+    rough = rough_kinds(lines)
+    continued = continuations(lines, rough)
+    found = [Kind(lines, entries, continued) for entries in _entry_kinds(lines, rough, continued)]
+    if len(found) > len(lines) // 2 and total <= run.budget:
+        return lines
+    kept = [f"[{len(lines)} lines folded by kind; [xN] counts entries like the one shown]"]
+    room = run.budget - 1_000
+    for level, heading in HEADINGS.items():
+        of_level = [kind for kind in found if kind.severity == level]
+        if of_level:
+            section = _section(lines, of_level, continued, room * 2 // 3 if level else room // 3)
+            kept += [f"{heading}:", *section]
+            room -= size(section)
+    if not any(line.startswith(lines[-1][:200]) for line in kept) and lines[-1][:1].strip():
+        kept += ["last line:", clip(lines[-1], 200)]
+    return list(map(Pinned, kept))
+
+
+def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, list[int]]) -> list[list[int]]:
+    """An entry of several lines is of one kind with another only if all their lines are."""
+    if not continued:
+        return kinds(lines, rough)
+    long_kinds: dict[tuple[object, ...], list[int]] = {}
+    rough_kind = {number: at for at, group in enumerate(rough) for number in group}
+    shapes: dict[int, tuple[str, ...]] = {}
+    for start, rest in continued.items():
+        key = []
+        for number in (start, *rest):
+            if rough_kind[number] not in shapes:
+                shapes[rough_kind[number]] = shape(lines[number])
+            key.append(rough_kind[number] if 'File "' in lines[number] else shapes[rough_kind[number]])
+        long_kinds.setdefault(tuple(key), []).append(start)
+    taken = {number for start, rest in continued.items() for number in (start, *rest)}
+    single = [left for group in rough if (left := [number for number in group if number not in taken])]
+    return sorted([*kinds(lines, single), *long_kinds.values()])
+
+
+def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]], room: int) -> list[str]:
+    """The commonest kinds say what the log is about, and the rarest what happened. They are shown in log order."""
+    common = sorted((kind for kind in found if kind.count > RARE), key=lambda kind: -kind.count)
+    rare = [kind for kind in found if kind.count <= RARE]
+    from_both_ends = [kind for pair in zip(rare[::-1], rare) for kind in pair][: len(rare)]
+    less_common = common[COMMON_KINDS:][::-1]
+    if not found[0].severity and len(lines) > 1_000:
+        less_common = [kind for kind in less_common if kind.count * 200 < len(lines)]
+    shown: dict[int, list[str]] = {}
+    left_out = sum(kind.count for kind in found)
+    for kind in [*common[:COMMON_KINDS], *from_both_ends, *less_common]:
+        text = _show(lines, kind, continued, with_all=len(found) <= 10)
+        room -= size(text)
+        if room < 0 and shown:
+            break
+        shown[kind.entries[0]] = text
+        left_out -= kind.count
+    section = [line for first in sorted(shown) for line in shown[first]]
+    return section + [omitted(len(found) - len(shown), "more kind")[:-1] + f", x{left_out}]"] * bool(left_out)
+
+
+def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_all: bool) -> list[str]:
+    first = kind.entries[0]
+    if with_all and kind.severity and kind.count <= RARE and first not in continued:
+        return [part for number in kind.entries for part in _entry(lines[number], [], kind)]
+    head, *rest = _entry(lines[first], [body(lines[number]) for number in continued.get(first, ())], kind)
+    return [f"{head} [x{kind.count}]" if kind.count > 1 else head, *rest]
+
+
+def _entry(line: str, more: list[str], kind: Kind) -> list[str]:
+    if kind.severity and len(line) > 600 and "\\n" in line:  # a stack trace inside a JSON string
+        line, *inner = line.replace('\\"', '"').replace("\\t", "\t").split("\\n")
+        more = inner + more
+    rest = [clip(part, 400) for part in fold_frames(more, marked=True) if part.strip()]
+    limit = 700 if kind.severity == ERROR else 300 if kind.severity or kind.count <= RARE else 160
+    return [clip(line, limit), *cap_size(rest, 2_500 if kind.severity else 800)]

@@ -1,0 +1,73 @@
+"""Tell a log's entries apart: where each starts, which lines continue it, and how severe it is."""
+
+from __future__ import annotations
+
+from ..lines import ERROR, WARNING, lazy, trouble
+
+LONG_LOG = 200  # lines
+_STAMP = lazy(
+    r'\d\d:\d\d:\d\d|^\[ *\d+\.\d{3,}\]|^\{.*"(?:level|severity|msg|message|time|ts|timestamp)" ?:|^(?:ts|time|level)='
+)
+_LEVEL = lazy(
+    r"\b(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|LOG|WARN|WARNING|WRN|ERROR|ERR|SEVERE|CRITICAL|CRIT|FATAL|PANIC|EMERG|ALERT)\b"
+    r"|(?<=[\[:])(?:debug|info|notice|warn|warning|error|crit|alert|emerg|fatal)(?= *\])|^[IWEF](?=\d{4} )"
+)
+_LEVEL_FIELD = lazy(r'\b(?:level|lvl|severity|levelname|s)"? ?[=:] ?"?([A-Za-z]+|[1-6]0\b)')
+_STATUS = lazy(
+    r'(?:HTTP/[\d.]+\\?"|(?i:status(?:_?code)?)"? ?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: ->)?) ?"?([1-5])\d\d\b'
+)
+# What docker compose, `--timestamps` and syslog put before every line, those of a stack trace too.
+_CARRIER = lazy(r"[\w.-]+ +\| |\d{4}-\d\d-\d\dT[\d:.]+Z |\w{3} [ \d]\d [\d:]{8} \S+ \S+: ")
+_TRACE = lazy(r"Traceback \(|Caused by|During handling|The above exc|goroutine \d|[\w.$]*(?:Error|Exception)(?::|$)")
+ERROR_LEVELS = ("E", "F", "SEVERE", "CRIT", "PANIC", "ALERT", "DPANIC", "50", "60")
+
+
+def is_stamped(line: str) -> bool:
+    return bool(_STAMP.search(line[:200]))
+
+
+def is_long_log(lines: list[str]) -> bool:
+    sample = lines[:: len(lines) // 100 + 1]
+    return len(lines) >= LONG_LOG and sum(map(is_stamped, sample)) > 0.7 * len(sample)
+
+
+def severity(line: str) -> int:
+    """A stated level decides, but an entry of a low level that reads like trouble is still worth a warning."""
+    field, word = _LEVEL_FIELD.search(line), _LEVEL.search(line[:160])
+    level = field[1].upper() if field else word[0].upper() if word else ""
+    status = _STATUS.search(line)
+    if level.startswith(ERROR_LEVELS) or (status and status[1] == "5"):
+        return ERROR
+    if level.startswith(("W", "40")) or (status and status[1] == "4"):
+        return WARNING
+    return min(trouble(line), WARNING) if level else trouble(line)
+
+
+def body(line: str) -> str:
+    carrier = _CARRIER.match(line)
+    return line[carrier.end() :] if carrier else line
+
+
+def continuations(lines: list[str], rough: list[list[int]]) -> dict[int, list[int]]:
+    """For each entry of several lines, the numbers of the lines after its first."""
+    surely: set[int] = set()
+    perhaps: set[int] = set()
+    for group in rough:
+        line = lines[group[0]]
+        text = body(line)
+        if is_stamped(text) and not text.startswith("\t") or _LEVEL.match(text.lstrip("[ ")):
+            continue
+        if text.startswith(("  ", "\t")) or not text.strip() or _TRACE.match(text):
+            surely.update(group)
+        elif text is line:
+            perhaps.update(group)
+    if len(perhaps) > len(lines) // 2:
+        perhaps = set()  # entries here have no stamp to know them by
+    entries: dict[int, list[int]] = {}
+    start = previous = -1
+    for number in sorted((surely | perhaps) - {0}):
+        start = start if number == previous + 1 and previous >= 0 else number - 1
+        if number in surely or start in entries or severity(lines[start]) == ERROR:
+            entries.setdefault(start, []).append(number)
+            previous = number
+    return entries

@@ -1,0 +1,36 @@
+"""`ls -l`: the usual mode, owner and day are stated once, and a row has only what differs."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..caps import cap_end
+from ..lines import Run, lazy
+
+SHORT_LIST = 12  # rows
+_ROW = lazy(r"([-dl][-rwxsStT]{9})[.+@]? +\d+ (\S+ +\S+) +([\d.,]+\w?) (\w{3} +\d+|\d+ \w{3}|[\d-]{10}) +([\d:]+) (.*)")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    matches = [_ROW.match(line) for line in lines]
+    rows = [match for match in matches if match]
+    if len(rows) <= SHORT_LIST:
+        return cap_end([[line] for line in lines], run.budget, "line")
+    modes = {kind: _commonest([row[1] for row in rows if row[1][0] == kind]) for kind in "-dl"}
+    owner, day = _commonest([row[2] for row in rows]), _commonest([row[4] for row in rows])
+    usual = " ".join(f"{modes['-']} {modes['d']} {owner} {day}".split())
+    kept = [f"[unless stated: {usual}]"]
+    for line, row in zip(lines, matches):
+        if not row:
+            kept += [line] * (bool(line) and not (line.startswith("total ") and line[6:7].isdigit()))
+            continue
+        is_folder = row[1][0] == "d"
+        differences = [row[n] for n, common in ((1, modes[row[1][0]]), (2, owner), (4, day)) if row[n] != common]
+        if row[6] not in (".", "..") or row[1] != modes["d"] or row[2] != owner:
+            cells = " ".join([*[row[3]] * (not is_folder), *differences, row[5]]).split()
+            kept.append(" ".join([row[6] + "/" * is_folder, *cells]))
+    return cap_end([[line] for line in kept], run.budget, "line")
+
+
+def _commonest(values: list[str]) -> str:
+    return Counter(values).most_common(1)[0][0] if values else ""

@@ -1,0 +1,39 @@
+"""Mocha."""
+
+from __future__ import annotations
+
+from ..lines import Pinned, Run, lazy
+from .failures import Failure, assemble
+from .spec_tree import TICKS, prune
+
+_COUNTS = lazy(r" +\d+ (?:passing \(.*\)|failing|pending)$")
+_FAILURE = lazy(r"  \d+\) ")
+_LISTED = lazy(r"\d+\) ")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    counts = next((n for n, line in enumerate(lines) if _COUNTS.match(line)), len(lines))
+    starts = [n for n in range(counts, len(lines)) if _FAILURE.match(lines[n])]
+    tree = prune(
+        lines[:counts], lambda text: text.startswith(TICKS) or starts and _LISTED.match(text), counts < len(lines)
+    )
+    ending = lines[counts : starts[0] if starts else len(lines)]
+    parts: list[str | Failure] = [*tree, *(Pinned(line.strip()) if _COUNTS.match(line) else line for line in ending)]
+    for start, end in zip(starts, [*starts[1:], len(lines)]):
+        block = lines[start:end]
+        title_end = next((n + 1 for n, line in enumerate(block) if line.endswith(":")), 1)
+        # The stack ends a report. What follows it is another program's.
+        last = max((n + 1 for n, line in enumerate(block) if line.startswith("  ")), default=0)
+        name = " ".join(line.strip() for line in block[:title_end]).removesuffix(":")
+        parts += [Failure(name, _detail(block[title_end:last])), *block[last:]]
+    return assemble(parts, run)
+
+
+def _detail(lines: list[str]) -> list[str]:
+    """Node's assert puts a diff in its message, and Mocha then prints the same one the other way round."""
+    if "+ actual - expected" in lines and "      + expected - actual" in lines:
+        start = lines.index("      + expected - actual")
+        end = next((n for n in range(start, len(lines)) if lines[n].startswith("      at ")), len(lines))
+        if not any("Lines skipped" in line for line in lines):
+            lines = lines[:start] + lines[end:]
+    return [line.removeprefix("      ") for line in lines]

@@ -1,0 +1,139 @@
+"""pytest. A passing run is the commonest output of all, so its path compiles no pattern and loads no other parser."""
+
+from __future__ import annotations
+
+from ... import fast
+from ..lines import Pinned, Run, plural
+
+HEADER = (
+    *("platform ", "cachedir: ", "rootdir: ", "configfile: ", "testpaths: ", "plugins: ", "asyncio: ", "django: "),
+    *("hypothesis profile ", "benchmark: ", "metadata: ", "timeout", "created: ", "scheduling tests ", "gw0 "),
+    *("collecting ", "collected ", "bringing up nodes"),
+)
+HARMLESS = ("PASSED", "SKIPPED", "XFAIL", "SUBPASSED", "SUBPASS")
+FAILING = ("FAILED", "ERROR")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    """Each session ends at its line of counts; what follows is another program's, or another session."""
+    kept: list[str] = []
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    for line in lines:
+        title = line.strip("= ") if line.startswith("=") and line.endswith("=") and "= " in line else ""
+        if is_counts(title or line):
+            kept += [*_session(sections, run, is_complete=True), Pinned(title or line)]
+            sections = [("", [])]
+        elif title:
+            sections.append((title, []))
+        else:
+            sections[-1][1].append(line)
+    is_foreign = bool(kept) and len(sections) == 1
+    return kept + (sections[0][1] if is_foreign else _session(sections, run, is_complete=False))
+
+
+def is_counts(line: str) -> bool:
+    if not line[:1].isdigit() and not line.startswith("no tests ran"):
+        return False
+    counts, _, time = line.partition(" in ")
+    outcomes = ("passed", "failed", "error", "skipped", "deselected", "no tests ran")
+    return time.partition("s")[0].replace(".", "").strip().isdigit() and any(word in counts for word in outcomes)
+
+
+def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool) -> list[str]:
+    titles = [title for title, _ in sections]
+    summary = [line for title, body in sections if title == "short test summary info" for line in body]
+    has_details = "FAILURES" in titles or "ERRORS" in titles
+    failures_named = has_details or any(line.startswith(FAILING) for line in summary)
+    kept: list[str] = []
+    for title, body in sections:
+        if title == "test session starts" or (not title and "test session starts" not in titles):
+            kept += _progress(body, is_complete or len(titles) > 2, failures_named)
+        elif title in ("FAILURES", "ERRORS"):
+            kept += fast.load("filters.parsers.pytest_failures").report(title, body, summary, run)
+        elif title == "short test summary info":
+            continue  # given last, less the tests that the reports have named
+        elif title.startswith("warnings summary"):
+            kept += _warnings(body)
+        else:
+            kept += [f"= {title} =", *body] if title else body
+    kept += [Pinned(line) if line.startswith(FAILING) else line for line in summary if not line.startswith("PASSED ")]
+    return _coverage(kept)
+
+
+def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list[str]:
+    kept: list[str] = []
+    dropped, last = 0, ""
+    in_header = True
+    for line in lines:
+        if not line or (in_header and (line.startswith(HEADER) or " workers [" in line)):
+            continue
+        outcome = _outcome(line)
+        in_header = in_header and not outcome
+        if outcome == "harmless" or (outcome == "failing" and failures_named):
+            dropped, last = dropped + 1, line
+            continue
+        if last and not is_complete:  # a run that hung or crashed: show how far it got
+            kept += [f"[… {plural(dropped - 1, 'progress line')} omitted]"] * (dropped > 1) + [last]
+            dropped, last = 0, ""
+        kept.append(Pinned(line) if outcome else line)
+    if last and not is_complete:
+        kept += [f"[… {plural(dropped - 1, 'progress line')} omitted]"] * (dropped > 1) + [last]
+    return kept
+
+
+def _outcome(line: str) -> str:
+    """For a line of progress, "harmless" or "failing"; for any other, nothing."""
+    line = line.rstrip()
+    has_share = line.endswith("]") and line[line.rfind("[") + 1 : -1].strip(" %").replace("/", "").isdigit()
+    if has_share:
+        line = line[: line.rfind("[")].rstrip()
+    if line.startswith("[gw"):
+        word = next((word for word in line.split()[1:5] if word.isupper()), "")
+    elif "::" in line.partition(" ")[0]:
+        if " " not in line or (line.endswith("]") and "] " not in line):
+            return "harmless"  # announced, with its outcome on a later line
+        word = line.rpartition(" ")[2]
+        if word.endswith(")") and (" SKIPPED (" in line or " XFAIL (" in line):
+            return "harmless"
+        if word.isupper() and not line[: -len(word) - 1].endswith("]") and line.count(" ") > 1 and " <- " not in line:
+            return ""  # the test printed something
+    else:
+        path, _, word = line.rpartition(" ")
+        if (not path or has_share or path.endswith(".py")) and " " not in path and not word.strip(".sxXFERu,"):
+            is_dots = has_share or path or word.startswith(".")
+            return "" if not is_dots else "failing" if "F" in word or "E" in word else "harmless"
+        if path:
+            return ""
+    return "harmless" if word in HARMLESS else "failing" if word in FAILING else ""
+
+
+def _warnings(lines: list[str]) -> list[str]:
+    """Each warning once, without the tests that met it and the line of source that raised it."""
+    kept: list[str] = []
+    for line, following in zip(lines, [*lines[1:], ""]):
+        is_test = not line.startswith(" ") and ("::" in line or ".py:" in line) and bool(following)
+        is_source = line.startswith("    ") and not following
+        if line.strip() and not (is_test or is_source or line.startswith("-- Docs: ")):
+            kept.append(line.strip())
+    return list(dict.fromkeys(kept))
+
+
+def _coverage(lines: list[str]) -> list[str]:
+    """In a coverage table, the files with nothing missing share a line."""
+    kept: list[str] = []
+    complete: list[str] = []
+    in_table = False
+    for line in lines:
+        cells = line.split()
+        in_table = in_table or cells[:3] == ["Name", "Stmts", "Miss"]
+        if not in_table or not cells:
+            kept.append(line)
+        elif cells[0] == "TOTAL":
+            kept += ["100%: " + ", ".join(complete[n : n + 8]) for n in range(0, len(complete), 8)]
+            kept.append(Pinned(" ".join(cells)))
+            in_table, complete = False, []
+        elif cells[-1] == "100%":
+            complete.append(cells[0])
+        elif line.strip("-"):
+            kept.append(Pinned(" ".join(cells)))
+    return kept + ["100%: " + ", ".join(complete)] * bool(complete)

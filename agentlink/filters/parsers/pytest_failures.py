@@ -1,0 +1,120 @@
+"""The FAILURES and ERRORS sections of pytest, in any `--tb` style."""
+
+from __future__ import annotations
+
+from ..caps import head_and_tail
+from ..lines import Run, clip, lazy
+from .failures import Failure, assemble
+from .traces import is_library, is_underline
+
+_HEADING = lazy(r"_+ (.*[^_ ].*) _+$")
+_CAPTURED = lazy(r"-+ (Captured \w+)(?: \w+)? -+$")
+_PLUGIN_SECTION = lazy(r"-{3,} (?:coverage|generated|Generated|benchmark)")
+_LOCATION = lazy(r"(\S+:\d+):(?: (in \S+|[\w.]*))?$")
+_ARGUMENT = lazy(r"\w+ += ")
+_ADVICE = lazy(
+    r"E +(?:$|Use -v+ to get|Omitting \d+ identical|\?[ ^+-]+$|Full diff:)|Hint: make sure your test|\[gw\d+\] \w+ -- "
+    r"|Traceback:$|>? +(?:available fixtures:|use 'pytest --fixtures)"
+)
+
+
+def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[str]:
+    """Takes out of `summary` the lines of the tests that it reports."""
+    word = "FAILED" if title == "FAILURES" else "ERROR"
+    listed: dict[str, list[str]] = {}
+    for line in summary:
+        if line.startswith(word + " "):
+            listed.setdefault(_heading_of(_without_message(line)), []).append(line)
+    parts: list[str | Failure] = []
+    named = set()
+    for heading, body in _blocks(lines):
+        if not heading:
+            parts += body
+            continue
+        name = heading if heading.startswith("ERROR ") else f"{word} {heading}"
+        entries = listed.get(heading.partition(" of ")[2] if heading.startswith("ERROR at ") else heading)
+        entries = entries or listed.get(heading.removeprefix("ERROR collecting ").removeprefix("[doctest] "))
+        if entries:
+            named.add(entries[0])
+            name = _without_message(entries.pop(0)) + " (teardown)" * heading.startswith("ERROR at teardown")
+        message = next((line[1:].strip() for line in body if line.startswith("E  ")), "")
+        parts.append(Failure(name, _detail(body), message))
+    summary[:] = [line for line in summary if line not in named]
+    return assemble(parts, run)
+
+
+def _without_message(line: str) -> str:
+    start = line.partition(" - ")[0]
+    return line[: line.find("] - ") + 1] or line if "[" in start and not start.endswith("]") else start
+
+
+def _heading_of(entry: str) -> str:
+    """`FAILED a.py::Suite::test[x]` is headed `Suite.test[x]`."""
+    node, bracket, parameters = entry.partition(" ")[2].partition("[")
+    return (node.partition("::")[2] or node).replace("::", ".") + bracket + parameters
+
+
+def _blocks(lines: list[str]) -> list[tuple[str, list[str]]]:
+    blocks: list[tuple[str, list[str]]] = [("", [])]
+    for line in lines:
+        if line.startswith("_") and not line.startswith("_ _ ") and (heading := _HEADING.match(line)):
+            blocks.append((heading[1], []))
+        elif line.startswith("!!!") or _PLUGIN_SECTION.match(line):
+            blocks.append(("", [line]))
+        else:
+            blocks[-1][1].append(line)
+    return blocks
+
+
+def _detail(lines: list[str]) -> list[str]:
+    sections: list[list[str]] = [[]]
+    for line in lines:
+        if captured := _CAPTURED.match(line):
+            sections.append([captured[1] + ":"])
+        elif line.strip() and not (is_underline(line) or _ADVICE.match(line) or line.startswith("_ _ _ ")):
+            sections[-1].append(line)
+    printed = [line for section in sections[1:] for line in head_and_tail(section, 3, 6)]
+    return _frames(sections[0]) + printed
+
+
+def _frames(lines: list[str]) -> list[str]:
+    """One line for each frame of the project's own code: its place and the statement that was running."""
+    kept: list[str] = []
+    pending: list[str] = []
+    remaining = iter(range(len(lines)))
+    for number in remaining:
+        location = _LOCATION.match(lines[number])
+        if not location:
+            pending.append(lines[number])
+        elif (location[2] or "").startswith("in "):  # the short style: the place comes before the source
+            kept += map(_unpadded, pending)
+            pending = []
+            source = []
+            while number + 1 < len(lines) and lines[number + 1].startswith("    "):
+                number = next(remaining)
+                source.append(lines[number].strip())
+            if not is_library(location[1]):
+                kept.append(f"{location[1]}: {clip(' '.join(source), 160)}")
+        else:
+            kept += _long_frame(location[1], location[2] or "", pending)
+            pending = []
+    return kept + list(map(_unpadded, pending))
+
+
+def _long_frame(place: str, exception: str, lines: list[str]) -> list[str]:
+    running = next((n for n, line in enumerate(lines) if line.startswith(">")), None)
+    if running is None:
+        return [*map(_unpadded, lines), f"{place}: {exception}"]
+    is_own = not is_library(place)
+    before = [line for line in lines[:running] if not line.startswith("    ")]
+    after = [line for line in lines[running + 1 :] if not line.startswith("    ")]
+    kept = [_unpadded(line) for line in before if line.startswith(("E ", "During handling", "The above exception"))]
+    if is_own or (exception and not any(line.startswith("E ") for line in after)):
+        kept.append(f"{place}: {clip(lines[running][1:].strip(), 160)}")
+    if is_own:
+        kept += ["  " + clip(line, 120) for line in before if _ARGUMENT.match(line) and " = <" not in line]
+    return kept + [_unpadded(line) for line in after if is_own or line.startswith("E ")]
+
+
+def _unpadded(line: str) -> str:
+    return "E " + line[1:].lstrip() if line.startswith("E  ") else line

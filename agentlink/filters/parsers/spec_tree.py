@@ -1,0 +1,42 @@
+"""What JavaScript test runners share: an indented tree of ticked tests, and excerpts of source."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import Pinned, indent, lazy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+TICKS = ("✓ ", "✔ ", "√ ")
+_EXCERPT = lazy(r"\s*(>)? *(\d*) ?\|(?: |$)")
+
+
+def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool) -> list[str]:
+    """Drop the noise, and each heading that has nothing else under it. Without the runner's counts, say how much."""
+    kept: list[str] = []
+    below = -1  # the indentation of the next line, if that was dropped
+    for line in reversed(lines):
+        text = line.strip()
+        is_heading = bool(text) and indent(line) == below - 2 and not isinstance(line, Pinned)
+        if is_heading or (text and is_noise(text)):
+            below = indent(line)
+        else:
+            below = -1
+            kept.append(line)
+    kept.reverse()
+    dropped = len(lines) - len(kept)
+    return [omitted(dropped, "progress line"), *kept] if dropped and not has_counts else kept
+
+
+def without_excerpts(lines: list[str]) -> list[str]:
+    """Of an excerpt of source, keep the line that is pointed at."""
+    kept = []
+    for line, following in zip(lines, [*lines[1:], ""]):
+        excerpt = _EXCERPT.match(line)
+        if not excerpt or not (excerpt[2] or line.rstrip().endswith("^")):
+            kept.append(line)
+        elif excerpt[1] or (excerpt[2] and following.strip(" |") == "^"):
+            kept.append("    > " + line[excerpt.end() :].strip())
+    return kept

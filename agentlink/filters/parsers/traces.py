@@ -1,0 +1,89 @@
+"""Stack traces of Python, Node, Java, .NET, Go, Rust, Ruby and PHP: keep the project's own frames."""
+
+from __future__ import annotations
+
+from ..caps import omitted
+from ..lines import Pinned, Run, indent, lazy
+
+MOST_FRAMES = 14
+_LIBRARY = lazy(
+    r"site-packages/|dist-packages/|/lib/python\d|<frozen |node_modules/|[( ]node:|\(<anonymous>\)|\(native\)"
+    r"|/go[\w.-]*/src/(?:runtime|testing|reflect|net|sync|internal)/|/pkg/mod/|_testmain\.go|/rustc/|\.cargo/registry/"
+    r"|/gems/|/lib/ruby/|<internal:|/vendor/|/usr/share/|/usr/bin/|\bat (?:java\.base/|javax?\.|jdk\.|sun\.|kotlinx?\.|"
+    r"scala\.|jakarta\.|junit\.|org\.(?:junit|testng|gradle|apache|springframework|hibernate|eclipse|mockito)\.|"
+    r"io\.netty\.|reactor\.|System\.|Microsoft\.|Xunit\.|NUnit\.)"
+)
+_PYTHON = lazy(r'[ |]*File "[^"]+", line \d+')
+_ONE_LINE = lazy(
+    r"\s+at (?:\S.*(?::\d+\)?|\))(?: \{| ~?\[\S+\])?)$|\s+❯ .*:\d+:\d+$"
+    r"|\s*(?:from |# )?\S+:\d+:in [`']|#\d+ \S+\(\d+\): "
+)
+_GO_PLACE = lazy(r"\t\S+\.(?:go|s):\d+")
+_RUST_FUNCTION = lazy(r" +\d+: +\S")
+_RUST_RUNTIME = lazy(r" +\d+: +<?(?:__rust|rust_|core::|std::|alloc::|test::)")
+_ADDRESSES = lazy(r" \+0x[0-9a-f]+$|(?<=\()\{?0x[0-9a-fx{}?,. ]*(?=\)$)")
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    return fold_frames(lines, marked=True)
+
+
+def is_library(text: str) -> bool:
+    return bool(_LIBRARY.search(text))
+
+
+def is_underline(line: str) -> bool:
+    return ("^" in line or "~~" in line) and not line.strip(" \t^~|")
+
+
+def fold_frames(lines: list[str], marked: bool) -> list[str]:
+    """`marked` is off inside a test's report, where every failure would repeat the runner's own frames."""
+    kept: list[str] = []
+    at = 0
+    while at < len(lines):
+        frames = []
+        while length := _frame_length(lines, at):
+            frames.append(lines[at : at + length])
+            at += length
+        if frames:
+            is_cause = any(line.startswith(("During handling", "The above exc")) for line in lines[at + 1 : at + 4])
+            kept += _fold(frames, marked, is_cause)
+        else:
+            kept.append(lines[at])
+            at += 1
+    return kept
+
+
+def _frame_length(lines: list[str], at: int) -> int:
+    """How many lines the frame that starts here has; 0 if none does."""
+    if at >= len(lines) or isinstance(lines[at], Pinned):
+        return 0
+    line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""
+    if 'File "' in line and _PYTHON.match(line):
+        end, margin = at + 1, line[: line.index("F")] + "  "
+        while end < len(lines) and lines[end].startswith(margin):
+            end += 1
+        return end - at
+    if following.startswith("\t") and not line.startswith(("\t", " ")) and _GO_PLACE.match(following):
+        return 2
+    if line.startswith("  ") and _RUST_FUNCTION.match(line):
+        return 2 if following.startswith("          ") and " at " in following else int("::" in line)
+    return int(bool(_ONE_LINE.match(line)))
+
+
+def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
+    is_python = 'File "' in frames[0][0]
+    places = [frame[0] if is_python else " ".join(frame) for frame in frames]
+    own = [n for n, place in enumerate(places) if not (is_library(place) or _RUST_RUNTIME.match(place))]
+    innermost = len(frames) - 1 if is_python else 0
+    # Where a library raised the error, its frame tells what the project's call led to.
+    if not is_cause and (marked or not own) and innermost not in own and "node:" not in places[innermost]:
+        own = sorted([*own, innermost])
+    only_libraries = len(own) <= MOST_FRAMES
+    if not only_libraries:
+        own = own[: MOST_FRAMES // 2] + own[-MOST_FRAMES // 2 :]
+    kept = [_ADDRESSES.sub("", line) for n in own for line in frames[n] if not is_underline(line)]
+    if len(own) < len(frames) and (marked or not only_libraries):
+        marker = omitted(len(frames) - len(own), "library frame" if only_libraries else "frame")
+        kept.append(" " * indent(frames[0][0]) + marker)
+    return list(map(Pinned, kept))
