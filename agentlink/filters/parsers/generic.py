@@ -8,12 +8,7 @@ from ..shapes import kinds, rough_kinds, shape
 from .log_entries import is_stamped
 from .spec_tree import prune
 
-LEAST  # "Compiling x" and "packed y" report work done. These words end the same way, and report a finding.
-_NOT_WORK = (
-    r"expected|received|missing|pending|skipp|un\w+ed|changed|modified|deleted|removed|outdated|ignor|nothing|string|"
-    r"used|caused|required|named|called|defined|declared"
-)
-_PROGRESS = 5  # lines of one kind before they are folded, if they read like progress
+LEAST_PROGRESS = 5  # lines of one kind before they are folded, if they read like progress
 LEAST_OTHER = 40  # and if they do not
 LEAST_TICKS = 8
 # "Compiling x" and "packed y" report work done. These words end the same way, and report a finding.
