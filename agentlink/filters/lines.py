@@ -11,7 +11,7 @@ FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000
 class Run:
     """What is known about the command that printed the lines."""
 
-    __slots__ = ("words", "passed", "budget", "steps", "runners")
+    __slots__ = ("words", "passed", "budget", "steps", "runners", "_measured", "_size")
 
     def __init__(self, words: list[str], passed: bool, budget: int) -> None:
         self.words = words
@@ -19,10 +19,18 @@ class Run:
         self.budget = budget  # characters
         self.steps: list[str] = []
         self.runners: list[str] = []  # the test runners recognised in the output
+        self._measured: list[str] = []
+        self._size = 0
+
+    def size(self, lines: list[str]) -> int:
+        """Remembers the last answer: each step starts from the list that the one before it made."""
+        if lines is not self._measured:
+            self._measured, self._size = lines, size(lines)
+        return self._size
 
     def record(self, step: str, before: list[str], after: list[str]) -> list[str]:
         """Note for `--explain` what a step removed, and return its result."""
-        lines, characters = len(before) - len(after), size(before) - size(after)
+        lines, characters = len(before) - len(after), self.size(before) - self.size(after)
         effect = f"removed {lines:,} lines, {characters:,} characters" if lines or characters else "no change"
         self.steps.append(f"{step}: {effect}")
         return after

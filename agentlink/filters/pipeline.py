@@ -45,7 +45,7 @@ def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
     for pattern, template in rule.keys["replace"]:
         substitute = re.compile(pattern, re.MULTILINE).sub
         changed = [substitute(template, line) for line in changed]
-    return run.record("2 replace", lines, changed)
+    return run.record("2 replace", lines, [part for line in changed for part in line.split("\n")])
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
@@ -54,12 +54,16 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
     patterns = [*keys.get("strip", ()), *(keys.get("strip_on_success", ()) if run.passed else ())]
     if patterns:
         unwanted = _matching(patterns, lines)
-        lines = run.record("4 strip", lines, [line for line in lines if line not in unwanted])
+        lines = run.record("4 strip", lines, _squeezed([line for line in lines if line not in unwanted]))
     for pattern, label in keys.get("count", ()):
         lines = run.record(f"4 count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
     if keys.get("unique"):
         lines = run.record("4 unique", lines, _first_only(lines, _matching(keys["unique"], lines)))
     return lines
+
+
+def _squeezed(lines: list[str]) -> list[str]:
+    return [line for before, line in zip(["", *lines], lines) if line.strip() or before.strip()]
 
 
 def _counted(lines: list[str], matching: set[str], label: str) -> list[str]:

@@ -90,7 +90,7 @@ def _reads_long_log(source: Source, text: str) -> bool:
 
 def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> str:
     lines = visible_lines(text)
-    run.steps.append(f"1 escapes and redraws: removed {max(len(text) - size(lines), 0):,} characters")
+    run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
     whole: dict[str, str] = {}
     if max(map(len, lines), default=0) > LONGEST_LINE:
         whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
@@ -98,7 +98,7 @@ def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> st
     lines = stages(lines)
     if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
         lines = restored
-    if size(lines) > run.budget:
+    if run.size(lines) > run.budget:
         lines = run.record(f"cap of {run.budget:,} characters", lines, caps.cap_size(lines, run.budget))
     return "\n".join(lines).strip("\n") + "\n"
 

@@ -8,10 +8,10 @@ from .failures import Failure, assemble
 
 _NOISE = lazy(
     r" +(?:Compiling|Downloading|Downloaded|Finished|Blocking|Locking) |running \d+ tests?$|failures:$"
-    r"|note: (?:run with `RUST_BACKTRACE|Some details are omitted)"
+    r"|stack backtrace:$|note: (?:run with `RUST_BACKTRACE|Some details are omitted)"
 )
-_HARMLESS = lazy(r"test .* \.\.\. (?:ok|ignored(?:, .*)?)$|[.i]+(?: \d+/\d+)?$")
-_FAILED = lazy(r"(?:test )?(.*) (?:\.\.\.|---) FAILED$")
+_HARMLESS = lazy(r"test .* \.\.\. (?:ok|ignored(?:, .*)?)$|[.i]*(?:[.i]| \d+/\d+)$")
+_FAILED = lazy(r"(?:test )?(.*?)(?: - should panic)? (?:\.\.\.|---) FAILED$")
 _OUTPUT = lazy(r"---- (.*) stdout ----$")
 _THREAD = lazy(r"^thread '.*'(?: \(\d+\))? (?=panicked at)")
 _ZEROS = lazy(r"; 0 (?:ignored|measured|filtered out)|; finished in .*")
@@ -37,7 +37,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
             parts += [Failure("FAILED " + output[1], detail)] if is_failure else [line, *detail]
         elif _TARGET.match(line):
             parts += target
-            target = [line.strip().partition(" (")[0]]
+            target = [line.strip().partition(" (")[0].removeprefix("Running ")]
         elif line.startswith("test result: "):
             if not (any_ran and line.startswith("test result: ok. 0 passed; 0 failed; 0 ignored")):
                 parts.append(Pinned(_ZEROS.sub("", line) + "".join(f" ({name})" for name in target)))

@@ -6,7 +6,7 @@ from ..caps import omitted
 from ..lines import Pinned, Run, clip, lazy, size
 from .traces import is_underline
 
-MOST_NOTES = 8
+MOST_NOTES = 6
 _FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
 _INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
 _ARROW = lazy(r" *(?:-->|┌─|╭▸) (\S+?):(\d+)(?::(\d+))?$")
@@ -16,7 +16,11 @@ _SHELLCHECK = lazy(r"In (.+) line (\d+):$")
 _SHELLCHECK_MESSAGE = lazy(r"\s*\^[-^]* (SC\d+.*)")
 _GUTTER = lazy(r" *(\d*) *(?:[|│](?: |$)|(?<=\d )[-+~](?: |$))|\.\.\.$| +[-+] ")
 _SEVERITY = lazy(r"(?i)(?:fatal )?(error|warning|note|help|info)\b")
-_CONTEXT = lazy(r"\S+: (?:In (?:\w+ )?(?:function|constructor|destructor) .*|At top level):$|\*{13} Module \S+$")
+_CONTEXT = lazy(
+    r"\S+: (?:In (?:\w+ )?(?:function|constructor|destructor|instantiation|substitution) .*|At top level):$"
+    r"|\*{13} Module \S+$|/usr/\S+: +required (?:from|by) "
+)
+_INCLUDED = lazy(r"(?:In file included| {16}) from \S+[:,]$")
 _BOILERPLATE = lazy(
     r"= help: (?:for further information visit|to override `-D)|= note: `(?:-[DW] |#\[(?:warn|deny))"
     r"|note: each undeclared identifier is reported|For more information about (?:this|an) error, try"
@@ -50,6 +54,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
             continue
         # Unknown lines around an error may belong to it, as a test's name does. Such an error stays where it is.
         is_explained = isinstance(following, str) and len(part.message.split()) < 3
+        is_explained |= part.message.startswith("required from")  # it leads up to the next error
         key = (part.message, *part.notes, id(part) if is_explained else -1 if part.is_warning else block)
         if key not in groups:
             arranged.append(groups.setdefault(key, []))
@@ -70,7 +75,7 @@ def _read(lines: list[str]) -> list[str | Diagnostic]:
         elif ":" in following and not line.startswith(" ") and (arrow := _ARROW.match(following)):
             parts.append(found := Diagnostic(arrow[1], arrow[2], arrow[3], line))
             at = _read_annotations(lines, at + 1, found)
-        elif ":" in line and (inline := _inline(line)):
+        elif ":" in line and not _CONTEXT.match(line) and (inline := _inline(line)):
             parts.append(inline)
             at = _read_notes(lines, at, inline)
         elif following.startswith(" ") and _TABLE_ROW.match(following) and _TABLE_FILE.match(line):
@@ -84,6 +89,8 @@ def _read(lines: list[str]) -> list[str | Diagnostic]:
                 at += 1
             if lines[at : at + 2] in (["", "Did you mean: "], ["", "Did you mean:"]):
                 at += 3
+        elif _INCLUDED.match(line) and (" from /usr/" in line or following.startswith("/usr/")):
+            continue  # the way into a system header
         elif not (_CONTEXT.match(line) or _BOILERPLATE.match(line) or following.startswith(f"  {line}:")):
             parts.append(line)
     return parts
@@ -105,7 +112,12 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
     while at < len(lines) and not isinstance(lines[at], Pinned):
         line, following = lines[at], lines[at + 1 : at + 3]
         other = _inline(line) if ":" in line else None
-        if other:
+        if _INCLUDED.match(line):
+            end = next((n for n in range(at, len(lines)) if not _INCLUDED.match(lines[n])), at)
+            if ": note: " not in lines[end]:
+                break
+            at = end - 1
+        elif other:
             if not other.message.startswith("note: ") or diagnostic.message.startswith("note: "):
                 break
             if not _BOILERPLATE.match(other.message):
@@ -113,7 +125,7 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
                 diagnostic.notes.append(other.message if is_here else line)
         elif line.startswith(" ") and "|" in line and (gutter := _GUTTER.match(line)):
             label = "" if gutter[1] else _label(line[gutter.end() :])
-            diagnostic.notes += [label] * bool(label)
+            diagnostic.notes += [label] * any(map(str.isalpha, label))
         elif following and is_underline(following[0]) and "|" not in following[0]:
             at += 1
         elif not line and len(following) == 2 and is_underline(following[1]):
@@ -177,7 +189,7 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
             rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {first.message}"]
         else:
             rendered = [first.message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
-        rendered += ["  " + clip(note, 300) for note in notes]
+        rendered += ["  " + clip(note, 240) for note in notes]
         # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
         pinned = len(rendered) if not brief else 0 if first.is_warning else 3
         kept += [*heading, *map(Pinned, rendered[:pinned]), *rendered[pinned:]]

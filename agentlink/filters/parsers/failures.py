@@ -22,13 +22,13 @@ class Failure:
 
 
 def assemble(parts: list[str | Failure], run: Run) -> list[str]:
-    """The lines, with the report of all failures in the place of the last."""
+    """The lines, with the report of all failures in the place of the first."""
     failures = [part for part in parts if isinstance(part, Failure)]
     lines: list[str] = []
     for part in parts:
         if isinstance(part, str):
             lines.append(part)
-        elif part is failures[-1]:
+        elif part is failures[0]:
             lines += map(Pinned, _report(failures, run.budget))
     return lines
 

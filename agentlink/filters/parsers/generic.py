@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from ..caps import omitted
 from ..lines import ERROR, Pinned, Run, lazy, size, trouble
 from ..shapes import kinds, rough_kinds, shape
-from .log_entries import is_stamped
+from .log_entries import is_entry
 from .spec_tree import prune
 
-LEAST_PROGRESS = 5  # lines of one kind before they are folded, if they read like progress
-LEAST_OTHER = 40  # and if they do not
+# How many lines of one kind it takes to fold them. In a failing run they may be a list of offenders.
+LEAST_PROGRESS, LEAST_OTHER, LEAST_IF_FAILING = 6, 30, 100
 LEAST_TICKS = 8
-# "Compiling x" and "packed y" report work done. These words end the same way, and report a finding.
-_NOT_WORK = (
-    r"expected|received|missing|pending|skipp|un\w+ed|changed|modified|deleted|removed|outdated|ignor|nothing|string|"
-    r"used|caused|required|named|called|defined|declared"
-)
+LONG_LINE = 120  # characters
 _PROGRESS = lazy(
-    r"\W{0,6}(?:(?:INFO|DEBUG|TRACE|info|debug)\b|\d+ ?/ ?\d+\b|\d+(?:\.\d+)?%"
-    r"|(?i:step|epoch|iter\w*|batch|start|get:)\W*\d"
-    rf"|(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:)\s|(?:\w+: +)?(?!(?i:{_NOT_WORK}))"
-    r"[A-Za-z]{2,}(?:ing|ed)\b(?!:))"
+    r"\W{0,6}(?:(?:INFO|DEBUG|TRACE|debug)\b|\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?(?:%|m?s\W*$)"
+    r"|(?i:step|epoch|iter\w*|batch|start|get:)\W*\d|(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:)\s"
+    r"|(?:\w+: +)?(?!(?i:missing|pending|skipp|ignor|nothing|string|expect|warn|fail))[A-Za-z]{2,}ing\b(?!:))"
     r"|(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|cp|rm|mkdir) .*-"
-    r"|.*(?:\d%[ |\]]|\bETA\b|[kKM]i?B/s|it/s)"
+    r"|.*(?:\d%[|\]]|\d% +\[|\bETA\b|it/s|\b(?:started|ended|finished|[Dd]one)\.?$)"
 )
+_DONE = lazy(r"\W{0,6}[A-Za-z]{2,}ed\b")
 _PASS = lazy(
     r"\s*(?:[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
     r"|.*(?:\.\. ?| |:)(?:ok|OK|PASS|PASSED|Passed|\[ ?OK ?\]|✓|✔)(?: +[(\[]?[\d.]+ ?(?:m?s|sec|%)[)\]]?)?\s*$"
+    r"|.* s = \.$"
 )
 _BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:tests?|passed|failed|errors?|warnings?)\b")
 _PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
@@ -36,7 +35,7 @@ _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 def parse(lines: list[str], run: Run) -> list[str]:
     lines = _fold_passes(lines)
-    is_too_long = size(lines) > run.budget
+    is_too_long = run.size(lines) > run.budget
     free = [number for number, line in enumerate(lines) if line.strip() and not isinstance(line, Pinned)]
     texts = [lines[number] for number in free]
     shown: dict[int, str | None] = {}
@@ -46,7 +45,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
             shown.update(_fold(lines, group, run))
     kept = [line for number, original in enumerate(lines) if (line := shown.get(number, original)) is not None]
     is_report = bool(shown or run.runners or not run.passed or len(free) < len(lines) - lines.count(""))
-    return _fold_equal(_tidy(kept) if is_report else kept)
+    return _fold_equal(_long_lines_once(_tidy(kept)) if is_report else kept)
 
 
 def _fold_passes(lines: list[str]) -> list[str]:
@@ -70,17 +69,22 @@ def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
         return True
     if level := trouble(line):
         return level != ERROR and (len(set(group)) == 1 or len(group) >= LEAST_OTHER) and not _PLACE.search(line)
-    if is_stamped(line) or (_PROGRESS.match(line) and not _PLACE.search(line)):
+    if _is_progress(line):
         return True
-    # The rest may be the rows of an answer, or a failing check's list of offenders.
-    is_sentence = any(word.isalpha() for word in shape(line)) and not (_TABLE_ROW.search(line) or _PLACE.search(line))
-    return is_sentence and len(group) >= (LEAST_OTHER if run.passed else 4 * LEAST_OTHER)
+    # The rest may be the rows of an answer. Only what reads like a sentence is folded.
+    is_row = _PLACE.search(line) or (_TABLE_ROW.search(line) and not _DONE.match(line))
+    has_words = any(word.isalpha() for word in shape(line))
+    return has_words and not is_row and len(group) >= (LEAST_OTHER if run.passed else LEAST_IF_FAILING)
+
+
+def _is_progress(line: str) -> bool:
+    return is_entry(line) or bool(_PROGRESS.match(line) and not _PLACE.search(line))
 
 
 def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]:
     """What to show in the place of each line: the last one stands for those that go."""
     first = lines[group[0]]
-    if trouble(first) == ERROR or not (is_stamped(first) or _PROGRESS.match(first) or run.passed or trouble(first)):
+    if trouble(first) == ERROR or not (_is_progress(first) or run.passed or trouble(first)):
         opening = min(max(run.budget // 3 // len(first), 5), len(group) - 2)
     else:
         opening = int(len(group) >= LEAST_OTHER)
@@ -100,6 +104,20 @@ def _tidy(lines: list[str]) -> list[str]:
     """Without blank lines, and with rules drawn short."""
     tidied = [line if isinstance(line, Pinned) else _RULE.sub(r"\1\1\1", line.rstrip()) for line in lines]
     return [line for line in tidied if line.strip(" -=_─━═⎯")]
+
+
+def _long_lines_once(lines: list[str]) -> list[str]:
+    """Such as a warning that each worker prints. An error's message stays with each test that it explains."""
+    long = Counter(line for line in lines if len(line) > LONG_LINE and not isinstance(line, Pinned))
+    repeated = {line: count for line, count in long.items() if count > 1 and trouble(line) != ERROR}
+    kept = []
+    for line in lines:
+        if line not in repeated or isinstance(line, Pinned):
+            kept.append(line)
+        elif repeated[line]:
+            kept.append(f"{line} [x{repeated[line]}]")
+            repeated[line] = 0
+    return kept
 
 
 def _fold_equal(lines: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..caps import omitted
+from ..caps import head_and_tail, omitted
 from ..lines import Pinned, Run, lazy, trouble
 from .failures import Failure, assemble
 
@@ -18,7 +18,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     current = None
     passed = without_tests = 0
     for line in [*lines, None]:
-        if line is None or _PACKAGE.match(line):
+        if line is None or _PACKAGE.match(line) or line.startswith("panic: "):
             parts += _package(logs, results)
             parts += [Pinned(" ".join(line.split()))] if line else []
             passed += sum(result == "PASS" for result in results.values())
@@ -44,7 +44,9 @@ def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | 
     hidden = 0
     for name, log in logs.items():
         result = results.get(name)
-        if result == "FAIL" and (log or name not in parents):
+        if result == "FAIL" and name in parents:  # it failed with a subtest, which has the report
+            parts += ["--- FAIL: " + name, *head_and_tail(log, 2, 2)] if log else []
+        elif result == "FAIL":
             parts.append(Failure("--- FAIL: " + name, log))
         elif result == "SKIP":
             parts.append(" ".join(["--- SKIP:", name, *(line.strip() for line in log[-1:])]))

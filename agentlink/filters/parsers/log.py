@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import filterfalse
+
 from ..caps import cap_size, omitted
 from ..lines import ERROR, WARNING, Pinned, Run, clip, size
 from ..shapes import kinds, rough_kinds, shape
@@ -25,7 +28,7 @@ class Kind:
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    total = size(lines)
+    total = run.size(lines)
     if total < SHORT_LOG:
         return lines
     rough = rough_kinds(lines)
@@ -38,7 +41,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     for level, heading in HEADINGS.items():
         of_level = [kind for kind in found if kind.severity == level]
         if of_level:
-            section = _section(lines, of_level, continued, room * 2 // 3 if level else room // 3)
+            section = _section(lines, of_level, continued, room * 2 // 3 if level else room // 5)
             kept += [f"{heading}:", *section]
             room -= size(section)
     if not any(line.startswith(lines[-1][:200]) for line in kept) and lines[-1][:1].strip():
@@ -51,7 +54,8 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
     if not continued:
         return kinds(lines, rough)
     long_kinds: dict[tuple[object, ...], list[int]] = {}
-    rough_kind = {number: at for at, group in enumerate(rough) for number in group}
+    taken = {number for start, rest in continued.items() for number in (start, *rest)}
+    rough_kind = {number: at for at, group in enumerate(rough) for number in taken.intersection(group)}
     shapes: dict[int, tuple[str, ...]] = {}
     for start, rest in continued.items():
         key = []
@@ -60,8 +64,7 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
                 shapes[rough_kind[number]] = shape(lines[number])
             key.append(rough_kind[number] if 'File "' in lines[number] else shapes[rough_kind[number]])
         long_kinds.setdefault(tuple(key), []).append(start)
-    taken = {number for start, rest in continued.items() for number in (start, *rest)}
-    single = [left for group in rough if (left := [number for number in group if number not in taken])]
+    single = [left for group in rough if (left := list(filterfalse(taken.__contains__, group)))]
     return sorted([*kinds(lines, single), *long_kinds.values()])
 
 
@@ -69,13 +72,12 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
     """The commonest kinds say what the log is about, and the rarest what happened. They are shown in log order."""
     common = sorted((kind for kind in found if kind.count > RARE), key=lambda kind: -kind.count)
     rare = [kind for kind in found if kind.count <= RARE]
-    from_both_ends = [kind for pair in zip(rare[::-1], rare) for kind in pair][: len(rare)]
     less_common = common[COMMON_KINDS:][::-1]
     if not found[0].severity and len(lines) > 1_000:
         less_common = [kind for kind in less_common if kind.count * 200 < len(lines)]
     shown: dict[int, list[str]] = {}
     left_out = sum(kind.count for kind in found)
-    for kind in [*common[:COMMON_KINDS], *from_both_ends, *less_common]:
+    for kind in [*common[:COMMON_KINDS], *_by_novelty(lines, rare), *less_common]:
         text = _show(lines, kind, continued, with_all=len(found) <= 10)
         room -= size(text)
         if room < 0 and shown:
@@ -84,6 +86,14 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
         left_out -= kind.count
     section = [line for first in sorted(shown) for line in shown[first]]
     return section + [omitted(len(found) - len(shown), "more kind")[:-1] + f", x{left_out}]"] * bool(left_out)
+
+
+def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:
+    """Where not all fit, those with the most words of their own come first, and then the latest."""
+    words = [set(shape(lines[kind.entries[0]][:400])) for kind in rare]
+    uses = Counter(word for own in words for word in own)
+    novelty = [min(sum(uses[word] <= RARE for word in own), 4) for own in words]
+    return [rare[at] for at in sorted(range(len(rare)), key=lambda at: (-novelty[at], -at))]
 
 
 def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_all: bool) -> list[str]:

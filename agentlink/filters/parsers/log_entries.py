@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..lines import ERROR, WARNING, lazy, trouble
+from ..lines import ERROR, WARNING, lazy, size, trouble
 
 LONG_LOG = 200  # lines
 _STAMP = lazy(
-    r'\d\d:\d\d:\d\d|^\[ *\d+\.\d{3,}\]|^\{.*"(?:level|severity|msg|message|time|ts|timestamp)" ?:|^(?:ts|time|level)='
+    r'\d:\d\d:\d\d|^\[ *\d+\.\d{3,}\]|^\{.*"(?:level|severity|msg|message|time|ts|timestamp)" ?:|^(?:ts|time|level)='
 )
 _LEVEL = lazy(
     r"\b(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|LOG|WARN|WARNING|WRN|ERROR|ERR|SEVERE|CRITICAL|CRIT|FATAL|PANIC|EMERG|ALERT)\b"
@@ -14,7 +14,7 @@ _LEVEL = lazy(
 )
 _LEVEL_FIELD = lazy(r'\b(?:level|lvl|severity|levelname|s)"? ?[=:] ?"?([A-Za-z]+|[1-6]0\b)')
 _STATUS = lazy(
-    r'(?:HTTP/[\d.]+\\?"|(?i:status(?:_?code)?)"? ?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: ->)?) ?"?([1-5])\d\d\b'
+    r'(?:HTTP/[\d.]+\\?"|(?i:status(?:_?code)?)"? ?[=:]|\b(?:GET|POST|PUT|PATCH|DELETE) \S+(?: ->)? ) ?"?([1-5])\d\d\b'
 )
 # What docker compose, `--timestamps` and syslog put before every line, those of a stack trace too.
 _CARRIER = lazy(r"[\w.-]+ +\| |\d{4}-\d\d-\d\dT[\d:.]+Z |\w{3} [ \d]\d [\d:]{8} \S+ \S+: ")
@@ -26,9 +26,17 @@ def is_stamped(line: str) -> bool:
     return bool(_STAMP.search(line[:200]))
 
 
-def is_long_log(lines: list[str]) -> bool:
+def is_entry(line: str) -> bool:
+    """A time alone is not enough: lists of files have times too."""
+    return is_stamped(line) and bool(_LEVEL.search(line[:160]) or _LEVEL_FIELD.search(line) or _STATUS.search(line))
+
+
+def is_long_log(lines: list[str], budget: int) -> bool:
+    if len(lines) < LONG_LOG:
+        return False
     sample = lines[:: len(lines) // 100 + 1]
-    return len(lines) >= LONG_LOG and sum(map(is_stamped, sample)) > 0.7 * len(sample)
+    is_too_long = len(lines) * size(sample) > budget * len(sample)
+    return sum(map(is_stamped if is_too_long else is_entry, sample)) > 0.7 * len(sample)
 
 
 def severity(line: str) -> int:

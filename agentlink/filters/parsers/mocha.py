@@ -36,4 +36,4 @@ def _detail(lines: list[str]) -> list[str]:
         end = next((n for n in range(start, len(lines)) if lines[n].startswith("      at ")), len(lines))
         if not any("Lines skipped" in line for line in lines):
             lines = lines[:start] + lines[end:]
-    return [line.removeprefix("      ") for line in lines]
+    return [line.removeprefix("     ") for line in lines]

@@ -11,7 +11,7 @@ _RESULT = lazy(r" *(not )?ok(?: \d+\b|$)")
 _FRAMING = lazy(r" *(?:# Subtest: |TAP version \d+$)| +1\.\.\d+$")
 _COUNT = lazy(r"[#ℹ] (tests|suites|pass|fail|cancelled|skipped|skip|todo|duration_ms) +([\d.]+)$")
 _BOOKKEEPING = lazy(r"(?:duration_ms|type|failureType|operator): |code: 'ERR_(?:TEST_FAILURE|ASSERTION)'|---$|\.\.\.$")
-_REPEATED_FIELD = lazy(r" +(?:generatedMessage|code: 'ERR_ASSERTION'|operator|diff)\b|\s*\}$")
+_REPEATED_FIELD = lazy(r" +(?:generatedMessage|code: 'ERR_ASSERTION|operator|diff)\b|\s*\}$")
 _DURATION = lazy(r" \([\d.]+ms\)$")
 SPEC_FAILURES = "✖ failing tests:"
 
@@ -95,12 +95,19 @@ def _spec(lines: list[str]) -> list[str | Failure]:
             place = ["  " + line]
         elif line.startswith(("✖ ", "⚠ ")):
             start, at = at, block_end(lines, at, 0)
-            detail = [field.removesuffix(" {") for field in lines[start:at] if not _REPEATED_FIELD.match(field)]
-            parts.append(Failure(_DURATION.sub("", line), place + detail))
+            parts.append(Failure(_DURATION.sub("", line), place + _without_fields(lines[start:at])))
             place = []
         else:
             parts.append(line)
     return parts
+
+
+def _without_fields(lines: list[str]) -> list[str]:
+    """After its stack, an error's fields mostly repeat its message."""
+    at = next((n for n, line in enumerate(lines) if line.lstrip().startswith("at ") and line.endswith(" {")), None)
+    if at is None:
+        return lines
+    return [*lines[:at], lines[at][:-2], *(line for line in lines[at + 1 :] if not _REPEATED_FIELD.match(line))]
 
 
 def _join_counts(lines: list[str]) -> list[str]:

@@ -25,6 +25,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
             sections = [("", [])]
         elif title:
             sections.append((title, []))
+        elif len(sections) == 1 and line.startswith("___") and line.endswith("___") and "_ test" in line:
+            sections.append(("FAILURES", [line]))  # `| tail` has cut off the title
         else:
             sections[-1][1].append(line)
     is_foreign = bool(kept) and len(sections) == 1

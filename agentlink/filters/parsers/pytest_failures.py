@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..caps import head_and_tail
-from ..lines import Run, clip, lazy
+from ..lines import Run, clip, indent, lazy
 from .failures import Failure, assemble
 from .traces import is_library, is_underline
 
@@ -13,7 +13,7 @@ _PLUGIN_SECTION = lazy(r"-{3,} (?:coverage|generated|Generated|benchmark)")
 _LOCATION = lazy(r"(\S+:\d+):(?: (in \S+|[\w.]*))?$")
 _ARGUMENT = lazy(r"\w+ += ")
 _ADVICE = lazy(
-    r"E +(?:$|Use -v+ to get|Omitting \d+ identical|\?[ ^+-]+$|Full diff:)|Hint: make sure your test|\[gw\d+\] \w+ -- "
+    r"E +(?:$|Use -v+ to get|Omitting \d+ identical|\?[ ^+.-]+$|Full diff:)|Hint: make sure your test|\[gw\d+\] \w+ -- "
     r"|Traceback:$|>? +(?:available fixtures:|use 'pytest --fixtures)"
 )
 
@@ -74,7 +74,7 @@ def _detail(lines: list[str]) -> list[str]:
         elif line.strip() and not (is_underline(line) or _ADVICE.match(line) or line.startswith("_ _ _ ")):
             sections[-1].append(line)
     printed = [line for section in sections[1:] for line in head_and_tail(section, 3, 6)]
-    return _frames(sections[0]) + printed
+    return _unpadded(_frames(sections[0])) + printed
 
 
 def _frames(lines: list[str]) -> list[str]:
@@ -87,7 +87,7 @@ def _frames(lines: list[str]) -> list[str]:
         if not location:
             pending.append(lines[number])
         elif (location[2] or "").startswith("in "):  # the short style: the place comes before the source
-            kept += map(_unpadded, pending)
+            kept += pending
             pending = []
             source = []
             while number + 1 < len(lines) and lines[number + 1].startswith("    "):
@@ -98,23 +98,30 @@ def _frames(lines: list[str]) -> list[str]:
         else:
             kept += _long_frame(location[1], location[2] or "", pending)
             pending = []
-    return kept + list(map(_unpadded, pending))
+    return kept + pending
 
 
 def _long_frame(place: str, exception: str, lines: list[str]) -> list[str]:
     running = next((n for n, line in enumerate(lines) if line.startswith(">")), None)
     if running is None:
-        return [*map(_unpadded, lines), f"{place}: {exception}"]
+        return [*lines, f"{place}: {exception}"]
     is_own = not is_library(place)
     before = [line for line in lines[:running] if not line.startswith("    ")]
     after = [line for line in lines[running + 1 :] if not line.startswith("    ")]
-    kept = [_unpadded(line) for line in before if line.startswith(("E ", "During handling", "The above exception"))]
+    kept = [line for line in before if line.startswith(("E ", "During handling", "The above exception"))]
     if is_own or (exception and not any(line.startswith("E ") for line in after)):
         kept.append(f"{place}: {clip(lines[running][1:].strip(), 160)}")
     if is_own:
         kept += ["  " + clip(line, 120) for line in before if _ARGUMENT.match(line) and " = <" not in line]
-    return kept + [_unpadded(line) for line in after if is_own or line.startswith("E ")]
+    return kept + [line for line in after if is_own or line.startswith("E ")]
 
 
-def _unpadded(line: str) -> str:
-    return "E " + line[1:].lstrip() if line.startswith("E  ") else line
+def _unpadded(lines: list[str]) -> list[str]:
+    """`E` lines are padded to the depth of the source. Indentation beyond that belongs to the message."""
+    kept = []
+    margin = 0
+    for line in lines:
+        is_message = line.startswith("E  ")
+        margin = min(margin or len(line), indent(line[1:])) if is_message else 0
+        kept.append("E " + line[1 + margin :] if is_message else line)
+    return kept

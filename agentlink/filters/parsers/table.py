@@ -33,9 +33,9 @@ def apply_parser(name: str, lines: list[str], run: Run) -> list[str]:
     for runner in [name] if name in RUNNERS else _runners_in(lines) if name == "auto" else []:
         run.runners.append(runner)
         lines = parse_with(runner, lines, run)
-    if sum(1 for line in lines if line and not isinstance(line, Pinned)) <= FEW_LINES and run.runners:
+    if run.runners and sum(1 for line in lines if line and not isinstance(line, Pinned)) <= FEW_LINES:
         return [line for line in lines if line]
-    if name == "auto" and not run.runners and _load("log_entries").is_long_log(lines):
+    if name == "auto" and not run.runners and _load("log_entries").is_long_log(lines, run.budget):
         return parse_with("log", lines, run)
     for general in ("traces", "diagnostics", "generic"):
         lines = parse_with(general, lines, run)

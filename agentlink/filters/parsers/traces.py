@@ -1,4 +1,4 @@
-"""Stack traces of Python, Node, Java, .NET, Go, Rust, Ruby and PHP: keep the project's own frames."""
+"""Stack traces of Python, Node, Java, .NET, Go, Rust, Ruby, PHP and sanitizers: keep the project's own frames."""
 
 from __future__ import annotations
 
@@ -9,19 +9,22 @@ MOST_FRAMES = 14
 _LIBRARY = lazy(
     r"site-packages/|dist-packages/|/lib/python\d|<frozen |node_modules/|[( ]node:|\(<anonymous>\)|\(native\)"
     r"|/go[\w.-]*/src/(?:runtime|testing|reflect|net|sync|internal)/|/pkg/mod/|_testmain\.go|/rustc/|\.cargo/registry/"
-    r"|/gems/|/lib/ruby/|<internal:|/vendor/|/usr/share/|/usr/bin/|\bat (?:java\.base/|javax?\.|jdk\.|sun\.|kotlinx?\.|"
+    r"|/gems/|/lib/ruby/|<internal:|/vendor/|/usr/share/|/usr/bin/"
+    r"|libsanitizer/| in _+(?:libc_)?start|Promise\.all \(index"
+    r"|\bat (?:java\.base/|javax?\.|jdk\.|sun\.|kotlinx?\.|"
     r"scala\.|jakarta\.|junit\.|org\.(?:junit|testng|gradle|apache|springframework|hibernate|eclipse|mockito)\.|"
     r"io\.netty\.|reactor\.|System\.|Microsoft\.|Xunit\.|NUnit\.)"
 )
 _PYTHON = lazy(r'[ |]*File "[^"]+", line \d+')
 _ONE_LINE = lazy(
     r"\s+at (?:\S.*(?::\d+\)?|\))(?: \{| ~?\[\S+\])?)$|\s+❯ .*:\d+:\d+$"
-    r"|\s*(?:from |# )?\S+:\d+:in [`']|#\d+ \S+\(\d+\): "
+    r"|\s*(?:from |# )?\S+:\d+:in [`']|#\d+ \S+\(\d+\): | +#\d+ +0x[0-9a-f]+ "
 )
+_NODE = lazy(r"[( ]node:")
 _GO_PLACE = lazy(r"\t\S+\.(?:go|s):\d+")
 _RUST_FUNCTION = lazy(r" +\d+: +\S")
 _RUST_RUNTIME = lazy(r" +\d+: +<?(?:__rust|rust_|core::|std::|alloc::|test::)")
-_ADDRESSES = lazy(r" \+0x[0-9a-f]+$|(?<=\()\{?0x[0-9a-fx{}?,. ]*(?=\)$)")
+_ADDRESSES = lazy(r" \+0x[0-9a-f]+$|(?<=\()\{?0x[0-9a-fx{}?,. ]*(?=\)$)|(?<=\d )0x[0-9a-f]+ (?=in )")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
@@ -33,7 +36,7 @@ def is_library(text: str) -> bool:
 
 
 def is_underline(line: str) -> bool:
-    return ("^" in line or "~~" in line) and not line.strip(" \t^~|")
+    return ("^" in line or "~" in line) and not line.strip(" \t^~|")
 
 
 def fold_frames(lines: list[str], marked: bool) -> list[str]:
@@ -77,7 +80,12 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     own = [n for n, place in enumerate(places) if not (is_library(place) or _RUST_RUNTIME.match(place))]
     innermost = len(frames) - 1 if is_python else 0
     # Where a library raised the error, its frame tells what the project's call led to.
-    if not is_cause and (marked or not own) and innermost not in own and "node:" not in places[innermost]:
+    if (
+        not is_cause
+        and (marked and is_python or not own)
+        and innermost not in own
+        and not _NODE.search(places[innermost])
+    ):
         own = sorted([*own, innermost])
     only_libraries = len(own) <= MOST_FRAMES
     if not only_libraries:
@@ -85,5 +93,5 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     kept = [_ADDRESSES.sub("", line) for n in own for line in frames[n] if not is_underline(line)]
     if len(own) < len(frames) and (marked or not only_libraries):
         marker = omitted(len(frames) - len(own), "library frame" if only_libraries else "frame")
-        kept.append(" " * indent(frames[0][0]) + marker)
+        kept.append(frames[0][0][: indent(frames[0][0])] + marker)
     return list(map(Pinned, kept))
