@@ -154,7 +154,7 @@ class FixturesTest(unittest.TestCase):
             with self.subTest(case.name):
                 self.assertIn(case.origin, ("captured", "reconstructed"))
                 self.assertIn(case.kind, ("noisy", "failure", "content", "verbatim"))
-                self.assertTrue(case.facts or case.kind == "verbatim" or not case.raw, "it has no facts")
+                self.assertTrue(case.facts or case.kind == "verbatim", "it has no facts")
                 self.assertEqual(case.lost_from(case.raw), [])
 
     def test_none_names_a_real_machine_or_host(self) -> None:
