@@ -11,7 +11,7 @@ from .rulebook import Rulebook
 # These print nothing unless they fail, so they do not make a line a chain.
 SILENT = frozenset(
     "cd pushd popd export unset set source . mkdir rm rmdir cp mv ln touch chmod sleep true false : test [ [[ "
-    "wait exit trap umask ulimit for kill nvm deactivate".split()
+    "wait exit trap umask ulimit for read kill nvm deactivate".split()
 )
 VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pipe they pass lines on unchanged
 SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
@@ -58,13 +58,13 @@ def read_command(command: str, rulebook: Rulebook) -> Reading:
     reading = Reading()
     pipelines = _expand(command)
     for number, pipeline in enumerate(pipelines, 1):
-        commands = [words for words in map(unwrap, pipeline.commands) if words]
-        if not commands or _is_silent(commands[-1]):
+        last = unwrap(pipeline.commands[-1])
+        if not last or _is_silent(last):
             continue
-        if commands[-1][0] in ("echo", "printf"):
+        if last[0] in ("echo", "printf"):
             reading.has_labels |= not pipeline.hidden
             continue
-        source = _source(commands, rulebook)
+        source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
         if pipeline.hidden and source.is_answer:
             continue  # as in `cat > file`
@@ -108,11 +108,13 @@ def _inner_script(words: list[str]) -> str:
     return words[0] if len(words) == 1 and " " in words[0] else ""
 
 
-def _source(commands: list[list[str]], rulebook: Rulebook) -> Source:
-    """The last program of a pipeline that does more than pass lines on."""
+def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
+    """The last program of a pipeline that does more than pass lines on. After `xargs`, even `cat` does more."""
+    written = [words for words in written if unwrap(words)]
+    commands = list(map(unwrap, written))
     at = len(commands) - 1
     selected = False
-    while at and (commands[at][0] in VIEWERS or commands[at][0] in SELECTORS):
+    while at and commands[at][0] in VIEWERS | SELECTORS and "xargs" not in written[at]:
         selected |= commands[at][0] in SELECTORS
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))

@@ -1,11 +1,8 @@
-"""What every stage and parser shares: the facts of a run, pinned lines, lazy patterns and the signs of trouble."""
+"""What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble."""
 
 from __future__ import annotations
 
-import re
-
-# Claude Code shows about 10,000 characters of a failing command and 30,000 of a passing one.
-FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000
+from .patterns import lazy
 
 
 class Run:
@@ -40,21 +37,6 @@ class Pinned(str):
     """A line that a parser knows to matter. Later parsers leave it alone, and a cap drops it last."""
 
     __slots__ = ()
-
-
-class _LazyPattern:
-    def __init__(self, source: str) -> None:
-        self.source = source
-
-    def __getattr__(self, name: str) -> object:
-        value = getattr(re.compile(self.source), name)
-        setattr(self, name, value)
-        return value
-
-
-def lazy(source: str) -> re.Pattern[str]:
-    """A pattern compiled at its first use: compiling costs more than filtering most outputs."""
-    return _LazyPattern(source)  # type: ignore[return-value]
 
 
 def size(lines: list[str]) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .lines import lazy
+from .patterns import lazy
 from .terminal import visible_lines
 
 # parser: (the first line of a run, its last line)

@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from itertools import filterfalse
 
 SAMPLE = 100  # lines
+STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
 CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
-HTTP_STATUSES = frozenset(map(str, [101, *range(200, 207), *range(301, 309), *range(400, 432), 499, *range(500, 505)]))
+HTTP_STATUSES = frozenset(["200", "201", "202", "204", "301", "302", "304", "401", "404"])  # the usual ones
 
 
 def split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
-    if len(group) < 8:
+    if len(group) < 2:
         return [group]
     members = list(map(lines.__getitem__, group))
     sample = [_cells(line) for line in members[:: len(members) // SAMPLE + 1]]
@@ -39,9 +40,9 @@ def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> 
     steady: dict[int, Counter[str]] = {}
     longest: dict[int, str] = {}
     for place, values in sampled.items():
-        if len(values) <= 8 and any(map(_may_hide_a_change, values)):
+        if len(values) <= STEADY and any(map(_may_hide_a_change, values)):
             steady[place] = Counter()
-        elif len(values) > 8 and all(value[0].isdigit() and len(value) <= 8 for value in values):
+        elif len(values) > STEADY and all(value[0].isdigit() and len(value) <= 8 for value in values):
             longest[place] = ""
     for start in range(0, len(members) if steady or longest else 0, CHUNK):
         chunk = members[start : start + CHUNK]
@@ -70,7 +71,7 @@ def _may_hide_a_change(value: str) -> bool:
 
 
 def _rare(counts: Counter[str], total: int) -> list[str]:
-    if counts.keys() <= HTTP_STATUSES:
+    if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
         return [status for status in counts if status >= "400"]
-    rare = [value for value, times in counts.items() if times <= 5 and times * 25 <= total]
+    rare = [value for value, times in counts.items() if times * 25 <= total]
     return rare if len(rare) <= 3 and len(counts) <= 5 else []

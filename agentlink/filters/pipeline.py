@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from . import caps
 from .lines import Pinned, Run, clip, size, trouble
 from .parsers.table import apply_parser
+from .patterns import MULTILINE, lazy
 from .rule import Rule
 
 LEAST_COUNTED = 3
@@ -43,7 +42,7 @@ def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
         return lines
     changed = lines
     for pattern, template in rule.keys["replace"]:
-        substitute = re.compile(pattern, re.MULTILINE).sub
+        substitute = lazy(pattern, MULTILINE).sub
         changed = [substitute(template, line) for line in changed]
     return run.record("2 replace", lines, [part for line in changed for part in line.split("\n")])
 
@@ -81,7 +80,7 @@ def _first_only(lines: list[str], matching: set[str]) -> list[str]:
 
 def _matching(patterns: list[str], lines: list[str]) -> set[str]:
     distinct = set(lines)
-    return {line for pattern in patterns for line in filter(re.compile(pattern, re.MULTILINE).search, distinct)}
+    return {line for pattern in patterns for line in filter(lazy(pattern, MULTILINE).search, distinct)}
 
 
 def _short_circuit(entries: list[dict[str, str]], original: list[str], lines: list[str]) -> str | None:
@@ -89,7 +88,7 @@ def _short_circuit(entries: list[dict[str, str]], original: list[str], lines: li
         return None
     text = "\n".join(lines)
     for entry in entries:
-        match = re.search(entry["match"], text, re.MULTILINE)
-        if match and not ("unless" in entry and re.search(entry["unless"], text, re.MULTILINE)):
+        match = lazy(entry["match"], MULTILINE).search(text)
+        if match and not ("unless" in entry and lazy(entry["unless"], MULTILINE).search(text)):
             return match.expand(entry["say"])
     return None

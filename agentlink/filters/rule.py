@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from .parsers.table import PARSER_NAMES
+from .patterns import problem_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,13 +46,8 @@ class Rule:
         uses += [("count", pattern, "") for pattern, _ in keys.get("count", ())]
         for entry in keys.get("short_circuit", ()):
             uses += [("short_circuit", entry["match"], entry["say"]), ("short_circuit", entry.get("unless", ""), "")]
-        problems = []
-        for key, pattern, template in uses:
-            try:
-                re.compile(pattern, re.MULTILINE).sub(template, "")
-            except (re.error, IndexError, OverflowError) as error:  # IndexError: the template names no such group
-                problems.append(self.report(key, f"{pattern!r}: {error}"))
-        return problems
+        found = [(key, problem_with(pattern, template)) for key, pattern, template in uses]
+        return [self.report(key, problem) for key, problem in found if problem]
 
     def report(self, key: str, problem: str) -> str:
         return f'{self.source}: "{self.name}": key "{key}": {problem}'

@@ -10,8 +10,9 @@ from collections import defaultdict
 from itertools import chain, count, repeat
 from operator import itemgetter
 
-from .lines import lazy, trouble
+from .lines import trouble
 from .outliers import CHUNK, split_by_value
+from .patterns import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,8 +83,12 @@ def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
         sizes = sorted(counts.values())
         if sizes[-1] < 0.8 * sum(sizes):  # where one word has nearly all the lines, the others are exceptions to it
             least = 3 if sizes[3] >= 20 else 0  # and so are a few rare words among common ones
-            names[place] = {word for word, lines in counts.items() if lines >= least and not trouble(word)}
+            names[place] = {word for word, lines in counts.items() if lines >= least and not _is_state(word)}
     return names
+
+
+def _is_state(word: str) -> bool:
+    return (word.isupper() and word.isalpha()) or bool(trouble(word))
 
 
 def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:

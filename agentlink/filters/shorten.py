@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import fast
 from . import caps, pipeline
 from .commands import Reading, Source, read_command
-from .lines import FAILING_BUDGET, PASSING_BUDGET, Run, clip, size
+from .lines import Run, clip, size
 from .parsers.table import RUNNERS, apply_parser
 from .rulebook import Rulebook
 from .shell import Unparsable
@@ -15,7 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-CLIENT_LIMIT = 30_000  # characters
+# Claude Code shows about this many characters of a failing and of a passing command.
+FAILING_LIMIT, PASSING_LIMIT = 10_000, 30_000
+FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000  # what a result may take of that
 LONGEST_LINE = 2_000  # characters that any pattern is shown
 LEAST_SAVING = 0.1  # of the input: for less, the exact text is worth more than the tokens
 # For counting tokens: letters become "a", digits "0", white space " " and all else ".".
@@ -67,7 +69,8 @@ def _shortened(reading: Reading, text: str, run: Run) -> str:
     sources = reading.sources
     if len(sources) == 1 and _reads_long_log(sources[0], text):
         return _filter(text, run, lambda lines: apply_parser("auto", lines, run))
-    has_content = any(source.is_answer if len(sources) > 1 else source.is_content for source in sources)
+    is_chain = len(sources) > 1 or reading.has_labels
+    has_content = any(source.is_answer if is_chain else source.is_content for source in sources)
     if sources and not has_content and not _is_json(text):
         if sources[0].parser == "diff":
             text = text.replace("\r\n", "^M\n")  # a change of line ends has to stay visible
@@ -83,7 +86,7 @@ def _shortened(reading: Reading, text: str, run: Run) -> str:
 
 def _reads_long_log(source: Source, text: str) -> bool:
     """A log file is content, until it is too long for the client to show."""
-    if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= CLIENT_LIMIT:
+    if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= PASSING_LIMIT:
         return False
     return any(word.endswith(".log") or ".log." in word or word.startswith("/var/log/") for word in source.words)
 
@@ -95,10 +98,16 @@ def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> st
     if max(map(len, lines), default=0) > LONGEST_LINE:
         whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
         lines = [clip(line, LONGEST_LINE) for line in lines]
+    last = next((line for line in reversed(lines) if line.strip()), "")
     lines = stages(lines)
+    if not any(map(str.strip, lines)):
+        lines = [last]  # all of it was progress, so show how far that got
     if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
         lines = restored
     if run.size(lines) > run.budget:
+        if len(text) <= (PASSING_LIMIT if run.budget == PASSING_BUDGET else FAILING_LIMIT):
+            run.steps.append("unchanged: a cap would hide what the client has room to show")
+            return text
         lines = run.record(f"cap of {run.budget:,} characters", lines, caps.cap_size(lines, run.budget))
     return "\n".join(lines).strip("\n") + "\n"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .lines import lazy, trouble
+from .lines import trouble
+from .patterns import lazy
 
 _TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")
 _ESCAPE = lazy(r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])")

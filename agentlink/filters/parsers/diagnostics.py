@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run, clip, lazy, size
+from ..lines import Pinned, Run, clip, size
+from ..patterns import lazy
 from .traces import is_underline
 
-MOST_NOTES = 6
+MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate
 _FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
 _INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
 _ARROW = lazy(r" *(?:-->|┌─|╭▸) (\S+?):(\d+)(?::(\d+))?$")
@@ -91,7 +92,11 @@ def _read(lines: list[str]) -> list[str | Diagnostic]:
                 at += 3
         elif _INCLUDED.match(line) and (" from /usr/" in line or following.startswith("/usr/")):
             continue  # the way into a system header
-        elif not (_CONTEXT.match(line) or _BOILERPLATE.match(line) or following.startswith(f"  {line}:")):
+        elif not (
+            _CONTEXT.match(line)
+            or _BOILERPLATE.match(line)
+            or (following.startswith(f"  {line}:") and _inline(following))
+        ):
             parts.append(line)
     return parts
 
@@ -184,6 +189,8 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
         notes = list(dict.fromkeys(first.notes))
         detailed += not first.is_warning
         most = 0 if brief and (first.is_warning or detailed > 5) else MOST_NOTES
+        asides = [note for note in notes if ": note: " in note]
+        most = min(most, notes.index(asides[MOST_ASIDES])) if len(asides) > MOST_ASIDES else most
         notes = notes[:most] + [omitted(len(notes) - most, "note")] * (len(notes) > most)
         if len(part) == 1:
             rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {first.message}"]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run, clip, lazy, size
+from ..lines import Pinned, Run, clip, size
+from ..patterns import lazy
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import cap_size
-from ..lines import Pinned, Run, clip, indent, lazy, size
+from ..lines import Pinned, Run, clip, indent, size
+from ..patterns import lazy
 from .traces import fold_frames
 
 DETAILED = 5

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from ..caps import omitted
-from ..lines import ERROR, Pinned, Run, lazy, size, trouble
+from ..lines import ERROR, Pinned, Run, size, trouble
+from ..patterns import lazy
 from ..shapes import kinds, rough_kinds, shape
 from .log_entries import is_entry
 from .spec_tree import prune
@@ -23,13 +24,14 @@ _PROGRESS = lazy(
 )
 _DONE = lazy(r"\W{0,6}[A-Za-z]{2,}ed\b")
 _PASS = lazy(
-    r"\s*(?:[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
+    r"\s*(?P<mark>[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
     r"|.*(?:\.\. ?| |:)(?:ok|OK|PASS|PASSED|Passed|\[ ?OK ?\]|✓|✔)(?: +[(\[]?[\d.]+ ?(?:m?s|sec|%)[)\]]?)?\s*$"
     r"|.* s = \.$"
 )
 _BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:tests?|passed|failed|errors?|warnings?)\b")
 _PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
 _TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?! ))\S|^\s*[{\"|│├└+-]")
+_CODE = lazy(r"[{}:;,]$|^\s*(?:[<#]|//|[\w.\[\]-]+ ?[=:] ?\S+$|[\w.]+\(.*\)$)|^\s.* ==? ")
 _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 
@@ -50,15 +52,19 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 def _fold_passes(lines: list[str]) -> list[str]:
     """Any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
-    passes = [
-        line for line in lines if not isinstance(line, Pinned) and _PASS.match(line) and not _BAD_MARK.search(line)
-    ]
+    passes = [line for line in lines if not isinstance(line, Pinned) and _is_pass(line)]
     if len(passes) < LEAST_TICKS:
         return lines
     noise = {line.strip() for line in passes}
     last = len(lines) - 1 - lines[::-1].index(passes[-1])
     before = prune(lines[:last], noise.__contains__, has_counts=True)
     return [*before, Pinned(omitted(len(passes) - 1, "passing line")), Pinned(lines[last]), *lines[last + 1 :]]
+
+
+def _is_pass(line: str) -> bool:
+    """After a mark comes a test's name, which may speak of errors. Before an "ok" may come a real one."""
+    match = _PASS.match(line)
+    return bool(match and not _BAD_MARK.search(line) and (match["mark"] or not trouble(line)))
 
 
 def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
@@ -71,8 +77,8 @@ def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
         return level != ERROR and (len(set(group)) == 1 or len(group) >= LEAST_OTHER) and not _PLACE.search(line)
     if _is_progress(line):
         return True
-    # The rest may be the rows of an answer. Only what reads like a sentence is folded.
-    is_row = _PLACE.search(line) or (_TABLE_ROW.search(line) and not _DONE.match(line))
+    # The rest may be the rows of an answer, or code. Only what reads like a sentence is folded.
+    is_row = _PLACE.search(line) or _CODE.search(line) or (_TABLE_ROW.search(line) and not _DONE.match(line))
     has_words = any(word.isalpha() for word in shape(line))
     return has_words and not is_row and len(group) >= (LEAST_OTHER if run.passed else LEAST_IF_FAILING)
 

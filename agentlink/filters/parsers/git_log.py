@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import cap_end
-from ..lines import Pinned, Run, lazy, size
+from ..lines import Pinned, Run, size
+from ..patterns import lazy
 from . import diff
 
 FEW_COMMITS = 5  # so few are read for their whole messages

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import head_and_tail, omitted
-from ..lines import Pinned, Run, lazy, trouble
+from ..lines import Pinned, Run, trouble
+from ..patterns import lazy
 from .failures import Failure, assemble
 
 _EVENT = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) +(\S*)")
@@ -34,8 +35,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
             without_tests += 1
         elif line not in ("PASS", "FAIL") and not line.startswith("go: downloading "):
             parts.append(line)
-    notes = [f"{passed} passed"] * bool(passed) + [f"{without_tests} with no test files"] * bool(without_tests)
-    return assemble(parts, run) + [Pinned(f"[{', '.join(notes)}]")] * bool(notes)
+    counts = {"passing test": passed, "untested package": without_tests}
+    return [Pinned(omitted(count, noun)) for noun, count in counts.items() if count] + assemble(parts, run)
 
 
 def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | Failure]:

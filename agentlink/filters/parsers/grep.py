@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..caps import cap_end, omitted
-from ..lines import Run, clip, lazy, size
+from ..lines import Run, clip, size
+from ..patterns import lazy
 
 SHORT_RESULT = 1_500  # characters
-_MATCH = lazy(r"([^\s:]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")
+_MATCH = lazy(r"([^\s:./]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from itertools import filterfalse
 
-from ..caps import cap_size, omitted
-from ..lines import ERROR, WARNING, Pinned, Run, clip, size
+from ..caps import cap_size
+from ..lines import ERROR, WARNING, Pinned, Run, clip, plural, size
 from ..shapes import kinds, rough_kinds, shape
-from .log_entries import body, continuations, severity
+from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
 
 SHORT_LOG = 2_500  # characters: so little is read as it is, in order
@@ -34,6 +34,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     rough = rough_kinds(lines)
     continued = continuations(lines, rough)
     found = [Kind(lines, entries, continued) for entries in _entry_kinds(lines, rough, continued)]
+    found = [kind for kind in found if kind.entries[0] in continued or lines[kind.entries[0]].strip()]
     if len(found) > len(lines) // 2 and total <= run.budget:
         return lines
     kept = [f"[{len(lines)} lines folded by kind; [xN] counts entries like the one shown]"]
@@ -58,11 +59,13 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
     rough_kind = {number: at for at, group in enumerate(rough) for number in taken.intersection(group)}
     shapes: dict[int, tuple[str, ...]] = {}
     for start, rest in continued.items():
-        key = []
+        key: list[object] = []
         for number in (start, *rest):
             if rough_kind[number] not in shapes:
                 shapes[rough_kind[number]] = shape(lines[number])
             key.append(rough_kind[number] if 'File "' in lines[number] else shapes[rough_kind[number]])
+            if "tatus" in lines[number] or "HTTP/" in lines[number]:
+                key.append(status_class(lines[number]))
         long_kinds.setdefault(tuple(key), []).append(start)
     single = [left for group in rough if (left := list(filterfalse(taken.__contains__, group)))]
     return sorted([*kinds(lines, single), *long_kinds.values()])
@@ -85,7 +88,9 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
         shown[kind.entries[0]] = text
         left_out -= kind.count
     section = [line for first in sorted(shown) for line in shown[first]]
-    return section + [omitted(len(found) - len(shown), "more kind")[:-1] + f", x{left_out}]"] * bool(left_out)
+    return section + [
+        f"[… {plural(left_out, 'line')} of {plural(len(found) - len(shown), 'more kind')} omitted]"
+    ] * bool(left_out)
 
 
 def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from ..lines import ERROR, WARNING, lazy, size, trouble
+from ..lines import ERROR, WARNING, size, trouble
+from ..patterns import lazy
 
 LONG_LOG = 200  # lines
+LONGEST_ENTRY = 300  # lines: more are no stack trace, but output of another shape
 _STAMP = lazy(
     r'\d:\d\d:\d\d|^\[ *\d+\.\d{3,}\]|^\{.*"(?:level|severity|msg|message|time|ts|timestamp)" ?:|^(?:ts|time|level)='
 )
@@ -19,7 +21,11 @@ _STATUS = lazy(
 # What docker compose, `--timestamps` and syslog put before every line, those of a stack trace too.
 _CARRIER = lazy(r"[\w.-]+ +\| |\d{4}-\d\d-\d\dT[\d:.]+Z |\w{3} [ \d]\d [\d:]{8} \S+ \S+: ")
 _TRACE = lazy(r"Traceback \(|Caused by|During handling|The above exc|goroutine \d|[\w.$]*(?:Error|Exception)(?::|$)")
-ERROR_LEVELS = ("E", "F", "SEVERE", "CRIT", "PANIC", "ALERT", "DPANIC", "50", "60")
+LEVELS = {
+    **dict.fromkeys("E ERR ERROR SEVERE CRIT CRITICAL F FATAL PANIC DPANIC EMERG ALERT 50 60".split(), ERROR),
+    **dict.fromkeys("W WRN WARN WARNING 40".split(), WARNING),
+    **dict.fromkeys("TRACE D DBG DEBUG I INF INFO INFORMATION NOTICE LOG 10 20 30".split(), 0),
+}
 
 
 def is_stamped(line: str) -> bool:
@@ -42,13 +48,21 @@ def is_long_log(lines: list[str], budget: int) -> bool:
 def severity(line: str) -> int:
     """A stated level decides, but an entry of a low level that reads like trouble is still worth a warning."""
     field, word = _LEVEL_FIELD.search(line), _LEVEL.search(line[:160])
-    level = field[1].upper() if field else word[0].upper() if word else ""
-    status = _STATUS.search(line)
-    if level.startswith(ERROR_LEVELS) or (status and status[1] == "5"):
+    stated = [
+        LEVELS[name.upper()] for name in (field and field[1], word and word[0]) if name and name.upper() in LEVELS
+    ]
+    status = status_class(line)
+    if stated[:1] == [ERROR] or status == "5":
         return ERROR
-    if level.startswith(("W", "40")) or (status and status[1] == "4"):
+    if stated[:1] == [WARNING] or status == "4":
         return WARNING
-    return min(trouble(line), WARNING) if level else trouble(line)
+    return min(trouble(line), WARNING) if stated else trouble(line)
+
+
+def status_class(line: str) -> str:
+    """The first digit of the line's HTTP status, if it has one."""
+    status = _STATUS.search(line)
+    return status[1] if status else ""
 
 
 def body(line: str) -> str:
@@ -78,4 +92,8 @@ def continuations(lines: list[str], rough: list[list[int]]) -> dict[int, list[in
         if number in surely or start in entries or severity(lines[start]) == ERROR:
             entries.setdefault(start, []).append(number)
             previous = number
-    return entries
+    return {
+        start: rest
+        for start, rest in entries.items()
+        if len(rest) <= LONGEST_ENTRY and any(lines[number].strip() for number in rest)
+    }

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from ... import fast
-from ..lines import Pinned, Run, plural
+from ..caps import omitted
+from ..lines import Pinned, Run
 
 HEADER = (
     *("platform ", "cachedir: ", "rootdir: ", "configfile: ", "testpaths: ", "plugins: ", "asyncio: ", "django: "),
-    *("hypothesis profile ", "benchmark: ", "metadata: ", "timeout", "created: ", "scheduling tests ", "gw0 "),
-    *("collecting ", "collected ", "bringing up nodes"),
+    *("hypothesis profile ", "benchmark: ", "metadata: ", "timeout: ", "timeout method: ", "timeout func_only: "),
+    *("created: ", "scheduling tests ", "gw0 "),
+    *(
+        "collecting ",
+        "collected ",
+    ),
 )
 HARMLESS = ("PASSED", "SKIPPED", "XFAIL", "SUBPASSED", "SUBPASS")
 FAILING = ("FAILED", "ERROR")
@@ -49,7 +54,7 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
     kept: list[str] = []
     for title, body in sections:
         if title == "test session starts" or (not title and "test session starts" not in titles):
-            kept += _progress(body, is_complete or len(titles) > 2, failures_named)
+            kept += _progress(_without_header(body) if title else body, is_complete or len(titles) > 2, failures_named)
         elif title in ("FAILURES", "ERRORS"):
             kept += fast.load("filters.parsers.pytest_failures").report(title, body, summary, run)
         elif title == "short test summary info":
@@ -58,29 +63,33 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
             kept += _warnings(body)
         else:
             kept += [f"= {title} =", *body] if title else body
-    kept += [Pinned(line) if line.startswith(FAILING) else line for line in summary if not line.startswith("PASSED ")]
+    kept += [
+        Pinned(line) if line.startswith(FAILING) else line.strip("! ")
+        for line in summary
+        if not line.startswith("PASSED ")
+    ]
     return _coverage(kept)
 
 
+def _without_header(lines: list[str]) -> list[str]:
+    end = next((number for number, line in enumerate(lines) if _outcome(line)), len(lines))
+    return [line for line in lines[:end] if not (line.startswith(HEADER) or " workers [" in line)] + lines[end:]
+
+
 def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list[str]:
+    """Of a run that hung or crashed, the last line of each stretch stays, to show how far it got."""
     kept: list[str] = []
-    dropped, last = 0, ""
-    in_header = True
-    for line in lines:
-        if not line or (in_header and (line.startswith(HEADER) or " workers [" in line)):
-            continue
-        outcome = _outcome(line)
-        in_header = in_header and not outcome
+    stretch: list[str] = []
+    for line in [*(line for line in lines if line and line != "bringing up nodes..."), ""]:
+        outcome = _outcome(line) if line else ""
         if outcome == "harmless" or (outcome == "failing" and failures_named):
-            dropped, last = dropped + 1, line
+            stretch.append(line)
             continue
-        if last and not is_complete:  # a run that hung or crashed: show how far it got
-            kept += [f"[… {plural(dropped - 1, 'progress line')} omitted]"] * (dropped > 1) + [last]
-            dropped, last = 0, ""
+        if stretch and not is_complete:
+            kept += [omitted(len(stretch) - 1, "progress line")] * (len(stretch) > 1) + stretch[-1:]
+        stretch = []
         kept.append(Pinned(line) if outcome else line)
-    if last and not is_complete:
-        kept += [f"[… {plural(dropped - 1, 'progress line')} omitted]"] * (dropped > 1) + [last]
-    return kept
+    return kept[:-1]
 
 
 def _outcome(line: str) -> str:
@@ -91,7 +100,7 @@ def _outcome(line: str) -> str:
         line = line[: line.rfind("[")].rstrip()
     if line.startswith("[gw"):
         word = next((word for word in line.split()[1:5] if word.isupper()), "")
-    elif "::" in line.partition(" ")[0]:
+    elif "::" in line.partition(" ")[0] and "." in line.partition("::")[0]:
         if " " not in line or (line.endswith("]") and "] " not in line):
             return "harmless"  # announced, with its outcome on a later line
         word = line.rpartition(" ")[2]

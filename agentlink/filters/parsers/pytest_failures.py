@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import head_and_tail
-from ..lines import Run, clip, indent, lazy
+from ..lines import Run, clip, indent
+from ..patterns import lazy
 from .failures import Failure, assemble
 from .traces import is_library, is_underline
 
@@ -14,7 +15,7 @@ _LOCATION = lazy(r"(\S+:\d+):(?: (in \S+|[\w.]*))?$")
 _ARGUMENT = lazy(r"\w+ += ")
 _ADVICE = lazy(
     r"E +(?:$|Use -v+ to get|Omitting \d+ identical|\?[ ^+.-]+$|Full diff:)|Hint: make sure your test|\[gw\d+\] \w+ -- "
-    r"|Traceback:$|>? +(?:available fixtures:|use 'pytest --fixtures)"
+    r"|ImportError while importing test module|Traceback:$|>? +(?:available fixtures:|use 'pytest --fixtures)"
 )
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, indent, lazy
+from ..lines import Pinned, indent, trouble
+from ..patterns import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool)
     below = -1  # the indentation of the next line, if that was dropped
     for line in reversed(lines):
         text = line.strip()
-        is_heading = bool(text) and indent(line) == below - 2 and not isinstance(line, Pinned)
+        is_heading = bool(text) and indent(line) == below - 2 and not (isinstance(line, Pinned) or trouble(text))
         if is_heading or (text and is_noise(text)):
             below = indent(line)
         else:

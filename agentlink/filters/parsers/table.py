@@ -19,7 +19,7 @@ RUNNERS = {
     "node-test": ("\nTAP version 1", "\n1..", "\nℹ tests "),
     "cargo-test": ("\ntest result: ",),
     "go-test": ("\n=== RUN  ", "\n--- FAIL: ", "\nok  \t"),
-    "rspec": (" examples, ", " example, "),
+    "rspec": (" seconds to load)\n", " second to load)\n"),
 }
 # Their output is an answer rather than a report of work, so no other parser may touch it.
 LISTINGS = ("diff", "git-log", "git-status", "grep", "paths", "ls")

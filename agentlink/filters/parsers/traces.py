@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run, indent, lazy
+from ..lines import Pinned, Run, indent
+from ..patterns import lazy
 
 MOST_FRAMES = 14
 _LIBRARY = lazy(
@@ -74,6 +75,11 @@ def _frame_length(lines: list[str], at: int) -> int:
     return int(bool(_ONE_LINE.match(line)))
 
 
+def _one_line(frame: list[str]) -> str:
+    function, *place = (_ADDRESSES.sub("", line) for line in frame)
+    return " ".join([function, *map(str.strip, place)])
+
+
 def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     is_python = 'File "' in frames[0][0]
     places = [frame[0] if is_python else " ".join(frame) for frame in frames]
@@ -90,7 +96,9 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     only_libraries = len(own) <= MOST_FRAMES
     if not only_libraries:
         own = own[: MOST_FRAMES // 2] + own[-MOST_FRAMES // 2 :]
-    kept = [_ADDRESSES.sub("", line) for n in own for line in frames[n] if not is_underline(line)]
+    kept = [
+        line for n in own for line in (frames[n] if is_python else [_one_line(frames[n])]) if not is_underline(line)
+    ]
     if len(own) < len(frames) and (marked or not only_libraries):
         marker = omitted(len(frames) - len(own), "library frame" if only_libraries else "frame")
         kept.append(frames[0][0][: indent(frames[0][0])] + marker)
