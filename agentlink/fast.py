@@ -1,7 +1,7 @@
 """Start-up shortcuts, each with a plain fallback.
 
-Importing `json` (which imports `re`) or `sqlite3` takes longer than all else an idle hook does,
-so this module goes straight to the C code behind them.
+Importing `json` (which imports `re`) or `signal` (which imports `enum`) takes longer than all else
+that an idle hook does, so this module goes straight to the C code behind them.
 """
 
 from __future__ import annotations
@@ -43,6 +43,14 @@ try:
     _encode = _json.make_encoder(None, _refuse, _json.encode_basestring_ascii, None, ":", ",", False, False, True)
 except (ImportError, AttributeError, TypeError):
     _scan = _encode = None
+
+
+def core_of(name: str) -> Any:
+    """The C module behind a standard one, for callers that need nothing from its Python half."""
+    try:
+        return __import__("_" + name)
+    except ImportError:
+        return __import__(name)
 
 
 def loads(data: str | bytes) -> Any:

@@ -1,0 +1,100 @@
+"""Small, forgiving file operations that every layer needs."""
+
+from __future__ import annotations
+
+import os
+
+from . import fast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def read_text(path: str) -> str:
+    """A file's text, or "" if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace").removeprefix("\ufeff")
+    except OSError:
+        return ""
+
+
+def read_object(path: str) -> dict[str, Any]:
+    """The JSON object in a file, or {} if it is missing, half written or something else."""
+    text = read_text(path)
+    try:
+        return as_object(fast.loads(text)) if text else {}
+    except ValueError:
+        return {}
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def modified_at(path: str) -> float:
+    """When a file last changed, or 0 if there is none."""
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
+def touch(path: str, at: float | None = None) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        os.utime(descriptor, None if at is None else (at, at))
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:
+    """Write a file so that a reader sees all of the old text or all of the new, and a symlink stays one."""
+    path = os.path.realpath(path)
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        write_all(descriptor, data)
+        os.fchmod(descriptor, mode)
+        if durable:
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    finally:
+        os.close(descriptor)
+        remove(temporary)

@@ -1,0 +1,16 @@
+"""Starts the copy of agentlink that this file is in, under `python -I -S`, from any folder."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if sys.argv[0] == "-c":  # how hooks start us; see install/commands.py
+        del sys.argv[0]
+    package = os.path.dirname(os.path.abspath(sys.argv[0]))
+    compiled = os.path.join(package, "__pycache__", f"fast.{sys.implementation.cache_tag}.pyc")
+    if not os.access(package, os.W_OK) and not os.path.exists(compiled):
+        store = os.path.expanduser(os.environ.get("AGENTLINK_HOME") or "~/.agentlink")
+        if os.path.isdir(store):
+            sys.pycache_prefix = os.path.join(os.path.abspath(store), "bytecode")
+    sys.path.append(os.path.dirname(package))
+    sys.exit(__import__(os.path.basename(package) + ".__main__", fromlist=["main"]).main())

@@ -1,0 +1,61 @@
+"""Where things are: the store, the launcher, and the project that a folder belongs to."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+PACKAGE = os.path.dirname(os.path.abspath(__file__))
+LAUNCHER = os.path.join(PACKAGE, "launch.py")
+
+
+def home(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def store(*parts: str) -> str:
+    return os.path.join(home("AGENTLINK_HOME", "~/.agentlink"), *parts)
+
+
+def make_store_folder(*parts: str) -> str:
+    """Create a folder in the store, owner-only at every level, and return it."""
+    path = store(*parts)
+    if not os.path.isdir(path):
+        if parts:
+            make_store_folder(*parts[:-1])
+        os.makedirs(path, 0o700, exist_ok=True)
+    return path
+
+
+def own_command(*arguments: str) -> list[str]:
+    """The command line that starts this very copy of agentlink, whatever the environment holds."""
+    return [sys.executable, "-I", "-S", LAUNCHER, *arguments]
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/"
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def fingerprint(text: str) -> str:
+    """A short, stable name for a path (FNV-1a; `hashlib` is too slow to import in a hook)."""
+    value = 0xCBF29CE484222325
+    for byte in os.fsencode(text):
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return f"{value:016x}"
+
+
+def spool_name() -> str:
+    """The folder, among the temporary files, where a sandboxed process leaves outputs for this store."""
+    return f"agentlink-{os.getuid()}-{fingerprint(store())[:8]}"
+
+
+def file_name(text: str) -> str:
+    """`text`, which may come from a client, made safe as one part of a path."""
+    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in text[:100])

@@ -1,0 +1,63 @@
+"""Traces that hooks leave in the store: when each event last fired, and what each session did last."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from . import files, paths
+from .records import Event
+
+_KEEP_SECONDS = 30 * 86400
+
+
+def session_key(agent: str, session_id: str) -> str:
+    return f"{agent}-{paths.file_name(session_id)}"
+
+
+def _path(agent: str, session_id: str) -> str:
+    return paths.store("pulse", session_key(agent, session_id))
+
+
+def record(event: Event) -> None:
+    folder = paths.make_store_folder("pulse")
+    files.touch(os.path.join(folder, f"{event.agent}.{event.name}"))
+    if event.kind == "end":
+        files.remove(_path(event.agent, event.session_id))
+        files.remove(bell(event.agent, event.session_id))
+    elif not event.in_subagent or event.kind in ("permission", "after_tool"):
+        known = last(event.agent, event.session_id)
+        latest = (event.kind, event.permission_mode or known[1])
+        if latest != known:
+            files.replace(_path(event.agent, event.session_id), " ".join(latest).encode(errors="replace"))
+    if event.kind == "start":
+        for name in files.names_in(folder):
+            if "." not in name and files.modified_at(os.path.join(folder, name)) < time.time() - _KEEP_SECONDS:
+                files.remove(os.path.join(folder, name))
+
+
+def last(agent: str, session_id: str) -> tuple[str, str]:
+    """The kind of a session's latest event and its permission mode; both "" if its hooks never ran."""
+    kind, _, mode = files.read_text(_path(agent, session_id)).partition(" ")
+    return kind, mode
+
+
+def has_hooks(agent: str, session_id: str) -> bool:
+    return bool(last(agent, session_id)[0])
+
+
+def fired_at(agent: str, event_name: str) -> float:
+    return files.modified_at(paths.store("pulse", f"{agent}.{event_name}"))
+
+
+def bell(agent: str, session_id: str) -> str:
+    """The file that a session watches, so that writing to it wakes the session."""
+    return _path(agent, session_id) + "-bell"
+
+
+def is_time_for(chore: str, seconds: float) -> bool:
+    """True once in every `seconds`."""
+    path = paths.store("pulse", f"chore.{chore}")
+    if due := files.modified_at(path) < time.time() - seconds:
+        files.touch(path)
+    return due

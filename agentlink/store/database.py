@@ -1,0 +1,136 @@
+"""Opens the store's databases and brings them to the current format.
+
+They use SQLite's rollback journal, not WAL: a WAL database cannot be read from a read-only folder (a client's
+sandbox) and is unsafe on NFS, and our connections are too short-lived to gain from it.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+
+from .. import fast, files, paths
+from ..errors import ReadOnlyStore, StoreError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Sequence
+    from typing import Any
+else:
+    sqlite3 = fast.core_of("sqlite3")
+
+DAMAGED_SUFFIX = ".damaged-"
+_DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
+_BUSY_SECONDS = 3  # a hook must give up before its own deadline
+
+
+class Database:
+    """One connection, as a context manager that turns SQLite's errors into ours.
+
+    `migrations` only ever grows: entry N takes a database from format N to N + 1. With `write` off, nothing
+    is created, and a database that does not exist reads as an empty one.
+    """
+
+    def __init__(self, parts: Sequence[str], migrations: Sequence[Sequence[str]], *, write: bool = True) -> None:
+        self.path = paths.store(*parts)
+        self._parts, self._migrations, self._write = parts, migrations, write
+
+    def __enter__(self) -> Database:
+        if self._write:
+            self._create()
+        elif os.path.lexists(paths.store()) and not os.path.isdir(paths.store()):
+            raise StoreError(f"the store {paths.store()} is not a folder; move it away or set AGENTLINK_HOME")
+        try:
+            source = self.path if os.path.exists(self.path) else ":memory:"
+            self._connection = sqlite3.connect(source, timeout=_BUSY_SECONDS, isolation_level=None)
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+        try:
+            self._migrate()
+            self.run("PRAGMA synchronous = NORMAL")
+            self.run("PRAGMA secure_delete = ON")
+        except (sqlite3.Error, StoreError) as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._connection.close()
+        if isinstance(error, sqlite3.Error):
+            raise self._explain(error) from error
+
+    def run(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self._connection.execute(sql, values)
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        return self.run(sql, *values).fetchall()
+
+    def transaction(self) -> sqlite3.Connection:
+        """For `with`. Takes the write lock at once, so that what is read inside still holds at the end."""
+        self.run("BEGIN IMMEDIATE")
+        return self._connection
+
+    def _create(self) -> None:
+        try:
+            paths.make_store_folder(*self._parts[:-1])
+            # Never open an existing file: closing it would drop the locks that other threads hold on it.
+            if not os.path.exists(self.path):
+                blank = f"{self.path}.{os.urandom(4).hex()}.tmp"
+                files.touch(blank)
+                _link_once(blank, self.path)
+            if not os.access(self.path, os.W_OK) or not os.access(os.path.dirname(self.path), os.W_OK):
+                raise OSError(errno.EACCES, "it is read-only here")
+        except OSError as error:
+            problem = f"cannot write to the store {paths.store()}: {error.strerror}"
+            if error.errno in _DENIED:
+                raise ReadOnlyStore(f"{problem}; inside a sandbox, use agentlink's MCP tools instead") from None
+            raise StoreError(f"{problem}; repair it or set AGENTLINK_HOME") from None
+
+    def _version(self) -> int:
+        version = int(self.rows("PRAGMA user_version")[0][0])
+        if version > len(self._migrations):
+            raise StoreError(f"{self.path} was written by a newer agentlink (format {version}); upgrade this one")
+        return version
+
+    def _migrate(self) -> None:
+        version = self._version()
+        if version == len(self._migrations):
+            return
+        if not self._write and not os.access(self.path, os.W_OK):
+            copy = sqlite3.connect(":memory:", isolation_level=None)
+            self._connection.backup(copy)
+            self._connection.close()
+            self._connection = copy
+        if version == 0:
+            self.run("PRAGMA auto_vacuum = FULL")  # so that pruning gives the space back
+        with self.transaction():
+            for statements in self._migrations[self._version() :]:
+                for statement in statements:
+                    self.run(statement)
+            self.run(f"PRAGMA user_version = {len(self._migrations)}")
+
+    def _explain(self, error: sqlite3.Error) -> StoreError:
+        if "malformed" in str(error) or "not a database" in str(error):
+            aside = f"{self.path}{DAMAGED_SUFFIX}{int(time.time())}"
+            try:
+                os.rename(self.path, aside)
+            except OSError:
+                return StoreError(f"{self.path} is damaged; run `agentlink doctor` outside any sandbox")
+            return StoreError(f"{self.path} was damaged and is set aside as {aside}; try again to start a new one")
+        if "locked" in str(error):
+            return StoreError(f"{self.path} is busy; try again")
+        return StoreError(f"cannot use {self.path}: {error}; run `agentlink doctor`")
+
+
+def _link_once(blank: str, path: str) -> None:
+    """Give the owner-only file `blank` the name `path`, unless another process was first."""
+    try:
+        os.link(blank, path)
+    except FileExistsError:
+        pass
+    except OSError:  # a file system without hard links
+        files.touch(path)
+    finally:
+        files.remove(blank)
