@@ -1,0 +1,108 @@
+"""The loop that reads requests and writes replies. Tool calls run on threads, so one that waits blocks no other."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from .. import fast, files, log
+from ..files import as_object
+from .protocol import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Protocol, failure, is_id
+from .tools import Call
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+_FINISH_SECONDS = 1.2  # for calls under way at the end of input; clients allow two seconds in all
+_STOP_SECONDS = 0.4
+
+
+class Loop:
+    def __init__(self, protocol: Protocol, output: int) -> None:
+        self._protocol = protocol
+        self._output = output
+        self._writing = threading.Lock()
+        self._running: dict[object, Call] = {}
+        self._threads: list[threading.Thread] = []
+
+    def serve(self, lines: Iterable[bytes]) -> None:
+        for line in lines:
+            if line.strip():
+                self._receive(line)
+        self._join(_FINISH_SECONDS)
+        self.stop()
+
+    def stop(self) -> None:
+        for call in list(self._running.values()):
+            call.cancelled.set()
+        self._join(_STOP_SECONDS)
+
+    def _join(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def _receive(self, line: bytes) -> None:
+        try:
+            parsed = fast.loads(line)
+        except ValueError:
+            self._write(failure(None, PARSE_ERROR, "not valid JSON in UTF-8"))
+            return
+        if parsed == []:
+            self._write(failure(None, INVALID_REQUEST, "an empty batch"))
+            return
+        batch = isinstance(parsed, list)
+        work = [(message, self._admit(as_object(message))) for message in (parsed if batch else [parsed])]
+        if any(as_object(message).get("method") == "tools/call" for message, _ in work):
+            thread = threading.Thread(target=self._respond, args=(work, batch), daemon=True)
+            thread.start()
+            self._threads = [thread, *(other for other in self._threads if other.is_alive())]
+        else:
+            self._respond(work, batch)
+
+    def _admit(self, message: dict[str, Any]) -> Call:
+        """Register a request, or act on a cancellation, before the next line is read."""
+        params = as_object(message.get("params"))
+        meta, cancelled, count = as_object(params.get("_meta")), threading.Event(), 0
+        if message.get("method") == "notifications/cancelled" and is_id(params.get("requestId")):
+            if running := self._running.get(params["requestId"]):
+                running.cancelled.set()
+
+        def progress(text: str) -> None:
+            nonlocal count
+            if is_id(meta.get("progressToken")) and not cancelled.is_set():
+                count += 1
+                report = {"progressToken": meta["progressToken"], "progress": count, "message": text}
+                self._write({"jsonrpc": "2.0", "method": "notifications/progress", "params": report})
+
+        call = Call(meta, cancelled, progress)
+        if message.get("method") == "tools/call" and is_id(message.get("id")):
+            self._running[message["id"]] = call
+        return call
+
+    def _respond(self, work: list[tuple[Any, Call]], batch: bool) -> None:
+        replies = []
+        for message, call in work:
+            id = as_object(message).get("id")
+            try:
+                reply = self._protocol.answer(message, call)
+            except Exception as error:  # noqa: BLE001 (a bug in one call must not end the server)
+                log.trouble("server", error)
+                reply = failure(
+                    id, INTERNAL_ERROR, f"agentlink failed ({type(error).__name__}); see `agentlink doctor`"
+                )
+            if is_id(id) and self._running.get(id) is call:
+                self._running.pop(id, None)
+            if reply and not call.cancelled.is_set():
+                replies.append(reply)
+        if replies:
+            self._write(replies if batch else replies[0])
+
+    def _write(self, message: object) -> None:
+        with self._writing:
+            try:
+                files.write_all(self._output, fast.dumps(message).encode() + b"\n")
+            except BrokenPipeError:
+                pass  # the client has gone; the end of its input follows
