@@ -1,0 +1,42 @@
+"""All that is known of each client. A client is a folder with the six modules of `protocol.py`, loaded by name."""
+
+from __future__ import annotations
+
+from .. import fast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .protocol import Capture, Catalogue, Delivery, Hooks, Presence, Setup
+
+LABELS = {"claude": "Claude Code", "codex": "Codex"}
+NAMES = tuple(LABELS)
+
+
+def hooks(agent: str) -> Hooks:
+    module: Hooks = fast.load(f"agents.{agent}.hooks")
+    return module
+
+
+def catalogue(agent: str) -> Catalogue:
+    module: Catalogue = fast.load(f"agents.{agent}.catalogue")
+    return module
+
+
+def presence(agent: str) -> Presence:
+    module: Presence = fast.load(f"agents.{agent}.presence")
+    return module
+
+
+def delivery(agent: str) -> Delivery:
+    module: Delivery = fast.load(f"agents.{agent}.delivery")
+    return module
+
+
+def setup(agent: str) -> Setup:
+    module: Setup = fast.load(f"agents.{agent}.setup")
+    return module
+
+
+def capture(agent: str) -> Capture:
+    module: Capture = fast.load(f"agents.{agent}.capture")
+    return module

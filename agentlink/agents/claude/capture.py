@@ -1,0 +1,50 @@
+"""Catches the output of Claude Code's failing commands, which no hook may replace.
+
+An EXIT trap rewrites the file in which the client collects the output. The command itself is never touched,
+so the user's permission rules see exactly what they would without us.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from ... import files, paths, system
+from .. import shell
+from . import NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ...records import Event, Reply
+
+
+def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
+    path = os.environ.get("CLAUDE_ENV_FILE")
+    if event.kind != "start" or not path:
+        return
+    # A command's exports reach the trap, so the store is named here.
+    ours = f"AGENTLINK_HOME={shell.quote(paths.store())} {shell.join(paths.own_command('trap', NAME))}"
+    script = '"${BASH_EXECUTION_STRING:-${ZSH_EXECUTION_STRING:-}}"'
+    skip = '[ "$__rc" = 0 ] || [ "${!:-0}" != 0 ]'  # it passed, or a background job may still write
+    action = (
+        f'{{ __rc=$?; set +eux; {skip} || {ours} "$__rc" {shell.quote(event.cwd)} {script} </dev/null; }} 2>/dev/null'
+    )
+    line = f"trap {shell.quote(action)} EXIT\n"
+    if line not in files.read_text(path):
+        with open(path, "ab") as file:
+            file.write(os.fsencode(line))
+
+
+def trapped(script: str) -> tuple[str, str, str] | None:
+    """The command, the session's id and the output's file, unless stdout is no longer the client's own file.
+
+    After `exec >log` it is the user's, and must not be touched.
+    """
+    path = system.path_of(1) if stat.S_ISREG(os.fstat(1).st_mode) else ""
+    parts = path.split("/")
+    if len(parts) < 6 or parts[-2] != "tasks" or not path.endswith(".output"):
+        return None
+    command = shell.first_word(script.partition(" && eval ")[2])
+    return (command, parts[-3], path) if command and f"claude-{os.getuid()}" in parts else None

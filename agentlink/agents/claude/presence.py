@@ -1,0 +1,60 @@
+"""Which Claude Code sessions are open: its registry, checked against the live processes."""
+
+from __future__ import annotations
+
+import os
+
+from ... import files, system
+from ...files import as_text
+from ...records import Session
+from . import NAME
+from . import home as _home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def home() -> str:
+    return _home()
+
+
+def registration(pid: int) -> dict[str, Any]:
+    """A live process's entry, or {}. The file outlives a killed client, and its pid may be reused."""
+    record = files.read_object(_home("sessions", f"{pid}.json"))
+    if not record and os.path.exists(_home("sessions", f"{pid}.json")):
+        record = files.read_object(_home("sessions", f"{pid}.json"))  # it is rewritten in place
+    alive = as_text(record.get("sessionId")) and system.is_running(pid, str(record.get("procStart") or ""))
+    return record if alive else {}
+
+
+def open_sessions(known: list[Session], id: str = "") -> list[Session]:
+    by_id, found = {session.id: session for session in known}, {}
+    stems = [name.removesuffix(".json") for name in files.names_in(_home("sessions")) if name.endswith(".json")]
+    for pid in (int(stem) for stem in stems if stem.isascii() and stem.isdigit()):
+        record = registration(pid)
+        if not record or id not in ("", record["sessionId"]):
+            continue
+        headless = as_text(record.get("entrypoint")).startswith("sdk")
+        if headless and record["sessionId"] in found:
+            continue  # also open in a terminal, which is the one to talk to
+        session = by_id.get(record["sessionId"]) or Session(NAME, record["sessionId"])
+        if not session.path:
+            changed = files.modified_at(_home("sessions", f"{pid}.json"))
+            session.updated_at, session.title = changed, as_text(record.get("name")) or None
+        status = record.get("status")
+        session.state = status if status in ("busy", "waiting") else "busy" if headless and not status else "idle"
+        session.cwd = as_text(record.get("cwd"))
+        session.pid, session.seat, session.headless = pid, f"{pid}:{record.get('procStart', '')}", headless
+        found[session.id] = session
+    return list(found.values())
+
+
+def caller(meta: dict[str, Any] | None) -> str:
+    """Read on every call: the id in the environment goes stale on /clear."""
+    if meta and "threadId" in meta:
+        return ""  # another client, even if it was started from a Claude Code shell
+    for pid in system.ancestors():
+        if record := registration(pid):
+            return as_text(record["sessionId"])
+    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")

@@ -1,0 +1,41 @@
+"""Codex's hook payloads and replies. One unknown field in a reply makes Codex discard all of it."""
+
+from __future__ import annotations
+
+from .. import payloads
+from . import NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Event, Reply
+
+CONTEXT_BYTES = 9000  # Codex cuts context near 10,000
+_SHOWN = 40_000  # bytes of a command's output
+KINDS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PermissionRequest": "permission",
+    "PostToolUse": "after_tool",
+    "Stop": "stop",
+    "Interrupt": "stop",
+    "SessionEnd": "end",
+}
+
+
+def decode(payload: dict[str, Any]) -> Event | None:
+    return payloads.decode(NAME, KINDS, payload)
+
+
+def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
+    fields: dict[str, Any] = {}
+    if reply.command is not None:
+        # Codex takes a rewrite only with "allow", which approves nothing: sandbox, rules and prompts still apply.
+        fields = {"permissionDecision": "allow", "updatedInput": {**payload["tool_input"], "command": reply.command}}
+    return payloads.encode(event, reply.context, fields), "", 0
+
+
+def unfiltered_size(size: int, failed: bool) -> int:
+    return min(size, _SHOWN)

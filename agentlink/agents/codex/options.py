@@ -1,0 +1,67 @@
+"""What the user has configured in Codex, as far as it decides how a thread may be reached."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+
+from ... import files, system
+from ...errors import AgentlinkError
+from ...files import as_object
+from ...records import Session
+from . import home, layers, rollouts, toml
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NO_SANDBOX = "danger-full-access"
+_NO_SANDBOX_FLAGS = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", _NO_SANDBOX)
+
+
+def read(path: str) -> dict[str, Any]:
+    try:
+        return toml.parse(files.read_text(path)).data
+    except toml.TomlError as error:
+        raise AgentlinkError(f"{path} does not parse ({error}); correct it") from None
+
+
+def configurations(cwd: str) -> list[dict[str, Any]]:
+    return [read(os.path.join(layer, "config.toml")) for layer in layers(cwd)]
+
+
+def lacks_sandbox(session: Session) -> bool:
+    if used := rollouts.settings(session.path) if session.path else {}:
+        policy = as_object(used.get("sandbox_policy"))
+        profile = as_object(used.get("permission_profile"))
+        open_disk = as_object(profile.get("file_system")).get("type") == "unrestricted"
+        kinds = (policy.get("type"), policy.get("mode"), profile.get("type"))
+        return open_disk or any(kind in (_NO_SANDBOX, "external-sandbox", "disabled", "external") for kind in kinds)
+    # Before its first turn a thread has recorded nothing, so any sign of a Codex without a sandbox counts.
+    commands = [argv for argv in system.command_lines() if any("codex" in word for word in argv[:2])]
+    if any(flag in word for argv in commands for word in argv[1:] for flag in _NO_SANDBOX_FLAGS):
+        return True
+    sources = [*(os.path.join(layer, "config.toml") for layer in layers(session.cwd)), *_glob(home(), "*.config.toml")]
+    return any(_NO_SANDBOX in repr(read(path)) for path in sources)
+
+
+def _glob(folder: str, pattern: str) -> list[str]:
+    return glob.glob(os.path.join(glob.escape(folder), pattern))
+
+
+def without_skill_mentions(text: str, cwd: str) -> str:
+    """Codex loads a skill whose $name is in a prompt. A word joiner behind the $ keeps it a word."""
+    if not re.search(r"\$\w", text):
+        return text
+    roots = [*layers(cwd), *(os.path.join(os.path.dirname(layer), ".agents") for layer in layers(cwd))]
+    patterns = ("skills/*/SKILL.md", "skills/*/*/SKILL.md", "skills/.system/*/SKILL.md")
+    found = [path for root in [*roots, os.path.expanduser("~/.agents")] for p in patterns for path in _glob(root, p)]
+    names = {path.split("/")[-2] for path in found}
+    names.update(name for path in found for name in re.findall(r"(?m)^name: *[\"']?([\w:-]+)", files.read_text(path)))
+
+    def guard(match: re.Match[str]) -> str:
+        is_skill = match[1] in names or ":" in match[1].strip(":") or text.startswith("](", match.end())
+        return f"$\u2060{match[1]}" if is_skill else match[0]
+
+    return re.sub(r"\$([\w:-]+)", guard, text)

@@ -1,0 +1,62 @@
+"""Which Codex threads are open: the writer's lock, and the last turn event in the log."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ... import files, pulse, system
+from ...files import as_text
+from ...records import Session
+from . import NAME, rollouts
+from . import home as _home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_RECENT_SECONDS = 15 * 60
+
+
+def home() -> str:
+    return _home()
+
+
+def has_locks() -> bool:
+    return os.path.isdir(_home("thread-writer-locks"))
+
+
+def open_sessions(known: list[Session], id: str = "") -> list[Session]:
+    if has_locks():
+        by_id, found = {session.id: session for session in known}, []
+        for name in files.names_in(_home("thread-writer-locks")):
+            thread, lock = name.removesuffix(".lock"), _home("thread-writer-locks", name)
+            if name.endswith(".lock") and not name.startswith(".") and id in ("", thread) and system.is_locked(lock):
+                found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
+    else:
+        recent = time.time() - _RECENT_SECONDS
+        found = [s for s in known if s.updated_at > recent and not rollouts.is_archived(s.path)]
+    for session in found:
+        event, trigger = rollouts.last_turn(session.path) if session.path else ("", "")
+        # Its latest turn decides, not its first: either kind of client can resume the other's thread.
+        session.headless = trigger == "exec" if trigger else _began_headless(session.path)
+        session.paused = event == "turn_aborted"
+        session.state = "idle"
+        if event == "task_started":
+            session.state = "waiting" if pulse.last(NAME, session.id)[0] == "permission" else "busy"
+    return found
+
+
+def _began_headless(path: str) -> bool:
+    try:
+        with rollouts.open_log(path) as file:
+            return rollouts.header(file).get("source") == "exec"
+    except OSError:
+        return False
+
+
+def caller(meta: dict[str, Any] | None) -> str:
+    """Never by parent process: one daemon hosts many threads. A subagent's calls count as its root thread's."""
+    if meta is None:
+        return os.environ.get("CODEX_THREAD_ID", "")
+    return as_text(meta.get("sessionId") or meta.get("threadId")) if "threadId" in meta else ""

@@ -1,0 +1,94 @@
+"""Codex's log files: where they are, how to open one, and what its first and last lines say."""
+
+from __future__ import annotations
+
+import os
+
+from ... import fast, files
+from ...files import as_object, as_text
+from .. import jsonl
+from . import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import IO, Any
+
+_ID_LENGTH = 36
+_TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
+
+
+def _walk(folder: str, depth: int) -> Iterator[str]:
+    for name in files.names_in(folder):
+        if name.endswith((".jsonl", ".jsonl.zst")):
+            if name.startswith("rollout-"):
+                yield f"{folder}/{name}"
+        elif depth:
+            yield from _walk(f"{folder}/{name}", depth - 1)
+
+
+def every_path() -> list[str]:
+    return [*_walk(home("sessions"), 3), *_walk(home("archived_sessions"), 3)]
+
+
+def ids_of(path: str) -> tuple[str, str]:
+    """The thread's id and the file's own, from rollout-<time>-<thread>[_<segment>].jsonl. A rewind adds a segment."""
+    first, _, segment = path.rpartition("/")[2].partition(".jsonl")[0].partition("_")
+    return first[-_ID_LENGTH:], segment or first[-_ID_LENGTH:]
+
+
+def recency(path: str) -> tuple[str, bool]:
+    """Sorts one thread's files. Segment ids rise with time; the time in the name is local and may not."""
+    thread, own = ids_of(path)
+    return "" if own == thread else own, not path.endswith(".zst")
+
+
+def open_log(path: str) -> IO[bytes]:
+    if path.endswith(".zst"):
+        file: IO[bytes] = fast.load("agents.codex.compressed").unpack(path)  # rare, and heavy to import
+        return file
+    return open(path, "rb")
+
+
+def header(file: IO[bytes]) -> dict[str, Any]:
+    """The payload of `session_meta`. In the oldest files the first line is the payload itself."""
+    record = jsonl.parse(next(jsonl.forwards(file), b""))
+    if record.get("type") == "session_meta":
+        return as_object(record.get("payload"))
+    return {**record, "unwrapped": True} if "id" in record and "type" not in record else {}
+
+
+def _latest(path: str, needles: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    quoted = [f'"{needle}"'.encode() for needle in needles]
+    try:
+        with open_log(path) as file:
+            for _, line in jsonl.backwards(file):
+                if any(needle in line[:200] for needle in quoted):
+                    yield jsonl.parse(line)
+    except OSError:
+        return
+
+
+def last_turn(path: str) -> tuple[str, str]:
+    """The last turn event, and what started that turn ("user", "queue", "exec" or "")."""
+    last = ""
+    for record in _latest(path, _TURN_EVENTS):
+        event = as_object(record.get("payload"))
+        if event.get("type") in _TURN_EVENTS:
+            last = last or event["type"]
+        if event.get("type") == "task_started":
+            return last, as_text(as_object(event.get("turn_attribution")).get("turn_trigger"))
+    return last, ""
+
+
+def settings(path: str) -> dict[str, Any]:
+    """The model, sandbox and approval policy that the thread last ran with; {} before its first turn."""
+    for record in _latest(path, ("turn_context", "thread_settings_applied")):
+        payload = as_object(record.get("payload"))
+        if found := payload if record.get("type") == "turn_context" else as_object(payload.get("thread_settings")):
+            return found
+    return {}
+
+
+def is_archived(path: str) -> bool:
+    return path.startswith(home("archived_sessions") + os.sep)

@@ -1,0 +1,129 @@
+"""Edits a client's JSON settings so that everything we do not change keeps its exact text."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import AgentlinkError
+from .plans import BACKUP_SUFFIX, Edit, read_exactly
+
+Json = dict[str, Any]
+_BOM = "\ufeff"
+_decode = json.JSONDecoder().raw_decode
+
+
+def parse(path: str, text: str | None) -> Json:
+    try:
+        data = json.loads((text or "").removeprefix(_BOM)) if (text or "").strip(_BOM + " \t\r\n") else {}
+    except json.JSONDecodeError as error:
+        raise AgentlinkError(f"{path} line {error.lineno}: {error.msg}; correct it. Nothing was changed") from None
+    if not isinstance(data, dict):
+        raise AgentlinkError(f"{path} line 1: expected a JSON object; correct it. Nothing was changed")
+    return data
+
+
+def section(data: Json, key: str, kind: type, path: str) -> Any:
+    """`data[key]`, created if it is missing."""
+    if data.get(key) is None:
+        data[key] = kind()
+    if not isinstance(data[key], kind):
+        what = "an object" if kind is dict else "a list"
+        raise AgentlinkError(f'"{key}" in {path} must be {what}; correct it. Nothing was changed')
+    return data[key]
+
+
+def drop_if_empty(data: Json, key: str) -> None:
+    if data.get(key) in ({}, []):
+        del data[key]
+
+
+def adding(path: str, add: Callable[[Json], None], remove: Callable[[Json], None]) -> Edit:
+    old = read_exactly(path)
+    data = parse(path, old)
+    without = copy.deepcopy(data)
+    remove(without)
+    had_ours = without != data
+    add(data)
+    return Edit(path, old, rewrite(old, data), had_ours)
+
+
+def removing(path: str, remove: Callable[[Json], None]) -> Edit:
+    old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
+    data = parse(path, old)
+    remove(data)
+    if data == parse(path, old):
+        return Edit(path, old, old, False)
+    if backup is None:  # we made the file
+        return Edit(path, old, rewrite(old, data) if data else None, True)
+    try:
+        untouched = _without_empties(parse(path, backup)) == _without_empties(data)
+    except AgentlinkError:
+        untouched = False
+    return Edit(path, old, backup if untouched else rewrite(old, data), True)
+
+
+def _without_empties(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    inner = {key: _without_empties(held) for key, held in value.items()}
+    return {key: held for key, held in inner.items() if held not in ({}, [], None)}
+
+
+def rewrite(text: str | None, data: Json) -> str:
+    if text is None or "{" not in text:
+        return json.dumps(data, indent=2) + "\n"
+    indent = re.search(r"\n([ \t]+)\S", text)
+    writer = _Writer(text, indent[1] if indent else "  ", "\r\n" if "\r\n" in text else "\n")
+    start = text.index("{")
+    return text[:start] + writer.value(data, start, 0) + text[_decode(text, start)[1] :]
+
+
+class _Writer:
+    def __init__(self, text: str, indent: str, newline: str) -> None:
+        self._text, self._indent, self._newline = text, indent, newline
+
+    def _break(self, depth: int) -> str:
+        return self._newline + self._indent * depth
+
+    def _fresh(self, value: Any, depth: int) -> str:
+        return json.dumps(value, indent=self._indent).replace("\n", self._break(depth))
+
+    def _skip(self, at: int) -> int:
+        while self._text[at] in " \t\r\n,:":
+            at += 1
+        return at
+
+    def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
+        """Each member's key (in a list, its value), and where it, its value and its end are."""
+        found, at = [], self._skip(start + 1)
+        while self._text[at] not in "]}":
+            key, end = _decode(self._text, at)
+            value_at = self._skip(end) if self._text[start] == "{" else at
+            end = _decode(self._text, value_at)[1]
+            found.append((key, at, value_at, end))
+            at = self._skip(end)
+        return found
+
+    def value(self, new: Any, start: int, depth: int) -> str:
+        """`new`, written in place of the value that begins at `start`."""
+        old, end = _decode(self._text, start)
+        if old == new:
+            return self._text[start:end]
+        if type(old) is not type(new) or not isinstance(new, (dict, list)) or not old or not new:
+            return self._fresh(new, depth)
+        members, parts = self._members(start), []
+        for key in new:
+            _, at, value_at, stop = next((m for m in reversed(members) if m[0] == key), (None, 0, 0, 0))
+            if isinstance(new, list):
+                parts.append(self._text[at:stop] or self._fresh(key, depth + 1))
+            elif at:
+                parts.append(self._text[at:value_at] + self.value(new[key], value_at, depth + 1))
+            else:
+                parts.append(f"{json.dumps(key)}: {self._fresh(new[key], depth + 1)}")
+        opening, closing = self._text[start : members[0][1]], self._text[members[-1][3] : end]
+        between = self._text[members[0][3] : members[1][1]] if len(members) > 1 else "," + (opening[1:] or " ")
+        return opening + between.join(parts) + closing

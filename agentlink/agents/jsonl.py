@@ -1,0 +1,67 @@
+"""Reads JSON-lines transcripts from either end, in bounded memory, while their client is writing them."""
+
+from __future__ import annotations
+
+import os
+
+from .. import fast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import IO, Any
+
+    from ..records import Damage
+
+_BLOCK = 64 * 1024
+_LONGEST_LINE = 64 * 2**20
+
+
+def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:
+    """Each line's offset and bytes, last first. With `limit`, only lines within about that many bytes of the end."""
+    size = file.seek(0, os.SEEK_END)
+    position = size if end is None else min(end, size)
+    floor = 0 if limit is None else max(0, position - limit)
+    pieces: list[bytes] = []  # of the line that is being gathered, last first
+    while position > floor:
+        start = max(0, position - _BLOCK)
+        file.seek(start)
+        block = file.read(position - start)
+        position, stop = start, len(block)
+        while (cut := block.rfind(b"\n", 0, stop)) >= 0:
+            line = block[cut + 1 : stop] + b"".join(reversed(pieces))
+            pieces, stop = [], cut
+            if line.strip():
+                yield start + cut + 1, line
+        pieces.append(block[:stop])
+        if len(pieces) * _BLOCK > _LONGEST_LINE:
+            pieces = [b"?"]  # it will count as damaged
+    if position == 0 and (line := b"".join(reversed(pieces))).strip():
+        yield 0, line
+
+
+def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Iterator[bytes]:
+    file.seek(start)
+    taken = 0
+    while (limit is None or taken < limit) and (line := file.readline(_LONGEST_LINE)):
+        taken += len(line)
+        yield line
+
+
+def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
+    """The line's object, or {} if it is half written or damaged."""
+    try:
+        record = fast.loads(line.decode(errors="replace").lstrip("\ufeff"))
+    except ValueError:
+        record = None
+    if isinstance(record, dict):
+        return record
+    if damage:
+        damage.lines += 1
+    return {}
+
+
+def pass_over(line: bytes, damage: Damage) -> None:
+    """Count a line that need not be parsed, if it is plainly broken."""
+    if not (line.startswith(b"{") and line.rstrip().endswith(b"}")):
+        parse(line, damage)

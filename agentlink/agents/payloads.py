@@ -1,0 +1,34 @@
+"""The part of a hook's payload and reply that the clients have in common."""
+
+from __future__ import annotations
+
+from .. import fast
+from ..files import as_object, as_text
+from ..records import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
+    name, session_id = as_text(payload.get("hook_event_name")), as_text(payload.get("session_id"))
+    if not name or not session_id:
+        raise ValueError("the payload names no event or no session")
+    if name not in kinds:
+        return None
+    event = Event(agent, name, kinds[name], session_id, as_text(payload.get("cwd")))
+    event.transcript = as_text(payload.get("transcript_path"))
+    event.permission_mode = as_text(payload.get("permission_mode"))
+    event.in_subagent = bool(payload.get("agent_id"))
+    event.takes_context = event.kind in ("start", "prompt", "after_tool")
+    event.call_id = as_text(payload.get("tool_use_id"))
+    if payload.get("tool_name") == "Bash":
+        event.command = as_text(as_object(payload.get("tool_input")).get("command"))
+    return event
+
+
+def encode(event: Event, context: list[str], fields: dict[str, Any]) -> str:
+    if context:
+        fields = {**fields, "additionalContext": "\n\n".join(context)}
+    return fast.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""

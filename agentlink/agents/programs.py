@@ -1,0 +1,123 @@
+"""Finds and runs a client's own program."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+from .. import config, files, paths
+from ..errors import AgentlinkError
+from ..redact import mask
+from . import LABELS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
+
+FORK_SECONDS = 600
+# They would make the child take itself for part of the session that we happen to run under.
+_SESSION_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CODEX_THREAD_ID",
+)
+
+
+def on_path(name: str) -> list[str]:
+    """Every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
+    found = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return [path for path in found if _is_program(path)]
+
+
+def _is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def find(agent: str) -> str:
+    """The user's choice, else what PATH has, else what `install` found: a client may give us a bare PATH."""
+    if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
+        candidates = [chosen] if os.path.isabs(chosen) else on_path(chosen)
+    else:
+        recorded = files.as_object(files.read_object(paths.store("install.json")).get(agent))
+        candidates = [*on_path(agent), files.as_text(recorded.get("program"))]
+    return next((path for path in candidates if _is_program(path)), "")
+
+
+@contextmanager
+def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options: Any) -> Iterator[Any]:
+    """A running client, which is ended, with its children, on the way out."""
+    program = find(agent)
+    if not program:
+        fix = f"install it, or run `agentlink config {agent}_command /path/to/{agent}`"
+        raise AgentlinkError(f"{LABELS[agent]}'s program `{agent}` was not found; {fix}")
+    inherited = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
+    # npm's launchers need the `node` that usually lies beside them.
+    inherited["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program)])
+    try:
+        process = subprocess.Popen([program, *arguments], env={**inherited, **env}, start_new_session=True, **options)
+    except OSError as error:
+        raise AgentlinkError(f"cannot start {program}: {error.strerror}; reinstall {LABELS[agent]}") from None
+    with process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(
+    agent: str,
+    arguments: Sequence[str],
+    *,
+    stdin: str = "",
+    cwd: str = "/",
+    env: dict[str, str] | None = None,
+    timeout: float = 20,
+    wanted: Callable[[], bool] = lambda: True,
+) -> tuple[int, str, str]:
+    """The exit code, stdout and stderr. Files, not pipes: a child that outlives the client must not hang us."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        deadline = time.monotonic() + timeout
+        with started(agent, arguments, env or {}, cwd=cwd, stdin=given, stdout=out, stderr=err) as process:
+            while process.poll() is None:
+                if time.monotonic() > deadline:
+                    raise AgentlinkError(f"`{agent}` did not finish within {timeout:g} s; check its login and network")
+                if not wanted():
+                    raise AgentlinkError("it was withdrawn")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.5)
+        out.seek(0)
+        err.seek(0)
+        return process.returncode, out.read().decode(errors="replace"), err.read().decode(errors="replace")
+
+
+@contextmanager
+def folder_or_empty(folder: str) -> Iterator[str]:
+    if os.path.isdir(folder):
+        yield folder
+    else:
+        with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as empty:
+            yield empty
+
+
+def failure(agent: str, report: str) -> AgentlinkError:
+    """A client's error, in plain words."""
+    text = " ".join(mask(report).split())[-400:] or "it gave no reason"
+    if any(sign in text.lower() for sign in ("401", "login", "logged in", "api key", "api_key", "unauthorized")):
+        return AgentlinkError(f"{LABELS[agent]} is not logged in ({text}); run `{agent}` and log in")
+    return AgentlinkError(f"{LABELS[agent]} reported an error: {text}")

@@ -1,0 +1,39 @@
+"""What a client tells `mail` about reaching a session, and about a message that was sent."""
+
+from __future__ import annotations
+
+INBOX = "inbox"  # agentlink's own, emptied by the target's hooks
+FORK = "fork"
+
+
+class Offer:
+    def __init__(self, route: str = "", why: str = "") -> None:
+        self.route = route  # wakes the session; "" if nothing may
+        self.why = why  # why there is no route, as words that follow "the session"
+        self.separates_turns = False  # the route gives each message a turn of its own, however busy the session is
+        self.only_answers = False  # the route is only for answers to the session's own questions
+        self.from_outside = False  # sending from this process would skip one of the user's controls
+        self.control = ""  # "hold" or "refuse", by the user's settings
+        self.control_why = ""
+        self.no_fork = ""  # why a fork is ruled out
+
+
+class Trace:
+    """`state` is one of:
+
+    unseen     the transcript has nothing
+    accepted   the client has it, but the model does not yet
+    held       the client is holding it for its user
+    delivered  the model has it
+    answered   `text` is the final message of a turn that served nobody else
+    lost       the turn is over, and `text` says why it gave no answer
+    """
+
+    def __init__(self, state: str, text: str = "") -> None:
+        self.state = state
+        self.text = text
+
+
+SHARED_TURN = "its turn also served another message, so its final words may not be for you"
+INTERRUPTED = "its user interrupted the turn"
+NO_WORDS = "its turn ended with no message"

@@ -1,0 +1,1 @@
+"""Lists, finds and reads the sessions of every client."""

@@ -1,0 +1,153 @@
+"""Which sessions there are, and which one a name means."""
+
+from __future__ import annotations
+
+import os
+import time
+from bisect import bisect_left
+
+from .. import agents, config, projects
+from ..errors import AgentlinkError, UsageError
+from ..records import Damage, Session
+from . import summaries
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
+
+_SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
+_SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
+
+
+class Ambiguous(AgentlinkError):
+    def __init__(self, name: str, candidates: list[Session]) -> None:
+        shown = "; ".join(f'{s.agent}:{s.short_id} "{caption(s)[:50]}" ({s.state})' for s in candidates[:8])
+        more = f"; and {len(candidates) - 8} more" if len(candidates) > 8 else ""
+        super().__init__(f"{name!r} matches {len(candidates)} sessions; use one of these ids: {shown}{more}")
+
+
+def caption(session: Session) -> str:
+    return " ".join((session.title or session.opening or "no prompt yet").split())
+
+
+class Directory:
+    """A snapshot of the clients' stores. A transcript is opened only when a result needs it."""
+
+    def __init__(self, agent_names: Sequence[str] = agents.NAMES) -> None:
+        self.damage = Damage()
+        self._settings = config.load()
+        self._cache = summaries.Summaries()
+        self._names = {agent: agents.catalogue(agent).names() for agent in agent_names}
+        found: list[Session] = []
+        for agent in agent_names:
+            known = agents.catalogue(agent).sessions()
+            found += known + [s for s in agents.presence(agent).open_sessions(known) if not s.path]
+        self._all = sorted(found, key=lambda session: -session.updated_at)
+        self._ids = sorted(session.id for session in found)
+
+    def _shorten(self, id: str) -> str:
+        at = bisect_left(self._ids, id)
+        others = [other for other in self._ids[max(0, at - 1) : at + 2] if other != id]
+        return id[: max([_SHORT_ID, *(len(os.path.commonprefix([id, other])) + 1 for other in others)])]
+
+    def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
+        for session in sessions:
+            try:
+                if session.path:
+                    self._cache.fill(session)
+            except (OSError, ValueError) as error:
+                if session.path not in self.damage.files:
+                    self.damage.files.append(session.path)
+                if hidden:
+                    raise AgentlinkError(f"cannot read {session.path}: {error}") from None
+                if session.state == "closed":
+                    continue
+            if config.is_excluded(session.cwd, self._settings):
+                self._cache.forget(session)
+                continue
+            if name := self._names[session.agent].get(session.id):
+                session.title = summaries.clip(name)
+            session.short_id = self._shorten(session.id)
+            # An open session in which nothing was said can be messaged, unless it is a fork of our own.
+            fresh = session.state != "closed" and not session.opening
+            if hidden or (not session.headless if fresh else not session.hidden):
+                yield session
+
+    def recent(self, days: float, running_only: bool, project: str, limit: int) -> tuple[list[Session], bool]:
+        """Open sessions first, then the newest; and whether `limit` left any out. 0 means no bound."""
+        since = time.time() - days * 86400 if days else float("-inf")
+        closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]
+        found: list[Session] = []
+        more = False
+        for session in self._described([s for s in self._all if s.state != "closed"] + closed):
+            if not project or (session.cwd and projects.root(session.cwd) == project):
+                if more := bool(limit and len(found) == limit):
+                    break
+                found.append(session)
+        self._cache.save()
+        return found, more
+
+    def find(self, name: str, rather_not: str = "") -> Session:
+        """`rather_not` is the id of a session that a vague name does not mean while it could mean another."""
+        agent, colon, rest = name.strip().partition(":")
+        agent, wanted = (agent.lower(), rest.strip()) if colon and agent.lower() in self._names else ("", name.strip())
+        if not agent and not wanted:
+            raise UsageError("name a session by its id, title, branch or folder")
+        matches = self._matches([s for s in self._all if agent in ("", s.agent)], wanted)
+        self._cache.save()
+        if not matches and len(wanted) >= _SURE_PREFIX:
+            below = [s for each in self._names if agent in ("", each) for s in agents.catalogue(each).subagents(wanted)]
+            matches = [*self._described(below, hidden=True)]
+        matches = [session for session in matches if session.id != rather_not] or matches
+        if len(matches) > 1:
+            raise Ambiguous(name, sorted(matches, key=lambda session: session.state == "closed"))
+        if not matches:
+            unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
+            raise AgentlinkError(f"no session matches {name!r}{unreadable}; list the sessions to see their ids")
+        return matches[0]
+
+    def _matches(self, among: Sequence[Session], wanted: str) -> list[Session]:
+        lower = wanted.casefold()
+        by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.startswith(lower)]
+        if by_id and (len(wanted) >= _SURE_PREFIX or by_id[0].id == wanted):
+            return [*self._described(by_id, hidden=len(by_id) == 1)]
+        visible = [*self._described(among)]
+        words = " ".join(lower.split())
+        exact = [s for s in visible if caption(s).casefold() == words]
+        return exact or [s for s in visible if s in by_id or words in caption(s).casefold() or _is_place(s, wanted)]
+
+
+def _is_place(session: Session, wanted: str) -> bool:
+    folder = session.cwd == wanted.rstrip("/") or wanted.casefold() in os.path.basename(session.cwd).casefold()
+    return folder or wanted.casefold() in (session.branch or "").casefold()
+
+
+def look_up(agent: str, id: str, seat: str = "") -> Session | None:
+    """One session as it is right now. With `seat`, a closed one gives way to the one now in its process."""
+    known = agents.catalogue(agent).sessions(id)
+    running = agents.presence(agent).open_sessions(known, id)
+    if not running and seat:
+        for other in agents.presence(agent).open_sessions([]):
+            if other.seat == seat and other.id != id:
+                return look_up(agent, other.id)
+    session = next(iter(running or known), None)
+    if session:
+        session.short_id = session.id
+        try:
+            if session.path:
+                summaries.summarise(session)
+        except (OSError, ValueError):
+            pass  # it can be reached without a title
+    return session
+
+
+def caller(meta: dict[str, Any] | None) -> Session | None:
+    """The session that is making this MCP call or, with `meta` None, running this command."""
+    for agent in reversed(agents.NAMES):
+        if id := agents.presence(agent).caller(meta):
+            session = look_up(agent, id) or Session(agent, id)
+            name = agents.catalogue(agent).names().get(id)
+            session.title = summaries.clip(name) if name else session.title
+            return session
+    return None

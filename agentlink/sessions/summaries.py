@@ -1,0 +1,73 @@
+"""Remembers each transcript's summary in index.db, for as long as its size and time stay the same."""
+
+from __future__ import annotations
+
+from .. import agents, fast, log
+from ..errors import StoreError
+from ..records import Session
+from ..redact import mask
+from ..store.database import Database
+
+MIGRATIONS = (("CREATE TABLE summaries (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, summary TEXT NOT NULL)",),)
+_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
+_READER = 1  # raise it when summaries change, so that old ones are made anew
+_TITLE_LENGTH = 200
+
+
+def clip(text: str) -> str:
+    """Masked before it is cut, or the cut could leave part of a secret that no pattern knows."""
+    text = mask(text[: _TITLE_LENGTH * 40])
+    return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
+
+
+def summarise(session: Session) -> None:
+    """Without the cache. What the live client said about the session wins over its transcript."""
+    cwd, headless = session.cwd, session.headless
+    agents.catalogue(session.agent).summarise(session)
+    session.title, session.opening = session.title and clip(session.title), clip(session.opening)
+    if session.state != "closed":
+        session.cwd, session.headless = cwd or session.cwd, headless
+
+
+class Summaries:
+    """A cache only: if the store is read-only or broken, everything still works without it."""
+
+    def __init__(self) -> None:
+        self._new: list[tuple[str, str, str]] = []
+        try:
+            with Database(["index.db"], MIGRATIONS, write=False) as db:
+                self._known = {row[0]: row[1:] for row in db.rows("SELECT path, stamp, summary FROM summaries")}
+        except StoreError:
+            self._known = {}
+
+    def fill(self, session: Session) -> None:
+        stamp, summary = self._known.get(ascii(session.path), ("", ""))
+        if session.state == "closed" and stamp == self._stamp(session):
+            for name, value in zip(_FIELDS, fast.loads(summary)):
+                setattr(session, name, value)
+        else:
+            summarise(session)
+            if session.state == "closed":
+                summary = fast.dumps([getattr(session, name) for name in _FIELDS])
+                self._new.append((ascii(session.path), self._stamp(session), summary))
+
+    def forget(self, session: Session) -> None:
+        self._new = [entry for entry in self._new if entry[0] != ascii(session.path)]
+        if ascii(session.path) in self._known:
+            self._new.append((ascii(session.path), "", ""))
+
+    def save(self) -> None:
+        if not self._new:
+            return
+        try:
+            with Database(["index.db"], MIGRATIONS) as db, db.transaction():
+                for path, stamp, summary in self._new:
+                    db.run("DELETE FROM summaries WHERE path = ?", path)
+                    if stamp:
+                        db.run("INSERT INTO summaries VALUES (?, ?, ?)", path, stamp, summary)
+        except StoreError as error:
+            log.trouble("index", error)
+
+    @staticmethod
+    def _stamp(session: Session) -> str:
+        return f"{_READER} {session.size} {session.updated_at!r}"
