@@ -1,0 +1,1 @@
+"""Messages between sessions: their states, their routes, and the pairing of answers with questions."""

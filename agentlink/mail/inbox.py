@@ -1,0 +1,51 @@
+"""Hands a session its mail from inside one of its hooks."""
+
+from __future__ import annotations
+
+from .. import agents, envelope
+from ..agents.routes import INBOX
+from ..records import Event
+from ..sessions import directory
+from . import routing, settling, tracking
+from .mailbox import Letter, Mailbox
+
+_SMALLEST_PART = 1500  # with less room than this, a long message waits for the next hook instead of being cut
+
+
+def take(box: Mailbox, event: Event, room: int) -> list[str]:
+    """The messages that this event may carry, within `room` bytes. Each is taken once."""
+    target = directory.look_up(event.agent, event.session_id)
+    if not target:
+        return []
+    for letter in box.unsettled(target.id):
+        if letter.is_pending:
+            tracking.update(box, letter, target)
+    pending = [letter for letter in box.unsettled(target.id) if letter.is_pending]
+    offer = agents.delivery(event.agent).offer(target)
+    starts_turn = event.kind in ("wake", "stop")
+    if offer.control or routing.is_answering(pending) or (starts_turn and offer.route != INBOX):
+        return []
+    waiting = [letter for letter in pending if not letter.sent_at]
+    chosen = [letter for letter in waiting if letter.kind != "question"]
+    if target.headless and event.kind != "prompt":
+        chosen = [letter for letter in chosen if letter.kind == "answer"]
+    if not chosen and starts_turn and (event.kind == "stop" or target.state == "idle"):
+        chosen = [letter for letter in waiting if not letter.wants_fork][:1]  # alone, so that the reply is its answer
+    texts = []
+    for letter in chosen:
+        text = _fit(letter, room)
+        if text and settling.claim(box, letter, target, INBOX, pending, detail=""):
+            texts.append(text)
+            room -= len(text.encode()) + 2
+    return texts
+
+
+def _fit(letter: Letter, room: int) -> str:
+    def wrapped(words: str) -> str:
+        return envelope.wrap(letter.id, letter.kind, letter.sender_label, words)
+
+    words, text = letter.text, wrapped(letter.text)
+    while len(text.encode()) > room >= _SMALLEST_PART and words:
+        words = words[: len(words) * 7 // 8]
+        text = wrapped(f'{words}\n[cut; recall(id="{letter.id}") has all of it]')
+    return text if len(text.encode()) <= room else ""

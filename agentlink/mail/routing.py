@@ -1,0 +1,63 @@
+"""Decides what to do with a message that has not been sent yet. No I/O."""
+
+from __future__ import annotations
+
+import time
+
+from ..agents.routes import FORK, INBOX, Offer
+from ..records import Session
+from .mailbox import Letter
+
+_ARRIVAL_SECONDS = 10  # a sent message that has not shown up by then no longer holds back the next
+
+
+class Step:
+    """`action` is send, fork, wait, park (until the target comes back), hold or fail."""
+
+    def __init__(self, action: str, route: str = "", detail: str = "") -> None:
+        self.action = action
+        self.route = route
+        self.detail = detail
+
+
+def is_answering(others: list[Letter]) -> bool:
+    """Whether a question has the target's turn, or is about to. Anything added to that turn would blur its answer."""
+    live = [other for other in others if other.kind == "question" and other.route != FORK]
+    return any(other.state == "delivered" or (_is_arriving(other) and not other.receipt) for other in live)
+
+
+def _is_arriving(letter: Letter) -> bool:
+    return letter.state == "queued" and letter.route != FORK and letter.sent_at > time.time() - _ARRIVAL_SECONDS
+
+
+def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> Step:
+    """`others` are the target's other pending messages."""
+    route = "" if offer.only_answers and letter.kind != "answer" else offer.route
+    if offer.control == "refuse":
+        return Step("fail", detail=f"the session refuses peer messages: {offer.control_why}")
+    if letter.kind == "question" and (letter.wants_fork or not route):
+        reason = "" if letter.wants_fork else f"the session {offer.why}"
+        if offer.no_fork or not target.path:
+            obstacle = f"a fork is ruled out: {offer.no_fork or 'nothing has been said in it yet'}"
+            return Step("fail", detail=", and ".join(filter(None, (reason, obstacle))))
+        return Step("fork", FORK, reason)
+    if offer.control == "hold":
+        return Step("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
+    if not route:
+        return Step("park", INBOX, f"the session {offer.why}; this waits for its next prompt or resume")
+    if letter.kind == "question":
+        # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
+        if not offer.separates_turns and (
+            target.state != "idle" or is_answering(others) or any(map(_is_arriving, others))
+        ):
+            return Step("wait", route, busy_detail(target))
+    elif is_answering(others):
+        return Step("wait", route, "the session is answering a question, and gets this next")
+    elif offer.separates_turns and target.state != "idle" and has_hooks:
+        return Step("wait", INBOX, "the session is busy, and gets this after its next tool call or its turn")
+    return Step("send", route, busy_detail(target) if target.state != "idle" else "")
+
+
+def busy_detail(target: Session) -> str:
+    doing = {"waiting": "is waiting for its user", "busy": "is busy"}.get(target.state, "has other messages first")
+    return f"the session {doing}, and gets this once its turn allows"

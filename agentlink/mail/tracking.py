@@ -1,0 +1,109 @@
+"""Learns from the target's own records what became of a message that was sent."""
+
+from __future__ import annotations
+
+import time
+
+from .. import agents, envelope, log, system
+from ..agents.routes import FORK, INBOX, Trace
+from ..errors import AgentlinkError
+from ..records import Session
+from ..redact import mask
+from .mailbox import Letter, Mailbox
+
+_UNTAKEN_SECONDS = 5
+_LOST_SECONDS = 45  # longer than any route takes to hand a message over
+
+
+def update(box: Mailbox, letter: Letter, target: Session) -> None:
+    """`target` must have been looked up before this reads its transcript: "closed and unseen" is then final."""
+    if letter.route == FORK and letter.sent_at:
+        _watch_fork(box, letter)
+    elif letter.sent_at:
+        _apply(box, letter, target, _trace(letter, target))
+    if letter.is_pending and letter.expires_at < time.time():
+        withdraw(box, letter, "expired", "it expired " + ("unanswered" if letter.state == "delivered" else "unread"))
+
+
+def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: object) -> bool:
+    delivered, sent = letter.state == "delivered", letter.sent_at and letter.route != FORK
+    if not box.change(letter, state=state, detail=detail, **fields):
+        return False
+    if sent and not delivered and not _take_back(letter):
+        box.change(letter, detail=f"{detail}; the session's client already has it, and may still show it")
+    return True
+
+
+def _take_back(letter: Letter) -> bool:
+    try:
+        return bool(letter.receipt) and agents.delivery(letter.target_agent).withdraw(letter.target_id, letter.receipt)
+    except AgentlinkError as error:
+        log.trouble("mail", error)
+        return False
+
+
+def _watch_fork(box: Mailbox, letter: Letter) -> None:
+    # The receipt is the courier's pid, once it has started.
+    if not system.is_running(int(letter.receipt)) if letter.receipt else letter.sent_at < time.time() - _LOST_SECONDS:
+        box.change(letter, state="failed", detail="the fork was ended before it answered; ask again")
+
+
+def _trace(letter: Letter, target: Session) -> Trace:
+    start = letter.log_offset if target.path == letter.log_path and target.size >= letter.log_offset else 0
+    try:
+        return agents.delivery(target.agent).trace(target, envelope.marker(letter.id), start)
+    except OSError:  # no transcript yet
+        return Trace("unseen")
+
+
+def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
+    gone = target.state == "closed" or target.seat != letter.target_seat
+    if trace.state in ("unseen", "accepted", "held"):
+        if letter.state == "delivered":
+            box.change(letter, state="failed", detail="the session was rewound before it answered; ask again")
+        else:
+            _follow_unseen(box, letter, target, trace.state, gone)
+    elif letter.kind != "question":
+        box.change(letter, state="delivered", detail="")
+    elif trace.state == "answered":
+        box.change(letter, state="answered", answer=mask(trace.text), detail="")
+    elif trace.state == "lost":
+        box.change(letter, state="failed", detail=f"the session got it, but {mask(trace.text)}; read it, or ask again")
+    elif gone:
+        box.change(letter, state="failed", detail="the session was closed before it answered; ask again, for a fork")
+    elif target.state == "idle" and letter.state == "delivered" and target.updated_at < time.time() - _UNTAKEN_SECONDS:
+        box.change(letter, state="failed", detail="the session's turn was interrupted before it answered; ask again")
+    else:
+        doing = "is waiting for its user" if target.state == "waiting" else "is working on it"
+        box.change(letter, state="delivered", detail=f"the session has it, and {doing}")
+
+
+def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gone: bool) -> None:
+    age = time.time() - letter.sent_at
+    if letter.receipt:
+        if gone or target.paused:  # left in the client's queue, it would run unasked at some later time
+            _reclaim(box, letter)
+    elif letter.route == INBOX:
+        if gone or (target.state == "idle" and age > _LOST_SECONDS):  # the hook that took it was cut short
+            box.change(letter, sent_at=0)
+    elif gone and letter.accepted:
+        box.change(letter, sent_at=0, accepted=0, state="queued")
+    elif gone:
+        # It may have been held or refused, so no other route gets to try.
+        if age > _UNTAKEN_SECONDS:
+            box.change(letter, state="failed", detail="the session was closed without having taken it")
+    elif seen == "accepted":
+        box.change(letter, accepted=1, state="queued")
+    elif seen == "held" and letter.state != "held":
+        box.change(letter, state="held", detail="the session's client is holding it for its user")
+    elif letter.state == "queued" and age > _LOST_SECONDS:
+        box.change(letter, state="failed", detail="the session's client did not take it, and may have refused it")
+
+
+def _reclaim(box: Mailbox, letter: Letter) -> None:
+    """Take it out of the client's queue, to be routed afresh. Clearing the receipt first keeps others from trying."""
+    queued = Letter(letter.__dict__)
+    if not box.change(letter, receipt="", sent_at=time.time()):
+        return
+    if _take_back(queued):
+        letter.__dict__.update(box.change_if_pending(letter.id, sent_at=0, route="").__dict__)
