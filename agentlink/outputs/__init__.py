@@ -1,0 +1,1 @@
+"""Command outputs: cut for the model, kept whole, found again."""

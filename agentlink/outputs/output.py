@@ -1,0 +1,24 @@
+"""One command's output, and where it came from."""
+
+from __future__ import annotations
+
+import time
+
+from ..records import new_id
+
+
+class Output:
+    def __init__(self, command: str, cwd: str, agent: str = "", session: str = "") -> None:
+        self.id = new_id("o")
+        self.created_at = time.time()
+        self.command = command
+        self.cwd = cwd
+        self.agent = agent
+        self.session = session
+        self.git_commit = ""
+        self.exit_code: int | None = None  # None: it was still running, or was killed with its shell
+        self.body = b""
+        self.rule = ""
+        self.unfiltered = 0  # bytes that the model would have been shown without us
+        self.shown = 0
+        self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
