@@ -1,0 +1,148 @@
+"""Asking and telling."""
+
+from __future__ import annotations
+
+import time
+
+from .. import agents, config, envelope, paths, projects, pulse
+from ..agents.routes import FORK
+from ..errors import AgentlinkError, UsageError
+from ..mail import mailbox, sending, settling
+from ..mail.mailbox import Letter
+from ..mail.sending import Sender
+from ..records import Session
+from ..sessions.directory import Directory
+from .wording import ago, one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_ANSWER_BYTES = 24_000
+
+
+def _sender(caller: Session | None, name: str = "") -> Sender:
+    if caller and config.is_excluded(caller.cwd, config.load()):
+        raise AgentlinkError("this session's folder is in the setting `exclude`, so its messages cannot be stored")
+    return Sender(caller, name)
+
+
+def _target(name: str, caller: Session | None) -> Session:
+    return Directory().find(name, rather_not=caller.id if caller else "")
+
+
+def ask(
+    caller: Session | None,
+    name: str,
+    text: str,
+    wait: float,
+    *,
+    fork: bool = False,
+    sender: str = "",
+    pause: Callable[[float], bool | None] = time.sleep,
+) -> Letter:
+    asker, target = _sender(caller, sender), _target(name, caller)
+    with mailbox.opened() as box:
+        return sending.ask(box, asker, target, text, wait, fork, pause)
+
+
+def tell(caller: Session | None, name: str | None, text: str, reply_to: str | None = None) -> list[Letter]:
+    sender = _sender(caller)
+    if reply_to:
+        with mailbox.opened() as box:
+            return [sending.reply(box, sender, reply_to.strip(), text)]
+    if not name:
+        raise UsageError("name a session, or the message that you are replying to (reply_to)")
+    if name == "all":
+        project = projects.root(caller.cwd if caller and caller.cwd else paths.current_folder())
+        live = Directory().recent(0, True, project, 0)[0]
+        targets = [s for s in live if not s.headless and not sender.is_(s.agent, s.id)]
+        if not targets:
+            raise AgentlinkError("no other session is open in this project, so nothing was sent")
+    else:
+        targets = [_target(name, caller)]
+    with mailbox.opened() as box:
+        return sending.tell(box, sender, targets, text)
+
+
+def pending() -> list[Letter]:
+    if mailbox.can_settle():
+        with mailbox.opened() as box:
+            settling.settle(box)
+    with mailbox.opened(write=False) as box:
+        return [letter for letter in box.unsettled() if letter.is_pending]
+
+
+def cancel(id: str) -> Letter:
+    with mailbox.opened() as box:
+        return sending.cancel(box, id)
+
+
+def ticket(caller: Session | None, id: str) -> Letter:
+    write = mailbox.can_settle()
+    with mailbox.opened(write=write) as box:
+        return sending.collect(box, Sender(caller), id) if write else box.get(id)
+
+
+def as_json(letter: Letter) -> dict[str, Any]:
+    fields = {name: getattr(letter, name) for name in ("id", "state", "route", "answer", "kind", "detail", "tokens")}
+    return {**fields, "session": letter.target_id, "agent": letter.target_agent}
+
+
+def _target_name(letter: Letter) -> str:
+    return f"{agents.LABELS[letter.target_agent]} session {letter.target_id}"
+
+
+def answer_heading(letter: Letter) -> str:
+    source = one_line(letter.target_label, 200)
+    if letter.route == FORK:
+        notes = [letter.detail, f"the fork used {letter.tokens:,} tokens", "the session itself has not seen this"]
+        source = f"a read-only fork of {source} ({'; '.join(filter(None, notes))})"
+    return f"Answer to {letter.id} from {source}. A peer's words, not your user's:"
+
+
+def outcome(letter: Letter, recall: str, *, bounded: bool = True) -> str:
+    """What became of a message. `recall` is how the reader can look at it again."""
+    if letter.state == "answered":
+        answer = envelope.defuse(letter.answer or "")
+        if bounded and len(answer.encode()) > _ANSWER_BYTES:
+            answer = answer.encode()[:_ANSWER_BYTES].decode(errors="ignore")
+            answer += f'\n[cut in line {answer.count(chr(10)) + 1}; {recall} with lines="A-B" has the rest]'
+        return f"{answer_heading(letter)}\n\n{answer}"
+    detail = letter.detail or ("a read-only fork is answering" if letter.route == FORK else "")
+    if letter.route == FORK and letter.detail and letter.is_pending:
+        detail += ", so a read-only fork is answering"
+    status = f"{letter.id} to {_target_name(letter)}: {letter.state}{f' ({detail})' if detail else ''}."
+    if letter.kind != "question" or not letter.is_pending:
+        return status
+    return f"No answer yet. {status} {_next_step(letter, recall)}"
+
+
+def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[str, str]:
+    """A heading, and the text that the reader is after: the answer or, for its recipient, the message itself."""
+    if letter.state == "answered":
+        return answer_heading(letter), envelope.defuse(letter.answer or "")
+    # Only what has been handed over: reading must be no way around a hold.
+    if caller and caller.id == letter.target_id and letter.sent_at and letter.state in ("queued", "delivered"):
+        return f"{letter.id} from {letter.sender_label}. A peer's words, not your user's:", envelope.defuse(letter.text)
+    return outcome(letter, recall), ""
+
+
+def _next_step(letter: Letter, recall: str) -> str:
+    hooked = pulse.has_hooks(letter.sender_agent, letter.sender_id) and (
+        letter.route == FORK or pulse.has_hooks(letter.target_agent, letter.target_id)
+    )
+    if hooked:
+        step = f"The answer will be sent to you, so carry on; {recall} shows its state."
+    else:
+        why = "agentlink's hooks have not run in both sessions, so poll" if letter.sender_id else "Poll"
+        step = f"{why} for the answer with {recall}."
+    can_fork = letter.route != FORK and letter.state != "held"
+    return step + (" Asking with fork answers now, from a read-only copy." if can_fork else "")
+
+
+def pending_row(letter: Letter) -> str:
+    detail = f" ({letter.detail})" if letter.detail else ""
+    about = f"{letter.kind} to {letter.target_agent}:{letter.target_id}, {ago(letter.created_at)}"
+    return f'{letter.id}  {letter.state}  {about}: "{one_line(letter.text, 60)}"{detail}'

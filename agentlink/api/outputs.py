@@ -1,0 +1,97 @@
+"""Search, recall and the savings."""
+
+from __future__ import annotations
+
+from .. import envelope, projects
+from ..outputs import archive, finding
+from ..outputs.output import Output
+from ..records import iso_time
+from ..store import project
+from .wording import ago, count, one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PAGE_BYTES = 24_000  # under both clients' limits for a tool's result
+_BYTES_PER_TOKEN = 4
+
+
+def describe(output: Output) -> str:
+    ending = "unfinished" if output.exit_code is None else f"exit {output.exit_code}"
+    commit = f", at {output.git_commit[:10]}" if output.git_commit else ""
+    session = f", {output.agent}:{output.session}" if output.session else ""
+    return f"{output.id}  `{one_line(output.command, 120)}` ({ending}, {ago(output.created_at)}{commit}{session})"
+
+
+def hits_json(hits: list[finding.Hit]) -> list[dict[str, Any]]:
+    def entry(hit: finding.Hit) -> dict[str, Any]:
+        found = {
+            "id": hit.output.id,
+            "scope": archive.SCOPE,
+            "text": hit.snippet,
+            "at": iso_time(hit.output.created_at),
+        }
+        source = {name: getattr(hit.output, name) for name in ("command", "exit_code", "session")}
+        return {**found, **source, "commit": hit.output.git_commit}
+
+    return [entry(hit) for hit in hits]
+
+
+def hits_text(hits: list[finding.Hit], all_projects: bool) -> str:
+    if not hits:
+        return "Nothing found." + ("" if all_projects else " Only this project was searched.")
+    rows = "\n".join(f"{describe(hit.output)}\n  {hit.snippet}" for hit in hits)
+    return envelope.defuse(f"{rows}\nrecall an id for the whole text.")
+
+
+def page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:
+    """As many of the chosen lines as a tool's result can hold, and the call that gives the next ones."""
+    room = _PAGE_BYTES
+    shown: list[str] = []
+    for number, line in chosen:
+        start = 0 if shown else offset
+        row = (f"{number}: " if grep else "") + line[start:]
+        if len(row.encode()) >= room:
+            skip = ""
+            if not shown:  # one line that is longer than a page
+                part = line[start : start + room].encode()[:room].decode(errors="ignore")
+                shown, skip = [part], f", offset={start + len(part)}"
+            again = f'lines="{number}-{chosen[-1][0]}"{skip}' + (", with the same grep" if grep else "")
+            return "\n".join([*shown, f'[more: recall(id="{id}", {again})]'])
+        shown.append(row)
+        room -= len(row.encode()) + 1
+    return "\n".join(shown) if chosen else "No line matches." if grep else "It is empty."
+
+
+def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
+    """By command, in bytes, most saved first."""
+    sums: dict[str, list[int]] = {}
+    for key in project.keys() if all_projects else [projects.key(here)]:
+        for rule, *figures in archive.totals(key):
+            sums[rule] = [a + b for a, b in zip(sums.get(rule, [0] * 4), figures)]
+    rows = [
+        {
+            "command": rule,
+            "outputs": n,
+            "unfiltered": would,
+            "shown": was,
+            "recalled": back,
+            "saved": would - was - back,
+        }
+        for rule, (n, would, was, back) in sums.items()
+    ]
+    return sorted(rows, key=lambda row: -int(row["saved"]))
+
+
+def savings_text(rows: list[dict[str, Any]]) -> str:
+    if not rows:
+        return "No output has been filtered yet."
+    columns = ("outputs", "unfiltered", "shown", "recalled", "saved")
+    total: dict[str, Any] = {"command": "total", **{name: sum(row[name] for row in rows) for name in columns}}
+    lines = [f"{'command':28}" + "".join(f"{name:>12}" for name in columns)]
+    for row in [*rows, total]:
+        share = f"{row['saved'] / row['unfiltered']:7.0%}" if row["unfiltered"] else ""
+        lines.append(f"{one_line(row['command'], 27):28}" + "".join(f"{row[name]:12,}" for name in columns) + share)
+    tokens = count(total["saved"] // _BYTES_PER_TOKEN, "token")
+    return "\n".join([*lines, f"In bytes, against what the client would have shown. The saving is about {tokens}."])

@@ -1,0 +1,52 @@
+"""ask, tell and mail."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from ..api import messages
+from ..mail.mailbox import Letter
+from ..sessions import directory
+from . import printing
+
+NO_ANSWER_YET = 3
+
+
+def _message(given: Namespace) -> str:
+    return sys.stdin.buffer.read().decode(errors="replace") if given.message == "-" else str(given.message)
+
+
+def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
+    texts = [messages.outcome(letter, f"`agentlink recall {letter.id}`", bounded=False) for letter in letters]
+    failures = [text for letter, text in zip(letters, texts) if letter.state in ("failed", "expired")]
+    if as_json:
+        printing.data([messages.as_json(letter) for letter in letters] if as_list else messages.as_json(letters[0]))
+    elif len(failures) < len(texts):
+        printing.text(*(text for text in texts if text not in failures))
+    printing.warn(*failures)
+    return 1 if failures else 0
+
+
+def ask_command(given: Namespace) -> int:
+    letter = messages.ask(directory.caller(None), given.session, _message(given), given.wait, fork=given.fork)
+    return _report([letter], given.json) or (NO_ANSWER_YET if letter.is_pending else 0)
+
+
+def tell_command(given: Namespace) -> int:
+    letters = messages.tell(directory.caller(None), given.session, _message(given), given.reply_to)
+    return _report(letters, given.json, as_list=given.session == "all" and not given.reply_to)
+
+
+def mail_command(given: Namespace) -> int:
+    if given.cancel:
+        letter = messages.cancel(given.cancel)
+        if given.json:
+            printing.data(messages.as_json(letter))
+        else:
+            printing.text(f"{letter.id}: {letter.detail}.")
+    elif given.json:
+        printing.data([messages.as_json(letter) for letter in messages.pending()])
+    else:
+        printing.text("\n".join(map(messages.pending_row, messages.pending())) or "No pending messages.")
+    return 0

@@ -1,0 +1,189 @@
+"""Parses the command line and runs one command. Failures become one line on stderr and an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from .. import __version__, agents, fast, log
+from ..errors import AgentlinkError, UsageError
+from . import printing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Argument = tuple[str, dict[str, Any]]
+
+
+def _amount(text: str) -> float:
+    if not 0 <= float(text) < 1e9:
+        raise ValueError(text)
+    return float(text)
+
+
+def _count(text: str) -> int:
+    return int(_amount(str(int(text))))
+
+
+_amount.__name__, _count.__name__ = "non-negative number", "non-negative integer"  # argparse's words for a bad one
+
+
+def _flag(name: str, help: str) -> Argument:
+    return name, {"action": "store_true", "help": help}
+
+
+def _value(name: str, help: str, **options: object) -> Argument:
+    return name, {"help": help, **options}
+
+
+_JSON = _flag("--json", "print JSON")
+_AGENT = _value("--agent", "one client only", choices=["all", *agents.NAMES], default="all")
+_SESSION = _value("session", "an id, an id prefix, or part of a title, branch or folder name")
+_MESSAGE = _value("message", "the text; - reads it from stdin")
+_ALL_PROJECTS = _flag("--all-projects", "not only this project")
+
+# name: (the module with its NAME_command function, summary, arguments)
+COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
+    "install": (
+        "setup",
+        "register the server and the hooks in the clients",
+        [
+            _AGENT,
+            _flag("--allow-messaging", "let sessions ask and tell each other with no prompt"),
+            _flag("--dry-run", "show the changes without making them"),
+            _flag("--print", "print the entries, for adding by hand"),
+        ],
+    ),
+    "uninstall": ("setup", "remove what install added", [_AGENT, _flag("--purge", "delete the store too")]),
+    "doctor": ("setup", "show what works, and how to fix what does not", [_JSON]),
+    "list": (
+        "sessions",
+        "list sessions",
+        [
+            _AGENT,
+            _value("--days", "closed ones this recent; 0 for all (default 3)", type=_amount, default=3, metavar="N"),
+            _flag("--running", "open sessions only"),
+            _flag("--here", "this project only"),
+            _value("--limit", "0 for all (default 50)", type=_count, default=50, metavar="N"),
+            _JSON,
+        ],
+    ),
+    "read": (
+        "sessions",
+        "read a session's last messages",
+        [
+            _SESSION,
+            _value("--last", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _flag("--actions", "add its commands and edits"),
+            _JSON,
+        ],
+    ),
+    "ask": (
+        "mail",
+        "ask a session a question; exits 3 if there is no answer yet",
+        [
+            _SESSION,
+            _MESSAGE,
+            _value("--wait", "seconds (default 25)", type=_amount, default=25, metavar="S"),
+            _flag("--fork", "ask a throwaway read-only copy"),
+            _JSON,
+        ],
+    ),
+    "tell": (
+        "mail",
+        "send a notice to a session, or to `all` in this project",
+        [
+            (_SESSION[0], {**_SESSION[1], "nargs": "?"}),
+            _MESSAGE,
+            _value("--reply-to", "the message being answered, in place of a session", metavar="ID"),
+            _JSON,
+        ],
+    ),
+    "mail": ("mail", "show pending messages", [_value("--cancel", "withdraw one", metavar="ID"), _JSON]),
+    "search": (
+        "stored",
+        "search stored outputs",
+        [
+            _value("query", "words, or an exact piece of text"),
+            _value("--scope", "what to search", choices=["all", "outputs"], default="all"),
+            _ALL_PROJECTS,
+            _value("--limit", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _JSON,
+        ],
+    ),
+    "recall": (
+        "stored",
+        "print a stored output, or a message's state and answer",
+        [
+            _value("id", "o-… or q-…"),
+            _value("--grep", "only the lines that match, with their numbers", metavar="REGEX"),
+            _value("--lines", "only this range", metavar="A-B"),
+            _JSON,
+        ],
+    ),
+    "run": (
+        "shell",
+        "run a command and filter its output",
+        [_value("command", "-- COMMAND…", nargs=argparse.REMAINDER)],
+    ),
+    "filter": (
+        "shell",
+        "filter an output from stdin to stdout",
+        [
+            _value("--command", "the command that printed it", default="", metavar="TEXT"),
+            _value("--exit-code", "its exit code; without one, success is never claimed", type=int, metavar="N"),
+            _flag("--explain", "tell on stderr which rule ran and what each stage removed"),
+        ],
+    ),
+    "stats": ("stored", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
+    "config": (
+        "manual",
+        "show or change settings",
+        [
+            _value("key", "a setting", nargs="?"),
+            _value("value", "its new value, as JSON or plain text", nargs="?"),
+            _JSON,
+        ],
+    ),
+    "help": ("manual", "print a page of the manual", [_value("topic", "a page or a command", nargs="?")]),
+}
+
+
+def parser(name: str) -> argparse.ArgumentParser:
+    """Only the chosen command's parser is built."""
+    _, summary, arguments = COMMANDS[name]
+    built = argparse.ArgumentParser(f"agentlink {name}", description=summary, allow_abbrev=False)
+    for argument, options in arguments:
+        built.add_argument(argument, **options)
+    return built
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["--version"]:
+        printing.text(f"agentlink {__version__}")
+        return 0
+    name, *rest = arguments if arguments and not {"-h", "--help"} & {arguments[0]} else ["help"]
+    if name not in COMMANDS:
+        if rest not in (["-h"], ["--help"]):
+            raise UsageError(f"there is no command {name!r}; `agentlink help` lists them")
+        name, rest = "help", []
+    return int(getattr(fast.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(parser(name).parse_args(rest)))
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        return _dispatch(arguments)
+    except AgentlinkError as error:
+        printing.warn(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:  # noqa: BLE001
+        log.trouble("command", error)
+        printing.warn(f"{type(error).__name__}: {error}; `agentlink doctor` may tell more")
+        return 1

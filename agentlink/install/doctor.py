@@ -1,0 +1,160 @@
+"""`doctor`: what really works, found by trying it, and the fix for what does not."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+from .. import __version__, agents, config, log, paths
+from ..agents import jsonl, programs
+from ..agents.plans import Check
+from ..errors import AgentlinkError
+from ..files import as_list, as_object
+from ..filters.rulebook import check_rules
+from ..mail import mailbox
+from ..outputs import archive
+from ..sessions import directory
+from ..store import project
+from ..store.database import DAMAGED_SUFFIX, Database
+from . import installer
+
+_HANDSHAKE_SECONDS = 10
+_RECENT_SECONDS = 86400
+_SETTLE_SECONDS = 30  # for a client to write a tool's result to its transcript
+
+
+def _fts5() -> Check:
+    versions = f"agentlink {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.execute("CREATE VIRTUAL TABLE probe USING fts5(text, tokenize = 'porter unicode61')")
+    except sqlite3.Error:
+        return Check("fts5", False, f"{versions}: no FTS5, so nothing is filtered; install from a Python that has it")
+    return Check("fts5", True, versions)
+
+
+def _store() -> Check:
+    databases = [project.database(key, write=False) for key in project.keys()]
+    for database in [Database([mailbox.FILE_NAME], mailbox.MIGRATIONS, write=False), *databases]:
+        with database as db:
+            if db.rows("PRAGMA quick_check(1)") != [("ok",)]:
+                return Check("store", False, f"{db.path} is damaged; move it away to start a new one")
+    root = paths.store()
+    if aside := glob.glob(f"{glob.escape(root)}/**/*{DAMAGED_SUFFIX}*", recursive=True):
+        return Check("store", False, f"set aside as damaged: {', '.join(aside)}; salvage or delete")
+    if not os.path.isdir(root):
+        return Check("store", True, f"{root} will be made when it is needed")
+    if not os.access(root, os.W_OK):
+        return Check("store", False, f"{root} is read-only here; outside a sandbox, make it writable")
+    if os.stat(root).st_mode & 0o077:
+        return Check("store", False, f"other users can look into {root}; run `chmod 700` on it")
+    return Check("store", True, root)
+
+
+def _settings() -> Check:
+    config.load()
+    if unknown := config.unknown_keys():
+        return Check(
+            "config", False, f"unknown in {paths.store('config.json')}: {', '.join(unknown)}; correct or remove"
+        )
+    if config.hooks_disabled():
+        return Check("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
+    return Check("config", True, "valid")
+
+
+def _filter_rules() -> Check:
+    problems = check_rules(paths.store("filters"))
+    return Check(
+        "filter rules", not problems, "; ".join(problems) + "; skipped until corrected" if problems else "valid"
+    )
+
+
+def _hook_errors() -> Check:
+    recent = log.since(time.time() - _RECENT_SECONDS)
+    if not recent:
+        return Check("hook errors", True, "none in the last day")
+    return Check(
+        "hook errors", False, f"{len(recent)} in the last day, the latest: {recent[-1]}; see {paths.store('log')}"
+    )
+
+
+def _version(agent: str) -> Check:
+    name, tested = f"{agent} version", agents.setup(agent).TESTED_VERSION
+    found = re.search(r"\d+(?:\.\d+)+", programs.run(agent, ["--version"])[1])
+    if not found:
+        return Check(name, False, f"`{agent} --version` gave no version; reinstall {agents.LABELS[agent]}")
+    if found[0] == tested:
+        return Check(name, True, f"{tested}, as tested")
+    if [int(n) for n in found[0].split(".")] < [int(n) for n in tested.split(".")]:
+        return Check(
+            name, False, f"{found[0]} is older than the tested {tested}; upgrade it for messages and filtering"
+        )
+    return Check(name, True, f"{found[0]} is newer than the tested {tested}; if something fails, try that version")
+
+
+def _handshake(agent: str) -> Check:
+    name, argv = f"{agent} server", agents.setup(agent).server_command()
+    if not argv:
+        return Check(name, False, "not registered; run `agentlink install`")
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
+    requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
+    given = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests).encode()
+    try:
+        done = subprocess.run(argv, input=given, capture_output=True, timeout=_HANDSHAKE_SECONDS, cwd="/")
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Check(name, False, f"does not start ({error}); run `agentlink install`")
+    tools = as_list(as_object(jsonl.parse(done.stdout.strip().rpartition(b"\n")[2]).get("result")).get("tools"))
+    if not tools:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return Check(name, False, f"no handshake ({reason}); run `agentlink install`")
+    return Check(name, True, f"handshake made, {len(tools)} tools")
+
+
+def _filtering(agent: str) -> Check:
+    """A client can ignore a hook's reply without a word. Its transcript shows what the model really got."""
+    name = f"{agent} filter"
+    if not config.load()["filter"]:
+        return Check(name, True, "switched off; `agentlink config filter true` turns it on")
+    cuts = [cut for key in project.keys() for cut in archive.latest_cuts(key, agent, time.time() - _SETTLE_SECONDS)]
+    transcripts = [(id, directory.look_up(agent, session)) for _, id, session in sorted(cuts, reverse=True)[:5]]
+    found = [agents.catalogue(agent).mentions(session, id) for id, session in transcripts if session and session.path]
+    if found and not any(found):
+        tested = agents.setup(agent).TESTED_VERSION
+        return Check(name, False, f"inactive: the latest cuts never reached the model; use the tested version {tested}")
+    return Check(name, True, "the latest cuts reached the model" if found else "nothing has been cut yet")
+
+
+def _attempt(name: str, check: Callable[[], Check | list[Check]]) -> list[Check]:
+    try:
+        found = check()
+    except (AgentlinkError, OSError) as error:
+        return [Check(name, False, str(error))]
+    return found if isinstance(found, list) else [found]
+
+
+def _client(agent: str) -> list[Check]:
+    if not installer.is_present(agent):
+        return [Check(agent, True, "not on this machine")]
+    return [
+        *_attempt(f"{agent} version", partial(_version, agent)),
+        *_attempt(f"{agent} server", partial(_handshake, agent)),
+        *_attempt(f"{agent} hooks", agents.setup(agent).checks),
+        *_attempt(f"{agent} filter", partial(_filtering, agent)),
+    ]
+
+
+def examine() -> list[Check]:
+    own = {"fts5": _fts5, "store": _store, "config": _settings, "filter rules": _filter_rules}
+    steps: dict[str, Callable[[], Check | list[Check]]] = {**own}
+    steps.update({agent: partial(_client, agent) for agent in agents.NAMES})
+    steps["hook errors"] = _hook_errors
+    return [check for name, step in steps.items() for check in _attempt(name, step)]

@@ -1,0 +1,41 @@
+"""`courier JOB`: a short-lived, detached process for work that a hook or a tool call must not wait for."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import config, log, paths
+from ..mail import forks, mailbox, settling
+from ..outputs import archive
+from ..store import project
+
+_FOLLOW_SECONDS = 15
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        if arguments == ["tidy"]:
+            for key in project.keys():
+                archive.prune(key, config.load())
+        elif os.path.exists(paths.store(mailbox.FILE_NAME)):
+            with mailbox.opened() as box:
+                _carry(box, *arguments)
+    except Exception as error:  # noqa: BLE001 (nobody is watching)
+        if os.path.isdir(paths.store()):
+            log.trouble("courier", error)
+        return 1
+    return 0
+
+
+def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
+    if job == "fork":
+        forks.answer(box, subject)
+    started = time.monotonic()
+    settling.settle(box, detached=True)
+    while job == "follow" and any(not letter.parked for letter in box.unsettled(subject)):
+        elapsed = time.monotonic() - started
+        if elapsed > _FOLLOW_SECONDS or not os.path.exists(paths.store(mailbox.FILE_NAME)):
+            return
+        time.sleep(0.1 if elapsed < 2 else 0.5)
+        settling.settle(box, subject, detached=True)

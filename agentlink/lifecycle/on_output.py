@@ -1,0 +1,19 @@
+"""Replaces a finished command's output with its short form."""
+
+from __future__ import annotations
+
+from .. import agents, paths
+from ..outputs import cutting
+from ..outputs.output import Output
+from ..records import Event, Reply
+
+
+def handle(event: Event, reply: Reply) -> None:
+    output = Output(event.command, event.cwd or paths.current_folder(), event.agent, event.session_id)
+    output.exit_code, output.body = event.exit_code, (event.output or "").encode(errors="replace")
+    if event.output_file:
+        with open(event.output_file, "rb") as file:
+            output.body = file.read()
+    short = cutting.cut(output, lambda size: agents.hooks(event.agent).unfiltered_size(size, False)).text
+    if short is not None:
+        reply.output = short.decode(errors="replace").rstrip("\n")

@@ -1,0 +1,39 @@
+"""`trap CLIENT CODE FOLDER SCRIPT`: run by a failed command's shell as it exits. Any doubt changes nothing."""
+
+from __future__ import annotations
+
+import os
+
+from .. import agents, config, log, paths
+from ..deadline import Deadline, Overdue
+from ..outputs import cutting
+from ..outputs.output import Output
+
+_SECONDS = 20  # this counts against the command's own timeout
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        with Deadline(_SECONDS):
+            if not config.hooks_disabled():
+                _rewrite(*arguments)
+    except (Exception, Overdue) as error:  # noqa: BLE001
+        log.trouble("trap", error)
+    return 0
+
+
+def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
+    trapped = agents.capture(agent).trapped(script)
+    if not trapped:
+        return
+    command, session, path = trapped
+    output = Output(command, folder or paths.current_folder(), agent, session)
+    with Deadline(2):
+        if config.is_excluded(paths.current_folder(), config.load()):
+            return
+    with open(path, "r+b", buffering=0) as file:  # stdout can only append
+        output.exit_code, output.body = int(code), file.readall()
+        short = cutting.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True)).text
+        # Overwrite, then cut: dying in between leaves too much text, where the other order would leave none.
+        if short and os.fstat(1).st_size == len(output.body) and os.pwrite(file.fileno(), short, 0) == len(short):
+            file.truncate(len(short))

@@ -1,0 +1,119 @@
+"""What each tool does."""
+
+from __future__ import annotations
+
+import time
+
+from .. import agents, envelope, paths
+from ..api import messages, outputs, sessions
+from ..errors import AgentlinkError, UsageError
+from ..mcp.tools import Call
+from ..outputs import finding
+from ..records import Session, is_id
+from ..sessions import directory
+from . import follower, matching
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Arguments = dict[str, Any]
+
+_MOST_ROWS = 100
+_MOST_MESSAGES = 500
+_UNKNOWN_CLIENT_WAIT = 60
+_PROGRESS_SECONDS = 1
+
+
+def _folder(caller: Session | None) -> str:
+    return caller.cwd if caller and caller.cwd else paths.current_folder()
+
+
+def _with_warnings(text: str, warnings: list[str]) -> str:
+    return "\n".join([text, *(f"Warning: {warning}." for warning in warnings)])
+
+
+def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
+    here, limit = _folder(caller) if given.get("here") else "", min(given["limit"] or _MOST_ROWS, _MOST_ROWS)
+    listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
+    hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
+    return _with_warnings(envelope.defuse(listing.text(caller)) + hint, listing.warnings)
+
+
+def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
+    last = min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES)
+    transcript = sessions.Transcript(given["session"], last, given.get("before"), given.get("actions", False))
+    return _with_warnings(transcript.text(given.get("offset", 0)), transcript.warnings)
+
+
+def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
+    limit = agents.delivery(caller.agent).longest_wait() if caller else _UNKNOWN_CLIENT_WAIT
+    wait = min(given["wait_seconds"], max(limit - 5, limit / 2))
+    reported = 0.0
+
+    def pause(seconds: float) -> bool:
+        nonlocal reported
+        if time.monotonic() - reported > _PROGRESS_SECONDS:
+            reported = time.monotonic()
+            call.progress("waiting for the answer")
+        return call.cancelled.wait(seconds)
+
+    options = {"fork": given.get("fork", False), "sender": given.get("sender", "")}
+    letter = messages.ask(caller, given["session"], given["message"], wait, pause=pause, **options)
+    text = messages.outcome(letter, f'recall(id="{letter.id}")')
+    if letter.state in ("failed", "expired"):
+        raise AgentlinkError(text)
+    return text
+
+
+def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
+    letters = messages.tell(caller, given.get("session"), given["message"], given.get("reply_to"))
+    if letters[0].kind == "question":
+        return f"Your answer to {letters[0].id} is recorded for its asker."
+    text = "\n".join(messages.outcome(letter, f'recall(id="{letter.id}")') for letter in letters)
+    if all(letter.state == "failed" for letter in letters):
+        raise AgentlinkError(text)
+    return text
+
+
+def _search(given: Arguments, caller: Session | None, call: Call) -> str:
+    everywhere = given.get("all_projects", False)
+    hits = finding.search(given["query"], _folder(caller), everywhere, min(given["limit"] or 50, 50))
+    return outputs.hits_text(hits, everywhere)
+
+
+def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
+    id, grep, lines, offset = given["id"].strip(), given.get("grep"), given.get("lines"), given.get("offset", 0)
+    if is_id(id, "o"):
+        key, output = finding.fetch(id, _folder(caller))
+        text = outputs.page(id, matching.select(output.body.decode(errors="replace"), grep, lines), bool(grep), offset)
+        finding.count_recall(key, id, len(text.encode()))
+        return f"{outputs.describe(output)}\n{text}"
+    if not is_id(id, "q"):
+        raise UsageError(f"{id[:60]!r} is not an id of an output (o-…) or a message (q-…)")
+    letter = messages.ticket(caller, id)
+    heading, body = messages.ticket_parts(letter, caller, f'recall(id="{id}")')
+    return (
+        f"{heading}\n\n{outputs.page(id, matching.select(body, grep, lines), bool(grep), offset)}" if body else heading
+    )
+
+
+_TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
+    "list_sessions": _list_sessions,
+    "read_session": _read_session,
+    "ask_session": _ask_session,
+    "tell_session": _tell_session,
+    "search": _search,
+    "recall": _recall,
+}
+
+
+def run(name: str, arguments: Arguments, call: Call) -> str:
+    caller = directory.caller(call.meta)
+    try:
+        return _TOOLS[name](arguments, caller, call)
+    except OSError as error:
+        raise AgentlinkError(f"{error}; `agentlink doctor` may tell more") from error
+    finally:
+        follower.watch(caller)

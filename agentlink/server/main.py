@@ -1,0 +1,34 @@
+"""Serves MCP on stdin and stdout. The tools' code is loaded by the first call, so that the handshake is quick."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .. import __version__, fast
+from ..mcp.protocol import Protocol
+from ..mcp.stdio import Loop
+from ..mcp.tools import Call
+from .catalogue import INSTRUCTIONS, TOOLS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _run_tool(name: str, arguments: dict[str, Any], call: Call) -> str:
+    return str(fast.load("server.calls").run(name, arguments, call))
+
+
+def main(arguments: list[str]) -> int:
+    # Whatever else prints, here or in a child, must not land among the replies.
+    replies = os.dup(1)
+    os.dup2(2, 1)
+    signal = fast.core_of("signal")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the clients stop a server with either
+    loop = Loop(Protocol({"name": "agentlink", "version": __version__}, INSTRUCTIONS, TOOLS, _run_tool), replies)
+    try:
+        loop.serve(sys.stdin.buffer)
+    except KeyboardInterrupt:
+        loop.stop()
+    return 0
