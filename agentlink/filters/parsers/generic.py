@@ -8,15 +8,16 @@ from ..caps import omitted
 from ..lines import ERROR, Pinned, Run, size, trouble
 from ..patterns import lazy
 from ..shapes import kinds, rough_kinds, shape
-from .log_entries import is_entry
+from .log_entries import is_entry, is_stamped
 from .spec_tree import prune
 
 # How many lines of one kind it takes to fold them. In a failing run they may be a list of offenders.
-LEAST_PROGRESS, LEAST_OTHER, LEAST_IF_FAILING = 6, 30, 100
+LEAST_PROGRESS, LEAST_COUNTING, LEAST_OTHER, LEAST_IF_FAILING = 6, 20, 30, 100
 LEAST_TICKS = 8
 LONG_LINE = 120  # characters
 _PROGRESS = lazy(
-    r"\W{0,6}(?:(?:INFO|DEBUG|TRACE|debug)\b|\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?(?:%|m?s\W*$)"
+    r"\++ [a-z]+ (?:-|\S*/)|[\W\d]{0,8}(?:INFO|DEBUG|TRACE|debug)\b"
+    r"|\W{0,6}(?:\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?(?:%|m?s\W*$)"
     r"|(?i:step|epoch|iter\w*|batch|start|get:)\W*\d|(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:)\s"
     r"|(?:\w+: +)?(?!(?i:missing|pending|skipp|ignor|nothing|string|expect|warn|fail))[A-Za-z]{2,}ing\b(?!:))"
     r"|(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|cp|rm|mkdir) .*-"
@@ -32,6 +33,8 @@ _BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:te
 _PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
 _TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?! ))\S|^\s*[{\"|│├└+-]")
 _CODE = lazy(r"[{}:;,]$|^\s*(?:[<#]|//|[\w.\[\]-]+ ?[=:] ?\S+$|[\w.]+\(.*\)$)|^\s.* ==? ")
+_NUMBER = lazy(r"(?<![\w./-])\d{1,9}")
+_FINDING = lazy(r"(?i)\b(?:expect|want|got\b|should|must|line \d|differ|!=)")
 _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 
@@ -80,7 +83,15 @@ def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
     # The rest may be the rows of an answer, or code. Only what reads like a sentence is folded.
     is_row = _PLACE.search(line) or _CODE.search(line) or (_TABLE_ROW.search(line) and not _DONE.match(line))
     has_words = any(word.isalpha() for word in shape(line))
-    return has_words and not is_row and len(group) >= (LEAST_OTHER if run.passed else LEAST_IF_FAILING)
+    least = LEAST_COUNTING if is_stamped(line) or _counts_up(group) else LEAST_OTHER if run.passed else LEAST_IF_FAILING
+    return has_words and not is_row and len(group) >= least
+
+
+def _counts_up(group: list[str]) -> bool:
+    """The first number goes up by one from line to line, as in a loop that reports each round."""
+    numbers = [int(match[0]) for match in map(_NUMBER.search, group[:LEAST_COUNTING]) if match]
+    steps = sum(after - before == 1 for before, after in zip(numbers, numbers[1:]))
+    return steps >= LEAST_COUNTING - 3 and not _FINDING.search(group[0])
 
 
 def _is_progress(line: str) -> bool:
@@ -90,8 +101,10 @@ def _is_progress(line: str) -> bool:
 def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]:
     """What to show in the place of each line: the last one stands for those that go."""
     first = lines[group[0]]
-    if trouble(first) == ERROR or not (_is_progress(first) or run.passed or trouble(first)):
-        opening = min(max(run.budget // 3 // len(first), 5), len(group) - 2)
+    level = trouble(first)
+    if level == ERROR or not (level or run.passed or _is_progress(first)):  # they may be findings: show several
+        is_routine = not level and (is_stamped(first) or _counts_up([lines[n] for n in group[:LEAST_COUNTING]]))
+        opening = 1 if is_routine else max(run.budget // (3 if level else 12) // len(first), 5)
     else:
         opening = int(len(group) >= LEAST_OTHER)
     gone = [number for number in group[opening:-1] if not _leads_to_error(lines, number, first)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..caps import cap_end
-from ..lines import Pinned, Run, size
+from ..lines import Pinned, Run, plural, size
 from ..patterns import lazy
 from . import diff
 
@@ -37,7 +37,7 @@ def _commit(lines: list[str], with_body: bool) -> list[str]:
     author = fields["Author"].partition(" <")[0].strip()
     line = f"{header[1][:9]}{header[2]} {_day(fields['Date'].strip())} {author}: {subject.strip()}"
     line += f" (merges{fields['Merge']})" if "Merge" in fields else ""
-    line += f" [+{len(body)} lines]" if body and not with_body else ""
+    line += f" [+{plural(len(body), 'line')}]" if body and not with_body else ""
     return [Pinned(line), *(body if with_body else []), *filter(None, lines[end:])]
 
 
