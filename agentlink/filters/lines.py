@@ -56,7 +56,12 @@ def clip(line: str, limit: int) -> str:
     if len(line) <= limit + 30:  # the marker would cost as much as it saves
         return line
     tail = limit // 4
-    return type(line)(f"{line[: limit - tail]} [… {len(line) - limit} chars] {line[len(line) - tail :]}")
+    middle = line[limit - tail : len(line) - tail]
+    earlier = middle.partition(" [… ")[2].partition(" chars] ")[0]  # the line may have been cut before
+    count = len(middle)
+    if earlier.isdecimal() and len(earlier) < 12:
+        count += int(earlier) - len(f" [… {earlier} chars] ")
+    return type(line)(f"{line[: limit - tail]} [… {count} chars] {line[len(line) - tail :]}")
 
 
 # A word inside a path, an option or an identifier (errors.py, -Werror, test_fails) is not a report of trouble.

@@ -73,5 +73,7 @@ def _may_hide_a_change(value: str) -> bool:
 def _rare(counts: Counter[str], total: int) -> list[str]:
     if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
         return [status for status in counts if status >= "400"]
+    if counts["0"] >= 0.8 * total and len(counts) <= 4:  # a count of failures, or an exit code
+        return [value for value in counts if value != "0"]
     rare = [value for value, times in counts.items() if times * 25 <= total]
     return rare if len(rare) <= 3 and len(counts) <= 5 else []

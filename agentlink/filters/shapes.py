@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Place = tuple[int, int, str, str]
 
-FLOOD = 30  # fewer errors than this are each a kind, even if they differ only in a name
+FLOOD = 40  # fewer errors than this are each a kind, even if they differ only in a name
 MANY_NAMES = 6  # a place that holds this many different words holds a name, not a state
 _ROUGH = b"0123456789abcdef.-"  # without these, numbers, hashes and UUIDs all read the same
 _SEPARATORS = str.maketrans("=,\"'()[]{}|;", " " * 12)
@@ -47,8 +47,9 @@ def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
     by_shape = defaultdict(list)
     for group in rough:
         line = lines[group[0]]
-        # Trouble that a shape would hide, as in `java.io.IOException:`, is part of it.
-        level = trouble(line[:400]) if "rror" in line or "xception" in line else 0
+        # Trouble that a shape would hide, as in `java.io.IOException:` or `job-7:failed`, is part of it.
+        low = line.lower()
+        level = trouble(line) if "err" in low or "fail" in low or "exception" in low or "warn" in low else 0
         by_shape[(str(level), *shape(line), "")].append(group)
     names = _names({words: sum(map(len, groups)) for words, groups in by_shape.items()})
     merged: dict[object, list[list[int]]] = defaultdict(list)
@@ -78,9 +79,9 @@ def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
     names = {}
     for place, counts in seen.items():
         counts.pop("*", 0)
-        if len(counts) < MANY_NAMES or (len(counts) < FLOOD and trouble(" ".join(example[place]))):
-            continue
         sizes = sorted(counts.values())
+        if len(sizes) < MANY_NAMES or (sum(sizes) < FLOOD and trouble(" ".join(example[place]))):
+            continue
         if sizes[-1] < 0.8 * sum(sizes):  # where one word has nearly all the lines, the others are exceptions to it
             least = 3 if sizes[3] >= 20 else 0  # and so are a few rare words among common ones
             names[place] = {word for word, lines in counts.items() if lines >= least and not _is_state(word)}

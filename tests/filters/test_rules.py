@@ -67,6 +67,9 @@ class StagesTest(RuleFolder):
     def test_a_long_line_is_cut_with_its_size(self):
         self.assertEqual(self.apply("ab " * 200 + "z", max_line_length=8).text, "ab ab  [… 593 chars]  z\n")
 
+    def test_a_line_cut_twice_states_its_whole_loss(self):
+        self.assertEqual(self.apply("x" * 50_008, max_line_length=8).text, "xxxxxx [… 50000 chars] xx\n")
+
     def test_head_and_tail_mark_their_gaps_and_keep_errors(self):
         text = self.apply(NOISE + "error: part 3\n" + NOISE, head=1, tail=1).text
         gap = "[… 29 lines omitted]"

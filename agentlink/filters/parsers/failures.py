@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from ..caps import cap_size
+from ..caps import cap_size, select
 from ..lines import Pinned, Run, clip, indent, size
 from ..patterns import lazy
 from .traces import fold_frames
 
 DETAILED = 5
+LONG_DIFF = 25  # lines
 LONGEST_DETAIL = 3_000  # characters for one failure
 _MESSAGE = lazy(r"(?i)error|exception|assert|expect|panic|want|!=")
+_CHANGE = lazy(r" +(?:E +)?[-+] (?! ?where | ?and |expected -|actual -)")
 _LOCATION = lazy(r'\.\w{1,5}(?::|", line )\d')
 
 
@@ -66,10 +68,29 @@ def _report(failures: list[Failure], budget: int) -> list[str]:
 
 def _detail(lines: list[str], budget: int) -> list[str]:
     margin = min(map(indent, lines))
-    lines = [" " + clip(line[margin:], 500) for line in lines]
+    lines = _without_context([" " + clip(line[margin:], 500) for line in lines])
     if size(lines) > budget:
-        lines = [Pinned(line) if n < 3 or _LOCATION.search(line) else line for n, line in enumerate(lines)]
+        places = [n for n, line in enumerate(lines) if _LOCATION.search(line)]
+        changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)]
+        telling = {0, 1, 2, *places[:4], *places[-2:], *changes[:6]}
+        lines = [Pinned(line) if n in telling else str(line) for n, line in enumerate(lines)]
     return cap_size(lines, budget, ending=1)
+
+
+def _without_context(lines: list[str]) -> list[str]:
+    """In the diff of a long value, keep the lines near a change."""
+    changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)] if len(lines) > LONG_DIFF else []
+    if not changes:
+        return lines
+    near = {n + step for n in changes for step in range(-2, 3)}
+    # An unchanged line of a diff is indented past the column of its plus and minus signs.
+    column = min(_text_column(lines[n]) for n in changes)
+    wanted = (n in near or _text_column(line) <= column or _LOCATION.search(line) for n, line in enumerate(lines))
+    return select(lines, {n for n, is_wanted in enumerate(wanted) if is_wanted})
+
+
+def _text_column(line: str) -> int:
+    return indent(line.replace(" E ", "   ", 1) if line.startswith(" E ") else line)
 
 
 def _message(failure: Failure) -> str:

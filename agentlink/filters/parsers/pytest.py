@@ -16,7 +16,7 @@ HEADER = (
     ),
 )
 HARMLESS = ("PASSED", "SKIPPED", "XFAIL", "SUBPASSED", "SUBPASS")
-FAILING = ("FAILED", "ERROR")
+FAILING = ("FAILED", "ERROR", "SUBFAIL")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:

@@ -38,8 +38,8 @@ def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[s
         if entries:
             named.add(entries[0])
             name = _without_message(entries.pop(0)) + " (teardown)" * heading.startswith("ERROR at teardown")
-        message = next((line[1:].strip() for line in body if line.startswith("E  ")), "")
-        parts.append(Failure(name, _detail(body), message))
+        raised = [line for before, line in zip(["", *body], body) if line[:3] == "E  " and before[:1] != "E"]
+        parts.append(Failure(name, _detail(body), raised[-1][1:].strip() if raised else ""))
     summary[:] = [line for line in summary if line not in named]
     return assemble(parts, run)
 
@@ -60,7 +60,7 @@ def _blocks(lines: list[str]) -> list[tuple[str, list[str]]]:
     for line in lines:
         if line.startswith("_") and not line.startswith("_ _ ") and (heading := _HEADING.match(line)):
             blocks.append((heading[1], []))
-        elif line.startswith("!!!") or _PLUGIN_SECTION.match(line):
+        elif line.startswith("!!!!!!") or _PLUGIN_SECTION.match(line):
             blocks.append(("", [line]))
         else:
             blocks[-1][1].append(line)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from ..caps import omitted
 from ..lines import Pinned, Run, indent
 from ..patterns import lazy
@@ -43,6 +45,7 @@ def is_underline(line: str) -> bool:
 def fold_frames(lines: list[str], marked: bool) -> list[str]:
     """`marked` is off inside a test's report, where every failure would repeat the runner's own frames."""
     kept: list[str] = []
+    goroutines: Counter[tuple[str, ...]] = Counter()
     at = 0
     while at < len(lines):
         frames = []
@@ -51,11 +54,18 @@ def fold_frames(lines: list[str], marked: bool) -> list[str]:
             at += length
         if frames:
             is_cause = any(line.startswith(("During handling", "The above exc")) for line in lines[at + 1 : at + 4])
-            kept += _fold(frames, marked, is_cause)
+            stack = _fold(frames, marked, is_cause)
+            if kept and kept[-1].startswith("goroutine "):  # a dump repeats one stack for each worker
+                goroutines[tuple(stack)] += 1
+                if goroutines[tuple(stack)] > 1:
+                    kept.pop()
+                    continue
+            kept += stack
         else:
             kept.append(lines[at])
             at += 1
-    return kept
+    repeats = sum(goroutines.values()) - len(goroutines)
+    return kept + [Pinned(omitted(repeats, "repeated goroutine"))] * bool(repeats)
 
 
 def _frame_length(lines: list[str], at: int) -> int:

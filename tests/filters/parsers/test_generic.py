@@ -22,6 +22,14 @@ class GenericTest(unittest.TestCase):
             self.assertTrue(result.cut)
             self.assertIn(odd, result.text)
 
+    def test_trouble_hidden_in_a_number_or_a_name_is_kept(self):
+        for usual, odd in [("unit{}: 0 failures", "unit4: 2 failures"), ("job-{}:queued", "job-4:failed")]:
+            lines = numbered(f"Checking {usual} on the build server", 12)
+            lines[4] = f"Checking {odd} on the build server\n"
+            result = shorten("./check", "".join(lines), 0)
+            self.assertTrue(result.cut)
+            self.assertIn(lines[4], result.text)
+
     def test_the_step_before_an_error_without_a_place_is_kept(self):
         lines = numbered("Converting page{}.md", 100)
         lines.insert(41, "error: table has no header\n")

@@ -42,6 +42,13 @@ class PytestTest(unittest.TestCase):
         self.assertEqual(text.count("KeyError: 'vat'"), 1)
         self.assertEqual(text.count("FAILED tests/test_cart.py::test_total_"), 8)
 
+    def test_the_change_in_the_middle_of_a_long_diff_is_kept(self):
+        rows = [f"    row {n}" for n in range(900)]
+        rows[450:451] = ["  - row 450", "  + row 45O"]
+        text = shorten("pytest", failing_run(1, lambda _: "\nE       ".join(["assert a == b", *rows])), 1).text
+        self.assertIn(" E   - row 450\n E   + row 45O\n", text)
+        self.assertLess(len(text), 500)
+
     def test_hundreds_of_failures_are_all_named_within_the_budget(self):
         text = shorten("pytest", failing_run(300, lambda n: f"KeyError: 'key{n}'"), 1).text
         self.assertLessEqual(len(text), 9_000)
