@@ -9,6 +9,7 @@ SAMPLE = 100  # lines
 STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
 CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
 HTTP_STATUSES = frozenset(["200", "201", "202", "204", "301", "302", "304", "401", "404"])  # the usual ones
+FAILING_STATUSES = frozenset(map(str, range(400, 600)))
 
 
 def split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
@@ -18,11 +19,18 @@ def split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
     sample = [_cells(line) for line in members[:: len(members) // SAMPLE + 1]]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     columns = enumerate(map(set, zip(*(row for row in sample if len(row) == width))))
-    labels: dict[int, str] = {}
-    for place, value in _odd_cells(members, width, dict(columns)):
-        for number in [number for number, line in zip(group, members) if value in line]:
-            if _cells(lines[number])[place : place + 1] == [value]:
-                labels[number] = value
+    odd = _odd_cells(members, width, dict(columns))
+    suspects: set[int] = set()
+    for value in {value for _, value in odd}:
+        suspects.update([number for number, line in zip(group, members) if value in line])
+    labels: dict[int, tuple[int, str]] = {}
+    for number in suspects:
+        cells = _cells(lines[number])
+        for place, value in odd:
+            if place < len(cells) and cells[place] == value:
+                labels[number] = place, value
+                if value in FAILING_STATUSES:
+                    break  # no other oddity may put it among lines that succeeded
     if not labels:
         return [group]
     parts = defaultdict(list)
@@ -72,7 +80,7 @@ def _may_hide_a_change(value: str) -> bool:
 
 def _rare(counts: Counter[str], total: int) -> list[str]:
     if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
-        return [status for status in counts if status >= "400"]
+        return [status for status in counts if status in FAILING_STATUSES]
     if counts["0"] >= 0.8 * total and len(counts) <= 4:  # a count of failures, or an exit code
         return [value for value in counts if value != "0"]
     rare = [value for value, times in counts.items() if times * 25 <= total]
