@@ -47,3 +47,7 @@ def unwrap(text: str) -> tuple[str, str] | None:
     """The sender and the words, if `text` starts with an envelope."""
     match = re.match(_ENVELOPE, text) if text.startswith("[agentlink q-") else None
     return (match[2], match[3]) if match else None
+
+
+def unwrap_all(text: str) -> list[tuple[str, str]]:
+    return [(match[2], match[3]) for match in re.finditer(_ENVELOPE, text)]

@@ -76,6 +76,7 @@ class Event:
         self.kind = kind
         self.session_id = session_id
         self.cwd = cwd
+        self.start_folder = cwd  # the session's own, which `cd` does not change
         self.transcript = ""
         self.permission_mode = ""
         self.in_subagent = False

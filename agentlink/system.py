@@ -63,6 +63,18 @@ def path_of(descriptor: int) -> str:
     return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
+def overwrite(descriptor: int, data: bytes) -> None:
+    """Replace the text of a file that is open for appending."""
+    flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+    fcntl.fcntl(descriptor, fcntl.F_SETFL, flags & ~os.O_APPEND)
+    try:
+        # Write, then cut: dying in between leaves too much text, where the other order would leave none.
+        if os.pwrite(descriptor, data, 0) == len(data):
+            os.ftruncate(descriptor, len(data))
+    finally:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, flags)
+
+
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     """Take a lock that lasts until the descriptor is closed."""
     try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .. import fast
 
 TYPE_CHECKING = False
@@ -10,6 +12,13 @@ if TYPE_CHECKING:
 
 LABELS = {"claude": "Claude Code", "codex": "Codex"}
 NAMES = tuple(LABELS)
+
+
+def temporary_folders() -> list[str]:
+    """What $TMPDIR may be inside a client's sandbox. Claude Code's has a folder of its own."""
+    roots = (os.environ.get("TMPDIR"), os.environ.get("CLAUDE_CODE_TMPDIR"), "/tmp")
+    below = ("", f"claude-{os.getuid()}", "claude")
+    return list(dict.fromkeys(os.path.join(root, inner) for root in roots if root for inner in below))
 
 
 def hooks(agent: str) -> Hooks:

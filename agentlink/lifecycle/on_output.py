@@ -9,7 +9,7 @@ from ..records import Event, Reply
 
 
 def handle(event: Event, reply: Reply) -> None:
-    output = Output(event.command, event.cwd or paths.current_folder(), event.agent, event.session_id)
+    output = Output(event.command, event.start_folder or paths.current_folder(), event.agent, event.session_id)
     output.exit_code, output.body = event.exit_code, (event.output or "").encode(errors="replace")
     if event.output_file:
         with open(event.output_file, "rb") as file:

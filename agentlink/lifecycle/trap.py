@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, config, log, paths
+from .. import agents, config, log, paths, system
 from ..deadline import Deadline, Overdue
 from ..outputs import cutting
 from ..outputs.output import Output
@@ -31,9 +31,8 @@ def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
     with Deadline(2):
         if config.is_excluded(paths.current_folder(), config.load()):
             return
-    with open(path, "r+b", buffering=0) as file:  # stdout can only append
-        output.exit_code, output.body = int(code), file.readall()
-        short = cutting.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True)).text
-        # Overwrite, then cut: dying in between leaves too much text, where the other order would leave none.
-        if short and os.fstat(1).st_size == len(output.body) and os.pwrite(file.fileno(), short, 0) == len(short):
-            file.truncate(len(short))
+    with open(path, "rb") as file:  # stdout cannot be read from
+        output.exit_code, output.body = int(code), file.read()
+    short = cutting.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True)).text
+    if short and os.fstat(1).st_size == len(output.body):  # else something is still writing to it
+        system.overwrite(1, short)  # not by its path, which is read-only in the sandbox

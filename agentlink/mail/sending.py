@@ -35,9 +35,9 @@ class Sender:
 
 
 def _label(session: Session) -> str:
-    title = f' "{directory.caption(session)[:60]}"' if session.title else ""
+    """With no title: that is often a user's prompt, which a model could take for part of the message."""
     folder = f" in {session.cwd}" if session.cwd else ""
-    return mask(f"{agents.LABELS[session.agent]} session {session.id}{title}{folder}")
+    return mask(f"{agents.LABELS[session.agent]} session {session.id}{folder}")
 
 
 def _address(side: str, session: Session | None, label: str) -> dict[str, str]:

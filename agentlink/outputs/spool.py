@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import fast, files, paths
+from .. import agents, fast, files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,11 +27,7 @@ def is_ours(folder: str) -> bool:
 
 
 def _candidates() -> list[str]:
-    # Claude Code's sandbox has a temporary folder of its own.
-    roots = [os.environ.get("TMPDIR"), os.environ.get("CLAUDE_CODE_TMPDIR"), "/tmp"]
-    below = ("", f"claude-{os.getuid()}", "claude")
-    name = paths.spool_name()
-    return list(dict.fromkeys(os.path.join(root, inner, name) for root in roots if root for inner in below))
+    return [os.path.join(folder, paths.spool_name()) for folder in agents.temporary_folders()]
 
 
 def folders() -> list[str]:

@@ -146,8 +146,5 @@ def caller(meta: dict[str, Any] | None) -> Session | None:
     """The session that is making this MCP call or, with `meta` None, running this command."""
     for agent in reversed(agents.NAMES):
         if id := agents.presence(agent).caller(meta):
-            session = look_up(agent, id) or Session(agent, id)
-            name = agents.catalogue(agent).names().get(id)
-            session.title = summaries.clip(name) if name else session.title
-            return session
+            return look_up(agent, id) or Session(agent, id)
     return None

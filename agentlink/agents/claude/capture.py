@@ -28,9 +28,8 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
     ours = f"AGENTLINK_HOME={shell.quote(paths.store())} {shell.join(paths.own_command('trap', NAME))}"
     script = '"${BASH_EXECUTION_STRING:-${ZSH_EXECUTION_STRING:-}}"'
     skip = '[ "$__rc" = 0 ] || [ "${!:-0}" != 0 ]'  # it passed, or a background job may still write
-    action = (
-        f'{{ __rc=$?; set +eux; {skip} || {ours} "$__rc" {shell.quote(event.cwd)} {script} </dev/null; }} 2>/dev/null'
-    )
+    call = f'{ours} "$__rc" {shell.quote(event.start_folder)} {script}'
+    action = f"{{ __rc=$?; set +eux; {skip} || {call} </dev/null; }} 2>/dev/null"
     line = f"trap {shell.quote(action)} EXIT\n"
     if line not in files.read_text(path):
         with open(path, "ab") as file:

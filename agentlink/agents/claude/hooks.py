@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ...files import as_object, as_text
 from .. import payloads
 from . import NAME
@@ -33,6 +35,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
     event = payloads.decode(NAME, KINDS, payload)
     if not event:
         return None
+    event.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
     event.takes_context |= event.kind in ("stop", "wake")
     response = as_object(payload.get("tool_response"))
     unfinished = any(response.get(key) for key in ("isImage", "backgroundTaskId", "interrupted"))

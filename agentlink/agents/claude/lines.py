@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ... import envelope
 from ...files import as_list, as_object, as_text
 from ...records import Message
 
@@ -11,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+WAKE_SUMMARY = "Message via agentlink"
 INTERRUPTION = "[Request interrupted"
 _CONTEXT_BLOCKS = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>")
 # How the client's own `user` lines start, for the lines that do not name their origin.
@@ -58,6 +60,12 @@ def _slash_command(text: str) -> str:
     return f"{name[1]} {text.partition('<command-args>')[2].rpartition('</command-args>')[0]}".strip()
 
 
+def _by_hook(text: str, at: str) -> Message | None:
+    """Peers' messages with which our hook started or continued a turn."""
+    found = envelope.unwrap_all(text)
+    return Message("user", "\n\n".join(words for _, words in found), at, peer=found[0][0]) if found else None
+
+
 def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -> Message | None:
     origin = as_object(record.get("origin"))
     if any(block.get("type") == "tool_result" for block in content):
@@ -65,6 +73,8 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
     text = _typed(content)
     if origin.get("kind") == "peer":
         return Message("user", as_text(origin.get("body")) or text, at, peer=as_text(origin.get("name")) or "a peer")
+    if origin.get("kind") == "task-notification" and f"<summary>{WAKE_SUMMARY}</summary>" in text[:100]:
+        return _by_hook(text, at)
     if record.get("isMeta") or record.get("isCompactSummary") or origin.get("kind", "human") != "human":
         return None
     if text.startswith(("<command-message>", "<command-name>")):
@@ -84,6 +94,8 @@ def speech(record: dict[str, Any]) -> Message | None:
     attachment = as_object(record.get("attachment"))
     if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
         return _from_user(attachment, blocks(attachment.get("prompt")), at)  # sent mid-turn
+    if attachment.get("type") == "hook_additional_context" and attachment.get("hookEvent") == "Stop":
+        return _by_hook("\n".join(map(as_text, as_list(attachment.get("content")))), at)
     return None
 
 

@@ -10,9 +10,10 @@ from ..json_settings import Json, drop_if_empty, section
 from ..plans import Check, Edit, Wanted, read_exactly
 from . import NAME, home
 from .hooks import KINDS
+from .lines import WAKE_SUMMARY
 
 TESTED_VERSION = "2.1.358"
-_WAKING = {"asyncRewake": True, "rewakeMessage": "Message via agentlink:", "rewakeSummary": "Message via agentlink"}
+_WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
 
 
 def _state_file() -> str:

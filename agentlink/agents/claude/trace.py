@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
     from ...records import Session
 
-_TURN_ENDS = ("turn_duration", "stop_hook_summary")
-
 
 def trace(session: Session, marker: str, start: int) -> Trace:
     state, needle = "unseen", marker.encode()
@@ -54,7 +52,7 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
         if not record or record.get("isSidechain"):
             continue
         kind, message, said = record.get("type"), as_object(record.get("message")), lines.speech(record)
-        if record.get("subtype") in _TURN_ENDS or (ended and (kind != "assistant" or message.get("id") != message_id)):
+        if record.get("subtype") == "turn_duration" or (ended and texts and message.get("id") != message_id):
             return _outcome(texts, shared)
         content = lines.content_of(record)
         if record.get("isApiErrorMessage"):

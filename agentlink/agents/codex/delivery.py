@@ -47,6 +47,10 @@ def offer(session: Session) -> Offer:
 def send(session: Session, sender: str, text: str) -> str:
     text = options.without_skill_mentions(text, session.cwd)
     code, out, err = programs.run(NAME, ["queue", "--thread", session.id, f"--message={text}"])
+    if code and not session.path:
+        raise AgentlinkError(
+            "the session has had no prompt yet, and without Codex's daemon takes no message until then"
+        )
     if code:
         raise programs.failure(NAME, err or out)
     queued = re.search(r"Queued message (\S+)", out)
@@ -69,7 +73,7 @@ def _without_servers(cwd: str) -> list[str]:
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    model = as_text(rollouts.settings(session.path).get("model"))
+    model, inherited = as_text(rollouts.settings(session.path).get("model")), rollouts.tokens_used(session.path)
     with programs.folder_or_empty(session.cwd) as folder:
         # A fork inherits neither folder nor model, and these options count only before `fork`.
         arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *([f"--model={model}"] if model else [])]
@@ -85,8 +89,8 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
         raise programs.failure(NAME, reason or err)
     items = [as_object(event.get("item")) for event in events]
     answers = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
-    usage = as_object(last["turn.completed"].get("usage"))
-    return "".join(answers[-1:]), sum(usage.get(key) or 0 for key in ("input_tokens", "output_tokens"))
+    total = rollouts.token_sum(as_object(last["turn.completed"].get("usage")))  # it counts on from the original's
+    return "".join(answers[-1:]), total - inherited if total > inherited else total
 
 
 def longest_wait() -> float:

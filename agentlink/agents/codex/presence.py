@@ -35,7 +35,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
                 found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
     else:
         recent = time.time() - _RECENT_SECONDS
-        found = [s for s in known if s.updated_at > recent and not rollouts.is_archived(s.path)]
+        found = [
+            s for s in known if s.updated_at > recent and s.path.endswith(".jsonl") and not rollouts.is_archived(s.path)
+        ]
     for session in found:
         event, trigger = rollouts.last_turn(session.path) if session.path else ("", "")
         # Its latest turn decides, not its first: either kind of client can resume the other's thread.

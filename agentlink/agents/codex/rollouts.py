@@ -90,5 +90,16 @@ def settings(path: str) -> dict[str, Any]:
     return {}
 
 
+def tokens_used(path: str) -> int:
+    for record in _latest(path, ("token_count",)):
+        if usage := as_object(as_object(as_object(record.get("payload")).get("info")).get("total_token_usage")):
+            return token_sum(usage)
+    return 0
+
+
+def token_sum(usage: dict[str, Any]) -> int:
+    return sum(count for key in ("input_tokens", "output_tokens") if isinstance(count := usage.get(key), int))
+
+
 def is_archived(path: str) -> bool:
     return path.startswith(home("archived_sessions") + os.sep)

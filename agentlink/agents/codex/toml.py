@@ -47,13 +47,13 @@ class Document:
     def __init__(self, text: str) -> None:
         self.data: dict[str, Any] = {}
         self.statements: list[Statement] = []
-        self._text, self._at = text, 0
+        self._text, self._at = text, int(text.startswith("\ufeff"))
         self._defined: set[int] = set()  # tables that a header or a dotted key has defined
         self._closed: set[int] = set()  # inline tables and arrays, to which nothing can be added
         table: Key = ()
         current = self.data
         while self._take(_BLANK) is not None and self._at < len(text):
-            start, span = text.rfind("\n", 0, self._at) + 1, (0, 0)
+            start, span = text.rfind("\n", 0, self._at) + 1 or self._at, (0, 0)
             key: Key = ()
             if opening := self._take(r"\[\[?"):
                 table = self._key()

@@ -1,0 +1,243 @@
+"""Both real clients in one scratch HOME, with a dummy key and no account."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import unittest
+from contextlib import suppress
+from pathlib import Path
+
+from ..support import LAUNCHER, ROOT, Home, remove_tree, wait_for
+from .claude_model import ClaudeModel
+from .codex_model import CODE_MODE_MODEL, DIRECT_MODEL, CodexModel
+from .terminal import Terminal, tmux
+
+PROGRAMS = {name: os.environ.get(f"{name.upper()}_BIN") for name in ("claude", "codex")}
+REQUIRED = os.environ.get("AGENTLINK_TEST_CLIENTS") == "required"
+NODE = shutil.which("node")
+SCRATCH = "/var/tmp"  # short, as it holds sockets, and not /tmp, which Codex's sandbox may write to
+DUMMY_KEY = "dummy-key-for-the-local-mock-api"
+_ANNOUNCED = set()
+
+
+class Claude:
+    name = "claude"
+
+    def __init__(self, home):
+        self.home, self.model = home, ClaudeModel()
+        home.env.update(ANTHROPIC_API_KEY=DUMMY_KEY, ANTHROPIC_BASE_URL=self.model.url)
+        home.env.update(DISABLE_AUTOUPDATER="1", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1")
+        state = {
+            "hasCompletedOnboarding": True,
+            "hasSeenAutoDefaultNudge": True,
+            "bypassPermissionsModeAccepted": True,
+            "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]], "rejected": []},
+            "projects": {str(home.project): {"hasTrustDialogAccepted": True}},
+        }
+        home.write(".claude.json", state)
+        home.write(".claude/settings.json", {"permissions": {"defaultMode": "default"}})
+
+    def configure(self, **changes):
+        settings = json.loads((self.home.path / ".claude/settings.json").read_text())
+        for kind, rules in changes.pop("permissions", {}).items():
+            settings["permissions"].setdefault(kind, []).extend(rules)
+        self.home.write(".claude/settings.json", {**settings, **changes})
+
+    def record(self, terminal):
+        with suppress(OSError, ValueError):
+            return json.loads((self.home.path / f".claude/sessions/{terminal.pid}.json").read_text())
+        return {}
+
+    def open(self, *arguments, resume=None, env=None, daemon=False):
+        terminal = Terminal(self.home, ["claude", *arguments, *(["--resume", resume] if resume else [])], env)
+        terminal.expect("❯")
+        terminal.id = wait_for(lambda: self.record(terminal).get("status") and self.record(terminal))["sessionId"]
+        return terminal
+
+    def headless_command(self, *arguments, resume=None):
+        return ["claude", "-p", "--output-format", "json", *arguments, *(["--resume", resume] if resume else [])]
+
+    @staticmethod
+    def session_of(output):
+        return json.loads(output)["session_id"]
+
+    def kill(self, terminal):
+        os.kill(terminal.pid, signal.SIGKILL)
+
+
+class Codex:
+    name = "codex"
+
+    def __init__(self, home):
+        self.home, self.model = home, CodexModel()
+        home.write(".codex/app-server-daemon/settings.json", {"updater": {"autoUpdateEnabled": False}})
+        (home.path / ".codex/app-server-daemon").chmod(0o700)
+        home.write(
+            ".codex/config.toml",
+            f"""\
+model = "{CODE_MODE_MODEL}"
+model_provider = "mock"
+check_for_update_on_startup = false
+[model_providers.mock]
+name = "mock"
+base_url = "{self.model.url}/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+[notice.model_migrations]
+"{DIRECT_MODEL}" = "gpt-6-sol"
+[analytics]
+enabled = false
+[feedback]
+enabled = false
+[features]
+daemon_updates = false
+plugins = false
+apps = false
+[tui]
+animations = false
+show_tooltips = false
+[projects.{json.dumps(str(home.project))}]
+trust_level = "trusted"
+""",
+        )
+
+    def _locks(self):
+        return {path.stem for path in self.home.path.glob(".codex/thread-writer-locks/[!.]*.lock")}
+
+    def open(self, *arguments, resume=None, daemon=True, trust=None):
+        """Start the terminal UI. `trust` is the user's answer to the hook dialog, if one is expected."""
+        before = self._locks()
+        flags = [*arguments, *([] if daemon else ["--no-daemon"])]
+        terminal = Terminal(self.home, ["codex", *(["resume", resume] if resume else []), *flags])
+        if trust is not None:
+            terminal.expect("Trust all and continue")
+            time.sleep(1)
+            terminal.keys(*["Down"] * (1 if trust else 2), "Enter")
+        terminal.expect("Ask Codex")
+        # The prompt is drawn well before the session exists.
+        terminal.id = min(wait_for(lambda: self._locks() & {resume} or self._locks() - before, "a session", 120))
+        return terminal
+
+    def trust_hooks(self):
+        self.open(daemon=False, trust=True).quit()
+
+    def headless_command(self, *arguments, resume=None):
+        resuming = ["resume", resume] if resume else []
+        return ["codex", "exec", "--json", "--skip-git-repo-check", *arguments, *resuming, "-"]
+
+    @staticmethod
+    def session_of(output):
+        return json.loads(output.splitlines()[0])["thread_id"]
+
+    def kill(self, terminal):
+        """For a session without the daemon. The pane runs npm's launcher, whose child is the client."""
+        for pid in Path(f"/proc/{terminal.pid}/task/{terminal.pid}/children").read_text().split():
+            os.kill(int(pid), signal.SIGKILL)
+
+
+class Machine:
+    def __init__(self):
+        self.home = home = Home(SCRATCH)
+        for name, program in {**PROGRAMS, "node": NODE}.items():
+            (home.bin / name).symlink_to(os.path.abspath(program))
+        self.claude, self.codex = Claude(home), Codex(home)
+        self._processes = []
+
+    def install(self, *flags, trust=True, launcher=LAUNCHER):
+        done = self.home.run([*launcher, "install", *flags])
+        assert done.returncode == 0, done.stderr
+        if trust:
+            self.codex.trust_hooks()
+
+    def install_copy(self, *flags, trust=True):
+        """From a copied folder with a space in its path, which a test is free to break."""
+        self.package = shutil.copytree(ROOT / "agentlink", self.home.path / "my tools/agentlink")
+        self.install(*flags, trust=trust, launcher=[*LAUNCHER[:-1], str(self.package / "launch.py")])
+
+    def start_headless(self, client, prompt, *arguments, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        argv = client.headless_command(*arguments, **options)
+        process = subprocess.Popen(argv, cwd=self.home.project, env=self.home.env, **pipes)
+        self._processes.append(process)
+        with process.stdin:
+            process.stdin.write(prompt)
+        return process
+
+    def start_agentlink(self, *arguments):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        self._processes.append(
+            subprocess.Popen([*LAUNCHER, *arguments], cwd=self.home.project, env=self.home.env, **options)
+        )
+        return self._processes[-1]
+
+    def headless(self, client, prompt, *arguments, **options):
+        """Run one turn with no terminal, and return the session's id."""
+        done = self.home.run(client.headless_command(*arguments, **options), stdin=prompt)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return client.session_of(done.stdout)
+
+    def greet(self, client, terminal):
+        terminal.submit("Good morning")
+        client.model.wait("Good morning")
+        self.wait_state(terminal.id, "idle")
+
+    def report(self):
+        """What a failed test's reader wants to know."""
+        panes = tmux(self.home, "list-sessions", "-F", "#S").stdout.split()
+        screens = [tmux(self.home, "capture-pane", "-p", "-t", pane).stdout for pane in panes]
+        lines = [line.rstrip() for screen in screens for line in screen.splitlines() if line.strip(" ─")]
+        return "\n".join([*lines, self.home.agentlink("mail").stdout, self.home.log()])
+
+    def state(self, session_id):
+        return next((row["state"] for row in self.home.json("list") if row["id"] == session_id), None)
+
+    def wait_state(self, session_id, state):
+        wait_for(lambda: self.state(session_id) == state, f"session {session_id} to be {state}")
+
+    def close(self):
+        for process in self._processes:
+            with process:
+                process.kill()
+        self.claude.model.close()
+        self.codex.model.close()
+        if (self.home.path / "tmux.sock").exists():
+            tmux(self.home, "kill-server")  # this HOME's private server
+            time.sleep(0.5)  # the clients write as they leave
+        if (self.home.path / ".codex/packages").exists():
+            self.home.run(["codex", "app-server", "daemon", "stop"])
+        remove_tree(self.home.path)
+
+
+class ClientTest(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        if not all(PROGRAMS.values()):
+            self.skip_aloud("the real-client tests need CLAUDE_BIN and CODEX_BIN")
+        self.needs("node")
+        self.needs("tmux")
+        self.machine = Machine()
+        self.addCleanup(self.machine.close)
+        self.home, self.claude, self.codex = self.machine.home, self.machine.claude, self.machine.codex
+
+    def _callTestMethod(self, method):
+        try:
+            method()
+        except (AssertionError, TimeoutError):
+            print(self.machine.report(), file=sys.stderr)
+            raise
+
+    def needs(self, program):
+        return shutil.which(program) or self.skip_aloud(f"some real-client tests need {program}")
+
+    def skip_aloud(self, reason):
+        self.assertFalse(REQUIRED, reason)
+        if reason not in _ANNOUNCED:
+            _ANNOUNCED.add(reason)
+            print(f"\nSKIPPING: {reason}", file=sys.stderr)
+        self.skipTest(reason)

@@ -1,0 +1,65 @@
+"""The package's shape, and the manual's agreement with it."""
+
+import ast
+import re
+import unittest
+
+from agentlink import agents, config
+from agentlink.cli.main import COMMANDS
+from agentlink.server.catalogue import TOOLS
+
+from .support import ROOT
+
+PACKAGE = ROOT / "agentlink"
+MAY_IMPORT = {
+    "store": [],
+    "mcp": [],
+    "filters": [],
+    "agents": [],
+    "sessions": ["agents", "store"],
+    "outputs": ["agents", "filters", "store"],
+    "mail": ["sessions", "agents", "store"],
+}
+MAY_IMPORT["api"] = list(MAY_IMPORT)
+MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install")})
+MAY_IMPORT["cli"] = list(MAY_IMPORT)
+
+
+def modules():
+    for path in sorted(PACKAGE.rglob("*.py")):
+        yield path.relative_to(PACKAGE).parts, ast.parse(path.read_text("utf-8"))
+
+
+class Layout(unittest.TestCase):
+    def test_imports_point_down_and_are_relative(self):
+        for parts, tree in modules():
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Import):
+                    self.assertFalse(any(alias.name.startswith("agentlink") for alias in node.names), parts)
+                if isinstance(node, ast.ImportFrom):
+                    self.assertFalse((node.module or "").startswith("agentlink"), parts)
+                    targets = {node.module.split(".")[0]} if node.module else {alias.name for alias in node.names}
+                    if node.level == len(parts):
+                        self.assertLessEqual(targets & set(MAY_IMPORT), set(MAY_IMPORT.get(parts[0], [])), parts)
+
+    def test_no_client_is_named_outside_its_folder(self):
+        for parts, tree in modules():
+            names = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & set(agents.NAMES)
+            if parts[0] not in ("agents", "filters") and parts != ("server", "catalogue.py"):
+                self.assertEqual(names, set(), parts)
+
+    def test_the_manual_names_every_command_flag_tool_argument_and_setting(self):
+        reference = (PACKAGE / "docs/reference.md").read_text("utf-8")
+        for name, (_, _, arguments) in COMMANDS.items():
+            (row,) = re.findall(rf"(?m)^\| `{name}[ `].*", reference.partition("## Commands")[2])
+            for flag in (flag for flag, _ in arguments if flag.startswith("--") and flag != "--json"):
+                self.assertIn(flag, row)
+        for tool in TOOLS:
+            row = re.search(rf"(?m)^\| `{tool.name}` \|([^|]*)\|", reference)[1]
+            self.assertEqual(re.findall(r"`(\w+)`", row), list(tool.properties))
+        for key in config.DEFAULTS:
+            self.assertIn(f"| `{key}` |", reference)
+
+    def test_the_readme_links_every_page(self):
+        links = set(re.findall(r"\(agentlink/docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text("utf-8")))
+        self.assertEqual(links, {path.name for path in (PACKAGE / "docs").iterdir()})
