@@ -53,6 +53,11 @@ def core_of(name: str) -> Any:
         return __import__(name)
 
 
+def regex() -> Any:
+    """`re`, for code that seldom gets as far as needing it."""
+    return __import__("re")
+
+
 def loads(data: str | bytes) -> Any:
     """Parse JSON. Bad JSON, bad UTF-8 and endless nesting all raise ValueError."""
     text = data if isinstance(data, str) else data.decode()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from . import fast, files, paths
+from . import files, paths
 from .records import iso_time
+from .redact import mask
 
 MAX_BYTES = 256 * 1024
 
@@ -18,8 +19,7 @@ def trouble(where: str, error: BaseException) -> None:
         place = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
     try:
-        # Loaded by name, since masking needs `re`, which a hook that has no trouble does without.
-        text = fast.load("redact").mask(" ".join(f"{type(error).__name__}: {error}".split()))[:500]
+        text = mask(" ".join(f"{type(error).__name__}: {error}".split()))[:500]
         paths.make_store_folder()
         path = paths.store("log")
         if files.size_of(path) > MAX_BYTES:
@@ -29,7 +29,7 @@ def trouble(where: str, error: BaseException) -> None:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))
         finally:
             os.close(descriptor)
-    except (OSError, ImportError):
+    except OSError:
         pass
 
 

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-import re
+from . import fast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 MASK = b"[masked]"
+_LARGE = 2**19
+_HEX = b"0123456789abcdef"
 
 # (needle, pattern): the `secret` group is masked. Patterns start with a literal, which `re` finds quickly,
 # and their repeats are bounded or final, so that no input makes them backtrack far.
@@ -12,12 +18,12 @@ _TOKENS = (
     (b"sk-", rb"(?P<secret>sk-(?<![\w-]sk-)(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,})"),
     (b"k_live_", rb"k_live_(?P<secret>\w{16,})"),
     (b"k_test_", rb"k_test_(?<!pk_test_)(?<!\w\wk_test_)(?P<secret>[A-Za-z0-9]{16,})"),
-    (b"gh", rb"(?P<secret>gh(?<!\wgh)[pousr]_[A-Za-z0-9]{20,})"),
+    *((b"gh%c_" % kind, rb"(?P<secret>gh%c_[A-Za-z0-9]{20,})" % kind) for kind in b"pousr"),
     (b"github_pat_", rb"(?P<secret>github_pat_\w{20,})"),
     (b"glpat-", rb"(?P<secret>glpat-[\w-]{16,})"),
     (b"xox", rb"(?P<secret>xox[abeprs]-[\w-]{10,})"),
     (b"hooks.slack.com", rb"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
-    (b"IA", rb"(?P<secret>A[KS]IA(?<!\w....)[A-Z0-9]{16})\b"),
+    *((prefix, rb"(?P<secret>%s(?<!\w....)[A-Z0-9]{16})\b" % prefix) for prefix in (b"AKIA", b"ASIA")),
     (b"AIza", rb"(?P<secret>AIza[\w-]{35})"),
     (b"ya29.", rb"(?P<secret>ya29\.[\w.-]{30,})"),
     (b"npm_", rb"(?P<secret>npm_[A-Za-z0-9]{36})\b"),
@@ -37,7 +43,10 @@ _TOKENS = (
 _HEADERS = (
     (b"authorization", rb"authorization[\"']?[:=] {0,3}[\"']?(?:bearer|basic|token) {1,3}(?P<secret>[\w.~+/=-]{6,})"),
     (b"bearer ", rb"bearer (?P<secret>(?=[\w.~+/=-]{0,60}\d)[\w.~+/=-]{16,})"),
-    (b"--", rb"--(?:password|token|secret|api-key|client-secret) [\"']?(?P<secret>[^\s\"'$<-][^\s\"']{5,})"),
+    *(
+        (option, option + rb"[\"']?(?P<secret>[^\s\"'$<-][^\s\"']{5,})")
+        for option in (b"--password ", b"--token ", b"--secret ", b"--api-key ", b"--client-secret ")
+    ),
     (b"cookie:", rb"cookie: (?P<secret>[\w.-]{1,100}=[^\r\n\"']{8,})"),
 )
 _NAMES = (b"token", b"secret", b"passw", b"passphrase", b"_pass", b"_pwd", b"key", b"credential")
@@ -75,7 +84,7 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, quoted: bool) -> bool:
 
 def _assignments(data: bytes, lower: bytes, needle: bytes) -> list[tuple[int, int]]:
     spans = []
-    for match in re.finditer(needle + _ASSIGNMENT, lower):
+    for match in fast.regex().finditer(needle + _ASSIGNMENT, lower):
         before = data[max(0, match.start() - 60) : match.start()]
         name = before[len(before.rstrip(_NAME_BYTES)) :] + data[match.start() : match.start("sign")].rstrip(b"\\\"'")
         kind = match.lastgroup or "bare"
@@ -85,19 +94,29 @@ def _assignments(data: bytes, lower: bytes, needle: bytes) -> list[tuple[int, in
     return spans
 
 
+def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
+    """Tests of whether a needle may be in each text. They can only err towards yes."""
+    if len(data) < _LARGE:
+        return data.__contains__, lower.__contains__
+    # Without its hex digits a log has few distinct lines, and a needle without them is still in one.
+    shapes = b"\n".join(set(data.translate(None, _HEX).split(b"\n")))
+    lower_shapes = shapes.lower().translate(None, _HEX)
+    return lambda n: n.translate(None, _HEX) in shapes, lambda n: n.translate(None, _HEX) in lower_shapes
+
+
 def mask_bytes(data: bytes) -> bytes:
     """`data` with each secret replaced by [masked]. Line numbers stay as they were."""
     lower = data.lower()
+    in_data, in_lower = _haystacks(data, lower)
     spans = [
         match.span("secret")
-        for text, table in ((data, _TOKENS), (lower, _HEADERS))
+        for text, haystack, table in ((data, in_data, _TOKENS), (lower, in_lower, _HEADERS))
         for needle, pattern in table
-        if needle in text
-        for match in re.finditer(pattern, text)
+        if haystack(needle)
+        for match in fast.regex().finditer(pattern, text)
     ]
-    for needle in _NAMES:
-        if needle in lower:
-            spans += _assignments(data, lower, needle)
+    for needle in filter(in_lower, _NAMES):
+        spans += _assignments(data, lower, needle)
     pieces, position = [], 0
     for start, end in sorted(spans):
         if start >= position:

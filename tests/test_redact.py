@@ -40,6 +40,12 @@ class Masking(unittest.TestCase):
         self.assertEqual(mask(f"{begin}\n{BODY}\n{BODY}\n{end}\nnext"), f"{begin}\n[masked]\n\n{end}\nnext")
         self.assertNotIn(BODY, mask(f"{begin}\n{BODY}\n{BODY}"))
 
+    def test_a_large_text_is_masked_as_a_small_one_is(self):
+        filler = "".join(f"served order {n:x}\n" for n in range(40_000))
+        for secret in (f"Api_Key={BODY}", f"SECRET: {BODY}", f"eyJ{BODY}.eyJ{BODY}.{BODY}", f"Bearer {BODY}"):
+            self.assertEqual(mask(filler + secret)[len(filler) :], mask(secret))
+            self.assertNotIn(BODY, mask(secret))
+
     def test_ordinary_text_and_code_stay(self):
         cases = [
             "commit 0e3fbbe7ff219e161fd97d41e0127c6382883061",

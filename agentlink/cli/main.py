@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from functools import partial
 
 from .. import __version__, agents, fast, log
 from ..errors import AgentlinkError, UsageError
@@ -154,7 +155,8 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
 def parser(name: str) -> argparse.ArgumentParser:
     """Only the chosen command's parser is built."""
     _, summary, arguments = COMMANDS[name]
-    built = argparse.ArgumentParser(f"agentlink {name}", description=summary, allow_abbrev=False)
+    formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
+    built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)
     for argument, options in arguments:
         built.add_argument(argument, **options)
     return built
