@@ -11,6 +11,7 @@ from ..records import Session
 from ..redact import mask
 from .mailbox import Letter, Mailbox
 
+_HELD_SECONDS = 3600
 _UNTAKEN_SECONDS = 5
 _LOST_SECONDS = 45  # longer than any route takes to hand a message over
 
@@ -21,7 +22,10 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
         _watch_fork(box, letter)
     elif letter.sent_at:
         _apply(box, letter, target, _trace(letter, target))
-    if letter.is_pending and letter.expires_at < time.time():
+    expires_at = (
+        min(letter.expires_at, letter.created_at + _HELD_SECONDS) if letter.state == "held" else letter.expires_at
+    )
+    if letter.is_pending and expires_at < time.time():
         withdraw(box, letter, "expired", "it expired " + ("unanswered" if letter.state == "delivered" else "unread"))
 
 

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import unittest
 from unittest import mock
 
 from agentlink.agents.claude import catalogue
@@ -57,6 +58,12 @@ class Listing(HomeTest):
         self.assertIn(good.id[:13], done.stdout)
         self.assertIn("2 transcripts unreadable", done.stderr)
         self.assertRegex(self.home.agentlink("read", "1" * 36).stderr, "cannot read .*zst")
+
+    @unittest.skipUnless(os.path.exists("/usr/bin/zstd"), "needs the zstd program")
+    def test_a_compressed_log_is_read_with_the_zstd_program(self):
+        session = CodexSession(self).talk("Hi", "Hello")
+        subprocess.run(["zstd", "-q", "--rm", session.path], check=True)
+        self.assertEqual([message["text"] for message in self.home.json("read", "Hi")["messages"]], ["Hi", "Hello"])
 
     def test_an_unchanged_transcript_is_not_opened_again_and_a_changed_one_is(self):
         session = ClaudeSession(self).talk("Hi", "Hello")

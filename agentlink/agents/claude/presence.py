@@ -33,7 +33,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     stems = [name.removesuffix(".json") for name in files.names_in(_home("sessions")) if name.endswith(".json")]
     for pid in (int(stem) for stem in stems if stem.isascii() and stem.isdigit()):
         record = registration(pid)
-        if not record or id not in ("", record["sessionId"]):
+        # A window whose session moved to the background keeps its entry, marked as parked.
+        if not record or record.get("parkedJobId") or id not in ("", record["sessionId"]):
             continue
         headless = as_text(record.get("entrypoint")).startswith("sdk")
         if headless and record["sessionId"] in found:

@@ -42,6 +42,14 @@ fi
 """
 
 
+def login_shell() -> str:
+    """The shell that Codex runs commands in. The tap is written for bash."""
+    try:
+        return os.path.basename(pwd.getpwuid(os.getuid()).pw_shell)
+    except KeyError:
+        return "unknown"
+
+
 def _runs_in_background(command: str) -> bool:
     return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
 
@@ -49,7 +57,7 @@ def _runs_in_background(command: str) -> bool:
 def _can_tap(event: Event) -> bool:
     if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
         return False
-    return os.path.basename(pwd.getpwuid(os.getuid()).pw_shell) == "bash"
+    return login_shell() == "bash"
 
 
 def _changes_approval(event: Event) -> bool:

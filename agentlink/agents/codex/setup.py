@@ -9,7 +9,7 @@ from ...files import as_list, as_object, as_text
 from .. import hook_tables, json_settings
 from ..json_settings import Json
 from ..plans import BACKUP_SUFFIX, Check, Edit, Wanted, read_exactly
-from . import NAME, app_server, config_edit, home, rules, toml
+from . import NAME, app_server, capture, config_edit, home, rules, toml
 from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
@@ -136,4 +136,6 @@ def _trust() -> Check:
 def checks() -> list[Check]:
     path = home("hooks.json")
     found = hook_tables.checks(NAME, json_settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
+    if (shell := capture.login_shell()) != "bash":
+        found.append(Check("codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash"))
     return [*found, _trust(), Check("codex rules", True, rules.describe())]
