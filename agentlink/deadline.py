@@ -17,6 +17,10 @@ def _interrupt(number: int, frame: object) -> None:
     raise Overdue("it took too long")
 
 
+def is_running() -> bool:
+    return bool(_signal.getitimer(_signal.ITIMER_REAL)[0])
+
+
 class Deadline:
     """For `with`. An inner one never outlasts the one around it."""
 

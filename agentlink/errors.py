@@ -1,5 +1,7 @@
 """Expected failures. Each message is one line that names the cause and the fix."""
 
+OUT_OF_MEMORY = "there is too little memory for that; ask for less at once, or raise the limit"
+
 
 class AgentlinkError(Exception):
     """A failure that the user or the model can act on."""

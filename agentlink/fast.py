@@ -59,7 +59,7 @@ def regex() -> Any:
 
 
 def loads(data: str | bytes) -> Any:
-    """Parse JSON. Bad JSON, bad UTF-8 and endless nesting all raise ValueError."""
+    """Parse JSON. Bad JSON, bad UTF-8, endless nesting and more than memory holds all raise ValueError."""
     text = data if isinstance(data, str) else data.decode()
     try:
         if _scan:
@@ -73,6 +73,8 @@ def loads(data: str | bytes) -> Any:
         return _plain_loads(text)
     except RecursionError:
         raise ValueError("JSON nested too deeply") from None
+    except MemoryError:
+        raise ValueError("JSON too large for the memory at hand") from None
 
 
 def dumps(value: object) -> str:

@@ -8,7 +8,9 @@ from . import fast
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import IO, Any
+
+_PIECE_BYTES = 2**20
 
 
 def read_text(path: str) -> str:
@@ -78,7 +80,23 @@ def remove(path: str) -> None:
         pass
 
 
-def write_all(descriptor: int, data: bytes) -> None:
+def read_up_to(file: IO[bytes], most: int) -> bytes:
+    """All that is left, or `most` bytes and one more to show that there was too much."""
+    pieces = []  # asked for all at once, Python would reserve it all at once
+    while most >= 0 and (piece := file.read(min(most + 1, _PIECE_BYTES))):
+        pieces.append(piece)
+        most -= len(piece)
+    return b"".join(pieces)
+
+
+def pass_on(file: IO[bytes], descriptor: int | None) -> None:
+    """Copy the rest of a file, or with None discard it: its writer must not meet a closed pipe."""
+    while piece := file.read(_PIECE_BYTES):
+        if descriptor is not None:
+            write_all(descriptor, piece)
+
+
+def write_all(descriptor: int, data: bytes | memoryview) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
+from .. import files
 from ..api import messages
 from ..mail.mailbox import Letter
+from ..mail.sending import LONGEST_BYTES
 from ..sessions import directory
 from . import printing
 
@@ -14,7 +16,9 @@ NO_ANSWER_YET = 3
 
 
 def _message(given: Namespace) -> str:
-    return sys.stdin.buffer.read().decode(errors="replace") if given.message == "-" else str(given.message)
+    if given.message != "-":
+        return str(given.message)
+    return files.read_up_to(sys.stdin.buffer, LONGEST_BYTES).decode(errors="replace")
 
 
 def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:

@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 from .. import __version__, agents, fast, log
-from ..errors import AgentlinkError, UsageError
+from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError
 from . import printing
 
 TYPE_CHECKING = False
@@ -180,6 +180,9 @@ def main(arguments: list[str]) -> int:
     except AgentlinkError as error:
         printing.warn(str(error))
         return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        printing.warn(OUT_OF_MEMORY)
+        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # `| head`

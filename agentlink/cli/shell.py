@@ -12,7 +12,7 @@ from argparse import Namespace
 from .. import files, paths
 from ..errors import UsageError
 from ..outputs import cutting
-from ..outputs.output import Output
+from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.streaming import Stream
 from . import printing
 
@@ -26,9 +26,11 @@ def _unfiltered(size: int) -> int:
 
 def filter_command(given: Namespace) -> int:
     output = Output(given.command, paths.current_folder())
-    output.exit_code, output.body = given.exit_code, sys.stdin.buffer.read()
+    output.exit_code, output.body = given.exit_code, files.read_up_to(sys.stdin.buffer, LARGEST_BYTES)
     result = cutting.cut(output, _unfiltered)
     files.write_all(1, output.body if result.text is None else result.text)
+    if len(output.body) > LARGEST_BYTES:
+        files.pass_on(sys.stdin.buffer, 1)
     printing.warn(*result.problems, *(result.steps if given.explain else []))
     return 0
 

@@ -7,7 +7,8 @@ from argparse import Namespace
 
 from .. import files, paths
 from ..api import messages, outputs
-from ..errors import UsageError
+from ..deadline import Deadline, Overdue
+from ..errors import AgentlinkError, UsageError
 from ..outputs import finding
 from ..records import is_id, iso_time
 from ..sessions import directory
@@ -27,7 +28,11 @@ def search_command(given: Namespace) -> int:
 def _selected(text: str, given: Namespace) -> str:
     if given.grep is None and given.lines is None:
         return text
-    chosen = finding.numbered(text, given.grep, given.lines)
+    try:
+        with Deadline(finding.GREP_SECONDS):
+            chosen = finding.numbered(text, given.grep, given.lines)
+    except Overdue:
+        raise AgentlinkError(finding.GREP_TOO_SLOW) from None
     if not chosen:
         printing.warn("no line matches")
     return "".join(f"{number}: {line}\n" if given.grep else f"{line}\n" for number, line in chosen)
@@ -35,7 +40,9 @@ def _selected(text: str, given: Namespace) -> str:
 
 def _recall_output(given: Namespace) -> None:
     key, output = finding.fetch(given.id, paths.current_folder())
-    data = _selected(output.body.decode(errors="surrogateescape"), given).encode(errors="surrogateescape")
+    data = output.body
+    if given.grep is not None or given.lines is not None:
+        data = _selected(data.decode(errors="surrogateescape"), given).encode(errors="surrogateescape")
     finding.count_recall(key, output.id, len(data))
     if given.json:
         source = {name: getattr(output, name) for name in ("id", "command", "exit_code", "cwd", "agent", "session")}

@@ -13,9 +13,11 @@ from ..records import Event, Reply
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 SECONDS = 7  # the clients allow 10
 _INPUT_SECONDS = 2
+LARGEST_PAYLOAD = 64 * 2**20
 _SHORT_OUTPUT = 160  # too short to cut, so only of interest if it is a test's or a build's
 _NEVER_CHECKS = frozenset(
     "echo printf cd pwd ls cat head tail wc sed grep rg git mkdir rm cp mv touch which true".split()
@@ -52,7 +54,7 @@ def main(arguments: list[str]) -> int:
             raise ValueError(f"usage: agentlink hook {'|'.join(agents.NAMES)}")
         client = agents.hooks(arguments[0])
         with Deadline(_INPUT_SECONDS):
-            payload = files.as_object(fast.loads(sys.stdin.buffer.read().decode(errors="replace")))
+            payload = _payload()
             event = client.decode(payload)
             if not event or config.is_excluded(event.cwd, config.load()):
                 return 0
@@ -63,6 +65,14 @@ def main(arguments: list[str]) -> int:
         log.trouble("hook", error)
         return 0
     return code
+
+
+def _payload() -> dict[str, Any]:
+    data = files.read_up_to(sys.stdin.buffer, LARGEST_PAYLOAD)
+    if len(data) > LARGEST_PAYLOAD:
+        files.pass_on(sys.stdin.buffer, None)
+        raise ValueError(f"the event is over {LARGEST_PAYLOAD // 2**20} MiB, and was left alone")
+    return files.as_object(fast.loads(data.decode(errors="replace")))
 
 
 def _handle(event: Event) -> Reply:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .. import agents, paths
+from .. import agents, files, paths
 from ..outputs import cutting
-from ..outputs.output import Output
+from ..outputs.output import LARGEST_BYTES, Output
 from ..records import Event, Reply
 
 
@@ -13,7 +13,7 @@ def handle(event: Event, reply: Reply) -> None:
     output.exit_code, output.body = event.exit_code, (event.output or "").encode(errors="replace")
     if event.output_file:
         with open(event.output_file, "rb") as file:
-            output.body = file.read()
+            output.body = files.read_up_to(file, LARGEST_BYTES)
     short = cutting.cut(output, lambda size: agents.hooks(event.agent).unfiltered_size(size, False)).text
     if short is not None:
         reply.output = short.decode(errors="replace").rstrip("\n")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, config, log, paths, system
+from .. import agents, config, files, log, paths, system
 from ..deadline import Deadline, Overdue
 from ..outputs import cutting
-from ..outputs.output import Output
+from ..outputs.output import LARGEST_BYTES, Output
 
 _SECONDS = 20  # this counts against the command's own timeout
 
@@ -32,7 +32,7 @@ def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
         if config.is_excluded(paths.current_folder(), config.load()):
             return
     with open(path, "rb") as file:  # stdout cannot be read from
-        output.exit_code, output.body = int(code), file.read()
+        output.exit_code, output.body = int(code), files.read_up_to(file, LARGEST_BYTES)
     short = cutting.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True)).text
     if short and os.fstat(1).st_size == len(output.body):  # else something is still writing to it
         system.overwrite(1, short)  # not by its path, which is read-only in the sandbox

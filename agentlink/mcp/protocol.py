@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..errors import AgentlinkError
+from ..errors import OUT_OF_MEMORY, AgentlinkError
 from ..files import as_object
 from .tools import Call, Tool
 
@@ -108,9 +108,10 @@ class Protocol:
             raise ProtocolError(INVALID_PARAMS, "arguments must be an object")
         try:
             text = self._run_tool(name, self._tools[name].check(arguments or {}), call)
-        except AgentlinkError as error:
+        except (AgentlinkError, MemoryError) as error:
             # Said in words too, because Codex does not show the model `isError`.
-            return {"content": [{"type": "text", "text": _encodable(f"Error: {error}")}], "isError": True}
+            text = f"Error: {OUT_OF_MEMORY if isinstance(error, MemoryError) else error}"
+            return {"content": [{"type": "text", "text": _encodable(text)}], "isError": True}
         return {"content": [{"type": "text", "text": _encodable(text)}]}
 
 

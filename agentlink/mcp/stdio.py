@@ -12,9 +12,10 @@ from .tools import Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+    from typing import IO, Any
 
+LARGEST_REQUEST = 32 * 2**20
+LARGEST_BATCH = 1000
 _FINISH_SECONDS = 1.2  # for calls under way at the end of input; clients allow two seconds in all
 _STOP_SECONDS = 0.4
 
@@ -27,9 +28,13 @@ class Loop:
         self._running: dict[object, Call] = {}
         self._threads: list[threading.Thread] = []
 
-    def serve(self, lines: Iterable[bytes]) -> None:
-        for line in lines:
-            if line.strip():
+    def serve(self, requests: IO[bytes]) -> None:
+        while line := requests.readline(LARGEST_REQUEST + 1):
+            if len(line) > LARGEST_REQUEST:
+                self._write(failure(None, INVALID_REQUEST, f"a request is limited to {LARGEST_REQUEST // 2**20} MiB"))
+                while line and not line.endswith(b"\n"):
+                    line = requests.readline(LARGEST_REQUEST)
+            elif line.strip():
                 self._receive(line)
         self._join(_FINISH_SECONDS)
         self.stop()
@@ -47,13 +52,13 @@ class Loop:
     def _receive(self, line: bytes) -> None:
         try:
             parsed = fast.loads(line)
-        except ValueError:
-            self._write(failure(None, PARSE_ERROR, "not valid JSON in UTF-8"))
-            return
-        if parsed == []:
-            self._write(failure(None, INVALID_REQUEST, "an empty batch"))
+        except ValueError as error:
+            self._write(failure(None, PARSE_ERROR, f"not valid JSON in UTF-8: {error}"))
             return
         batch = isinstance(parsed, list)
+        if batch and not 1 <= len(parsed) <= LARGEST_BATCH:
+            self._write(failure(None, INVALID_REQUEST, f"a batch must hold 1 to {LARGEST_BATCH} messages"))
+            return
         work = [(message, self._admit(as_object(message))) for message in (parsed if batch else [parsed])]
         if any(as_object(message).get("method") == "tools/call" for message, _ in work):
             thread = threading.Thread(target=self._respond, args=(work, batch), daemon=True)

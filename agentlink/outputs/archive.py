@@ -8,7 +8,7 @@ from .. import projects
 from ..errors import AgentlinkError, StoreError
 from ..redact import mask, mask_bytes
 from ..store import knowledge, project
-from .output import Output
+from .output import LARGEST_BYTES, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _COLUMNS = ("id", "created_at", "command", "exit_code", "cwd", "git_commit", "ag
 
 
 def largest(settings: dict[str, Any]) -> int:
-    return int(min(settings["outputs_max_mb"], 900) * 1e6)  # SQLite's limit for a value is 1 GB
+    return int(min(settings["outputs_max_mb"] * 1e6, LARGEST_BYTES))
 
 
 def _text_to_index(body: bytes) -> str:
@@ -43,9 +43,15 @@ def _text_to_index(body: bytes) -> str:
     return body.decode(errors="replace").replace("\0", " ")
 
 
-def save(output: Output, settings: dict[str, Any]) -> None:
+def check_size(output: Output, settings: dict[str, Any]) -> None:
+    if len(output.body) > LARGEST_BYTES:
+        raise StoreError(f"it is over {LARGEST_BYTES // 2**20} MiB; write it to a file and filter a part")
     if len(output.body) > largest(settings):
-        raise StoreError("the output is larger than the setting outputs_max_mb allows")
+        raise StoreError("it is larger than the setting outputs_max_mb allows")
+
+
+def save(output: Output, settings: dict[str, Any]) -> None:
+    check_size(output, settings)
     body, command = mask_bytes(output.body), mask(output.command)
     values = {name: getattr(output, name) for name in (*_COLUMNS, "unfiltered", "shown")}
     values.update(command=command, cwd=output.cwd.encode(errors="replace").decode(), size=len(body))

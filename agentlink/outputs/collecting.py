@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from .. import config, paths, projects, system
+from .. import config, log, paths, projects, system
 from ..agents import jsonl
 from ..errors import AgentlinkError
 from ..files import as_text
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_HEADER_BYTES = 2**20
 _ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about to show the file
 
 
@@ -32,16 +33,19 @@ class _Folder:
         return sorted(os.listdir(self._descriptor))
 
     def read(self, name: str) -> bytes | None:
-        """None unless it is a plain file of ours that nobody is writing."""
+        """None while somebody is writing it. Empty unless it is a plain file of ours, of a size that we take."""
         try:
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
         except OSError:
-            return None
+            return b""
         try:
             status = os.fstat(descriptor)
-            plain = stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and status.st_uid == os.getuid()
-            if not plain or status.st_size > self._largest or not system.try_lock(descriptor, shared=True):
+            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and status.st_uid == os.getuid()):
+                return b""
+            if not system.try_lock(descriptor, shared=True):
                 return None
+            if status.st_size > self._largest:
+                return b""
             with open(descriptor, "rb", closefd=False) as file:
                 return file.read(status.st_size)
         finally:
@@ -65,7 +69,7 @@ def _folders(settings: dict[str, Any]) -> Iterator[_Folder]:
     for path in spool.folders():
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            yield _Folder(descriptor, archive.largest(settings) + 2**20)
+            yield _Folder(descriptor, archive.largest(settings) + _HEADER_BYTES)
         finally:
             os.close(descriptor)
 
@@ -93,7 +97,7 @@ def _entry(folder: _Folder, id: str) -> Output | None:
     if not data:
         return None
     line, _, body = data.partition(b"\n")
-    output = _output(jsonl.parse(line), body)
+    output = _output(jsonl.parse(line[:_HEADER_BYTES]), body)
     output.id = id
     return output
 
@@ -125,7 +129,10 @@ def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, byt
 
 def _keep(output: Output | None, settings: dict[str, Any]) -> None:
     if output and not config.is_excluded(output.cwd, settings) and len(output.body) <= archive.largest(settings):
-        archive.save(output, settings)
+        try:
+            archive.save(output, settings)
+        except MemoryError as error:  # left in the spool, it would stop every later hook at this place
+            log.trouble("spool", error)
 
 
 def _rescue(folder: _Folder, call: str, settings: dict[str, Any]) -> tuple[Output, bytes] | None:

@@ -49,7 +49,8 @@ def cut(output: Output, unfiltered: Callable[[int], int], already_shown: int = 0
     except (Exception, Overdue) as error:  # noqa: BLE001
         log.trouble("filter", error)
         result.text = None
-        result.problems.append(f"the output was not filtered: {error}")
+        cause = "there is too little memory" if isinstance(error, MemoryError) else error
+        result.problems.append(f"the output was not filtered: {cause}")
     return result
 
 
@@ -59,9 +60,10 @@ def _cut(output: Output, unfiltered: Callable[[int], int], already_shown: int, r
     if switches.is_left_alone(output.command, output.cwd, settings) or filtered_before or b"\0" in body[:8192]:
         result.steps.append("unchanged: switched off, already filtered, or not text")
         return
+    archive.check_size(output, settings)
     ending = footer(output)
-    text = body.decode(errors="surrogateescape")
-    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending))
+    rules = paths.store("filters")
+    short = shorten(output.command, body.decode(errors="surrogateescape"), output.exit_code, rules, len(ending))
     result.steps, result.problems = short.steps, short.problems
     shown = short.text.encode(errors="surrogateescape").rstrip(b"\n") + b"\n" + ending if short.cut else body
     is_cut = len(shown) < len(body) - already_shown
@@ -78,7 +80,7 @@ def _cut(output: Output, unfiltered: Callable[[int], int], already_shown: int, r
 
 
 def _spool(output: Output, settings: dict[str, Any]) -> None:
-    if not os.path.isdir(paths.store()) or len(output.body) > archive.largest(settings):
+    if not os.path.isdir(paths.store()):
         raise StoreError("there is no store that could take the output")
     with project.database(projects.key(output.cwd), write=False):  # fails if it is damaged, or too new
         spool.leave(output)

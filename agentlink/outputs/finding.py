@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from ..store.database import Database
 
+GREP_SECONDS = 10
+GREP_TOO_SLOW = "grep did not finish; use a simpler regular expression, or narrow it with lines"
 _SNIPPET = 240
 
 
@@ -71,7 +73,9 @@ def pattern(grep: str) -> re.Pattern[str]:
 
 def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
     """The lines in the range "A-B" (or "A", "A-", "-B") that match the regular expression."""
-    every = text.removesuffix("\n").split("\n") if text else []
+    every = text.split("\n")
+    if not every[-1]:
+        every.pop()
     first, last = 1, len(every)
     if lines is not None:
         span = re.fullmatch(r"\s*([0-9]{0,12})\s*(?:([-:,])\s*([0-9]{0,12}))?\s*", lines)

@@ -6,6 +6,8 @@ import time
 
 from ..records import new_id
 
+LARGEST_BYTES = 128 * 2**20  # a larger output is neither held nor cut: filtering takes several times its size
+
 
 class Output:
     def __init__(self, command: str, cwd: str, agent: str = "", session: str = "") -> None:

@@ -8,7 +8,7 @@ import time
 
 from .. import files
 from . import cutting
-from .output import Output
+from .output import LARGEST_BYTES, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _HOLD_SECONDS = 3.5  # a server's first line, or a slow build's latest, is shown after this long
 _SMALL_PART = 2000  # bytes that are not worth an id of their own
-_MOST_HELD = 512 * 2**20  # an endless output is passed through from here on
 _PIPE_BYTES = 2**20
 
 
@@ -68,20 +67,20 @@ class Stream:
         self._copy(data)
         if data and not self._held_since:
             self._held_since = time.monotonic()
-        if len(self._body) > _MOST_HELD:
+        if len(self._body) > LARGEST_BYTES:  # from here on it is passed through
             self._show(None)
-            self._overflowed = True
+            self._body, self._overflowed = bytearray(), True
         return len(data)
 
     def _show(self, short: bytes | None) -> None:
-        files.write_all(1, bytes(self._body[self._shown :]) if short is None else short)
+        files.write_all(1, memoryview(self._body)[self._shown :] if short is None else short)
         self._shown, self._held_since = len(self._body), 0
         self._on_shown(self._shown)
 
     def _show_part(self) -> None:
         whole, before = self._output, self._shown
         part = Output(whole.command, whole.cwd, whole.agent, whole.session)
-        part.body, part.is_part = bytes(self._body[before:]), True
+        part.body, part.is_part = bytes(memoryview(self._body)[before:]), True
 
         def unfiltered(size: int) -> int:
             return self._unfiltered(before + size) - self._unfiltered(before)

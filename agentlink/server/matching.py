@@ -8,7 +8,6 @@ from .. import fast, paths
 from ..errors import AgentlinkError
 from ..outputs import finding
 
-_SECONDS = 10
 _SCRIPT = """
 import json, re, sys
 pattern, lines = json.load(sys.stdin)
@@ -25,7 +24,7 @@ def select(text: str, grep: str | None, lines: str | None) -> list[tuple[int, st
     request = fast.dumps([grep, [line for _, line in chosen]]).encode()
     argv = [*paths.own_command()[:-1], "-c", _SCRIPT]
     try:
-        done = subprocess.run(argv, input=request, capture_output=True, timeout=_SECONDS, check=True)
+        done = subprocess.run(argv, input=request, capture_output=True, timeout=finding.GREP_SECONDS, check=True)
     except subprocess.SubprocessError:
-        raise AgentlinkError("grep did not finish; use a simpler regular expression, or narrow it with lines") from None
+        raise AgentlinkError(finding.GREP_TOO_SLOW) from None
     return [chosen[index] for index in fast.loads(done.stdout)]

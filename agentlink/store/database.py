@@ -12,6 +12,7 @@ import time
 
 from .. import fast, files, paths
 from ..errors import ReadOnlyStore, StoreError
+from .patience import Patience
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ else:
 
 DAMAGED_SUFFIX = ".damaged-"
 _DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
-_BUSY_SECONDS = 3  # a hook must give up before its own deadline
+_BUSY_SECONDS = 0.02  # SQLite's own wait, which no deadline can interrupt; `run` does the rest
 
 
 class Database:
@@ -62,15 +63,22 @@ class Database:
             raise self._explain(error) from error
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
-        return self._connection.execute(sql, values)
+        patience = None
+        while True:
+            try:
+                return self._connection.execute(sql, values)
+            except sqlite3.OperationalError as error:
+                patience = patience or Patience(self.path)
+                if not _is_busy(error) or not patience.holds():
+                    raise
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self.run(sql, *values).fetchall()
 
-    def transaction(self) -> sqlite3.Connection:
+    def transaction(self) -> _Transaction:
         """For `with`. Takes the write lock at once, so that what is read inside still holds at the end."""
         self.run("BEGIN IMMEDIATE")
-        return self._connection
+        return _Transaction(self, self._connection)
 
     def _create(self) -> None:
         try:
@@ -119,9 +127,32 @@ class Database:
             except OSError:
                 return StoreError(f"{self.path} is damaged; run `agentlink doctor` outside any sandbox")
             return StoreError(f"{self.path} was damaged and is set aside as {aside}; try again to start a new one")
-        if "locked" in str(error):
+        if _is_busy(error):
             return StoreError(f"{self.path} is busy; try again")
         return StoreError(f"cannot use {self.path}: {error}; run `agentlink doctor`")
+
+
+class _Transaction:
+    """Commits through `run`, since a commit has to wait for readers."""
+
+    def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
+        self._database, self._connection = database, connection
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            if error is None:
+                self._database.run("COMMIT")
+        finally:
+            self._connection.rollback()
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    # The second is how FTS5 words it, when the lock keeps it from reading its settings.
+    said = str(error).startswith(("database is locked", "vtable constructor failed"))
+    return said and isinstance(error, sqlite3.OperationalError)
 
 
 def _link_once(blank: str, path: str) -> None:
