@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,11 @@ from unittest import mock
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests/samples"
 LAUNCHER = [sys.executable, "-I", "-S", str(ROOT / "agentlink/launch.py")]
+
+# Under `nohup` or `&` these are ignored, and the programs that tests interrupt would inherit that.
+for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def wait_for(probe, what="a condition", timeout=60):

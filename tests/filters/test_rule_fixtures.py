@@ -33,7 +33,7 @@ class Case:
         self.raw = (folder / "output.txt").read_bytes().decode()
         self.command, self.exit_code = fields["command"], fields["exit_code"]
         self.kind, self.origin = fields["class"], fields["origin"]
-        self.facts, self.false_claims = fields["must_keep"], fields["must_not_say"]
+        self.facts, self.false_claims = fields["must_keep"], fields.get("must_not_say", [])
         self.sources = [source for source in read_command(self.command, Rulebook()).sources if source.rule]
 
     def shown(self, before: str = "") -> str:
