@@ -58,6 +58,15 @@ def regex() -> Any:
     return __import__("re")
 
 
+def digest(text: str) -> str:
+    """A hash from which the text cannot be had back. `hashlib` would load OpenSSL."""
+    try:
+        blake2b = __import__("_blake2").blake2b
+    except ImportError:
+        blake2b = __import__("hashlib").blake2b
+    return str(blake2b(text.encode(errors="replace"), digest_size=12).hexdigest())
+
+
 def loads(data: str | bytes) -> Any:
     """Parse JSON. Bad JSON, bad UTF-8, endless nesting and more than memory holds all raise ValueError."""
     text = data if isinstance(data, str) else data.decode()

@@ -6,9 +6,11 @@ import os
 
 from . import files, paths
 
+_BRANCHES = "refs/heads/"
 
-def _git_folders(folder: str) -> tuple[str, str] | None:
-    """The worktree's own git folder, and the one that all worktrees share."""
+
+def _git_folders(folder: str) -> tuple[str, str, str] | None:
+    """The worktree's own git folder, the one that all worktrees share, and the worktree."""
     folder = os.path.realpath(folder)
     while True:
         own = os.path.join(folder, ".git")
@@ -17,7 +19,7 @@ def _git_folders(folder: str) -> tuple[str, str] | None:
             own = os.path.join(folder, link[len("gitdir:") :].strip())
         if os.path.exists(os.path.join(own, "HEAD")):
             common = files.read_text(os.path.join(own, "commondir")).strip()
-            return own, os.path.realpath(os.path.join(own, common))
+            return own, os.path.realpath(os.path.join(own, common)), folder
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
@@ -33,13 +35,37 @@ def key(folder: str) -> str:
     return f"{paths.file_name(os.path.basename(path))[:40]}-{paths.fingerprint(path)}"
 
 
+def is_repository(folder: str) -> bool:
+    return _git_folders(folder) is not None
+
+
+def worktree(folder: str) -> str:
+    """The top of the checkout that holds `folder`; outside git, the folder itself."""
+    found = _git_folders(folder)
+    return found[2] if found else os.path.realpath(folder)
+
+
+def branch(folder: str) -> str:
+    """The branch checked out in `folder`, or "" if there is none."""
+    found = _git_folders(folder)
+    head = files.read_text(os.path.join(found[0], "HEAD")).strip() if found else ""
+    name = head.partition(f"ref: {_BRANCHES}")[2]
+    return "" if name == ".invalid" else name  # a repository that keeps its refs in a table
+
+
 def commit(folder: str) -> str:
     """The commit checked out in `folder`, or "" if there is none."""
     found = _git_folders(folder)
-    if not found:
-        return ""
-    own, common = found
-    head = files.read_text(os.path.join(own, "HEAD")).strip()
+    return _resolve(found[1], files.read_text(os.path.join(found[0], "HEAD")).strip()) if found else ""
+
+
+def tip(folder: str, branch: str) -> str:
+    """The commit that a local branch is at, or "" if there is no such branch."""
+    found = _git_folders(folder)
+    return _resolve(found[1], f"ref: {_BRANCHES}{branch}") if found and branch and "\0" not in branch else ""
+
+
+def _resolve(common: str, head: str) -> str:
     if head.startswith("ref: "):
         ref = head[len("ref: ") :]
         head = files.read_text(os.path.join(common, ref)).strip()

@@ -19,7 +19,9 @@ MAY_IMPORT = {
     "sessions": ["agents", "store"],
     "outputs": ["agents", "filters", "store"],
     "mail": ["sessions", "agents", "store"],
+    "memory": ["store"],
 }
+MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .. import files, paths
+from . import state
 from .database import Database
 
 FILE_NAME = "project.db"
@@ -21,13 +22,39 @@ MIGRATIONS = (
         """CREATE TABLE knowledge (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, scope TEXT NOT NULL,
             created_at REAL NOT NULL, title TEXT NOT NULL, text TEXT NOT NULL)""",
-        """CREATE VIRTUAL TABLE knowledge_index USING fts5(
-            title, text, content = 'knowledge', content_rowid = 'number', tokenize = 'porter unicode61')""",
-        """CREATE TRIGGER knowledge_added AFTER INSERT ON knowledge BEGIN
-            INSERT INTO knowledge_index (rowid, title, text) VALUES (new.number, new.title, new.text); END""",
-        """CREATE TRIGGER knowledge_removed AFTER DELETE ON knowledge BEGIN
-            INSERT INTO knowledge_index (knowledge_index, rowid, title, text)
-            VALUES ('delete', old.number, old.title, old.text); END""",
+        # `digest` stands for the text, and `source` for where it was found, such as one turn of one session.
+        """CREATE TABLE memories (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, created_at REAL NOT NULL,
+            replaced_by TEXT NOT NULL, author TEXT NOT NULL, role TEXT NOT NULL, agent TEXT NOT NULL,
+            session TEXT NOT NULL, branch TEXT NOT NULL, git_commit TEXT NOT NULL, source TEXT NOT NULL,
+            digest TEXT NOT NULL, files TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL)""",
+        # Lets ranking sift thousands of matches without paging through their text.
+        "CREATE INDEX memories_brief ON memories (number, created_at, kind, replaced_by)",
+        "CREATE INDEX memories_by_kind ON memories (kind, created_at)",
+        "CREATE INDEX memories_by_role ON memories (role, created_at)",
+        "CREATE INDEX memories_by_session ON memories (session) WHERE session != ''",
+        "CREATE INDEX memories_by_source ON memories (source) WHERE source != ''",
+        "CREATE INDEX memories_by_digest ON memories (digest)",
+        "CREATE TABLE tombstones (digest TEXT PRIMARY KEY) WITHOUT ROWID",
+        # One row for a session's main agent, whose `actor` is "", and one for each of its subagents.
+        """CREATE TABLE workers (
+            agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL, role TEXT NOT NULL,
+            started_at REAL NOT NULL, updated_at REAL NOT NULL, turn TEXT NOT NULL,
+            task TEXT NOT NULL, task_at REAL NOT NULL, PRIMARY KEY (agent, session, actor)) WITHOUT ROWID""",
+        """CREATE TABLE edits (
+            path TEXT NOT NULL, agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL,
+            worktree TEXT NOT NULL, branch TEXT NOT NULL, at REAL NOT NULL, stamp TEXT NOT NULL,
+            task TEXT NOT NULL, settled INTEGER NOT NULL,
+            PRIMARY KEY (path, agent, session, actor, worktree)) WITHOUT ROWID""",
+        "CREATE INDEX edits_by_session ON edits (session, at)",
+        # What one agent's context already holds.
+        """CREATE TABLE said (
+            agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL, key TEXT NOT NULL,
+            PRIMARY KEY (agent, session, actor, key)) WITHOUT ROWID""",
+        # What a session is to be told at its next hook.
+        """CREATE TABLE notes (
+            agent TEXT NOT NULL, session TEXT NOT NULL, created_at REAL NOT NULL, text TEXT NOT NULL)""",
+        state.TABLE,
     ),
 )
 

@@ -1,0 +1,52 @@
+"""One memory, and where it came from."""
+
+from __future__ import annotations
+
+import time
+
+from .. import projects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+STATED_KINDS = ("rule", "decision", "note")  # those that `remember` takes
+KINDS = (*STATED_KINDS, "task", "fix", "summary", "commit", "document")
+MAX_CHARACTERS = 20_000
+MAX_FILES = 200
+
+
+class Memory:
+    def __init__(
+        self, kind: str, text: str, *, author: str = "agent", role: str = "", files: Sequence[str] = ()
+    ) -> None:
+        self.number = 0  # its row, once stored
+        self.id = ""  # made when it is stored, unless it has one
+        self.kind = kind
+        self.text = text
+        self.author = author  # user, agent or import
+        self.role = role
+        self.files = list(files)  # relative to the repository
+        self.created_at = time.time()
+        self.agent = ""
+        self.session = ""
+        self.branch = ""
+        self.commit = ""
+        self.source = ""  # a digest of where it was found, by which it is recognised when it is found again
+        self.replaced_by = ""
+
+    @property
+    def headline(self) -> str:
+        return self.text.partition("\n")[0]
+
+    def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:
+        self.branch, self.commit = projects.branch(folder), projects.commit(folder)
+        self.agent, self.session = agent, session
+        return self
+
+    def sibling(self, kind: str, text: str) -> Memory:
+        """Another memory with the same origin."""
+        other = Memory(kind, text, author=self.author, role=self.role, files=self.files)
+        other.created_at, other.agent, other.session = self.created_at, self.agent, self.session
+        other.branch, other.commit = self.branch, self.commit
+        return other

@@ -1,0 +1,41 @@
+"""The role of an agent that has none of its own, from the paths that it works on."""
+
+from __future__ import annotations
+
+from . import terms
+
+# The first role that a path fits is its role: a folder, or a word of the file's name; or else its ending.
+_BY_WORD = (
+    ("tests", {"test", "tests", "spec", "specs", "e2e", "testing", "conftest"}),
+    ("docs", {"docs", "doc", "readme", "changelog"}),
+    ("database", {"migrations", "migration", "db", "database", "prisma"}),
+    ("devops", {"github", "gitlab", "ci", "dockerfile", "docker", "deploy", "k8s", "helm", "terraform", "infra"}),
+    ("frontend", {"frontend", "web", "ui", "components", "pages", "styles", "static", "templates"}),
+    ("backend", {"backend", "server", "api", "services", "handlers", "controllers", "routes", "models"}),
+)
+_BY_ENDING = (
+    ("docs", (".md", ".rst", ".adoc")),
+    ("database", (".sql",)),
+    ("devops", (".tf",)),
+    ("frontend", (".tsx", ".jsx", ".vue", ".svelte", ".css", ".scss", ".html")),
+)
+_SUPPORTING = ("tests", "docs")  # most work comes with some of these
+
+
+def _of_path(path: str) -> str:
+    words = set(terms.words(path))
+    by_word = (role for role, signs in _BY_WORD if words & signs)
+    return next(by_word, "") or next((role for role, endings in _BY_ENDING if path.endswith(endings)), "")
+
+
+def from_paths(paths: list[str]) -> str:
+    """The role of most of the work, or "" if that is not clear."""
+    roles = [_of_path(path) for path in paths]
+    main = [role for role in roles if role not in _SUPPORTING] or roles
+    return max(sorted(set(main), reverse=True), key=main.count, default="")
+
+
+def from_task(task: str) -> str:
+    """By the paths that a task names."""
+    words = (word.strip("`'\"(),.:;") for word in task[:4000].split())
+    return from_paths([word for word in words if ("/" in word or "." in word) and "://" not in word and _of_path(word)])

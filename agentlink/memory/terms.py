@@ -1,0 +1,81 @@
+"""The words of a text, as memory matches them. Hooks use this, so it does without `re`."""
+
+from __future__ import annotations
+
+_STEM = 5
+_ALIKE = 0.85
+_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being but by can could did do does
+    doing don done for from get got had has have he her here his how i if in into is it its just let lets like ll me
+    more most my need needs no not now of off on once one only or other our out over please re s same she should so
+    some such t than that the their them then there these they this those through to too under up us ve very via want
+    was we were what when where which while who why will with without would you your
+    fix fixes fixed add adds added use uses used using make makes made outcome""".split()
+)
+
+
+def _is_unspaced(character: str) -> bool:
+    """Thai, Chinese, Japanese and Korean put no space between words, or few."""
+    return "\u0e00" <= character <= "\u0eff" or "\u2e80" <= character <= "\ud7af"
+
+
+def pieces(text: str) -> list[str]:
+    """The runs of letters and digits, in their own case."""
+    if text.isascii():
+        return text.encode().translate(_BREAKS).decode().split()
+    return "".join([character if character.isalnum() else " " for character in text]).split()
+
+
+def _parts(piece: str) -> list[str]:
+    """`parseHTTPDate` gives parse, http and date. Unspaced text gives every pair of characters."""
+    if piece.isascii() and (piece[1:].islower() or piece.isupper() or piece.isdigit()):
+        return [piece.lower()]
+    runs, start = [], 0
+    for at in range(1, len(piece)):
+        before, here = piece[at - 1], piece[at]
+        is_hump = here.isupper() and (before.islower() or (before.isupper() and piece[at + 1 : at + 2].islower()))
+        if is_hump or _is_unspaced(before) != _is_unspaced(here):
+            runs.append(piece[start:at])
+            start = at
+    parts: list[str] = []
+    for run in (*runs, piece[start:]):
+        parts += [run[at : at + 2] for at in range(max(1, len(run) - 1))] if _is_unspaced(run[0]) else [run.lower()]
+    return parts
+
+
+def words(text: str) -> list[str]:
+    return [part for piece in pieces(text) for part in _parts(piece)]
+
+
+def telling(text: str) -> list[str]:
+    """The distinct words that say what a text is about."""
+    return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
+
+
+def hidden(text: str) -> str:
+    """The words that the full-text index would not see for itself."""
+    return " ".join(" ".join(parts) for piece in dict.fromkeys(pieces(text)) if len(parts := _parts(piece)) > 1)
+
+
+def stems(text: str) -> set[str]:
+    return {word[:_STEM] for word in words(text) if word not in _STOP_WORDS}
+
+
+def similarity(first: set[str], second: set[str]) -> float:
+    """The cosine of two sets, from 0 to 1."""
+    return float(len(first & second) / (len(first) * len(second)) ** 0.5) if first and second else 0.0
+
+
+def are_alike(first: set[str], second: set[str]) -> bool:
+    shared = len(first & second)
+    return shared >= _ALIKE * (len(first) + len(second) - shared)
+
+
+def clip(text: str, most: int) -> str:
+    """On one line, and cut at a word if it is longer than `most`."""
+    line = " ".join(text[: most * 4].split())
+    if len(line) <= most and not text[most * 4 :].strip():
+        return line
+    start = line[: most - 1]
+    return (start.rpartition(" ")[0] if " " in start[-20:] else start) + "…"

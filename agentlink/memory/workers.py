@@ -1,0 +1,58 @@
+"""The agents at work in a project, and the task that each has in hand."""
+
+from __future__ import annotations
+
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..store.database import Database
+    from ..store.said import Who
+
+_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, task, task_at"
+
+
+class Worker:
+    """A session's main agent, whose `actor` is "", or one of its subagents."""
+
+    def __init__(self, who: Who) -> None:
+        self.agent, self.session, self.actor = self.who = who
+        self.role = ""  # only one that it was given
+        self.started_at = self.updated_at = time.time()
+        self.turn = ""  # who opened the turn under way: user, peer or machine; "" between turns
+        self.task = ""  # stays until the next one
+        self.task_at = 0.0
+
+
+def _from_row(row: Any) -> Worker:
+    worker = Worker(row[:3])
+    worker.role, worker.started_at, worker.updated_at, worker.turn, worker.task, worker.task_at = row[3:]
+    return worker
+
+
+def get(db: Database, who: Who) -> Worker:
+    """A new one, if it is not known."""
+    rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE agent = ? AND session = ? AND actor = ?", *who)
+    return _from_row(rows[0]) if rows else Worker(who)
+
+
+def everyone(db: Database) -> list[Worker]:
+    return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM workers ORDER BY started_at")]
+
+
+def save(db: Database, worker: Worker) -> None:
+    db.run(
+        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(*worker.who, worker.role, worker.started_at, time.time(), worker.turn, worker.task, worker.task_at),
+    )
+
+
+def prune(db: Database, before: float) -> None:
+    """Drop the working state of sessions that have been silent since `before`. Their memories stay."""
+    silent = "SELECT agent, session FROM workers GROUP BY 1, 2 HAVING max(updated_at) < ?"
+    for table in ("said", "workers"):
+        db.run(f"DELETE FROM {table} WHERE (agent, session) IN ({silent})", before)
+    db.run("DELETE FROM edits WHERE at < ?", before)
+    db.run("DELETE FROM notes WHERE created_at < ?", before)

@@ -1,0 +1,90 @@
+"""Full-text indexes. Whatever a query holds, it is searched for as text.
+
+The same store may meet Pythons with and without FTS5, so no migration or trigger mentions it. A write that
+cannot update an index marks it out of date, searches then scan the table, and the next able write rebuilds it.
+"""
+
+from __future__ import annotations
+
+from . import state
+from .database import Database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_MAX_WORDS = 40
+_SCANNED_WORD = 4.0  # about what bm25 gives a fairly rare word
+_ENDINGS = ("ing", "ied", "ies", "ed", "es", "s", "e", "y")
+_LAST_HEADER_ROW = 10  # of an index's data table; the rows after it hold the words
+
+
+def available(db: Database) -> bool:
+    return bool(db.rows("SELECT sqlite_compileoption_used('ENABLE_FTS5')")[0][0])
+
+
+def stem(word: str) -> str:
+    """The start that the forms of an English word share, roughly."""
+    for ending in _ENDINGS:
+        if word.endswith(ending) and len(word) - len(ending) > 3:
+            return word[: -len(ending)]
+    return word
+
+
+class Index:
+    """Over some text columns of a table whose key is `number`. Change it inside a transaction."""
+
+    def __init__(self, table: str, *columns: str) -> None:
+        self._table, self._name = table, f"{table}_index"
+        self._columns, self._all_text = ", ".join(columns), " || ' ' || ".join(columns)
+
+    def add(self, db: Database, number: int) -> None:
+        """Call after the row is written."""
+        if self._is_usable(db):
+            row = f"SELECT number, {self._columns} FROM {self._table} WHERE number = ?"
+            db.run(f"INSERT INTO {self._name} (rowid, {self._columns}) {row}", number)
+        else:
+            self.rebuild(db)
+
+    def remove(self, db: Database, number: int) -> None:
+        """Call before the row is changed or deleted."""
+        if self._is_usable(db):
+            row = f"SELECT 'delete', number, {self._columns} FROM {self._table} WHERE number = ?"
+            db.run(f"INSERT INTO {self._name} ({self._name}, rowid, {self._columns}) {row}", number)
+        else:
+            state.put(db, self._name, 0)
+
+    def rebuild(self, db: Database) -> None:
+        state.put(db, self._name, able := available(db))
+        if able:
+            options = f"content = '{self._table}', content_rowid = 'number', tokenize = 'porter unicode61'"
+            db.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._name} USING fts5({self._columns}, {options})")
+            db.run(f"INSERT INTO {self._name} ({self._name}) VALUES ('rebuild')")
+
+    def purge(self, db: Database) -> None:
+        """Erase the words of removed rows, which an index otherwise keeps for a while."""
+        self.rebuild(db)
+        if not available(db) and db.rows("SELECT 1 FROM sqlite_master WHERE name = ?", f"{self._name}_data"):
+            db.run(f"DELETE FROM {self._name}_data WHERE id > ?", _LAST_HEADER_ROW)
+            db.run(f"DELETE FROM {self._name}_idx")
+
+    def hits(self, db: Database, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
+        """A query for the matching rows' `number` and `score` (higher is better), and its values."""
+        if not words or not self._is_usable(db):
+            return self.scan(words, every_word=every_word)
+        quoted = ['"' + word.replace('"', '""') + '"' for word in words[:_MAX_WORDS]]
+        sql = f"SELECT rowid AS number, -bm25({self._name}) AS score FROM {self._name} WHERE {self._name} MATCH ?"
+        return sql, [(" AND " if every_word else " OR ").join(quoted)]
+
+    def scan(self, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
+        """As `hits`, by reading every row. It also finds parts of words."""
+        stems = [stem(word.lower()) for word in words[:_MAX_WORDS]]
+        found = " + ".join(["(instr(words, ?) > 0)"] * len(stems)) or "0"
+        # The LIMIT keeps SQLite from merging the queries, and so from lowering the text once for every word.
+        texts = f"SELECT number, lower({self._all_text}) AS words FROM {self._table} LIMIT -1"
+        scored = f"SELECT number, ({found}) * {_SCANNED_WORD} AS score FROM ({texts})"
+        least = _SCANNED_WORD * (max(1, len(stems)) if every_word else 1)
+        return f"SELECT number, score FROM ({scored}) WHERE score >= {least}", stems
+
+    def _is_usable(self, db: Database) -> bool:
+        return bool(state.get(db, self._name)) and available(db)

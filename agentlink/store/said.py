@@ -1,0 +1,30 @@
+"""What one agent's context already holds, so that nothing is said to it twice."""
+
+from __future__ import annotations
+
+from .database import Database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    Who = tuple[str, str, str]  # the client, the session, and the subagent or ""
+
+_WHO = "agent = ? AND session = ? AND actor = ?"
+
+
+def keys(db: Database, who: Who) -> set[str]:
+    return {key for (key,) in db.rows(f"SELECT key FROM said WHERE {_WHO}", *who)}
+
+
+def has(db: Database, who: Who, key: str) -> bool:
+    return bool(db.rows(f"SELECT 1 FROM said WHERE {_WHO} AND key = ?", *who, key))
+
+
+def add(db: Database, who: Who, new: Iterable[str]) -> None:
+    for key in new:
+        db.run("INSERT OR IGNORE INTO said VALUES (?, ?, ?, ?)", *who, key)
+
+
+def clear(db: Database, who: Who) -> None:
+    db.run(f"DELETE FROM said WHERE {_WHO}", *who)

@@ -1,0 +1,1 @@
+"""Joins the features: the board, collisions, known failures and catch-up."""
