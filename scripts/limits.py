@@ -59,7 +59,7 @@ class Trial:
         self.block = "".join(server_log(MB)).encode()
         self.huge = fill(scratch / "huge", self.block, output_size)
         self.out, self.given = scratch / "out", scratch / "given"
-        self.box = Box(scratch)
+        self.box, self.words = Box(scratch), Words(seed=1)
         (self.box.home / "bin/kubectl").write_text(f"#!/bin/sh\nexec cat {shlex.quote(str(self.huge))}\n")
         (self.box.home / "bin/kubectl").chmod(0o755)
 
@@ -160,7 +160,7 @@ class Trial:
         return str(replies[0]["error"]["message"])
 
     def message(self) -> str:
-        session = Claude(Words(1), str(self.box.project), time.time(), self.box.home)
+        session = Claude(self.words, str(self.box.project), time.time(), self.box.home)
         session.write(1)
         said = self.run([*LAUNCHER, "tell", session.id, "-"], self.huge, code=2)
         require("bytes" in said, f"the limit is not named: {said}")
@@ -198,7 +198,7 @@ class Trial:
 
     def transcript(self, kind: Callable[[Words, str, float, Path], Session], line_size: int) -> str:
         """An ordinary transcript, or a small one with a long line in it."""
-        session = kind(Words(line_size), str(self.box.project), time.time(), self.box.home)
+        session = kind(self.words, str(self.box.project), time.time(), self.box.home)
         session.write(1 if line_size else self.transcript_size, needle=True)
         if line_size:
             before = b'{"type":"event_msg","uuid":"u","payload":{"type":"user_message","message":"' + "🙂".encode()

@@ -4,9 +4,7 @@ import ast
 import re
 import unittest
 
-from agentlink import agents, config
-from agentlink.cli.main import COMMANDS
-from agentlink.server.catalogue import TOOLS
+from agentlink import agents
 
 from .support import ROOT
 
@@ -49,18 +47,6 @@ class Layout(unittest.TestCase):
             names = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & set(agents.NAMES)
             if parts[0] not in ("agents", "filters") and parts != ("server", "catalogue.py"):
                 self.assertEqual(names, set(), parts)
-
-    def test_the_manual_names_every_command_flag_tool_argument_and_setting(self):
-        reference = (PACKAGE / "docs/reference.md").read_text("utf-8")
-        for name, (_, _, arguments) in COMMANDS.items():
-            (row,) = re.findall(rf"(?m)^\| `{name}[ `].*", reference.partition("## Commands")[2])
-            for flag in (flag for flag, _ in arguments if flag.startswith("--") and flag != "--json"):
-                self.assertIn(flag, row)
-        for tool in TOOLS:
-            row = re.search(rf"(?m)^\| `{tool.name}` \|([^|]*)\|", reference)[1]
-            self.assertEqual(re.findall(r"`(\w+)`", row), list(tool.properties))
-        for key in config.DEFAULTS:
-            self.assertIn(f"| `{key}` |", reference)
 
     def test_the_readme_links_every_page(self):
         links = set(re.findall(r"\(agentlink/docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text("utf-8")))

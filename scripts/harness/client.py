@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
+import subprocess
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,21 @@ from .transcripts import Claude, Json
 from .words import Words
 
 
+@contextmanager
+def peer(box: Box) -> Iterator[Client]:
+    """A client in a process of its own, whose sessions can be sent messages."""
+    with box.start(["cat"], stdin=subprocess.PIPE) as process:
+        yield Client(box, process.pid)
+
+
 class Client:
-    def __init__(self, box: Box) -> None:
-        self.box, self.words = box, Words(seed=2)
+    def __init__(self, box: Box, pid: int = 0) -> None:
+        """By default the client is this process, so agentlink takes its sessions for the caller of a command."""
+        self.box, self.words, self.pid = box, Words(seed=2), pid or os.getpid()
 
     def open_session(self) -> Claude:
-        """A new session with one turn on disk, registered as live under this process."""
-        session, pid = Claude(self.words, str(self.box.project), time.time(), self.box.home), os.getpid()
+        """A new session with one turn on disk, registered as live."""
+        session, pid = Claude(self.words, str(self.box.project), time.time(), self.box.home), self.pid
         session.write(1)
         record = {"pid": pid, "sessionId": session.id, "cwd": session.cwd, "kind": "interactive", "status": "busy"}
         if (stat := Path(f"/proc/{pid}/stat")).exists():
@@ -33,7 +44,7 @@ class Client:
         """The summed time and the joined output of all the handlers that match."""
         payload = {"session_id": session.id, "transcript_path": str(session.path), "cwd": session.cwd}
         payload |= {"hook_event_name": event, "permission_mode": "default", "prompt_id": str(uuid.uuid4()), **fields}
-        env = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_SESSION_ID": session.id, "CLAUDE_PROJECT_DIR": session.cwd}
+        env = {"CLAUDE_PID": str(self.pid), "CLAUDE_CODE_SESSION_ID": session.id, "CLAUDE_PROJECT_DIR": session.cwd}
         env |= {"CLAUDE_CODE_ENTRYPOINT": "cli"}
         env |= {"CLAUDE_ENV_FILE": str(self.box.home / f"tmp/{session.id}.sh")} if event == "SessionStart" else {}
         subject, runs = fields.get("tool_name") or fields.get("source"), []

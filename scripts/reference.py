@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Write agentlink/docs/reference.md from the program: scripts/reference.py [--check]
+
+Commands come from their parsers, and tools and prompts from a running server. JSON fields and exit codes are
+what the commands give in a scratch HOME.
+"""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from harness import ROOT
+from harness.box import LAUNCHER, Box, require, scratch_folder
+from harness.client import Client, peer
+from harness.outputs import pytest_output
+
+from agentlink import agents
+from agentlink.cli.main import COMMANDS, parser
+from agentlink.mcp.protocol import VERSIONS
+
+PAGE = ROOT / "agentlink/docs/reference.md"
+INTRODUCTION = """\
+# Reference
+
+`scripts/reference.py` writes this page from the program."""
+SERVER = f"""\
+`python3 -m agentlink` with no arguments and no terminal serves MCP on stdio, in versions
+{", ".join(sorted(VERSIONS))}. Results are plain text. No tool runs a shell command."""
+CONVENTIONS = f"""\
+`agentlink --version` prints the version. `agentlink hook {"|".join(agents.NAMES)}` is what hooks run, with the event's
+JSON on stdin. Times are ISO 8601 in UTC. Into a pipe or a file, `recall` writes an output's stored bytes.
+
+In JSON, `?` marks a field that may be absent. A message from another session adds `peer` in `read`. A message's `route`
+is `socket`, `queue`, `inbox` or `fork`, and `tell all` prints a list. `stats` counts bytes."""
+
+
+def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (heads, *rows)]
+    return "\n".join([lines[0], "|---" * len(list(heads)) + "|", *lines[1:]]) if lines[1:] else ""
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:].rstrip(".") + "."
+
+
+def shape(*values: Any) -> str:
+    """The field names in some JSON values of one kind. A `?` marks one that only some of them have."""
+    if items := [item for value in values if isinstance(value, list) for item in value]:
+        return f"[{inner}]" if (inner := shape(*items)) else ""
+    objects, fields = [value for value in values if isinstance(value, dict)], []
+    for name in dict.fromkeys(name for found in objects for name in found):
+        held = [found[name] for found in objects if name in found]
+        inner = shape(*held)
+        fields.append(name + "?" * (len(held) < len(objects)) + (f": {inner}" if inner else ""))
+    return "{" + ", ".join(fields) + "}" if fields else ""
+
+
+class Specimen:
+    """A HOME with one of everything, so that every command has something to print."""
+
+    def __init__(self, client: Client) -> None:
+        self.box = box = client.box
+        box.cli("install", "--agent", "claude")
+        session = client.open_session()
+        client.hook(session, "UserPromptSubmit", prompt="Round the totals.")
+        short = box.cli("filter", "--command", "pytest", "--exit-code", "0", stdin=pytest_output(50, 1).encode())[1]
+        self.ask = ["ask", session.id, "Which port?", "--wait", "0"]
+        output, question = re.findall(r"\bo-\w+", short)[-1], self.printed(self.ask)["id"]
+        self.examples = {
+            "read": [["read", session.id, "--actions"]],
+            "ask": [self.ask],
+            "tell": [["tell", session.id, "The port is 8080."]],
+            "search": [["search", "passed"]],
+            "recall": [["recall", output], ["recall", question]],
+        }
+        if "remember" in COMMANDS:
+            notes = ("Totals are rounded.", "Prices are in cents.")
+            kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
+            self.examples["recall"].append(["recall", kept])
+            self.examples["remember"] = [["remember", "Run the linter first.", "--kind", "rule"]]
+            self.examples["forget"] = [["forget", doomed]]
+            self.examples["context"] = [["context", "--task", notes[0]]]
+
+    def printed(self, arguments: list[str]) -> Any:
+        done = self.box.attempt([*LAUNCHER, *arguments, "--json"])
+        require(done.stdout, f"`{arguments[0]} --json` needs an example here: {done.stderr!r}")
+        return json.loads(done.stdout)
+
+    def json_shapes(self, command: str) -> str:
+        if command == "config":
+            return "the settings"
+        shapes = [shape(self.printed(arguments)) for arguments in self.examples.get(command, [[command]])]
+        require(all(shapes), f"`{command} --json` printed no fields; give it something to print")
+        return " or ".join(f"`{fields}`" for fields in shapes)
+
+    def exit_codes(self) -> Iterator[tuple[str, str]]:
+        for meaning, arguments in {
+            "success": ["--version"],
+            "a failure; one line on stderr names the cause and the fix": ["recall", "o-unknown"],
+            "wrong usage": ["list", "--unknown"],
+            "`ask` has no answer yet": self.ask,
+            "`run` cannot start the command": ["run", "--", "/"],
+            "`run` cannot find the command": ["run", "--", "/unknown"],
+        }.items():
+            yield str(self.box.attempt([*LAUNCHER, *arguments]).returncode), meaning
+
+    def listed(self, kind: str) -> list[Any]:
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": f"{kind}/list"}) + "\n"
+        return list(json.loads(self.box.run(LAUNCHER, request.encode())[1]).get("result", {}).get(kind, []))
+
+
+def spelling(action: argparse.Action) -> str:
+    """Not argparse's own, which differs between Python versions."""
+    if action.nargs == argparse.REMAINDER:
+        return f"-- {action.dest.upper()}…"
+    value = "|".join(action.choices) if action.choices else str(action.metavar or action.dest.upper())
+    return " ".join([*action.option_strings[:1], value * (action.nargs != 0)]).strip()
+
+
+def command_section(name: str, specimen: Specimen) -> list[str]:
+    built, usage, rows = parser(name), ["agentlink", name], []
+    for action in built._actions[1:]:
+        word = spelling(action)
+        usage.append(f"[{word}]" if action.option_strings or action.nargs in ("?", "*") else word)
+        if action.nargs != argparse.REMAINDER:
+            meaning = f"print {specimen.json_shapes(name)}" if word == "--json" else action.help or ""
+            rows.append((", ".join(f"`{form}`" for form in [word, *action.option_strings[1:]]), meaning))
+    summary = sentence(built.description or name)
+    return [f"### {name}", f"`{' '.join(usage)}`", summary, table(["Argument", "Meaning"], rows)]
+
+
+def tool_section(tool: dict[str, Any]) -> list[str]:
+    schema, rows = tool["inputSchema"], []
+    for name, argument in schema["properties"].items():
+        default = "required" if name in schema.get("required", []) else str(argument.get("default", ""))
+        kind = "|".join(argument.get("enum", [argument["type"]]))
+        rows.append((f"`{name}`", kind, default, argument.get("description", "")))
+    summary = tool["description"] + " Read-only." * tool["annotations"]["readOnlyHint"]
+    return [f"### {tool['name']}", summary, table(["Argument", "Type", "Default", "Meaning"], rows)]
+
+
+def prompt_row(prompt: dict[str, Any]) -> list[str]:
+    names = [f"`{given['name']}`" + " (required)" * given.get("required", 0) for given in prompt.get("arguments", [])]
+    return [f"`{prompt['name']}`", ", ".join(names), prompt.get("description", "")]
+
+
+def page(specimen: Specimen) -> str:
+    parts = [INTRODUCTION, "## MCP tools", SERVER]
+    parts += [part for tool in specimen.listed("tools") for part in tool_section(tool)]
+    if prompts := specimen.listed("prompts"):
+        parts += ["## MCP prompts", table(["Prompt", "Arguments", "Does"], map(prompt_row, prompts))]
+    parts += ["## Commands", CONVENTIONS]
+    parts += [part for name in COMMANDS for part in command_section(name, specimen)]
+    parts += ["## Exit codes", table(["Code", "Meaning"], specimen.exit_codes())]
+    parts.append("Otherwise `run` exits as its command did. Ctrl-C and a closed pipe give 128 plus their signal.")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def main() -> int:
+    options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    options.add_argument("--check", action="store_true", help="write nothing; show what is stale, and exit 1")
+    check = options.parse_args().check
+    with scratch_folder() as scratch, peer(Box(scratch)) as client:
+        text = page(Specimen(client))
+    if not check:
+        PAGE.write_text(text, "utf-8")
+    elif changes := list(difflib.unified_diff(PAGE.read_text("utf-8").split("\n"), text.split("\n"), n=0, lineterm="")):
+        print(*changes[2:], "The reference is stale; run scripts/reference.py", sep="\n")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
