@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..records import Damage
 
 _BLOCK = 64 * 1024
+_OPEN, _CLOSE = b"{}"
 _LONGEST_LINE = 64 * 2**20
 
 
@@ -29,15 +30,20 @@ def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None)
         block = file.read(position - start)
         position, stop = start, len(block)
         while (cut := block.rfind(b"\n", 0, stop)) >= 0:
-            line = block[cut + 1 : stop] + b"".join(reversed(pieces))
-            pieces, stop = [], cut
-            if line.strip():
+            line, stop = block[cut + 1 : stop], cut
+            if pieces:
+                line, pieces = b"".join([line, *reversed(pieces)]), []
+            if line and not line.isspace():
                 yield start + cut + 1, line
         pieces.append(block[:stop])
         if len(pieces) * _BLOCK > _LONGEST_LINE:
             pieces = [b"?"]  # it will count as damaged
     if position == 0 and (line := b"".join(reversed(pieces))).strip():
         yield 0, line
+
+
+def end_of_line(file: IO[bytes], offset: int | None) -> int | None:
+    return None if offset is None else file.seek(offset) + len(file.readline(_LONGEST_LINE))
 
 
 def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Iterator[bytes]:
@@ -63,5 +69,5 @@ def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
 
 def pass_over(line: bytes, damage: Damage) -> None:
     """Count a line that need not be parsed, if it is plainly broken."""
-    if not (line.startswith(b"{") and line.rstrip().endswith(b"}")):
+    if line[0] != _OPEN or line[-1] != _CLOSE:
         parse(line, damage)

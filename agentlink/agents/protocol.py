@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from ..records import Damage, Event, Message, Reply, Session
+from ..records import Damage, Event, Reply, Session
 from .claude import capture as claude_capture
 from .claude import catalogue as claude_catalogue
 from .claude import delivery as claude_delivery
@@ -18,6 +18,7 @@ from .codex import delivery as codex_delivery
 from .codex import hooks as codex_hooks
 from .codex import presence as codex_presence
 from .codex import setup as codex_setup
+from .entry import Entry
 from .plans import Check, Edit, Wanted
 from .routes import Offer, Trace
 
@@ -50,7 +51,10 @@ class Catalogue(Protocol):
     def names(self) -> dict[str, str]:
         """Titles that are kept outside the transcripts, by session id."""
 
-    def newest_first(self, session: Session, damage: Damage, actions: bool) -> Iterator[Message]: ...
+    def newest_first(
+        self, session: Session, damage: Damage, actions: bool, start: int | None = None
+    ) -> Iterator[Entry]:
+        """The history, read lazily from its end, or from the message whose position is `start`."""
 
     def mentions(self, session: Session, text: str) -> bool:
         """Whether `text` was in a command's result, as the model got it."""

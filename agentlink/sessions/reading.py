@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from ..agents.entry import Entry
+
 
 class Excerpt:
     def __init__(self) -> None:
@@ -19,9 +21,11 @@ class Excerpt:
         self.damage = Damage()
 
 
-def _newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[Message]:
+def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
+    """Not masked yet."""
+    catalogue = agents.catalogue(session.agent)
     try:
-        for message in agents.catalogue(session.agent).newest_first(session, damage, actions) if session.path else ():
+        for message in catalogue.newest_first(session, damage, actions, start) if session.path else ():
             if message.role == "user" and (opened := envelope.unwrap(message.text)):
                 message.peer, message.text = opened
             yield message
@@ -32,7 +36,7 @@ def _newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[M
 def read(session: Session, last: int, *, before: int | None = None, actions: bool = False) -> Excerpt:
     """The `last` messages (0: all) whose position is below `before`, oldest first, with secrets masked."""
     excerpt, count = Excerpt(), 0
-    for message in _newest_first(session, excerpt.damage, actions):
+    for message in newest_first(session, excerpt.damage, actions):
         if before is not None and message.position >= before:
             continue
         if last and count == last:
@@ -47,7 +51,7 @@ def read(session: Session, last: int, *, before: int | None = None, actions: boo
 
 def last_prompt_time(session: Session, not_before: str) -> str:
     """When the session's user last spoke, as an ISO time; `not_before` if that was longer ago."""
-    for message in _newest_first(session, Damage(), False):
+    for message in newest_first(session, Damage(), False):
         if message.at < not_before:
             break
         if message.role == "user" and not message.peer:

@@ -13,29 +13,52 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import IO, Any
 
-    from ...records import Damage, Message, Session
+    from ...records import Damage, Session
+    from ..entry import Entry
 
 _TREE_TYPES = ("user", "assistant", "attachment", "system", "progress")
+_PARENT = b'{"parentUuid":"'
+_HEAD = 400
 
 
-def _branch(file: IO[bytes], damage: Damage, sidechain: bool) -> Iterator[tuple[int, bytes, dict[str, Any]]]:
-    """Every line, last first, with its record if it is on the current branch and {} if not."""
-    end: int | None = None
+def _silent_parent(line: bytes, uuid: bytes) -> bytes:
+    """The parent of the line with this uuid, if it is plain without parsing that nothing is said in it; else b"".
+
+    Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no
+    text can pass for one of these keys.
+    """
+    head = line[:_HEAD]
+    if not head.startswith(_PARENT) or not line.endswith(b"}") or b'"uuid":"%s"' % uuid not in line:
+        return b""
+    if b'"type":"tool_result"' in head or (b'"role":"assistant"' in head and b'"text"' not in line):
+        return head[len(_PARENT) :].partition(b'"')[0]
+    return b""
+
+
+def _branch(
+    file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, every: bool
+) -> Iterator[tuple[int, bytes, dict[str, Any]]]:
+    """The current branch, last first. With `every`, also its silent lines, and the other lines with {} as record."""
     while True:
-        wanted, before = "", damage.lines
+        wanted, before = b"", damage.lines
         for offset, line in jsonl.backwards(file, end):
-            if (wanted.encode(errors="replace") or b'"uuid"') not in line:
+            if not every and (parent := _silent_parent(line, wanted)):
+                wanted, end, before = parent, offset, damage.lines
+                continue
+            if (wanted or b'"uuid"') not in line:
                 jsonl.pass_over(line, damage)
-                yield offset, line, {}
+                if every:
+                    yield offset, line, {}
                 continue
             record = jsonl.parse(line, damage)
-            uuid = as_text(record.get("uuid"))
+            uuid = as_text(record.get("uuid")).encode(errors="replace")
             is_leaf = record.get("type") in _TREE_TYPES and (sidechain or not record.get("isSidechain"))
             if not uuid or not (uuid == wanted if wanted else is_leaf):
-                yield offset, line, {}
+                if every:
+                    yield offset, line, {}
                 continue
             yield offset, line, record
-            wanted = as_text(record.get("parentUuid") or record.get("logicalParentUuid"))
+            wanted = as_text(record.get("parentUuid") or record.get("logicalParentUuid")).encode(errors="replace")
             if not wanted and record.get("subtype") != "compact_boundary":
                 return
             end, before = offset, damage.lines
@@ -45,11 +68,14 @@ def _branch(file: IO[bytes], damage: Damage, sidechain: bool) -> Iterator[tuple[
         damage.lines = before
 
 
-def newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[Message]:
+def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
     failed: set[str] = set()
     aside: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
+    sidechain, inherited = "/subagents/agent-" in session.path, False
     with open(session.path, "rb") as file:
-        for offset, line, record in _branch(file, damage, sidechain="/subagents/agent-" in session.path):
+        for offset, line, record in _branch(file, jsonl.end_of_line(file, start), damage, sidechain, every=actions):
+            # Only some of a fork's copied lines name the parent, but all that is above one is copied too.
+            inherited = inherited or record.get("session_id", session.id) != session.id
             found = [said] if (said := lines.speech(record)) else []
             if actions:
                 if b'"is_error"' in line:
@@ -60,7 +86,7 @@ def newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[Me
                 elif not record and b'"tool_use"' in line:
                     aside.appendleft(line)
             for index, message in reversed(list(enumerate(found))):
-                message.position = offset + index
+                message.position, message.origin, message.inherited = offset + index, record["uuid"], inherited
                 yield message
 
 

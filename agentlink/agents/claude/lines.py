@@ -6,7 +6,7 @@ import re
 
 from ... import envelope
 from ...files import as_list, as_object, as_text
-from ...records import Message
+from ..entry import Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,19 +60,19 @@ def _slash_command(text: str) -> str:
     return f"{name[1]} {text.partition('<command-args>')[2].rpartition('</command-args>')[0]}".strip()
 
 
-def _by_hook(text: str, at: str) -> Message | None:
+def _by_hook(text: str, at: str) -> Entry | None:
     """Peers' messages with which our hook started or continued a turn."""
     found = envelope.unwrap_all(text)
-    return Message("user", "\n\n".join(words for _, words in found), at, peer=found[0][0]) if found else None
+    return Entry("user", "\n\n".join(words for _, words in found), at, peer=found[0][0]) if found else None
 
 
-def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -> Message | None:
+def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -> Entry | None:
     origin = as_object(record.get("origin"))
     if any(block.get("type") == "tool_result" for block in content):
         return None
     text = _typed(content)
     if origin.get("kind") == "peer":
-        return Message("user", as_text(origin.get("body")) or text, at, peer=as_text(origin.get("name")) or "a peer")
+        return Entry("user", as_text(origin.get("body")) or text, at, peer=as_text(origin.get("name")) or "a peer")
     if origin.get("kind") == "task-notification" and f"<summary>{WAKE_SUMMARY}</summary>" in text[:100]:
         return _by_hook(text, at)
     if record.get("isMeta") or record.get("isCompactSummary") or origin.get("kind", "human") != "human":
@@ -81,16 +81,16 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
         text = _slash_command(text)
     elif not origin and record.get("promptSource") not in ("sdk", "typed") and text.startswith(_MACHINE_TEXT):
         return None
-    return Message("user", text, at) if text.strip() else None
+    return Entry("user", text, at) if text.strip() else None
 
 
-def speech(record: dict[str, Any]) -> Message | None:
+def speech(record: dict[str, Any]) -> Entry | None:
     kind, at = record.get("type"), as_text(record.get("timestamp"))
     if kind == "user":
         return _from_user(record, content_of(record), at)
     if kind == "assistant" and as_object(record.get("message")).get("model") != "<synthetic>":
         text = text_of(content_of(record))
-        return Message("assistant", text, at) if text.strip() else None
+        return Entry("assistant", text, at) if text.strip() else None
     attachment = as_object(record.get("attachment"))
     if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
         return _from_user(attachment, blocks(attachment.get("prompt")), at)  # sent mid-turn
@@ -103,7 +103,7 @@ def failed_calls(record: dict[str, Any]) -> list[str]:
     return [as_text(block.get("tool_use_id")) for block in content_of(record) if block.get("is_error")]
 
 
-def actions(record: dict[str, Any], failed: set[str]) -> list[Message]:
+def actions(record: dict[str, Any], failed: set[str]) -> list[Entry]:
     found = []
     for block in content_of(record) if record.get("type") == "assistant" else []:
         given, name = as_object(block.get("input")), block.get("name")
@@ -111,6 +111,6 @@ def actions(record: dict[str, Any], failed: set[str]) -> list[Message]:
         if block.get("type") == "tool_use" and name in ("Bash", *_EDIT_TOOLS):
             action, at = "ran" if name == "Bash" else "edited", as_text(record.get("timestamp"))
             found.append(
-                Message("assistant", as_text(text), at, action=action, failed=as_text(block.get("id")) in failed)
+                Entry("assistant", as_text(text), at, action=action, failed=as_text(block.get("id")) in failed)
             )
     return found

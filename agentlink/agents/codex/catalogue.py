@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ... import files
+from ... import fast, files
 from ...files import as_object, as_text
 from ...records import Damage, Session
 from .. import jsonl
@@ -37,7 +37,11 @@ def subagents(prefix: str) -> list[Session]:
 
 
 def names() -> dict[str, str]:
-    entries = (jsonl.parse(line.encode()) for line in files.read_text(home("session_index.jsonl")).split("\n") if line)
+    text = files.read_text(home("session_index.jsonl")).strip()
+    try:
+        entries = list(map(as_object, fast.loads("[" + text.replace("\n", ",") + "]")))  # far quicker than by line
+    except ValueError:
+        entries = [jsonl.parse(line.encode()) for line in text.split("\n")]
     return {as_text(entry.get("id")): as_text(entry.get("thread_name")) for entry in entries}
 
 

@@ -8,12 +8,14 @@ from . import lines, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
-    from ...records import Damage, Message, Session
+    from ...records import Damage, Session
+    from ..entry import Entry
 
 _FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
+_HEAD = 300
 
 
 def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
@@ -41,11 +43,25 @@ def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
     return found
 
 
-def _records(path: str, header: dict[str, Any], end: float, damage: Damage, every: bool) -> Iterator[tuple[int, Any]]:
+def _may_be_speech(line: bytes) -> bool:
+    """False only if that is plain without parsing. Most of a log is commands' output, and the model's view."""
+    head = line[:_HEAD]
+    if b'"type":"response_item"' in head or b'"type":"CommandExecution"' in head or b'"type":"token_count"' in head:
+        return False
+    return _is_event(line)
+
+
+def _is_event(line: bytes) -> bool:
+    return b'"event_msg"' in line
+
+
+def _records(
+    path: str, header: dict[str, Any], end: float, start: int | None, damage: Damage, wanted: Callable[[bytes], bool]
+) -> Iterator[tuple[int, Any]]:
     first = header.get("subagent_history_start_ordinal") or 0  # what is before it was copied from the parent
     with rollouts.open_log(path) as file:
-        for offset, line in jsonl.backwards(file):
-            if not every and b'"event_msg"' not in line:
+        for offset, line in jsonl.backwards(file, jsonl.end_of_line(file, start)):
+            if not wanted(line):
                 jsonl.pass_over(line, damage)
                 continue
             record = jsonl.parse(line, damage)
@@ -54,21 +70,27 @@ def _records(path: str, header: dict[str, Any], end: float, damage: Damage, ever
                 yield offset, record
 
 
-def newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[Message]:
+def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
     parts = chain(session.path, damage)
     failed_calls: set[str] = set()
     undone = 0  # user turns that a rollback dropped
     later = ("", "", "")
     for index, (path, header, end) in enumerate(parts):
+        base = (len(parts) - 1 - index) * _FILE_SPAN
+        if start is not None and start < base:
+            continue
+        within = start - base if start is not None and start < base + _FILE_SPAN else None
+        thread, own = rollouts.ids_of(path)
         legacy = actions and header.get("history_mode") != "paginated"
-        for offset, record in _records(path, header, end, damage, every=legacy or "unwrapped" in header):
+        wanted = bool if legacy or "unwrapped" in header else _is_event if actions else _may_be_speech
+        for offset, record in _records(path, header, end, within, damage, wanted):
             payload, said = as_object(record.get("payload")), lines.speech(record)
             if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
                 undone += payload["num_turns"]
             if undone > 0:
                 undone -= bool(said and said.role == "user")
                 continue
-            found: list[Message] = []
+            found: list[Entry] = []
             if said:
                 # Some versions log one message in two layouts.
                 this = (said.role, said.text, as_text(payload.get("type")))
@@ -79,5 +101,6 @@ def newest_first(session: Session, damage: Damage, actions: bool) -> Iterator[Me
                     lines.legacy_actions(record, session.cwd, failed_calls) if legacy else lines.item_actions(record)
                 )
             for place, message in reversed(list(enumerate(found))):
-                message.position = (len(parts) - 1 - index) * _FILE_SPAN + offset + place
+                message.position = base + offset + place
+                message.origin, message.inherited = f"{own}:{offset}", thread != session.id
                 yield message

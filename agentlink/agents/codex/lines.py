@@ -7,7 +7,7 @@ import re
 
 from ... import fast
 from ...files import as_list, as_object, as_text
-from ...records import Message
+from ..entry import Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def _text(content: object) -> str:
     return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
 
 
-def speech(record: dict[str, Any]) -> Message | None:
+def speech(record: dict[str, Any]) -> Entry | None:
     """Only events count. `response_item` lines are the model's view: they repeat these, and add injected text."""
     payload, role, text = as_object(record.get("payload")), None, ""
     if record.get("type") == "event_msg":
@@ -39,7 +39,7 @@ def speech(record: dict[str, Any]) -> Message | None:
     elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
         text = _text(record.get("content"))
         role = None if text.startswith(_INJECTED) else record["role"]
-    return Message(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
+    return Entry(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
 
 
 def _command(value: object) -> str:
@@ -48,16 +48,16 @@ def _command(value: object) -> str:
     return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
 
 
-def item_actions(record: dict[str, Any]) -> list[Message]:
+def item_actions(record: dict[str, Any]) -> list[Entry]:
     item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
     failed = item.get("status") in ("failed", "declined")
     if item.get("type") == "CommandExecution":
-        return [Message("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
+        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
     changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
-    return [Message("assistant", path, at, action="edited", failed=failed) for path in changed]
+    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
 
 
-def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Message]:
+def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Entry]:
     """Lines come last first, so a call's result is in `failed_calls` by the time the call is read."""
     call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
     kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
@@ -70,9 +70,9 @@ def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> 
         except ValueError:
             return []
         command = _command(given.get("cmd") or given.get("command"))
-        return [Message("assistant", command, at, action="ran", failed=id in failed_calls)]
+        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)]
     elif call.get("name") == "apply_patch":
         changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
         failed = id in failed_calls
-        return [Message("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
+        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
     return []
