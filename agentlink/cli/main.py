@@ -124,6 +124,20 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "import": (
+        "transfer",
+        "add memories from JSON Lines or a Markdown list of rules",
+        [
+            _value("file", "the file; - reads stdin"),
+            _flag("--as-mine", "take its rules as your own, which every agent gets"),
+            _JSON,
+        ],
+    ),
+    "export": (
+        "transfer",
+        "print this project's memories",
+        [_value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl")],
+    ),
     "run": (
         "shell",
         "run a command and filter its output",

@@ -1,0 +1,129 @@
+"""Turns the bytes of a file to import into rows, each with the number of the line on which it starts."""
+
+from __future__ import annotations
+
+import json
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    Row = tuple[int, dict[str, Any]]
+
+HEADINGS = {"rule": "Rules", "decision": "Decisions", "note": "Notes"}
+
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e\u200b]+|(?:#|//).*)*")  # `cat a b` leaves a BOM in the middle
+_OPENS_JSON = re.compile(r"\{|\[\s*[{\]]")
+_ITEM = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])(?:\s+(?:\[[ xX]\]\s+)?|$)")
+_BREAK = re.compile(r" {0,3}([-*_])(?: *\1){2,} *$")
+_CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) ")
+
+
+class BadLine(Exception):
+    def __init__(self, number: int, problem: str) -> None:
+        super().__init__(f"line {number}: {problem}")
+
+
+def rows_of(data: bytes) -> Iterator[Row]:
+    """JSON Lines, a JSON array or a Markdown list, whatever the file is called."""
+    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    if conflict := _CONFLICT.search(text):
+        raise BadLine(_line_at(text, conflict.start()), "it is part of a merge conflict; resolve that")
+    start = _after_gap(text, 0)
+    if _OPENS_JSON.match(text, start):
+        return _from_json(text, start)
+    rows = list(_from_markdown(text))
+    if not rows and start < len(text):
+        raise BadLine(_line_at(text, start), 'it is neither a JSON object nor a list item ("- …"); correct it')
+    return iter(rows)
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _after_gap(text: str, at: int) -> int:
+    gap = _BETWEEN.match(text, at)
+    return gap.end() if gap else at
+
+
+def _decoded(data: bytes) -> str:
+    encoding = json.detect_encoding(data)  # by its BOM, or by where the zero bytes are
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        # Accents stand alone among ASCII. Longer runs are another script, in an encoding that cannot be guessed.
+        is_western = data.decode(errors="ignore").isascii() and not re.search(rb"[\x80-\xff]{3}", data)
+        if encoding == "utf-8" and is_western:
+            return data.decode("cp1252", errors="replace")
+        number = data[: error.start].decode(encoding, errors="replace").count("\n") + 1
+        raise BadLine(number, f"it is not valid {encoding.upper()}; save the file as UTF-8") from None
+
+
+def _from_json(text: str, at: int) -> Iterator[Row]:
+    """Objects one after another, on one line each or not, in an array or not."""
+    decoder, in_array = json.JSONDecoder(strict=False), False
+    number, counted = 1, 0
+    while (at := _after_gap(text, at)) < len(text):
+        number, counted = number + text.count("\n", counted, at), at
+        if text[at] == ("]" if in_array else "["):
+            at, in_array = at + 1, not in_array
+            continue
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "too large or deep"
+            raise BadLine(number, f"it is not valid JSON ({cause}); correct or delete it") from None
+        if not isinstance(value, dict):
+            raise BadLine(number, 'it is not a JSON object; write it as {"text": "…"}')
+        yield number, {key.strip().lower(): held for key, held in value.items()}
+    if in_array:
+        raise BadLine(number, "the array ends here with no ], so the file may be cut short; complete it")
+
+
+def _from_markdown(text: str) -> Iterator[Row]:
+    """Each item of a list, with all that is indented under it. It is a rule, unless its heading is one of ours."""
+    section, start, margin = _section(""), 0, 0
+    held: list[str] = []
+    for number, line in [*_visible(text), (0, "#")]:
+        item, depth = _ITEM.match(line), len(line) - len(line.lstrip())
+        is_wrapped = held and held[-1] and not item and not line.startswith(("#", ">", "|", "{"))
+        if held and (not line.strip() or depth > margin + 1 or is_wrapped):
+            held.append(line[min(depth, margin + 2) :].rstrip())
+            continue
+        if whole := "\n".join(held).strip():
+            yield start, {**section, "text": whole}
+        held = []
+        if item:
+            held, start, margin = [line[item.end() :].rstrip()], number, depth
+        elif line.startswith("#"):
+            section = _section(line.strip("# \t"))
+
+
+def _section(heading: str) -> dict[str, str]:
+    """Our own headings name a kind and perhaps a role: "Decisions (backend)"."""
+    name, _, role = heading.partition(" (")
+    kinds = [kind for kind, title in HEADINGS.items() if title.lower() == name.lower()]
+    return {"kind": kinds[0], "role": role.removesuffix(")")} if kinds else {"kind": "rule"}
+
+
+def _visible(text: str) -> Iterator[tuple[int, str]]:
+    """Front matter, comments, horizontal rules and code outside a list become blank lines."""
+    lines = text.split("\n")
+    closer = ""
+    has_front_matter = lines[0] == "---" and "---" in lines[1:] and bool(re.match(r"[\w-]+:", lines[1]))
+    for number, line in enumerate(lines, 1):
+        hidden = True
+        if closer:
+            closer = "" if closer in line else closer
+        elif number == 1 and has_front_matter:
+            closer = "---"
+        elif line.startswith(("```", "~~~")):
+            closer = line[:3]
+        elif line.startswith("<!--"):
+            closer = "" if "-->" in line else "-->"
+        else:
+            hidden = bool(_BREAK.match(line))
+        yield number, "" if hidden else line.expandtabs(4) if line.startswith("\t") else line
