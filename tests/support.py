@@ -15,6 +15,8 @@ from unittest import mock
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests/samples"
 LAUNCHER = [sys.executable, "-I", "-S", str(ROOT / "agentlink/launch.py")]
+NOTHING_MAY_SKIP = os.environ.get("AGENTLINK_TEST_CLIENTS") == "required"
+_ANNOUNCED = set()
 
 # Under `nohup` or `&` these are ignored, and the programs that tests interrupt would inherit that.
 for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
@@ -30,6 +32,30 @@ def wait_for(probe, what="a condition", timeout=60):
             raise TimeoutError(f"waited {timeout} s for {what}")
         time.sleep(0.03)
     return value
+
+
+def skip_aloud(test, reason):
+    """For a test that needs more than Python. CI has everything, so there it fails instead."""
+    test.assertFalse(NOTHING_MAY_SKIP, reason)
+    if reason not in _ANNOUNCED:
+        _ANNOUNCED.add(reason)
+        print(f"\nSKIPPING: {reason}", file=sys.stderr)
+    test.skipTest(reason)
+
+
+def bound_by_file_modes(test):
+    """What to put in front of a command so that it cannot write to read-only files, even as root."""
+    if os.geteuid():
+        return []
+    prefix = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    if not shutil.which(prefix[0]) or subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        skip_aloud(test, "as root, the tests of read-only folders need setpriv")
+    return prefix
+
+
+def make_read_only(folder):
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(path.stat().st_mode & ~0o222)
 
 
 def remove_tree(path):

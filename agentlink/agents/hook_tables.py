@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 import time
+from contextlib import suppress
 from typing import Any
 
 from .. import pulse
@@ -64,10 +67,23 @@ def others_follow_ours(data: Json) -> bool:
     return False
 
 
+def _missing_path(handlers: list[Json]) -> str:
+    """A Python or a launcher that has been moved or deleted."""
+    for handler in handlers:
+        words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
+        with suppress(ValueError):  # an open quote
+            for word in words if words[1:] else shlex.split(words[0]):
+                if os.path.isabs(word) and not os.path.exists(word):
+                    return word
+    return ""
+
+
 def checks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Check]:
     missing = [event for event in events if not ours(data, event)]
     if missing:
         return [Check(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]
+    if gone := _missing_path([handler for event in events for handler in ours(data, event)]):
+        return [Check(f"{agent} hooks", False, f"they start {gone}, which is gone; run `agentlink install`")]
     fired = {event: pulse.fired_at(agent, event) for event in events}
     report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
     if not any(fired.values()):

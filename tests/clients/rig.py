@@ -11,17 +11,15 @@ import unittest
 from contextlib import suppress
 from pathlib import Path
 
-from ..support import LAUNCHER, ROOT, Home, remove_tree, wait_for
+from ..support import LAUNCHER, ROOT, Home, remove_tree, skip_aloud, wait_for
 from .claude_model import ClaudeModel
 from .codex_model import CODE_MODE_MODEL, DIRECT_MODEL, CodexModel
 from .terminal import Terminal, tmux
 
 PROGRAMS = {name: os.environ.get(f"{name.upper()}_BIN") for name in ("claude", "codex")}
-REQUIRED = os.environ.get("AGENTLINK_TEST_CLIENTS") == "required"
 NODE = shutil.which("node")
 SCRATCH = "/var/tmp"  # short, as it holds sockets, and not /tmp, which Codex's sandbox may write to
 DUMMY_KEY = "dummy-key-for-the-local-mock-api"
-_ANNOUNCED = set()
 
 
 class Claude:
@@ -236,8 +234,4 @@ class ClientTest(unittest.TestCase):
         return shutil.which(program) or self.skip_aloud(f"some real-client tests need {program}")
 
     def skip_aloud(self, reason):
-        self.assertFalse(REQUIRED, reason)
-        if reason not in _ANNOUNCED:
-            _ANNOUNCED.add(reason)
-            print(f"\nSKIPPING: {reason}", file=sys.stderr)
-        self.skipTest(reason)
+        skip_aloud(self, reason)
