@@ -27,13 +27,14 @@ LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell
 class Source:
     """One program whose output is in the text."""
 
-    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped")
+    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "variables")
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words, self.rule = words, rule
         self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in LIVE_FLAGS)
         self.is_piped = False
+        self.variables: list[str] = []  # the NAME=value words in front of it
 
     @property
     def parser(self) -> str:
@@ -45,12 +46,13 @@ class Source:
 
 
 class Reading:
-    __slots__ = ("sources", "owns_exit_code", "has_labels")
+    __slots__ = ("sources", "owns_exit_code", "has_labels", "folders")
 
     def __init__(self) -> None:
         self.sources: list[Source] = []
         self.owns_exit_code = True  # exit 0 means that every source succeeded: not so after `| tail` or `|| true`
         self.has_labels = False  # an `echo` adds lines of its own
+        self.folders: list[str] = []  # where each `cd` before the first source led
 
 
 def read_command(command: str, rulebook: Rulebook) -> Reading:
@@ -59,6 +61,8 @@ def read_command(command: str, rulebook: Rulebook) -> Reading:
     pipelines = _expand(command)
     for number, pipeline in enumerate(pipelines, 1):
         last = unwrap(pipeline.commands[-1])
+        if last[:1] in (["cd"], ["pushd"]) and not reading.sources:
+            reading.folders += last[1:2]
         if not last or _is_silent(last):
             continue
         if last[0] in ("echo", "printf"):
@@ -118,6 +122,7 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
         selected |= commands[at][0] in SELECTORS
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))
+    source.variables = [word for word in written[at][: -len(commands[at])] if word.partition("=")[0].isupper()]
     source.is_piped = at < len(commands) - 1
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
     source.is_content |= selected and source.parser not in ("log", "paths", "grep")

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from .patterns import lazy
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .findings import Finding
+
 
 class Run:
     """What is known about the command that printed the lines."""
 
-    __slots__ = ("words", "passed", "budget", "steps", "runners", "_measured", "_size")
+    __slots__ = ("words", "passed", "budget", "steps", "runners", "findings", "was_seen", "_measured", "_size")
 
     def __init__(self, words: list[str], passed: bool, budget: int) -> None:
         self.words = words
@@ -16,6 +22,8 @@ class Run:
         self.budget = budget  # characters
         self.steps: list[str] = []
         self.runners: list[str] = []  # the test runners recognised in the output
+        self.findings: list[Finding] = []  # the failing tests, or else the compiler's errors
+        self.was_seen: Callable[[str], bool] = lambda digest: False  # by the reader, of a failure's details
         self._measured: list[str] = []
         self._size = 0
 

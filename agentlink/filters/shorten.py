@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import fast
-from . import caps, pipeline
+from . import caps, checks, pipeline
 from .commands import Reading, Source, read_command
 from .lines import Run, clip, size
 from .parsers.table import RUNNERS, apply_parser
@@ -30,17 +30,26 @@ _CLASSES = b"".join(
 class Shortened:
     """`text` has no footer. Where `cut` is False it is the input, unchanged."""
 
-    __slots__ = ("text", "cut", "name", "is_check", "steps", "problems")
+    __slots__ = ("text", "cut", "name", "is_check", "steps", "problems", "check")
 
     def __init__(self, text: str, cut: bool, name: str, is_check: bool, steps: list[str], problems: list[str]) -> None:
         self.text, self.cut, self.name = text, cut, name
         self.is_check, self.steps, self.problems = is_check, steps, problems
+        self.check: checks.Check | None = None
 
 
 def shorten(
-    command: str, text: str, exit_code: int | None, user_rules: str | None = None, footer_size: int = 45
+    command: str,
+    text: str,
+    exit_code: int | None,
+    user_rules: str | None = None,
+    footer_size: int = 45,
+    was_seen: Callable[[str, str], bool] | None = None,
 ) -> Shortened:
-    """Cut a command's output to what its reader needs. An `exit_code` of None means unknown or still running."""
+    """Cut a command's output to what its reader needs. An `exit_code` of None means unknown or still running.
+
+    `was_seen` tells, for a check's plain command and a finding's digest, whether the reader has those details.
+    """
     rulebook = Rulebook(user_rules)
     try:
         reading = read_command(command, rulebook)
@@ -55,6 +64,8 @@ def shorten(
         passed=exit_code == 0 and reading.owns_exit_code,
         budget=PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET,
     )
+    if was_seen:
+        run.was_seen = lambda digest: was_seen(checks.plain_command(reading), digest)
     run.steps += [f'rule "{rule.name}" from {rule.source}' for rule in rules] or ["no rule for this command"]
     short = _shortened(reading, text, run) if len(text) > 2 * footer_size else text
     cut = _pays(text, short, footer_size)
@@ -62,7 +73,9 @@ def shorten(
         run.steps.append("unchanged: the saving would not pay for the footer")
     is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
     name = " + ".join(dict.fromkeys([rule.name for rule in rules] or run.runners)) or "generic"
-    return Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
+    result = Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
+    result.check = checks.read(reading, run, text, short, exit_code) if is_check else None
+    return result
 
 
 def _shortened(reading: Reading, text: str, run: Run) -> str:
@@ -108,6 +121,8 @@ def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> st
         if len(text) <= (PASSING_LIMIT if run.budget == PASSING_BUDGET else FAILING_LIMIT):
             run.steps.append("unchanged: a cap would hide what the client has room to show")
             return text
+        for finding in run.findings:
+            finding.details = finding.details.replace("shown", "")  # the cap may take any of them
         lines = run.record(f"cap of {run.budget:,} characters", lines, caps.cap_size(lines, run.budget))
     return "\n".join(lines).strip("\n") + "\n"
 

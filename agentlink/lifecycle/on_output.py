@@ -6,14 +6,17 @@ from .. import agents, files, paths
 from ..outputs import cutting
 from ..outputs.output import LARGEST_BYTES, Output
 from ..records import Event, Reply
+from ..team.reruns import Earlier
 
 
 def handle(event: Event, reply: Reply) -> None:
     output = Output(event.command, event.start_folder or paths.current_folder(), event.agent, event.session_id)
     output.exit_code, output.body = event.exit_code, (event.output or "").encode(errors="replace")
+    output.ran_in = event.cwd or output.cwd
     if event.output_file:
         with open(event.output_file, "rb") as file:
             output.body = files.read_up_to(file, LARGEST_BYTES)
-    short = cutting.cut(output, lambda size: agents.hooks(event.agent).unfiltered_size(size, False)).text
+    client = agents.hooks(event.agent)
+    short = cutting.cut(output, lambda size: client.unfiltered_size(size, False), 0, Earlier(output)).text
     if short is not None:
         reply.output = short.decode(errors="replace").rstrip("\n")

@@ -7,6 +7,7 @@ import os
 from .. import agents, fast, files, log, paths, system
 from ..outputs.output import Output
 from ..outputs.streaming import Stream
+from ..team.reruns import Earlier
 
 
 def main(arguments: list[str]) -> int:
@@ -40,8 +41,10 @@ def _filter(agent: str, stem: str, command: str) -> None:
         text = files.read_text(f"{stem}.rc")
         return int(text) if text.endswith("\n") else None
 
+    def unfiltered(size: int) -> int:
+        return agents.hooks(agent).unfiltered_size(size, False)
+
     note_shown(0)
-    stream = Stream(output, 0, lambda size: agents.hooks(agent).unfiltered_size(size, False), copy, note_shown)
-    stream.follow(exit_code, ends_with_pipe=True)
+    Stream(output, 0, unfiltered, copy, note_shown, Earlier(output)).follow(exit_code, ends_with_pipe=True)
     for suffix in (".out", ".json", ".rc"):
         files.remove(stem + suffix)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 
-from .. import projects
+from .. import config, projects
 from ..errors import AgentlinkError, StoreError
+from ..files import as_text
 from ..redact import mask, mask_bytes
 from ..store import knowledge, project
+from . import checks
 from .output import LARGEST_BYTES, Output
 
 TYPE_CHECKING = False
@@ -63,6 +65,8 @@ def save(output: Output, settings: dict[str, Any]) -> None:
             db.run("INSERT INTO output_bodies VALUES (?, ?)", added.lastrowid, body)
             if not output.is_part:
                 knowledge.add(db, output.id, SCOPE, output.created_at, command, text)
+            if output.check and not config.is_excluded(as_text(output.check.get("folder")).replace("\0", ""), settings):
+                checks.save(db, output)
             _prune(db, settings, keep=output.id)
 
 
@@ -83,6 +87,7 @@ def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
         db.run("DELETE FROM output_bodies WHERE number = ?", number)
         db.run("UPDATE outputs SET pruned = 1, command = '', cwd = '' WHERE number = ?", number)
         knowledge.remove(db, id)
+        checks.remove(db, id)
 
 
 def prune(key: str, settings: dict[str, Any]) -> None:

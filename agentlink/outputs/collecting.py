@@ -9,7 +9,7 @@ import time
 from .. import config, log, paths, projects, system
 from ..agents import jsonl
 from ..errors import AgentlinkError
-from ..files import as_text
+from ..files import as_object, as_text
 from ..records import is_id
 from . import archive, spool
 from .output import Output
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_HEADER_BYTES = 2**20
+_HEADER_BYTES = 8 * 2**20
 _ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about to show the file
 
 
@@ -86,7 +86,7 @@ def _output(header: dict[str, Any], body: bytes) -> Output:
     output.body, output.rule, output.git_commit = body, text("rule"), text("git_commit", 64)
     output.exit_code = None if header.get("exit_code") is None else number("exit_code", 255)
     output.unfiltered, output.shown = number("unfiltered", len(body)), number("shown", len(body))
-    output.is_part = header.get("is_part") is True
+    output.is_part, output.check = header.get("is_part") is True, as_object(header.get("check"))
     if isinstance(header.get("created_at"), float) and 0 < header["created_at"] < output.created_at:
         output.created_at = header["created_at"]
     return output

@@ -9,13 +9,25 @@ from ..deadline import Deadline, Overdue
 from ..errors import ReadOnlyStore, StoreError
 from ..filters.shorten import shorten
 from ..store import project
-from . import archive, spool, switches
+from . import archive, checks, spool, switches
 from .output import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, Protocol
+
+    from ..filters.checks import Check
+
+    class Earlier(Protocol):
+        """What is known of a session's earlier runs of the same tests."""
+
+        def was_seen(self, command: str, digest: str) -> bool:
+            """Whether the reader holds these details of a failure."""
+
+        def changes(self, reading: Check) -> str:
+            """The lines with which the output is to begin, or ""."""
+
 
 _BASE_SECONDS = 4  # more than the store waits for a lock
 _SLOWEST_BYTES_PER_SECOND = 2e6
@@ -36,7 +48,9 @@ def footer(output: Output) -> bytes:
     return f"[agentlink: recall {output.id} for all {lines} lines]\n".encode()
 
 
-def cut(output: Output, unfiltered: Callable[[int], int], already_shown: int = 0) -> Cut:
+def cut(
+    output: Output, unfiltered: Callable[[int], int], already_shown: int = 0, earlier: Earlier | None = None
+) -> Cut:
     """The filter's one way in, and so the one place where its every failure means: pass the text through.
 
     `unfiltered` tells how much of an output of some size the client would show. The first `already_shown`
@@ -45,7 +59,7 @@ def cut(output: Output, unfiltered: Callable[[int], int], already_shown: int = 0
     result = Cut()
     try:
         with Deadline(_BASE_SECONDS + len(output.body) / _SLOWEST_BYTES_PER_SECOND):
-            _cut(output, unfiltered, already_shown, result)
+            _cut(output, unfiltered, already_shown, earlier, result)
     except (Exception, Overdue) as error:  # noqa: BLE001
         log.trouble("filter", error)
         result.text = None
@@ -54,21 +68,30 @@ def cut(output: Output, unfiltered: Callable[[int], int], already_shown: int = 0
     return result
 
 
-def _cut(output: Output, unfiltered: Callable[[int], int], already_shown: int, result: Cut) -> None:
+def _cut(
+    output: Output, unfiltered: Callable[[int], int], already_shown: int, earlier: Earlier | None, result: Cut
+) -> None:
     settings, body = config.load(), output.body
-    filtered_before = body[-200:].rstrip().rpartition(b"\n")[2].startswith(_FOOTER_START)
-    if switches.is_left_alone(output.command, output.cwd, settings) or filtered_before or b"\0" in body[:8192]:
+    if _stands_aside(output, settings):
         result.steps.append("unchanged: switched off, already filtered, or not text")
         return
     archive.check_size(output, settings)
     ending = footer(output)
-    rules = paths.store("filters")
-    short = shorten(output.command, body.decode(errors="surrogateescape"), output.exit_code, rules, len(ending))
+    text, was_seen = body.decode(errors="surrogateescape"), earlier.was_seen if earlier else None
+    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen)
     result.steps, result.problems = short.steps, short.problems
     shown = short.text.encode(errors="surrogateescape").rstrip(b"\n") + b"\n" + ending if short.cut else body
     is_cut = len(shown) < len(body) - already_shown
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
         return
+    if short.check and output.session and output.exit_code is not None:
+        changes = earlier.changes(short.check) if earlier and is_cut else ""
+        led = changes.encode(errors="replace") + b"\n" + shown
+        if is_led := bool(changes) and len(led) < len(body) - already_shown:
+            shown = led
+        for finding in () if is_cut else short.check.findings:
+            finding.details = "shown" if finding.details and not already_shown else ""
+        output.check = checks.as_data(output, short.check, is_led=is_led)
     output.rule, output.git_commit = short.name, projects.commit(output.cwd)
     output.unfiltered = max(0, unfiltered(len(body)) - unfiltered(already_shown))
     output.shown = len(shown) if is_cut else output.unfiltered
@@ -77,6 +100,30 @@ def _cut(output: Output, unfiltered: Callable[[int], int], already_shown: int, r
     except ReadOnlyStore:
         _spool(output, settings)
     result.text = shown if is_cut else None
+
+
+def _stands_aside(output: Output, settings: dict[str, Any]) -> bool:
+    filtered_before = output.body[-200:].rstrip().rpartition(b"\n")[2].startswith(_FOOTER_START)
+    return (
+        switches.is_left_alone(output.command, output.cwd, settings) or filtered_before or b"\0" in output.body[:8192]
+    )
+
+
+def keep_if_check(output: Output) -> bool:
+    """Store a test run or a build that the model got uncut, since the filter could not get at it."""
+    settings = config.load()
+    if _stands_aside(output, settings) or _FOOTER_START in output.body or len(output.body) > archive.largest(settings):
+        return False
+    short = shorten(output.command, output.body.decode(errors="replace"), output.exit_code, paths.store("filters"))
+    if not short.check or short.check.verdict == "unknown":  # it may have been only one part of the output
+        return False
+    for finding in short.check.findings:
+        finding.details = ""  # the client may have cut them
+    output.check = checks.as_data(output, short.check, is_led=False)
+    output.rule, output.git_commit = short.name, projects.commit(output.cwd)
+    output.unfiltered = output.shown = len(output.body)
+    archive.save(output, settings)
+    return True
 
 
 def _spool(output: Output, settings: dict[str, Any]) -> None:

@@ -6,6 +6,10 @@ import time
 
 from ..records import new_id
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 LARGEST_BYTES = 128 * 2**20  # a larger output is neither held nor cut: filtering takes several times its size
 
 
@@ -14,7 +18,8 @@ class Output:
         self.id = new_id("o")
         self.created_at = time.time()
         self.command = command
-        self.cwd = cwd
+        self.cwd = cwd  # decides its project
+        self.ran_in = cwd
         self.agent = agent
         self.session = session
         self.git_commit = ""
@@ -23,4 +28,5 @@ class Output:
         self.rule = ""
         self.unfiltered = 0  # bytes that the model would have been shown without us
         self.shown = 0
+        self.check: dict[str, Any] = {}  # of a session's test run or build: what `checks.as_data` gives
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end

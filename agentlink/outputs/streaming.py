@@ -29,9 +29,10 @@ class Stream:
         unfiltered: Callable[[int], int],
         copy: Callable[[bytes], None] = lambda data: None,
         on_shown: Callable[[int], None] = lambda count: None,
+        earlier: cutting.Earlier | None = None,
     ) -> None:
         self._output, self._source, self._unfiltered = output, source, unfiltered
-        self._copy, self._on_shown = copy, on_shown
+        self._copy, self._on_shown, self._earlier = copy, on_shown, earlier
         self._body = bytearray()
         self._shown = 0
         self._held_since = 0.0
@@ -90,7 +91,8 @@ class Stream:
     def _finish(self, code: int | None) -> None:
         if not self._overflowed:
             self._output.body, self._output.exit_code = bytes(self._body), code
-            self._show(cutting.cut(self._output, self._unfiltered, self._shown).text)
+            self._output.created_at = time.time()
+            self._show(cutting.cut(self._output, self._unfiltered, self._shown, self._earlier).text)
         if self._open:
             # Somebody must go on reading, or the child that was left behind would die at its next line.
             os.posix_spawn(

@@ -54,6 +54,24 @@ MIGRATIONS = (
         # What a session is to be told at its next hook.
         """CREATE TABLE notes (
             agent TEXT NOT NULL, session TEXT NOT NULL, created_at REAL NOT NULL, text TEXT NOT NULL)""",
+        # A hook has yet to look at a check that is not settled. A later run has cleared a failed one, or repeated it.
+        """CREATE TABLE checks (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, session TEXT NOT NULL,
+            created_at REAL NOT NULL, call TEXT NOT NULL, command TEXT NOT NULL, folder TEXT NOT NULL,
+            worktree TEXT NOT NULL, branch TEXT NOT NULL, verdict TEXT NOT NULL, summary TEXT NOT NULL,
+            ran INTEGER NOT NULL, is_whole INTEGER NOT NULL, is_led INTEGER NOT NULL,
+            is_settled INTEGER NOT NULL DEFAULT 0, is_cleared INTEGER NOT NULL DEFAULT 0)""",
+        "CREATE INDEX checks_by_session ON checks (session, created_at)",
+        "CREATE INDEX checks_failed ON checks (worktree, created_at) WHERE verdict = 'failed'",
+        # `state` is open, repeated (a later row stands for it), changed (to another error), fixed or gone.
+        """CREATE TABLE failures (
+            number INTEGER PRIMARY KEY, check_number INTEGER NOT NULL, name TEXT NOT NULL, error TEXT NOT NULL,
+            signature TEXT NOT NULL, digest TEXT NOT NULL, details TEXT NOT NULL, is_test INTEGER NOT NULL,
+            state TEXT NOT NULL DEFAULT 'open')""",
+        "CREATE INDEX failures_by_check ON failures (check_number)",
+        "CREATE INDEX failures_open ON failures (signature) WHERE state = 'open'",
+        # The memory of a failure's latest fix, which outlasts the output that showed the failure.
+        "CREATE TABLE fixes (signature TEXT PRIMARY KEY, memory TEXT NOT NULL, output TEXT NOT NULL) WITHOUT ROWID",
         state.TABLE,
     ),
 )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from ..caps import omitted
+from ..findings import Finding
 from ..lines import Pinned, Run, clip, size
 from ..patterns import lazy
 from .traces import is_underline
 
 MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate
+MOST_FINDINGS = 50  # later errors mostly follow from these
 _FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
 _INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
 _ARROW = lazy(r" *(?:-->|┌─|╭▸) (\S+?):(\d+)(?::(\d+))?$")
@@ -42,9 +44,18 @@ class Diagnostic:
     def is_warning(self) -> bool:
         return self.message[:4].lower() in ("warn", "info", "note")
 
+    @property
+    def is_error(self) -> bool:
+        """Go's compiler gives no severity. A linter's finding is no error: it is about style, or has its own table."""
+        says_so = self.message.lower().startswith(("error", "fatal error"))
+        return not self.is_row and (says_so or (self.path.endswith(".go") and bool(self.column)))
+
 
 def parse(lines: list[str], run: Run) -> list[str]:
     parts = _read(lines)
+    if not run.passed and not run.findings:
+        errors = [part for part in parts if isinstance(part, Diagnostic) and part.is_error]
+        run.findings += [Finding(error.path, error.message, [], is_test=False) for error in errors[:MOST_FINDINGS]]
     arranged: list[str | list[Diagnostic]] = []
     groups: dict[tuple[object, ...], list[Diagnostic]] = {}
     block = 0

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..caps import cap_size, select
-from ..lines import Pinned, Run, clip, indent, size
+from ..findings import Finding
+from ..lines import Pinned, Run, clip, indent, plural, size
 from ..patterns import lazy
 from .traces import fold_frames
 
@@ -12,27 +13,31 @@ LONG_DIFF = 25  # lines
 LONGEST_DETAIL = 3_000  # characters for one failure
 _MESSAGE = lazy(r"(?i)error|exception|assert|expect|panic|want|!=")
 _CHANGE = lazy(r" +(?:E +)?[-+] (?! ?where | ?and |expected -|actual -)")
+_OUTCOME = lazy(r"^(?:--- FAIL:|FAILED(?: \S+:\d+(?= )| #)?|FAIL:?|ERROR:?|not ok(?: \d+)?(?: -)?|[✖⚠●]|\d+\)) ")
+_VALUE = lazy(r"(?i)(?:expected|received|actual|left|right)(?: \w+)?: +\S|got: ")
 _LOCATION = lazy(r'\.\w{1,5}(?::|", line )\d')
 
 
 class Failure:
-    __slots__ = ("name", "detail", "message")
+    __slots__ = ("name", "detail", "message", "finding")
 
     def __init__(self, name: str, detail: list[str], message: str = "") -> None:
         self.name = name
         self.detail = [line.rstrip() for line in fold_frames(detail, marked=False) if line.strip()]
         self.message = message  # one line to stand for the detail
+        self.finding = Finding(_test_name(name), _error(self), self.detail)
 
 
 def assemble(parts: list[str | Failure], run: Run) -> list[str]:
     """The lines, with the report of all failures in the place of the first."""
     failures = [part for part in parts if isinstance(part, Failure)]
+    run.findings += [failure.finding for failure in failures]
     lines: list[str] = []
     for part in parts:
         if isinstance(part, str):
             lines.append(part)
         elif part is failures[0]:
-            lines += map(Pinned, _report(failures, run.budget))
+            lines += map(Pinned, _report(failures, run))
     return lines
 
 
@@ -43,10 +48,16 @@ def block_end(lines: list[str], start: int, depth: int) -> int:
     return start
 
 
-def _report(failures: list[Failure], budget: int) -> list[str]:
+def _report(failures: list[Failure], run: Run) -> list[str]:
+    budget = run.budget
     groups: dict[tuple[str, ...], list[Failure]] = {}
+    unchanged = []
     for failure in failures:
-        groups.setdefault(tuple(failure.detail), []).append(failure)
+        if failure.detail and run.was_seen(failure.finding.digest):
+            failure.finding.details = "skipped"
+            unchanged.append(failure)
+        else:
+            groups.setdefault(tuple(failure.detail), []).append(failure)
     bare = groups.pop((), [])
     detailed = list(groups.values())[:DETAILED]
     rest = [failure for group in list(groups.values())[DETAILED:] for failure in group]
@@ -56,6 +67,8 @@ def _report(failures: list[Failure], budget: int) -> list[str]:
     lines: list[str] = []
     for group in detailed:
         lines += [group[0].name, *_detail(group[0].detail, share)]
+        for failure in group:
+            failure.finding.details = "shown"
         if len(group) > 1:
             lines += [f"  the same in {len(group) - 1} more:", *_names(group[1:], is_crowded)]
     if rest:
@@ -63,7 +76,10 @@ def _report(failures: list[Failure], budget: int) -> list[str]:
         with_messages = [f"{failure.name} - {clip(_message(failure), 100)}" for failure in rest]
         fits = size(lines) + size(with_messages) < budget * 2 // 3
         lines += with_messages if fits else _names(rest, is_crowded)
-    return lines + _names(bare, is_crowded)
+    lines += _names(bare, is_crowded)
+    if unchanged:
+        lines.append(f"[… details of {plural(len(unchanged), 'unchanged failure')} omitted, as you have seen them]")
+    return lines + _names(unchanged, is_crowded)
 
 
 def _detail(lines: list[str], budget: int) -> list[str]:
@@ -97,6 +113,22 @@ def _message(failure: Failure) -> str:
     lines = [line.strip() for line in failure.detail]
     values = [line for line in lines if line.startswith(("Expected: ", "Received: ", "left: ", "right: "))]
     return failure.message or ", ".join(values) or next(filter(_MESSAGE.search, lines), lines[0])
+
+
+def _test_name(heading: str) -> str:
+    """Without the runner's word for failing, and without a number that depends on the other tests."""
+    return _OUTCOME.sub("", heading)
+
+
+def _error(failure: Failure) -> str:
+    """The message, with the values that it may leave to later lines: many errors say only "not equal"."""
+    if failure.message or not failure.detail:
+        return failure.message
+    lines = [line.strip() for line in failure.detail]
+    values = [line for line in lines if _VALUE.match(line)] or [n.strip() for n in failure.detail if _CHANGE.match(n)]
+    said = [line for line in lines if not line.startswith(("at ", "> ", "❯ ", "test at ", "location: ", "panicked at"))]
+    at = next((n for n, line in enumerate(said) if _MESSAGE.search(line)), 0)
+    return " ".join(dict.fromkeys([*said[at : at + 1], *(values or said[at + 1 :])[:4]]))
 
 
 def _names(failures: list[Failure], is_crowded: bool) -> list[str]:

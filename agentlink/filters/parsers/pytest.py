@@ -63,6 +63,8 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
             kept += _warnings(body)
         else:
             kept += [f"= {title} =", *body] if title else body
+    if failures_named:
+        run.findings += fast.load("filters.parsers.pytest_failures").summarised(summary)
     kept += [
         Pinned(line) if line.startswith(FAILING) else line.strip("! ")
         for line in summary

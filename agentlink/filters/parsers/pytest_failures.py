@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..caps import head_and_tail
+from ..findings import Finding
 from ..lines import Run, clip, indent
 from ..patterns import lazy
 from .failures import Failure, assemble
@@ -42,6 +43,12 @@ def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[s
         parts.append(Failure(name, _detail(body), raised[-1][1:].strip() if raised else ""))
     summary[:] = [line for line in summary if line not in named]
     return assemble(parts, run)
+
+
+def summarised(summary: list[str]) -> list[Finding]:
+    """The tests that only the summary names, as with `--tb=no` or after `| tail`."""
+    entries = [(_without_message(line), line) for line in summary if line.startswith(("FAILED ", "ERROR "))]
+    return [Finding(name.partition(" ")[2], line[len(name) :].removeprefix(" - "), []) for name, line in entries]
 
 
 def _without_message(line: str) -> str:

@@ -1,0 +1,38 @@
+"""One failing test, or one error of a build, in a form that is the same on another run and in another worktree."""
+
+from __future__ import annotations
+
+from .. import fast
+from ..redact import mask
+from .patterns import lazy
+
+LONGEST = 400  # characters of a name or an error
+_VOLATILE = lazy(
+    r"0x[0-9a-f]{6,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.,]+"
+    r"|\b\d\d:\d\d:\d\d(?:[.,]\d+)?|\b\d+\.\d+ ?m?s\b|(?<=localhost:)\d{5}\b|(?<=127\.0\.0\.1:)\d{5}\b"
+    r"|(?<=/pytest-)\d+|(?<=/tmp)\w{8}\b"
+)
+_FOLDERS = lazy(r"(?<![\w/.:])(?:file://)?/(?:[\w.@+-]+/)+(?=[\w@+-][\w.@+-]*\.[A-Za-z])")
+_LINE_NUMBER = lazy(r"(?<=[A-Za-z])(?::\d+){1,2}\b(?=[:)]|$)|(?<=, line) \d+")
+
+
+class Finding:
+    """`details` is "shown" if the report has them, "skipped" if the reader had seen them, and otherwise empty."""
+
+    __slots__ = ("name", "error", "is_test", "digest", "details")
+
+    def __init__(self, name: str, error: str, detail: list[str], is_test: bool = True) -> None:
+        self.name, self.error, self.is_test = _kept(name), _kept(error), is_test
+        self.digest = fast.digest(_VOLATILE.sub("*", "\n".join([name, *detail]))) if detail else ""
+        self.details = ""
+
+    @property
+    def signature(self) -> str:
+        """Equal for the same failure. Empty without an error to go by. Values count: 1 != 2 is not 1 != 3."""
+        text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
+        return fast.digest(text) if self.error else ""
+
+
+def _kept(text: str) -> str:
+    """Masked before it is cut, since half a secret would not be recognised."""
+    return " ".join(mask(text).replace("\0", " ").split())[:LONGEST]

@@ -1,0 +1,118 @@
+"""Follows each failure until a later run shows it gone, and remembers what was changed in between."""
+
+from __future__ import annotations
+
+from ..memory import edits, keeping, roles, terms
+from ..memory.record import Memory
+from ..outputs import checks
+from . import naming
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..outputs.checks import Check, Failure
+    from ..store.database import Database
+
+_FOLLOWED_SECONDS = 3 * 86400
+_MOST_FOLLOWED = 50  # checks
+_MOST_DESCRIBED = 5
+_PICKS_TESTS = ("-k", "-t")
+
+
+def follow(db: Database, check: Check, *, remember: bool) -> None:
+    """Bring the earlier failures in this check's worktree, whoever met them, up to date with it."""
+    if check.verdict == "unknown":
+        return
+    unresolved = "SELECT 1 FROM failures WHERE check_number = checks.number AND state IN ('open', 'changed')"
+    earlier = checks.select(
+        db,
+        f"""worktree = ? AND verdict = 'failed' AND created_at < ? AND created_at > ?
+            AND (NOT is_cleared OR EXISTS ({unresolved})) ORDER BY created_at DESC LIMIT ?""",
+        *(check.worktree, check.created_at, check.created_at - _FOLLOWED_SECONDS, _MOST_FOLLOWED),
+    )
+    current = checks.failures_of(db, check)
+    fixed = [(old, failure) for old in earlier for failure in _update(db, old, check, current)]
+    if fixed and remember:
+        _remember(db, check, fixed)
+
+
+def _update(db: Database, old: Check, check: Check, current: list[Failure]) -> list[Failure]:
+    """Returns the failures of `old` that `check` shows to be fixed."""
+    is_rerun = (old.command, old.folder) == (check.command, check.folder)
+    is_own = (old.agent, old.session) == (check.agent, check.session)
+    covers = is_rerun or _is_wider(check, old)
+    names, signatures = {failure.name for failure in current}, {failure.signature for failure in current}
+    states = {}
+    for failure in (unresolved := checks.failures_of(db, old, "open", "changed")):
+        if failure.name in names and (failure.is_test or failure.signature in signatures):
+            is_same = failure.signature in signatures
+            states[failure] = "changed" if not is_same else "repeated" if is_own else "open"
+        elif not failure.is_test:
+            # One error can hide the rest, so only a build that got through shows that another is gone.
+            got_through = check.verdict == "passed" or (check.is_whole and not old.ran)
+            states.update({failure: "fixed" if got_through else "changed"} if covers else {})
+        elif _shows_passing(check, old, failure, covers):
+            states[failure] = "fixed"
+        elif is_rerun and check.verdict == "passed":
+            states[failure] = "gone"  # with fewer tests, it may only have been deleted
+    for failure, state in states.items():
+        db.run("UPDATE failures SET state = ? WHERE number = ?", state, failure.number)
+    are_over = bool(unresolved) and all(states.get(failure) in ("fixed", "gone") for failure in unresolved)
+    if (is_rerun and is_own) or (covers and check.verdict == "passed") or are_over:
+        db.run("UPDATE checks SET is_cleared = 1 WHERE number = ?", old.number)
+    return [failure for failure, state in states.items() if state == "fixed"]
+
+
+def _shows_passing(check: Check, old: Check, failure: Failure, covers: bool) -> bool:
+    """Whether a test that `check` does not name as failing was among those that it ran."""
+    if covers and check.verdict == "passed" and not check.ran:
+        return check.call == old.call and not old.ran  # neither has counts, so the exit code is all there is
+    if not check.is_whole:
+        return False
+    if covers:
+        return check.ran >= old.ran
+    program, *picked = check.command.split()
+    is_plain = old.command.split()[:1] == [program] and not any(word.startswith(("-", "&")) for word in picked)
+    is_picked = any(_continues(failure.name, word) for word in picked if "::" in word)
+    return is_plain and is_picked and check.folder == old.folder
+
+
+def _continues(text: str, start: str) -> bool:
+    return text.startswith(start) and (start.endswith("/") or text[len(start) : len(start) + 1] in " /.:[")
+
+
+def _is_wider(check: Check, old: Check) -> bool:
+    """`pytest` and `pytest tests` run all that `pytest tests/test_cart.py -k refund` does."""
+    if not (check.ran >= old.ran > 0 and check.folder == old.folder and _continues(old.command, check.command)):
+        return False
+    rest = old.command[len(check.command) :].split()
+    # Any other flag may switch tests on, and a bare word may be another target: `make` is not `make test`.
+    picks = [
+        before in _PICKS_TESTS or word in _PICKS_TESTS or _is_path(word) for before, word in zip(["", *rest], rest)
+    ]
+    return all(picks) and "package" not in check.summary  # Go counts packages, and its paths widen a run
+
+
+def _is_path(word: str) -> bool:
+    return not word.startswith("-") and any(sign in word for sign in "/.:")
+
+
+def _remember(db: Database, check: Check, fixed: list[tuple[Check, Failure]]) -> None:
+    """Newest first. A failure that went away with no edit was flaky, or was cured by something that we did not see."""
+    first = min((old for old, _ in fixed), key=lambda old: old.created_at)
+    changes = edits.between(db, check.worktree, first.created_at, check.created_at)
+    fixed = [(old, failure) for old, failure in fixed if any(edit.at > old.created_at for edit in changes)]
+    if not fixed:
+        return
+    start = min(old.created_at for old, _ in fixed)
+    files = edits.paths_of([edit for edit in reversed(changes) if edit.at > start])
+    told = list(dict.fromkeys(f"{f.name}: {terms.clip(f.error, 200)}".removesuffix(": ") for _, f in fixed))
+    lines = [
+        f"Fixed {naming.listed([failure.name for _, failure in fixed], 2)} by changes to {naming.listed(files, 5)}.",
+        *(f"It failed as {naming.shown(line, 320)}" for line in told[:_MOST_DESCRIBED]),
+        f"`{naming.shown(check.command)}`: before {fixed[0][0].id}, after {check.id}.",
+    ]
+    memory = Memory("fix", "\n".join(lines), role=roles.from_paths(files), files=files)
+    if stored := keeping.add(db, memory.made_in(check.worktree, check.agent, check.session)):
+        for old, failure in fixed:
+            if failure.signature:
+                db.run("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?)", failure.signature, stored.id, old.id)

@@ -1,0 +1,19 @@
+"""Puts names that came from a command's output into a note of ours."""
+
+from __future__ import annotations
+
+from ..memory import terms
+
+_MOST = 3
+_LONGEST = 110
+
+
+def shown(text: str, longest: int = _LONGEST) -> str:
+    """On one line, short, and unable to pass for the start of another note or for a client's own tag."""
+    line = "".join(character if character.isprintable() else " " for character in terms.clip(text, longest))
+    return line.replace("[agentlink", "(agentlink").replace("</", "<\u200b/").replace("<system-", "<\u200bsystem-")
+
+
+def listed(names: list[str], most: int = _MOST) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(map(shown, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,91 @@
+"""What changed since a session last ran the same tests, and which details of the failures its context holds."""
+
+from __future__ import annotations
+
+from .. import config, fast, projects
+from ..memory import workers
+from ..outputs import checks
+from ..redact import mask
+from ..store import project, said
+from . import naming
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..filters.checks import Check as Reading
+    from ..outputs.checks import Check
+    from ..outputs.output import Output
+    from ..store.database import Database
+
+
+def seen_key(command: str, digest: str) -> str:
+    """For `said`. By command, since one that asks for a single test is run to see its details."""
+    return f"failure {fast.digest(f'{mask(command)} {digest}')}"
+
+
+class Earlier:
+    """What the filter asks while it cuts an output. It only reads, so it works inside a client's sandbox."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._seen: set[str] | None = None
+
+    def _database(self) -> Database | None:
+        is_wanted = self._output.session and config.load()["rerun_deltas"]
+        return project.database(projects.key(self._output.cwd), write=False) if is_wanted else None
+
+    def was_seen(self, command: str, digest: str) -> bool:
+        if self._seen is None:
+            self._seen = set()
+            if database := self._database():
+                with database as db:
+                    self._seen = _held_by_reader(db, self._output.agent, self._output.session)
+        return seen_key(command, digest) in self._seen
+
+    def changes(self, reading: Reading) -> str:
+        database = self._database() if reading.is_whole else None
+        if not database:
+            return ""
+        output = self._output
+        with database as db:
+            place = (mask(reading.command), checks.folder_of(output, reading))
+            before = _run_before(db, output.agent, output.session, *place, output.created_at)
+            names = [finding.name for finding in reading.findings if finding.is_test]
+            return _delta(db, before, names, reading.ran) if before else ""
+
+
+def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
+    """A command's shell cannot tell which agent started it, so it is the main one only while no other is at work."""
+    if any(worker.who[:2] == (agent, session) and worker.actor and worker.turn for worker in workers.everyone(db)):
+        return set()
+    return said.keys(db, (agent, session, ""))
+
+
+def note(db: Database, check: Check) -> str:
+    """For an output that could not begin with it: one that was too short to cut, or was not ours to change."""
+    if check.is_led or not check.is_whole:
+        return ""
+    before = _run_before(db, check.agent, check.session, check.command, check.folder, check.created_at)
+    return _delta(db, before, _failing(db, check), check.ran) if before else ""
+
+
+def _run_before(db: Database, agent: str, session: str, command: str, folder: str, at: float) -> Check | None:
+    same = "session = ? AND agent = ? AND command = ? AND folder = ? AND created_at < ? AND is_whole"
+    found = checks.select(db, f"{same} ORDER BY created_at DESC LIMIT 1", session, agent, command, folder, at)
+    return found[0] if found else None
+
+
+def _failing(db: Database, check: Check) -> list[str]:
+    return [failure.name for failure in checks.failures_of(db, check) if failure.is_test]
+
+
+def _delta(db: Database, before: Check, names: list[str], ran: int) -> str:
+    old, now = dict.fromkeys(_failing(db, before)), dict.fromkeys(names)
+    # With fewer tests, one that is missing from the failures may have been skipped, deleted or never reached.
+    gone = "fixed" if ran >= before.ran else "no longer reported, but fewer tests ran"
+    groups = {
+        gone: [name for name in old if name not in now],
+        "new": [name for name in now if name not in old],
+        "still failing": [name for name in now if name in old],
+    }
+    lines = [f"{len(group)} {label}: {naming.listed(group)}" for label, group in groups.items() if group]
+    return f"[agentlink] Since the last run ({before.id}), " + "\n".join(lines) if lines else ""
