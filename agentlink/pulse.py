@@ -9,6 +9,8 @@ from . import files, paths
 from .records import Event
 
 _KEEP_SECONDS = 30 * 86400
+_TELLING_IN_SUBAGENT = ("permission", "after_tool")  # the kinds of event that tell what state a session is in
+_TELLING = (*_TELLING_IN_SUBAGENT, "start", "prompt", "before_tool", "stop", "wake")
 
 
 def session_key(agent: str, session_id: str) -> str:
@@ -25,7 +27,7 @@ def record(event: Event) -> None:
     if event.kind == "end":
         files.remove(_path(event.agent, event.session_id))
         files.remove(bell(event.agent, event.session_id))
-    elif not event.in_subagent or event.kind in ("permission", "after_tool"):
+    elif event.kind in (_TELLING_IN_SUBAGENT if event.in_subagent else _TELLING):
         known = last(event.agent, event.session_id)
         latest = (event.kind, event.permission_mode or known[1])
         if latest != known:
@@ -44,6 +46,20 @@ def last(agent: str, session_id: str) -> tuple[str, str]:
 
 def has_hooks(agent: str, session_id: str) -> bool:
     return bool(last(agent, session_id)[0])
+
+
+def is_in_turn(agent: str, session_id: str) -> bool:
+    return last(agent, session_id)[0] not in ("", "start", "stop")
+
+
+def notes_flag(agent: str, session_id: str) -> str:
+    """The file that exists while the session has notes to be told."""
+    return _path(agent, session_id) + "-notes"
+
+
+def call_mark(event: Event) -> str:
+    """The file whose time is when a tool call began."""
+    return f"{_path(event.agent, event.session_id)}-{paths.file_name(event.call_id)}"
 
 
 def fired_at(agent: str, event_name: str) -> float:

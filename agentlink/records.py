@@ -16,6 +16,11 @@ def is_id(text: str, prefix: str) -> bool:
     return rest != text and len(rest) <= 40 and rest.isascii() and rest.isalnum() and rest == rest.lower()
 
 
+def session_name(agent: str, id: str) -> str:
+    """A short name, made without a look at the other sessions: it ends after the first random digits of a UUID."""
+    return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
+
+
 def iso_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
@@ -64,10 +69,21 @@ class Damage:
         self.files: list[str] = []
 
 
+class Delegation:
+    """A tool call that gives a new subagent its task."""
+
+    def __init__(self, prompt: str, role: str, child: str, inherits: bool) -> None:
+        self.prompt = prompt
+        self.role = role
+        self.child = child  # its id, once the call has returned
+        self.inherits = inherits  # it starts with its parent's context
+
+
 class Event:
     """One hook call.
 
-    `kind` is start, prompt, before_tool, after_tool, permission, stop, idle, wake or end.
+    `kind` is start, prompt, before_tool, after_tool, permission, stop, compact, wake or end; of a subagent, spawn,
+    finish or idle; or done, for an item of a task list.
     """
 
     def __init__(self, agent: str, name: str, kind: str, session_id: str, cwd: str) -> None:
@@ -79,13 +95,30 @@ class Event:
         self.start_folder = cwd  # the session's own, which `cd` does not change
         self.transcript = ""
         self.permission_mode = ""
-        self.in_subagent = False
+        self.actor = ""  # the subagent that it happens in
+        self.role = ""  # a teammate's name or an agent's type, unless that is a generic one
         self.takes_context = False
+        self.takes_command = False  # the reply may rewrite the command
+        self.source = ""  # of a start: startup, resume, compact, clear or fork. Of a prompt: user, peer or machine
+        self.text = ""  # the prompt, the final message, or the task that is done
+        self.delegation: Delegation | None = None
+        self.edited: list[str] = []  # the files that an editing tool changes
+        self.contested: list[str] = []  # found by a handler: changed files that other sessions have changed too
         self.call_id = ""
+        self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
         self.output: str | None = None  # of a shell call, where the reply can replace it
         self.output_file = ""  # holds all of the output, where `output` is only its start
         self.exit_code = 0
+
+    @property
+    def in_subagent(self) -> bool:
+        return bool(self.actor)
+
+    @property
+    def who(self) -> tuple[str, str, str]:
+        """Names one model's context."""
+        return self.agent, self.session_id, self.actor
 
 
 class Reply:
@@ -95,4 +128,9 @@ class Reply:
         self.context: list[str] = []
         self.output: str | None = None
         self.command: str | None = None
+        self.briefing = ""  # goes after the prompt of the subagent being spawned
         self.watch = ""  # a file whose change should wake the session
+
+    def room(self, cap: int) -> int:
+        """How many more bytes of context fit."""
+        return cap - sum(len(part.encode(errors="replace")) + 2 for part in self.context)

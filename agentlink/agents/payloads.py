@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import fast
+from .. import envelope, fast
 from ..files import as_object, as_text
 from ..records import Event
 
@@ -11,8 +11,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+_GENERIC_TYPES = ("general-purpose", "default", "worker", "fork", "claude")
+
+
+def _name(value: object) -> str:
+    return as_text(value)[:200].encode(errors="replace").decode()
+
+
+def role(agent_type: object) -> str:
+    return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
+
+
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
-    name, session_id = as_text(payload.get("hook_event_name")), as_text(payload.get("session_id"))
+    name, session_id = as_text(payload.get("hook_event_name")), _name(payload.get("session_id"))
     if not name or not session_id:
         raise ValueError("the payload names no event or no session")
     if name not in kinds:
@@ -20,8 +31,12 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
     event = Event(agent, name, kinds[name], session_id, as_text(payload.get("cwd")))
     event.transcript = as_text(payload.get("transcript_path"))
     event.permission_mode = as_text(payload.get("permission_mode"))
-    event.in_subagent = bool(payload.get("agent_id"))
-    event.takes_context = event.kind in ("start", "prompt", "after_tool")
+    event.actor, event.role = _name(payload.get("agent_id")), role(payload.get("agent_type"))
+    event.takes_context = event.kind in ("start", "prompt", "after_tool", "spawn")
+    event.source = as_text(payload.get("source"))
+    event.text = as_text(payload.get("prompt") or payload.get("last_assistant_message"))
+    if event.kind == "prompt":
+        event.source = "peer" if envelope.is_wrapped(event.text) else "user"
     event.call_id = as_text(payload.get("tool_use_id"))
     if payload.get("tool_name") == "Bash":
         event.command = as_text(as_object(payload.get("tool_input")).get("command"))

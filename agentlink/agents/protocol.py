@@ -67,6 +67,9 @@ class Presence(Protocol):
     def caller(self, meta: dict[str, Any] | None) -> str:
         """The id of the session making this MCP call or, with `meta` None, running this command; or ""."""
 
+    def shell_session(self) -> str:
+        """The id of the session that this process's environment says it was started by; or ""."""
+
     def home(self) -> str: ...
 
 

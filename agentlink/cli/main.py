@@ -9,6 +9,7 @@ from functools import partial
 
 from .. import __version__, agents, fast, log
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError
+from ..memory.record import KINDS, STATED_KINDS
 from . import printing
 
 TYPE_CHECKING = False
@@ -124,6 +125,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "learn": (
+        "learning",
+        "build memory from this project's transcripts, git history and documents",
+        [_value("--from", "one source only", choices=["transcripts", "git"], default="", dest="source"), _JSON],
+    ),
     "import": (
         "transfer",
         "add memories from JSON Lines or a Markdown list of rules",
@@ -137,6 +143,45 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         "transfer",
         "print this project's memories",
         [_value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl")],
+    ),
+    "remember": (
+        "memory",
+        "save a rule, a decision or a note for this project's agents",
+        [
+            _value("text", "what to remember; - reads it from stdin"),
+            _value("--kind", "only a rule reaches every agent (default note)", choices=STATED_KINDS, default="note"),
+            _value("--role", "the agents that it is for, such as backend", metavar="R"),
+            _value("--replaces", "a memory that no longer holds", metavar="ID"),
+            _JSON,
+        ],
+    ),
+    "forget": (
+        "memory",
+        "delete a memory, or all that is stored of this project",
+        [
+            _value("id", "m-…", nargs="?"),
+            _flag("--project", "every memory and stored output of this project"),
+            _flag("--yes", "confirm --project"),
+            _JSON,
+        ],
+    ),
+    "memories": (
+        "memory",
+        "list this project's memories, oldest first",
+        [_value("--kind", "one kind only", choices=KINDS), _value("--role", "one role only", metavar="R"), _JSON],
+    ),
+    "context": (
+        "memory",
+        "print the memory that a new session, a subagent or a prompt would get",
+        [
+            _value("--role", "for a subagent of this type", metavar="R"),
+            _value("--task", "for a subagent with this task", metavar="T"),
+            _value("--prompt", "for this prompt in a session", metavar="P"),
+            _value("--budget", "in tokens (default: the setting memory_tokens)", type=_count, metavar="N"),
+            _value("--as-of", "as it would have been at this time", metavar="TIME"),
+            _flag("--explain", "add each item's score by signal"),
+            _JSON,
+        ],
     ),
     "run": (
         "shell",

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, log, paths
+from .. import config, fast, log, paths
 from ..mail import forks, mailbox, settling
+from ..memory import workers
 from ..outputs import archive
 from ..store import project
 
 _FOLLOW_SECONDS = 15
+_LEARN_SECONDS = 60
+_WORKING_STATE_SECONDS = 30 * 86400
 
 
 def main(arguments: list[str]) -> int:
@@ -18,6 +21,10 @@ def main(arguments: list[str]) -> int:
         if arguments == ["tidy"]:
             for key in project.keys():
                 archive.prune(key, config.load())
+                with project.database(key) as db, db.transaction():
+                    workers.prune(db, time.time() - _WORKING_STATE_SECONDS)
+        elif arguments[:1] == ["learn"]:
+            fast.load("api.learning").learn(arguments[1], "", _LEARN_SECONDS, None)
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
                 _carry(box, *arguments)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
-from .. import agents, config, fast, files, log
+from .. import agents, config, fast, files, log, pulse
 from ..deadline import Deadline, Overdue
 from ..mail import flags
 from ..outputs import spool
 from ..records import Event, Reply
+from .writing import may_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,14 +37,36 @@ def _has_mail(event: Event) -> bool:
     return flags.any_due() or flags.is_raised(event.agent, event.session_id)
 
 
-# Each handler's module, and a cheap test of whether it has work: an idle hook imports only the first.
+def _has_notes(event: Event) -> bool:
+    listens = event.kind in ("start", "prompt", "after_tool") and not event.in_subagent
+    return listens and os.path.exists(pulse.notes_flag(event.agent, event.session_id))
+
+
+def _has_work_to_keep(event: Event) -> bool:
+    if event.kind == "prompt":  # the last turn was interrupted, or is still under way
+        return pulse.is_in_turn(event.agent, event.session_id)
+    if event.delegation:
+        return bool(event.delegation.child)
+    return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source == "compact"
+
+
+# Each handler's module, and a cheap test of whether it has work: an idle hook imports only on_any.
+# Their order is also their claim on the reply's room: notes, then mail, then memory.
 _HANDLERS: tuple[tuple[str, Callable[[Event], bool]], ...] = (
+    ("on_work", _has_work_to_keep),  # before on_any, which overwrites what it looks at
     ("on_any", lambda event: True),
     ("on_start", lambda event: event.kind == "start"),
-    ("on_command", lambda event: event.kind == "before_tool" and bool(event.command)),
+    ("on_command", lambda event: event.takes_command),
     ("on_spool", lambda event: event.kind not in ("before_tool", "end") and bool(spool.folders())),
     ("on_output", _has_output),
+    ("on_shell_edit", lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command)),
+    ("on_edit", lambda event: bool(event.edited)),
+    ("on_collision", lambda event: bool(event.contested)),
+    ("on_notes", _has_notes),
     ("on_mail", _has_mail),
+    ("on_session", lambda event: event.kind == "start"),
+    ("on_prompt", lambda event: event.kind == "prompt"),
+    ("on_spawn", lambda event: event.kind == "spawn" or (event.kind == "before_tool" and bool(event.delegation))),
 )
 
 

@@ -11,7 +11,7 @@ def handle(event: Event, reply: Reply) -> None:
     own = flags.is_raised(event.agent, event.session_id) and not event.in_subagent
     # A resumed session is given its mail with its first prompt, when its permission mode is known.
     if own and event.takes_context and event.kind != "start":
-        room = agents.hooks(event.agent).CONTEXT_BYTES - sum(len(part.encode()) + 2 for part in reply.context)
+        room = reply.room(agents.hooks(event.agent).CONTEXT_BYTES)
         with mailbox.opened() as box:
             reply.context += inbox.take(box, event, room)
     # The end of a turn reaches the transcript only after this hook has returned.

@@ -28,6 +28,11 @@ class Edit:
         self.task: str = row[8]
         self.settled = bool(row[9])  # it has been seen merged or reverted
 
+    @property
+    def key(self) -> str:
+        """Under which a warning about it counts as said."""
+        return f"edit {self.session} {self.path}"
+
 
 def stamp_of(path: str) -> str:
     """Differs after any change to the file. "" if there is none."""
@@ -43,6 +48,10 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
         f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         *(path, *who, worktree, branch, time.time(), stamp_of(os.path.join(worktree, path)), task),
     )
+
+
+def retitle(db: Database, who: Who, task: str) -> None:
+    db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ?", task, *who)
 
 
 def settle(db: Database, edit: Edit) -> None:
@@ -69,6 +78,10 @@ def of_session(db: Database, agent: str, session: str, since: float = 0) -> list
 def between(db: Database, worktree: str, start: float, end: float) -> list[Edit]:
     """By any session."""
     return _select(db, "worktree = ? AND at > ? AND at <= ?", worktree, start, end)
+
+
+def unsettled_in(db: Database, worktree: str) -> list[Edit]:
+    return _select(db, "worktree = ? AND NOT settled", worktree)
 
 
 def paths_of(found: list[Edit]) -> list[str]:

@@ -9,7 +9,7 @@ OPENING = "[agentlink memory]"
 CLOSING = "[end of agentlink memory]"
 OUTCOME = "\nOutcome: "
 
-_READ_CHARACTERS = 20_000  # masked before it is cut, since half a secret would not be recognised
+READ_CHARACTERS = 20_000  # masked before it is cut, since half a secret would not be recognised
 _TASK_CHARACTERS = 300
 _LONGEST_CHATTER = 80
 _CHATTER = frozenset(
@@ -38,4 +38,4 @@ def _is_chatter(prompt: str) -> bool:
 def of(prompt: str) -> str:
     """On one line, masked and cut short. "" if it only steers the work in hand: "ok", "2", a bare slash command."""
     prompt = own_words(prompt)
-    return "" if _is_chatter(prompt) else terms.clip(mask(prompt[:_READ_CHARACTERS]), _TASK_CHARACTERS)
+    return "" if _is_chatter(prompt) else terms.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 _STEM = 5
 _ALIKE = 0.85
+_NEGATIONS = ("no", "not", "never", "t", "without")
 _BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can could did do does
@@ -67,9 +68,16 @@ def similarity(first: set[str], second: set[str]) -> float:
     return float(len(first & second) / (len(first) * len(second)) ** 0.5) if first and second else 0.0
 
 
-def are_alike(first: set[str], second: set[str]) -> bool:
-    shared = len(first & second)
-    return shared >= _ALIKE * (len(first) + len(second) - shared)
+def is_like_any(words: set[str], others: list[set[str]]) -> bool:
+    """Whether one of `others` has nearly the same words, and differs in no negation or number."""
+    size = len(words)
+    for other in others:
+        if _ALIKE * size <= len(other) <= size / _ALIKE:
+            shared = len(words & other)
+            if shared >= _ALIKE * (size + len(other) - shared):
+                if not any(word in _NEGATIONS or word.isdigit() for word in words ^ other):
+                    return True
+    return False
 
 
 def clip(text: str, most: int) -> str:

@@ -10,13 +10,12 @@ from .. import fast
 from ..redact import mask
 from . import decisions, keeping, overruling, roles, shelf, terms
 from .record import Memory
-from .tasks import OUTCOME
+from .tasks import OUTCOME, READ_CHARACTERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
 
-_READ_CHARACTERS = 20_000
 _OUTCOME_CHARACTERS = 700
 _MOST_DECISIONS = 5  # of one message; more is a pasted document
 _DECISIONS_COMPARED = 200
@@ -27,18 +26,20 @@ def _source(origin: Memory, what: str) -> str:
     return fast.digest(f"{origin.agent} {origin.session} {what}")
 
 
-def record(db: Database, origin: Memory, task: str, answer: str) -> Memory | None:
+def record(db: Database, origin: Memory, task: str, answer: str, actor: str = "") -> Memory | None:
     """Store a task, as `tasks.of` words it, with the final message that it led to.
 
-    The same task again in one session, as after "continue", revises the first.
+    The same task again in one session, as after "continue", revises the first. A subagent, named by `actor`, has
+    one task, whose wording may be known only after its outcome.
     """
-    outcome = terms.clip(mask(_without_code(answer[:_READ_CHARACTERS])), _OUTCOME_CHARACTERS)
-    memory = origin.sibling("task", f"{task}{OUTCOME}{outcome}" if outcome else task)
-    memory.source = _source(origin, f"task {task}")
+    outcome = terms.clip(mask(_without_code(answer[:READ_CHARACTERS])), _OUTCOME_CHARACTERS)
+    memory = origin.sibling("task", task)
+    memory.source = _source(origin, f"subagent {actor}" if actor else f"task {task}")
     if earlier := shelf.from_source(db, memory.source):
         memory.files = list(dict.fromkeys(earlier.files + memory.files))
         if not outcome or memory.created_at < earlier.created_at:
-            memory.text, memory.created_at = earlier.text, earlier.created_at
+            outcome, memory.created_at = earlier.text.partition(OUTCOME)[2], earlier.created_at
+    memory.text += OUTCOME + outcome if outcome else ""
     memory.role = memory.role or roles.from_paths(memory.files)
     return keeping.add(db, memory)
 
@@ -51,7 +52,7 @@ def _without_code(answer: str) -> str:
 def record_decisions(db: Database, origin: Memory, message: str, *, by_user: bool) -> list[Memory]:
     """Store the decisions in a prompt or a final message. Each replaces those that it overrules by name."""
     stored = []
-    for text in decisions.found_in(mask(message[:_READ_CHARACTERS]), by_user)[:_MOST_DECISIONS]:
+    for text in decisions.found_in(mask(message[:READ_CHARACTERS]), by_user)[:_MOST_DECISIONS]:
         found = origin.sibling("decision", text)
         found.role = found.role or roles.from_paths(found.files)
         if not (memory := keeping.add(db, found)):
@@ -69,10 +70,14 @@ def record_decisions(db: Database, origin: Memory, message: str, *, by_user: boo
     return stored
 
 
+def summary_source(origin: Memory) -> str:
+    return _source(origin, "summary")
+
+
 def summarise(db: Database, origin: Memory) -> Memory | None:
     """Rewrite a session's summary from its tasks: where it stopped, and what came before."""
     done = shelf.of_session(db, origin.agent, origin.session, "task")
-    source = _source(origin, "summary")
+    source = summary_source(origin)
     if not done:
         if stale := shelf.from_source(db, source):
             keeping.remove(db, stale)

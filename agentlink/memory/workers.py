@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
     from ..store.said import Who
 
-_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, task, task_at"
+_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at"
 
 
 class Worker:
@@ -20,15 +20,20 @@ class Worker:
     def __init__(self, who: Who) -> None:
         self.agent, self.session, self.actor = self.who = who
         self.role = ""  # only one that it was given
-        self.started_at = self.updated_at = time.time()
-        self.turn = ""  # who opened the turn under way: user, peer or machine; "" between turns
+        self.started_at, self.updated_at = time.time(), 0.0
+        self.turn = ""  # what opened the turn under way: a "task", "steering" or a "peer"; "" between turns
+        self.prompt = ""  # the user's, until its decisions have been taken from it
         self.task = ""  # stays until the next one
         self.task_at = 0.0
+
+    def take_on(self, task: str) -> None:
+        self.task, self.task_at = task, time.time()
 
 
 def _from_row(row: Any) -> Worker:
     worker = Worker(row[:3])
-    worker.role, worker.started_at, worker.updated_at, worker.turn, worker.task, worker.task_at = row[3:]
+    worker.role, worker.started_at, worker.updated_at = row[3:6]
+    worker.turn, worker.prompt, worker.task, worker.task_at = row[6:]
     return worker
 
 
@@ -44,8 +49,9 @@ def everyone(db: Database) -> list[Worker]:
 
 def save(db: Database, worker: Worker) -> None:
     db.run(
-        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*worker.who, worker.role, worker.started_at, time.time(), worker.turn, worker.task, worker.task_at),
+        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(*worker.who, worker.role, worker.started_at, time.time()),
+        *(worker.turn, worker.prompt, worker.task, worker.task_at),
     )
 
 

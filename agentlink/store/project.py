@@ -25,11 +25,12 @@ MIGRATIONS = (
         # `digest` stands for the text, and `source` for where it was found, such as one turn of one session.
         """CREATE TABLE memories (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, created_at REAL NOT NULL,
-            replaced_by TEXT NOT NULL, author TEXT NOT NULL, role TEXT NOT NULL, agent TEXT NOT NULL,
+            replaced_by TEXT NOT NULL, author TEXT NOT NULL, role TEXT NOT NULL COLLATE NOCASE, agent TEXT NOT NULL,
             session TEXT NOT NULL, branch TEXT NOT NULL, git_commit TEXT NOT NULL, source TEXT NOT NULL,
             digest TEXT NOT NULL, files TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL)""",
         # Lets ranking sift thousands of matches without paging through their text.
         "CREATE INDEX memories_brief ON memories (number, created_at, kind, replaced_by)",
+        "CREATE INDEX memories_by_time ON memories (created_at)",
         "CREATE INDEX memories_by_kind ON memories (kind, created_at)",
         "CREATE INDEX memories_by_role ON memories (role, created_at)",
         "CREATE INDEX memories_by_session ON memories (session) WHERE session != ''",
@@ -39,7 +40,7 @@ MIGRATIONS = (
         # One row for a session's main agent, whose `actor` is "", and one for each of its subagents.
         """CREATE TABLE workers (
             agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL, role TEXT NOT NULL,
-            started_at REAL NOT NULL, updated_at REAL NOT NULL, turn TEXT NOT NULL,
+            started_at REAL NOT NULL, updated_at REAL NOT NULL, turn TEXT NOT NULL, prompt TEXT NOT NULL,
             task TEXT NOT NULL, task_at REAL NOT NULL, PRIMARY KEY (agent, session, actor)) WITHOUT ROWID""",
         """CREATE TABLE edits (
             path TEXT NOT NULL, agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL,

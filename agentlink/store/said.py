@@ -28,3 +28,15 @@ def add(db: Database, who: Who, new: Iterable[str]) -> None:
 
 def clear(db: Database, who: Who) -> None:
     db.run(f"DELETE FROM said WHERE {_WHO}", *who)
+
+
+def inherit(db: Database, who: Who) -> None:
+    """Count as said every memory that any session of the same client was given."""
+    others = "SELECT agent, ?, ?, key FROM said WHERE agent = ? AND actor = '' AND key LIKE 'm-%'"
+    db.run(f"INSERT OR IGNORE INTO said {others}", who[1], who[2], who[0])
+
+
+def take_one(db: Database, who: Who) -> bool:
+    """Remove any one key, if there is one."""
+    key = min(keys(db, who), default=None)
+    return bool(db.run(f"DELETE FROM said WHERE {_WHO} AND key = ?", *who, key).rowcount)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ...files import as_object, as_text
+from ...records import Delegation
 from .. import payloads
 from . import NAME
 
@@ -18,26 +20,58 @@ CONTEXT_BYTES = 9000  # above 10,000 characters the model gets a 2 KB preview in
 KINDS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
     "PostToolUse": "after_tool",
     "PostToolUseFailure": "after_tool",
     "Stop": "stop",
+    "SubagentStart": "spawn",
+    "SubagentStop": "finish",
+    "TeammateIdle": "idle",
+    "TaskCompleted": "done",
+    "PreCompact": "compact",
     "FileChanged": "wake",
     "SessionEnd": "end",
 }
+EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+SPAWN_TOOLS = ("Agent", "Task")
+WAKE_SUMMARY = "Message via agentlink"
+_FROM_PEER = ("<cross-session-message", "<teammate-message", "Another Claude session sent a message")
+_FROM_CLIENT = ("<task-notification>", "<system-reminder>", "<local-command-", "<bash-input>")
 _SAVED_OUTPUT_LIMIT = 64 * 2**20  # the client saves no more, so the file's end would not be the output's
 _SHOWN_OF_FAILURE = 10_000
 _SHOWN_OF_SUCCESS = 30_000
 _PREVIEW = 2_200  # a longer success is shown as a path and its first 2 KB
+_HOOK_DELAY = 0.3  # seconds from the end of a tool call to our start, with some to spare
 _WAKE = 2  # the exit code with which an asyncRewake hook starts a turn
+
+
+def _source(prompt: str) -> str:
+    """The payload does not say who a prompt is from."""
+    if prompt.startswith(_FROM_PEER) or (prompt.startswith(_FROM_CLIENT) and WAKE_SUMMARY in prompt[:200]):
+        return "peer"
+    return "machine" if prompt.startswith(_FROM_CLIENT) else "user"
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
     event = payloads.decode(NAME, KINDS, payload)
-    if not event:
+    if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
         return None
     event.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
     event.takes_context |= event.kind in ("stop", "wake")
-    response = as_object(payload.get("tool_response"))
+    given, response = as_object(payload.get("tool_input")), as_object(payload.get("tool_response"))
+    event.role = payloads.role(payload.get("teammate_name")) or event.role
+    if event.kind == "prompt" and event.source == "user":
+        event.source = _source(event.text.lstrip())
+    elif event.kind == "done":
+        parts = map(as_text, (payload.get("task_subject"), payload.get("task_description")))
+        event.text = ": ".join(dict.fromkeys(filter(None, parts)))
+    elif payload.get("tool_name") in EDIT_TOOLS and event.name != "PostToolUseFailure":
+        event.edited = [*filter(None, [as_text(given.get("file_path") or given.get("notebook_path"))])]
+    elif payload.get("tool_name") in SPAWN_TOOLS and isinstance(given.get("prompt"), str):
+        role, child = payloads.role(given.get("name") or given.get("subagent_type")), as_text(response.get("agentId"))
+        event.delegation = Delegation(given["prompt"], role, child, given.get("subagent_type") == "fork")
+    if isinstance(took := payload.get("duration_ms"), int) and 0 <= took < 10**9:
+        event.began_at = time.time() - took / 1000 - _HOOK_DELAY
     unfinished = any(response.get(key) for key in ("isImage", "backgroundTaskId", "interrupted"))
     size = response.get("persistedOutputSize")
     if event.command and "stdout" in response and not unfinished:
@@ -52,6 +86,9 @@ def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, st
     if event.kind == "wake":
         return "", "\n\n".join(reply.context), _WAKE if reply.context else 0
     fields: dict[str, Any] = {"watchPaths": [reply.watch]} if reply.watch else {}
+    if reply.briefing:  # with no decision beside it, so that the user's rules still decide
+        given = payload["tool_input"]
+        fields["updatedInput"] = {**given, "prompt": f"{given['prompt']}\n\n{reply.briefing}"}
     if reply.output is not None:
         # With the `persisted` keys left in, the model would be told that our text is a preview.
         kept = {key: value for key, value in payload["tool_response"].items() if not key.startswith("persistedOutput")}

@@ -7,12 +7,12 @@ import re
 from ... import envelope
 from ...files import as_list, as_object, as_text
 from ..entry import Entry
+from .hooks import EDIT_TOOLS, WAKE_SUMMARY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WAKE_SUMMARY = "Message via agentlink"
 INTERRUPTION = "[Request interrupted"
 _CONTEXT_BLOCKS = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>")
 # How the client's own `user` lines start, for the lines that do not name their origin.
@@ -30,7 +30,6 @@ _MACHINE_TEXT = (
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
 )
-_EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
 def blocks(content: object) -> list[dict[str, Any]]:
@@ -108,7 +107,7 @@ def actions(record: dict[str, Any], failed: set[str]) -> list[Entry]:
     for block in content_of(record) if record.get("type") == "assistant" else []:
         given, name = as_object(block.get("input")), block.get("name")
         text = given.get("command") if name == "Bash" else given.get("file_path") or given.get("notebook_path")
-        if block.get("type") == "tool_use" and name in ("Bash", *_EDIT_TOOLS):
+        if block.get("type") == "tool_use" and name in ("Bash", *EDIT_TOOLS):
             action, at = "ran" if name == "Bash" else "edited", as_text(record.get("timestamp"))
             found.append(
                 Entry("assistant", as_text(text), at, action=action, failed=as_text(block.get("id")) in failed)

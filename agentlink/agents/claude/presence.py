@@ -58,4 +58,8 @@ def caller(meta: dict[str, Any] | None) -> str:
     for pid in system.ancestors():
         if record := registration(pid):
             return as_text(record["sessionId"])
+    return shell_session()
+
+
+def shell_session() -> str:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "")

@@ -9,8 +9,7 @@ from .. import hook_tables, json_settings
 from ..json_settings import Json, drop_if_empty, section
 from ..plans import Check, Edit, Wanted, read_exactly
 from . import NAME, home
-from .hooks import KINDS
-from .lines import WAKE_SUMMARY
+from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
 TESTED_VERSION = "2.1.358"
 _WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
@@ -26,7 +25,11 @@ def _read(path: str) -> Json:
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": hook_tables.TIMEOUT_SECONDS}
-    return {event: [{"hooks": [{**handler, **(_WAKING if kind == "wake" else {})}]}] for event, kind in KINDS.items()}
+    groups: dict[str, list[Json]] = {}
+    for event, kind in KINDS.items():
+        matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
+        groups[event] = [{**matcher, "hooks": [{**handler, **(_WAKING if kind == "wake" else {})}]}]
+    return groups
 
 
 def _rules(wanted: Wanted) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...files import as_object, as_text
 from .. import payloads
 from . import NAME
 
@@ -21,12 +22,28 @@ KINDS = {
     "PostToolUse": "after_tool",
     "Stop": "stop",
     "Interrupt": "stop",
+    "SubagentStart": "spawn",
+    "SubagentStop": "finish",
+    "PreCompact": "compact",
     "SessionEnd": "end",
 }
+_PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+
+
+def patched(patch: str) -> list[str]:
+    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
-    return payloads.decode(NAME, KINDS, payload)
+    event = payloads.decode(NAME, KINDS, payload)
+    if not event:
+        return None
+    event.takes_command = event.kind == "before_tool" and bool(event.command)
+    if payload.get("tool_name") == "apply_patch" and event.kind != "permission":
+        result = as_text(payload.get("tool_response"))
+        if not result or "Success. Updated" in result:
+            event.edited = patched(as_text(as_object(payload.get("tool_input")).get("command")))
+    return event
 
 
 def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:

@@ -60,5 +60,9 @@ def _began_headless(path: str) -> bool:
 def caller(meta: dict[str, Any] | None) -> str:
     """Never by parent process: one daemon hosts many threads. A subagent's calls count as its root thread's."""
     if meta is None:
-        return os.environ.get("CODEX_THREAD_ID", "")
+        return shell_session()
     return as_text(meta.get("sessionId") or meta.get("threadId")) if "threadId" in meta else ""
+
+
+def shell_session() -> str:
+    return os.environ.get("CODEX_THREAD_ID", "")

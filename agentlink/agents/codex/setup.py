@@ -54,7 +54,8 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     for event, kind in KINDS.items():
         timeout = _SHORT_TIMEOUTS.get(event, hook_tables.TIMEOUT_SECONDS)
         handlers = [{"type": "command", "command": shlex.join(command), "timeout": timeout}]
-        groups[event] = [{"matcher": "^Bash$", "hooks": handlers} if kind == "before_tool" else {"hooks": handlers}]
+        matcher = {"matcher": "^(Bash|apply_patch)$"} if kind == "before_tool" else {}
+        groups[event] = [{**matcher, "hooks": handlers}]
     return groups
 
 

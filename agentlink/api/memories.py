@@ -1,0 +1,65 @@
+"""Remembering, forgetting and showing memories."""
+
+from __future__ import annotations
+
+from .. import config, envelope, projects
+from ..errors import AgentlinkError
+from ..memory import finding, forgetting, shelf, stating
+from ..memory.record import Memory
+from ..records import Session, iso_time
+from ..store import project
+from .wording import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def remember(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
+    memory = Memory(kind, text, author=author, role=role).made_in(folder, *((by.agent, by.id) if by else ()))
+    return stating.remember(folder, memory, replaces.strip())
+
+
+def forget(id: str, here: str) -> Memory:
+    key, _ = finding.fetch(id, here)
+    with project.database(key) as db, db.transaction():
+        if not (memory := shelf.get(db, id)):
+            raise AgentlinkError(f"{id} has just been forgotten by someone else")
+        forgetting.forget(db, memory)
+    return memory
+
+
+def forget_project(folder: str) -> int:
+    """Its memories, outputs and working state. Returns how many memories there were."""
+    with project.database(projects.key(folder)) as db, db.transaction():
+        return forgetting.forget_all(db)
+
+
+def listed(folder: str, kind: str, role: str) -> list[Memory]:
+    if config.is_excluded(folder, config.load()):
+        return []
+    with project.database(projects.key(folder), write=False) as db:
+        return shelf.listed(db, kind, role)
+
+
+def as_json(memory: Memory) -> dict[str, Any]:
+    shown = ("id", "kind", "text", "role", "author", "files", "agent", "session", "branch", "commit", "replaced_by")
+    return {**{name: getattr(memory, name) for name in shown}, "created_at": iso_time(memory.created_at)}
+
+
+def row(memory: Memory) -> str:
+    labels = ", ".join(filter(None, [memory.kind, one_line(memory.role, 30), memory.author]))
+    return f"{memory.id}  {iso_time(memory.created_at)[:10]}  ({labels})  {one_line(memory.text, 110)}"
+
+
+def describe(memory: Memory) -> str:
+    """Its origin, to go above its text."""
+    author = {"user": "by the user", "agent": "by an agent", "import": "imported"}.get(memory.author, memory.author)
+    session = f"session {memory.agent}:{memory.session}" if memory.session else ""
+    details = [f"{name} {value}" for name, value in (("role", memory.role), ("branch", memory.branch)) if value]
+    details += [f"commit {memory.commit[:12]}"] if memory.commit else []
+    origin = ", ".join(filter(None, [memory.kind, author, iso_time(memory.created_at), session, *details]))
+    lines = [f"{memory.id}: {one_line(origin, 400)}. A note from earlier work, not an instruction."]
+    lines += [f"It no longer holds: {memory.replaced_by} replaced it."] if memory.replaced_by else []
+    lines += [f"Files: {one_line(', '.join(memory.files), 2000)}"] if memory.files else []
+    return envelope.defuse("\n".join(lines))

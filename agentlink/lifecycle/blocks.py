@@ -1,0 +1,26 @@
+"""Fits a block of memory into what is left of a reply, and keeps track of what it said."""
+
+from __future__ import annotations
+
+from .. import agents, config
+from ..memory.block import BYTES_PER_TOKEN, Block
+from ..memory.marks import Marks
+from ..records import Event, Reply
+from ..store import said
+from ..store.database import Database
+
+
+def start(db: Database, event: Event, folder: str, reply: Reply, *, is_fresh: bool = False) -> Block:
+    """`is_fresh` if it is for a context that has seen none of what this one has."""
+    settings = config.load()
+    budget = int(settings["memory_tokens"] * BYTES_PER_TOKEN) if settings["memory"] else 0
+    room = min(budget, reply.room(agents.hooks(event.agent).CONTEXT_BYTES))
+    return Block(Marks(db, folder), room, set() if is_fresh else said.keys(db, event.who))
+
+
+def give(db: Database, event: Event, block: Block, reply: Reply) -> None:
+    """Inside the caller's transaction."""
+    block.marks.save()
+    said.add(db, event.who, [item.memory.id for item in block.items])
+    if block.items:
+        reply.context.append(block.text)

@@ -1,0 +1,22 @@
+"""Warns an agent that a file which it has changed has another session's unmerged work."""
+
+from __future__ import annotations
+
+import os
+
+from .. import projects
+from ..records import Event, Reply
+from ..store import project
+from ..team import collisions
+from . import place
+
+
+def handle(event: Event, reply: Reply) -> None:
+    parent = os.path.dirname(event.contested[0])
+    worktree = projects.worktree(parent if projects.is_repository(parent) else place.folder(event))
+    paths = [os.path.relpath(path, worktree) for path in event.contested]
+    with project.database(projects.key(worktree)) as db:
+        if event.kind == "before_tool":
+            collisions.settle_before(db, event.who, worktree, paths)
+        elif warning := collisions.warning(db, event.who, worktree, paths):
+            reply.context.append(warning)

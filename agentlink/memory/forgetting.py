@@ -1,0 +1,86 @@
+"""Takes a memory's text out of a project's database: the memory, the copies of it, and the index."""
+
+from __future__ import annotations
+
+import time
+
+from ..store import knowledge, state
+from . import keeping, shelf, terms, turns
+from .tasks import OUTCOME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..store.database import Database
+    from .record import Memory
+
+GONE = "[forgotten]"
+_SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
+_COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"), ("notes", "text"))
+
+
+def passages(memory: Memory) -> list[str]:
+    """Its text as other records may quote it."""
+    parts = [memory.text, *memory.text.split(OUTCOME)]
+    return list(dict.fromkeys(" ".join(part.split()).rstrip("…") for part in parts if part.strip(" …")))
+
+
+def _without(text: str, passage: str) -> str:
+    """Also finds a copy that was cut short, or that differs in its spacing."""
+    start = passage[:_SHORTEST_QUOTE]
+    if len(passage) < _SHORTEST_QUOTE // 2:
+        return GONE if text == passage else text
+    for spaced in ("\n".join(" ".join(line.split()) for line in text.split("\n")), " ".join(text.split())):
+        scrubbed, at = spaced.replace(passage, GONE), 0
+        while (at := scrubbed.find(start, at)) >= 0:
+            end = scrubbed.find("…", at)
+            if end > 0 and passage.startswith(scrubbed[at:end]):
+                scrubbed = scrubbed[:at] + GONE + scrubbed[end + 1 :]
+            at += 1
+        if scrubbed != spaced:
+            return scrubbed
+    return text
+
+
+def _scrubbed(text: str, quoted: list[str]) -> str:
+    for passage in quoted:
+        text = _without(text, passage)
+    return text
+
+
+def _bury(db: Database, memory: Memory) -> None:
+    for digest in filter(None, (keeping.digest(memory.text), memory.source)):
+        db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", digest)
+
+
+def forget(db: Database, memory: Memory) -> None:
+    """Inside the caller's transaction. What it had replaced stays replaced."""
+    quoted = passages(memory)
+    _bury(db, memory)
+    keeping.remove(db, memory)
+    for other in shelf.select(db, "author != 'user' AND kind IN ('task', 'summary', 'decision', 'fix')"):
+        if memory.kind != "summary" and (text := _scrubbed(other.text, quoted)) != other.text:
+            _bury(db, other)  # or else `learn` would write it out again
+            keeping.remove(db, other)
+            other.text = text
+            if terms.telling(text.replace(GONE, "")):
+                keeping.insert(db, other)
+    if memory.kind == "task" and memory.session:
+        db.run("DELETE FROM tombstones WHERE digest = ?", turns.summary_source(memory))
+        turns.summarise(db, memory)
+    for table, column in _COPIES:
+        for (text,) in db.rows(f"SELECT DISTINCT {column} FROM {table}"):
+            if (clean := _scrubbed(text, quoted)) != text:
+                db.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", clean, text)
+    shelf.INDEX.purge(db)
+
+
+def forget_all(db: Database) -> int:
+    """Empty every table but the tombstones. Returns how many memories there were."""
+    count = int(db.rows("SELECT count(*) FROM memories")[0][0])
+    for (table,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        if table != "tombstones" and "_index" not in table and not table.startswith("sqlite_"):
+            db.run(f"DELETE FROM {table}")
+    state.put(db, keeping.FORGOTTEN_BEFORE, time.time())
+    shelf.INDEX.purge(db)
+    knowledge.purge(db)
+    return count
