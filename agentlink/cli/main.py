@@ -78,6 +78,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         [
             _SESSION,
             _value("--last", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _value("--before", "only messages before this position, which search gives", type=int, metavar="P"),
             _flag("--actions", "add its commands and edits"),
             _JSON,
         ],
@@ -105,11 +106,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "mail": ("mail", "show pending messages", [_value("--cancel", "withdraw one", metavar="ID"), _JSON]),
     "search": (
-        "stored",
-        "search stored outputs",
+        "search",
+        "search memory, stored outputs and all sessions",
         [
-            _value("query", "words, or an exact piece of text"),
-            _value("--scope", "what to search", choices=["all", "outputs"], default="all"),
+            _value("query", "words, a question, or an exact piece of text"),
+            _value("--scope", "what to search", choices=["all", "memory", "outputs", "sessions"], default="all"),
             _ALL_PROJECTS,
             _value("--limit", "0 for all (default 10)", type=_count, default=10, metavar="N"),
             _JSON,

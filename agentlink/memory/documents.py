@@ -1,0 +1,79 @@
+"""Makes a project's instruction files and manifests searchable, a passage at a time."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from .. import fast, paths
+from ..redact import mask
+from . import keeping, shelf
+from .record import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from ..store.database import Database
+
+NAMES = frozenset(
+    """CLAUDE.md AGENTS.md package.json pyproject.toml setup.cfg requirements.txt Pipfile Cargo.toml go.mod Gemfile
+    composer.json pom.xml build.gradle build.gradle.kts CMakeLists.txt Package.swift mix.exs deno.json""".split()
+)
+_NOT_OURS = frozenset(["node_modules", "vendor", "third_party", "fixtures", "testdata"])
+_MOST_FILES = 40
+_LARGEST_BYTES = 100_000  # that are read of one file
+_PASSAGE = 1500  # characters
+
+
+def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[str], bool]) -> int:
+    """Bring the stored passages up to date with the files. Returns how many are new."""
+    parts = [path.split("/") for path in {*tracked, *NAMES, ".claude/CLAUDE.md"}]
+    named = ["/".join(path) for path in parts if path[-1] in NAMES and not _NOT_OURS.intersection(path)]
+    real = [path for path in named if _is_own_file(worktree, path, is_private)]
+    nearest = sorted(real, key=lambda path: (not path.endswith(".md"), path.count("/"), path))[:_MOST_FILES]
+    found = {memory.source: memory for path in nearest for memory in _passages(worktree, path)}
+    with db.transaction():
+        for stored in shelf.select(db, "kind = 'document' AND source != ''"):
+            if not found.pop(stored.source, None):
+                keeping.remove(db, stored)
+        return sum(keeping.add(db, memory) is memory for memory in found.values())
+
+
+def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) -> bool:
+    """A link could name any file of the user's, and one to another document would only repeat it."""
+    whole = os.path.join(worktree, path)
+    try:
+        is_plain = stat.S_ISREG(os.lstat(whole).st_mode)
+    except OSError:
+        return False
+    return is_plain and paths.is_inside(os.path.realpath(whole), worktree) and not is_private(path)
+
+
+def _passages(worktree: str, path: str) -> Iterator[Memory]:
+    try:
+        with open(os.path.join(worktree, path), "rb") as file:
+            data, changed_at = file.read(_LARGEST_BYTES + 1), os.fstat(file.fileno()).st_mtime
+    except OSError:
+        return
+    data = data if len(data) <= _LARGEST_BYTES else data.rpartition(b"\n")[0]
+    text = mask(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace"))
+    for passage in _split(text.splitlines(), path.endswith(".md")):
+        memory = Memory("document", f"{path}: {passage}", author="import", files=[path])
+        memory.created_at, memory.source = min(changed_at, time.time()), fast.digest(f"document {memory.text}")
+        yield memory
+
+
+def _split(lines: list[str], at_headings: bool) -> Iterator[str]:
+    """A heading stays with the text below it."""
+    held, has_text = "", False
+    for line in (whole[at : at + _PASSAGE] for whole in lines for at in range(0, len(whole) or 1, _PASSAGE)):
+        is_heading = at_headings and line.startswith("#")
+        if has_text and (is_heading or len(held) + len(line) > _PASSAGE):
+            yield held.strip()
+            held, has_text = "", False
+        held += line + "\n"
+        has_text |= bool(line.strip()) and (not is_heading or len(held) > _PASSAGE)
+    if held.strip():
+        yield held.strip()
