@@ -1,11 +1,10 @@
-"""Search, recall and the savings."""
+"""Recall and the savings."""
 
 from __future__ import annotations
 
-from .. import envelope, projects
-from ..outputs import archive, finding
+from .. import projects
+from ..outputs import archive
 from ..outputs.output import Output
-from ..records import iso_time
 from ..store import project
 from .wording import ago, count, one_line
 
@@ -22,27 +21,6 @@ def describe(output: Output) -> str:
     commit = f", at {output.git_commit[:10]}" if output.git_commit else ""
     session = f", {output.agent}:{output.session}" if output.session else ""
     return f"{output.id}  `{one_line(output.command, 120)}` ({ending}, {ago(output.created_at)}{commit}{session})"
-
-
-def hits_json(hits: list[finding.Hit]) -> list[dict[str, Any]]:
-    def entry(hit: finding.Hit) -> dict[str, Any]:
-        found = {
-            "id": hit.output.id,
-            "scope": archive.SCOPE,
-            "text": hit.snippet,
-            "at": iso_time(hit.output.created_at),
-        }
-        source = {name: getattr(hit.output, name) for name in ("command", "exit_code", "session")}
-        return {**found, **source, "commit": hit.output.git_commit}
-
-    return [entry(hit) for hit in hits]
-
-
-def hits_text(hits: list[finding.Hit], all_projects: bool) -> str:
-    if not hits:
-        return "Nothing found." + ("" if all_projects else " Only this project was searched.")
-    rows = "\n".join(f"{describe(hit.output)}\n  {hit.snippet}" for hit in hits)
-    return envelope.defuse(f"{rows}\nrecall an id for the whole text.")
 
 
 def page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:

@@ -1,4 +1,4 @@
-"""search, recall and stats."""
+"""recall and stats."""
 
 from __future__ import annotations
 
@@ -13,16 +13,6 @@ from ..outputs import finding
 from ..records import is_id, iso_time
 from ..sessions import directory
 from . import printing
-
-
-def search_command(given: Namespace) -> int:
-    query = given.query.encode(errors="replace").decode()
-    hits = finding.search(query, paths.current_folder(), given.all_projects, given.limit)
-    if given.json:
-        printing.data(outputs.hits_json(hits))
-    else:
-        printing.text(outputs.hits_text(hits, given.all_projects))
-    return 0
 
 
 def _selected(text: str, given: Namespace) -> str:

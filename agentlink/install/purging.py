@@ -9,7 +9,7 @@ from .. import files, paths
 from ..outputs import spool
 from ..store import project
 
-_ENTRIES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json")
+_ENTRIES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json", "forgotten")
 
 
 def _delete(path: str) -> None:

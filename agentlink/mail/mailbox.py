@@ -113,19 +113,19 @@ class Mailbox:
         )
         flags.set_all({(agent, id): at for agent, id, at in due})
 
-    def _select(self, condition: str, *values: object) -> list[Letter]:
+    def select(self, condition: str, *values: object) -> list[Letter]:
         cursor = self._db.run(f"SELECT * FROM letters WHERE {condition} ORDER BY created_at", *values)
         names = [column[0] for column in cursor.description]
         return [Letter(dict(zip(names, row))) for row in cursor.fetchall()]
 
     def get(self, id: str) -> Letter:
-        found = self._select("id = ?", id)
+        found = self.select("id = ?", id)
         if not found:
             raise AgentlinkError(f"there is no message {id}; check the id (`agentlink mail` lists the pending ones)")
         return found[0]
 
     def unsettled(self, target_id: str = "") -> list[Letter]:
-        return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
+        return self.select("settled = 0 AND ? IN ('', target_id)", target_id)
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
         query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route != 'fork'"

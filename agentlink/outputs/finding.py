@@ -16,17 +16,10 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..store.database import Database
+    from ..store.query import Query
 
 GREP_SECONDS = 10
 GREP_TOO_SLOW = "grep did not finish; use a simpler regular expression, or narrow it with lines"
-_SNIPPET = 240
-
-
-class Hit:
-    def __init__(self, output: Output, rank: tuple[float, ...], snippet: str) -> None:
-        self.output = output
-        self.rank = rank  # lower is better
-        self.snippet = snippet
 
 
 def _collect(settings: dict[str, Any]) -> None:
@@ -90,41 +83,28 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
     return [(number, line) for number, line in enumerate(every[first - 1 : last], first) if wanted(line)]
 
 
-def search(query: str, here: str, all_projects: bool, limit: int) -> list[Hit]:
-    if not query.strip():
-        raise UsageError("the query is empty")
+def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, Output, str]]:
+    """(tier, output, snippet), best first. Tier 0 has every word and tier 1 some."""
     settings = config.load()
     _collect(settings)
-    hits: list[Hit] = []
+    hits = []
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.database(key, write=False) as db:
-            hits += _search_project(db, query.strip(), limit or -1)
-    hits = [hit for hit in hits if not config.is_excluded(hit.output.cwd, settings)]
-    exact = [hit for hit in hits if hit.rank[0] < 2]
-    return sorted(exact or hits, key=lambda hit: (*hit.rank, -hit.output.created_at))[: limit or None]
+            tier, found = _search_project(db, query, limit or -1)
+            for id, score, _, text in found:
+                if (output := archive.described(db, id)) and not config.is_excluded(output.cwd, settings):
+                    hits.append((tier, score, output, text))
+    best = [hit for hit in hits if not hit[0]] or hits
+    best = sorted(best, key=lambda hit: (hit[1], -hit[2].created_at))[: limit or None]
+    return [(tier, output, query.snippet(text)) for tier, _, output, text in best]
 
 
-def _search_project(db: Database, query: str, limit: int) -> list[Hit]:
+def _search_project(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, float, str]]]:
     """Every word; else the exact text, which finds parts of words and lines left out of the index; else any word."""
-    tier, found = 0, knowledge.find(db, query, archive.SCOPE, limit, every_word=True)
-    if not found:
-        around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
-        scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
-        rows = db.rows(scan + " ORDER BY number DESC LIMIT ?2", query.encode(errors="replace"), limit)
-        tier, found = 1, [(id, 0.0, 0.0, text.decode(errors="replace")) for id, text in rows]
-    if not found:
-        tier, found = 2, knowledge.find(db, query, archive.SCOPE, limit, every_word=False)
-    described = [(archive.described(db, id), score, text) for id, score, _, text in found]
-    return [Hit(output, (tier, score), _snippet(text, query)) for output, score, text in described if output]
-
-
-def _snippet(text: str, query: str) -> str:
-    """The line that has most of the query. Words are matched by their start, as the index matches by stem."""
-    words = re.findall(r"\w+", query.lower())[:30]
-    terms = [query.lower(), *words, *(word[: max(4, len(word) - 3)] for word in words)]
-    best = max(text.split("\n"), key=lambda line: sum(map(line.lower().__contains__, terms)))
-    at = next((at for term in terms if (at := best.lower().find(term)) >= 0), 0)
-    start = max(0, min(at - _SNIPPET // 4, len(best) - _SNIPPET))
-    return (
-        ("…" if start else "") + best[start : start + _SNIPPET].strip() + ("…" if len(best) > start + _SNIPPET else "")
-    )
+    if found := knowledge.find(db, query.text, archive.SCOPE, limit, every_word=True):
+        return 0, found
+    around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
+    scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
+    if rows := db.rows(scan + " ORDER BY number DESC LIMIT ?2", query.text.encode(), limit):
+        return 0, [(id, 0.0, 0.0, text.decode(errors="replace")) for id, text in rows]
+    return 1, knowledge.find(db, " ".join(query.telling), archive.SCOPE, limit, every_word=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import agents, envelope, paths
-from ..api import messages, outputs, sessions
+from ..api import messages, outputs, search, sessions
 from ..errors import AgentlinkError, UsageError
 from ..mcp.tools import Call
 from ..outputs import finding
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 100
 _MOST_MESSAGES = 500
+_MOST_HITS = 50
+_INDEXING_SECONDS = 3  # leaves time to answer within five
 _UNKNOWN_CLIENT_WAIT = 60
 _PROGRESS_SECONDS = 1
 
@@ -78,9 +80,9 @@ def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _search(given: Arguments, caller: Session | None, call: Call) -> str:
-    everywhere = given.get("all_projects", False)
-    hits = finding.search(given["query"], _folder(caller), everywhere, min(given["limit"] or 50, 50))
-    return outputs.hits_text(hits, everywhere)
+    limit = min(given["limit"] or _MOST_HITS, _MOST_HITS)
+    asked = (given["query"], given["scope"], _folder(caller), given.get("all_projects", False), limit)
+    return search.find(*asked, seconds=_INDEXING_SECONDS, caller=caller).text()
 
 
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:

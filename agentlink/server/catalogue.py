@@ -75,10 +75,10 @@ TOOLS = (
     ),
     Tool(
         "search",
-        "Search the stored outputs of earlier commands, tests and builds, from any session. Returns ids for recall.",
+        "Search the project's memory, earlier commands' outputs, and what any session said. Returns ids to open.",
         {
             "query": _argument("string"),
-            "scope": _argument("string", enum=["all", "outputs"], default="all"),
+            "scope": _argument("string", enum=["all", "memory", "outputs", "sessions"], default="all"),
             "all_projects": _argument("boolean"),
             "limit": _argument("integer", default=10),
         },

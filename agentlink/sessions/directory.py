@@ -67,12 +67,20 @@ class Directory:
                 self._cache.forget(session)
                 continue
             if name := self._names[session.agent].get(session.id):
-                session.title = summaries.clip(name)
+                session.title = summaries.clip(name, self._cache.forgotten)
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening
             if hidden or (not session.headless if fresh else not session.hidden):
                 yield session
+
+    def everything(self) -> list[Session]:
+        """Newest first. No transcript has been opened, so those that are hidden or excluded are among them."""
+        return self._all
+
+    def described(self, sessions: list[Session]) -> list[Session]:
+        """Those of a few sessions that may be shown, with their summaries."""
+        return [*self._described(sessions)]
 
     def recent(self, days: float, running_only: bool, project: str, limit: int) -> tuple[list[Session], bool]:
         """Open sessions first, then the newest; and whether `limit` left any out. 0 means no bound."""
@@ -80,6 +88,7 @@ class Directory:
         closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]
         found: list[Session] = []
         more = False
+        self._cache.load()
         for session in self._described([s for s in self._all if s.state != "closed"] + closed):
             if not project or (session.cwd and projects.root(session.cwd) == project):
                 if more := bool(limit and len(found) == limit):
@@ -95,7 +104,6 @@ class Directory:
         if not agent and not wanted:
             raise UsageError("name a session by its id, title, branch or folder")
         matches = self._matches([s for s in self._all if agent in ("", s.agent)], wanted)
-        self._cache.save()
         if not matches and len(wanted) >= _SURE_PREFIX:
             below = [s for each in self._names if agent in ("", each) for s in agents.catalogue(each).subagents(wanted)]
             matches = [*self._described(below, hidden=True)]
@@ -112,7 +120,9 @@ class Directory:
         by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.startswith(lower)]
         if by_id and (len(wanted) >= _SURE_PREFIX or by_id[0].id == wanted):
             return [*self._described(by_id, hidden=len(by_id) == 1)]
+        self._cache.load()
         visible = [*self._described(among)]
+        self._cache.save()
         words = " ".join(lower.split())
         exact = [s for s in visible if caption(s).casefold() == words]
         return exact or [s for s in visible if s in by_id or words in caption(s).casefold() or _is_place(s, wanted)]

@@ -46,6 +46,14 @@ class Index:
         else:
             self.rebuild(db)
 
+    def add_after(self, db: Database, number: int) -> None:
+        """As `add`, for every row whose number is higher."""
+        if self._is_usable(db):
+            rows = f"SELECT number, {self._columns} FROM {self._table} WHERE number > ?"
+            db.run(f"INSERT INTO {self._name} (rowid, {self._columns}) {rows}", number)
+        else:
+            self.rebuild(db)
+
     def remove(self, db: Database, number: int) -> None:
         """Call before the row is changed or deleted."""
         if self._is_usable(db):

@@ -1,0 +1,168 @@
+"""Brings the search index up to date, newest session first, in steps that may stop anywhere.
+
+A transcript is read from its end until a message turns up that is already indexed. Whatever the index held
+after that message and was not met on the way has been rewound, and goes.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+
+from ..errors import AgentlinkError
+from ..records import Damage
+from . import index, reach, reading
+from .index import DONE, END, Mark
+from .tombstones import Tombstones
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..agents.entry import Entry
+    from ..records import Session
+    from ..store.database import Database
+
+    Progress = Callable[[int, int], None]  # the sessions done, and how many there are to do
+
+_BATCH_CHARACTERS = 1_000_000  # bounds both memory and the time for which the index is locked
+_BATCH_SECONDS = 0.5
+
+
+class _Step:
+    """`rows` take the place of the transcript's indexed messages whose position is between `low` and `high`."""
+
+    def __init__(self, session: Session, mark: Mark) -> None:
+        self.session, self.mark = session, mark
+        self.low = self.high = DONE
+        self.rows: list[tuple[int, str, bool, str, str, str]] = []
+        self.characters = 0
+
+
+def identity(entry: Entry) -> tuple[str, str]:
+    """Its origin and time, in ASCII, since a transcript may hold what SQLite refuses."""
+    return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
+
+
+class Indexer:
+    def __init__(self, db: Database, covered: reach.Reach, damage: Damage) -> None:
+        self._db, self._reach, self._damage = db, covered, damage
+
+    def update(
+        self, sessions: list[Session], marks: dict[tuple[str, str], Mark], stop_at: float, progress: Progress | None
+    ) -> list[Session]:
+        """Updates `marks` too. Returns the sessions still to do at `stop_at`, a monotonic time."""
+        self._drop_unwanted(sessions, marks)
+        queue = deque(session for session in sessions if is_behind(marks, session, self._reach))
+        total = len(queue)
+        while queue:
+            steps = self._gather(queue, marks, min(stop_at, time.monotonic() + _BATCH_SECONDS))
+            self._write(steps)
+            for step in steps:
+                marks[step.mark.key] = index.mark_of(self._db, step.session)
+                if is_behind(marks, step.session, self._reach):
+                    queue.append(step.session)  # at the back, so that one huge transcript cannot starve the rest
+            if time.monotonic() >= stop_at:
+                break
+            if progress and queue:
+                progress(total - len(queue), total)
+        return list(queue)
+
+    def _drop_unwanted(self, sessions: list[Session], marks: dict[tuple[str, str], Mark]) -> None:
+        listed = {(session.agent, session.id) for session in sessions}
+        excluded = [mark for mark in marks.values() if self._reach.excludes(mark.cwd)]
+        # One that is only out of sight belongs to a client's other home, and stays.
+        deleted = [marks[key] for key in marks.keys() - listed if not os.path.exists(marks[key].path)]
+        if excluded or deleted:
+            with self._db.transaction():
+                index.drop(self._db, excluded + deleted)
+                if excluded:
+                    index.FULL_TEXT.purge(self._db)
+            for mark in excluded + deleted:
+                marks.pop(mark.key, None)
+
+    def _gather(self, queue: deque[Session], marks: dict[tuple[str, str], Mark], until: float) -> list[_Step]:
+        steps: list[_Step] = []
+        room = _BATCH_CHARACTERS
+        while queue and room > 0:
+            session = queue.popleft()
+            step = _Step(session, index.mark_of(self._db, session))
+            try:
+                self._fill(step, until)
+            except (OSError, ValueError, AgentlinkError):
+                self._damage.files.append(session.path)
+                continue
+            if self._reach.excludes(step.mark.cwd):
+                marks.pop(step.mark.key, None)
+            else:
+                steps.append(step)
+                room -= step.characters
+            if time.monotonic() >= until:
+                break
+        return steps
+
+    def _fill(self, step: _Step, until: float) -> None:
+        session, mark = step.session, step.mark
+        status = os.stat(session.path)
+        session.size, session.updated_at = status.st_size, status.st_mtime
+        if not mark.describes(session):
+            is_rewritten = mark.path == session.path and session.size <= mark.size
+            is_part_read = mark.cursor not in (DONE, END)
+            if is_rewritten or (is_part_read and (mark.path != session.path or not self._reach.covers(mark))):
+                step.high = mark.cursor = END  # start again from nothing
+                reach.describe(mark, session)
+                return
+            if not is_part_read:  # else that reading is finished first, so that it leaves no gap
+                reach.describe(mark, session)
+                mark.cursor = END
+        if mark.cursor != DONE and self._reach.covers(mark):
+            self._read(step, until)
+
+    def _read(self, step: _Step, until: float) -> None:
+        mark = step.mark
+        step.high, mark.cursor = mark.cursor, DONE
+        forgotten_at = self._reach.tombstones.project_time(mark.project())
+        newest = "SELECT max(position) FROM messages WHERE transcript = ? AND position < ?"
+        known_up_to = self._db.rows(newest, mark.number, step.high)[0][0]
+        for entry in reading.newest_first(step.session, Damage(), False, None if step.high == END else step.high):
+            if entry.position >= step.high:
+                continue
+            if known_up_to is not None and entry.position <= known_up_to and self._is_indexed(mark, entry):
+                step.low = entry.position
+                return
+            origin, at = identity(entry)
+            text = self._reach.text_of(entry, forgotten_at)
+            step.rows.append((entry.position, origin, entry.inherited, reach.speaker(entry), at, text))
+            step.characters += len(text)
+            if step.characters > _BATCH_CHARACTERS or time.monotonic() >= until:
+                step.low, mark.cursor = entry.position - 1, entry.position
+                return
+
+    def _is_indexed(self, mark: Mark, entry: Entry) -> bool:
+        query = "SELECT 1 FROM messages WHERE transcript = ? AND position = ? AND origin = ? AND at = ?"
+        return bool(self._db.rows(query, mark.number, entry.position, *identity(entry)))
+
+    def _write(self, steps: list[_Step]) -> None:
+        """A step that has been overtaken is left out, and so taken again."""
+        if not steps:
+            return
+        db = self._db
+        with db.transaction():
+            if not self._reach.tombstones.are_current():
+                self._reach.tombstones = Tombstones()
+                return
+            saved = [step for step in steps if step.mark.save(db)]
+            for step in saved:
+                between = "transcript = ? AND position > ? AND position < ?"
+                index.remove_messages(db, between, step.mark.number, step.low, step.high)
+            last = db.rows("SELECT coalesce(max(number), 0) FROM messages")[0][0]
+            for step in saved:
+                for row in step.rows:
+                    db.run("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", step.mark.number, *row)
+            index.FULL_TEXT.add_after(db, last)
+
+
+def is_behind(marks: dict[tuple[str, str], Mark], session: Session, covered: reach.Reach) -> bool:
+    mark = marks.get((session.agent, session.id))
+    return not mark or not mark.describes(session) or (mark.cursor != DONE and covered.covers(mark))

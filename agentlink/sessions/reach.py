@@ -1,0 +1,57 @@
+"""Which sessions a search covers, and what of their words it may hold."""
+
+from __future__ import annotations
+
+from .. import agents, config, projects
+from ..records import Session
+from ..redact import mask
+from .tombstones import Tombstones
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..agents.entry import Entry
+    from .index import Mark
+
+LONGEST_MESSAGE = 200_000
+_LONGEST_SECRET = 20_000  # masked past the cut too, since half a secret would not be recognised
+
+
+class Reach:
+    def __init__(self, here: str, all_projects: bool) -> None:
+        self.tombstones = Tombstones()
+        self._settings = config.load()
+        self._project = "" if all_projects else projects.root(here)
+        self._excluded: dict[str, bool] = {}
+        self._projects: dict[str, str] = {}
+
+    def excludes(self, folder: str) -> bool:
+        if folder not in self._excluded:
+            self._excluded[folder] = config.is_excluded(folder, self._settings)
+        return self._excluded[folder]
+
+    def covers(self, mark: Mark) -> bool:
+        if mark.hidden or self.excludes(mark.cwd):
+            return False
+        if self._project and mark.cwd not in self._projects:
+            self._projects[mark.cwd] = mark.project()
+        return not self._project or self._projects[mark.cwd] == self._project
+
+    def text_of(self, entry: Entry, forgotten_at: str) -> str:
+        """Masked, and without what was forgotten. `forgotten_at` is when its project was."""
+        if forgotten_at and entry.at <= forgotten_at:
+            return ""
+        text = mask(entry.text[: LONGEST_MESSAGE + _LONGEST_SECRET]).replace("\0", " ")
+        return self.tombstones.scrub(text)[:LONGEST_MESSAGE]
+
+
+def describe(mark: Mark, session: Session) -> None:
+    """Bring the mark up to date with the transcript's two ends. Raises OSError or ValueError if it is unreadable."""
+    session = Session(session.agent, session.id, session.path, session.updated_at, session.size)
+    agents.catalogue(session.agent).summarise(session)  # on a copy: its title is not masked
+    if session.cwd != mark.cwd:
+        mark.cwd, mark.root = session.cwd, projects.root(session.cwd) if session.cwd else ""
+    mark.path, mark.size, mark.modified, mark.hidden = session.path, session.size, session.updated_at, session.hidden
+
+
+def speaker(entry: Entry) -> str:
+    return "peer" if entry.peer else entry.role
