@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from . import fast, files, paths
-from .errors import AgentlinkError, UsageError
+from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def unknown_keys() -> list[str]:
 
 def check_key(key: str) -> None:
     if key not in DEFAULTS:
-        raise UsageError(f"there is no setting {key!r}; the settings are {', '.join(DEFAULTS)}")
+        raise UsageError(f"there is no setting {key!r}{nearest(key, DEFAULTS)}; the settings are {', '.join(DEFAULTS)}")
 
 
 def change(key: str, value: object) -> None:

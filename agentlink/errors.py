@@ -1,6 +1,18 @@
 """Expected failures. Each message is one line that names the cause and the fix."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 OUT_OF_MEMORY = "there is too little memory for that; ask for less at once, or raise the limit"
+
+
+def nearest(word: str, names: Iterable[str]) -> str:
+    """A hint in brackets, if `word` looks like a typo for one of `names`."""
+    close = __import__("difflib").get_close_matches(word.lower()[:100], list(names), 1)  # slow, and seldom needed
+    return f" (did you mean {close[0]}?)" if close else ""
 
 
 class AgentlinkError(Exception):

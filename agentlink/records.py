@@ -109,7 +109,8 @@ class Event:
         self.command = ""  # of a shell call
         self.output: str | None = None  # of a shell call, where the reply can replace it
         self.output_file = ""  # holds all of the output, where `output` is only its start
-        self.exit_code = 0
+        self.printed = ""  # of a shell call, where the reply cannot replace it
+        self.exit_code: int | None = None
 
     @property
     def in_subagent(self) -> bool:
@@ -128,6 +129,7 @@ class Reply:
         self.context: list[str] = []
         self.output: str | None = None
         self.command: str | None = None
+        self.memory_bytes = 0  # of the context, those that count against the memory budget
         self.briefing = ""  # goes after the prompt of the subagent being spawned
         self.watch = ""  # a file whose change should wake the session
 

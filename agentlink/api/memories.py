@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from .. import config, envelope, projects
-from ..errors import AgentlinkError
+from .. import config, envelope, files, paths, projects
+from ..errors import AgentlinkError, UsageError
 from ..memory import finding, forgetting, shelf, stating
 from ..memory.record import Memory
-from ..records import Session, iso_time
+from ..outputs import collecting
+from ..records import Session, is_id, iso_time
+from ..sessions import forgetting as transcripts
 from ..store import project
+from ..store.database import DAMAGED_SUFFIX
 from .wording import one_line
 
 TYPE_CHECKING = False
@@ -20,8 +23,21 @@ def remember(folder: str, by: Session | None, author: str, text: str, kind: str,
     return stating.remember(folder, memory, replaces.strip())
 
 
+def fetch(id: str, here: str) -> Memory:
+    """An imported memory keeps its id, so any text may be one."""
+    try:
+        return finding.fetch(id, here)[1]
+    except finding.NoSuchMemory:
+        if is_id(id, "m"):
+            raise
+        raise UsageError(f"{id[:60]!r} is not an id of an output (o-…), a memory (m-…) or a message (q-…)") from None
+
+
 def forget(id: str, here: str) -> Memory:
-    key, _ = finding.fetch(id, here)
+    key, found = finding.fetch(id, here)
+    # The index first: if this is cut short, the memory is still there to be forgotten again.
+    for passage in forgetting.passages(found):
+        transcripts.forget_text(passage)
     with project.database(key) as db, db.transaction():
         if not (memory := shelf.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")
@@ -31,7 +47,12 @@ def forget(id: str, here: str) -> Memory:
 
 def forget_project(folder: str) -> int:
     """Its memories, outputs and working state. Returns how many memories there were."""
-    with project.database(projects.key(folder)) as db, db.transaction():
+    collecting.collect(config.load())
+    transcripts.forget_project(projects.root(folder))
+    for name in files.names_in(paths.store("projects", key := projects.key(folder))):
+        if DAMAGED_SUFFIX in name:
+            files.remove(paths.store("projects", key, name))
+    with project.database(key) as db, db.transaction():
         return forgetting.forget_all(db)
 
 

@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 from .. import __version__, agents, fast, log
-from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError
+from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
 from ..memory.record import KINDS, STATED_KINDS
 from . import printing
 
@@ -72,6 +72,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "board": (
+        "board",
+        "show what this project's sessions are doing",
+        [_flag("--watch", "redraw until Ctrl-C"), _JSON],
+    ),
     "read": (
         "sessions",
         "read a session's last messages",
@@ -118,9 +123,9 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "recall": (
         "stored",
-        "print a stored output, or a message's state and answer",
+        "print a stored output, a memory, or a message's state and answer",
         [
-            _value("id", "o-… or q-…"),
+            _value("id", "o-…, m-… or q-…"),
             _value("--grep", "only the lines that match, with their numbers", metavar="REGEX"),
             _value("--lines", "only this range", metavar="A-B"),
             _JSON,
@@ -229,9 +234,14 @@ def _dispatch(arguments: list[str]) -> int:
     name, *rest = arguments if arguments and not {"-h", "--help"} & {arguments[0]} else ["help"]
     if name not in COMMANDS:
         if rest not in (["-h"], ["--help"]):
-            raise UsageError(f"there is no command {name!r}; `agentlink help` lists them")
+            raise UsageError(f"there is no command {name!r}{nearest(name, COMMANDS)}; `agentlink help` lists them")
         name, rest = "help", []
-    return int(getattr(fast.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(parser(name).parse_args(rest)))
+    given, unknown = parser(name).parse_known_args(rest)
+    if unknown:
+        hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
+        hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
+        raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
+    return int(getattr(fast.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
 
 
 def main(arguments: list[str]) -> int:

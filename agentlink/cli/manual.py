@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 
 from .. import config, fast, files, paths
-from ..errors import UsageError
+from ..errors import UsageError, nearest
 from . import main, printing
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
@@ -19,7 +19,8 @@ def help_command(given: Namespace) -> int:
     elif given.topic in main.COMMANDS:
         printing.text(main.parser(given.topic).format_help().rstrip())
     elif given.topic:
-        raise UsageError(f"there is no page {given.topic!r}; the pages are {', '.join(pages)}")
+        hint = nearest(given.topic, [*pages, *main.COMMANDS])
+        raise UsageError(f"there is no page {given.topic!r}{hint}; the pages are {', '.join(pages)}")
     else:
         printing.text(
             "usage: agentlink COMMAND [--help]\n",

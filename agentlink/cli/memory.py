@@ -8,7 +8,6 @@ from argparse import Namespace
 
 from .. import agents, files, paths, projects
 from ..api import context, memories
-from ..api.wording import count
 from ..errors import UsageError
 from ..memory import dates
 from ..memory.record import MAX_CHARACTERS
@@ -48,7 +47,7 @@ def forget_command(given: Namespace) -> int:
     if given.project and not given.yes:
         raise UsageError(f"this deletes every memory and stored output of {projects.root(folder)}; add --yes to do it")
     if given.project:
-        id, what = projects.key(folder), f"{projects.root(folder)}: {count(memories.forget_project(folder), 'note')}"
+        id, what = projects.key(folder), f"{projects.root(folder)} (memories: {memories.forget_project(folder):,})"
     else:
         id = what = memories.forget(_text(given.id), folder).id
     if given.json:

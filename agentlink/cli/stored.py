@@ -6,9 +6,9 @@ import os
 from argparse import Namespace
 
 from .. import files, paths
-from ..api import messages, outputs
+from ..api import memories, messages, outputs
 from ..deadline import Deadline, Overdue
-from ..errors import AgentlinkError, UsageError
+from ..errors import AgentlinkError
 from ..outputs import finding
 from ..records import is_id, iso_time
 from ..sessions import directory
@@ -44,12 +44,21 @@ def _recall_output(given: Namespace) -> None:
         files.write_all(1, data)
 
 
+def _recall_memory(given: Namespace) -> None:
+    memory = memories.fetch(given.id, paths.current_folder())
+    if given.json:
+        printing.data({**memories.as_json(memory), "text": _selected(memory.text, given)})
+    else:
+        printing.text(memories.describe(memory), "", _selected(memory.text, given).rstrip())
+
+
 def recall_command(given: Namespace) -> int:
     if is_id(given.id, "o"):
         _recall_output(given)
         return 0
     if not is_id(given.id, "q"):
-        raise UsageError(f"{given.id!r} is not an id of an output (o-…) or a message (q-…)")
+        _recall_memory(given)
+        return 0
     caller = directory.caller(None)
     letter = messages.ticket(caller, given.id)
     if given.json:

@@ -38,7 +38,12 @@ def _fts5() -> Check:
         with closing(sqlite3.connect(":memory:")) as db:
             db.execute("CREATE VIRTUAL TABLE probe USING fts5(text, tokenize = 'porter unicode61')")
     except sqlite3.Error:
-        return Check("fts5", False, f"{versions}: no FTS5, so nothing is filtered; install from a Python that has it")
+        return Check(
+            "fts5",
+            False,
+            f"{versions}: no FTS5, so search and memory use a plain scan, which is slower and ranks worse; "
+            "install from a Python that has it",
+        )
     return Check("fts5", True, versions)
 
 

@@ -32,7 +32,9 @@ def _chosen(agent: str) -> list[str]:
 
 
 def _wanted(agent: str, allow_messaging: bool) -> Wanted:
-    return Wanted(commands.server(), commands.hook(agent), READ_ONLY_TOOLS + MESSAGING_TOOLS * allow_messaging)
+    return Wanted(
+        commands.server(), commands.hook(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+    )
 
 
 def _added(record: dict[str, Any], agent: str) -> list[str]:
@@ -104,7 +106,9 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
 
 
 def _permission_notes(allow_messaging: bool) -> list[str]:
-    notes = [f"Allowed without a prompt, as they only read: {', '.join(READ_ONLY_TOOLS)}."]
+    notes = [
+        f"Allowed without a prompt: {', '.join(READ_ONLY_TOOLS)}, which only read, and remember, which saves a note."
+    ]
     if not allow_messaging:
         return [*notes, "ask_session and tell_session were not allowed; --allow-messaging lifts the client's prompt."]
     meaning = "any session can start a turn in another, which costs tokens and runs with that one's own permissions"

@@ -10,12 +10,15 @@ from ..store import said
 from ..store.database import Database
 
 
+def room(event: Event, reply: Reply) -> int:
+    budget = int(config.load()["memory_tokens"] * BYTES_PER_TOKEN) - reply.memory_bytes
+    return min(budget, reply.room(agents.hooks(event.agent).CONTEXT_BYTES))
+
+
 def start(db: Database, event: Event, folder: str, reply: Reply, *, is_fresh: bool = False) -> Block:
     """`is_fresh` if it is for a context that has seen none of what this one has."""
-    settings = config.load()
-    budget = int(settings["memory_tokens"] * BYTES_PER_TOKEN) if settings["memory"] else 0
-    room = min(budget, reply.room(agents.hooks(event.agent).CONTEXT_BYTES))
-    return Block(Marks(db, folder), room, set() if is_fresh else said.keys(db, event.who))
+    seen = set() if is_fresh else said.keys(db, event.who)
+    return Block(Marks(db, folder), room(event, reply) if config.load()["memory"] else 0, seen)
 
 
 def give(db: Database, event: Event, block: Block, reply: Reply) -> None:

@@ -26,11 +26,12 @@ _NEVER_CHECKS = frozenset(
 )
 
 
+def _may_be_check(command: str) -> bool:
+    return command.partition(" ")[0] not in _NEVER_CHECKS or any(sign in command for sign in ";&|\n")
+
+
 def _has_output(event: Event) -> bool:
-    if event.output is None:
-        return False
-    simple = event.command.partition(" ")[0] in _NEVER_CHECKS and not any(sign in event.command for sign in ";&|\n")
-    return len(event.output) > _SHORT_OUTPUT or not simple
+    return event.output is not None and (len(event.output) > _SHORT_OUTPUT or _may_be_check(event.command))
 
 
 def _has_mail(event: Event) -> bool:
@@ -62,8 +63,10 @@ _HANDLERS: tuple[tuple[str, Callable[[Event], bool]], ...] = (
     ("on_shell_edit", lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command)),
     ("on_edit", lambda event: bool(event.edited)),
     ("on_collision", lambda event: bool(event.contested)),
+    ("on_check", lambda event: event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)),
     ("on_notes", _has_notes),
     ("on_mail", _has_mail),
+    ("on_return", lambda event: event.kind == "start" and event.source in ("resume", "compact")),
     ("on_session", lambda event: event.kind == "start"),
     ("on_prompt", lambda event: event.kind == "prompt"),
     ("on_spawn", lambda event: event.kind == "spawn" or (event.kind == "before_tool" and bool(event.delegation))),

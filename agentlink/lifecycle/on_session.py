@@ -20,7 +20,7 @@ def handle(event: Event, reply: Reply) -> None:
     with project.database(key) as db:
         if event.source == "fork":  # its parent, whose briefing it has, is not named
             said.inherit(db, event.who)
-        block = blocks.start(db, event, folder, reply, is_fresh=event.source == "compact")
+        block = blocks.start(db, event, folder, reply)
         if event.source != "fork":
             briefing.for_session(block, db, event.session_id, projects.branch(folder), time.time())
         with db.transaction():

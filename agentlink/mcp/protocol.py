@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import OUT_OF_MEMORY, AgentlinkError
 from ..files import as_object
-from .tools import Call, Tool
+from .tools import Call, Prompt, Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,10 +51,16 @@ def _encodable(text: str) -> str:
 
 class Protocol:
     def __init__(
-        self, info: Json, instructions: str, tools: Sequence[Tool], run_tool: Callable[[str, Json, Call], str]
+        self,
+        info: Json,
+        instructions: str,
+        tools: Sequence[Tool],
+        run_tool: Callable[[str, Json, Call], str],
+        prompts: Sequence[Prompt] = (),
     ) -> None:
         self._info = info
-        self._greeting = {"capabilities": {"tools": {}}, "instructions": instructions}
+        self._greeting = {"capabilities": {"tools": {}, "prompts": {}}, "instructions": instructions}
+        self._prompts = {prompt.name: prompt for prompt in prompts}
         self._tools = {tool.name: tool for tool in tools}
         self._run_tool = run_tool
 
@@ -92,6 +98,10 @@ class Protocol:
             result = {"tools": [tool.listing() for tool in self._tools.values()], **(_CACHE if modern else {})}
         elif method == "tools/call":
             result = self._call(params, call)
+        elif method == "prompts/list":
+            result = {"prompts": [prompt.listing() for prompt in self._prompts.values()], **(_CACHE if modern else {})}
+        elif method == "prompts/get":
+            result = self._prompt(params)
         elif method == "ping":
             result = {}
         else:
@@ -99,6 +109,17 @@ class Protocol:
         if modern:
             result.update(resultType="complete", _meta={_NAMESPACE + "serverInfo": self._info})
         return result
+
+    def _prompt(self, params: Json) -> Json:
+        name = params.get("name")
+        if not isinstance(name, str) or name not in self._prompts:
+            raise ProtocolError(INVALID_PARAMS, f"unknown prompt; the prompts are {', '.join(self._prompts)}")
+        prompt = self._prompts[name]
+        value = as_object(params.get("arguments")).get(prompt.argument, None if prompt.argument else "")
+        if not isinstance(value, str):
+            raise ProtocolError(INVALID_PARAMS, f"{name} needs the argument {prompt.argument!r}, as a string")
+        content = {"type": "text", "text": _encodable(prompt.request.format(value))}
+        return {"description": prompt.description, "messages": [{"role": "user", "content": content}]}
 
     def _call(self, params: Json, call: Call) -> Json:
         name, arguments = params.get("name"), params.get("arguments")

@@ -1,4 +1,4 @@
-"""What a tool is, and the check of its arguments against the little of JSON Schema that ours use."""
+"""What a tool and a prompt are, and the check of arguments against the little of JSON Schema that we use."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _TYPES: dict[str, tuple[type, ...]] = {"string": (str,), "boolean": (bool,), "integer": (int,), "number": (int, float)}
+_HINTS = {"readOnlyHint": "reads", "destructiveHint": "deletes", "openWorldHint": "sends"}
 
 
 class Call:
@@ -30,20 +31,20 @@ class Tool:
         properties: dict[str, dict[str, Any]],
         required: tuple[str, ...] = (),
         *,
-        read_only: bool = True,
+        effect: str = "reads",
     ) -> None:
         self.name = name
         self.description = description
         self.properties = properties
         self.required = required
-        self.read_only = read_only
+        self.effect = effect  # reads, adds, deletes or sends
 
     def listing(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": "object", "properties": self.properties}
         if self.required:
             schema["required"] = list(self.required)
-        # Codex asks the user before an open-world tool, which is what keeps messaging behind a prompt there.
-        hints = {"readOnlyHint": self.read_only, "destructiveHint": False, "openWorldHint": not self.read_only}
+        # Codex asks the user before a destructive or open-world tool, which is what keeps those behind a prompt.
+        hints = {hint: self.effect == effect for hint, effect in _HINTS.items()}
         return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints}
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -58,6 +59,20 @@ class Tool:
             if name not in checked:
                 raise UsageError(f"{self.name} needs the argument {name!r}")
         return checked
+
+
+class Prompt:
+    """A slash command with one argument. It only words a request: the model acts, with its own permissions."""
+
+    def __init__(self, name: str, description: str, argument: str, request: str) -> None:
+        self.name = name
+        self.description = description
+        self.argument = argument
+        self.request = request  # with {} where the argument goes
+
+    def listing(self) -> dict[str, Any]:
+        arguments = [{"name": self.argument, "required": True}] if self.argument else []
+        return {"name": self.name, "description": self.description, "arguments": arguments}
 
 
 def _checked(name: str, schema: dict[str, Any], value: Any) -> Any:

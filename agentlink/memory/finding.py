@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _LONGEST_QUERY = 1000
 
 
+class NoSuchMemory(AgentlinkError):
+    pass
+
+
 def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
     settings, own = config.load(), projects.key(here)
     for key in dict.fromkeys([own, *(project.keys() if all_projects else ())]):
@@ -31,7 +35,7 @@ def fetch(id: str, here: str) -> tuple[str, Memory]:
     for key, db in _databases(here, True):
         if memory := shelf.get(db, id.encode(errors="replace").decode()):
             return key, memory
-    raise AgentlinkError(f"there is no memory {id} in {paths.store()}; check the id, or search for the text")
+    raise NoSuchMemory(f"there is no memory {id[:60]} in {paths.store()}; check the id, or search for the text")
 
 
 def search(query: str, here: str, all_projects: bool, limit: int) -> list[tuple[int, float, Memory]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import config, projects
 from ..errors import AgentlinkError, UsageError
-from ..store import project
+from ..store import project, said
 from . import keeping, shelf
 from .record import MAX_CHARACTERS, Memory
 
@@ -34,6 +34,8 @@ def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
                 keeping.mark_replaced(db, same, memory.id)
         if old and old.id != memory.id:
             keeping.mark_replaced(db, old, memory.id)
+        if memory.session:
+            said.add(db, (memory.agent, memory.session, ""), [memory.id])
     return memory
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from .. import agents, envelope, paths
-from ..api import messages, outputs, search, sessions
-from ..errors import AgentlinkError, UsageError
+from ..api import board, memories, messages, outputs, search, sessions
+from ..errors import AgentlinkError
 from ..mcp.tools import Call
 from ..outputs import finding
 from ..records import Session, is_id
@@ -40,7 +40,8 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
     here, limit = _folder(caller) if given.get("here") else "", min(given["limit"] or _MOST_ROWS, _MOST_ROWS)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
-    return _with_warnings(envelope.defuse(listing.text(caller)) + hint, listing.warnings)
+    text = board.for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
+    return _with_warnings(envelope.defuse(text) + hint, listing.warnings)
 
 
 def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
@@ -92,13 +93,24 @@ def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
         text = outputs.page(id, matching.select(output.body.decode(errors="replace"), grep, lines), bool(grep), offset)
         finding.count_recall(key, id, len(text.encode()))
         return f"{outputs.describe(output)}\n{text}"
-    if not is_id(id, "q"):
-        raise UsageError(f"{id[:60]!r} is not an id of an output (o-…) or a message (q-…)")
-    letter = messages.ticket(caller, id)
-    heading, body = messages.ticket_parts(letter, caller, f'recall(id="{id}")')
+    if is_id(id, "q"):
+        heading, body = messages.ticket_parts(messages.ticket(caller, id), caller, f'recall(id="{id}")')
+    else:
+        memory = memories.fetch(id, _folder(caller))
+        heading, body = memories.describe(memory), envelope.defuse(memory.text)
     return (
         f"{heading}\n\n{outputs.page(id, matching.select(body, grep, lines), bool(grep), offset)}" if body else heading
     )
+
+
+def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
+    details = (given["kind"], given.get("role", ""), given.get("replaces", ""))
+    memory = memories.remember(_folder(caller), caller, "agent", given["text"], *details)
+    return f"Remembered as {memory.id}. Later agents get it when it bears on their task."
+
+
+def _forget(given: Arguments, caller: Session | None, call: Call) -> str:
+    return f"Forgot {memories.forget(given['id'].strip(), _folder(caller)).id}."
 
 
 _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
@@ -108,6 +120,8 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
     "tell_session": _tell_session,
     "search": _search,
     "recall": _recall,
+    "remember": _remember,
+    "forget": _forget,
 }
 
 

@@ -9,7 +9,7 @@ from .. import __version__, fast
 from ..mcp.protocol import Protocol
 from ..mcp.stdio import Loop
 from ..mcp.tools import Call
-from .catalogue import INSTRUCTIONS, TOOLS
+from .catalogue import INSTRUCTIONS, PROMPTS, TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ def main(arguments: list[str]) -> int:
     os.dup2(2, 1)
     signal = fast.core_of("signal")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # the clients stop a server with either
-    loop = Loop(Protocol({"name": "agentlink", "version": __version__}, INSTRUCTIONS, TOOLS, _run_tool), replies)
+    info = {"name": "agentlink", "version": __version__}
+    loop = Loop(Protocol(info, INSTRUCTIONS, TOOLS, _run_tool, PROMPTS), replies)
     try:
         loop.serve(sys.stdin.buffer)
     except KeyboardInterrupt:

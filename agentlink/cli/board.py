@@ -1,0 +1,109 @@
+"""board."""
+
+from __future__ import annotations
+
+import os
+import time
+from argparse import Namespace
+from unicodedata import category, east_asian_width
+
+from .. import envelope, files, paths
+from ..api import board
+from ..errors import UsageError
+from ..team.board import Entry
+from . import printing
+
+_COLUMNS = 80
+_REDRAW_SECONDS = 2
+_COLOURS = {"waiting": "1;33", "busy": "32", "idle": "36", "closed": "2", "failed": "31", "passed": "32"}
+_ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"  # a screen of our own, with no cursor
+
+
+def _cells(character: str) -> int:
+    if character == "\ufe0f":  # makes the character before it a wide emoji
+        return 1
+    return 0 if category(character) in ("Mn", "Me", "Cf") else 2 if east_asian_width(character) in "WF" else 1
+
+
+def _fit(text: str, columns: int) -> str:
+    text = envelope.printable(text.replace("\n", " ").replace("\t", " "))
+    if sum(map(_cells, text)) <= columns:
+        return text
+    used, kept = 0, ""
+    for character in text:
+        used += _cells(character)
+        if used >= columns:
+            break
+        kept += character
+    return kept + "…"
+
+
+def _files(paths: list[str], columns: int) -> str:
+    """As many as fit, and the number of the others."""
+    for shown in range(min(len(paths), 20), 0, -1):
+        more = f" +{len(paths) - shown}" if shown < len(paths) else ""
+        text = ", ".join(paths[:shown])
+        if shown == 1 or sum(map(_cells, text + more)) <= columns:
+            return _fit(text, columns - len(more)) + more
+    return ""
+
+
+def _lines(entry: Entry, columns: int, in_colour: bool) -> list[str]:
+    def coloured(line: str, word: str) -> str:
+        is_shown = in_colour and word in _COLOURS
+        return line.replace(f"  {word}", f"  \x1b[{_COLOURS[word]}m{word}\x1b[0m", 1) if is_shown else line
+
+    session, unread = entry.session, f"{entry.unread} unread  " if entry.unread else ""
+    head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{board.place(entry)}"
+    lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {board.task(entry)}", columns)]
+    if entry.files:
+        lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
+    if entry.check:
+        lines.append(coloured(_fit(f"  check  {board.check(entry)}", columns), entry.check.verdict))
+    return lines
+
+
+def _drawn(entries: list[Entry]) -> list[str]:
+    is_terminal = os.isatty(1)
+    columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
+    in_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    lines = [line for entry in entries for line in ("", *_lines(entry, columns, in_colour))]
+    return lines[1:] or ["No session is open in this project."]
+
+
+def _write(text: str) -> None:
+    files.write_all(1, text.encode(errors="replace"))
+
+
+def _watch() -> None:
+    """On a terminal it redraws in place. Into a pipe it prints the board again whenever it has changed."""
+    in_place = os.isatty(1) and os.environ.get("TERM") != "dumb"
+    shown: list[str] = []
+    _write(_ENTER * in_place)
+    try:
+        while True:
+            lines = _drawn(board.current(paths.current_folder())[0])
+            if in_place:
+                rows = os.get_terminal_size(1).lines or len(lines)
+                lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
+                _write("\x1b[H" + "\n".join(f"\x1b[2K{line}" for line in lines) + "\n\x1b[J" * (len(lines) < rows))
+            elif lines != shown:
+                _write("\n".join([*lines, "", ""]))
+            shown = lines
+            time.sleep(_REDRAW_SECONDS)
+    finally:
+        _write(_LEAVE * in_place)
+
+
+def board_command(given: Namespace) -> int:
+    if given.watch and given.json:
+        raise UsageError("--watch draws text; leave out --json")
+    if given.watch:
+        _watch()
+    entries, warnings = board.current(paths.current_folder())
+    if given.json:
+        printing.data([board.as_json(entry) for entry in entries])
+    else:
+        _write("\n".join([*_drawn(entries), ""]))
+    printing.warn(*warnings)
+    return 0

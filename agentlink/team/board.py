@@ -1,0 +1,46 @@
+"""What each session of a project is doing. Nobody declares any of it: it comes from their hooks."""
+
+from __future__ import annotations
+
+import time
+
+from .. import projects
+from ..mail import mailbox
+from ..memory import edits, workers
+from ..store import project
+from . import collisions, failures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..records import Session
+    from ..store.database import Database
+
+_ORDER = ("waiting", "idle", "busy", "closed")  # those that need their user come first
+_FILES_ASKED = 5  # of a closed session, to tell whether it has left unmerged work
+
+
+class Entry:
+    def __init__(self, db: Database, session: Session, unread: int) -> None:
+        self.session, self.unread = session, unread
+        self.edits = edits.of_session(db, session.agent, session.id)[::-1]  # newest first
+        self.files = edits.paths_of(self.edits)
+        self.task = workers.get(db, (session.agent, session.id, "")).task
+        self.check = failures.last_check(db, session.agent, session.id)
+        self.worktree = projects.worktree(session.cwd)
+        if session.state != "closed" and projects.is_repository(session.cwd):
+            session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
+
+    def has_unmerged_work(self) -> bool:
+        if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not self.session.branch:
+            return False
+        trunk = projects.root(self.session.cwd)
+        return any(collisions.is_unmerged(edit, trunk) for edit in self.edits[:_FILES_ASKED])
+
+
+def entries(folder: str, sessions: list[Session]) -> list[Entry]:
+    with mailbox.opened(write=False) as box:
+        waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
+    unread = [letter.target_id for letter in waiting if letter.state in ("queued", "held") and letter.route != "fork"]
+    with project.database(projects.key(folder), write=False) as db:
+        found = [Entry(db, session, unread.count(session.id)) for session in sessions]
+    return sorted(found, key=lambda entry: _ORDER.index(entry.session.state))
