@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 
 from . import counts
+from .commands import read_command
 from .lines import ERROR, plural, trouble
 from .parsers.table import RUNNERS
+from .rulebook import Rulebook
+from .shell import Unparsable
 from .terminal import visible_lines
 
 TYPE_CHECKING = False
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 MOST_FINDINGS = 500
 _ENDING = 40_000  # characters, which is more than a filtered report has
 # These change how a run is reported or when it stops, not which tests it is about.
-_MANNER = frozenset("-q -qq -v -vv -vvv -x -s -ra -rA -rf -b --quiet --silent --verbose --exitfirst --".split())
+_MANNER = frozenset("-q -qq -v -vv -vvv -x -s -ra -rA -rf --quiet --silent --verbose --exitfirst".split())
 _MANNER_STARTS = ("--tb=", "--color", "--no-color", "--no-header", "--maxfail=", "--durations=", "--nocapture")
 _CUT_SHORT = ("\npanic: ", "[build failed]", "[setup failed]", "KeyboardInterrupt", "Interrupted: ", "\nBail out!")
 
@@ -45,10 +48,20 @@ def _reads_log(source: Source) -> bool:
 
 
 def plain_command(reading: Reading) -> str:
-    return " && ".join(
-        " ".join(w for w in [*source.variables, *source.words] if w not in _MANNER and not w.startswith(_MANNER_STARTS))
-        for source in _checking(reading)
-    )
+    return " && ".join(map(_plain, _checking(reading)))
+
+
+def _plain(source: Source) -> str:
+    words = [word for word in source.words if word not in _MANNER and not word.startswith(_MANNER_STARTS)]
+    return " ".join([*source.variables, *words]).removesuffix(" --")
+
+
+def command_of(line: str, user_rules: str) -> str:
+    """The `command` that a check made by this command line has."""
+    try:
+        return plain_command(read_command(line, Rulebook(user_rules)))
+    except Unparsable:
+        return ""
 
 
 def read(reading: Reading, run: Run, text: str, short: str, exit_code: int | None) -> Check | None:

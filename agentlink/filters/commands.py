@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import shell
-from .launchers import unwrap
+from .launchers import is_assignment, unwrap
 from .parsers.table import LISTINGS
 from .rule import Rule, has_argument
 from .rulebook import Rulebook
@@ -122,7 +122,7 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
         selected |= commands[at][0] in SELECTORS
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))
-    source.variables = [word for word in written[at][: -len(commands[at])] if word.partition("=")[0].isupper()]
+    source.variables = [word for word in written[at][: -len(commands[at])] if is_assignment(word)]
     source.is_piped = at < len(commands) - 1
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
     source.is_content |= selected and source.parser not in ("log", "paths", "grep")

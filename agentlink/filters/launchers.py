@@ -58,7 +58,7 @@ NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier
 def unwrap(words: list[str]) -> list[str]:
     """The innermost command, with its program reduced to a plain name. Empty if the words only set variables."""
     while True:
-        words = words[next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words)) :]
+        words = words[next((n for n, word in enumerate(words) if not is_assignment(word)), len(words)) :]
         if not words:
             return words
         named = [_program_name(words[0]), *words[1:]]
@@ -68,7 +68,7 @@ def unwrap(words: list[str]) -> list[str]:
         words = inner
 
 
-def _is_assignment(word: str) -> bool:
+def is_assignment(word: str) -> bool:
     name, equals, _ = word.partition("=")
     return bool(equals) and name.isidentifier()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import fast, projects
+from .. import projects
 from ..files import as_list, as_text
 from ..redact import mask
 
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from .output import Output
 
 _COLUMNS = (
-    "number, id, agent, session, created_at, call, command, folder, worktree, branch, verdict, summary, ran, "
-    "is_whole, is_led"
+    "number, id, agent, session, created_at, command, folder, worktree, branch, verdict, summary, ran, is_whole, is_led"
 )
 _FAILURE_COLUMNS = "number, check_number, name, error, signature, digest, details, is_test"
 _MOST_FAILURES = 1000
@@ -31,16 +30,15 @@ class Check:
         self.agent: str = row[2]
         self.session: str = row[3]
         self.created_at: float = row[4]
-        self.call: str = row[5]  # a digest of the command line as it was written
-        self.command: str = row[6]  # without launchers, pipes and flags of manner, such as "pytest tests/api"
-        self.folder: str = row[7]  # where it ran
-        self.worktree: str = row[8]
-        self.branch: str = row[9]
-        self.verdict: str = row[10]  # passed, failed or unknown
-        self.summary: str = row[11]  # such as "1 failed, 40 passed", "3 errors" or "exit code 2"; may be ""
-        self.ran: int = row[12]  # tests
-        self.is_whole = bool(row[13])  # its tests ran to their end, and each one that failed is named
-        self.is_led = bool(row[14])  # its output began with what had changed since the run before
+        self.command: str = row[5]  # without launchers, pipes and flags of manner, such as "pytest tests/api"
+        self.folder: str = row[6]  # where it ran
+        self.worktree: str = row[7]
+        self.branch: str = row[8]
+        self.verdict: str = row[9]  # passed, failed or unknown
+        self.summary: str = row[10]  # such as "1 failed, 40 passed", "3 errors" or "exit code 2"; may be ""
+        self.ran: int = row[11]  # tests
+        self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
+        self.is_led = bool(row[13])  # its output began with what had changed since the run before
         self.failing: list[str] = []  # names; only `team.failures` fills this in
 
 
@@ -58,16 +56,12 @@ class Failure:
         self.is_test = bool(row[7])
 
 
-def call_of(command: str) -> str:
-    return fast.digest(command.strip())
-
-
 def folder_of(output: Output, reading: Reading) -> str:
     """A client may report the folder from before the command's own `cd`, or from after it."""
     target = os.path.normpath(os.path.expanduser(reading.folder))
     is_there = output.ran_in.endswith(f"/{target}")
     folder = output.ran_in if is_there else os.path.join(output.ran_in, target)
-    return _clean(os.path.realpath(folder.replace("\0", "")), 4096)
+    return as_stored(os.path.realpath(folder.replace("\0", "")), 4096)
 
 
 def as_data(output: Output, reading: Reading, *, is_led: bool) -> dict[str, Any]:
@@ -77,27 +71,38 @@ def as_data(output: Output, reading: Reading, *, is_led: bool) -> dict[str, Any]
     return {**data, "folder": folder_of(output, reading), "is_led": is_led, "failures": failures}
 
 
-def _clean(value: object, longest: int = 2000) -> str:
+def as_stored(value: object, longest: int = 2000) -> str:
     return mask(as_text(value)[: longest * 2]).replace("\0", " ").replace("\n", " ")[:longest]
 
 
 def save(db: Database, output: Output) -> None:
     """Nothing in `output.check` is trusted, as it may come from the spool."""
     data = output.check
-    folder = _clean(data.get("folder"), 4096)
+    folder = as_stored(data.get("folder"), 4096)
     worktree = projects.worktree(folder if projects.is_repository(folder) else output.cwd)
     verdict = data["verdict"] if data.get("verdict") in ("passed", "failed") else "unknown"
     ran = min(max(data["ran"], 0), 10**9) if type(data.get("ran")) is int else 0
     number = db.run(
-        f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 14})",
-        *(output.id, output.agent, output.session, output.created_at, call_of(output.command)),
-        *(_clean(data.get("command")), folder, _clean(worktree, 4096), _clean(projects.branch(worktree)), verdict),
-        *(_clean(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
+        f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 13})",
+        *(output.id, output.agent, output.session, output.created_at),
+        *(
+            as_stored(data.get("command")),
+            folder,
+            as_stored(worktree, 4096),
+            as_stored(projects.branch(worktree)),
+            verdict,
+        ),
+        *(as_stored(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
     ).lastrowid
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:
         if len(as_list(row)) == 6:
             insert = f"INSERT INTO failures ({_FAILURE_COLUMNS}) VALUES (NULL{', ?' * 7})"
-            db.run(insert, number, *map(_clean, row[:5]), row[5] is True)
+            db.run(insert, number, *map(as_stored, row[:5]), row[5] is True)
+
+
+def settle(db: Database, check: Check) -> None:
+    change = "UPDATE checks SET is_settled = 1, session = ?, created_at = ? WHERE number = ?"
+    db.run(change, check.session, check.created_at, check.number)
 
 
 def remove(db: Database, id: str) -> None:

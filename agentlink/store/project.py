@@ -58,7 +58,7 @@ MIGRATIONS = (
         # A hook has yet to look at a check that is not settled. A later run has cleared a failed one, or repeated it.
         """CREATE TABLE checks (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, session TEXT NOT NULL,
-            created_at REAL NOT NULL, call TEXT NOT NULL, command TEXT NOT NULL, folder TEXT NOT NULL,
+            created_at REAL NOT NULL, command TEXT NOT NULL, folder TEXT NOT NULL,
             worktree TEXT NOT NULL, branch TEXT NOT NULL, verdict TEXT NOT NULL, summary TEXT NOT NULL,
             ran INTEGER NOT NULL, is_whole INTEGER NOT NULL, is_led INTEGER NOT NULL,
             is_settled INTEGER NOT NULL DEFAULT 0, is_cleared INTEGER NOT NULL DEFAULT 0)""",

@@ -65,7 +65,7 @@ def _update(db: Database, old: Check, check: Check, current: list[Failure]) -> l
 def _shows_passing(check: Check, old: Check, failure: Failure, covers: bool) -> bool:
     """Whether a test that `check` does not name as failing was among those that it ran."""
     if covers and check.verdict == "passed" and not check.ran:
-        return check.call == old.call and not old.ran  # neither has counts, so the exit code is all there is
+        return not old.ran  # neither has counts, so the exit code is all there is
     if not check.is_whole:
         return False
     if covers:
@@ -84,7 +84,7 @@ def _is_wider(check: Check, old: Check) -> bool:
     """`pytest` and `pytest tests` run all that `pytest tests/test_cart.py -k refund` does."""
     if not (check.ran >= old.ran > 0 and check.folder == old.folder and _continues(old.command, check.command)):
         return False
-    rest = old.command[len(check.command) :].split()
+    rest = old.command[len(check.command) :].removeprefix(" -- ").split()
     # Any other flag may switch tests on, and a bare word may be another target: `make` is not `make test`.
     picks = [
         before in _PICKS_TESTS or word in _PICKS_TESTS or _is_path(word) for before, word in zip(["", *rest], rest)

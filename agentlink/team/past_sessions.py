@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
 
 MOST_TURNS = 300  # of one session, from its end
+_SHORTEST_RESULT = 120  # a shorter answer to "thanks", with no file changed, is no new outcome
 _BATCH = 20  # turns in one transaction, for which hooks have to wait
 
 
@@ -90,11 +91,12 @@ def learn(db: Database, session: Session, is_private: Callable[[str], bool]) -> 
 
 
 def _record(db: Database, session: Session, turn: _Turn, task: str, files: list[str]) -> None:
+    if not turn.task and not files and len(turn.answer) < _SHORTEST_RESULT:
+        return
     turns.record_decisions(db, _origin(session, turn.began, files), turn.prompt, by_user=True)
     origin = _origin(session, turn.ended, files)
     turns.record_decisions(db, origin, turn.answer, by_user=False)
-    # "Thanks" and its answer are not the task's outcome; "continue" leads to work.
-    if task and (turn.task or files or len(turn.answer) > len(task)):
+    if task:
         turns.record(db, origin, task, turn.answer)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from .. import config, fast, projects
 from ..memory import workers
 from ..outputs import checks
-from ..redact import mask
 from ..store import project, said
 from . import naming
 
@@ -15,11 +14,12 @@ if TYPE_CHECKING:
     from ..outputs.checks import Check
     from ..outputs.output import Output
     from ..store.database import Database
+    from ..store.said import Who
 
 
-def seen_key(command: str, digest: str) -> str:
+def _seen_key(command: str, digest: str) -> str:
     """For `said`. By command, since one that asks for a single test is run to see its details."""
-    return f"failure {fast.digest(f'{mask(command)} {digest}')}"
+    return f"failure {fast.digest(f'{checks.as_stored(command)} {digest}')}"
 
 
 class Earlier:
@@ -39,7 +39,7 @@ class Earlier:
             if database := self._database():
                 with database as db:
                     self._seen = _held_by_reader(db, self._output.agent, self._output.session)
-        return seen_key(command, digest) in self._seen
+        return _seen_key(command, digest) in self._seen
 
     def changes(self, reading: Reading) -> str:
         database = self._database() if reading.is_whole else None
@@ -47,7 +47,7 @@ class Earlier:
             return ""
         output = self._output
         with database as db:
-            place = (mask(reading.command), checks.folder_of(output, reading))
+            place = (checks.as_stored(reading.command), checks.folder_of(output, reading))
             before = _run_before(db, output.agent, output.session, *place, output.created_at)
             names = [finding.name for finding in reading.findings if finding.is_test]
             return _delta(db, before, names, reading.ran) if before else ""
@@ -66,6 +66,19 @@ def note(db: Database, check: Check) -> str:
         return ""
     before = _run_before(db, check.agent, check.session, check.command, check.folder, check.created_at)
     return _delta(db, before, _failing(db, check), check.ran) if before else ""
+
+
+def shown_keys(db: Database, check: Check) -> list[str]:
+    """For `said`, once the output has reached a context."""
+    return [_seen_key(check.command, f.digest) for f in checks.failures_of(db, check) if f.details == "shown"]
+
+
+def note_of_unseen(db: Database, who: Who, check: Check) -> str:
+    """In case the filter took this reader for another, as it may a teammate that has woken up."""
+    skipped = [failure for failure in checks.failures_of(db, check) if failure.details == "skipped"]
+    if all(said.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
+        return ""
+    return f"[agentlink] The omitted details were shown to another agent, not to you: recall {check.id} has them."
 
 
 def _run_before(db: Database, agent: str, session: str, command: str, folder: str, at: float) -> Check | None:

@@ -39,6 +39,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if not event:
         return None
     event.takes_command = event.kind == "before_tool" and bool(event.command)
+    event.printed = as_text(payload.get("tool_response")) if event.command else ""  # it comes with no exit code
     if payload.get("tool_name") == "apply_patch" and event.kind != "permission":
         result = as_text(payload.get("tool_response"))
         if not result or "Success. Updated" in result:
