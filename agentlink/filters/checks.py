@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .lines import Run
 
 MOST_FINDINGS = 500
+_SUMMARY_LINES = 8  # beside the counts of tests, these may tell of a suite that did not load or a missed threshold
 _ENDING = 40_000  # characters, which is more than a filtered report has
 # These change how a run is reported or when it stops, not which tests it is about.
 _MANNER = frozenset("-q -qq -v -vv -vvv -x -s -ra -rA -rf --quiet --silent --verbose --exitfirst".split())
@@ -79,7 +80,7 @@ def read(reading: Reading, run: Run, text: str, short: str, exit_code: int | Non
         check.verdict, check.findings, tests = "passed", [], 0  # such as a test that is expected to fail
     elif tally.failed or check.findings or (exit_code and reading.owns_exit_code):
         check.verdict = "failed"
-    elif check.ran and not exit_code and ERROR not in map(trouble, visible_lines(text[-600:])[-3:]):
+    elif check.ran and not exit_code and _ends_well(text, sources, runners):
         check.verdict = "passed"
     if check.ran and check.verdict != "unknown":
         was_stopped = check.verdict == "failed" and any(sign in text for sign in _CUT_SHORT)
@@ -87,6 +88,12 @@ def read(reading: Reading, run: Run, text: str, short: str, exit_code: int | Non
         check.is_whole = tests >= tally.failed and not (was_stopped or may_lack_names)
     check.summary = _summary(check, tally, exit_code if reading.owns_exit_code else None)
     return check
+
+
+def _ends_well(text: str, sources: list[Source], runners: list[str]) -> bool:
+    """With no exit code to go by. Only pytest has its whole verdict on one line, which is enough by itself."""
+    has_end = runners == ["pytest"] or all(source.keeps_end for source in sources)
+    return has_end and ERROR not in map(trouble, visible_lines(text[-2000:])[-_SUMMARY_LINES:])
 
 
 def _summary(check: Check, tally: counts.Counts, exit_code: int | None) -> str:

@@ -27,13 +27,14 @@ LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell
 class Source:
     """One program whose output is in the text."""
 
-    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "variables")
+    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables")
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words, self.rule = words, rule
         self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in LIVE_FLAGS)
         self.is_piped = False
+        self.keeps_end = True  # no pipe has taken any of its last lines
         self.variables: list[str] = []  # the NAME=value words in front of it
 
     @property
@@ -124,6 +125,7 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
     source = Source(commands[at], rulebook.find(commands[at]))
     source.variables = [word for word in written[at][: -len(commands[at])] if is_assignment(word)]
     source.is_piped = at < len(commands) - 1
+    source.keeps_end = not selected and all(words[0] != "head" for words in commands[at + 1 :])
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
     source.is_content |= selected and source.parser not in ("log", "paths", "grep")
     for words in commands[:at]:

@@ -18,6 +18,8 @@ _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e\u200b]+|(?:#|//).*)*")  # `cat a b
 _OPENS_JSON = re.compile(r"\{|\[\s*[{\]]")
 _ITEM = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])(?:\s+(?:\[[ xX]\]\s+)?|$)")
 _BREAK = re.compile(r" {0,3}([-*_])(?: *\1){2,} *$")
+_FENCED_JSON = re.compile(r"(?s)(\s*)```\w*(\n\s*[{\[].*[}\]],?)\s*```")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) ")
 
 
@@ -28,9 +30,11 @@ class BadLine(Exception):
 
 def rows_of(data: bytes) -> Iterator[Row]:
     """JSON Lines, a JSON array or a Markdown list, whatever the file is called."""
-    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOUR.sub("", _decoded(data)).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     if conflict := _CONFLICT.search(text):
         raise BadLine(_line_at(text, conflict.start()), "it is part of a merge conflict; resolve that")
+    if fenced := _FENCED_JSON.fullmatch(text.rstrip()):  # as it is copied from a chat
+        text = fenced[1] + fenced[2]
     start = _after_gap(text, 0)
     if _OPENS_JSON.match(text, start):
         return _from_json(text, start)
@@ -74,13 +78,22 @@ def _from_json(text: str, at: int) -> Iterator[Row]:
         try:
             value, at = decoder.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
-            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "too large or deep"
-            raise BadLine(number, f"it is not valid JSON ({cause}); correct or delete it") from None
+            raise BadLine(number, f"it is not valid JSON ({_cause(error)}); correct or delete it") from None
         if not isinstance(value, dict):
             raise BadLine(number, 'it is not a JSON object; write it as {"text": "…"}')
         yield number, {key.strip().lower(): held for key, held in value.items()}
     if in_array:
         raise BadLine(number, "the array ends here with no ], so the file may be cut short; complete it")
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "too large or deep"
+    is_after_comma = error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos : error.pos + 1] in (
+        "}",
+        "]",
+    )
+    return "a trailing comma" if is_after_comma else error.msg.removesuffix(" at")
 
 
 def _from_markdown(text: str) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 from ..redact import mask
 from . import dates, formats, keeping, shelf
@@ -48,11 +49,11 @@ def _memory(row: dict[str, Any]) -> Memory:
     text = _text(row, "text", MAX_CHARACTERS)
     if not text:
         raise ValueError('it has no "text"; add one or delete the line')
-    written = _text(row, "kind") or "note"
+    written = _keyword(row, "kind") or "note"
     kind = next((kind for kind in KINDS if written.lower() in (kind, f"{kind}s")), "")
     if not kind:
         raise ValueError(f"the kind {written!r} is unknown; use one of {', '.join(KINDS)}")
-    memory = Memory(kind, text, role=_text(row, "role"), files=_list(row, "files"))
+    memory = Memory(kind, text, role=_keyword(row, "role"), files=_list(row, "files"))
     memory.id = _text(row, "id")
     if memory.id and (not _ID.fullmatch(memory.id) or mask(memory.id) != memory.id):
         raise ValueError("the id must be up to 80 letters, digits or _.:@+- and not start with o- or q-; change it")
@@ -76,6 +77,10 @@ def _text(row: dict[str, Any], key: str, longest: int = _LONGEST_LABEL) -> str:
     if len(text) > longest:
         raise ValueError(f'"{key}" is over {longest:,} characters; shorten or split it')
     return text if key == "text" else " ".join(text.split())
+
+
+def _keyword(row: dict[str, Any], key: str) -> str:
+    return unicodedata.normalize("NFKC", _text(row, key)).rstrip(".")
 
 
 def _list(row: dict[str, Any], key: str) -> list[str]:

@@ -50,6 +50,9 @@ class Transfer(HomeTest):
             "UTF-16": text.encode("utf-16"),
             "Windows-1252": text.encode("cp1252"),
             "blank lines and comments": "# ours\n\n" + text.replace("\n", "\n \n"),
+            "in a fence": f"```json\n{text}```\n",
+            "from a web page": text.replace(" ", "\xa0"),
+            "loose keywords": text.replace('"rule"', '"Rules."').replace("backend", "ｂａｃｋｅｎｄ"),
             "an array": json.dumps(ROWS, indent=2),
             "other keys": text.replace('"created_at"', '"createdAt"').replace('"text"', '"Text"'),
         }
@@ -62,6 +65,7 @@ class Transfer(HomeTest):
     def test_a_bad_line_is_named_and_nothing_is_imported(self):
         bad = {
             '{"text": "cut sho': "not valid JSON",
+            '{"text": "x",}': "trailing comma",
             '{"kind": "rule"}': 'no "text"',
             '{"text": "x", "kind": "wish"}': "'wish' is unknown",
             '{"text": "x", "created_at": "01/02/2024"}': "day or the month first",
@@ -108,7 +112,7 @@ class Transfer(HomeTest):
     def test_a_markdown_list_gives_one_rule_for_each_item(self):
         page = (
             "---\ntitle: Ours\n---\n# House rules\n\nSome prose.\n\n- Use pnpm,\nnever npm.\n  - also in CI\n"
-            "* [x] Write tests\n\n```\n- not a rule\n```\n<!--\n- nor this\n-->\n1. Squash merges\n"
+            "\x1b[1m* [x] Write tests\x1b[0m\n\n```\n- not a rule\n```\n<!--\n- nor this\n-->\n1. Squash merges\n"
         )
         self.assertEqual((self.take(page)["added"], self.take(page)["added"]), (3, 0))
         with self.database() as db:
