@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import agents, envelope, projects
 from ..records import Damage, Message, Session, iso_time
 from ..sessions import reading
-from ..sessions.directory import Directory, caption
+from ..sessions.directory import Directory, caption, find
 from .wording import ago, count, one_line
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ def _clipped(text: str, size: int) -> str:
 
 class Transcript:
     def __init__(self, name: str, last: int, before: int | None = None, actions: bool = False) -> None:
-        self.session = Directory().find(name)
+        self.session = find(name)
         self._excerpt = reading.read(self.session, last, before=before, actions=actions)
         self.warnings = warnings(self._excerpt.damage)
         if self.session.opening and not self._excerpt.messages and before is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from functools import partial
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Argument = tuple[str, dict[str, Any]]
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # a command is short-lived, and makes few cycles
 
 
 def _amount(text: str) -> float:
@@ -245,6 +248,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         return _dispatch(arguments)
     except AgentlinkError as error:
@@ -262,3 +266,5 @@ def main(arguments: list[str]) -> int:
         log.trouble("command", error)
         printing.warn(f"{type(error).__name__}: {error}; `agentlink doctor` may tell more")
         return 1
+    finally:
+        gc.freeze()  # or leaving would walk every object once more

@@ -6,17 +6,21 @@ import os
 import time
 from bisect import bisect_left
 
-from .. import agents, config, projects
+from .. import agents, config, fast, projects
 from ..errors import AgentlinkError, UsageError
 from ..records import Damage, Session
 from . import summaries
+from .tombstones import Tombstones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
+    from .summary_cache import SummaryCache
+
 _SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
+_WHOLE_ID = 36
 _SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
 
 
@@ -32,21 +36,36 @@ def caption(session: Session) -> str:
 
 
 class Directory:
-    """A snapshot of the clients' stores. A transcript is opened only when a result needs it."""
+    """A snapshot of the clients' stores, or of the session `id` in them. A transcript is opened only when needed."""
 
-    def __init__(self, agent_names: Sequence[str] = agents.NAMES) -> None:
+    def __init__(self, agent_names: Sequence[str] = agents.NAMES, id: str = "") -> None:
         self.damage = Damage()
         self._settings = config.load()
-        self._cache = summaries.Summaries()
-        self._names = {agent: agents.catalogue(agent).names() for agent in agent_names}
+        self._forgotten = Tombstones()
+        self._cache: SummaryCache | None = None
+        self._agents = agent_names
+        self._names: dict[str, dict[str, str]] = {}
         found: list[Session] = []
         for agent in agent_names:
-            known = agents.catalogue(agent).sessions()
-            found += known + [s for s in agents.presence(agent).open_sessions(known) if not s.path]
+            known = agents.catalogue(agent).sessions(id)
+            found += known + [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
         self._all = sorted(found, key=lambda session: -session.updated_at)
-        self._ids = sorted(session.id for session in found)
+        self._ids = [] if id else sorted([session.id for session in found])
+
+    def _open_cache(self) -> SummaryCache:
+        """Worth it only for many sessions, so it is imported only then."""
+        cache: SummaryCache = fast.load("sessions.summary_cache").SummaryCache(self._forgotten)
+        self._cache = cache
+        return cache
+
+    def _name(self, session: Session) -> str:
+        if session.agent not in self._names:
+            self._names[session.agent] = agents.catalogue(session.agent).names()
+        return self._names[session.agent].get(session.id, "")
 
     def _shorten(self, id: str) -> str:
+        if not self._ids:
+            return id
         at = bisect_left(self._ids, id)
         others = [other for other in self._ids[max(0, at - 1) : at + 2] if other != id]
         return id[: max([_SHORT_ID, *(len(os.path.commonprefix([id, other])) + 1 for other in others)])]
@@ -54,8 +73,10 @@ class Directory:
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
         for session in sessions:
             try:
-                if session.path:
+                if session.path and self._cache:
                     self._cache.fill(session)
+                elif session.path:
+                    summaries.summarise(session, self._forgotten)
             except (OSError, ValueError) as error:
                 if session.path not in self.damage.files:
                     self.damage.files.append(session.path)
@@ -64,10 +85,11 @@ class Directory:
                 if session.state == "closed":
                     continue
             if config.is_excluded(session.cwd, self._settings):
-                self._cache.forget(session)
+                if self._cache:
+                    self._cache.forget(session)
                 continue
-            if name := self._names[session.agent].get(session.id):
-                session.title = summaries.clip(name, self._cache.forgotten)
+            if name := self._name(session):
+                session.title = summaries.clip(name, self._forgotten)
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening
@@ -87,25 +109,26 @@ class Directory:
         since = time.time() - days * 86400 if days else float("-inf")
         closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]
         found: list[Session] = []
-        more = False
-        self._cache.load()
+        more, cache = False, self._open_cache()
         for session in self._described([s for s in self._all if s.state != "closed"] + closed):
             if not project or (session.cwd and projects.root(session.cwd) == project):
                 if more := bool(limit and len(found) == limit):
                     break
                 found.append(session)
-        self._cache.save()
+        cache.save()
         return found, more
 
     def find(self, name: str, rather_not: str = "") -> Session:
         """`rather_not` is the id of a session that a vague name does not mean while it could mean another."""
         agent, colon, rest = name.strip().partition(":")
-        agent, wanted = (agent.lower(), rest.strip()) if colon and agent.lower() in self._names else ("", name.strip())
+        agent, wanted = (agent.lower(), rest.strip()) if colon and agent.lower() in self._agents else ("", name.strip())
         if not agent and not wanted:
             raise UsageError("name a session by its id, title, branch or folder")
         matches = self._matches([s for s in self._all if agent in ("", s.agent)], wanted)
         if not matches and len(wanted) >= _SURE_PREFIX:
-            below = [s for each in self._names if agent in ("", each) for s in agents.catalogue(each).subagents(wanted)]
+            below = [
+                s for each in self._agents if agent in ("", each) for s in agents.catalogue(each).subagents(wanted)
+            ]
             matches = [*self._described(below, hidden=True)]
         matches = [session for session in matches if session.id != rather_not] or matches
         if len(matches) > 1:
@@ -120,9 +143,9 @@ class Directory:
         by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.startswith(lower)]
         if by_id and (len(wanted) >= _SURE_PREFIX or by_id[0].id == wanted):
             return [*self._described(by_id, hidden=len(by_id) == 1)]
-        self._cache.load()
+        cache = self._open_cache()
         visible = [*self._described(among)]
-        self._cache.save()
+        cache.save()
         words = " ".join(lower.split())
         exact = [s for s in visible if caption(s).casefold() == words]
         return exact or [s for s in visible if s in by_id or words in caption(s).casefold() or _is_place(s, wanted)]
@@ -131,6 +154,15 @@ class Directory:
 def _is_place(session: Session, wanted: str) -> bool:
     folder = session.cwd == wanted.rstrip("/") or wanted.casefold() in os.path.basename(session.cwd).casefold()
     return folder or wanted.casefold() in (session.branch or "").casefold()
+
+
+def find(name: str) -> Session:
+    """As `Directory.find`. A whole id needs no listing."""
+    if len(name) == _WHOLE_ID and name.replace("-", "").isalnum():
+        for agent in agents.NAMES:
+            if (directory := Directory([agent], name)).everything():
+                return directory.find(name)
+    return Directory().find(name)
 
 
 def look_up(agent: str, id: str, seat: str = "") -> Session | None:

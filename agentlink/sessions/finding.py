@@ -95,7 +95,7 @@ class Search:
             for entry in reading.newest_first(session, Damage(), False):
                 later = [*later[-_FOLLOWING:], entry.position]
                 if entry.position < end and self._query.closeness(entry.text):
-                    text = self._reach.text_of(entry, forgotten_at)
+                    (text,) = self._reach.texts_of([entry], forgotten_at)
                     rank = (self._query.has_every_word(text), self._query.closeness(text), not entry.inherited)
                     if rank > best_rank:
                         hit = Hit(session, int(not rank[0]), entry.position, reach.speaker(entry), entry.at, text)

@@ -37,6 +37,7 @@ FULL_TEXT = Index("messages", "text")
 END = 2**62  # as a cursor: nothing has been read since the transcript changed
 DONE = -1
 
+_CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
 
 
@@ -45,28 +46,25 @@ def database(*, write: bool = True) -> Database:
 
 
 def _stored(name: str) -> bytes:
-    """A file's name need not be UTF-8."""
-    return name.encode(errors="surrogatepass")
-
-
-def _loaded(name: bytes) -> str:
-    return name.decode(errors="surrogatepass")
+    return name.encode(*_CODEC)
 
 
 class Mark:
     """How far one transcript is indexed. It is read from its end, and `cursor` is the position reached."""
 
+    number: int  # 0 until it is stored
+    revision: int  # rises with each change, so that two processes cannot both make one
+    size: int
+    modified: float
+    hidden: int
+    cursor: int
+
     def __init__(self, row: Any) -> None:
-        self.number: int = row[0]  # 0 until it is stored
-        self.key: tuple[str, str] = row[1], _loaded(row[2])
-        self.revision: int = row[3]  # rises with each change, so that two processes cannot both make one
-        self.path = _loaded(row[4])
-        self.size: int = row[5]
-        self.modified: float = row[6]
-        self.cwd = _loaded(row[7])
-        self.root = _loaded(row[8])  # of its project, which a removed worktree no longer tells
-        self.hidden: int = row[9]
-        self.cursor: int = row[10]
+        self.number, agent, id, self.revision, path, self.size, self.modified, cwd, root, self.hidden, self.cursor = row
+        self.key: tuple[str, str] = agent, id.decode(*_CODEC)
+        self.path: str = path.decode(*_CODEC)
+        self.cwd: str = cwd.decode(*_CODEC)
+        self.root: str = root.decode(*_CODEC)  # of its project, which a removed worktree no longer tells
 
     @classmethod
     def blank(cls, session: Session) -> Mark:

@@ -31,12 +31,13 @@ _BATCH_SECONDS = 0.5
 
 
 class _Step:
-    """`rows` take the place of the transcript's indexed messages whose position is between `low` and `high`."""
+    """`entries` take the place of the transcript's indexed messages whose position is between `low` and `high`."""
 
     def __init__(self, session: Session, mark: Mark) -> None:
         self.session, self.mark = session, mark
         self.low = self.high = DONE
-        self.rows: list[tuple[int, str, bool, str, str, str]] = []
+        self.entries: list[Entry] = []
+        self.texts: list[str] = []  # theirs, as they may be stored
         self.characters = 0
 
 
@@ -118,11 +119,11 @@ class Indexer:
                 mark.cursor = END
         if mark.cursor != DONE and self._reach.covers(mark):
             self._read(step, until)
+            step.texts = self._reach.texts_of(step.entries, self._reach.tombstones.project_time(mark.project()))
 
     def _read(self, step: _Step, until: float) -> None:
         mark = step.mark
         step.high, mark.cursor = mark.cursor, DONE
-        forgotten_at = self._reach.tombstones.project_time(mark.project())
         newest = "SELECT max(position) FROM messages WHERE transcript = ? AND position < ?"
         known_up_to = self._db.rows(newest, mark.number, step.high)[0][0]
         for entry in reading.newest_first(step.session, Damage(), False, None if step.high == END else step.high):
@@ -131,10 +132,8 @@ class Indexer:
             if known_up_to is not None and entry.position <= known_up_to and self._is_indexed(mark, entry):
                 step.low = entry.position
                 return
-            origin, at = identity(entry)
-            text = self._reach.text_of(entry, forgotten_at)
-            step.rows.append((entry.position, origin, entry.inherited, reach.speaker(entry), at, text))
-            step.characters += len(text)
+            step.entries.append(entry)
+            step.characters += len(entry.text)
             if step.characters > _BATCH_CHARACTERS or time.monotonic() >= until:
                 step.low, mark.cursor = entry.position - 1, entry.position
                 return
@@ -158,8 +157,13 @@ class Indexer:
                 index.remove_messages(db, between, step.mark.number, step.low, step.high)
             last = db.rows("SELECT coalesce(max(number), 0) FROM messages")[0][0]
             for step in saved:
-                for row in step.rows:
-                    db.run("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", step.mark.number, *row)
+                for entry, text in zip(step.entries, step.texts):
+                    db.run(
+                        """INSERT INTO messages (transcript, position, origin, at, inherited, role, text)
+                           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+                        *(step.mark.number, entry.position, *identity(entry), int(entry.inherited)),
+                        *(reach.speaker(entry), text),
+                    )
             index.FULL_TEXT.add_after(db, last)
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 LONGEST_MESSAGE = 200_000
 _LONGEST_SECRET = 20_000  # masked past the cut too, since half a secret would not be recognised
+_BETWEEN = "\n\0\n"
 
 
 class Reach:
@@ -36,12 +37,14 @@ class Reach:
             self._projects[mark.cwd] = mark.project()
         return not self._project or self._projects[mark.cwd] == self._project
 
-    def text_of(self, entry: Entry, forgotten_at: str) -> str:
-        """Masked, and without what was forgotten. `forgotten_at` is when its project was."""
-        if forgotten_at and entry.at <= forgotten_at:
-            return ""
-        text = mask(entry.text[: LONGEST_MESSAGE + _LONGEST_SECRET]).replace("\0", " ")
-        return self.tombstones.scrub(text)[:LONGEST_MESSAGE]
+    def texts_of(self, entries: list[Entry], forgotten_at: str) -> list[str]:
+        """Masked, and without what was forgotten. `forgotten_at` is when their project was."""
+        most = LONGEST_MESSAGE + _LONGEST_SECRET
+        texts = ["" if forgotten_at and e.at <= forgotten_at else e.text[:most].replace("\0", " ") for e in entries]
+        masked = mask(_BETWEEN.join(texts)).split(_BETWEEN)  # several times quicker than one by one
+        if len(masked) != len(texts):  # something that looks like a key ran from one into the next
+            masked = [mask(text) for text in texts]
+        return [self.tombstones.scrub(text)[:LONGEST_MESSAGE] for text in masked]
 
 
 def describe(mark: Mark, session: Session) -> None:

@@ -85,7 +85,9 @@ class Tombstones:
         return self._projects.get(fast.digest(root), "") if self._projects else ""
 
     def scrub(self, text: str) -> str:
-        words = _words(text) if self._texts else []
+        if not self._texts:
+            return text
+        words = _words(text)
         anchors = {word: self._texts.get(_anchor(word), ()) for word in set(words) - self._plain_words}
         self._plain_words.update(word for word, known in anchors.items() if not known)
         if not any(anchors.values()):

@@ -25,14 +25,16 @@ def _silent_parent(line: bytes, uuid: bytes) -> bytes:
     """The parent of the line with this uuid, if it is plain without parsing that nothing is said in it; else b"".
 
     Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no
-    text can pass for one of these keys.
+    text can pass for one of these keys. `find` is used because on bytes it is much quicker than `in`.
     """
-    head = line[:_HEAD]
-    if not head.startswith(_PARENT) or not line.endswith(b"}") or b'"uuid":"%s"' % uuid not in line:
+    if not line.startswith(_PARENT) or not line.endswith(b"}") or line.rfind(b'"uuid":"%s"' % uuid) < 0:
         return b""
-    if b'"type":"tool_result"' in head or (b'"role":"assistant"' in head and b'"text"' not in line):
-        return head[len(_PARENT) :].partition(b'"')[0]
-    return b""
+    is_silent = (
+        line.find(b'"type":"tool_result"', 0, _HEAD) > 0
+        or line.find(b'"subtype":"turn_duration"', 0, _HEAD) > 0
+        or (line.find(b'"role":"assistant"', 0, _HEAD) > 0 and line.find(b'"text"') < 0)
+    )
+    return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_silent else b""
 
 
 def _branch(
@@ -45,7 +47,7 @@ def _branch(
             if not every and (parent := _silent_parent(line, wanted)):
                 wanted, end, before = parent, offset, damage.lines
                 continue
-            if (wanted or b'"uuid"') not in line:
+            if line.rfind(wanted or b'"uuid"') < 0:
                 jsonl.pass_over(line, damage)
                 if every:
                     yield offset, line, {}

@@ -45,14 +45,13 @@ def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
 
 def _may_be_speech(line: bytes) -> bool:
     """False only if that is plain without parsing. Most of a log is commands' output, and the model's view."""
-    head = line[:_HEAD]
-    if b'"type":"response_item"' in head or b'"type":"CommandExecution"' in head or b'"type":"token_count"' in head:
+    if line.find(b'"type":"response_item"', 0, _HEAD) > 0 or line.find(b'"type":"CommandExecution"', 0, _HEAD) > 0:
         return False
-    return _is_event(line)
+    return line.find(b'"type":"token_count"', 0, _HEAD) < 0 and _is_event(line)
 
 
 def _is_event(line: bytes) -> bool:
-    return b'"event_msg"' in line
+    return line.find(b'"event_msg"') >= 0
 
 
 def _records(

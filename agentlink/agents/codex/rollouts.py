@@ -18,17 +18,17 @@ _ID_LENGTH = 36
 _TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
 
 
-def _walk(folder: str, depth: int) -> Iterator[str]:
-    for name in files.names_in(folder):
-        if name.endswith((".jsonl", ".jsonl.zst")):
-            if name.startswith("rollout-"):
-                yield f"{folder}/{name}"
-        elif depth:
-            yield from _walk(f"{folder}/{name}", depth - 1)
-
-
 def every_path() -> list[str]:
-    return [*_walk(home("sessions"), 3), *_walk(home("archived_sessions"), 3)]
+    found = []
+    folders = [(home("sessions"), 3), (home("archived_sessions"), 3)]  # with how much deeper to look
+    for folder, depth in folders:
+        for name in files.names_in(folder):
+            if name.endswith((".jsonl", ".jsonl.zst")):
+                if name.startswith("rollout-"):
+                    found.append(f"{folder}/{name}")
+            elif depth:
+                folders.append((f"{folder}/{name}", depth - 1))
+    return found
 
 
 def ids_of(path: str) -> tuple[str, str]:
