@@ -11,8 +11,6 @@ from ..store import project, said
 from ..store.database import Database
 from . import place
 
-_SHORTEST_RESULT = 120  # a shorter answer to "thanks", with no file changed, is no new outcome
-
 
 def handle(event: Event, reply: Reply) -> None:
     if not (folder := place.folder(event)):
@@ -54,7 +52,7 @@ class _Work:
         # A teammate's later turns have no event at their start. A main agent's are those of a Stop hook.
         is_wanted = worker.turn in ("task", "steering") or bool(worker.actor)
         if is_wanted and worker.task and config.load()["memory"]:
-            if worker.turn == "steering" and len(answer) < _SHORTEST_RESULT:
+            if worker.turn == "steering" and len(answer) < turns.SHORTEST_RESULT:
                 answer = answer if any(edit.at >= worker.updated_at for edit in changes) else ""
             origin = self._origin(changes)
             stored = turns.record_decisions(db, origin, worker.prompt, by_user=True)

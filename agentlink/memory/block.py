@@ -82,10 +82,10 @@ class Block:
 
     def add_full(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
-        first, _, rest = memory.text.partition("\n")
+        first, *rest = self.marks.text_of(memory).split("\n", 2 if memory.kind == "summary" else 1)
         text = terms.clip(first, _FULL_CHARACTERS)
-        if rest.strip():
-            text += "\n  " + terms.clip(rest, max(_BRIEF_CHARACTERS, _FULL_CHARACTERS - len(text)))
+        for part in filter(str.strip, rest):
+            text += "\n  " + terms.clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
         return self._is_new(item) and self._add(
             heading, item, _origin(memory) + self.marks.of(memory), text + _files(memory)
         )
@@ -93,9 +93,8 @@ class Block:
     def add_brief(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
         kind = [memory.kind] if memory.kind not in ("task", "commit") else []
-        return self._is_new(item) and self._add(
-            heading, item, kind + self.marks.of(memory), terms.clip(memory.headline, _BRIEF_CHARACTERS)
-        )
+        line = terms.clip(self.marks.text_of(memory).partition("\n")[0], _BRIEF_CHARACTERS)
+        return self._is_new(item) and self._add(heading, item, kind + self.marks.of(memory), line)
 
     def _is_new(self, item: Ranked) -> bool:
         """Whether it says something that no earlier item does."""

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 GONE = "[forgotten]"
 _SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
+_SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
 _COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"), ("notes", "text"))
 
 
 def passages(memory: Memory) -> list[str]:
     """Its text as other records may quote it."""
-    parts = [memory.text, *memory.text.split(OUTCOME)]
+    task, _, outcome = memory.text.partition(OUTCOME)
+    outcome = outcome.partition("\n")[0]
+    parts = [memory.text, task, outcome if len(outcome) >= _SHORTEST_OUTCOME else ""]
     return list(dict.fromkeys(" ".join(part.split()).rstrip("…") for part in parts if part.strip(" …")))
 
 
@@ -57,16 +60,20 @@ def forget(db: Database, memory: Memory) -> None:
     quoted = passages(memory)
     _bury(db, memory)
     keeping.remove(db, memory)
-    for other in shelf.select(db, "author != 'user' AND kind IN ('task', 'summary', 'decision', 'fix')"):
-        if memory.kind != "summary" and (text := _scrubbed(other.text, quoted)) != other.text:
+    changed = [memory]
+    for other in shelf.select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')"):
+        is_part = other.kind == "decision" and other.session == memory.session and other.text in memory.text
+        if (text := "" if is_part else _scrubbed(other.text, quoted)) != other.text:
             _bury(db, other)  # or else `learn` would write it out again
             keeping.remove(db, other)
             other.text = text
+            changed.append(other)
             if terms.telling(text.replace(GONE, "")):
                 keeping.insert(db, other)
-    if memory.kind == "task" and memory.session:
-        db.run("DELETE FROM tombstones WHERE digest = ?", turns.summary_source(memory))
-        turns.summarise(db, memory)
+    for origin in changed:
+        if summary := shelf.from_source(db, turns.summary_source(origin)):
+            keeping.remove(db, summary)
+            turns.summarise(db, origin)
     for table, column in _COPIES:
         for (text,) in db.rows(f"SELECT DISTINCT {column} FROM {table}"):
             if (clean := _scrubbed(text, quoted)) != text:

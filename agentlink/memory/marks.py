@@ -1,4 +1,6 @@
-"""What a reader should know before trusting a memory: its files are gone, or its work is not in this checkout."""
+"""What a reader should know before trusting a memory: its files are gone, its work is not in this checkout,
+or it quotes a decision that no longer holds.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
     from .record import Memory
 
+_MOST_REPLACED = 50
 _MOST_ASKED = 3  # branches that one briefing asks git about; the others are only named, until a later one
 
 
@@ -24,6 +27,14 @@ class Marks:
         self._merged: dict[str, bool | None] = {}
         self._learned: dict[str, str] = {}
         self._exists: dict[str, bool] = {}
+        replaced = "SELECT text FROM memories WHERE kind = 'decision' AND replaced_by != '' ORDER BY created_at DESC"
+        self._replaced = [text.rstrip(".") for (text,) in db.rows(f"{replaced} LIMIT ?", _MOST_REPLACED)]
+
+    def text_of(self, memory: Memory) -> str:
+        text = memory.text
+        for decision in self._replaced if memory.kind in ("task", "summary") else ():
+            text = text.replace(decision, "[a decision that was later replaced]")
+        return text
 
     def of(self, memory: Memory) -> list[str]:
         if memory.branch and memory.branch != self._branch:

@@ -72,7 +72,7 @@ def named_files(paths: set[str], words: set[str]) -> set[str]:
 
 def rank(db: Database, task: str, role: str, now: float, candidates: int) -> list[Ranked]:
     """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
-    task, role = task[:_TASK_CHARACTERS], role.lower()
+    task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
     words, stems = terms.telling(task), terms.stems(task)
     scores = _matches(db, words, now, candidates) if words else {}
     found = shelf.numbered(db, list(scores))
@@ -95,7 +95,7 @@ def rank(db: Database, task: str, role: str, now: float, candidates: int) -> lis
             "same files": sqrt(sum([shares.get(path, 0) for path in memory.files])),
             "files": log(1 + len(memory.files)),
             "length": log(1 + len(memory.text)),
-            "stated": memory.kind in _STATED,
+            "stated": memory.kind in _STATED and memory.number in scores,
         }
         ranked.append(Ranked(memory, {name: _WEIGHTS[name] * value for name, value in values.items()}))
     return sorted(ranked, key=lambda item: (-item.score, -item.memory.created_at, item.memory.id))

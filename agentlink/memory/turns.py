@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
 
+SHORTEST_RESULT = 120  # a shorter answer, with no file changed, may be no more than "Noted."
 _OUTCOME_CHARACTERS = 700
 _MOST_DECISIONS = 5  # of one message; more is a pasted document
 _DECISIONS_COMPARED = 200
@@ -39,6 +40,8 @@ def record(db: Database, origin: Memory, task: str, answer: str, actor: str = ""
         memory.files = list(dict.fromkeys(earlier.files + memory.files))
         if not outcome or memory.created_at < earlier.created_at:
             outcome, memory.created_at = earlier.text.partition(OUTCOME)[2], earlier.created_at
+    elif not memory.files and len(outcome) < SHORTEST_RESULT and keeping.twin(db, origin.sibling("decision", task)):
+        return None  # the prompt was a decision and nothing more
     memory.text += OUTCOME + outcome if outcome else ""
     memory.role = memory.role or roles.from_paths(memory.files)
     return keeping.add(db, memory)

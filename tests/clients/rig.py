@@ -173,9 +173,9 @@ class Machine:
         )
         return self._processes[-1]
 
-    def headless(self, client, prompt, *arguments, **options):
+    def headless(self, client, prompt, *arguments, cwd=None, **options):
         """Run one turn with no terminal, and return the session's id."""
-        done = self.home.run(client.headless_command(*arguments, **options), stdin=prompt)
+        done = self.home.run(client.headless_command(*arguments, **options), stdin=prompt, cwd=cwd)
         assert done.returncode == 0, done.stdout + done.stderr
         return client.session_of(done.stdout)
 

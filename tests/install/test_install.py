@@ -69,7 +69,7 @@ class Install(InstallTest):
 
     def test_messaging_is_allowed_only_when_asked_for(self):
         self.succeed("install")
-        self.assertEqual(self.allowed(), {"list_sessions", "read_session", "search", "recall"})
+        self.assertEqual(self.allowed(), {"list_sessions", "read_session", "search", "recall", "remember"})
         self.assertIn("own permissions", self.succeed("install", "--allow-messaging"))
         self.assertLessEqual({"ask_session", "tell_session"}, self.allowed())
 

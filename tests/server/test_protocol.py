@@ -29,10 +29,13 @@ class Protocol(HomeTest):
         self.assertEqual((error["code"], error["data"]["requested"]), (-32022, "1"))
         self.assertEqual(self.client.request("ping", _meta={VERSION_KEY: "2026-07-28"})["error"]["code"], -32602)
 
-    def test_only_the_messaging_tools_are_not_read_only(self):
+    def test_the_annotations_keep_messaging_and_forgetting_behind_a_prompt(self):
         tools = self.client.request("tools/list")["result"]["tools"]
         writing = {tool["name"] for tool in tools if not tool["annotations"]["readOnlyHint"]}
-        self.assertEqual(writing, {"ask_session", "tell_session"})
+        self.assertEqual(writing, {"ask_session", "tell_session", "remember", "forget"})
+        hints = {tool["name"]: tool["annotations"] for tool in tools}
+        self.assertEqual({name for name in hints if hints[name]["openWorldHint"]}, {"ask_session", "tell_session"})
+        self.assertEqual({name for name in hints if hints[name]["destructiveHint"]}, {"forget"})
         self.assertLess(len(json.dumps(tools, separators=(",", ":"))), 5000)
 
     def test_bad_input_gets_its_error_and_the_server_goes_on(self):
