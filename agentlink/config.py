@@ -48,7 +48,7 @@ def _stored() -> dict[str, Any]:
     path = paths.store("config.json")
     try:
         with open(path, "rb") as file:
-            text = file.read().decode().removeprefix("\ufeff")
+            text = files.decode_edited(file.read())
         values = fast.loads(text) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):
         return {}

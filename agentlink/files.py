@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO, Any
 
+_UNFINISHED = ".agentlink.tmp"
 _PIECE_BYTES = 2**20
 
 
@@ -20,6 +21,15 @@ def read_text(path: str) -> str:
             return file.read().decode(errors="replace").removeprefix("\ufeff")
     except OSError:
         return ""
+
+
+def decode_edited(data: bytes) -> str:
+    """The text of a file that a person wrote. Raises ValueError, with the cause."""
+    try:
+        return data.decode().lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8") from None
 
 
 def read_object(path: str) -> dict[str, Any]:
@@ -105,7 +115,7 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:
     """Write a file so that a reader sees all of the old text or all of the new, and a symlink stays one."""
     path = os.path.realpath(path)
-    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    temporary = f"{path}.{os.urandom(4).hex()}{_UNFINISHED}"
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         write_all(descriptor, data)
@@ -116,3 +126,11 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False)
     finally:
         os.close(descriptor)
         remove(temporary)
+
+
+def remove_unfinished(path: str) -> None:
+    """What `replace` left beside a file when it was killed."""
+    folder, name = os.path.split(os.path.realpath(path))
+    for other in names_in(folder):
+        if other.startswith(f"{name}.") and other.endswith(_UNFINISHED):
+            remove(os.path.join(folder, other))

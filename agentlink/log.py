@@ -23,7 +23,7 @@ def trouble(where: str, error: BaseException) -> None:
         paths.make_store_folder()
         path = paths.store("log")
         if files.size_of(path) > MAX_BYTES:
-            files.replace(path, files.read_text(path)[-MAX_BYTES // 2 :].partition("\n")[2].encode())
+            files.replace(path, files.read_text(path).encode()[-MAX_BYTES // 2 :].partition(b"\n")[2])
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
         try:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))

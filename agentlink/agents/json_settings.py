@@ -13,7 +13,15 @@ from .plans import BACKUP_SUFFIX, Edit, read_exactly
 
 Json = dict[str, Any]
 _BOM = "\ufeff"
+_DEEPEST = 100
+_TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
 _decode = json.JSONDecoder().raw_decode
+
+
+def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
+    """Copying and rewriting recurse."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_shallow(held, levels - 1) for held in inner)
 
 
 def parse(path: str, text: str | None) -> Json:
@@ -21,6 +29,10 @@ def parse(path: str, text: str | None) -> Json:
         data = json.loads((text or "").removeprefix(_BOM)) if (text or "").strip(_BOM + " \t\r\n") else {}
     except json.JSONDecodeError as error:
         raise AgentlinkError(f"{path} line {error.lineno}: {error.msg}; correct it. Nothing was changed") from None
+    except (RecursionError, ValueError):  # or a number of thousands of digits
+        raise AgentlinkError(f"{path} {_TOO_DEEP}") from None
+    if not _is_shallow(data):
+        raise AgentlinkError(f"{path} {_TOO_DEEP}")
     if not isinstance(data, dict):
         raise AgentlinkError(f"{path} line 1: expected a JSON object; correct it. Nothing was changed")
     return data

@@ -45,5 +45,5 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
 
 def encode(event: Event, context: list[str], fields: dict[str, Any]) -> str:
     if context:
-        fields = {**fields, "additionalContext": "\n\n".join(context)}
+        fields = {**fields, "additionalContext": "\n\n".join(context).encode(errors="replace").decode()}
     return fast.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""

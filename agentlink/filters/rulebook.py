@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import fast
+from .. import fast, files
 from .rule import Rule
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "rules")
@@ -82,7 +82,7 @@ def _rule_files(folder: str) -> list[str]:
 
 def _read(path: str) -> str:
     with open(path, "rb", buffering=0) as file:
-        return file.read().decode().lstrip("\ufeff")
+        return files.decode_edited(file.read())
 
 
 def _load(folder: str, problems: list[str]) -> list[Rule]:

@@ -6,6 +6,7 @@ import glob
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -28,6 +29,7 @@ from ..store.database import DAMAGED_SUFFIX, Database
 from . import installer
 
 _HANDSHAKE_SECONDS = 10
+_LEAST_FREE_BYTES = 2**20
 _RECENT_SECONDS = 86400
 _SETTLE_SECONDS = 30  # for a client to write a tool's result to its transcript
 
@@ -56,7 +58,14 @@ def _store() -> Check:
     root = paths.store()
     if aside := glob.glob(f"{glob.escape(root)}/**/*{DAMAGED_SUFFIX}*", recursive=True):
         return Check("store", False, f"set aside as damaged: {', '.join(aside)}; salvage or delete")
-    if not os.path.isdir(root):
+    nearest = root
+    while not os.path.exists(nearest):
+        nearest = os.path.dirname(nearest)
+    if shutil.disk_usage(nearest).free < _LEAST_FREE_BYTES:
+        return Check("store", False, f"the disk is full at {nearest}; free some space, or set AGENTLINK_HOME")
+    if nearest != root and not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
+        return Check("store", False, f"cannot write to the store {root}, under {nearest}; set AGENTLINK_HOME")
+    if nearest != root:
         return Check("store", True, f"{root} will be made when it is needed")
     if not os.access(root, os.W_OK):
         return Check("store", False, f"{root} is read-only here; outside a sandbox, make it writable")

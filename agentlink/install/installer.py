@@ -73,6 +73,13 @@ def _write(edit: Edit) -> None:
     files.replace(edit.path, (empty if edit.new is None else edit.new).encode(), mode, durable=True)
 
 
+def _remove_leftovers(edits: list[Edit]) -> None:
+    """Of an earlier run that was killed. They hold copies of the user's settings."""
+    for edit in edits:
+        for path in (edit.path, edit.path + BACKUP_SUFFIX):
+            files.remove_unfinished(path)
+
+
 def _diff(edit: Edit) -> str:
     sides = [(text or "").splitlines() for text in (edit.old, edit.new)]
     return mask("\n".join(difflib.unified_diff(sides[0], sides[1], edit.path, edit.path, n=0, lineterm="")))
@@ -88,6 +95,7 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
     if dry_run:
         return [*map(_diff, changed), "Dry run: nothing was changed."]
     _check_writable(changed)
+    _remove_leftovers(edits)
     for name in names:
         record[name]["program"] = programs.find(name)
     _save(record)
@@ -128,6 +136,7 @@ def uninstall(agent: str, purge: bool) -> list[str]:
     edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
     changed = [edit for edit in edits if edit.new != edit.old]
     _check_writable(changed)
+    _remove_leftovers(edits)
     report = []
     for edit in changed:
         _write(edit)

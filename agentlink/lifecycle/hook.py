@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import agents, config, fast, files, log, pulse
+from .. import agents, config, fast, files, log, paths, pulse
 from ..deadline import Deadline, Overdue
 from ..mail import flags
 from ..outputs import spool
@@ -30,8 +30,20 @@ def _may_be_check(command: str) -> bool:
     return command.partition(" ")[0] not in _NEVER_CHECKS or any(sign in command for sign in ";&|\n")
 
 
+def _can_store() -> bool:
+    """Hooks run outside any sandbox. If they cannot write, what the filter left in the spool would stay there."""
+    return os.access(paths.store(), os.W_OK)
+
+
 def _has_output(event: Event) -> bool:
-    return event.output is not None and (len(event.output) > _SHORT_OUTPUT or _may_be_check(event.command))
+    matters = event.output is not None and (len(event.output) > _SHORT_OUTPUT or _may_be_check(event.command))
+    return matters and _can_store()
+
+
+def _may_have_check(event: Event) -> bool:
+    if event.output is not None and not event.exit_code:
+        return event.made_check
+    return event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)
 
 
 def _has_mail(event: Event) -> bool:
@@ -56,14 +68,14 @@ def _has_work_to_keep(event: Event) -> bool:
 _HANDLERS: tuple[tuple[str, Callable[[Event], bool]], ...] = (
     ("on_work", _has_work_to_keep),  # before on_any, which overwrites what it looks at
     ("on_any", lambda event: True),
-    ("on_start", lambda event: event.kind == "start"),
-    ("on_command", lambda event: event.takes_command),
+    ("on_start", lambda event: event.kind == "start" and _can_store()),
+    ("on_command", lambda event: event.takes_command and _can_store()),
     ("on_spool", lambda event: event.kind not in ("before_tool", "end") and bool(spool.folders())),
     ("on_output", _has_output),
     ("on_shell_edit", lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command)),
     ("on_edit", lambda event: bool(event.edited)),
     ("on_collision", lambda event: bool(event.contested)),
-    ("on_check", lambda event: event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)),
+    ("on_check", _may_have_check),
     ("on_notes", _has_notes),
     ("on_mail", _has_mail),
     ("on_return", lambda event: event.kind == "start" and event.source in ("resume", "compact")),

@@ -17,12 +17,14 @@ from .patience import Patience
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 else:
     sqlite3 = fast.core_of("sqlite3")
 
 DAMAGED_SUFFIX = ".damaged-"
+# Spelt out, since SQLite also calls bad JSON and bad queries "malformed".
+_DAMAGE = ("malformed database schema", "database disk image is malformed", "file is not a database", "fts5: corrupt")
 _DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
 _BUSY_SECONDS = 0.02  # SQLite's own wait, which no deadline can interrupt; `run` does the rest
 
@@ -44,7 +46,8 @@ class Database:
         elif os.path.lexists(paths.store()) and not os.path.isdir(paths.store()):
             raise StoreError(f"the store {paths.store()} is not a folder; move it away or set AGENTLINK_HOME")
         try:
-            source = self.path if os.path.exists(self.path) else ":memory:"
+            self._inode = _inode_of(self.path)
+            source = ":memory:" if self._inode is None else self.path
             self._connection = sqlite3.connect(source, timeout=_BUSY_SECONDS, isolation_level=None)
         except sqlite3.Error as error:
             raise self._explain(error) from None
@@ -63,14 +66,30 @@ class Database:
             raise self._explain(error) from error
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
+        try:
+            return self._run_patiently(sql, values)
+        except sqlite3.OperationalError as error:
+            if not str(error).startswith("no such ") and " has no column named " not in str(error):
+                raise
+        # Another process may have just added it. SQLite looks again by itself, but not while the file is locked.
+        self._run_patiently("SELECT count(*) FROM sqlite_master", ()).fetchall()
+        return self._run_patiently(sql, values)
+
+    def _run_patiently(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
         patience = None
         while True:
             try:
                 return self._connection.execute(sql, values)
+            except UnicodeDecodeError:  # of SQLite's own message, which quotes the schema
+                raise sqlite3.DatabaseError(_DAMAGE[0]) from None
             except sqlite3.OperationalError as error:
                 patience = patience or Patience(self.path)
                 if not _is_busy(error) or not patience.holds():
                     raise
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        """Only inside a transaction, where there is no lock to wait for."""
+        self._connection.executemany(sql, rows)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self.run(sql, *values).fetchall()
@@ -120,16 +139,23 @@ class Database:
             self.run(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
-        if "malformed" in str(error) or "not a database" in str(error):
-            aside = f"{self.path}{DAMAGED_SUFFIX}{int(time.time())}"
-            try:
-                os.rename(self.path, aside)
-            except OSError:
-                return StoreError(f"{self.path} is damaged; run `agentlink doctor` outside any sandbox")
-            return StoreError(f"{self.path} was damaged and is set aside as {aside}; try again to start a new one")
+        if str(error).startswith(_DAMAGE):
+            return self._set_aside()
         if _is_busy(error):
             return StoreError(f"{self.path} is busy; try again")
+        if "disk is full" in str(error):
+            return StoreError(f"cannot write to {self.path}: the disk is full; free some space")
         return StoreError(f"cannot use {self.path}: {error}; run `agentlink doctor`")
+
+    def _set_aside(self) -> StoreError:
+        if _inode_of(self.path) != self._inode:  # another process was first, and a sound one may be in its place
+            return StoreError(f"{self.path} was damaged and is set aside; try again")
+        aside = f"{self.path}{DAMAGED_SUFFIX}{int(time.time())}-{os.urandom(2).hex()}"
+        try:
+            os.rename(self.path, aside)
+        except OSError:
+            return StoreError(f"{self.path} is damaged; run `agentlink doctor` outside any sandbox")
+        return StoreError(f"{self.path} was damaged and is set aside as {aside}; try again to start a new one")
 
 
 class _Transaction:
@@ -147,6 +173,13 @@ class _Transaction:
                 self._database.run("COMMIT")
         finally:
             self._connection.rollback()
+
+
+def _inode_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _is_busy(error: sqlite3.Error) -> bool:

@@ -1,13 +1,12 @@
 import os
+import shutil
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from unittest import mock
 
 from agentlink.errors import ReadOnlyStore, StoreError
 from agentlink.store.database import Database
 
-from ..stand_ins import pytest_output
 from ..support import HomeTest
 
 FIRST = (("CREATE TABLE notes (text TEXT)",),)
@@ -53,11 +52,19 @@ class Databases(HomeTest):
         self.assertEqual([path.read_text() for path in self.home.store.glob("a.db.damaged-*")], ["junk" * 100])
         self.assertIn("a.db.damaged-", next(c["detail"] for c in self.home.json("doctor") if c["name"] == "store"))
 
-    def test_ten_processes_on_a_new_database_lose_no_write(self):
-        def store(n):
-            return self.home.agentlink("filter", "--command", "pytest", "--exit-code", "0", stdin=pytest_output(50 + n))
+    def test_only_damage_sets_it_aside_and_a_sound_successor_stays(self):
+        for message, successor in (("malformed JSON", False), ("file is not a database", True)):
+            with self.assertRaises(StoreError), Database(["a.db"], FIRST):
+                if successor:
+                    shutil.copy(self.path.rename(self.home.path / "moved by another process"), self.path)
+                raise sqlite3.DatabaseError(message)
+            self.assertEqual(os.listdir(self.home.store), ["a.db"])
 
-        with ThreadPoolExecutor(10) as pool:
-            self.assertEqual([done.stderr for done in pool.map(store, range(10))], [""] * 10)
-        with closing(sqlite3.connect(next(self.home.store.glob("projects/*/project.db")))) as db:
-            self.assertEqual(db.execute("SELECT count(*) FROM output_bodies").fetchall(), [(10,)])
+    def test_a_table_that_another_process_has_just_made_is_found_though_the_file_is_locked(self):
+        other = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        with Database(["a.db"], FIRST) as db, closing(other):
+            db.rows("SELECT * FROM notes")
+            other.execute("CREATE TABLE later AS SELECT 1")
+            other.execute("BEGIN EXCLUSIVE")
+            with mock.patch("agentlink.store.patience.time.sleep", lambda _: other.rollback()):
+                self.assertEqual(db.rows("SELECT * FROM later"), [(1,)])

@@ -1,0 +1,31 @@
+"""The recorded transcripts, hook events and command outputs that the tests use."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from . import ROOT
+
+SAMPLES = ROOT / "tests/samples"
+CASES = ROOT / "tests/benchmark/cases"
+
+
+class Recorded(NamedTuple):
+    command: str
+    exit_code: int
+    output: bytes
+
+
+def recorded(name: str) -> Recorded:
+    case = json.loads((CASES / name / "case.json").read_bytes())
+    return Recorded(case["command"], case["exit_code"], (CASES / name / "output.txt").read_bytes())
+
+
+def copy_transcripts(home: Path) -> list[Path]:
+    """Without the records of live sessions, which name processes and sockets of another machine."""
+    shutil.copytree(SAMPLES / "claude/store/.claude/projects", home / ".claude/projects", dirs_exist_ok=True)
+    shutil.copytree(SAMPLES / "codex/store/.codex", home / ".codex", dirs_exist_ok=True)
+    return sorted([*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/**/rollout-*.jsonl")])
