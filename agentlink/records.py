@@ -109,6 +109,7 @@ class Event:
         self.command = ""  # of a shell call
         self.output: str | None = None  # of a shell call, where the reply can replace it
         self.output_file = ""  # holds all of the output, where `output` is only its start
+        self.made_check = False  # found by a handler: `output` is of a test run or a build, to be followed up
         self.printed = ""  # of a shell call, where the reply cannot replace it
         self.exit_code: int | None = None
 

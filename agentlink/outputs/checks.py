@@ -98,6 +98,18 @@ def save(db: Database, output: Output) -> None:
         if len(as_list(row)) == 6:
             insert = f"INSERT INTO failures ({_FAILURE_COLUMNS}) VALUES (NULL{', ?' * 7})"
             db.run(insert, number, *map(as_stored, row[:5]), row[5] is True)
+    if output.is_in_hook and _has_no_bearing(db, check := select(db, "number = ?", number)[0]):
+        settle(db, check)  # which spares the hook a second write
+        output.check = {}
+
+
+def _has_no_bearing(db: Database, check: Check) -> bool:
+    """True of the commonest run of all: one that passes where nothing was failing."""
+    standing = "worktree = ? AND verdict = 'failed' AND NOT is_cleared LIMIT 1"
+    same = "session = ? AND command = ? AND number < ? ORDER BY created_at DESC LIMIT 1"
+    if check.verdict == "failed" or select(db, standing, check.worktree):
+        return False
+    return all(before.verdict == "passed" for before in select(db, same, check.session, check.command, check.number))
 
 
 def settle(db: Database, check: Check) -> None:

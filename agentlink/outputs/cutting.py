@@ -54,7 +54,8 @@ def cut(
     """The filter's one way in, and so the one place where its every failure means: pass the text through.
 
     `unfiltered` tells how much of an output of some size the client would show. The first `already_shown`
-    bytes have been dealt with, so the result stands in for the rest alone.
+    bytes have been dealt with, so the result stands in for the rest alone. With `earlier`, a test run or a build
+    is recorded as one.
     """
     result = Cut()
     try:
@@ -84,10 +85,11 @@ def _cut(
     is_cut = len(shown) < len(body) - already_shown
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
         return
-    if short.check and output.session and output.exit_code is not None:
-        changes = earlier.changes(short.check) if earlier and is_cut else ""
+    if short.check and earlier and output.session and output.exit_code is not None:
+        changes = earlier.changes(short.check) if is_cut else ""
         led = changes.encode(errors="replace") + b"\n" + shown
-        if is_led := bool(changes) and len(led) < len(body) - already_shown:
+        client_shows_all = unfiltered(len(led)) == len(led)
+        if is_led := bool(changes) and client_shows_all and len(led) < len(body) - already_shown:
             shown = led
         for finding in () if is_cut else short.check.findings:
             finding.details = "shown" if finding.details and not already_shown else ""

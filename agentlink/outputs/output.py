@@ -28,5 +28,6 @@ class Output:
         self.rule = ""
         self.unfiltered = 0  # bytes that the model would have been shown without us
         self.shown = 0
-        self.check: dict[str, Any] = {}  # of a session's test run or build: what `checks.as_data` gives
+        self.check: dict[str, Any] = {}  # of a test run or a build that is yet to be settled: see `checks.as_data`
+        self.is_in_hook = False  # the hook that follows its command is the one that cuts it
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end

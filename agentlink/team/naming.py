@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..memory import terms
-
 _MOST = 3
 _LONGEST = 110
 
 
 def shown(text: str, longest: int = _LONGEST) -> str:
     """On one line, short, and unable to pass for the start of another note or for a client's own tag."""
-    line = "".join(character if character.isprintable() else " " for character in terms.clip(text, longest))
+    if len(text) > longest:  # a test's name begins with its file and ends with its case
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    line = "".join(character if character.isprintable() else " " for character in text)
     return line.replace("[agentlink", "(agentlink").replace("</", "<\u200b/").replace("<system-", "<\u200bsystem-")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from .. import config, fast, projects
-from ..memory import workers
 from ..outputs import checks
 from ..store import project, said
 from . import naming
@@ -55,7 +54,7 @@ class Earlier:
 
 def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
     """A command's shell cannot tell which agent started it, so it is the main one only while no other is at work."""
-    if any(worker.who[:2] == (agent, session) and worker.actor and worker.turn for worker in workers.everyone(db)):
+    if db.rows("SELECT 1 FROM workers WHERE agent = ? AND session = ? AND actor != '' AND turn != ''", agent, session):
         return set()
     return said.keys(db, (agent, session, ""))
 

@@ -8,12 +8,11 @@ from unittest import mock
 from agentlink import projects
 from agentlink.api import learning
 from agentlink.deadline import Overdue
-from agentlink.memory import forgetting, shelf, tasks, turns
-from agentlink.memory.record import Memory
+from agentlink.memory import forgetting, shelf, tasks
 from agentlink.store import project
 
 from ..stand_ins import ClaudeSession, CodexSession
-from ..support import ROOT, HomeTest
+from ..support import ROOT, HomeTest, wait_for
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -223,14 +222,19 @@ class FromTranscripts(LearnTest):
 
     def test_a_turn_that_a_hook_stored_or_that_was_forgotten_is_not_stored_again(self):
         session = CodexSession(self).talk("Add refunds", "Done.").talk("Rename the salary report", "Renamed.")
-        origin = Memory("task", "").made_in(str(self.home.project), "codex", session.id)
-        with self.database() as db, db.transaction():
-            by_hook = turns.record(db, origin, "Add refunds", "Done.")
-            unwanted = turns.record(db, origin, "Rename the salary report", "Renamed.")
+        for prompt, answer in (("Add refunds", "Done."), ("Rename the salary report", "Renamed.")):
+            self.hook("codex", "UserPromptSubmit", session.id, prompt=prompt)
+            self.hook("codex", "Stop", session.id, last_assistant_message=answer)
+        by_hook, unwanted = self.stored("task")
         self.forget(unwanted)
         self.learn()
         self.assertEqual([memory.id for memory in self.stored("task")], [by_hook.id])
         self.assertNotIn("salary", " ".join(self.texts()))
+
+    def test_a_projects_first_session_starts_it(self):
+        CodexSession(self).talk("Add refunds", "Done.")
+        self.hook("claude", "SessionStart", "first", source="startup")
+        self.assertEqual(wait_for(lambda: self.texts("summary")), ["Add refunds\nOutcome: Done."])
 
     def test_a_session_in_an_excluded_folder_is_not_read(self):
         self.git("init", "-q")
