@@ -37,6 +37,8 @@ def _brief_start(db: Database, event: Event, folder: str, reply: Reply) -> None:
         worker = workers.get(db, event.who)
         is_briefed = said.has(db, event.who, "started") or said.take_one(db, (*event.who[:2], _BRIEFED_CALLS))
         said.add(db, event.who, ["started"])
+        if event.source == "fork":
+            said.inherit(db, event.who, event.session_id)
         worker.role, worker.turn = event.role or worker.role, "task"
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)

@@ -30,10 +30,10 @@ def clear(db: Database, who: Who) -> None:
     db.run(f"DELETE FROM said WHERE {_WHO}", *who)
 
 
-def inherit(db: Database, who: Who) -> None:
-    """Count as said every memory that any session of the same client was given."""
-    others = "SELECT agent, ?, ?, key FROM said WHERE agent = ? AND actor = '' AND key LIKE 'm-%'"
-    db.run(f"INSERT OR IGNORE INTO said {others}", who[1], who[2], who[0])
+def inherit(db: Database, who: Who, parent: str = "") -> None:
+    """Count as said the memories that the session `parent` was given; if it is unknown, any of the same client."""
+    given = "agent = ? AND ? IN ('', session) AND actor = '' AND key IN (SELECT id FROM memories)"
+    db.run(f"INSERT OR IGNORE INTO said SELECT agent, ?, ?, key FROM said WHERE {given}", *who[1:], who[0], parent)
 
 
 def take_one(db: Database, who: Who) -> bool:

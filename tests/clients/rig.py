@@ -107,11 +107,11 @@ trust_level = "trusted"
     def _locks(self):
         return {path.stem for path in self.home.path.glob(".codex/thread-writer-locks/[!.]*.lock")}
 
-    def open(self, *arguments, resume=None, daemon=True, trust=None):
+    def open(self, *arguments, resume=None, daemon=True, trust=None, cwd=None):
         """Start the terminal UI. `trust` is the user's answer to the hook dialog, if one is expected."""
         before = self._locks()
         flags = [*arguments, *([] if daemon else ["--no-daemon"])]
-        terminal = Terminal(self.home, ["codex", *(["resume", resume] if resume else []), *flags])
+        terminal = Terminal(self.home, ["codex", *(["resume", resume] if resume else []), *flags], cwd=cwd)
         if trust is not None:
             terminal.expect("Trust all and continue")
             time.sleep(1)

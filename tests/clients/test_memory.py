@@ -33,8 +33,8 @@ class Memory(ClientTest):
         self.assertNotIn(OPENING, self.turn(claude, f"Fix the totals. Push with {TOKEN}", claude.model.say(cents)))
         self.assertIn(cents, self.turn(codex, f"Add a job queue. API_TOKEN={TOKEN}", codex.model.say(queue), cwd=side))
         self.assertIn(queue, self.turn(claude, "Write the changelog."))
-        other = repository(self.home, {"a": ""}, "other/shop")
         for client in (claude, codex):
+            other = repository(self.home, {"a": ""}, f"{client.name}/shop")
             self.assertNotIn(OPENING, self.turn(client, "Fix the totals and the job queue.", cwd=other))
         self.home.json("search", "totals")
         self.assertEqual(holders(self.home, TOKEN[:12]), [])

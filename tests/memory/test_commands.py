@@ -87,7 +87,9 @@ class Commands(ProjectTest):
             agent.turn(f"Deploy the {kind}. {'Take care. ' * (kind == 'task')}{sentence}", "Deployed.", "cart.py")
             agent.turn("Then tidy the logs.", "Tidied.")
             self.home.json("search", "zanzibar")
-            self.home.json("forget", self.home.json("memories", "--kind", kind)[-2 if kind == "task" else 0]["id"])
+            self.home.json(
+                "forget", next(m["id"] for m in self.home.json("memories", "--kind", kind) if "zanzibar" in m["text"])
+            )
             self.assertEqual(holders(self.home, "zanzibar"), [], kind)
             self.assertEqual(self.home.agentlink("learn").returncode, 0)
             self.assertEqual((self.home.json("search", "zanzibar"), holders(self.home, "zanzibar")), ([], []), kind)

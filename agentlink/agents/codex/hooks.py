@@ -34,13 +34,24 @@ def patched(patch: str) -> list[str]:
     return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 
+def _is_fork(transcript: str) -> bool:
+    """Whether a subagent starts with its parent's context, which only the head of its log tells."""
+    try:
+        with open(transcript, "rb") as file:
+            return b'"forked_from_id":"' in file.readline(2000)
+    except (OSError, ValueError):
+        return False
+
+
 def decode(payload: dict[str, Any]) -> Event | None:
     event = payloads.decode(NAME, KINDS, payload)
     if not event:
         return None
     event.takes_command = event.kind == "before_tool" and bool(event.command)
     event.printed = as_text(payload.get("tool_response")) if event.command else ""  # it comes with no exit code
-    if payload.get("tool_name") == "apply_patch" and event.kind != "permission":
+    if event.kind == "spawn" and _is_fork(event.transcript):
+        event.source = "fork"
+    elif payload.get("tool_name") == "apply_patch" and event.kind != "permission":
         result = as_text(payload.get("tool_response"))
         if not result or "Success. Updated" in result:
             event.edited = patched(as_text(as_object(payload.get("tool_input")).get("command")))
