@@ -18,6 +18,11 @@ _OPEN, _CLOSE = b"{}"
 _LONGEST_LINE = 64 * 2**20
 
 
+def open_file(path: str) -> IO[bytes]:
+    """With a buffer that suits lines of tens of kilobytes."""
+    return open(path, "rb", buffering=_BLOCK)
+
+
 def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:
     """Each line's offset and bytes, last first. With `limit`, only lines within about that many bytes of the end."""
     size = file.seek(0, os.SEEK_END)

@@ -87,15 +87,15 @@ class Search:
     def _scan(self, session: Session, stop_at: float) -> list[Hit]:
         mark, best, best_rank = Mark.blank(session), [], (False, 0.0, True)
         try:
-            reach.describe(mark, session)
+            self._reach.describe(mark, session)
             if not self._reach.covers(mark):
                 return []
-            forgotten_at, end = self._reach.tombstones.project_time(mark.root), self._end_for(session)
+            end = self._end_for(session)
             later: list[int] = []
             for entry in reading.newest_first(session, Damage(), False):
                 later = [*later[-_FOLLOWING:], entry.position]
                 if entry.position < end and self._query.closeness(entry.text):
-                    (text,) = self._reach.texts_of([entry], forgotten_at)
+                    (text,) = self._reach.texts_of(mark, [entry])
                     rank = (self._query.has_every_word(text), self._query.closeness(text), not entry.inherited)
                     if rank > best_rank:
                         hit = Hit(session, int(not rank[0]), entry.position, reach.speaker(entry), entry.at, text)

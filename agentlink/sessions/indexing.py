@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _BATCH_CHARACTERS = 1_000_000  # bounds both memory and the time for which the index is locked
 _BATCH_SECONDS = 0.5
+_INSERT = "INSERT INTO messages (transcript, position, origin, at, inherited, role, text) VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 class _Step:
@@ -39,6 +40,12 @@ class _Step:
         self.entries: list[Entry] = []
         self.texts: list[str] = []  # theirs, as they may be stored
         self.characters = 0
+
+    def rows(self) -> list[tuple[object, ...]]:
+        return [
+            (self.mark.number, entry.position, *identity(entry), int(entry.inherited), reach.speaker(entry), text)
+            for entry, text in zip(self.entries, self.texts)
+        ]
 
 
 def identity(entry: Entry) -> tuple[str, str]:
@@ -112,14 +119,14 @@ class Indexer:
             is_part_read = mark.cursor not in (DONE, END)
             if is_rewritten or (is_part_read and (mark.path != session.path or not self._reach.covers(mark))):
                 step.high = mark.cursor = END  # start again from nothing
-                reach.describe(mark, session)
+                self._reach.describe(mark, session)
                 return
             if not is_part_read:  # else that reading is finished first, so that it leaves no gap
-                reach.describe(mark, session)
+                self._reach.describe(mark, session)
                 mark.cursor = END
         if mark.cursor != DONE and self._reach.covers(mark):
             self._read(step, until)
-            step.texts = self._reach.texts_of(step.entries, self._reach.tombstones.project_time(mark.project()))
+            step.texts = self._reach.texts_of(mark, step.entries)
 
     def _read(self, step: _Step, until: float) -> None:
         mark = step.mark
@@ -156,14 +163,7 @@ class Indexer:
                 between = "transcript = ? AND position > ? AND position < ?"
                 index.remove_messages(db, between, step.mark.number, step.low, step.high)
             last = db.rows("SELECT coalesce(max(number), 0) FROM messages")[0][0]
-            for step in saved:
-                for entry, text in zip(step.entries, step.texts):
-                    db.run(
-                        """INSERT INTO messages (transcript, position, origin, at, inherited, role, text)
-                           VALUES (?, ?, ?, ?, ?, ?, ?)""",
-                        *(step.mark.number, entry.position, *identity(entry), int(entry.inherited)),
-                        *(reach.speaker(entry), text),
-                    )
+            db.run_many(_INSERT, [row for step in saved for row in step.rows()])
             index.FULL_TEXT.add_after(db, last)
 
 

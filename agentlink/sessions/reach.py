@@ -24,6 +24,7 @@ class Reach:
         self._project = "" if all_projects else projects.root(here)
         self._excluded: dict[str, bool] = {}
         self._projects: dict[str, str] = {}
+        self._roots = {"": ""}
 
     def excludes(self, folder: str) -> bool:
         if folder not in self._excluded:
@@ -37,23 +38,26 @@ class Reach:
             self._projects[mark.cwd] = mark.project()
         return not self._project or self._projects[mark.cwd] == self._project
 
-    def texts_of(self, entries: list[Entry], forgotten_at: str) -> list[str]:
-        """Masked, and without what was forgotten. `forgotten_at` is when their project was."""
+    def describe(self, mark: Mark, session: Session) -> None:
+        """Bring the mark up to date with the transcript's ends. Raises OSError or ValueError if it is unreadable."""
+        session = Session(session.agent, session.id, session.path, session.updated_at, session.size)
+        agents.catalogue(session.agent).summarise(session)  # on a copy: its title is not masked
+        if session.cwd not in self._roots:
+            self._roots[session.cwd] = projects.root(session.cwd)
+        if session.cwd != mark.cwd:
+            mark.cwd, mark.root = session.cwd, self._roots[session.cwd]
+        mark.path, mark.size, mark.modified = session.path, session.size, session.updated_at
+        mark.hidden = session.hidden
+
+    def texts_of(self, mark: Mark, entries: list[Entry]) -> list[str]:
+        """Masked, and without what was forgotten."""
+        forgotten_at = self.tombstones.has_projects and self.tombstones.project_time(mark.project())
         most = LONGEST_MESSAGE + _LONGEST_SECRET
         texts = ["" if forgotten_at and e.at <= forgotten_at else e.text[:most].replace("\0", " ") for e in entries]
         masked = mask(_BETWEEN.join(texts)).split(_BETWEEN)  # several times quicker than one by one
         if len(masked) != len(texts):  # something that looks like a key ran from one into the next
             masked = [mask(text) for text in texts]
         return [self.tombstones.scrub(text)[:LONGEST_MESSAGE] for text in masked]
-
-
-def describe(mark: Mark, session: Session) -> None:
-    """Bring the mark up to date with the transcript's two ends. Raises OSError or ValueError if it is unreadable."""
-    session = Session(session.agent, session.id, session.path, session.updated_at, session.size)
-    agents.catalogue(session.agent).summarise(session)  # on a copy: its title is not masked
-    if session.cwd != mark.cwd:
-        mark.cwd, mark.root = session.cwd, projects.root(session.cwd) if session.cwd else ""
-    mark.path, mark.size, mark.modified, mark.hidden = session.path, session.size, session.updated_at, session.hidden
 
 
 def speaker(entry: Entry) -> str:

@@ -59,7 +59,7 @@ def names() -> dict[str, str]:
 
 
 def summarise(session: Session) -> None:
-    with open(session.path, "rb") as file:
+    with jsonl.open_file(session.path) as file:
         head, readable = _read_head(session, file)
         start = file.seek(max(0, session.size - _TAIL_BYTES))
         tail = file.read(_TAIL_BYTES)
@@ -105,9 +105,9 @@ def _last(data: bytes, needle: bytes, key: str) -> str:
 
 
 def _title(session: Session, head: bytes, tail: bytes) -> str:
+    beside = files.read_object(session.path.removesuffix(".jsonl") + "/custom-title.json")
     for needle, key in _TITLES:
-        beside = as_text(files.read_object(session.path.removesuffix(".jsonl") + "/custom-title.json").get(key))
-        if title := _last(tail, needle, key) or beside or _last(head, needle, key):
+        if title := _last(tail, needle, key) or as_text(beside.get(key)) or _last(head, needle, key):
             return title
     return ""
 

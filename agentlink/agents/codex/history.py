@@ -47,7 +47,8 @@ def _may_be_speech(line: bytes) -> bool:
     """False only if that is plain without parsing. Most of a log is commands' output, and the model's view."""
     if line.find(b'"type":"response_item"', 0, _HEAD) > 0 or line.find(b'"type":"CommandExecution"', 0, _HEAD) > 0:
         return False
-    return line.find(b'"type":"token_count"', 0, _HEAD) < 0 and _is_event(line)
+    is_bookkeeping = line.find(b'"type":"token_count"', 0, _HEAD) > 0 or line.find(b'"type":"task_', 0, _HEAD) > 0
+    return not is_bookkeeping and _is_event(line)
 
 
 def _is_event(line: bytes) -> bool:

@@ -47,7 +47,7 @@ def open_log(path: str) -> IO[bytes]:
     if path.endswith(".zst"):
         file: IO[bytes] = fast.load("agents.codex.compressed").unpack(path)  # rare, and heavy to import
         return file
-    return open(path, "rb")
+    return jsonl.open_file(path)
 
 
 def header(file: IO[bytes]) -> dict[str, Any]:
