@@ -21,7 +21,7 @@ MAY_IMPORT = {
 }
 MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
-MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install")})
+MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
 
 
@@ -50,4 +50,4 @@ class Layout(unittest.TestCase):
 
     def test_the_readme_links_every_page(self):
         links = set(re.findall(r"\(agentlink/docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text("utf-8")))
-        self.assertEqual(links, {path.name for path in (PACKAGE / "docs").iterdir()})
+        self.assertEqual(links, {path.name for path in (PACKAGE / "docs").glob("*.md")})

@@ -207,6 +207,14 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "stats": ("stored", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
+    "report": (
+        "report",
+        "write an HTML page of this project's sessions, messages, memory and savings",
+        [
+            _value("-o --output", "- for stdout (default: a temporary file)", metavar="FILE"),
+            _value("--days", "sessions this recent; 0 for all (default 30)", type=_amount, default=30, metavar="N"),
+        ],
+    ),
     "config": (
         "manual",
         "show or change settings",
@@ -226,7 +234,7 @@ def parser(name: str) -> argparse.ArgumentParser:
     formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
     built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)
     for argument, options in arguments:
-        built.add_argument(argument, **options)
+        built.add_argument(*argument.split(), **options)
     return built
 
 

@@ -1,0 +1,70 @@
+"""Puts the page together. Its policy lets it load nothing, and run only its own script."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import time
+
+from .. import config, files, projects
+from ..api import outputs, sessions
+from ..api.wording import count
+from ..errors import AgentlinkError
+from ..memory import shelf
+from ..store import project
+from . import memories, replays, savings, timeline
+from .markup import Html, local, tag
+from .stories import Chronicle
+
+
+def _asset(name: str) -> Html:
+    return Html(files.read_text(os.path.join(os.path.dirname(__file__), name)).replace("\r\n", "\n"))
+
+
+def build(folder: str, days: float) -> tuple[str, list[str]]:
+    """The page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
+    if config.is_excluded(folder, config.load()):
+        raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
+    since = time.time() - days * 86400 if days else 0
+    with project.database(projects.key(folder), write=False) as db:
+        chronicle, remembered, daily = Chronicle(db, folder, days, since), shelf.listed(db), savings.by_day(db)
+    commands, warnings = outputs.savings(folder, False), sessions.warnings(chronicle.damage)
+    figures = {
+        "sessions": f"{len(chronicle.stories):,}",
+        "messages": f"{len(chronicle.exchanges):,}",
+        "memories": f"{len(remembered):,}",
+        "output saved": savings.size(sum(row["saved"] for row in commands)),
+    }
+    sections = {
+        "Timeline": timeline.section(chronicle, since),
+        "Sessions": replays.section(chronicle),
+        "Memories": memories.section(remembered),
+        "Savings": savings.section(commands, daily),
+    }
+    name = os.path.basename(projects.root(folder)) or "/"
+    period = f"sessions of the last {count(int(days), 'day') if days == int(days) else f'{days:g} days'}"
+    made = f"agentlink report · {period if days else 'all sessions'} · {local(time.time(), '%Y-%m-%d %H:%M %Z')}"
+    links = tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in sections))
+    body = [
+        tag("header", tag("div", tag("h1", name), tag("p.quiet", made)), links),
+        *(tag("p.quiet", f"Warning: {warning}.") for warning in warnings),
+        tag("div.figures", *(tag("div.card", tag("b", figure), label) for label, figure in figures.items())),
+        *(tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in sections.items()),
+    ]
+    return _document(f"{name} · agentlink report", body), warnings
+
+
+def _document(title: str, body: list[Html]) -> str:
+    script = _asset("page.js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; base-uri 'none'"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", _asset("page.css")),
+    )
+    return f"<!doctype html>\n{tag('html', head, tag('body', *body, tag('script', script)), lang='en')}\n"

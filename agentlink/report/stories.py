@@ -1,0 +1,152 @@
+"""What each session of a project did, in order, from its memories, edits, checks and messages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .. import agents, projects
+from ..mail import finding as mail
+from ..mail import mailbox
+from ..mail.mailbox import Letter
+from ..memory import edits, shelf, workers
+from ..memory.tasks import OUTCOME
+from ..outputs import checks
+from ..records import Session
+from ..sessions.directory import Directory, caption
+from ..sessions.reach import Reach
+from ..store.database import Database
+
+MOST_SESSIONS = 100
+MOST_STEPS = 300  # of one session, from its end
+_SAME_STEP_SECONDS = 600  # edits in a row that are closer than this are one step
+
+
+@dataclass
+class Step:
+    at: float
+    kind: str  # a memory's kind, or edit, passed, failed, ran or message
+    text: str
+    detail: str = ""
+    files: list[str] = field(default_factory=list)
+    id: str = ""  # for `recall`
+
+
+@dataclass(eq=False)
+class Story:
+    session: Session
+    number: int
+    steps: list[Step] = field(default_factory=list)
+    steps_left_out: int = 0
+
+    @property
+    def title(self) -> str:
+        return caption(self.session)
+
+    @property
+    def client(self) -> str:
+        return agents.LABELS.get(self.session.agent, self.session.agent)
+
+
+@dataclass
+class Exchange:
+    """A message. A side that is not among the stories, such as the command line, is None."""
+
+    letter: Letter
+    sender: Story | None
+    target: Story | None
+    text: str
+    answer: str
+
+    @property
+    def sender_name(self) -> str:
+        return self.sender.title if self.sender else self.letter.sender_label
+
+    @property
+    def target_name(self) -> str:
+        return self.target.title if self.target else self.letter.target_label
+
+
+class Chronicle:
+    """`days` bounds the age of closed sessions, and `since` is that as a time."""
+
+    def __init__(self, db: Database, folder: str, days: float, since: float) -> None:
+        directory = Directory()
+        sessions, has_more = directory.recent(days, False, projects.root(folder), MOST_SESSIONS)
+        sessions += _without_transcript(db, directory, since)
+        self.damage = directory.damage
+        self.has_more = has_more or len(sessions) > MOST_SESSIONS
+        self.stories = [Story(session, n, _steps(db, session)) for n, session in enumerate(sessions[:MOST_SESSIONS])]
+        self.exchanges = _exchanges(self.stories, Reach(folder, False), since)
+        for exchange in self.exchanges:
+            _add_steps(exchange)
+        for story in self.stories:
+            steps = _merged(sorted(story.steps, key=lambda step: step.at))
+            story.steps, story.steps_left_out = steps[-MOST_STEPS:], max(0, len(steps) - MOST_STEPS)
+
+
+def _without_transcript(db: Database, directory: Directory, since: float) -> list[Session]:
+    """The clients delete old transcripts, but what hooks recorded stays."""
+    on_disk = {(session.agent, session.id) for session in directory.everything()}
+    found: dict[tuple[str, str], Session] = {}
+    for task in shelf.select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since):
+        if (task.agent, task.session) not in on_disk:
+            session = found.setdefault((task.agent, task.session), Session(task.agent, task.session))
+            session.title, session.branch = session.title or task.headline, task.branch or None
+            session.updated_at = task.created_at
+    return sorted(found.values(), key=lambda session: -session.updated_at)
+
+
+def _steps(db: Database, session: Session) -> list[Step]:
+    steps = []
+    own = "session = ? AND session != '' AND agent = ?"
+    for memory in shelf.select(db, f"{own} AND kind != 'summary'", session.id, session.agent):
+        text, _, outcome = memory.text.partition(OUTCOME)
+        detail = "Replaced since." if memory.replaced_by else outcome
+        files = memory.files if memory.kind == "task" else []
+        steps.append(Step(memory.created_at, memory.kind, text, detail, files, memory.id))
+    worker = workers.get(db, (session.agent, session.id, ""))
+    if worker.task and worker.turn and all(step.text != worker.task for step in steps):
+        detail = "It ended with no outcome." if session.state == "closed" else "Under way."
+        steps.append(Step(worker.task_at, "task", worker.task, detail))
+    steps += [Step(edit.at, "edit", "", files=[edit.path]) for edit in edits.of_session(db, session.agent, session.id)]
+    for check in checks.select(db, own, session.id, session.agent):
+        kind = "ran" if check.verdict == "unknown" else check.verdict
+        steps.append(Step(check.created_at, kind, check.command, check.summary, id=check.id))
+    return steps
+
+
+def _merged(steps: list[Step]) -> list[Step]:
+    merged: list[Step] = []
+    for step in steps:
+        if merged and step.kind == merged[-1].kind == "edit" and step.at - merged[-1].at < _SAME_STEP_SECONDS:
+            merged[-1].files = list(dict.fromkeys(merged[-1].files + step.files))
+        else:
+            merged.append(step)
+    return merged
+
+
+def _exchanges(stories: list[Story], reach: Reach, since: float) -> list[Exchange]:
+    by_id = {(story.session.agent, story.session.id): story for story in stories}
+    with mailbox.opened(write=False) as box:
+        letters = box.select("kind != 'answer' AND created_at >= ?", since)  # an answer is also in its question
+    found = []
+    for letter in letters:
+        sender = by_id.get((letter.sender_agent, letter.sender_id))
+        target = by_id.get((letter.target_agent, letter.target_id))
+        if (sender or target) and not any(map(reach.excludes, mail.folders(letter))):
+            found.append(
+                Exchange(letter, sender, target, *map(reach.tombstones.scrub, (letter.text, letter.answer or "")))
+            )
+    return found
+
+
+def _add_steps(exchange: Exchange) -> None:
+    letter = exchange.letter
+    verb = "Asked" if letter.kind == "question" else "Told"
+    detail = f"Answer: {exchange.answer}" if exchange.answer else f"State: {letter.state}."
+    for story, opening in (
+        (exchange.sender, f"{verb} “{exchange.target_name[:80]}”"),
+        (exchange.target, f"{letter.kind.capitalize()} from “{exchange.sender_name[:80]}”"),
+    ):
+        if story:
+            story.steps.append(Step(letter.created_at, "message", f"{opening}: {exchange.text}", detail, id=letter.id))
