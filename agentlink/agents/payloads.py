@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 _GENERIC_TYPES = ("general-purpose", "default", "worker", "fork", "claude")
 
 
+def _whole(value: object) -> str:
+    """JSON can hold half a character, which no path or model takes."""
+    return as_text(value).encode(errors="replace").decode()
+
+
 def _name(value: object) -> str:
-    return as_text(value)[:200].encode(errors="replace").decode()
+    return _whole(value)[:200]
 
 
 def role(agent_type: object) -> str:
@@ -28,8 +33,8 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
         raise ValueError("the payload names no event or no session")
     if name not in kinds:
         return None
-    event = Event(agent, name, kinds[name], session_id, as_text(payload.get("cwd")))
-    event.transcript = as_text(payload.get("transcript_path"))
+    event = Event(agent, name, kinds[name], session_id, _whole(payload.get("cwd")))
+    event.transcript = _whole(payload.get("transcript_path"))
     event.permission_mode = as_text(payload.get("permission_mode"))
     event.actor, event.role = _name(payload.get("agent_id")), role(payload.get("agent_type"))
     event.takes_context = event.kind in ("start", "prompt", "after_tool", "spawn")
@@ -45,5 +50,5 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
 
 def encode(event: Event, context: list[str], fields: dict[str, Any]) -> str:
     if context:
-        fields = {**fields, "additionalContext": "\n\n".join(context).encode(errors="replace").decode()}
+        fields = {**fields, "additionalContext": _whole("\n\n".join(context))}
     return fast.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""

@@ -80,6 +80,11 @@ class Database:
         while True:
             try:
                 return self._connection.execute(sql, values)
+            except UnicodeEncodeError:  # half a character, from a command line or a client's JSON
+                mended = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in values]
+                if mended == list(values):
+                    raise
+                values = mended
             except UnicodeDecodeError:  # of SQLite's own message, which quotes the schema
                 raise sqlite3.DatabaseError(_DAMAGE[0]) from None
             except sqlite3.OperationalError as error:

@@ -15,6 +15,15 @@ class Properties(HomeTest):
     def test_of_requests_and_hook_events(self):
         self.hold(100, "requests", "hooks")
 
+    def test_half_a_character_in_an_events_folder_stops_no_handler(self):
+        done = self.hook("claude", "SubagentStart", "s", cwd=f"{self.home.project}/\ud83d", agent_id="a")
+        self.assertEqual((done.returncode, self.home.log()), (0, ""))
+
+    def test_settings_that_are_too_deep_are_refused_by_name(self):
+        for depth in (400, 100_000):
+            self.home.write(".claude/settings.json", '{"a": ' + "[" * depth + "]" * depth + "}")
+            self.assertRegex(self.home.agentlink("install").stderr, "settings.json .*too deep")
+
     def test_of_transcripts(self):
         self.hold(15, "transcripts")
 

@@ -41,6 +41,10 @@ class Databases(HomeTest):
             self.assertRaises(ReadOnlyStore, self.read, FIRST)
         self.assertEqual(self.path.read_bytes(), before)
 
+    def test_half_a_character_is_replaced(self):
+        with Database(["a.db"], FIRST) as db:
+            self.assertEqual(db.rows("SELECT ?, ?", "a\ud83d", "é\udcff"), [("a?", "é?")])
+
     def test_reading_creates_nothing(self):
         with Database(["b.db"], FIRST, write=False) as db:
             self.assertEqual(db.rows("SELECT * FROM notes"), [])
