@@ -28,4 +28,5 @@ def copy_transcripts(home: Path) -> list[Path]:
     """Without the records of live sessions, which name processes and sockets of another machine."""
     shutil.copytree(SAMPLES / "claude/store/.claude/projects", home / ".claude/projects", dirs_exist_ok=True)
     shutil.copytree(SAMPLES / "codex/store/.codex", home / ".codex", dirs_exist_ok=True)
+    (home / ".codex/thread-writer-locks").mkdir(exist_ok=True)  # empty, as when every session is closed
     return sorted([*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/**/rollout-*.jsonl")])
