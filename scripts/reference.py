@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from harness import ROOT
-from harness.box import LAUNCHER, Box, require, scratch_folder
+from harness.box import LAUNCHER, Box, bash_call, require, scratch_folder
 from harness.client import Client, peer
 from harness.outputs import pytest_output
 
@@ -25,6 +25,7 @@ from agentlink.cli.main import COMMANDS, parser
 from agentlink.mcp.protocol import VERSIONS
 
 PAGE = ROOT / "agentlink/docs/reference.md"
+_OPEN_ENDED = {"signals"}  # its keys are data, not fields
 INTRODUCTION = """\
 # Reference
 
@@ -54,10 +55,11 @@ def shape(*values: Any) -> str:
     if items := [item for value in values if isinstance(value, list) for item in value]:
         return f"[{inner}]" if (inner := shape(*items)) else ""
     objects, fields = [value for value in values if isinstance(value, dict)], []
-    for name in dict.fromkeys(name for found in objects for name in found):
-        held = [found[name] for found in objects if name in found]
-        inner = shape(*held)
-        fields.append(name + "?" * (len(held) < len(objects)) + (f": {inner}" if inner else ""))
+    names = dict.fromkeys(name for found in objects for name in found)
+    optional = sorted(name for name in names if any(name not in found for found in objects))
+    for name in [*(name for name in names if name not in optional), *optional]:
+        inner = "" if name in _OPEN_ENDED else shape(*(found[name] for found in objects if name in found))
+        fields.append(name + "?" * (name in optional) + (f": {inner}" if inner else ""))
     return "{" + ", ".join(fields) + "}" if fields else ""
 
 
@@ -68,24 +70,27 @@ class Specimen:
         self.box = box = client.box
         box.cli("install", "--agent", "claude")
         session = client.open_session()
+        session.resume("Have the tests passed?")
         client.hook(session, "UserPromptSubmit", prompt="Round the totals.")
+        call = bash_call("pytest -v", pytest_output(40, 1))
+        client.tool_call(session, "Bash", call["tool_input"], call["tool_response"])
         short = box.cli("filter", "--command", "pytest", "--exit-code", "0", stdin=pytest_output(50, 1).encode())[1]
         self.ask = ["ask", session.id, "Which port?", "--wait", "0"]
         output, question = re.findall(r"\bo-\w+", short)[-1], self.printed(self.ask)["id"]
+        notes = ("The totals passed review.", "Prices are in cents.")
+        kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
+        (rules := box.home / "rules.md").write_text("- Use pnpm.\n")
         self.examples = {
             "read": [["read", session.id, "--actions"]],
             "ask": [self.ask],
             "tell": [["tell", session.id, "The port is 8080."]],
-            "search": [["search", "passed"]],
-            "recall": [["recall", output], ["recall", question]],
+            "search": [["search", "passed", "--limit", "0"]],
+            "recall": [["recall", id] for id in (output, question, kept)],
+            "remember": [["remember", "Run the linter first.", "--kind", "rule"]],
+            "forget": [["forget", doomed]],
+            "context": [["context", "--task", notes[0]]],
+            "import": [["import", str(rules)]],
         }
-        if "remember" in COMMANDS:
-            notes = ("Totals are rounded.", "Prices are in cents.")
-            kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
-            self.examples["recall"].append(["recall", kept])
-            self.examples["remember"] = [["remember", "Run the linter first.", "--kind", "rule"]]
-            self.examples["forget"] = [["forget", doomed]]
-            self.examples["context"] = [["context", "--task", notes[0]]]
 
     def printed(self, arguments: list[str]) -> Any:
         done = self.box.attempt([*LAUNCHER, *arguments, "--json"])
