@@ -93,7 +93,7 @@ class Block:
     def add_brief(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
         kind = [memory.kind] if memory.kind not in ("task", "commit") else []
-        line = terms.clip(self.marks.text_of(memory).partition("\n")[0], _BRIEF_CHARACTERS)
+        line = terms.clip(self.marks.text_of(memory), _BRIEF_CHARACTERS)
         return self._is_new(item) and self._add(heading, item, kind + self.marks.of(memory), line)
 
     def _is_new(self, item: Ranked) -> bool:

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from . import ranking, roles, shelf, terms
+from . import ranking, relevance, roles, shelf
 from .ranking import Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
     from .block import Block
-    from .record import Memory
 
 _RULES_SHARE = 0.7  # of the room, so that a long list of rules leaves some for the work
 _SUMMARIES = 3
 _DECISIONS = (6, 10)  # in full, and as one line
 _TASK_ITEMS = (4, 56)
 _PROMPT_ITEMS = (2, 3)
-_TASK_CANDIDATES = 120
+_TASK_CANDIDATES = 80
 _PROMPT_CANDIDATES = 30
 _SHORTEST_LINE = 60
-# For a prompt: how alike it must be to a memory's first line, or how much of it the whole memory must have.
-_CLEAR_LIKENESS = 0.45
-_CLEAR_SHARE = 0.66
 
 
 def _add_rules(block: Block, db: Database, role: str, now: float) -> None:
@@ -70,19 +66,8 @@ def for_task(block: Block, db: Database, role: str, task: str, now: float) -> No
 def for_prompt(block: Block, db: Database, role: str, prompt: str, now: float) -> None:
     """Rules that were saved since the session began, and only what clearly bears on the prompt."""
     _add_rules(block, db, "", now)
-    stems = terms.stems(prompt[:2000])
-    if len(stems) > 1:
-        ranked = ranking.rank(db, prompt, role, now, _PROMPT_CANDIDATES)
-        clear = [item for item in ranked if _bears_on(item.memory, stems)][: sum(_PROMPT_ITEMS)]
+    question = relevance.Question(db, prompt)
+    if question.is_specific:
+        ranked = ranking.rank(db, prompt, role, now, _PROMPT_CANDIDATES, matches_only=True)
+        clear = [item for item in ranked if question.is_answered_by(item.memory)]
         _add_best(block, clear, _PROMPT_ITEMS, ("May bear on this prompt:", "Also related:"))
-
-
-def _bears_on(memory: Memory, stems: set[str]) -> bool:
-    title = terms.stems(memory.headline[:300])
-    shared = len(stems & title)
-    if shared < 2:
-        return False
-    if terms.similarity(stems, title) >= _CLEAR_LIKENESS or shared >= 4:
-        return True
-    whole = terms.stems(" ".join([memory.text[:1000], *memory.files[:10]]))
-    return len(stems & whole) >= max(3, _CLEAR_SHARE * len(stems)) or (len(stems) <= 3 and memory.kind != "commit")

@@ -68,10 +68,10 @@ def insert(db: Database, memory: Memory) -> Memory:
     paths = _clean("\n".join(path.replace("\n", " ") for path in memory.files[:MAX_FILES] if path.strip()))
     memory.files = paths.split("\n") if paths else []
     written = db.run(
-        f"INSERT INTO memories ({shelf.COLUMNS}, digest, terms) VALUES (NULL{', ?' * 15})",
+        f"INSERT INTO memories ({shelf.COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 16})",
         *(memory.id, memory.kind, memory.created_at, memory.replaced_by, memory.author, memory.role, memory.agent),
         *(memory.session, memory.branch, memory.commit, memory.source, paths, memory.text),
-        *(digest(memory.text), terms.hidden(f"{memory.text} {paths}")),
+        *(digest(memory.text), memory.breadth, terms.hidden(f"{memory.text} {paths}")),
     )
     memory.number = written.lastrowid or 0
     shelf.INDEX.add(db, memory.number)

@@ -12,17 +12,18 @@ if TYPE_CHECKING:
     from .record import Memory
 
 # Fitted to the histories in docs/benchmarks.md, and rounded.
-_WEIGHTS = {
+_WEIGHTS: dict[str, float] = {
     "words": 0.23,  # the full-text score
-    "age": -0.52,  # ln(1 + days)
-    "title": 4.3,  # how alike the task and its first line are
-    "role": 0.86,
-    "file named": 1.4,
+    "age": -0.6,  # ln(1 + days)
+    "title": 5,  # how alike the task and its first line are
+    "role": 0.7,
+    "file named": 1.2,
     "same files": 2.7,  # as the best full-text matches
-    "files": 1.1,  # ln(1 + their number): broad work bears on more
-    "length": 0.6,
+    "names": 0.3,  # such as `retry_count` or dp-packet, that the task and the text both have
+    "breadth": 1.1,
     "stated": 2.5,  # makes up for the shortness of rules, decisions and notes
 }
+_SIFTING_WORDS = 0.35  # while sifting, the full-text score also stands in for the signals that need the text
 _STATED = ("rule", "decision", "note", "fix")
 _LEFT_OUT = "('summary', 'document')"  # the first repeats its tasks, and the clients load the second themselves
 _TASK_CHARACTERS = 2000
@@ -39,7 +40,7 @@ class Ranked:
         self.score = sum(self.signals.values())
 
 
-def _matches(db: Database, words: list[str], now: float, most: int) -> dict[int, float]:
+def _matches(db: Database, words: list[str], role: str, now: float, most: int) -> dict[int, float]:
     if len(words) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
         opening = _QUERY_WORDS // 2
         words = words[:opening] + sorted(words[opening:], key=len, reverse=True)[:opening]
@@ -49,8 +50,10 @@ def _matches(db: Database, words: list[str], now: float, most: int) -> dict[int,
     age = f"{_WEIGHTS['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
     best = f"""SELECT number, score FROM ({hits}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
                WHERE created_at <= ? AND replaced_by = '' AND kind NOT IN {_LEFT_OUT}
-               ORDER BY {_WEIGHTS["words"]} * score + {age} + 2 * (kind IN {_STATED}) DESC, number DESC LIMIT ?"""
-    return dict(db.rows(best, *values, now, most))
+               ORDER BY {_SIFTING_WORDS} * score + {age} + {_WEIGHTS["breadth"]} * breadth
+                   + {_WEIGHTS["stated"]} * (kind IN {_STATED}) + {_WEIGHTS["role"]} * (role = ? AND role != '') DESC,
+                   number DESC LIMIT ?"""
+    return dict(db.rows(best, *values, now, role, most))
 
 
 def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, float]:
@@ -64,27 +67,35 @@ def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, flo
     return shares
 
 
-def named_files(paths: set[str], words: set[str]) -> set[str]:
+def _recent(db: Database, role: str, shares: dict[str, float], now: float) -> list[Memory]:
+    """The newest of the same role, and the newest that changed a file of the best matches."""
+    newest = (
+        f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_LEFT_OUT} ORDER BY created_at DESC LIMIT {_NEWEST}"
+    )
+    found = [memory for memory in shelf.select(db, newest, now) if not shares.keys().isdisjoint(memory.files)]
+    found += shelf.select(db, f"role = ? AND {newest}", role, now) if role else []
+    return list({memory.number: memory for memory in found}.values())
+
+
+def _named_files(paths: set[str], words: set[str]) -> set[str]:
     """Those whose name, without folder and ending, is in `words`."""
     names = ((path, path.rpartition("/")[2].partition(".")[0]) for path in paths)
     return {path for path, name in names if (parts := terms.words(name)) and words.issuperset(parts)}
 
 
-def rank(db: Database, task: str, role: str, now: float, candidates: int) -> list[Ranked]:
+def rank(
+    db: Database, task: str, role: str, now: float, candidates: int, *, matches_only: bool = False
+) -> list[Ranked]:
     """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
     task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
     words, stems = terms.telling(task), terms.stems(task)
-    scores = _matches(db, words, now, candidates) if words else {}
+    scores = _matches(db, words, role, now, candidates) if words else {}
     found = shelf.numbered(db, list(scores))
     shares = _file_shares(found, scores)
-    recent = f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_LEFT_OUT}"
-    newest = shelf.select(db, f"{recent} ORDER BY created_at DESC LIMIT ?", now, _NEWEST) if shares else []
-    others = [memory for memory in newest if not shares.keys().isdisjoint(memory.files)]
-    if role:
-        others += shelf.select(db, f"role = ? AND {recent} ORDER BY created_at DESC LIMIT ?", role, now, _NEWEST)
-    found += {memory.number: memory for memory in others if memory.number not in scores}.values()
-    named = named_files({path for memory in found for path in memory.files}, set(words))
-    ranked = []
+    if not matches_only:
+        found += [memory for memory in _recent(db, role, shares, now) if memory.number not in scores]
+    named = _named_files({path for memory in found for path in memory.files}, set(words))
+    names, ranked = terms.compounds(task), []
     for memory in found:
         values = {
             "words": scores.get(memory.number, 0),
@@ -93,8 +104,8 @@ def rank(db: Database, task: str, role: str, now: float, candidates: int) -> lis
             "role": bool(role) and memory.role.lower() == role,
             "file named": not named.isdisjoint(memory.files),
             "same files": sqrt(sum([shares.get(path, 0) for path in memory.files])),
-            "files": log(1 + len(memory.files)),
-            "length": log(1 + len(memory.text)),
+            "names": sum([name in memory.text for name in names]),
+            "breadth": memory.breadth,
             "stated": memory.kind in _STATED and memory.number in scores,
         }
         ranked.append(Ranked(memory, {name: _WEIGHTS[name] * value for name, value in values.items()}))

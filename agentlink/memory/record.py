@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from math import log
 
 from .. import projects
 
@@ -38,6 +39,11 @@ class Memory:
     @property
     def headline(self) -> str:
         return self.text.partition("\n")[0]
+
+    @property
+    def breadth(self) -> float:
+        """Work on many files, told at length, bears on more."""
+        return log(1 + len(self.files)) + log(1 + len(self.text)) / 2
 
     def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:
         self.branch, self.commit = projects.branch(folder), projects.commit(folder)

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
     from ..store.database import Database
 
-INDEX = Index("memories", "text", "files", "terms")
+# At twice the weight, bm25 gives little more for a word's repeats, and holds length less against a text.
+INDEX = Index("memories", "text", "files", "terms", weight=2)
 COLUMNS = (
     "number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source, files, text"
 )

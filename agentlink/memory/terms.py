@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 _STEM = 5
+_MOST_COMPOUNDS = 6
 _ALIKE = 0.85
 _NEGATIONS = ("no", "not", "never", "t", "without")
 _BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being but by can could did do does
-    doing don done for from get got had has have he her here his how i if in into is it its just let lets like ll me
-    more most my need needs no not now of off on once one only or other our out over please re s same she should so
-    some such t than that the their them then there these they this those through to too under up us ve very via want
-    was we were what when where which while who why will with without would you your
-    fix fixes fixed add adds added use uses used using make makes made outcome""".split()
+    """a about also am an and are as at be because been being but by can could did do does doing don for from got had
+    has have he her here his how i if in into is it its just let lets like ll me most my of on or our please re
+    s she should so some such t than that the their them then there these they this those through to us ve very
+    via want was we were what when where which while who why will with without would you your fix fixes fixed
+    add adds added use uses used using make makes made outcome""".split()
 )
 
 
@@ -54,9 +54,19 @@ def telling(text: str) -> list[str]:
     return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
 
 
+def compounds(text: str) -> list[str]:
+    """Names that are made of several words."""
+    bare = dict.fromkeys(word.strip("`'\"()[],.:;!?") for word in text.split())
+    return [word for word in bare if len(word) > 4 and len(words(word)) > 1 and "'" not in word][:_MOST_COMPOUNDS]
+
+
 def hidden(text: str) -> str:
     """The words that the full-text index would not see for itself."""
     return " ".join(" ".join(parts) for piece in dict.fromkeys(pieces(text)) if len(parts := _parts(piece)) > 1)
+
+
+def stem(word: str) -> str:
+    return word[:_STEM]
 
 
 def stems(text: str) -> set[str]:

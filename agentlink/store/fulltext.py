@@ -34,8 +34,9 @@ def stem(word: str) -> str:
 class Index:
     """Over some text columns of a table whose key is `number`. Change it inside a transaction."""
 
-    def __init__(self, table: str, *columns: str) -> None:
+    def __init__(self, table: str, *columns: str, weight: float = 1) -> None:
         self._table, self._name = table, f"{table}_index"
+        self._score = f"-bm25({self._name}{f', {weight}' * len(columns)})"
         self._columns, self._all_text = ", ".join(columns), " || ' ' || ".join(columns)
 
     def add(self, db: Database, number: int) -> None:
@@ -81,7 +82,7 @@ class Index:
         if not words or not self._is_usable(db):
             return self.scan(words, every_word=every_word)
         quoted = ['"' + word.replace('"', '""') + '"' for word in words[:_MAX_WORDS]]
-        sql = f"SELECT rowid AS number, -bm25({self._name}) AS score FROM {self._name} WHERE {self._name} MATCH ?"
+        sql = f"SELECT rowid AS number, {self._score} AS score FROM {self._name} WHERE {self._name} MATCH ?"
         return sql, [(" AND " if every_word else " OR ").join(quoted)]
 
     def scan(self, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
