@@ -28,23 +28,25 @@ def iso_time(seconds: float) -> str:
 class Session:
     """One conversation. A listing fills it in steps: the file, then its summary, then its presence."""
 
+    # Defaults, since most of the thousands in a listing are never filled in.
+    title: str | None = None
+    opening = ""  # the first prompt
+    cwd = ""
+    branch: str | None = None
+    headless = False  # `claude -p` or `codex exec`
+    hidden = False  # a subagent, or a session in which nothing was said
+    archived = False
+    state = "closed"
+    paused = False  # idle, but takes no message until its user's next turn
+    pid = 0
+    seat = ""  # names the client's process, which can outlast the session id
+
     def __init__(self, agent: str, id: str, path: str = "", updated_at: float = 0, size: int = 0) -> None:
         self.agent = agent
         self.id = id
         self.path = path  # "" until the client has written a transcript
         self.updated_at = updated_at
         self.size = size
-        self.title: str | None = None
-        self.opening = ""  # the first prompt
-        self.cwd = ""
-        self.branch: str | None = None
-        self.headless = False  # `claude -p` or `codex exec`
-        self.hidden = False  # a subagent, or a session in which nothing was said
-        self.archived = False
-        self.state = "closed"
-        self.paused = False  # idle, but takes no message until its user's next turn
-        self.pid = 0
-        self.seat = ""  # names the client's process, which can outlast the session id
         self.short_id = id
 
 

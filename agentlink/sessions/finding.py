@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import cache
 
 from .. import log
 from ..errors import AgentlinkError, ReadOnlyStore, StoreError
@@ -49,10 +50,9 @@ class Search:
         stop_at = float("inf") if seconds is None else time.monotonic() + seconds
         try:
             with index.database() as db:
-                marks = index.marks(db)
                 indexer = indexing.Indexer(db, self._reach, self._damage)
-                self.unread = indexer.update(self._sessions, marks, stop_at, progress)
-                return self._look_up(db, marks, self._sessions, limit)
+                self.unread = indexer.update(self._sessions, stop_at, progress)
+                return self._look_up(db, self._sessions, limit)
         except StoreError as error:
             if not isinstance(error, ReadOnlyStore):
                 self.trouble = str(error)
@@ -66,9 +66,8 @@ class Search:
         try:
             if not self.trouble:
                 with index.database(write=False) as db:
-                    marks = index.marks(db)
-                    late = [s for s in self._sessions if indexing.is_behind(marks, s, self._reach)]
-                    behind, indexed = late, self._look_up(db, marks, list(set(self._sessions) - set(late)), limit)
+                    late = indexing.behind(db, self._sessions, self._reach)[0]
+                    behind, indexed = late, self._look_up(db, list(set(self._sessions) - set(late)), limit)
         except StoreError as error:
             self.trouble = str(error)
         found = [*indexed]
@@ -128,14 +127,16 @@ class Search:
         elif query.words:
             yield 1, False, _scan_for(query, every_word=False)
 
-    def _look_up(self, db: Database, marks: dict[tuple[str, str], Mark], among: list[Session], limit: int) -> list[Hit]:
-        wanted = {
-            mark.number: session
-            for session in among
-            if (mark := marks.get((session.agent, session.id))) and self._reach.covers(mark)
-        }
-        own = marks.get(self._caller) if self._caller else None
-        ends = {own.number: self._end_for(wanted[own.number])} if own and own.number in wanted else {}
+    def _look_up(self, db: Database, among: list[Session], limit: int) -> list[Hit]:
+        by_path = {session.path: session for session in among}
+
+        @cache
+        def covered(transcript: int) -> tuple[Session, int] | None:
+            for mark in index.marks(db, "number = ?", transcript):
+                if (session := by_path.get(mark.path)) and self._reach.covers(mark):
+                    return session, self._end_for(session)
+            return None
+
         found: dict[int, Hit] = {}
         seen: set[str] = set()
         for tier, adds, (matches, values) in self._attempts(db):
@@ -148,10 +149,11 @@ class Search:
                 *values,
             )
             for number, transcript, position, origin in rows:
-                if transcript in wanted and origin not in seen:
+                if origin not in seen and (known := covered(transcript)):
                     seen.add(origin)
-                    if transcript not in found and position < ends.get(transcript, END):
-                        found[transcript] = _hit(db, wanted[transcript], tier, number)
+                    session, end = known
+                    if transcript not in found and position < end:
+                        found[transcript] = _hit(db, session, tier, number)
                         if len(found) == limit:
                             break
             rows.close()

@@ -32,7 +32,7 @@ def forget_project(root: str) -> None:
     """All that its sessions have said so far."""
 
     def drop(db: Database) -> None:
-        index.drop(db, [mark for mark in index.marks(db).values() if root in (mark.root, mark.project())])
+        index.drop(db, [mark for mark in index.marks(db) if root in (mark.root, mark.project())])
 
     _forget(lambda: tombstones.add_project(root), drop)
 

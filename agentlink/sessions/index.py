@@ -11,7 +11,7 @@ from ..store.fulltext import Index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ..records import Session
@@ -92,14 +92,38 @@ class Mark:
         return True
 
 
-def marks(db: Database) -> dict[tuple[str, str], Mark]:
-    return {mark.key: mark for mark in map(Mark, db.rows(f"SELECT {_COLUMNS} FROM transcripts"))}
+def marks(db: Database, condition: str = "1", *values: object) -> list[Mark]:
+    return [Mark(row) for row in db.rows(f"SELECT {_COLUMNS} FROM transcripts WHERE {condition}", *values)]
 
 
 def mark_of(db: Database, session: Session) -> Mark:
-    query = f"SELECT {_COLUMNS} FROM transcripts WHERE agent = ? AND id = ?"
-    rows = db.rows(query, session.agent, _stored(session.id))
-    return Mark(rows[0]) if rows else Mark.blank(session)
+    found = marks(db, "agent = ? AND id = ?", session.agent, _stored(session.id))
+    return found[0] if found else Mark.blank(session)
+
+
+def in_folders(db: Database, is_wanted: Callable[[Mark], bool], condition: str = "1") -> list[Mark]:
+    """`is_wanted` is asked about one transcript of each folder, since there are far fewer folders."""
+    wanted = [mark.number for mark in marks(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
+    folders = f"SELECT cwd FROM transcripts WHERE number IN ({','.join(map(str, wanted))})"
+    return marks(db, f"{condition} AND cwd IN ({folders})") if wanted else []
+
+
+def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Mark]]:
+    """The sessions that are new or have changed, and the marks whose transcript has been deleted.
+
+    Every search does this for every session, so it makes no Mark that it does not return.
+    """
+    stored = set(db.run("SELECT path, size, modified FROM transcripts"))
+    changed = set()
+    for session in sessions:
+        try:
+            stored.remove((session.path.encode(*_CODEC), session.size, session.updated_at))
+        except KeyError:
+            changed.add(session)
+    # One that is only out of sight belongs to a client's other home, and stays.
+    gone = {path for path, _, _ in stored if not os.path.exists(path.decode(*_CODEC))}
+    deleted = [mark for mark in marks(db) if _stored(mark.path) in gone] if gone else []
+    return changed, deleted
 
 
 def remove_messages(db: Database, condition: str, *values: object) -> None:

@@ -57,40 +57,34 @@ class Indexer:
     def __init__(self, db: Database, covered: reach.Reach, damage: Damage) -> None:
         self._db, self._reach, self._damage = db, covered, damage
 
-    def update(
-        self, sessions: list[Session], marks: dict[tuple[str, str], Mark], stop_at: float, progress: Progress | None
-    ) -> list[Session]:
-        """Updates `marks` too. Returns the sessions still to do at `stop_at`, a monotonic time."""
-        self._drop_unwanted(sessions, marks)
-        queue = deque(session for session in sessions if is_behind(marks, session, self._reach))
-        total = len(queue)
+    def update(self, sessions: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
+        """Returns the sessions still to do at `stop_at`, a monotonic time."""
+        late, deleted = behind(self._db, sessions, self._reach)
+        self._drop(deleted, self._reach.excluded_among(self._db))
+        queue = deque(late)
         while queue:
-            steps = self._gather(queue, marks, min(stop_at, time.monotonic() + _BATCH_SECONDS))
+            steps = self._gather(queue, min(stop_at, time.monotonic() + _BATCH_SECONDS))
             self._write(steps)
-            for step in steps:
-                marks[step.mark.key] = index.mark_of(self._db, step.session)
-                if is_behind(marks, step.session, self._reach):
-                    queue.append(step.session)  # at the back, so that one huge transcript cannot starve the rest
+            # At the back, so that one huge transcript cannot starve the rest.
+            queue.extend(step.session for step in steps if not self._is_done(step.session))
             if time.monotonic() >= stop_at:
                 break
             if progress and queue:
-                progress(total - len(queue), total)
+                progress(len(late) - len(queue), len(late))
         return list(queue)
 
-    def _drop_unwanted(self, sessions: list[Session], marks: dict[tuple[str, str], Mark]) -> None:
-        listed = {(session.agent, session.id) for session in sessions}
-        excluded = [mark for mark in marks.values() if self._reach.excludes(mark.cwd)]
-        # One that is only out of sight belongs to a client's other home, and stays.
-        deleted = [marks[key] for key in marks.keys() - listed if not os.path.exists(marks[key].path)]
+    def _is_done(self, session: Session) -> bool:
+        mark = index.mark_of(self._db, session)
+        return mark.describes(session) and (mark.cursor == DONE or not self._reach.covers(mark))
+
+    def _drop(self, deleted: list[Mark], excluded: list[Mark]) -> None:
         if excluded or deleted:
             with self._db.transaction():
                 index.drop(self._db, excluded + deleted)
                 if excluded:
                     index.FULL_TEXT.purge(self._db)
-            for mark in excluded + deleted:
-                marks.pop(mark.key, None)
 
-    def _gather(self, queue: deque[Session], marks: dict[tuple[str, str], Mark], until: float) -> list[_Step]:
+    def _gather(self, queue: deque[Session], until: float) -> list[_Step]:
         steps: list[_Step] = []
         room = _BATCH_CHARACTERS
         while queue and room > 0:
@@ -102,7 +96,8 @@ class Indexer:
                 self._damage.files.append(session.path)
                 continue
             if self._reach.excludes(step.mark.cwd):
-                marks.pop(step.mark.key, None)
+                if step.mark.number:  # it has moved there
+                    self._drop([], [step.mark])
             else:
                 steps.append(step)
                 room -= step.characters
@@ -167,6 +162,8 @@ class Indexer:
             index.FULL_TEXT.add_after(db, last)
 
 
-def is_behind(marks: dict[tuple[str, str], Mark], session: Session, covered: reach.Reach) -> bool:
-    mark = marks.get((session.agent, session.id))
-    return not mark or not mark.describes(session) or (mark.cursor != DONE and covered.covers(mark))
+def behind(db: Database, sessions: list[Session], covered: reach.Reach) -> tuple[list[Session], list[Mark]]:
+    """The sessions that the index has to look at, in their order; and the marks whose transcript has been deleted."""
+    changed, deleted = index.compare(db, sessions)
+    unfinished = {mark.path for mark in index.in_folders(db, covered.covers, f"cursor != {DONE} AND NOT hidden")}
+    return [session for session in sessions if session in changed or session.path in unfinished], deleted

@@ -5,11 +5,13 @@ from __future__ import annotations
 from .. import agents, config, projects
 from ..records import Session
 from ..redact import mask
+from . import index
 from .tombstones import Tombstones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..agents.entry import Entry
+    from ..store.database import Database
     from .index import Mark
 
 LONGEST_MESSAGE = 200_000
@@ -30,6 +32,10 @@ class Reach:
         if folder not in self._excluded:
             self._excluded[folder] = config.is_excluded(folder, self._settings)
         return self._excluded[folder]
+
+    def excluded_among(self, db: Database) -> list[Mark]:
+        """Those that were indexed before their folder was excluded."""
+        return index.in_folders(db, lambda mark: self.excludes(mark.cwd)) if self._settings["exclude"] else []
 
     def covers(self, mark: Mark) -> bool:
         if mark.hidden or self.excludes(mark.cwd):

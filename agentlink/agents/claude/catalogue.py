@@ -35,13 +35,15 @@ def _project_folders() -> list[str]:
 
 
 def sessions(id: str = "") -> list[Session]:
-    found: list[Session] = []
+    found: dict[str, Session] = {}
     for folder in _project_folders():
         for name in [f"{id}.jsonl"] if id else files.names_in(folder):
             if name.endswith(".jsonl") and not name.startswith("agent-") and "/" not in name:
-                found += _session(name.removesuffix(".jsonl"), f"{folder}/{name}")
-    # A session that moved to another folder has a file in each.
-    return list({session.id: session for session in sorted(found, key=lambda s: s.updated_at)}.values())
+                for session in _session(name.removesuffix(".jsonl"), f"{folder}/{name}"):
+                    # A session that moved to another folder has a file in each.
+                    if found.setdefault(session.id, session).updated_at < session.updated_at:
+                        found[session.id] = session
+    return list(found.values())
 
 
 def subagents(prefix: str) -> list[Session]:
