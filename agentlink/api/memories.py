@@ -36,8 +36,7 @@ def fetch(id: str, here: str) -> Memory:
 def forget(id: str, here: str) -> Memory:
     key, found = finding.fetch(id, here)
     # The index first: if this is cut short, the memory is still there to be forgotten again.
-    for passage in forgetting.passages(found):
-        transcripts.forget_text(passage)
+    transcripts.forget_text(*forgetting.passages(found))
     with project.database(key) as db, db.transaction():
         if not (memory := shelf.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")

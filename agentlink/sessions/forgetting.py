@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import contextmanager
 
 from .. import files, paths
 from ..errors import StoreError
@@ -12,45 +13,57 @@ from . import index, tombstones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ..store.database import Database
 
+_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
 
-def forget_text(text: str) -> None:
+
+def forget_text(*texts: str) -> None:
+    """Give all the texts of one memory at once: each call rebuilds the full-text index."""
+
     def scrub(db: Database) -> None:
+        can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
+        patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
+        rows = db.run(
+            f"SELECT number, text FROM messages WHERE {' OR '.join(['text LIKE ?'] * len(patterns))}", *patterns
+        )
         known = tombstones.Tombstones()
-        rows = db.run("SELECT number, text FROM messages")
         changed = [(scrubbed, number) for number, held in rows if (scrubbed := known.scrub(held)) != held]
-        for row in changed:
-            db.run("UPDATE messages SET text = ? WHERE number = ?", *row)
+        db.run_many("UPDATE messages SET text = ? WHERE number = ?", changed)
 
-    _forget(lambda: tombstones.add_text(mask(text)), scrub)
+    with _writing():
+        anchors = {word for text in texts for word in tombstones.add_text(mask(text))}
+        _erase(scrub)
 
 
 def forget_project(root: str) -> None:
     """All that its sessions have said so far."""
-
-    def drop(db: Database) -> None:
-        index.drop(db, [mark for mark in index.marks(db) if root in (mark.root, mark.project())])
-
-    _forget(lambda: tombstones.add_project(root), drop)
+    with _writing():
+        tombstones.add_project(root)
+        _erase(lambda db: index.drop(db, [mark for mark in index.marks(db) if root in (mark.root, mark.project())]))
 
 
-def _forget(add_tombstone: Callable[[], None], erase: Callable[[Database], None]) -> None:
+@contextmanager
+def _writing() -> Iterator[None]:
     try:
-        add_tombstone()
-        try:
-            if os.path.exists(paths.store(index.FILE_NAME)):
-                with index.database() as db, db.transaction():
-                    erase(db)
-                    db.run("DELETE FROM summaries")  # their titles are cut short, so no match would be sure
-                    index.FULL_TEXT.purge(db)
-        except StoreError:
-            if os.path.exists(paths.store(index.FILE_NAME)):  # else it was damaged, and has been set aside
-                raise
-        for name in files.names_in(paths.store()):
-            if name.startswith(index.FILE_NAME + DAMAGED_SUFFIX):
-                files.remove(paths.store(name))
+        yield
     except OSError as error:
-        raise StoreError(f"cannot write to the store {paths.store()}: {error.strerror}") from None
+        problem = f"cannot write to the store {paths.store()}: {error.strerror}"
+        raise StoreError(f"{problem}; repair it or, inside a sandbox, use agentlink's MCP tools") from None
+
+
+def _erase(change: Callable[[Database], None]) -> None:
+    try:
+        if os.path.exists(paths.store(index.FILE_NAME)):
+            with index.database() as db, db.transaction():
+                change(db)
+                db.run("DELETE FROM summaries")  # their titles are cut short, so no match would be sure
+                index.FULL_TEXT.purge(db)
+    except StoreError:
+        if os.path.exists(paths.store(index.FILE_NAME)):  # else it was damaged, and has been set aside
+            raise
+    for name in files.names_in(paths.store()):
+        if name.startswith(index.FILE_NAME + DAMAGED_SUFFIX):
+            files.remove(paths.store(name))

@@ -43,15 +43,19 @@ def _append(lines: list[str]) -> None:
         os.close(descriptor)
 
 
-def add_text(text: str) -> None:
-    """Its sentences count too, since a memory may be put together from several messages."""
+def add_text(text: str) -> set[str]:
+    """Its sentences count too, since a memory may be put together from several messages.
+
+    Returns words of which every match holds one.
+    """
     sentences = [_words(part) for part in re.split(r"\n|[.!?:]\s|[。！？]", text)]
-    lines = []
+    lines, anchors = [], set()
     for words in [_words(text), *(words for words in sentences if len(words) >= _LEAST_SENTENCE_WORDS)]:
         if words:
-            longest = max(words, key=len)
+            anchors.add(longest := max(words, key=len))
             lines.append(f"text {_anchor(longest)} {words.index(longest)} {len(words)} {fast.digest(' '.join(words))}")
     _append(list(dict.fromkeys(lines)))
+    return anchors
 
 
 def add_project(root: str) -> None:
