@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import fast
+from . import fast, shortcuts
 
 # The commands that clients and agentlink itself run.
 _INTERNAL = {"hook": "lifecycle.hook", "trap": "lifecycle.trap", "tap": "lifecycle.tap", "courier": "lifecycle.courier"}
@@ -21,5 +21,11 @@ def main() -> int:
     return int(fast.load(module).main(arguments))
 
 
+def run() -> None:
+    """For a process that is ours alone. It does not return."""
+    shortcuts.begin(is_brief=sys.argv[1:2] in (["hook"], ["trap"]))
+    shortcuts.end(main())
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -13,4 +13,4 @@ if __name__ == "__main__":
         if os.path.isdir(store):
             sys.pycache_prefix = os.path.join(os.path.abspath(store), "bytecode")
     sys.path.append(os.path.dirname(package))
-    sys.exit(__import__(os.path.basename(package) + ".__main__", fromlist=["main"]).main())
+    __import__(os.path.basename(package) + ".__main__", fromlist=["run"]).run()

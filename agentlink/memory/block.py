@@ -53,7 +53,8 @@ class Block:
         self.marks, self._seen = marks, set(seen)
         self._lines: list[str] = []
         self._heading = ""
-        self._words: dict[str, set[str]] = {}
+        self._words: list[set[str]] = []
+        self._is_fresh: dict[str, bool] = {}
 
     @property
     def text(self) -> str:
@@ -98,10 +99,11 @@ class Block:
 
     def _is_new(self, item: Ranked) -> bool:
         """Whether it says something that no earlier item does."""
-        words = set(terms.pieces(item.memory.text[:_COMPARED_CHARACTERS].lower()))
-        if is_new := not terms.is_like_any(words, [known for id, known in self._words.items() if id != item.memory.id]):
-            self._words[item.memory.id] = words
-        return is_new
+        if item.memory.id not in self._is_fresh:
+            words = set(terms.pieces(item.memory.text[:_COMPARED_CHARACTERS].lower()))
+            self._is_fresh[item.memory.id] = not terms.is_like_any(words, self._words)
+            self._words.append(words)
+        return self._is_fresh[item.memory.id]
 
     def _add(self, heading: str, item: Ranked, labels: list[str], text: str) -> bool:
         memory, labelled = item.memory, f" ({', '.join(labels)})" if labels else ""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .record import Memory
 
 _MOST_REPLACED = 50
+_DEEPEST = 20
 _MOST_ASKED = 3  # branches that one briefing asks git about; the others are only named, until a later one
 
 
@@ -53,7 +54,9 @@ class Marks:
 
     def _has_file(self, path: str) -> bool:
         if path not in self._exists:
-            self._exists[path] = os.path.lexists(os.path.join(self._worktree, path))
+            folder = path.rpartition("/")[0]
+            is_possible = not folder or path.count("/") > _DEEPEST or self._has_file(folder)
+            self._exists[path] = is_possible and "\0" not in path and os.access(f"{self._worktree}/{path}", os.F_OK)
         return self._exists[path]
 
     def _has_branch(self, branch: str) -> bool | None:

@@ -30,6 +30,8 @@ _TASK_CHARACTERS = 2000
 _QUERY_WORDS = 24
 _BEST_MATCHES = 10
 _NEWEST = 30
+_RECENT = 3000  # memories
+_RARE = 300  # memories that have a word
 _DAY = 86400
 
 
@@ -41,14 +43,27 @@ class Ranked:
 
 
 def _matches(db: Database, words: list[str], role: str, now: float, most: int) -> dict[int, float]:
+    """The likeliest memories' full-text scores. Of a long history's older part, only rare words are looked for."""
     if len(words) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
         opening = _QUERY_WORDS // 2
         words = words[:opening] + sorted(words[opening:], key=len, reverse=True)[:opening]
+    first = 0
+    if (db.rows("SELECT max(number) FROM memories")[0][0] or 0) > _RECENT * 1.5:
+        newest = "SELECT number FROM memories WHERE created_at <= ? ORDER BY created_at DESC LIMIT ?"
+        first = db.rows(f"SELECT min(number) FROM ({newest})", now, _RECENT)[0][0] or 0
+    found = _sift(db, words, f"number >= {first}", role, now, most)
+    if first > 1 and (rare := [word for word in words if shelf.INDEX.count(db, word, _RARE) < _RARE]):
+        found.update(_sift(db, rare, f"number < {first}", role, now, most // 4))
+    return found
+
+
+def _sift(db: Database, words: list[str], among: str, role: str, now: float, most: int) -> dict[int, float]:
     hits, values = shelf.INDEX.hits(db, words, every_word=False)
     # SQLite may lack ln(), but the number of digits in days² is near enough to 0.87 ln(days).
     days = f"(1 + ({now!r} - created_at) / {_DAY})"
     age = f"{_WEIGHTS['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
-    best = f"""SELECT number, score FROM ({hits}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
+    best = f"""SELECT number, score FROM (SELECT * FROM ({hits}) WHERE {among})
+               CROSS JOIN memories INDEXED BY memories_brief USING (number)
                WHERE created_at <= ? AND replaced_by = '' AND kind NOT IN {_LEFT_OUT}
                ORDER BY {_SIFTING_WORDS} * score + {age} + {_WEIGHTS["breadth"]} * breadth
                    + {_WEIGHTS["stated"]} * (kind IN {_STATED}) + {_WEIGHTS["role"]} * (role = ? AND role != '') DESC,
@@ -79,8 +94,9 @@ def _recent(db: Database, role: str, shares: dict[str, float], now: float) -> li
 
 def _named_files(paths: set[str], words: set[str]) -> set[str]:
     """Those whose name, without folder and ending, is in `words`."""
-    names = ((path, path.rpartition("/")[2].partition(".")[0]) for path in paths)
-    return {path for path, name in names if (parts := terms.words(name)) and words.issuperset(parts)}
+    starts = tuple(words)
+    names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
+    return {path for path, name in names if words.issuperset(terms.words(name.partition(".")[0]))}
 
 
 def rank(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _READ_CHARACTERS = 2000
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _LONGEST_WEIGHED = 30
-_CLEAR_SHARE = 0.48  # of the prompt's weight
+_CLEAR_SHARES = (0.48, 0.4)  # of the prompt's weight, with two words shared and with more
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
 
@@ -33,12 +33,11 @@ class Question:
             return False
         weights = self._weights or self._weigh()
         covered = self._words.keys() & terms.stems(" ".join([memory.text[:1000], *memory.files[:10]]))
-        return sum(weights[stem] for stem in covered) >= _CLEAR_SHARE * sum(weights.values())
+        return sum(weights[stem] for stem in covered) >= _CLEAR_SHARES[len(shared) > 2] * sum(weights.values())
 
     def _weigh(self) -> dict[str, float]:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
         total = self._db.rows("SELECT count(*) FROM memories")[0][0] + _SMALLEST_STORE
         for stem, word in self._words.items():
-            hits, values = shelf.INDEX.hits(self._db, [word], every_word=True)
-            self._weights[stem] = log(total / max(1, self._db.rows(f"SELECT count(*) FROM ({hits})", *values)[0][0]))
+            self._weights[stem] = log(total / max(1, shelf.INDEX.count(self._db, word)))
         return self._weights

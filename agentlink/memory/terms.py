@@ -6,7 +6,9 @@ _STEM = 5
 _MOST_COMPOUNDS = 6
 _ALIKE = 0.85
 _NEGATIONS = ("no", "not", "never", "t", "without")
-_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_PUNCTUATION = bytes([*range(48), *range(58, 65), *range(91, 97), *range(123, 128)])
+_BREAKS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_SHAPES = bytes.maketrans(bytes([*range(65, 91), *range(97, 123)]), b"A" * 26 + b"a" * 26)
 _STOP_WORDS = frozenset(
     """a about also am an and are as at be because been being but by can could did do does doing don for from got had
     has have he her here his how i if in into is it its just let lets like ll me most my of on or our please re
@@ -46,6 +48,10 @@ def _parts(piece: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        shape = (data := text.encode()).translate(_SHAPES)
+        if b"aA" not in shape and b"AAa" not in shape:
+            return data.translate(_BREAKS).decode().lower().split()
     return [part for piece in pieces(text) for part in _parts(piece)]
 
 
@@ -80,9 +86,9 @@ def similarity(first: set[str], second: set[str]) -> float:
 
 def is_like_any(words: set[str], others: list[set[str]]) -> bool:
     """Whether one of `others` has nearly the same words, and differs in no negation or number."""
-    size = len(words)
+    size, sample = len(words), set(sorted(words, key=len)[-1 - int(len(words) * (1 - _ALIKE)) :])
     for other in others:
-        if _ALIKE * size <= len(other) <= size / _ALIKE:
+        if not sample.isdisjoint(other):  # one that is alike cannot lack that many
             shared = len(words & other)
             if shared >= _ALIKE * (size + len(other) - shared):
                 if not any(word in _NEGATIONS or word.isdigit() for word in words ^ other):

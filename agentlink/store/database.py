@@ -10,7 +10,7 @@ import errno
 import os
 import time
 
-from .. import fast, files, paths
+from .. import files, paths, shortcuts
 from ..errors import ReadOnlyStore, StoreError
 from .patience import Patience
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 else:
-    sqlite3 = fast.core_of("sqlite3")
+    sqlite3 = shortcuts.sqlite()
 
 DAMAGED_SUFFIX = ".damaged-"
 # Spelt out, since SQLite also calls bad JSON and bad queries "malformed".

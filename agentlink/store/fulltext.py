@@ -85,6 +85,11 @@ class Index:
         sql = f"SELECT rowid AS number, {self._score} AS score FROM {self._name} WHERE {self._name} MATCH ?"
         return sql, [(" AND " if every_word else " OR ").join(quoted)]
 
+    def count(self, db: Database, word: str, most: int = -1) -> int:
+        """How many rows have the word, counting no further than `most`."""
+        rows, values = self.hits(db, [word], every_word=True)
+        return int(db.rows(f"SELECT count(*) FROM (SELECT 1 FROM ({rows}) LIMIT ?)", *values, most)[0][0])
+
     def scan(self, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
         """As `hits`, by reading every row. It also finds parts of words."""
         stems = [stem(word.lower()) for word in words[:_MAX_WORDS]]

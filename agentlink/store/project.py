@@ -27,7 +27,8 @@ MIGRATIONS = (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, created_at REAL NOT NULL,
             replaced_by TEXT NOT NULL, author TEXT NOT NULL, role TEXT NOT NULL COLLATE NOCASE, agent TEXT NOT NULL,
             session TEXT NOT NULL, branch TEXT NOT NULL, git_commit TEXT NOT NULL, source TEXT NOT NULL,
-            digest TEXT NOT NULL, breadth REAL NOT NULL, files TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL)""",
+            digest TEXT NOT NULL, breadth REAL NOT NULL,
+            files TEXT NOT NULL, text TEXT NOT NULL, terms TEXT NOT NULL)""",
         # Lets ranking sift thousands of matches without paging through their text.
         "CREATE INDEX memories_brief ON memories (number, created_at, kind, replaced_by, role, breadth)",
         "CREATE INDEX memories_by_time ON memories (created_at)",

@@ -76,7 +76,7 @@ class Hook(HomeTest):
 
         payload = {"session_id": "s", "cwd": "/", "hook_event_name": "PostToolUse", **bash_call("echo hi", "hi")}
         loaded = imports(LAUNCHER[-1], "hook", "claude", stdin=json.dumps(payload)) - imports("-c", "import os")
-        self.assertEqual({name for name in loaded if not name.startswith("agentlink")}, {"__future__", "_json"})
+        self.assertEqual({name for name in loaded if not name.startswith("agentlink")}, {"__future__", "_json", "gc"})
         features = {
             name for name in loaded if name.startswith(("agentlink.mail.", "agentlink.outputs.", "agentlink.filters"))
         }

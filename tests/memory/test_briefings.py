@@ -103,6 +103,12 @@ class Briefings(ProjectTest):
         self.configure(memory_tokens=300)
         self.assertLessEqual(len(Agent(self).briefing.encode()), 1200)
 
+    def test_in_a_long_history_an_old_memory_is_found_by_its_rare_words(self):
+        lines = [{"id": "old", "text": "The zanzibar cache is flushed nightly.", "created_at": "2020-01-01"}]
+        lines += [{"text": f"Cache {n} is warm.", "created_at": 1.7e9 + n} for n in range(4600)]
+        self.home.json("import", str(self.home.write("in.jsonl", "".join(json.dumps(line) + "\n" for line in lines))))
+        self.assertEqual(self.home.json("context", "--task", "Flush the zanzibar cache")["items"][0]["id"], "old")
+
     def test_replaced_later_and_repeated_memories_are_left_out(self):
         old = self.remember("The queue runs on Redis.")
         new = self.remember("The queue runs on SQLite.", "--replaces", old)
