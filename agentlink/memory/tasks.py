@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .. import envelope
 from ..redact import mask
 from . import terms
 
@@ -38,4 +39,6 @@ def _is_chatter(prompt: str) -> bool:
 def of(prompt: str) -> str:
     """On one line, masked and cut short. "" if it only steers the work in hand: "ok", "2", a bare slash command."""
     prompt = own_words(prompt)
-    return "" if _is_chatter(prompt) else terms.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
+    if _is_chatter(prompt) or envelope.is_wrapped(prompt):
+        return ""
+    return terms.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)

@@ -1,0 +1,58 @@
+"""The README's commands and its example, and the manual's links."""
+
+import re
+import shlex
+import shutil
+import sys
+import unittest
+
+from agentlink import config
+
+from ..acting import repository
+from ..stand_ins import CodexSession
+from ..support import ROOT, HomeTest
+
+README = (ROOT / "README.md").read_text("utf-8")
+BLOCKS = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", README)
+RUN_ELSEWHERE = (["python3", "-m", "unittest"], ["scripts/demo"])  # this very run, and test_demo.py
+
+
+class Readme(HomeTest):
+    def test_its_commands_work_in_their_order(self):
+        repository(self.home, {"cart.py": ""})
+        shutil.copytree(ROOT / "agentlink", self.home.project / "agentlink")
+        CodexSession(self).talk("Fix the retry bug.", "It listens on port 8080.")
+        self.home.program("codex", "#!/bin/sh\nexit 1\n")
+        printed = {}
+        for line in "".join(text for kind, text in BLOCKS if kind == "sh").splitlines():
+            if (words := shlex.split(line, comments=True)) not in RUN_ELSEWHERE:
+                done = self.home.run([sys.executable, *words[1:]])
+                # With no real client, these two have to report a failure. tests/clients/ shows them succeed.
+                self.assertEqual(done.returncode, int(words[3] in ("doctor", "ask")), line + done.stderr)
+                printed[words[3]] = done.stdout + done.stderr
+        expected = {"install": "set up for Codex", "doctor": "handshake made", "ask": "fork", "search": "retry bug"}
+        expected.update(context="Use pnpm, not npm.", report="report.html", uninstall="Removed agentlink")
+        for command, text in expected.items():
+            self.assertIn(text, printed[command])
+
+    def test_its_example_is_what_the_filter_gives(self):
+        before, after = (text for kind, text in BLOCKS if not kind)
+        raw = (ROOT / "tests/benchmark/cases/go-test-failures-v/output.txt").read_text("utf-8")
+        shown = self.home.agentlink("filter", "--command", "go test -v ./...", "--exit-code", "1", stdin=raw).stdout
+        self.assertTrue(raw.startswith(before))
+        self.assertEqual(*(re.sub(r"\bo-\w+", "", text) for text in (shown, after)))
+
+
+class Manual(unittest.TestCase):
+    def test_every_setting_is_documented_with_its_default(self):
+        page = (ROOT / "agentlink/docs/configuration.md").read_text("utf-8")
+        expected = {key: repr(value).lower().replace("'", '"') for key, value in config.DEFAULTS.items()}
+        self.assertEqual(dict(re.findall(r"(?m)^\| `([a-z_]+)` \| `(.*?)` \|", page)), expected)
+
+    def test_every_link_leads_somewhere(self):
+        for page in (ROOT / "README.md", *ROOT.glob("agentlink/docs/*.md"), *ROOT.glob(".github/*.md")):
+            for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+                self.assertTrue((page.parent / target).exists(), (page.name, target))
+                if anchor:
+                    headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text("utf-8"))
+                    self.assertIn(anchor, [heading.lower().replace(" ", "-") for heading in headings], page.name)
