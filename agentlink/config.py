@@ -89,8 +89,8 @@ def change(key: str, value: object) -> None:
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     if not folder or not settings["exclude"]:
         return False
-    real = os.path.realpath(folder)
-    return any(paths.is_inside(real, os.path.realpath(os.path.expanduser(p))) for p in settings["exclude"])
+    real = paths.real(folder)
+    return any(paths.is_inside(real, paths.real(os.path.expanduser(p))) for p in settings["exclude"])
 
 
 def hooks_disabled() -> bool:

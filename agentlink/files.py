@@ -19,7 +19,7 @@ def read_text(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return file.read().decode(errors="replace").removeprefix("\ufeff")
-    except OSError:
+    except (OSError, ValueError):  # or no path at all, as one with a NUL is
         return ""
 
 

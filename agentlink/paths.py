@@ -39,6 +39,14 @@ def current_folder() -> str:
         return "/"
 
 
+def real(path: str) -> str:
+    """`realpath`, for a path from a transcript or a tool call, which may hold what no file's name can."""
+    try:
+        return os.path.realpath(path.replace("\0", ""))
+    except UnicodeEncodeError:
+        return os.path.realpath(path.replace("\0", "").encode(errors="replace").decode())
+
+
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 

@@ -11,7 +11,7 @@ _BRANCHES = "refs/heads/"
 
 def _git_folders(folder: str) -> tuple[str, str, str] | None:
     """The worktree's own git folder, the one that all worktrees share, and the worktree."""
-    folder = os.path.realpath(folder)
+    folder = paths.real(folder)
     while True:
         own = os.path.join(folder, ".git")
         link = files.read_text(own)
@@ -19,7 +19,7 @@ def _git_folders(folder: str) -> tuple[str, str, str] | None:
             own = os.path.join(folder, link[len("gitdir:") :].strip())
         if os.path.exists(os.path.join(own, "HEAD")):
             common = files.read_text(os.path.join(own, "commondir")).strip()
-            return own, os.path.realpath(os.path.join(own, common)), folder
+            return own, paths.real(os.path.join(own, common)), folder
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
@@ -27,7 +27,7 @@ def _git_folders(folder: str) -> tuple[str, str, str] | None:
 
 def root(folder: str) -> str:
     found = _git_folders(folder)
-    return found[1].removesuffix("/.git") if found else os.path.realpath(folder)
+    return found[1].removesuffix("/.git") if found else paths.real(folder)
 
 
 def key(folder: str) -> str:
@@ -42,7 +42,7 @@ def is_repository(folder: str) -> bool:
 def worktree(folder: str) -> str:
     """The top of the checkout that holds `folder`; outside git, the folder itself."""
     found = _git_folders(folder)
-    return found[2] if found else os.path.realpath(folder)
+    return found[2] if found else paths.real(folder)
 
 
 def branch(folder: str) -> str:

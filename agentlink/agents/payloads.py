@@ -19,6 +19,10 @@ def _whole(value: object) -> str:
     return as_text(value).encode(errors="replace").decode()
 
 
+def _path(value: object) -> str:
+    return _whole(value).replace("\0", "")
+
+
 def _name(value: object) -> str:
     return _whole(value)[:200]
 
@@ -33,8 +37,8 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
         raise ValueError("the payload names no event or no session")
     if name not in kinds:
         return None
-    event = Event(agent, name, kinds[name], session_id, _whole(payload.get("cwd")))
-    event.transcript = _whole(payload.get("transcript_path"))
+    event = Event(agent, name, kinds[name], session_id, _path(payload.get("cwd")))
+    event.transcript = _path(payload.get("transcript_path"))
     event.permission_mode = as_text(payload.get("permission_mode"))
     event.actor, event.role = _name(payload.get("agent_id")), role(payload.get("agent_type"))
     event.takes_context = event.kind in ("start", "prompt", "after_tool", "spawn")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import config, projects
+from .. import config, paths, projects
 from ..memory import edits, workers
 from ..records import Event, Reply
 from ..redact import mask
@@ -22,14 +22,14 @@ def handle(event: Event, reply: Reply) -> None:
     with project.database(key, write=event.kind == "after_tool") as db:
         worker = workers.get(db, event.who)
         task = _FOR_PEER if worker.turn == "peer" else worker.task
-        for worktree, paths in _by_worktree(event, folder).items():
+        for worktree, edited in _by_worktree(event, folder).items():
             if config.is_excluded(projects.root(worktree), settings):
                 continue
             if projects.key(worktree) == key:
-                _note(db, event, worktree, paths, task)
+                _note(db, event, worktree, edited, task)
             else:
                 with project.database(projects.key(worktree), write=event.kind == "after_tool") as other:
-                    _note(other, event, worktree, paths, task)
+                    _note(other, event, worktree, edited, task)
     if not settings["collision_warnings"]:
         event.contested.clear()
 
@@ -39,7 +39,7 @@ def _by_worktree(event: Event, folder: str) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     own, settings = projects.worktree(folder), config.load()
     for given in event.edited:
-        path = os.path.realpath(os.path.join(event.cwd or folder, given.replace("\0", "")))
+        path = paths.real(os.path.join(event.cwd or folder, given))
         parent = os.path.dirname(path)
         worktree = projects.worktree(parent) if projects.is_repository(parent) else own
         relative = path.removeprefix(worktree.rstrip("/") + "/")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import projects
+from .. import paths, projects
 from ..files import as_list, as_text
 from ..redact import mask
 
@@ -61,7 +61,7 @@ def folder_of(output: Output, reading: Reading) -> str:
     target = os.path.normpath(os.path.expanduser(reading.folder))
     is_there = output.ran_in.endswith(f"/{target}")
     folder = output.ran_in if is_there else os.path.join(output.ran_in, target)
-    return as_stored(os.path.realpath(folder.replace("\0", "")), 4096)
+    return as_stored(paths.real(folder), 4096)
 
 
 def as_data(output: Output, reading: Reading, *, is_led: bool) -> dict[str, Any]:

@@ -144,7 +144,8 @@ class Database:
             self.run(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
-        if str(error).startswith(_DAMAGE):
+        # Python 3.9 gives no message where SQLite's quotes a damaged schema that is not UTF-8.
+        if str(error).startswith(_DAMAGE) or (type(error) is sqlite3.DatabaseError and not str(error)):
             return self._set_aside()
         if _is_busy(error):
             return StoreError(f"{self.path} is busy; try again")

@@ -112,6 +112,6 @@ def _origin(session: Session, at: str, files: list[str]) -> Memory:
 
 def _relative(edited: list[str], folder: str, is_private: Callable[[str], bool]) -> list[str]:
     """A worktree that has been removed since can only be told by where its session ran."""
-    top = projects.worktree(folder) if os.path.isdir(folder) else os.path.realpath(folder)
-    whole = [os.path.realpath(os.path.join(folder, path.replace("\0", ""))) for path in edited]
+    top = projects.worktree(folder) if os.path.isdir(folder) else paths.real(folder)
+    whole = [paths.real(os.path.join(folder, path)) for path in edited]
     return [os.path.relpath(path, top) for path in whole if paths.is_inside(path, top) and not is_private(path)]

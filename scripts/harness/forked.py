@@ -22,7 +22,6 @@ _HANG_SECONDS = 120
 # What may be logged: a bad event, or an expected failure. Anything else is a bug that an entry point caught.
 _EXPECTED = re.compile(
     r"\S+ (?:hook: (?:Value|JSONDecode)Error|[\w ]+: (?:Agentlink|Usage|Store|OS|FileNotFound|IsADirectory)Error): "
-    r"|\S+ (?:claude|codex) \w+: ValueError: .*embedded null"  # an event with a path that cannot exist
 )
 
 

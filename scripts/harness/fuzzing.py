@@ -23,6 +23,7 @@ ANY_EXIT = (0, 1, 2, 3)
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PING = b'\n{"jsonrpc":"2.0","id":"last","method":"ping"}\n'
 _NO_CLIENTS = {"claude_command": "/none/claude", "codex_command": "/none/codex"}  # so that nothing asks a real one
+_SETTINGS = {"exclude": ["~/private"], **_NO_CLIENTS}
 _NEVER_FUZZED = {"run", "uninstall", "config", "install", "doctor", "--watch", "--wait", "wait_seconds"}
 
 
@@ -43,7 +44,7 @@ class Targets:
     def __init__(self, client: Client) -> None:
         self.box = box = client.box
         self.run = partial(forked.run, box)
-        self.put(".agentlink/config.json", json.dumps(_NO_CLIENTS).encode())
+        self.put(".agentlink/config.json", json.dumps(_SETTINGS).encode())
         self.session, self.transcript_files = client.open_session(), samples.copy_transcripts(box.home)
         self.output = pytest_output(50, 1).encode()
         cut = self.run("filter", "--command", "pytest", "--exit-code", "0", stdin=self.output).out.decode()
@@ -149,7 +150,7 @@ class Targets:
         self.hook("claude", self.box.event("UserPromptSubmit", prompt=mutator.text(query)))
 
     def configs(self, mutator: Mutator) -> None:
-        self.put(".agentlink/config.json", mutator.json({**config.DEFAULTS, "exclude": ["~/private"], **_NO_CLIENTS}))
+        self.put(".agentlink/config.json", mutator.json({**config.DEFAULTS, **_SETTINGS}))
         for command in ("config", "list", "context"):
             self.run(command, codes=(0, 1))
         self.filter("pytest", 0, self.output)

@@ -2,6 +2,7 @@
 
 import sys
 
+from ..stand_ins import ClaudeSession
 from ..support import ROOT, HomeTest
 
 
@@ -15,9 +16,18 @@ class Properties(HomeTest):
     def test_of_requests_and_hook_events(self):
         self.hold(100, "requests", "hooks")
 
-    def test_half_a_character_in_an_events_folder_stops_no_handler(self):
-        done = self.hook("claude", "SubagentStart", "s", cwd=f"{self.home.project}/\ud83d", agent_id="a")
-        self.assertEqual((done.returncode, self.home.log()), (0, ""))
+    def test_an_event_whose_folder_is_no_path_stops_no_handler(self):
+        for name, ending in (("SubagentStart", "\ud83d"), ("SessionStart", "\0")):
+            done = self.hook("claude", name, "s", cwd=f"{self.home.project}{ending}")
+            self.assertEqual((done.returncode, self.home.log()), (0, ""))
+
+    def test_a_transcript_whose_folder_is_no_path_hides_no_other(self):
+        self.home.agentlink("config", "exclude", "~/private")
+        sound = ClaudeSession(self).talk("Which port?", "8080")
+        for ending in ("\0", "\ud83d"):
+            ClaudeSession(self, f"{self.home.path}/other{ending}").talk("Which port?", "9090")
+        self.assertEqual([row["id"] for row in self.home.json("list", "--here")], [sound.id])
+        self.assertEqual((self.home.agentlink("learn").returncode, self.home.log()), (0, ""))
 
     def test_settings_that_are_too_deep_are_refused_by_name(self):
         for depth in (400, 100_000):

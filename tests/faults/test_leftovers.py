@@ -52,9 +52,12 @@ class Leftovers(HomeTest):
 
     def test_the_server_ends_with_its_input_though_a_question_is_waiting(self):
         target, client = ClaudeSession(self).talk("Hello", "Hello").open("busy"), Client(self)
+        for name in ("SessionStart", "UserPromptSubmit"):  # without hooks it would be asked by a fork
+            self.hook("claude", name, target.id, permission_mode="default")
         arguments = {"session": target.id, "message": "Which port?", "wait_seconds": 3000}
         client.start("tools/call", name="ask_session", arguments=arguments)
         wait_for(lambda: self.home.json("mail"), "the question")
+        self.assertIn("busy", wait_for(lambda: self.home.json("mail")[0]["detail"], "the reason why it waits"))
         self.assertEqual(client.close()[0], 0)
         self.assert_all_leave()
 
