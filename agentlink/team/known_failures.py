@@ -7,7 +7,7 @@ import time
 from .. import agents, config
 from ..memory import shelf
 from ..outputs import checks
-from ..records import iso_time
+from ..records import iso_time, session_name
 from ..sessions import directory
 from ..store import said
 from . import naming
@@ -69,5 +69,5 @@ def _held_by_peers(db: Database, check: Check, failures: list[Failure]) -> Itera
             title = f' "{naming.shown(directory.caption(peer), 60)}"' if peer.title or peer.opening else ""
             branch = f" on branch {naming.shown(theirs.branch)}" if theirs.branch else ""
             where = " in this worktree" if theirs.worktree == check.worktree else branch
-            how = f'recall {theirs.id}, or ask_session(session="{agent}:{id}")'
+            how = f'recall {theirs.id}, or ask_session(session="{session_name(agent, id)}")'
             yield id, (f"the {agents.LABELS[agent]} session{title}{where} has it now too ({how}).", concerned)

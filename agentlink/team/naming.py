@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .. import envelope
+
 _MOST = 3
 _LONGEST = 110
 
@@ -11,7 +13,7 @@ def shown(text: str, longest: int = _LONGEST) -> str:
     if len(text) > longest:  # a test's name begins with its file and ends with its case
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     line = "".join(character if character.isprintable() else " " for character in text)
-    return line.replace("[agentlink", "(agentlink").replace("</", "<\u200b/").replace("<system-", "<\u200bsystem-")
+    return envelope.defuse(line).replace("[agentlink", "(agentlink")
 
 
 def listed(names: list[str], most: int = _MOST) -> str:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ..store.database import Database
 
 MOST_TURNS = 300  # of one session, from its end
-_SHORTEST_RESULT = 120  # a shorter answer to "thanks", with no file changed, is no new outcome
 _BATCH = 20  # turns in one transaction, for which hooks have to wait
 
 
@@ -91,7 +90,7 @@ def learn(db: Database, session: Session, is_private: Callable[[str], bool]) -> 
 
 
 def _record(db: Database, session: Session, turn: _Turn, task: str, files: list[str]) -> None:
-    if not turn.task and not files and len(turn.answer) < _SHORTEST_RESULT:
+    if not turn.task and not files and len(turn.answer) < turns.SHORTEST_RESULT:
         return
     turns.record_decisions(db, _origin(session, turn.began, files), turn.prompt, by_user=True)
     origin = _origin(session, turn.ended, files)

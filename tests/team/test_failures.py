@@ -188,7 +188,7 @@ class KnownFailures(TeamTest):
         self.assertEqual(
             self.codex.run()[1],
             '[agentlink] Known failure, test_refund: the Claude Code session "Mend the refunds" on branch main has it '
-            f'now too (recall o-ID, or ask_session(session="claude:{self.claude.id}")).',
+            f'now too (recall o-ID, or ask_session(session="claude:{self.claude.id[:18]}")).',
         )
         self.assertEqual(self.codex.run()[1], "")
         self.assertIn('the Codex session "Accept coupons" on branch coupons', self.claude.run()[1])
