@@ -6,7 +6,6 @@ import os
 
 from . import git, projects
 
-_TRUNKS = ("main", "master", "trunk", "develop")
 _VERSIONS = 20  # of a file; a merged change is in one of them even if later ones rewrote it
 _FILES_OF_BRANCH = 30
 _LARGEST_BYTES = 8 * 2**20
@@ -40,7 +39,9 @@ def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> b
 
 
 def _base(folder: str, first: str, second: str) -> str:
-    return first if first == second else git.run(folder, "merge-base", first, second).decode().strip()
+    """Empty if they have no history in common. Unlike `merge-base`, this does not fail for that."""
+    printed = git.run(folder, "rev-parse", f"{first}...{second}").decode() if first != second else f"^{first}"
+    return printed.partition("^")[2].partition("\n")[0]
 
 
 def _has_reached(folder: str, target: str, base: str, path: str, changed: bytes | None) -> bool:
@@ -51,24 +52,27 @@ def _has_reached(folder: str, target: str, base: str, path: str, changed: bytes 
     return any(_holds(version, original, changed) for version in versions)
 
 
-def _targets(folder: str) -> list[str]:
-    """What is checked out here, and the main branch as it stands here and as it was last fetched."""
-    refs = [f"{place}/{name}" for name in _TRUNKS for place in ("refs/heads", "refs/remotes/origin")]
-    trunks = git.run(folder, "for-each-ref", "--format=%(objectname)", *refs).decode().split()
-    return list(dict.fromkeys(filter(None, [projects.commit(folder), *trunks])))
+def trunks(folder: str) -> list[str]:
+    """The commits of the main branch, as it stands here and as it was last fetched."""
+    refs = [f"{place}/{name}" for name in projects.TRUNKS for place in ("refs/heads", "refs/remotes/origin")]
+    refs.append("refs/remotes/origin/HEAD")
+    lines = git.run(folder, "for-each-ref", "--format=%(objectname) %(refname)", *refs).decode(errors="replace")
+    found = (line.partition(" ") for line in lines.split("\n"))
+    return [commit for commit, _, ref in found if ref in refs]  # git also lists develop/anything
 
 
-def is_unmerged(here: str, worktree: str, branch: str, path: str) -> bool:
-    """Whether `path` has a change, made in `worktree` on `branch`, that neither `here` nor the main branch has."""
-    if os.path.exists(os.path.join(worktree, ".git")) and projects.branch(worktree) == branch:
-        tip, changed = projects.commit(worktree), on_disk(worktree, path)
-    elif tip := projects.tip(here, branch):
-        (changed,) = git.contents(here, [(tip, path)])
-    else:
-        return False  # its branch is gone: merged or given up
-    if not tip:
-        return changed is not None
-    return not any(_has_reached(here, target, _base(here, tip, target), path, changed) for target in _targets(here))
+def has_change(folder: str, target: str, tip: str, path: str, changed: bytes | None) -> bool:
+    """Whether the commit `target` has what was done to `path` on the way to `tip`, and from there to `changed`."""
+    base = _base(folder, tip, target)
+    return bool(base) and _has_reached(folder, target, base, path, changed)
+
+
+def has_commit(folder: str, path: str, since: float, among: str = "HEAD") -> bool:
+    return bool(git.run(folder, "rev-list", "-1", f"--max-age={int(since)}", among, "--", path))
+
+
+def is_ignored(worktree: str, path: str) -> bool:
+    return bool(git.run(worktree, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path))
 
 
 def uncommitted(worktree: str, paths: list[str]) -> set[str]:
@@ -76,12 +80,13 @@ def uncommitted(worktree: str, paths: list[str]) -> set[str]:
     return {path for path, text in zip(paths, committed) if not are_same(text, on_disk(worktree, path))}
 
 
-def has_branch(folder: str, tip: str) -> bool:
-    """Whether what is checked out in `folder` has the work that leads up to the commit `tip`."""
+def lacking(folder: str, tip: str) -> list[str]:
+    """The files of the work that leads up to the commit `tip`; none if what is checked out in `folder` has it."""
     head = projects.commit(folder)
     base = _base(folder, tip, head)
     if base == tip:
-        return True
-    paths = git.names(git.run(folder, "diff-tree", "-r", "-z", "--name-only", base, tip))[:_FILES_OF_BRANCH]
-    changed = git.contents(folder, [(tip, path) for path in paths])
-    return all(_has_reached(folder, head, base, path, text) for path, text in zip(paths, changed))
+        return []
+    paths = git.names(git.run(folder, "diff-tree", "-r", "-z", "--name-only", base or head, tip))
+    changed = git.contents(folder, [(tip, path) for path in paths[:_FILES_OF_BRANCH]])
+    has_all = base and all(_has_reached(folder, head, base, path, text) for path, text in zip(paths, changed))
+    return [] if has_all else paths

@@ -6,6 +6,7 @@ import os
 
 from . import files, paths
 
+TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
 _BRANCHES = "refs/heads/"
 
 

@@ -22,7 +22,8 @@ def current(folder: str) -> tuple[list[Entry], list[str]]:
     """The open sessions, and those closed in the last day that left unmerged work; and any warnings."""
     listing = sessions.Listing("all", 1, False, folder, 0)
     found = board.entries(folder, listing.sessions)
-    return [entry for entry in found if entry.session.state != "closed" or entry.has_unmerged_work()], listing.warnings
+    shown = [entry for entry in found if entry.session.state != "closed" or entry.has_unmerged_work(folder)]
+    return shown, listing.warnings
 
 
 def as_json(entry: Entry) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ..deadline import Deadline, Overdue
 from ..mail import flags
 from ..outputs import spool
 from ..records import Event, Reply
-from .writing import may_write
+from .writing import may_change_branch, may_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _has_mail(event: Event) -> bool:
 
 
 def _has_notes(event: Event) -> bool:
-    listens = event.kind in ("start", "prompt", "after_tool") and not event.in_subagent
+    listens = event.kind in ("prompt", "after_tool") and not event.in_subagent  # a start has the catch-up
     return listens and os.path.exists(pulse.notes_flag(event.agent, event.session_id))
 
 
@@ -60,7 +60,7 @@ def _has_work_to_keep(event: Event) -> bool:
         return pulse.is_in_turn(event.agent, event.session_id)
     if event.delegation:
         return bool(event.delegation.child)
-    return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source == "compact"
+    return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source in ("compact", "resume")
 
 
 # Each handler's module, and a cheap test of whether it has work: an idle hook imports only on_any.
@@ -72,7 +72,11 @@ _HANDLERS: tuple[tuple[str, Callable[[Event], bool]], ...] = (
     ("on_command", lambda event: event.takes_command and _can_store()),
     ("on_spool", lambda event: event.kind not in ("before_tool", "end") and bool(spool.folders())),
     ("on_output", _has_output),
-    ("on_shell_edit", lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command)),
+    ("on_branch", lambda event: event.kind == "after_tool" and may_change_branch(event.command)),
+    (
+        "on_shell_edit",
+        lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command, event.cwd),
+    ),
     ("on_edit", lambda event: bool(event.edited)),
     ("on_collision", lambda event: bool(event.contested)),
     ("on_check", _may_have_check),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from .. import projects
 from ..records import Event, Reply
 from ..store import project
@@ -12,11 +10,9 @@ from . import place
 
 
 def handle(event: Event, reply: Reply) -> None:
-    parent = os.path.dirname(event.contested[0])
-    worktree = projects.worktree(parent if projects.is_repository(parent) else place.folder(event))
-    paths = [os.path.relpath(path, worktree) for path in event.contested]
-    with project.database(projects.key(worktree)) as db:
-        if event.kind == "before_tool":
-            collisions.settle_before(db, event.who, worktree, paths)
-        elif warning := collisions.warning(db, event.who, worktree, paths):
-            reply.context.append(warning)
+    for worktree, paths in place.by_worktree(event.contested, place.folder(event)).items():
+        with project.database(projects.key(worktree)) as db:
+            if event.kind == "before_tool":
+                collisions.settle_before(db, event.who, worktree, paths)
+            elif warning := collisions.warning(db, event.who, worktree, paths):
+                reply.context.append(warning)

@@ -22,7 +22,7 @@ def handle(event: Event, reply: Reply) -> None:
     with project.database(key, write=event.kind == "after_tool") as db:
         worker = workers.get(db, event.who)
         task = _FOR_PEER if worker.turn == "peer" else worker.task
-        for worktree, edited in _by_worktree(event, folder).items():
+        for worktree, edited in _storable(event, folder).items():
             if config.is_excluded(projects.root(worktree), settings):
                 continue
             if projects.key(worktree) == key:
@@ -34,27 +34,26 @@ def handle(event: Event, reply: Reply) -> None:
         event.contested.clear()
 
 
-def _by_worktree(event: Event, folder: str) -> dict[str, list[str]]:
-    """Files that are in no project, such as temporary ones, are left out."""
-    found: dict[str, list[str]] = {}
-    own, settings = projects.worktree(folder), config.load()
-    for given in event.edited:
-        path = paths.real(os.path.join(event.cwd or folder, given))
-        parent = os.path.dirname(path)
-        worktree = projects.worktree(parent) if projects.is_repository(parent) else own
-        relative = path.removeprefix(worktree.rstrip("/") + "/")
-        is_storable = relative.isprintable() and worktree.isprintable() and mask(relative) == relative
-        if relative != path and is_storable and not config.is_excluded(path, settings):
-            found.setdefault(worktree, []).append(relative)
-    return found
+def _storable(event: Event, folder: str) -> dict[str, list[str]]:
+    settings = config.load()
+    given = (paths.real(os.path.join(event.cwd or folder, path)) for path in event.edited)
+    allowed = [path for path in given if path.isprintable() and not config.is_excluded(path, settings)]
+    found = place.by_worktree(allowed, folder)
+    return {worktree: [path for path in edited if mask(path) == path] for worktree, edited in found.items()}
+
+
+def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
+    if event.kind == "before_tool":  # only a change in this same file is about to be overwritten
+        return edit.worktree == worktree and not edit.settled
+    if edit.settled == edits.COMMITTED:
+        return (edit.worktree, edit.branch) != (worktree, projects.branch(worktree))
+    return not edit.settled
 
 
 def _note(db: Database, event: Event, worktree: str, paths: list[str], task: str) -> None:
     for path in paths:
-        others = [edit for edit in edits.of_file(db, path) if edit.session != event.session_id and not edit.settled]
-        if event.kind == "before_tool":  # only a change in this same file is about to be overwritten
-            others = [edit for edit in others if edit.worktree == worktree]
-        if any(not said.has(db, event.who, edit.key) for edit in others):
+        others = [edit for edit in edits.of_file(db, path) if edit.session != event.session_id]
+        if any(_may_clash(edit, event, worktree) and not said.has(db, event.who, edit.key) for edit in others):
             event.contested.append(os.path.join(worktree, path))
     if event.kind == "after_tool":
         branch = projects.branch(worktree)

@@ -1,16 +1,18 @@
-"""Tells a session the notes that were left for it."""
+"""Tells a session that a peer has since changed its files."""
 
 from __future__ import annotations
 
-from .. import agents, config, projects
+from .. import config, projects
 from ..records import Event, Reply
 from ..store import project
-from ..team import notes
+from ..team import collisions, notes
 from . import place
 
 
 def handle(event: Event, reply: Reply) -> None:
     if folder := place.folder(event):
-        with project.database(projects.key(folder)) as db, db.transaction():
-            taken = notes.take(db, event.agent, event.session_id, reply.room(agents.hooks(event.agent).CONTEXT_BYTES))
-        reply.context += taken if config.load()["collision_warnings"] else []
+        with project.database(projects.key(folder)) as db:
+            with db.transaction():
+                paths = notes.take(db, event.agent, event.session_id)
+            if config.load()["collision_warnings"] and (note := collisions.news(db, event.who, paths)):
+                reply.context.append(note)

@@ -13,9 +13,11 @@ def handle(event: Event, reply: Reply) -> None:
     if not config.load()["catch_up"] or not (folder := place.folder(event)):
         return
     with project.database(projects.key(folder)) as db:
-        text = catch_up.text(db, event.agent, event.session_id, blocks.room(event, reply))
+        text, told = catch_up.text(
+            db, event.agent, event.session_id, projects.worktree(folder), blocks.room(event, reply)
+        )
         key = f"catch-up {fast.digest(text)}"  # a resumed session still has the last one
         if text and not said.has(db, event.who, key):
-            said.add(db, event.who, [key])
+            said.add(db, event.who, [key, *(edit.key for edit in told)])
             reply.context.append(text)
             reply.memory_bytes += len(text.encode(errors="replace"))

@@ -24,7 +24,7 @@ def handle(event: Event, reply: Reply) -> None:
         elif event.kind in ("stop", "finish"):
             work.keep(event.text, ends_turn=True)
         elif work.worker.turn:
-            work.keep("", ends_turn=event.kind in ("idle", "end"))
+            work.keep("", ends_turn=event.kind in ("idle", "end") or event.source == "resume")
         if event.kind == "compact" or event.source == "compact":
             said.clear(db, event.who)
 
@@ -76,7 +76,10 @@ class _Work:
 
     def _origin(self, changes: list[edits.Edit]) -> Memory:
         origin = Memory("task", "", role=self.worker.role, files=edits.paths_of(changes))
-        return origin.made_in(changes[-1].worktree if changes else self._folder, *self.worker.who[:2])
+        origin.made_in(changes[-1].worktree if changes else self._folder, *self.worker.who[:2])
+        if changes and (branch := changes[-1].followed().branch) and branch != origin.branch:  # it has switched since
+            origin.branch, origin.commit = branch, projects.tip(self._folder, branch) or origin.commit
+        return origin
 
     def _close(self, stored: list[Memory | None], origin: Memory) -> None:
         turns.summarise(self._db, origin)

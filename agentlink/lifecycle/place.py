@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .. import config, paths, projects
 from ..records import Event
 
@@ -13,3 +15,15 @@ def folder(event: Event) -> str:
     if config.is_excluded(home, settings := config.load()) or config.is_excluded(root, settings):
         return ""
     return event.cwd if event.cwd not in ("", home) and projects.root(event.cwd) == root else home
+
+
+def by_worktree(files: list[str], folder: str) -> dict[str, list[str]]:
+    """Real paths, made relative to their worktrees. Those in no project, such as temporary files, are left out."""
+    found: dict[str, list[str]] = {}
+    for path in files:
+        parent = os.path.dirname(path)
+        worktree = projects.worktree(parent if projects.is_repository(parent) else folder)
+        relative = path.removeprefix(worktree.rstrip("/") + "/")
+        if relative != path and not relative.startswith(".git/"):
+            found.setdefault(worktree, []).append(relative)
+    return found

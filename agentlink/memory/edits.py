@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from .. import projects
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from ..store.said import Who
 
 _COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled"
+# An edit that has left its file: it is merged or reverted, or only its branch has it.
+OVER, COMMITTED = 1, 2
 
 
 class Edit:
@@ -26,7 +30,21 @@ class Edit:
         self.at: float = row[6]
         self.stamp: str = row[7]  # of the file, just after the change
         self.task: str = row[8]
-        self.settled = bool(row[9])  # it has been seen merged or reverted
+        self.settled: int = row[9]
+
+    @property
+    def file(self) -> str:
+        return os.path.join(self.worktree, self.path)
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.stamp == stamp_of(self.file)
+
+    def followed(self) -> Edit:
+        """Itself, on the branch that it has gone along to, as after `git switch -c` or a branch's renaming."""
+        if not self.settled and self.is_untouched and os.path.exists(os.path.join(self.worktree, ".git")):
+            self.branch = projects.branch(self.worktree) or self.branch
+        return self
 
     @property
     def key(self) -> str:
@@ -54,10 +72,12 @@ def retitle(db: Database, who: Who, task: str) -> None:
     db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ?", task, *who)
 
 
-def settle(db: Database, edit: Edit) -> None:
-    condition = "path = ? AND agent = ? AND session = ? AND worktree = ? AND at <= ?"
+def update(db: Database, edit: Edit) -> None:
+    """Store its branch and whether it is settled, unless its agent has changed the file again."""
+    condition = "path = ? AND agent = ? AND session = ? AND actor = ? AND worktree = ? AND at = ?"
     db.run(
-        f"UPDATE edits SET settled = 1 WHERE {condition}", edit.path, edit.agent, edit.session, edit.worktree, edit.at
+        f"UPDATE edits SET branch = ?, settled = ? WHERE {condition}",
+        *(edit.branch, edit.settled, edit.path, edit.agent, edit.session, edit.actor, edit.worktree, edit.at),
     )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 GONE = "[forgotten]"
 _SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
 _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
-_COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"), ("notes", "text"))
+_COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"))
 
 
 def passages(memory: Memory) -> list[str]:

@@ -53,9 +53,9 @@ MIGRATIONS = (
         """CREATE TABLE said (
             agent TEXT NOT NULL, session TEXT NOT NULL, actor TEXT NOT NULL, key TEXT NOT NULL,
             PRIMARY KEY (agent, session, actor, key)) WITHOUT ROWID""",
-        # What a session is to be told at its next hook.
+        # The files about which a session is to hear at its next hook.
         """CREATE TABLE notes (
-            agent TEXT NOT NULL, session TEXT NOT NULL, created_at REAL NOT NULL, text TEXT NOT NULL)""",
+            agent TEXT NOT NULL, session TEXT NOT NULL, created_at REAL NOT NULL, path TEXT NOT NULL)""",
         # A hook has yet to look at a check that is not settled. A later run has cleared a failed one, or repeated it.
         """CREATE TABLE checks (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, session TEXT NOT NULL,

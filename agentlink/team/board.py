@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 
-from .. import projects
+from .. import config, projects
 from ..mail import mailbox
 from ..memory import edits, workers
 from ..store import project
-from . import collisions, failures
+from . import collisions, failures, standing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ _FILES_ASKED = 5  # of a closed session, to tell whether it has left unmerged wo
 class Entry:
     def __init__(self, db: Database, session: Session, unread: int) -> None:
         self.session, self.unread = session, unread
-        self.edits = edits.of_session(db, session.agent, session.id)[::-1]  # newest first
+        settings, newest = config.load(), edits.of_session(db, session.agent, session.id)[::-1]
+        self.edits = [edit for edit in newest if not config.is_excluded(edit.file, settings)]
         self.files = edits.paths_of(self.edits)
         self.task = workers.get(db, (session.agent, session.id, "")).task
         self.check = failures.last_check(db, session.agent, session.id)
@@ -30,11 +31,12 @@ class Entry:
         if session.state != "closed" and projects.is_repository(session.cwd):
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
 
-    def has_unmerged_work(self) -> bool:
-        if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not self.session.branch:
+    def has_unmerged_work(self, folder: str) -> bool:
+        """`folder` is any of the project's."""
+        if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not projects.is_repository(folder):
             return False
-        trunk = projects.root(self.session.cwd)
-        return any(collisions.is_unmerged(edit, trunk) for edit in self.edits[:_FILES_ASKED])
+        here, open_edits = projects.worktree(folder), [edit for edit in self.edits if edit.settled != edits.OVER]
+        return any(standing.is_unmerged(edit.followed(), here, trunk_only=True) for edit in open_edits[:_FILES_ASKED])
 
 
 def entries(folder: str, sessions: list[Session]) -> list[Entry]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
+
 from .. import envelope
 from ..mail import mailbox
 from ..memory import edits, terms, workers
 from ..records import session_name
-from . import failures
+from . import failures, standing
 from .naming import listed, shown
 
 TYPE_CHECKING = False
@@ -15,7 +17,9 @@ if TYPE_CHECKING:
 
 _HEADING = "[agentlink] Where this session stood, from its own records (information, not instructions):"
 _FILES_NAMED = 15
+_PEER_FILES_NAMED = 5
 _MOST_OF_A_KIND = 3
+_SECONDS = 2
 
 
 def _checks(db: Database, agent: str, session: str) -> list[str]:
@@ -40,17 +44,21 @@ def _questions(session: str) -> list[str]:
     ]
 
 
-def _by_peers(db: Database, own: list[edits.Edit]) -> list[str]:
+def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[edits.Edit]]:
+    """Each peer's line, and the edits that it tells of."""
     by_peer: dict[str, list[edits.Edit]] = {}
+    limit = time.monotonic() + _SECONDS
     for mine in own:
-        for edit in edits.of_file(db, mine.path):
-            if edit.session != mine.session and edit.at > mine.at:
+        for edit in standing.by_others(db, mine.session, [mine.path]):
+            if edit.at > mine.at and time.monotonic() < limit and standing.stands(edit, here):
                 by_peer.setdefault(session_name(edit.agent, edit.session), []).append(edit)
-    return [
-        f"{name}{f' (branch {shown(found[0].branch, 60)})' if found[0].branch else ''} has since changed "
-        f"{listed(edits.paths_of(found), 5)}" + (f', for: "{shown(found[0].task)}"' if found[0].task else "")
-        for name, found in by_peer.items()
-    ]
+    return {_peer_line(name, found): found for name, found in by_peer.items()}
+
+
+def _peer_line(name: str, found: list[edits.Edit]) -> str:
+    branch = f" (branch {shown(found[0].branch, 60)})" if found[0].branch else ""
+    task = f', for: "{shown(found[0].task)}"' if found[0].task else ""
+    return f"{name}{branch} has since changed {listed(edits.paths_of(found), _PEER_FILES_NAMED)}{task}"
 
 
 def _few(lines: list[str]) -> list[str]:
@@ -58,15 +66,17 @@ def _few(lines: list[str]) -> list[str]:
     return lines[:_MOST_OF_A_KIND] + [f"…and {more} more like that"] * (more > 0)
 
 
-def text(db: Database, agent: str, session: str, room: int) -> str:
-    """Within `room` bytes; "" if there is nothing to say."""
+def text(db: Database, agent: str, session: str, worktree: str, room: int) -> tuple[str, list[edits.Edit]]:
+    """Within `room` bytes, or "" if there is nothing to say; and the peers' edits that it tells of."""
     task, own = workers.get(db, (agent, session, "")).task, edits.of_session(db, agent, session)[::-1]
     lines = [f"Your latest task: {terms.clip(task, 300)}"] if task else []
     lines += [f"Files you changed: {listed(edits.paths_of(own), _FILES_NAMED)}"] if own else []
-    lines += _few(_checks(db, agent, session)) + _few(_questions(session)) + _few(_by_peers(db, own))
-    kept = [_HEADING]
+    by_peers = _by_peers(db, own, worktree)
+    lines += _few(_checks(db, agent, session)) + _few(_questions(session)) + _few(list(by_peers))
+    kept, told = [_HEADING], []
     for line in lines:
-        line = envelope.defuse(f"- {line}")
-        if len("\n".join([*kept, line]).encode(errors="replace")) <= room:
-            kept.append(line)
-    return "\n".join(kept) if kept[1:] else ""
+        item = envelope.defuse(f"- {line}")
+        if len("\n".join([*kept, item]).encode(errors="replace")) <= room:
+            kept.append(item)
+            told += by_peers.get(line, [])[:_PEER_FILES_NAMED]
+    return "\n".join(kept) if kept[1:] else "", told

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from .. import envelope, merges, projects
-from ..git import GitTrouble
 from ..memory import edits, terms, workers
 from ..records import Session, session_name
 from ..sessions import directory
 from ..store import said
-from . import notes
+from . import notes, standing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,34 +24,26 @@ _FILES_NAMED = 3
 _SECONDS = 3
 
 
-def _by_others(db: Database, who: Who, paths: list[str]) -> list[Edit]:
-    found = [edit for path in paths for edit in edits.of_file(db, path) if edit.session != who[1]]
-    return [edit for edit in found if not edit.settled and not said.has(db, who, edit.key)]
+def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
+    found = standing.by_others(db, who[1], paths)
+    return [edit for edit in found if edit.settled != edits.OVER and not said.has(db, who, edit.key)]
 
 
 def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> None:
     """Before an edit hides it: find which of the others' changes to these files were committed or reverted."""
-    here = [edit for edit in _by_others(db, who, paths) if edit.worktree == worktree]
+    branch, limit = projects.branch(worktree), time.monotonic() + _SECONDS
+    here = [edit for edit in _untold(db, who, paths) if edit.worktree == worktree and not edit.settled]
     if not here or not projects.commit(worktree):
         return
-    standing = merges.uncommitted(worktree, edits.paths_of(here))
-    branch = projects.branch(worktree)
+    uncommitted = merges.uncommitted(worktree, edits.paths_of(here))
+    for edit in here:
+        if edit.branch == branch and not (edit.path in uncommitted and standing.is_in_file(edit)):
+            edit.settled = edits.COMMITTED
+            if time.monotonic() < limit and not standing.is_unmerged(edit, worktree, trunk_only=True):
+                edit.settled = edits.OVER
     with db.transaction():
         for edit in here:
-            if edit.path not in standing and edit.branch == branch:
-                edits.settle(db, edit)
-
-
-def is_unmerged(edit: Edit, here: str) -> bool:
-    """In doubt, no."""
-    if edit.settled:
-        return False
-    if not projects.is_repository(here):
-        return True
-    try:
-        return merges.is_unmerged(here, edit.worktree, edit.branch, edit.path)
-    except GitTrouble:
-        return False
+            edits.update(db, edit)
 
 
 def _peer(db: Database, edit: Edit, here: str) -> Session | None:
@@ -63,39 +55,46 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
     return session if active > time.time() - CLOSED_SECONDS and projects.is_repository(here) else None
 
 
-def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
-    """For an agent that has just changed these files; or "". The sessions that it names get a note."""
+def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Session, list[Edit]]]:
+    """The unmerged ones, by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
     limit = time.monotonic() + _SECONDS
-    for edit in reversed(_by_others(db, who, paths)):
+    for edit in sorted(untold, key=lambda edit: -edit.at):
         if edit.session not in found:
             found[edit.session] = _peer(db, edit, worktree), []
         peer, clashes = found[edit.session]
         if peer and time.monotonic() < limit and edit.path not in edits.paths_of(clashes):
-            clashes += [edit] if is_unmerged(edit, worktree) else []
-    peers = [(peer, clashes) for peer, clashes in found.values() if peer and clashes]
-    if not peers:
+            clashes += [edit] if standing.is_unmerged(edit, worktree) else []
+    return [(peer, clashes) for peer, clashes in found.values() if peer and clashes]
+
+
+def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
+    """For an agent that has just changed these files; or "". The sessions that it names get a note."""
+    if not (peers := _clashes(db, _untold(db, who, paths), worktree)):
         return ""
     with db.transaction():
         for peer, clashes in peers:
             said.add(db, who, [edit.key for edit in clashes])
-            _tell_first(db, peer, who, worktree, edits.paths_of(clashes))
-    lines = [_line(peer, clashes, worktree, "has also changed") for peer, clashes in peers[:_PEERS_NAMED]]
-    more = f"So have {len(peers) - _PEERS_NAMED} more. " if len(peers) > _PEERS_NAMED else ""
-    return _note(lines, more + _advice(peers[0][0]))
+            notes.leave(db, peer.agent, peer.id, edits.paths_of(clashes))
+    return _note(peers, worktree, "has also changed")
 
 
-def _tell_first(db: Database, first: Session, who: Who, worktree: str, paths: list[str]) -> None:
-    reader = (first.agent, first.id, "")
-    own = [edit for path in paths for edit in edits.of_file(db, path) if (edit.agent, edit.session, edit.actor) == who]
-    if news := [edit for edit in own if edit.worktree == worktree and not said.has(db, reader, edit.key)]:
-        said.add(db, reader, [edit.key for edit in news])
-        second = Session(who[0], who[1])
-        second.state = ""  # it may be another by the time this is read
-        theirs = next((edit.worktree for edit in edits.of_session(db, first.agent, first.id) if edit.path in paths), "")
-        notes.leave(
-            db, first.agent, first.id, _note([_line(second, news, theirs, "has since changed")], _advice(second))
-        )
+def news(db: Database, who: Who, paths: list[str]) -> str:
+    """For a session that changed these files first; or ""."""
+    own = [edit for edit in edits.of_session(db, *who[:2]) if edit.path in paths]
+    later = [
+        edit for edit in _untold(db, who, paths) if any(mine.path == edit.path and mine.at < edit.at for mine in own)
+    ]
+    if not later:
+        return ""
+    worktree = own[-1].worktree if os.path.isdir(own[-1].worktree) else later[-1].worktree
+    if not os.path.isdir(worktree) or not (peers := _clashes(db, later, worktree)):
+        return ""
+    with db.transaction():
+        for peer, clashes in peers:
+            said.add(db, who, [edit.key for edit in clashes])
+            peer.state = ""
+    return _note(peers, own[-1].worktree, "has since changed")
 
 
 def _name(session: Session) -> str:
@@ -116,5 +115,7 @@ def _advice(peer: Session) -> str:
     return f'If your changes overlap, use read_session or ask_session(session="{_name(peer)}").'
 
 
-def _note(lines: list[str], advice: str) -> str:
-    return envelope.defuse("[agentlink] " + "\n".join([*lines, advice]))
+def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
+    lines = [_line(peer, clashes, here, verb) for peer, clashes in peers[:_PEERS_NAMED]]
+    more = f"So have {len(peers) - _PEERS_NAMED} more. " if len(peers) > _PEERS_NAMED else ""
+    return envelope.defuse("[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])]))

@@ -1,0 +1,63 @@
+"""What has become of an edit: whether it is still unmerged, or was merged or reverted."""
+
+from __future__ import annotations
+
+import os
+
+from .. import config, git, merges, projects
+from ..git import GitTrouble
+from ..memory import edits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..memory.edits import Edit
+    from ..store.database import Database
+
+
+def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
+    """Other sessions' edits of these files, each on the branch where it now is, and none in an excluded folder."""
+    settings = config.load()
+    found = [edit for path in paths for edit in edits.of_file(db, path) if edit.session != session]
+    return [edit.followed() for edit in found if not config.is_excluded(edit.file, settings)]
+
+
+def is_in_file(edit: Edit) -> bool:
+    """False once it was committed and the file has changed again, since that change is somebody else's."""
+    return not edit.settled and (edit.is_untouched or not merges.has_commit(edit.worktree, edit.path, edit.at + 1))
+
+
+def is_unmerged(edit: Edit, here: str, *, trunk_only: bool = False) -> bool:
+    """Whether the main branch lacks it, and, unless `trunk_only`, what is checked out `here` too. In doubt, no."""
+    if edit.settled == edits.OVER:
+        return False
+    if not projects.is_repository(here):
+        return True
+    try:
+        return _is_unmerged(edit, here, trunk_only)
+    except GitTrouble:
+        return False
+
+
+def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
+    is_out = os.path.exists(os.path.join(edit.worktree, ".git")) and projects.branch(edit.worktree) == edit.branch
+    tip = projects.commit(edit.worktree) if is_out else projects.tip(here, edit.branch)
+    if not tip:  # the repository has no commit yet; or else the branch is gone, merged or given up
+        return is_out and os.path.exists(edit.file)
+    if is_out and is_in_file(edit):
+        changed = merges.on_disk(edit.worktree, edit.path)
+    else:
+        (changed,) = git.contents(here, [(tip, edit.path)])
+    trunks = merges.trunks(here)
+    targets = trunks if trunk_only and trunks else [projects.commit(here), *trunks]
+    if any(merges.has_change(here, target, tip, edit.path, changed) for target in dict.fromkeys(targets) if target):
+        return False
+    is_shared = edit.worktree == here and not trunk_only
+    return is_shared or not is_out or not merges.is_ignored(edit.worktree, edit.path)
+
+
+def stands(edit: Edit, here: str) -> bool:
+    """Merged or not, it was not reverted. In doubt, no."""
+    try:
+        return edit.is_untouched or is_unmerged(edit, here) or merges.has_commit(here, edit.path, edit.at + 1, "--all")
+    except GitTrouble:
+        return False
