@@ -56,11 +56,11 @@ def _has_notes(event: Event) -> bool:
 
 
 def _has_work_to_keep(event: Event) -> bool:
-    if event.kind == "prompt":  # the last turn was interrupted, or is still under way
+    if event.kind == "prompt" or event.source == "resume":  # the last turn was cut short, or is still under way
         return pulse.is_in_turn(event.agent, event.session_id)
     if event.delegation:
         return bool(event.delegation.child)
-    return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source in ("compact", "resume")
+    return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source == "compact"
 
 
 # Each handler's module, and a cheap test of whether it has work: an idle hook imports only on_any.

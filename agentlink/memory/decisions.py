@@ -40,6 +40,25 @@ _PROCESS = (
     r"|\b(?:with|use) (?:(?:your|that|this|the) (?:plan|idea|suggestion|approach|one|first|second|third|former|latter)"
     r"(?: one| option)?|it|that|this|option \w+)\W*$"
 )
+# The verbs of choosing have everyday senses too: their object is then a person, an occasion or a place to work in.
+_NO_CHOICE = (
+    r"\b(?:(?:went|go|going|gone|stick|stuck|agreed) with|chose|picked) (?:you|him|her|them|me|us)\b"
+    r"|\b(?:use|with|chose|picked) (?:\S+ ){0,2}(?:meeting|stand-?up|call|morning|afternoon|break|chance|opportunity)"
+    r"(?: to\b|$)|\b(?:switch|mov)\w* (?:back |over |on )?to (?:\S+ ){0,3}(?:branch|worktree|checkout|terminal|tab)\b"
+    r"(?! (?:per|names?|naming|protection|model|based|for (?:each|every))\b)"
+    r"|\bavoided (?:re-?)?(?:running|reading|pushing|committing|deploying|opening)\b"
+)
+# With these, "the plan" or "a new office" is as likely as a tool. Without a name, they need a reason or a rival.
+_LOOSE = (
+    r"\b(?:(?:switch|move)d? to|stick (?:with|to)|(?:'ll|will) use|^i (?:chose|picked))"
+    r" (?:an?|the|this|that|my|your|our|another)\b"
+)
+_GROUNDS = r"\b(?:because|since|over|not|from now on|for (?:all|every|each|new))\b"
+# What follows it is the point of the sentence, which is then a report of a fault.
+_MISHAP = (
+    r"\b(?:and|but) (?:now |then |since then )?(?:\S+ ){0,4}?(?:broke|breaks|broken|fail(?:s|ed|ing)|crash\w+|hangs"
+    r"|stopped working|(?:does|do|did|wo|is|are)n't (?:work|build|start|load|compile|run)\w*)\b"
+)
 
 _REASON = (
     r"\b(?:because|since|so|as (?:it|they|there|the|we|that|this)|given that|due to|which \w+s|to (?:avoid|keep|cut"
@@ -142,10 +161,12 @@ def _claim(words: str) -> str:
 
 def _in_doubt(words: str) -> bool:
     claim = _claim(words)
-    return any(re.search(pattern, claim) for pattern in (_DOUBT, _ONE_OFF, _PROCESS))
+    return any(re.search(pattern, claim) for pattern in (_DOUBT, _ONE_OFF, _PROCESS, _NO_CHOICE, _MISHAP))
 
 
 def _is_instruction(words: str) -> bool:
+    if re.search(_LOOSE, words) and not (re.search(_GROUNDS, words) or re.search(_CONTRAST, words)):
+        return False
     return bool(re.search(_DECLARED, words) or re.search(_STANDING, words))
 
 

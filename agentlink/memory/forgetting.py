@@ -44,10 +44,16 @@ def _without(text: str, passage: str) -> str:
     return text
 
 
+def _plain(text: str) -> str:
+    """As a decision is worded, which its task may not be."""
+    return text.replace("’", "'").replace("**", "")
+
+
 def _scrubbed(text: str, quoted: list[str]) -> str:
+    clean = plain = _plain(text)
     for passage in quoted:
-        text = _without(text, passage)
-    return text
+        clean = _without(clean, _plain(passage))
+    return text if clean == plain else clean
 
 
 def _bury(db: Database, memory: Memory) -> None:
@@ -62,7 +68,8 @@ def forget(db: Database, memory: Memory) -> None:
     keeping.remove(db, memory)
     changed = [memory]
     for other in shelf.select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')"):
-        is_part = other.kind == "decision" and other.session == memory.session and other.text in memory.text
+        is_own = other.kind == "decision" and other.session == memory.session
+        is_part = is_own and _plain(other.text) in _plain(memory.text)
         if (text := "" if is_part else _scrubbed(other.text, quoted)) != other.text:
             _bury(db, other)  # or else `learn` would write it out again
             keeping.remove(db, other)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import config, projects
+from .. import projects
 from ..errors import AgentlinkError, UsageError
 from ..store import project, said
-from . import keeping, shelf
+from . import finding, keeping, shelf
 from .record import MAX_CHARACTERS, Memory
 
 _LONGEST_ROLE = 100
@@ -13,8 +13,8 @@ _LONGEST_ROLE = 100
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
     """The stored memory, which is an earlier one if that says the same."""
-    if config.is_excluded(folder, config.load()):
-        raise AgentlinkError(f"{folder} is listed in `exclude`, so nothing is recorded there")
+    if finding.is_hidden(folder):
+        raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
         raise UsageError("the text is empty")
     if len(memory.text) > MAX_CHARACTERS or len(memory.role) > _LONGEST_ROLE:

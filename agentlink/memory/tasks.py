@@ -13,6 +13,7 @@ OUTCOME = "\nOutcome: "
 READ_CHARACTERS = 20_000  # masked before it is cut, since half a secret would not be recognised
 _TASK_CHARACTERS = 300
 _LONGEST_CHATTER = 80
+_CLIENT_COMMANDS = ("/", "/clear", "/compact", "/exit", "/help", "/model", "/new", "/quit", "/resume", "/status")
 _CHATTER = frozenset(
     """ok okay kk yes yep yeah yup no nope sure fine good great nice cool perfect awesome excellent right alright
     thanks thank thx ty you please pls continue go on ahead proceed carry keep going do it that this so then now and
@@ -31,13 +32,13 @@ def own_words(prompt: str) -> str:
 def _is_chatter(prompt: str) -> bool:
     if len(prompt) > _LONGEST_CHATTER:
         return False
-    if prompt.startswith("/") and len(prompt.split()) == 1:
-        return True
+    if prompt.startswith("/") and len(prompt.split()) == 1:  # any other, such as /review, is work of its own
+        return prompt in _CLIENT_COMMANDS
     return all(word in _CHATTER or (word.isascii() and len(word) < 2) for word in terms.pieces(prompt.lower()))
 
 
 def of(prompt: str) -> str:
-    """On one line, masked and cut short. "" if it only steers the work in hand: "ok", "2", a bare slash command."""
+    """On one line, masked and cut short. "" if it only steers the work in hand: "ok", "2", "/compact"."""
     prompt = own_words(prompt)
     if _is_chatter(prompt) or envelope.is_wrapped(prompt):
         return ""

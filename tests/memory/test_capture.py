@@ -70,6 +70,23 @@ class Capture(ProjectTest):
                 (task["text"], task["files"]), (f"Rework part {number} of the cart.", [f"part{number}.py"])
             )
 
+    def test_a_killed_turn_is_kept_when_its_session_resumes(self):
+        agent = Agent(self)
+        agent.prompt("Rework the cart.")
+        agent.edit("cart.py", "x")
+        agent.hook("SessionStart", source="resume")
+        agent.turn("Change the rate.", "Changed.", "tax.py")
+        self.assertEqual(self.texts("task"), ["Rework the cart.", "Change the rate.\nOutcome: Changed."])
+
+    def test_a_slash_command_that_does_work_is_a_task_of_its_own(self):
+        agent = Agent(self)
+        agent.turn("Round the totals.", "They round.", "cart.py")
+        agent.turn("/compact", "")
+        agent.turn("/init", "I wrote the guide.", "CLAUDE.md")
+        found = [(m["text"], m["files"]) for m in self.home.json("memories", "--kind", "task")]
+        expected = [("Round the totals.\nOutcome: They round.", ["cart.py"])]
+        self.assertEqual(found, [*expected, ("/init\nOutcome: I wrote the guide.", ["CLAUDE.md"])])
+
     def test_subagents_keep_their_own_task_role_and_files(self):
         parent = Agent(self)
         parent.turn("Write down the export format.", "Written.", "export.md")

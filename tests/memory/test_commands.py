@@ -8,7 +8,7 @@ from agentlink.api import context, memories
 from agentlink.memory import finding
 from agentlink.store import fulltext
 
-from ..acting import Agent, ProjectTest, holders
+from ..acting import Agent, ProjectTest, holders, worktree
 from ..mcp_client import Client
 from ..stand_ins import pytest_output
 
@@ -99,6 +99,21 @@ class Commands(ProjectTest):
         Agent(self).turn("Deploy. From now on use the zanzibar cluster instead of staging.", "Deployed.")
         self.home.json("forget", self.home.json("memories", "--kind", "task")[0]["id"])
         self.assertEqual(holders(self.home, "zanzibar"), [])
+
+    def test_curly_apostrophes_and_bold_type_hide_no_copy(self):
+        for kind in ("decision", "task"):
+            Agent(self).turn(f"Deploy a {kind}. We’ll use **zanzibar** for each {kind} from now on.", "Deployed.")
+            self.home.json("forget", self.home.json("memories", "--kind", kind)[-1]["id"])
+            self.assertEqual(holders(self.home, "zanzibar"), [], kind)
+
+    def test_excluding_a_repository_hides_its_memory_in_its_worktrees(self):
+        self.remember("Always deploy to zanzibar.", "--kind", "rule")
+        side = worktree(self.home, "side")
+        self.configure(exclude=[str(self.home.project)])
+        for command in (["memories"], ["context"], ["export"], ["search", "deploy"], ["report", "-o", "page.html"]):
+            self.assertNotIn("zanzibar", self.home.agentlink(*command, cwd=side).stdout, command)
+        self.assertFalse((side / "page.html").exists())
+        self.assertIn("exclude", self.home.agentlink("remember", "More.", cwd=side).stderr)
 
     def test_forgetting_a_project_leaves_the_others(self):
         Agent(self).turn("Deploy to zanzibar.", "Deployed.", "zanzibar.py")

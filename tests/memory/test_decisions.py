@@ -30,7 +30,8 @@ Should I go with Redis instead, since you run it already?
 
 class Finding(unittest.TestCase):
     def test_precision_and_recall_hold(self):
-        for part, recall in (("tune", 0.9), ("held_out", 0.8)):
+        recalls = {"tune": 0.9, "held_out": 0.8, "second_writer": 0.75, "near_misses": 0.8, "second_held_out": 0.75}
+        for part, recall in recalls.items():
             result = score(part)
             self.assertGreaterEqual(result["precision"], 0.9, result["false"])
             self.assertGreaterEqual(result["recall"], recall, result["missed"])
