@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from .. import config, envelope, files, paths, projects
 from ..errors import AgentlinkError, UsageError
+from ..mail import forgetting as letters
 from ..memory import finding, forgetting, shelf, stating
 from ..memory.record import Memory
 from ..outputs import collecting
+from ..outputs import forgetting as printed
 from ..records import Session, is_id, iso_time
 from ..sessions import forgetting as transcripts
 from ..store import project
@@ -35,12 +37,14 @@ def fetch(id: str, here: str) -> Memory:
 
 def forget(id: str, here: str) -> Memory:
     key, found = finding.fetch(id, here)
-    # The index first: if this is cut short, the memory is still there to be forgotten again.
+    # The copies first: if this is cut short, the memory is still there to be forgotten again.
     transcripts.forget_text(*forgetting.passages(found))
+    letters.forget_text()
     with project.database(key) as db, db.transaction():
         if not (memory := shelf.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")
         forgetting.forget(db, memory)
+        printed.forget_text(db, forgetting.passages(memory), forgetting.GONE)
     return memory
 
 
@@ -48,6 +52,7 @@ def forget_project(folder: str) -> int:
     """Its memories, outputs and working state. Returns how many memories there were."""
     collecting.collect(config.load())
     transcripts.forget_project(projects.root(folder))
+    letters.forget_project(projects.root(folder))
     for name in files.names_in(paths.store("projects", key := projects.key(folder))):
         if DAMAGED_SUFFIX in name:
             files.remove(paths.store("projects", key, name))

@@ -139,6 +139,9 @@ class Mailbox:
             self._db.run(f"INSERT INTO letters ({', '.join(fields)}) VALUES ({marks})", *fields.values())
         return self.get(str(fields["id"]))
 
+    def delete(self, letter: Letter) -> None:
+        self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
+
     def change(self, letter: Letter, **fields: object) -> bool:
         """Apply `fields`, unless another process has changed the letter since it was read."""
         if all(getattr(letter, name) == value for name, value in fields.items()):
