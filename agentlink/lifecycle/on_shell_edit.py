@@ -69,9 +69,9 @@ def _changed_since(began: float, worktree: str, cwd: str, words: list[str]) -> l
         except OSError:
             is_changed = (path in named or path.startswith(inside)) and _deleted_at(path) >= began
         else:
-            may_be_moved = moves and (path in named or path.startswith(inside))  # which keeps its time
-            is_changed = (status.st_ctime if may_be_moved else status.st_mtime) >= began or path.startswith(moved)
-        if is_changed and not os.path.isdir(path):
+            # A move keeps the time of the last write.
+            is_changed = (status.st_ctime if moves else status.st_mtime) >= began or path.startswith(moved)
+        if is_changed and not os.path.isdir(path) and not os.path.islink(path):
             found.append(path)
         if time.monotonic() > limit:
             break

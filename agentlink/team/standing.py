@@ -43,6 +43,8 @@ def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
     tip = projects.commit(edit.worktree) if is_out else projects.tip(here, edit.branch)
     if not tip:  # the repository has no commit yet; or else the branch is gone, merged or given up
         return is_out and os.path.exists(edit.file)
+    if is_out and not edit.is_untouched and _was_reverted(edit):
+        return False
     if is_out and is_in_file(edit):
         changed = merges.on_disk(edit.worktree, edit.path)
     else:
@@ -53,6 +55,12 @@ def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
         return False
     is_shared = edit.worktree == here and not trunk_only
     return is_shared or not is_out or not merges.is_ignored(edit.worktree, edit.path)
+
+
+def _was_reverted(edit: Edit) -> bool:
+    """Its branch may have earlier unmerged work in the same file, which is not this edit's."""
+    is_gone = bool(edit.settled) or not merges.uncommitted(edit.worktree, [edit.path])
+    return is_gone and not merges.has_commit(edit.worktree, edit.path, edit.at)
 
 
 def stands(edit: Edit, here: str) -> bool:

@@ -3,7 +3,7 @@
 from agentlink import projects
 from agentlink.store import project
 
-from ..acting import Agent, ProjectTest, commit, git, repository, worktree
+from ..acting import GIT, Agent, ProjectTest, commit, git, repository, worktree
 
 ROUNDED = "def total(prices):\n    return round(sum(prices))\n"
 
@@ -85,6 +85,15 @@ class Branches(Workflow):
         self.home.write("shop/cart.py", "by the user\n")
         self.assertNotIn(first.name, self.warning() + self.warning(folder=first.folder))
 
+    def test_a_reverted_edit_is_not_blamed_for_earlier_work_on_its_branch(self):
+        self.home.write((folder := worktree(self.home, "round")) / "cart.py", "earlier work\n")
+        self.home.run([*GIT, "commit", "-qam", "Earlier"], cwd=folder, GIT_COMMITTER_DATE="2020-01-01T00:00:00")
+        first = self.editor(folder)
+        git(self.home, "checkout", ".", cwd=folder)
+        self.assertEqual(self.warning(), "")
+        first.edit("cart.py", ROUNDED)
+        self.assertIn(first.name, self.warning())
+
     def test_branches_that_only_look_like_the_main_one_hide_nothing(self):
         git(self.home, "branch", "trunk", git(self.home, "commit-tree", "-m", "Unrelated", "HEAD^{tree}"))
         first = self.editor(worktree(self.home, "develop/round"))
@@ -146,6 +155,8 @@ class Shell(Workflow):
         for command, expected in (
             ("mv cart.py basket.py", ["basket.py", "cart.py"]),
             ("git mv cart.py basket.py", ["basket.py", "cart.py"]),
+            ("mv cart.py 'my cart.py'", ["cart.py", "my cart.py"]),
+            ("ln -s cart.py link.py; touch new.py", ["new.py"]),
             ("git rm -q tax.py", ["tax.py"]),
             ("rm -r lib", ["lib/a.py"]),
             ("git mv lib src", ["lib/a.py", "src/a.py"]),
