@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import fast, files, paths
+from . import fast, files, paths, projects
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -89,8 +89,9 @@ def change(key: str, value: object) -> None:
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     if not folder or not settings["exclude"]:
         return False
-    real = paths.real(folder)
-    return any(paths.is_inside(real, paths.real(os.path.expanduser(p))) for p in settings["exclude"])
+    places = {paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
+    listed = [paths.real(os.path.expanduser(path)) for path in settings["exclude"]]
+    return any(paths.is_inside(place, private) for place in places for private in listed)
 
 
 def hooks_disabled() -> bool:

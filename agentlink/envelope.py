@@ -23,6 +23,10 @@ def is_wrapped(text: str) -> bool:
     return text.startswith("[agentlink q-")
 
 
+def has_question(text: str) -> bool:
+    return f"] {_HEADINGS['question']} from " in text.partition("[agentlink q-")[2][:80]
+
+
 def printable(text: str) -> str:
     """`text` without the control characters that a terminal would act on."""
     if text.replace("\n", "").isprintable():

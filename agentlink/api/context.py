@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import agents, config, projects
-from ..memory import briefing, finding
+from ..memory import briefing
 from ..memory.block import BYTES_PER_TOKEN, Block
 from ..memory.marks import Marks
 from ..store import project
@@ -20,7 +20,7 @@ def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: 
     cap = min(agents.hooks(agent).CONTEXT_BYTES for agent in agents.NAMES)
     with project.database(projects.key(folder), write=False) as db:
         block = Block(Marks(db, folder), min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)), set())
-        if finding.is_hidden(folder) or not settings["memory"]:
+        if config.is_excluded(folder, settings) or not settings["memory"]:
             return block
         if prompt:
             briefing.for_prompt(block, db, role, prompt, now)

@@ -61,7 +61,7 @@ def forget_project(folder: str) -> int:
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:
-    if finding.is_hidden(folder):
+    if config.is_excluded(folder, config.load()):
         return []
     with project.database(projects.key(folder), write=False) as db:
         return shelf.listed(db, kind, role)

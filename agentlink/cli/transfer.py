@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from .. import files, paths, projects
+from .. import config, files, paths, projects
 from ..errors import AgentlinkError
-from ..memory import exporting, finding, importing, keeping
+from ..memory import exporting, importing, keeping
 from ..memory.formats import BadLine
 from ..store import project
 from . import printing
@@ -23,7 +23,7 @@ _OUTCOMES = {
 
 def _project_folder() -> str:
     folder = paths.current_folder()
-    if finding.is_hidden(folder):
+    if config.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to use its memory")
     return folder
 

@@ -23,8 +23,6 @@ def handle(event: Event, reply: Reply) -> None:
         worker = workers.get(db, event.who)
         task = _FOR_PEER if worker.turn == "peer" else worker.task
         for worktree, edited in _storable(event, folder).items():
-            if config.is_excluded(projects.root(worktree), settings):
-                continue
             if projects.key(worktree) == key:
                 _note(db, event, worktree, edited, task)
             else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .. import projects
+from .. import envelope, projects
 from ..memory import briefing, keeping, tasks, workers
 from ..records import Event, Reply
 from ..redact import mask
@@ -24,6 +24,8 @@ def handle(event: Event, reply: Reply) -> None:
             worker.take_on(task)
             worker.turn, worker.prompt = "task", mask(prompt[: tasks.READ_CHARACTERS])
             briefing.for_prompt(block, db, worker.role, prompt, time.time())
+        elif envelope.has_question(event.text):  # it opens a turn, so any earlier one was interrupted
+            worker.turn = "peer"
         else:
             worker.turn = worker.turn or ("peer" if event.source == "peer" else "steering")
         with db.transaction():

@@ -22,7 +22,7 @@ def handle(event: Event, reply: Reply) -> None:
     words = [word.strip("'\";>()") for word in without_heredocs(event.command).replace("\0", "").split()]
     cwd = _after_cd(event.cwd or folder, words)
     mark, worktree = pulse.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else folder)
-    if any(config.is_excluded(top, config.load()) for top in (worktree, projects.root(worktree))):
+    if config.is_excluded(worktree, config.load()):
         return
     with project.database(projects.key(worktree), write=False) as db:
         known = [edit for edit in edits.unsettled_in(db, worktree) if (edit.session, edit.actor) != event.who[1:]]

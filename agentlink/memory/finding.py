@@ -21,12 +21,6 @@ class NoSuchMemory(AgentlinkError):
     pass
 
 
-def is_hidden(folder: str) -> bool:
-    """A repository's worktrees share its memory, so excluding it holds in them too."""
-    settings = config.load()
-    return config.is_excluded(folder, settings) or config.is_excluded(projects.root(folder), settings)
-
-
 def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
     settings, own = config.load(), projects.key(here)
     for key in dict.fromkeys([own, *(project.keys() if all_projects else ())]):

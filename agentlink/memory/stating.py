@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import projects
+from .. import config, projects
 from ..errors import AgentlinkError, UsageError
 from ..store import project, said
-from . import finding, keeping, shelf
+from . import keeping, shelf
 from .record import MAX_CHARACTERS, Memory
 
 _LONGEST_ROLE = 100
@@ -13,7 +13,7 @@ _LONGEST_ROLE = 100
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
     """The stored memory, which is an earlier one if that says the same."""
-    if finding.is_hidden(folder):
+    if config.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
         raise UsageError("the text is empty")

@@ -38,6 +38,7 @@ def record(db: Database, origin: Memory, task: str, answer: str, actor: str = ""
     memory.source = _source(origin, f"subagent {actor}" if actor else f"task {task}")
     if earlier := shelf.from_source(db, memory.source):
         memory.files = list(dict.fromkeys(earlier.files + memory.files))
+        memory.role, memory.commit = memory.role or earlier.role, memory.commit or earlier.commit
         if not outcome or memory.created_at < earlier.created_at:
             outcome, memory.created_at = earlier.text.partition(OUTCOME)[2], earlier.created_at
     elif not memory.files and len(outcome) < SHORTEST_RESULT and keeping.twin(db, origin.sibling("decision", task)):

@@ -7,11 +7,11 @@ import hashlib
 import os
 import time
 
-from .. import files, projects
+from .. import config, files, projects
 from ..api import outputs, sessions
 from ..api.wording import count
 from ..errors import AgentlinkError
-from ..memory import finding, shelf
+from ..memory import shelf
 from ..store import project
 from . import memories, replays, savings, timeline
 from .markup import Html, local, tag
@@ -24,7 +24,7 @@ def _asset(name: str) -> Html:
 
 def build(folder: str, days: float) -> tuple[str, list[str]]:
     """The page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
-    if finding.is_hidden(folder):
+    if config.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
     with project.database(projects.key(folder), write=False) as db:

@@ -25,7 +25,14 @@ def score(part):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("tune", "held_out", "second_writer", "near_misses", "second_held_out"):
+    for part in sys.argv[1:] or (
+        "tune",
+        "held_out",
+        "second_writer",
+        "near_misses",
+        "second_held_out",
+        "third_held_out",
+    ):
         print(part)
         for name, value in score(part).items():
             print(f"  {name}: {value:.3f}" if isinstance(value, float) else f"  {name}: {value or 0}")

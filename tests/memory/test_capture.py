@@ -45,6 +45,12 @@ class Capture(ProjectTest):
         agent.stop(f"It says:\n```\n{said}\n```")
         self.assertEqual((self.texts("task"), self.texts("decision")), (["Show the log.\nOutcome: It says:"], []))
 
+    def test_an_answer_to_a_peer_is_no_outcome_of_an_interrupted_task(self):
+        agent = Agent(self)
+        agent.prompt("Round the totals.")
+        agent.turn(envelope.wrap("q-1", "question", "codex", "Which port?"), "Port 8080.")
+        self.assertEqual(self.texts("task"), ["Round the totals."])
+
     def test_a_background_result_revises_the_outcome(self):
         agent = Agent(self)
         agent.turn("Find the payment code.", "A subagent is looking.")
@@ -155,4 +161,5 @@ class Capture(ProjectTest):
             self.assertEqual(agent.briefing + agent.turn(f"Run the linter {len(settings)}.", "Quite clean.", "a"), "")
         self.assertEqual(holders(self.home, "Quite clean") + holders(self.home, "linter 2"), [])
         self.assertEqual(self.home.json("search", "linter", "--scope", "memory", "--all-projects", cwd="/"), [])
+        self.assertEqual(self.home.json("list", cwd="/"), [])
         self.assertIn("exclude", self.home.agentlink("remember", "More.").stderr)
