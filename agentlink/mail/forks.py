@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, envelope
+from .. import agents, envelope, paths
 from ..errors import AgentlinkError
 from ..redact import mask
 from ..sessions import directory
-from .mailbox import Mailbox
+from .mailbox import FILE_NAME, Mailbox
+
+
+def _is_wanted(box: Mailbox, id: str) -> bool:
+    """A purged store can still be read through the open connection."""
+    return os.path.exists(paths.store(FILE_NAME)) and box.get(id).is_pending
 
 
 def answer(box: Mailbox, id: str) -> None:
@@ -20,7 +25,7 @@ def answer(box: Mailbox, id: str) -> None:
         if not target:
             raise AgentlinkError("the session's transcript is gone")
         question = envelope.wrap(letter.id, "fork", letter.sender_label, letter.text)
-        text, tokens = agents.delivery(target.agent).ask_fork(target, question, lambda: box.get(id).is_pending)
+        text, tokens = agents.delivery(target.agent).ask_fork(target, question, lambda: _is_wanted(box, id))
         if not text.strip():
             raise AgentlinkError(f"it used {tokens:,} tokens and said nothing; ask again")
     except AgentlinkError as error:

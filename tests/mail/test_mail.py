@@ -189,6 +189,14 @@ class ByProgram(MailTest):
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, r"\A.*`codex` was not found; install it.*\n\Z")
 
+    def test_a_fork_ends_when_the_store_is_purged(self):
+        pid = self.home.path / "pid"
+        self.home.program("claude", f"#!/bin/sh\necho $$ > {pid}\nexec sleep 600\n")
+        self.ask(ClaudeSession(self).talk("Hi", "Hello"))
+        process = wait_for(lambda: pid.exists() and pid.read_text().strip(), "the fork")
+        self.home.agentlink("uninstall", "--purge")
+        wait_for(lambda: self.home.run(["sh", "-c", f"kill -0 {process}"]).returncode, "the fork to end")
+
     def test_a_fork_outlives_the_command_that_asked_and_ends_when_cancelled(self):
         pid = self.home.path / "pid"
         self.home.program("claude", f"#!/bin/sh\necho $$ > {pid}\nexec sleep 600\n")

@@ -31,7 +31,7 @@ Should I go with Redis instead, since you run it already?
 class Finding(unittest.TestCase):
     def test_precision_and_recall_hold(self):
         recalls = {"tune": 0.9, "held_out": 0.8, "second_writer": 0.75, "near_misses": 0.8, "second_held_out": 0.75}
-        for part, recall in recalls.items():
+        for part, recall in {**recalls, "third_held_out": 0.8}.items():
             result = score(part)
             self.assertGreaterEqual(result["precision"], 0.9, result["false"])
             self.assertGreaterEqual(result["recall"], recall, result["missed"])
