@@ -33,7 +33,7 @@ MIGRATIONS = (
         state.TABLE,
     ),
 )
-FULL_TEXT = Index("messages", "text")
+FULL_TEXT = Index("messages", "text", merge_at=16)
 END = 2**62  # as a cursor: nothing has been read since the transcript changed
 DONE = -1
 

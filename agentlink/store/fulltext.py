@@ -34,7 +34,9 @@ def stem(word: str) -> str:
 class Index:
     """Over some text columns of a table whose key is `number`. Change it inside a transaction."""
 
-    def __init__(self, table: str, *columns: str, weight: float = 1) -> None:
+    def __init__(self, table: str, *columns: str, weight: float = 1, merge_at: int = 4) -> None:
+        """With a higher `merge_at`, writes merge less often, and searches look in more segments."""
+        self._settings = {"automerge": merge_at, "crisismerge": max(16, 2 * merge_at)}
         self._table, self._name = table, f"{table}_index"
         self._score = f"-bm25({self._name}{f', {weight}' * len(columns)})"
         self._columns, self._all_text = ", ".join(columns), " || ' ' || ".join(columns)
@@ -68,6 +70,8 @@ class Index:
         if able:
             options = f"content = '{self._table}', content_rowid = 'number', tokenize = 'porter unicode61'"
             db.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._name} USING fts5({self._columns}, {options})")
+            for setting in self._settings.items():
+                db.run(f"INSERT INTO {self._name} ({self._name}, rank) VALUES (?, ?)", *setting)
             db.run(f"INSERT INTO {self._name} ({self._name}) VALUES ('rebuild')")
 
     def purge(self, db: Database) -> None:
