@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _import_core: Any = sys.modules.get("_frozen_importlib")
 _import_files: Any = sys.modules.get("_frozen_importlib_external")
 _LARGEST_BYTECODE = 2**16
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # we make few cycles
 
 
 class _Importer:
@@ -60,6 +61,7 @@ def begin(*, is_brief: bool) -> None:
     """`is_brief` promises one thread, and an end before garbage can pile up."""
     if _import_core and _import_files:
         sys.meta_path.insert(0, _Importer)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if is_brief:
         gc.disable()
 

@@ -21,7 +21,7 @@ from harness.client import Client, peer
 from harness.outputs import pytest_output
 
 from agentlink import agents
-from agentlink.cli.main import COMMANDS, parser
+from agentlink.cli.commands import COMMANDS, parser
 from agentlink.mcp.protocol import VERSIONS
 
 PAGE = ROOT / "agentlink/docs/reference.md"

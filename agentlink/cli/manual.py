@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from .. import config, fast, files, paths
 from ..errors import UsageError, nearest
-from . import main, printing
+from . import commands, printing
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
 
@@ -16,15 +16,15 @@ def help_command(given: Namespace) -> int:
     pages = sorted(name.removesuffix(".md") for name in files.names_in(_DOCS) if name.endswith(".md"))
     if given.topic in pages:
         printing.text(files.read_text(os.path.join(_DOCS, f"{given.topic}.md")).rstrip())
-    elif given.topic in main.COMMANDS:
-        printing.text(main.parser(given.topic).format_help().rstrip())
+    elif given.topic in commands.COMMANDS:
+        printing.text(commands.parser(given.topic).format_help().rstrip())
     elif given.topic:
-        hint = nearest(given.topic, [*pages, *main.COMMANDS])
+        hint = nearest(given.topic, [*pages, *commands.COMMANDS])
         raise UsageError(f"there is no page {given.topic!r}{hint}; the pages are {', '.join(pages)}")
     else:
         printing.text(
             "usage: agentlink COMMAND [--help]\n",
-            *(f"  {name:10} {summary}" for name, (_, summary, _) in main.COMMANDS.items()),
+            *(f"  {name:10} {summary}" for name, (_, summary, _) in commands.COMMANDS.items()),
             "\nWith no command and no terminal, agentlink is an MCP server. `hook claude|codex` is what hooks run.",
             f"Pages for `agentlink help`: {', '.join(pages)}",
         )

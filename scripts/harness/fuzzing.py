@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentlink import config
-from agentlink.cli.main import COMMANDS, parser
+from agentlink.cli.commands import COMMANDS, parser
 from agentlink.mcp.protocol import INTERNAL_ERROR
 from agentlink.server.catalogue import TOOLS
 

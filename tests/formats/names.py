@@ -4,7 +4,7 @@ import json
 import re
 
 from agentlink import agents, config
-from agentlink.cli.main import COMMANDS
+from agentlink.cli.commands import COMMANDS
 from agentlink.install import commands
 from agentlink.server.catalogue import PROMPTS, TOOLS
 

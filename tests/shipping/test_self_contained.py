@@ -4,7 +4,7 @@ import ast
 import json
 import sys
 
-from agentlink.cli.main import COMMANDS
+from agentlink.cli.commands import COMMANDS
 from agentlink.server.catalogue import TOOLS
 
 from ..mcp_client import Client

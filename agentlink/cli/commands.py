@@ -1,0 +1,231 @@
+"""The commands and their arguments."""
+
+from __future__ import annotations
+
+import argparse
+from functools import partial
+
+from .. import agents
+from ..memory.record import KINDS, STATED_KINDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Argument = tuple[str, dict[str, Any]]
+
+
+def _amount(text: str) -> float:
+    if not 0 <= float(text) < 1e9:
+        raise ValueError(text)
+    return float(text)
+
+
+def _count(text: str) -> int:
+    return int(_amount(str(int(text))))
+
+
+_amount.__name__, _count.__name__ = "non-negative number", "non-negative integer"  # argparse's words for a bad one
+
+
+def _flag(name: str, help: str) -> Argument:
+    return name, {"action": "store_true", "help": help}
+
+
+def _value(name: str, help: str, **options: object) -> Argument:
+    return name, {"help": help, **options}
+
+
+_JSON = _flag("--json", "print JSON")
+_AGENT = _value("--agent", "one client only", choices=["all", *agents.NAMES], default="all")
+_SESSION = _value("session", "an id, an id prefix, or part of a title, branch or folder name")
+_MESSAGE = _value("message", "the text; - reads it from stdin")
+_ALL_PROJECTS = _flag("--all-projects", "not only this project")
+
+# name: (the module with its NAME_command function, summary, arguments)
+COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
+    "install": (
+        "setup",
+        "register the server and the hooks in the clients",
+        [
+            _AGENT,
+            _flag("--allow-messaging", "let sessions ask and tell each other with no prompt"),
+            _flag("--dry-run", "show the changes without making them"),
+            _flag("--print", "print the entries, for adding by hand"),
+        ],
+    ),
+    "uninstall": ("setup", "remove what install added", [_AGENT, _flag("--purge", "delete the store too")]),
+    "doctor": ("setup", "show what works, and how to fix what does not", [_JSON]),
+    "list": (
+        "sessions",
+        "list sessions",
+        [
+            _AGENT,
+            _value("--days", "closed ones this recent; 0 for all (default 3)", type=_amount, default=3, metavar="N"),
+            _flag("--running", "open sessions only"),
+            _flag("--here", "this project only"),
+            _value("--limit", "0 for all (default 50)", type=_count, default=50, metavar="N"),
+            _JSON,
+        ],
+    ),
+    "board": (
+        "board",
+        "show what this project's sessions are doing",
+        [_flag("--watch", "redraw until Ctrl-C"), _JSON],
+    ),
+    "read": (
+        "sessions",
+        "read a session's last messages",
+        [
+            _SESSION,
+            _value("--last", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _value("--before", "only messages before this position, which search gives", type=int, metavar="P"),
+            _flag("--actions", "add its commands and edits"),
+            _JSON,
+        ],
+    ),
+    "ask": (
+        "mail",
+        "ask a session a question; exits 3 if there is no answer yet",
+        [
+            _SESSION,
+            _MESSAGE,
+            _value("--wait", "seconds (default 25)", type=_amount, default=25, metavar="S"),
+            _flag("--fork", "ask a throwaway read-only copy"),
+            _JSON,
+        ],
+    ),
+    "tell": (
+        "mail",
+        "send a notice to a session, or to `all` in this project",
+        [
+            (_SESSION[0], {**_SESSION[1], "nargs": "?"}),
+            _MESSAGE,
+            _value("--reply-to", "the message being answered, in place of a session", metavar="ID"),
+            _JSON,
+        ],
+    ),
+    "mail": ("mail", "show pending messages", [_value("--cancel", "withdraw one", metavar="ID"), _JSON]),
+    "search": (
+        "search",
+        "search memory, stored outputs and all sessions",
+        [
+            _value("query", "words, a question, or an exact piece of text"),
+            _value("--scope", "what to search", choices=["all", "memory", "outputs", "sessions"], default="all"),
+            _ALL_PROJECTS,
+            _value("--limit", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _JSON,
+        ],
+    ),
+    "recall": (
+        "stored",
+        "print a stored output, a memory, or a message's state and answer",
+        [
+            _value("id", "o-…, m-… or q-…"),
+            _value("--grep", "only the lines that match, with their numbers", metavar="REGEX"),
+            _value("--lines", "only this range", metavar="A-B"),
+            _JSON,
+        ],
+    ),
+    "learn": (
+        "learning",
+        "build memory from this project's transcripts, git history and documents",
+        [_value("--from", "one source only", choices=["transcripts", "git"], default="", dest="source"), _JSON],
+    ),
+    "import": (
+        "transfer",
+        "add memories from JSON Lines or a Markdown list of rules",
+        [
+            _value("file", "the file; - reads stdin"),
+            _flag("--as-mine", "take its rules as your own, which every agent gets"),
+            _JSON,
+        ],
+    ),
+    "export": (
+        "transfer",
+        "print this project's memories",
+        [_value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl")],
+    ),
+    "remember": (
+        "memory",
+        "save a rule, a decision or a note for this project's agents",
+        [
+            _value("text", "what to remember; - reads it from stdin"),
+            _value("--kind", "only a rule reaches every agent (default note)", choices=STATED_KINDS, default="note"),
+            _value("--role", "the agents that it is for, such as backend", metavar="R"),
+            _value("--replaces", "a memory that no longer holds", metavar="ID"),
+            _JSON,
+        ],
+    ),
+    "forget": (
+        "memory",
+        "delete a memory, or all that is stored of this project",
+        [
+            _value("id", "m-…", nargs="?"),
+            _flag("--project", "every memory and stored output of this project"),
+            _flag("--yes", "confirm --project"),
+            _JSON,
+        ],
+    ),
+    "memories": (
+        "memory",
+        "list this project's memories, oldest first",
+        [_value("--kind", "one kind only", choices=KINDS), _value("--role", "one role only", metavar="R"), _JSON],
+    ),
+    "context": (
+        "memory",
+        "print the memory that a new session, a subagent or a prompt would get",
+        [
+            _value("--role", "for a subagent of this type", metavar="R"),
+            _value("--task", "for a subagent with this task", metavar="T"),
+            _value("--prompt", "for this prompt in a session", metavar="P"),
+            _value("--budget", "in tokens (default: the setting memory_tokens)", type=_count, metavar="N"),
+            _value("--as-of", "as it would have been at this time", metavar="TIME"),
+            _flag("--explain", "add each item's score by signal"),
+            _JSON,
+        ],
+    ),
+    "run": (
+        "shell",
+        "run a command and filter its output",
+        [_value("command", "-- COMMAND…", nargs=argparse.REMAINDER)],
+    ),
+    "filter": (
+        "shell",
+        "filter an output from stdin to stdout",
+        [
+            _value("--command", "the command that printed it", default="", metavar="TEXT"),
+            _value("--exit-code", "its exit code; without one, success is never claimed", type=int, metavar="N"),
+            _flag("--explain", "tell on stderr which rule ran and what each stage removed"),
+        ],
+    ),
+    "stats": ("stored", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
+    "report": (
+        "report",
+        "write an HTML page of this project's sessions, messages, memory and savings",
+        [
+            _value("-o --output", "- for stdout (default: a temporary file)", metavar="FILE"),
+            _value("--days", "sessions this recent; 0 for all (default 30)", type=_amount, default=30, metavar="N"),
+        ],
+    ),
+    "config": (
+        "manual",
+        "show or change settings",
+        [
+            _value("key", "a setting", nargs="?"),
+            _value("value", "its new value, as JSON or plain text", nargs="?"),
+            _JSON,
+        ],
+    ),
+    "help": ("manual", "print a page of the manual", [_value("topic", "a page or a command", nargs="?")]),
+}
+
+
+def parser(name: str) -> argparse.ArgumentParser:
+    """Only the chosen command's parser is built."""
+    _, summary, arguments = COMMANDS[name]
+    formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
+    built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)
+    for argument, options in arguments:
+        built.add_argument(*argument.split(), **options)
+    return built
