@@ -1,6 +1,7 @@
 """Mail between hand-written sessions, with the test standing in for the client."""
 
 import json
+import os
 import re
 import socket
 import sqlite3
@@ -188,6 +189,27 @@ class ByProgram(MailTest):
         done = self.home.agentlink("ask", session.id, "Well?")
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, r"\A.*`codex` was not found; install it.*\n\Z")
+
+    def new_codex(self, error, failures):
+        """A session with no prompt yet, for which `codex queue` fails that many times."""
+        calls = self.home.path / "calls"
+        script = f'echo >> {calls}\n[ $(wc -l < {calls}) -gt {failures} ] || {{ echo "{error}" >&2; exit 1; }}'
+        self.home.program("codex", f"#!/bin/sh\n{script}\necho Queued message m1 for thread t.\n")
+        session = CodexSession(self).open()
+        session.path.unlink()
+        return session
+
+    def test_a_question_waits_for_a_codex_session_that_is_still_starting(self):
+        ticket = self.ask(self.new_codex("no rollout found for thread", 2))
+        self.assertEqual((ticket["state"], (self.home.path / "calls").read_text()), ("queued", "\n" * 3))
+
+    def test_a_codex_session_that_stays_unknown_to_the_queue_is_explained(self):
+        session = self.new_codex("no rollout found for thread", 1)
+        os.utime(session.lock.name, (0, 0))
+        self.assertIn("has had no prompt yet", self.ask(session)["detail"])
+
+    def test_any_other_error_of_the_queue_is_passed_on(self):
+        self.assertIn("the disk is full", self.ask(self.new_codex("the disk is full", 1))["detail"])
 
     def test_a_fork_ends_when_the_store_is_purged(self):
         pid = self.home.path / "pid"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 from ... import config, fast
 from ...errors import AgentlinkError
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _TOOL_TIMEOUT = 60  # the default of older versions
+_STARTING_SECONDS = 10  # a new thread holds its lock before the daemon takes messages for it
+_UNKNOWN_THREAD = "no rollout found"
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _READ_ONLY = ("-s", "read-only", "-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
@@ -46,11 +49,16 @@ def offer(session: Session) -> Offer:
 
 def send(session: Session, sender: str, text: str) -> str:
     text = options.without_skill_mentions(text, session.cwd)
-    code, out, err = programs.run(NAME, ["queue", "--thread", session.id, f"--message={text}"])
-    if code and not session.path:
-        raise AgentlinkError(
-            "the session has had no prompt yet, and without Codex's daemon takes no message until then"
-        )
+    started_by = min(session.updated_at, time.time()) + _STARTING_SECONDS
+    while True:
+        code, out, err = programs.run(NAME, ["queue", "--thread", session.id, f"--message={text}"])
+        if not code or session.path or _UNKNOWN_THREAD not in err:
+            break
+        if time.time() > started_by:
+            raise AgentlinkError(
+                "the session has had no prompt yet, and without Codex's daemon takes no message until then"
+            )
+        time.sleep(0.2)
     if code:
         raise programs.failure(NAME, err or out)
     queued = re.search(r"Queued message (\S+)", out)
