@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 import unittest
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ..support import LAUNCHER, ROOT, Home, remove_tree, skip_aloud, wait_for
@@ -189,7 +190,10 @@ class Machine:
         panes = tmux(self.home, "list-sessions", "-F", "#S").stdout.split()
         screens = [tmux(self.home, "capture-pane", "-p", "-t", pane).stdout for pane in panes]
         lines = [line.rstrip() for screen in screens for line in screen.splitlines() if line.strip(" ─")]
-        return "\n".join([*lines, self.home.agentlink("mail").stdout, self.home.log()])
+        if (self.home.store / "mail.db").exists():
+            with closing(sqlite3.connect(self.home.store / "mail.db")) as db:
+                lines += map(repr, db.execute("SELECT id, kind, state, route, detail FROM letters"))
+        return "\n".join([*lines, self.home.log()])
 
     def state(self, session_id):
         return next((row["state"] for row in self.home.json("list") if row["id"] == session_id), None)

@@ -18,6 +18,7 @@ class Terminal:
         window = ["-s", self.name, "-x", "160", "-y", "50", "-c", str(cwd or home.project)]
         started = tmux(home, "new-session", "-dP", "-F", "#{pane_pid}", *window, "env", "-i", *variables, *argv)
         self.pid = int(started.stdout)
+        tmux(home, "set-option", "-s", "exit-empty", "off")  # a server that is leaving would drop the next terminal
 
     def screen(self):
         return tmux(self.home, "capture-pane", "-p", "-J", "-t", self.name).stdout
