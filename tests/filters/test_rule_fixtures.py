@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
@@ -133,19 +132,15 @@ class RulesTest(unittest.TestCase):
     def test_at_least_80_shortened_commands_have_a_fixture(self) -> None:
         self.assertGreaterEqual(len(commands_with_a_fixture()), 80)
 
-    def test_no_pattern_backtracks_badly(self) -> None:
-        runs = [unit * (2_000 // len(unit)) for unit in (" ", "a", "1", ".", "a ", "1 ", "a/", "a.o ", "[", "\t", "-")]
-        lines = [start + run + "!" for start in ("", " ", "gcc ", "-- ", "copying ") for run in runs]
-        for name, keys in RULES.items():
-            patterns = [
-                pattern for key in ("strip", "strip_on_success", "keep", "unique") for pattern in keys.get(key, ())
-            ]
-            patterns += [pattern for key in ("replace", "count") for pattern, _ in keys.get(key, ())]
-            for pattern in map(re.compile, patterns):
-                started = time.process_time()
-                for line in lines:
-                    pattern.search(line)
-                self.assertLess(time.process_time() - started, 0.25, f"{name}: {pattern.pattern}")
+    def test_no_pattern_starts_again_at_each_character_of_a_run(self) -> None:
+        """That is quadratic; `^` or a lookbehind prevents it. scripts/patterns.py measures the subtler cases."""
+        opens_with_a_run = re.compile(r"(?:\((?:\?:)?)*(?:\\.|\[[^]]+]|[^\\(^])(?:[+*]|{\d+,})")
+        patterns = [pattern for keys in RULES.values() for pattern, _ in keys.get("replace", ())]
+        patterns += [pattern for keys in RULES.values() for pattern, _ in keys.get("count", ())]
+        for key in ("strip", "strip_on_success", "keep", "unique"):
+            patterns += [pattern for keys in RULES.values() for pattern in keys.get(key, ())]
+        self.assertTrue(all(map(opens_with_a_run.match, (" +x$", r"\.{4,}x", "(?:[a-z]*)x"))))
+        self.assertEqual([*filter(opens_with_a_run.match, patterns)], [])
 
 
 class FixturesTest(unittest.TestCase):
