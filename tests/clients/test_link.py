@@ -260,8 +260,16 @@ class BetweenThem(ClientTest):
         self.machine.install("--allow-messaging")
         self.home.agentlink("config", "max_exchanges", "3")
         claude, codex = self.claude.open(), self.codex.open()
+
+        def thanks(model, other):
+            def step(request):
+                self.machine.wait_state(other.id, "idle")  # a notice that joins a running turn starts no script
+                return model.mcp("tell_session", session=other.id, message="Thanks!")(request)
+
+            return step
+
         for client, other in ((self.claude, codex), (self.codex, claude)):
-            client.model.on("Thanks!", client.model.mcp("tell_session", session=other.id, message="Thanks!"))
+            client.model.on("Thanks!", thanks(client.model, other))
         codex.submit("Hello")
         self.codex.model.wait("Hello")
         claude.submit("Say Thanks!")
