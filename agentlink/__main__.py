@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import sys
 
-from . import fast, shortcuts
+from . import startup
 
 # The commands that clients and agentlink itself run.
-_INTERNAL = {"hook": "lifecycle.hook", "trap": "lifecycle.trap", "tap": "lifecycle.tap", "courier": "lifecycle.courier"}
+_INTERNAL = {
+    "hook": ("lifecycle.hook", "main"),
+    "trap": ("lifecycle.shell_capture", "trap"),
+    "tap": ("lifecycle.shell_capture", "tap"),
+    "courier": ("lifecycle.courier", "main"),
+}
 
 
 def main() -> int:
     arguments = sys.argv[1:]
     if not arguments and sys.stdin and not sys.stdin.isatty():
-        module = "server.main"
+        module, function = "server.main", "main"
     elif arguments and arguments[0] in _INTERNAL and arguments[1:] not in (["-h"], ["--help"]):
-        module = _INTERNAL[arguments.pop(0)]
+        module, function = _INTERNAL[arguments.pop(0)]
     else:
-        module = "cli.main"
-    return int(fast.load(module).main(arguments))
+        module, function = "cli.main", "main"
+    return int(getattr(startup.load(module), function)(arguments))
 
 
 def run() -> None:
     """For a process that is ours alone. It does not return."""
-    shortcuts.begin(is_brief=sys.argv[1:2] in (["hook"], ["trap"]))
-    shortcuts.end(main())
+    startup.begin(is_brief=sys.argv[1:2] in (["hook"], ["trap"]))
+    startup.end(main())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import fast, files, paths, projects
+from . import files, paths, projects, startup
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -49,7 +49,7 @@ def _stored() -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
             text = files.decode_edited(file.read())
-        values = fast.loads(text) if text.strip() else {}
+        values = startup.loads(text) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
@@ -81,7 +81,7 @@ def change(key: str, value: object) -> None:
     check_key(key)
     if expected := _expected(key, value):
         raise UsageError(f"{key} must be {expected}")
-    lines = [f"  {fast.dumps(name)}: {fast.dumps(held)}" for name, held in {**_stored(), key: value}.items()]
+    lines = [f"  {startup.dumps(name)}: {startup.dumps(held)}" for name, held in {**_stored(), key: value}.items()]
     paths.make_store_folder()
     files.replace(paths.store("config.json"), ("{\n" + ",\n".join(lines) + "\n}\n").encode(), durable=True)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from . import fast
+from . import startup
 
-_signal = fast.core_of("signal")
+_signal = startup.core_of("signal")
 
 
 class Overdue(BaseException):

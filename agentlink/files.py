@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import fast
+from . import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def read_object(path: str) -> dict[str, Any]:
     """The JSON object in a file, or {} if it is missing, half written or something else."""
     text = read_text(path)
     try:
-        return as_object(fast.loads(text)) if text else {}
+        return as_object(startup.loads(text)) if text else {}
     except ValueError:
         return {}
 

@@ -4,10 +4,10 @@ import os
 import sys
 
 if __name__ == "__main__":
-    if sys.argv[0] == "-c":  # how hooks start us; see install/commands.py
+    if sys.argv[0] == "-c":  # how hooks start us; see install/installer.py
         del sys.argv[0]
     package = os.path.dirname(os.path.abspath(sys.argv[0]))
-    compiled = os.path.join(package, "__pycache__", f"fast.{sys.implementation.cache_tag}.pyc")
+    compiled = os.path.join(package, "__pycache__", f"startup.{sys.implementation.cache_tag}.pyc")
     if not os.access(package, os.W_OK) and not os.path.exists(compiled):
         store = os.path.expanduser(os.environ.get("AGENTLINK_HOME") or "~/.agentlink")
         if os.path.isdir(store):

@@ -139,3 +139,11 @@ class Reply:
     def room(self, cap: int) -> int:
         """How many more bytes of context fit."""
         return cap - sum(len(part.encode(errors="replace")) + 2 for part in self.context)
+
+
+# A message as a transcript holds it.
+
+
+class Entry(Message):
+    origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
+    inherited = False  # it was said in the session from which this one was forked

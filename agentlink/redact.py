@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import fast
+from . import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def _is_secret(name: bytes, sign: bytes, value: bytes, quoted: bool) -> bool:
 
 def _assignments(data: bytes, lower: bytes, needle: bytes) -> list[tuple[int, int]]:
     spans = []
-    for match in fast.regex().finditer(needle + _ASSIGNMENT, lower):
+    for match in startup.regex().finditer(needle + _ASSIGNMENT, lower):
         before = data[max(0, match.start() - 60) : match.start()]
         name = before[len(before.rstrip(_NAME_BYTES)) :] + data[match.start() : match.start("sign")].rstrip(b"\\\"'")
         kind = match.lastgroup or "bare"
@@ -113,7 +113,7 @@ def mask_bytes(data: bytes) -> bytes:
         for text, haystack, table in ((data, in_data, _TOKENS), (lower, in_lower, _HEADERS))
         for needle, pattern in table
         if haystack(needle)
-        for match in fast.regex().finditer(pattern, text)
+        for match in startup.regex().finditer(pattern, text)
     ]
     for needle in filter(in_lower, _NAMES):
         spans += _assignments(data, lower, needle)

@@ -6,7 +6,7 @@ import fcntl
 import os
 import sys
 
-from . import fast, files
+from . import files, startup
 
 _HAS_PROC = sys.platform != "darwin"
 
@@ -97,7 +97,7 @@ def is_locked(path: str) -> bool:
 
 
 def send_to_socket(path: str, data: bytes, timeout: float) -> None:
-    socket = fast.core_of("socket")
+    socket = startup.core_of("socket")
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
     try:
         connection.settimeout(timeout)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from .. import fast
+from .. import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .protocol import Capture, Catalogue, Delivery, Hooks, Presence, Setup
+    from .protocol import Capture, Delivery, Hooks, Presence, Setup, Transcripts
 
 LABELS = {"claude": "Claude Code", "codex": "Codex"}
 NAMES = tuple(LABELS)
@@ -22,30 +22,30 @@ def temporary_folders() -> list[str]:
 
 
 def hooks(agent: str) -> Hooks:
-    module: Hooks = fast.load(f"agents.{agent}.hooks")
+    module: Hooks = startup.load(f"agents.{agent}.hooks")
     return module
 
 
-def catalogue(agent: str) -> Catalogue:
-    module: Catalogue = fast.load(f"agents.{agent}.catalogue")
+def transcripts(agent: str) -> Transcripts:
+    module: Transcripts = startup.load(f"agents.{agent}.transcripts")
     return module
 
 
 def presence(agent: str) -> Presence:
-    module: Presence = fast.load(f"agents.{agent}.presence")
+    module: Presence = startup.load(f"agents.{agent}.presence")
     return module
 
 
 def delivery(agent: str) -> Delivery:
-    module: Delivery = fast.load(f"agents.{agent}.delivery")
+    module: Delivery = startup.load(f"agents.{agent}.delivery")
     return module
 
 
 def setup(agent: str) -> Setup:
-    module: Setup = fast.load(f"agents.{agent}.setup")
+    module: Setup = startup.load(f"agents.{agent}.setup")
     return module
 
 
 def capture(agent: str) -> Capture:
-    module: Capture = fast.load(f"agents.{agent}.capture")
+    module: Capture = startup.load(f"agents.{agent}.capture")
     return module

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import fast
+from .. import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Itera
 def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
     """The line's object, or {} if it is half written or damaged."""
     try:
-        record = fast.loads(line.decode(errors="replace").lstrip("\ufeff"))
+        record = startup.loads(line.decode(errors="replace").lstrip("\ufeff"))
     except ValueError:
         record = None
     if isinstance(record, dict):

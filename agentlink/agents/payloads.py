@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import envelope, fast
+from .. import envelope, startup
 from ..files import as_object, as_text
 from ..records import Event
 
@@ -55,4 +55,4 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
 def encode(event: Event, context: list[str], fields: dict[str, Any]) -> str:
     if context:
         fields = {**fields, "additionalContext": _whole("\n\n".join(context))}
-    return fast.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""
+    return startup.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""

@@ -5,22 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from ..records import Damage, Event, Reply, Session
+from ..records import Damage, Entry, Event, Reply, Session
 from .claude import capture as claude_capture
-from .claude import catalogue as claude_catalogue
 from .claude import delivery as claude_delivery
 from .claude import hooks as claude_hooks
 from .claude import presence as claude_presence
 from .claude import setup as claude_setup
+from .claude import transcripts as claude_transcripts
 from .codex import capture as codex_capture
-from .codex import catalogue as codex_catalogue
 from .codex import delivery as codex_delivery
 from .codex import hooks as codex_hooks
 from .codex import presence as codex_presence
 from .codex import setup as codex_setup
-from .entry import Entry
-from .plans import Check, Edit, Wanted
+from .codex import transcripts as codex_transcripts
 from .routes import Offer, Trace
+from .settings import Diagnosis, Edit, Wanted
 
 
 class Hooks(Protocol):
@@ -38,7 +37,7 @@ class Hooks(Protocol):
         """How much of a command's output the client would show the model."""
 
 
-class Catalogue(Protocol):
+class Transcripts(Protocol):
     def sessions(self, id: str = "") -> list[Session]:
         """Every transcript, or the one with this id, without opening any."""
 
@@ -116,11 +115,11 @@ class Setup(Protocol):
     def server_command(self) -> list[str]:
         """The registered server's command line, or []."""
 
-    def checks(self) -> list[Check]: ...
+    def checks(self) -> list[Diagnosis]: ...
 
 
 _hooks: tuple[Hooks, ...] = (claude_hooks, codex_hooks)
-_catalogues: tuple[Catalogue, ...] = (claude_catalogue, codex_catalogue)
+_transcriptss: tuple[Transcripts, ...] = (claude_transcripts, codex_transcripts)
 _presences: tuple[Presence, ...] = (claude_presence, codex_presence)
 _deliveries: tuple[Delivery, ...] = (claude_delivery, codex_delivery)
 _captures: tuple[Capture, ...] = (claude_capture, codex_capture)

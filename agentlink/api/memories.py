@@ -2,69 +2,73 @@
 
 from __future__ import annotations
 
-from .. import config, envelope, files, paths, projects
+from .. import agents, config, envelope, files, paths, projects
 from ..errors import AgentlinkError, UsageError
-from ..mail import forgetting as letters
-from ..memory import finding, forgetting, shelf, stating
+from ..mail import mailbox as letters
+from ..memory import briefing, remember, search, table
+from ..memory.briefing import BYTES_PER_TOKEN, Block
 from ..memory.record import Memory
-from ..outputs import collecting
-from ..outputs import forgetting as printed
+from ..memory.staleness import Marks
+from ..outputs import collector
+from ..outputs import table as printed
 from ..records import Session, is_id, iso_time
-from ..sessions import forgetting as transcripts
+from ..sessions import index as transcripts
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX
-from .wording import one_line
+from ..text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def remember(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
+def save(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
     memory = Memory(kind, text, author=author, role=role).made_in(folder, *((by.agent, by.id) if by else ()))
-    return stating.remember(folder, memory, replaces.strip())
+    return remember.remember(folder, memory, replaces.strip())
 
 
 def fetch(id: str, here: str) -> Memory:
     """An imported memory keeps its id, so any text may be one."""
     try:
-        return finding.fetch(id, here)[1]
-    except finding.NoSuchMemory:
+        return search.fetch(id, here)[1]
+    except search.NoSuchMemory:
         if is_id(id, "m"):
             raise
         raise UsageError(f"{id[:60]!r} is not an id of an output (o-…), a memory (m-…) or a message (q-…)") from None
 
 
 def forget(id: str, here: str) -> Memory:
-    key, found = finding.fetch(id, here)
+    key, found = search.fetch(id, here)
     # The copies first: if this is cut short, the memory is still there to be forgotten again.
-    transcripts.forget_text(*forgetting.passages(found))
+    transcripts.forget_text(*remember.passages(found))
     letters.forget_text()
-    with project.database(key) as db, db.transaction():
-        if not (memory := shelf.get(db, id)):
+    with project.connect(key) as db, db.transaction():
+        if not (memory := table.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")
-        forgetting.forget(db, memory)
-        printed.forget_text(db, forgetting.passages(memory), forgetting.GONE)
+        remember.forget(db, memory)
+        printed.forget_text(db, remember.passages(memory), remember.GONE)
     return memory
 
 
 def forget_project(folder: str) -> int:
     """Its memories, outputs and working state. Returns how many memories there were."""
-    collecting.collect(config.load())
+    collector.collect(config.load())
     transcripts.forget_project(projects.root(folder))
     letters.forget_project(projects.root(folder))
     for name in files.names_in(paths.store("projects", key := projects.key(folder))):
         if DAMAGED_SUFFIX in name:
             files.remove(paths.store("projects", key, name))
-    with project.database(key) as db, db.transaction():
-        return forgetting.forget_all(db)
+    with project.connect(key) as db, db.transaction():
+        count = remember.forget_all(db)
+        printed.purge_knowledge(db)
+    return count
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:
     if config.is_excluded(folder, config.load()):
         return []
-    with project.database(projects.key(folder), write=False) as db:
-        return shelf.listed(db, kind, role)
+    with project.connect(projects.key(folder), write=False) as db:
+        return table.listed(db, kind, role)
 
 
 def as_json(memory: Memory) -> dict[str, Any]:
@@ -88,3 +92,38 @@ def describe(memory: Memory) -> str:
     lines += [f"It no longer holds: {memory.replaced_by} replaced it."] if memory.replaced_by else []
     lines += [f"Files: {one_line(', '.join(memory.files), 2000)}"] if memory.files else []
     return envelope.defuse("\n".join(lines))
+
+
+# The briefing that an agent would get, for `context`.
+
+
+def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float) -> Block:
+    """For a prompt; else for a subagent with this role or task; else for a new session."""
+    settings = config.load()
+    cap = min(agents.hooks(agent).CONTEXT_BYTES for agent in agents.NAMES)
+    with project.connect(projects.key(folder), write=False) as db:
+        block = Block(Marks(db, folder), min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)), set())
+        if config.is_excluded(folder, settings) or not settings["memory"]:
+            return block
+        if prompt:
+            briefing.for_prompt(block, db, role, prompt, now)
+        elif role or task:
+            briefing.for_task(block, db, role, task, now)
+        else:
+            briefing.for_session(block, db, "", projects.branch(folder), now)
+    return block
+
+
+def preview_json(block: Block) -> dict[str, Any]:
+    items = [{**as_json(item.memory), "score": item.score, "signals": item.signals} for item in block.items]
+    return {"text": block.text, "tokens": block.tokens, "items": items}
+
+
+def explanation(block: Block) -> list[str]:
+    lines = [f"About {block.tokens:,} tokens. Scores, by signal:"]
+    for item in block.items:
+        signals = ", ".join(f"{name} {value:+.2f}" for name, value in item.signals.items() if round(value, 2))
+        lines.append(
+            f"{item.memory.id}  " + (f"{item.score:5.2f} = {signals}" if signals else "not ranked: always given")
+        )
+    return lines

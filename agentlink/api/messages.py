@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, envelope, paths, projects, pulse
+from .. import agents, config, envelope, markers, paths, projects
 from ..agents.routes import FORK
 from ..errors import AgentlinkError, UsageError
-from ..mail import mailbox, sending, settling
+from ..mail import dispatch, mailbox, sender
 from ..mail.mailbox import Letter
-from ..mail.sending import Sender
+from ..mail.sender import Sender
 from ..records import Session
 from ..sessions.directory import Directory
-from .wording import ago, one_line
+from ..text import ago, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,50 +39,50 @@ def ask(
     wait: float,
     *,
     fork: bool = False,
-    sender: str = "",
+    sender_name: str = "",
     pause: Callable[[float], bool | None] = time.sleep,
 ) -> Letter:
-    asker, target = _sender(caller, sender), _target(name, caller)
+    asker, target = _sender(caller, sender_name), _target(name, caller)
     with mailbox.opened() as box:
-        return sending.ask(box, asker, target, text, wait, fork, pause)
+        return sender.ask(box, asker, target, text, wait, fork, pause)
 
 
 def tell(caller: Session | None, name: str | None, text: str, reply_to: str | None = None) -> list[Letter]:
-    sender = _sender(caller)
+    author = _sender(caller)
     if reply_to:
         with mailbox.opened() as box:
-            return [sending.reply(box, sender, reply_to.strip(), text)]
+            return [sender.reply(box, author, reply_to.strip(), text)]
     if not name:
         raise UsageError("name a session, or the message that you are replying to (reply_to)")
     if name == "all":
         project = projects.root(caller.cwd if caller and caller.cwd else paths.current_folder())
         live = Directory().recent(0, True, project, 0)[0]
-        targets = [s for s in live if not s.headless and not sender.is_(s.agent, s.id)]
+        targets = [s for s in live if not s.headless and not author.is_(s.agent, s.id)]
         if not targets:
             raise AgentlinkError("no other session is open in this project, so nothing was sent")
     else:
         targets = [_target(name, caller)]
     with mailbox.opened() as box:
-        return sending.tell(box, sender, targets, text)
+        return sender.tell(box, author, targets, text)
 
 
 def pending() -> list[Letter]:
     if mailbox.can_settle():
         with mailbox.opened() as box:
-            settling.settle(box)
+            dispatch.settle(box)
     with mailbox.opened(write=False) as box:
         return [letter for letter in box.unsettled() if letter.is_pending]
 
 
 def cancel(id: str) -> Letter:
     with mailbox.opened() as box:
-        return sending.cancel(box, id)
+        return sender.cancel(box, id)
 
 
 def ticket(caller: Session | None, id: str) -> Letter:
     write = mailbox.can_settle()
     with mailbox.opened(write=write) as box:
-        return sending.collect(box, Sender(caller), id) if write else box.get(id)
+        return sender.collect(box, Sender(caller), id) if write else box.get(id)
 
 
 def as_json(letter: Letter) -> dict[str, Any]:
@@ -130,8 +130,8 @@ def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[s
 
 
 def _next_step(letter: Letter, recall: str) -> str:
-    hooked = pulse.has_hooks(letter.sender_agent, letter.sender_id) and (
-        letter.route == FORK or pulse.has_hooks(letter.target_agent, letter.target_id)
+    hooked = markers.has_hooks(letter.sender_agent, letter.sender_id) and (
+        letter.route == FORK or markers.has_hooks(letter.target_agent, letter.target_id)
     )
     if hooked:
         step = f"The answer will be sent to you, so carry on; {recall} shows its state."

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from .. import projects
-from ..outputs import archive
+from ..outputs import table
 from ..outputs.output import Output
 from ..store import project
-from .wording import ago, count, one_line
+from ..text import ago, count, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
     """By command, in bytes, most saved first."""
     sums: dict[str, list[int]] = {}
     for key in project.keys() if all_projects else [projects.key(here)]:
-        for rule, *figures in archive.totals(key):
+        for rule, *figures in table.totals(key):
             sums[rule] = [a + b for a, b in zip(sums.get(rule, [0] * 4), figures)]
     rows = [
         {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import envelope, fast
+from .. import envelope, startup
 from ..errors import StoreError, UsageError
 from ..store.query import Query, subject
 from .sources import Hit, Request
@@ -69,7 +69,7 @@ def find(
     failures: list[StoreError] = []
     for name in names:
         try:
-            hits += fast.load(f"api.sources.{name}").hits(request)
+            hits += startup.load(f"api.sources.{name}").hits(request)
         except StoreError as error:
             failures.append(error)
     if failures and not hits:

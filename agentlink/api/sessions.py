@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
+
 from .. import agents, envelope, projects
 from ..records import Damage, Message, Session, iso_time
-from ..sessions import reading
+from ..sessions import transcript
 from ..sessions.directory import Directory, caption, find
-from .wording import ago, count, one_line
+from ..team import board
+from ..team.board import Entry
+from ..text import ago, count, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
 
 # In bytes, as the clients' own limits are: Codex cuts the middle out of a result above 40 KB.
 _RESULT_BYTES = 24_000
@@ -63,7 +68,7 @@ def _clipped(text: str, size: int) -> str:
 class Transcript:
     def __init__(self, name: str, last: int, before: int | None = None, actions: bool = False) -> None:
         self.session = find(name)
-        self._excerpt = reading.read(self.session, last, before=before, actions=actions)
+        self._excerpt = transcript.read(self.session, last, before=before, actions=actions)
         self.warnings = warnings(self._excerpt.damage)
         if self.session.opening and not self._excerpt.messages and before is None:
             self.warnings.append("no messages were found in a transcript that is not empty; its layout may be unknown")
@@ -106,3 +111,55 @@ class Transcript:
             text += f"\n[{count(len(message.text) - end, 'more character')}: {rest}]"
         who = f"peer: {one_line(message.peer, 120)}" if message.peer else message.role
         return envelope.defuse(f"[{who}] {text}")
+
+
+# The board, as text and as JSON.
+
+_FILES_FOR_MODEL = 8
+
+
+def board_rows(folder: str) -> tuple[list[Entry], list[str]]:
+    """The open sessions, and those closed in the last day that left unmerged work; and any warnings."""
+    listing = Listing("all", 1, False, folder, 0)
+    found = board.entries(folder, listing.sessions)
+    shown = [entry for entry in found if entry.session.state != "closed" or entry.has_unmerged_work(folder)]
+    return shown, listing.warnings
+
+
+def board_json(entry: Entry) -> dict[str, Any]:
+    check = entry.check and {
+        **{name: getattr(entry.check, name) for name in ("id", "command", "verdict", "summary")},
+        "at": iso_time(entry.check.created_at),
+    }
+    own = {"worktree": entry.worktree, "task": entry.task or None, "files": entry.files}
+    return {**as_json(entry.session), **own, "last_check": check, "unread": entry.unread}
+
+
+def place(entry: Entry) -> str:
+    return os.path.basename(entry.worktree) + (f" [{entry.session.branch}]" if entry.session.branch else "")
+
+
+def task(entry: Entry) -> str:
+    return entry.task or caption(entry.session)
+
+
+def check(entry: Entry) -> str:
+    """The id and the verdict come first, since the end may be cut off."""
+    if not entry.check:
+        return ""
+    found = entry.check
+    return f"{found.verdict} {found.id}, {ago(found.created_at)}: {found.command}" + (
+        f" ({found.summary})" if found.summary else ""
+    )
+
+
+def board_for_model(listing: Listing, folder: str, caller: Session | None) -> str:
+    lines = []
+    for entry in board.entries(folder, listing.sessions):
+        more = len(entry.files) - _FILES_FOR_MODEL
+        files = one_line(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
+        details = {"task": one_line(entry.task, 160), "files": files, "check": one_line(check(entry), 160)}
+        details["unread messages"] = str(entry.unread or "")
+        lines.append(row(entry.session, caller))
+        lines += [f"  {name}: {value}" for name, value in details.items() if value and len(lines) < 100]
+    return "\n".join([*lines, *listing.footer])

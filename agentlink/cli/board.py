@@ -8,10 +8,10 @@ from argparse import Namespace
 from unicodedata import category, east_asian_width
 
 from .. import envelope, files, paths
-from ..api import board
+from ..api import sessions
 from ..errors import UsageError
 from ..team.board import Entry
-from . import printing
+from . import terminal
 
 _COLUMNS = 80
 _REDRAW_SECONDS = 2
@@ -54,12 +54,12 @@ def _lines(entry: Entry, columns: int, in_colour: bool) -> list[str]:
         return line.replace(f"  {word}", f"  \x1b[{_COLOURS[word]}m{word}\x1b[0m", 1) if is_shown else line
 
     session, unread = entry.session, f"{entry.unread} unread  " if entry.unread else ""
-    head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{board.place(entry)}"
-    lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {board.task(entry)}", columns)]
+    head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{sessions.place(entry)}"
+    lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {sessions.task(entry)}", columns)]
     if entry.files:
         lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
     if entry.check:
-        lines.append(coloured(_fit(f"  check  {board.check(entry)}", columns), entry.check.verdict))
+        lines.append(coloured(_fit(f"  check  {sessions.check(entry)}", columns), entry.check.verdict))
     return lines
 
 
@@ -82,7 +82,7 @@ def _watch() -> None:
     _write(_ENTER * in_place)
     try:
         while True:
-            lines = _drawn(board.current(paths.current_folder())[0])
+            lines = _drawn(sessions.board_rows(paths.current_folder())[0])
             if in_place:
                 rows = os.get_terminal_size(1).lines or len(lines)
                 lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
@@ -100,10 +100,10 @@ def board_command(given: Namespace) -> int:
         raise UsageError("--watch draws text; leave out --json")
     if given.watch:
         _watch()
-    entries, warnings = board.current(paths.current_folder())
+    entries, warnings = sessions.board_rows(paths.current_folder())
     if given.json:
-        printing.data([board.as_json(entry) for entry in entries])
+        terminal.data([sessions.board_json(entry) for entry in entries])
     else:
         _write("\n".join([*_drawn(entries), ""]))
-    printing.warn(*warnings)
+    terminal.warn(*warnings)
     return 0

@@ -45,7 +45,7 @@ _ALL_PROJECTS = _flag("--all-projects", "not only this project")
 # name: (the module with its NAME_command function, summary, arguments)
 COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "install": (
-        "setup",
+        "admin",
         "register the server and the hooks in the clients",
         [
             _AGENT,
@@ -54,8 +54,8 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _flag("--print", "print the entries, for adding by hand"),
         ],
     ),
-    "uninstall": ("setup", "remove what install added", [_AGENT, _flag("--purge", "delete the store too")]),
-    "doctor": ("setup", "show what works, and how to fix what does not", [_JSON]),
+    "uninstall": ("admin", "remove what install added", [_AGENT, _flag("--purge", "delete the store too")]),
+    "doctor": ("admin", "show what works, and how to fix what does not", [_JSON]),
     "list": (
         "sessions",
         "list sessions",
@@ -118,7 +118,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "recall": (
-        "stored",
+        "search",
         "print a stored output, a memory, or a message's state and answer",
         [
             _value("id", "o-…, m-… or q-…"),
@@ -128,12 +128,12 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "learn": (
-        "learning",
+        "memory",
         "build memory from this project's transcripts, git history and documents",
         [_value("--from", "one source only", choices=["transcripts", "git"], default="", dest="source"), _JSON],
     ),
     "import": (
-        "transfer",
+        "memory",
         "add memories from JSON Lines or a Markdown list of rules",
         [
             _value("file", "the file; - reads stdin"),
@@ -142,7 +142,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "export": (
-        "transfer",
+        "memory",
         "print this project's memories",
         [_value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl")],
     ),
@@ -199,9 +199,9 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _flag("--explain", "tell on stderr which rule ran and what each stage removed"),
         ],
     ),
-    "stats": ("stored", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
+    "stats": ("search", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
     "report": (
-        "report",
+        "admin",
         "write an HTML page of this project's sessions, messages, memory and savings",
         [
             _value("-o --output", "- for stdout (default: a temporary file)", metavar="FILE"),
@@ -209,7 +209,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "config": (
-        "manual",
+        "admin",
         "show or change settings",
         [
             _value("key", "a setting", nargs="?"),
@@ -217,7 +217,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
-    "help": ("manual", "print a page of the manual", [_value("topic", "a page or a command", nargs="?")]),
+    "help": ("admin", "print a page of the manual", [_value("topic", "a page or a command", nargs="?")]),
 }
 
 

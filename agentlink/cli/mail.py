@@ -8,9 +8,9 @@ from argparse import Namespace
 from .. import files
 from ..api import messages
 from ..mail.mailbox import Letter
-from ..mail.sending import LONGEST_BYTES
+from ..mail.sender import LONGEST_BYTES
 from ..sessions import directory
-from . import printing
+from . import terminal
 
 NO_ANSWER_YET = 3
 
@@ -25,10 +25,10 @@ def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
     texts = [messages.outcome(letter, f"`agentlink recall {letter.id}`", bounded=False) for letter in letters]
     failures = [text for letter, text in zip(letters, texts) if letter.state in ("failed", "expired")]
     if as_json:
-        printing.data([messages.as_json(letter) for letter in letters] if as_list else messages.as_json(letters[0]))
+        terminal.data([messages.as_json(letter) for letter in letters] if as_list else messages.as_json(letters[0]))
     elif len(failures) < len(texts):
-        printing.text(*(text for text in texts if text not in failures))
-    printing.warn(*failures)
+        terminal.text(*(text for text in texts if text not in failures))
+    terminal.warn(*failures)
     return 1 if failures else 0
 
 
@@ -46,11 +46,11 @@ def mail_command(given: Namespace) -> int:
     if given.cancel:
         letter = messages.cancel(given.cancel)
         if given.json:
-            printing.data(messages.as_json(letter))
+            terminal.data(messages.as_json(letter))
         else:
-            printing.text(f"{letter.id}: {letter.detail}.")
+            terminal.text(f"{letter.id}: {letter.detail}.")
     elif given.json:
-        printing.data([messages.as_json(letter) for letter in messages.pending()])
+        terminal.data([messages.as_json(letter) for letter in messages.pending()])
     else:
-        printing.text("\n".join(map(messages.pending_row, messages.pending())) or "No pending messages.")
+        terminal.text("\n".join(map(messages.pending_row, messages.pending())) or "No pending messages.")
     return 0

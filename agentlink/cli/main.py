@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import __version__, fast, log
+from .. import __version__, log, startup
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
-from . import printing
+from . import terminal
 from .commands import COMMANDS, parser
 
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["--version"]:
-        printing.text(f"agentlink {__version__}")
+        terminal.text(f"agentlink {__version__}")
         return 0
     name, *rest = arguments if arguments and not {"-h", "--help"} & {arguments[0]} else ["help"]
     if name not in COMMANDS:
@@ -25,17 +25,17 @@ def _dispatch(arguments: list[str]) -> int:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
         hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
-    return int(getattr(fast.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
+    return int(getattr(startup.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
 
 
 def main(arguments: list[str]) -> int:
     try:
         return _dispatch(arguments)
     except AgentlinkError as error:
-        printing.warn(str(error))
+        terminal.warn(str(error))
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
-        printing.warn(OUT_OF_MEMORY)
+        terminal.warn(OUT_OF_MEMORY)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -44,5 +44,5 @@ def main(arguments: list[str]) -> int:
         return 141
     except Exception as error:  # noqa: BLE001
         log.trouble("command", error)
-        printing.warn(f"{type(error).__name__}: {error}; `agentlink doctor` may tell more")
+        terminal.warn(f"{type(error).__name__}: {error}; `agentlink doctor` may tell more")
         return 1

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from argparse import Namespace
 
-from .. import agents, files, paths, projects
-from ..api import context, memories
-from ..errors import UsageError
-from ..memory import dates
+from .. import agents, config, files, paths, projects
+from ..api import learn, memories
+from ..errors import AgentlinkError, UsageError
+from ..memory import formats, table, transfer
+from ..memory.formats import BadLine
 from ..memory.record import MAX_CHARACTERS
 from ..records import Session
-from . import printing
+from ..store import project
+from . import terminal
 
 
 def _text(given: str | None) -> str:
@@ -31,12 +34,12 @@ def remember_command(given: Namespace) -> int:
         text = files.read_up_to(sys.stdin.buffer, MAX_CHARACTERS * 4).decode("utf-8-sig", errors="replace")
     by = _agent_at_work()
     details = (given.kind, _text(given.role), _text(given.replaces))
-    memory = memories.remember(paths.current_folder(), by, "agent" if by else "user", text, *details)
+    memory = memories.save(paths.current_folder(), by, "agent" if by else "user", text, *details)
     if given.json:
-        printing.data({"id": memory.id})
+        terminal.data({"id": memory.id})
     else:
         whose = " It is an agent's, since this is an agent's shell." if memory.author != "user" else ""
-        printing.text(f"Remembered as {memory.id} ({memory.kind}).{whose}")
+        terminal.text(f"Remembered as {memory.id} ({memory.kind}).{whose}")
     return 0
 
 
@@ -51,34 +54,130 @@ def forget_command(given: Namespace) -> int:
     else:
         id = what = memories.forget(_text(given.id), folder).id
     if given.json:
-        printing.data({"id": id})
+        terminal.data({"id": id})
     else:
-        printing.text(f"Forgot {what}.")
+        terminal.text(f"Forgot {what}.")
     return 0
 
 
 def memories_command(given: Namespace) -> int:
     found = memories.listed(paths.current_folder(), given.kind or "", _text(given.role))
     if given.json:
-        printing.data([memories.as_json(memory) for memory in found])
+        terminal.data([memories.as_json(memory) for memory in found])
     else:
-        printing.text("\n".join(map(memories.row, found)) or "No memories. `agentlink learn` reads the project's past.")
+        terminal.text("\n".join(map(memories.row, found)) or "No memories. `agentlink learn` reads the project's past.")
     return 0
 
 
 def context_command(given: Namespace) -> int:
     try:
-        now = time.time() if given.as_of is None else dates.seconds_of(given.as_of)
+        now = time.time() if given.as_of is None else formats.seconds_of(given.as_of)
     except ValueError as error:
         raise UsageError(f"the time {error}") from None
     if given.budget == 0:
         raise UsageError("the budget must be above 0")
     asked = (_text(given.role), _text(given.task), _text(given.prompt))
-    block = context.preview(paths.current_folder(), *asked, given.budget or 0, now)
+    block = memories.preview(paths.current_folder(), *asked, given.budget or 0, now)
     if given.json:
-        printing.data(context.as_json(block))
+        terminal.data(memories.preview_json(block))
     elif block.text:
-        printing.text(block.text, *(["", *context.explanation(block)] if given.explain else ()))
+        terminal.text(block.text, *(["", *memories.explanation(block)] if given.explain else ()))
     else:
-        printing.warn("an agent would get nothing")
+        terminal.warn("an agent would get nothing")
+    return 0
+
+
+# learn.
+
+_REDRAW_SECONDS, _LINE_SECONDS = 0.1, 5
+_ERASE = "\r\x1b[K"
+
+
+class _Progress:
+    """On stderr: one line that is redrawn on a terminal, and otherwise a line now and then."""
+
+    def __init__(self) -> None:
+        self._on_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
+        self._next = 0.0
+
+    def show(self, what: str, done: int, total: int) -> None:
+        if done == total or time.monotonic() >= self._next:
+            self._next = time.monotonic() + (_REDRAW_SECONDS if self._on_terminal else _LINE_SECONDS)
+            line = f"Reading {what}: {done} of {total}"
+            files.write_all(2, (_ERASE + line if self._on_terminal else f"{line}\n").encode())
+
+    def end(self) -> None:
+        if self._on_terminal:
+            files.write_all(2, _ERASE.encode())
+
+
+def learn_command(given: Namespace) -> int:
+    progress = _Progress()
+    try:
+        learned = learn.learn(paths.current_folder(), given.source, 0, progress.show)
+    finally:
+        progress.end()
+    terminal.warn(*learned.problems)
+    if given.json:
+        terminal.data({**{f"{kind}s": count for kind, count in learned.added.items()}, "sessions": learned.sessions})
+    else:
+        names = {"document": "document passage"}
+        added = [f"{n} {names.get(kind, kind)}{'s' * (n != 1)}" for kind, n in learned.added.items() if n]
+        terminal.text(f"Learned {', '.join(added)}." if added else "There was nothing new to learn.")
+    return int(bool(learned.problems))
+
+
+# import and export.
+
+LARGEST_BYTES = 64 * 2**20
+_OUTCOMES = {
+    "updated": "updated",
+    "known": "already there",
+    "conflicting": "left as they are here, where the same id has another text (--as-mine overwrites them)",
+    "forgotten": "left out, as they were forgotten here (--as-mine brings them back)",
+}
+
+
+def _project_folder() -> str:
+    folder = paths.current_folder()
+    if config.is_excluded(folder, config.load()):
+        raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to use its memory")
+    return folder
+
+
+def _read(name: str) -> bytes:
+    try:
+        with sys.stdin.buffer if name == "-" else open(name, "rb") as file:
+            data = files.read_up_to(file, LARGEST_BYTES)
+    except OSError as error:
+        raise AgentlinkError(f"cannot read {name}: {error.strerror}; check the path") from None
+    if len(data) > LARGEST_BYTES:
+        raise AgentlinkError(f"{name} is over {LARGEST_BYTES // 2**20} MiB; split it and import each part")
+    return data
+
+
+def import_command(given: Namespace) -> int:
+    folder = _project_folder()
+    try:
+        arrivals = transfer.read(_read(given.file), as_mine=given.as_mine)
+    except BadLine as error:
+        raise AgentlinkError(f"nothing was imported: {'stdin' if given.file == '-' else given.file}, {error}") from None
+    with project.connect(projects.key(folder)) as db, db.transaction():
+        table.note_folder(db, projects.root(folder))
+        counts = transfer.store(db, arrivals, as_mine=given.as_mine)
+    if given.json:
+        terminal.data(counts)
+        return 0
+    others = [f"{counts[outcome]} {words}" for outcome, words in _OUTCOMES.items() if counts[outcome]]
+    terminal.text("; ".join([f"Imported {counts['added']} of {len(arrivals)}", *others]) + ".")
+    if counts["added"] and not given.as_mine and any(arrival.memory.kind == "rule" for arrival in arrivals):
+        terminal.text("Agents get an imported rule when it bears on their task. With --as-mine they always get it.")
+    return 0
+
+
+def export_command(given: Namespace) -> int:
+    with project.connect(projects.key(_project_folder()), write=False) as db:
+        lines = transfer.markdown(db) if given.format == "markdown" else transfer.json_lines(db)
+    if lines:
+        terminal.text(*lines)
     return 0

@@ -7,25 +7,25 @@ from argparse import Namespace
 from .. import paths
 from ..api import sessions
 from ..sessions import directory
-from . import printing
+from . import terminal
 
 
 def list_command(given: Namespace) -> int:
     here = paths.current_folder() if given.here else ""
     listing = sessions.Listing(given.agent, given.days, given.running, here, given.limit)
     if given.json:
-        printing.data([sessions.as_json(session) for session in listing.sessions])
+        terminal.data([sessions.as_json(session) for session in listing.sessions])
     else:
-        printing.text(listing.text(directory.caller(None)))
-    printing.warn(*listing.warnings)
+        terminal.text(listing.text(directory.caller(None)))
+    terminal.warn(*listing.warnings)
     return 0
 
 
 def read_command(given: Namespace) -> int:
     transcript = sessions.Transcript(given.session, given.last, given.before, actions=given.actions)
     if given.json:
-        printing.data(transcript.as_json())
+        terminal.data(transcript.as_json())
     else:
-        printing.text(transcript.text(bounded=False))
-    printing.warn(*transcript.warnings)
+        terminal.text(transcript.text(bounded=False))
+    terminal.warn(*transcript.warnings)
     return 0

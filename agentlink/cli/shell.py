@@ -11,10 +11,10 @@ from argparse import Namespace
 
 from .. import files, paths
 from ..errors import UsageError
-from ..outputs import cutting
+from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
-from ..outputs.streaming import Stream
-from . import printing
+from ..outputs.stream import Stream
+from . import terminal
 
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 _COMMON_LIMIT = 30_000  # the reader is unknown, so savings are counted against what a typical agent is shown
@@ -27,11 +27,11 @@ def _unfiltered(size: int) -> int:
 def filter_command(given: Namespace) -> int:
     output = Output(given.command, paths.current_folder())
     output.exit_code, output.body = given.exit_code, files.read_up_to(sys.stdin.buffer, LARGEST_BYTES)
-    result = cutting.cut(output, _unfiltered)
+    result = cut.cut(output, _unfiltered)
     files.write_all(1, output.body if result.text is None else result.text)
     if len(output.body) > LARGEST_BYTES:
         files.pass_on(sys.stdin.buffer, 1)
-    printing.warn(*result.problems, *(result.steps if given.explain else []))
+    terminal.warn(*result.problems, *(result.steps if given.explain else []))
     return 0
 
 
@@ -60,7 +60,7 @@ def run_command(given: Namespace) -> int:
         defaults = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and the command would inherit that
         pid = os.posix_spawnp(argv[0], argv, os.environ, file_actions=merged, setsigmask=(), setsigdef=defaults)
     except (OSError, ValueError) as error:
-        printing.warn(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}; for shell syntax use sh -c '…'")
+        terminal.warn(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}; for shell syntax use sh -c '…'")
         return 127 if isinstance(error, FileNotFoundError) else 126
     os.close(sink)
     threading.Thread(target=_forward_signals, args=(pid,), daemon=True).start()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from . import shell
-from .launchers import is_assignment, unwrap
+from .. import shell
 from .parsers.table import LISTINGS
-from .rule import Rule, has_argument
-from .rulebook import Rulebook
+from .rulebook import Rule, Rulebook, has_argument
 
 # These print nothing unless they fail, so they do not make a line a chain.
 SILENT = frozenset(
@@ -164,3 +162,117 @@ def _may_serve(source: Source) -> bool:
     names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
     parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]
     return any(LIVE_WORDS.intersection(part) for part in parts)
+
+
+# Find the program behind launchers such as `timeout`, `uv run`, `npx` and `python -m`.
+
+_CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --platform --entrypoint --env-file"
+_UV = "--with --python -p --project --directory --extra --group --package --from --env-file --with-requirements"
+
+# launcher: (its options that take a value, how many operands come before the program)
+LAUNCHERS = {
+    "env": ("-u -C", 0),
+    "time": ("-f -o", 0),
+    "timeout": ("-k -s --signal --kill-after", 1),
+    "sudo": ("-u -g", 0),
+    "nice": ("-n", 0),
+    "nohup": ("", 0),
+    "exec": ("", 0),
+    "command": ("", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "xvfb-run": ("-s -n", 0),
+    "xargs": ("-n -I -P -L -d", 0),
+    "cross-env": ("", 0),
+    "corepack": ("", 0),
+    "npx": ("-p --package -w", 0),
+    "pnpx": ("", 0),
+    "bunx": ("-p", 0),
+    "c8": ("-r --reporter", 0),
+    "nyc": ("-r --reporter", 0),
+    "uvx": (_UV, 0),
+    "ssh": ("-i -p -o -l -F -J", 1),
+    "uv run": (_UV, 0),
+    "poetry run": ("", 0),
+    "pipenv run": ("", 0),
+    "pdm run": ("", 0),
+    "hatch run": ("", 0),
+    "pipx run": ("--spec", 0),
+    "conda run": ("-n -p --name --prefix", 0),
+    "micromamba run": ("-n -p --name --prefix", 0),
+    "coverage run": ("--source --rcfile --include --omit", 0),
+    "bundle exec": ("", 0),
+    "npm exec": ("-p --package -w", 0),
+    "pnpm exec": ("", 0),
+    "pnpm dlx": ("", 0),
+    "yarn exec": ("", 0),
+    "yarn dlx": ("-p", 0),
+    "bun x": ("-p", 0),
+    "docker exec": (_CONTAINER, 1),
+    "podman exec": (_CONTAINER, 1),
+    "docker compose exec": (_CONTAINER, 1),
+    "kubectl exec": ("-n -c --namespace --container", 1),
+}
+ALIASES = {"py.test": "pytest", "gmake": "make", "mvnw": "mvn", "gradlew": "gradle", "nodejs": "node", "pypy": "python"}
+# Programs installed under a name with a version: python3.12, pip3, gcc-13.
+VERSIONED = frozenset(["python", "pypy", "pip", "gcc", "g++", "clang", "clang++", "clang-tidy", "php", "ruby"])
+# `yarn jest` runs the package's program, where `yarn test` runs a script.
+NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright"])
+
+
+def unwrap(words: list[str]) -> list[str]:
+    """The innermost command, with its program reduced to a plain name. Empty if the words only set variables."""
+    while True:
+        words = words[next((n for n, word in enumerate(words) if not is_assignment(word)), len(words)) :]
+        if not words:
+            return words
+        named = [_program_name(words[0]), *words[1:]]
+        inner = _launched(named)
+        if not inner:
+            return named
+        words = inner
+
+
+def is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.isidentifier()
+
+
+def _program_name(path: str) -> str:
+    """A script keeps a `./`, so that `./test` or `bin/install` is not taken for the system's program."""
+    if " " in path and not path.startswith(("/", ".")):
+        return path  # a whole command line, as given to ssh
+    folder, _, name = path.rpartition("/")
+    name = name.partition("@")[0] or name
+    unversioned = name.rstrip("0123456789.-")
+    name = unversioned if unversioned in VERSIONED else name
+    if name in ALIASES:
+        return ALIASES[name]
+    is_installed = not folder or folder.endswith(("/bin", "/.bin", "/sbin", "/shims")) and folder != "./bin"
+    return name if is_installed else "./" + name
+
+
+def _launched(words: list[str]) -> list[str]:
+    program, arguments = words[0], words[1:]
+    if program == "python":
+        rest = _after_options(arguments, "-W -X", 0)
+        return rest[1:] if rest[:1] == ["-m"] else []
+    if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in NODE_PROGRAMS):
+        return arguments
+    for length in (3, 2, 1):
+        launcher = LAUNCHERS.get(" ".join(words[:length]))
+        if launcher:
+            return _after_options(words[length:], *launcher)
+    return []
+
+
+def _after_options(words: list[str], with_value: str, operands: int) -> list[str]:
+    at = 0
+    while at < len(words) and words[at] != "-m":
+        if words[at].startswith("-"):
+            at += words[at] in with_value.split()
+        elif operands:
+            operands -= 1
+        else:
+            break
+        at += 1
+    return words[at:]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .. import fast
+from .. import startup
 from ..redact import mask
-from .patterns import lazy
+from .lines import lazy
 
 LONGEST = 400  # characters of a name or an error
 _VOLATILE = lazy(
@@ -23,14 +23,14 @@ class Finding:
 
     def __init__(self, name: str, error: str, detail: list[str], is_test: bool = True) -> None:
         self.name, self.error, self.is_test = _kept(name), _kept(error), is_test
-        self.digest = fast.digest(_VOLATILE.sub("*", "\n".join([name, *detail]))) if detail else ""
+        self.digest = startup.digest(_VOLATILE.sub("*", "\n".join([name, *detail]))) if detail else ""
         self.details = ""
 
     @property
     def signature(self) -> str:
         """Equal for the same failure. Empty without an error to go by. Values count: 1 != 2 is not 1 != 3."""
         text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
-        return fast.digest(text) if self.error else ""
+        return startup.digest(text) if self.error else ""
 
 
 def _kept(text: str) -> str:

@@ -1,14 +1,46 @@
-"""What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble."""
+"""Regular expressions that cost nothing until they are used.
+
+Importing `re` takes nearly as long as starting Python, and compiling a pattern longer than filtering most outputs.
+Recognising a command and shortening a passing test run need neither.
+"""
 
 from __future__ import annotations
-
-from .patterns import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from re import Pattern
 
     from .findings import Finding
+
+
+MULTILINE = 8  # re.MULTILINE
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self.source, self.flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        value = getattr(__import__("re").compile(self.source, self.flags), name)
+        setattr(self, name, value)
+        return value
+
+
+def lazy(source: str, flags: int = 0) -> Pattern[str]:
+    return _LazyPattern(source, flags)  # type: ignore[return-value]
+
+
+def problem_with(source: str, template: str) -> str:
+    """What is wrong with a pattern, or with a replacement that refers to its groups. Empty if nothing is."""
+    try:
+        lazy(source, MULTILINE).sub(template, "")
+    except (__import__("re").error, IndexError, OverflowError, RecursionError) as error:
+        return f"{source!r}: {error}"
+    return ""
+
+
+# What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble.
 
 
 class Run:
@@ -98,3 +130,38 @@ def trouble(line: str) -> int:
         return 0
     line = _ZERO_COUNT.sub("", line)
     return ERROR if _ERROR.search(line) else WARNING if _WARNING.search(line) else 0
+
+
+# Reduce text meant for a terminal to the lines that a terminal would end up showing.
+
+_TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")
+_ESCAPE = lazy(r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])")
+
+
+def visible_lines(text: str) -> list[str]:
+    if "\x1b" in text:
+        text = _ESCAPE.sub("", _TO_FIRST_COLUMN.sub("\r", text))
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    if "\r" in text:
+        lines = [drawn for line in lines for drawn in _last_drawn(line)]
+    if "\b" in text:
+        lines = [_erase(line) if "\b" in line else line for line in lines]
+    return lines
+
+
+def _last_drawn(line: str) -> list[str]:
+    """The final state of a redrawn line, after any error that was drawn over."""
+    *earlier, last = [state for state in line.split("\r") if state.strip()] or [""]
+    return [*filter(trouble, dict.fromkeys(earlier)), last]
+
+
+def _erase(line: str) -> str:
+    shown: list[str] = []
+    for char in line:
+        if char != "\b":
+            shown.append(char)
+        elif shown:
+            shown.pop()
+    return "".join(shown)

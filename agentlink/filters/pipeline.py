@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from . import caps
-from .lines import Pinned, Run, clip, size, trouble
+from .lines import MULTILINE, Pinned, Run, clip, lazy, size, trouble
 from .parsers.table import apply_parser
-from .patterns import MULTILINE, lazy
-from .rule import Rule
+from .rulebook import Rule
 
 LEAST_COUNTED = 3
 SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, not a line

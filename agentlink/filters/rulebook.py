@@ -1,11 +1,138 @@
-"""Load the built-in rules and the user's, and pick the one for a command."""
+"""One rule: what its keys may hold, and which commands it is for."""
 
 from __future__ import annotations
 
 import os
 
-from .. import fast, files
-from .rule import Rule
+from .. import files, startup
+from .lines import problem_with
+from .parsers.table import PARSER_NAMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+PATTERN_LISTS = ("strip", "strip_on_success", "unique", "keep")
+COUNTS = ("max_line_length", "head", "tail", "max_lines")
+# Options that never take a value, so the word after them cannot be skipped in search of a subcommand.
+SWITCHES = ("--no-", "--quiet", "--silent", "--verbose", "-q", "-v")
+
+
+class Rule:
+    __slots__ = ("name", "source", "keys")
+
+    def __init__(self, name: str, source: str, keys: dict[str, Any]) -> None:
+        self.name, self.source, self.keys = name, source, keys
+
+    def fit(self, words: list[str]) -> tuple[int, int] | None:
+        """How well the rule suits a command, higher being better, or None if it is not for that command."""
+        fits = [fit for command in self.keys["commands"] if (fit := _fit(command.split(), words))]
+        if not fits or any(has_argument(words, argument) for argument in self.keys.get("unless", ())):
+            return None
+        return max(fits)
+
+    def is_live(self, words: list[str]) -> bool:
+        live = self.keys.get("live", False)
+        return live if isinstance(live, bool) else any(has_argument(words, argument) for argument in live)
+
+    def shape_problems(self) -> list[str]:
+        if not isinstance(self.keys, dict):
+            return [f'{self.source}: "{self.name}": expected an object']
+        found = [(key, _shape_problem(key, value)) for key, value in {"commands": None, **self.keys}.items()]
+        return [self.report(key, problem) for key, problem in found if problem]
+
+    def pattern_problems(self) -> list[str]:
+        """Compiles every pattern, so it is asked only of a rule that is about to run."""
+        keys = self.keys
+        uses = [(key, pattern, "") for key in PATTERN_LISTS for pattern in keys.get(key, ())]
+        uses += [("replace", pattern, template) for pattern, template in keys.get("replace", ())]
+        uses += [("count", pattern, "") for pattern, _ in keys.get("count", ())]
+        for entry in keys.get("short_circuit", ()):
+            uses += [("short_circuit", entry["match"], entry["say"]), ("short_circuit", entry.get("unless", ""), "")]
+        found = [(key, problem_with(pattern, template)) for key, pattern, template in uses]
+        return [self.report(key, problem) for key, problem in found if problem]
+
+    def report(self, key: str, problem: str) -> str:
+        return f'{self.source}: "{self.name}": key "{key}": {problem}'
+
+
+def has_argument(words: list[str], wanted: str) -> bool:
+    """`--format` also finds `--format=x`, `-l` also finds `-rl`, and a final `*` stands for any ending."""
+    is_short = len(wanted) == 2 and wanted[0] == "-" and wanted[1].isalpha()
+    for word in words[1:]:
+        if _same_word(wanted, word) or word.startswith(wanted + "="):
+            return True
+        if is_short and word[:1] == "-" and word[1:].isalpha() and len(word) <= 5 and wanted[1] in word:
+            return True
+    return False
+
+
+def _same_word(wanted: str, word: str) -> bool:
+    return word.startswith(wanted[:-1]) if wanted.endswith("*") else word == wanted
+
+
+def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
+    """More words matched is better; then fewer words skipped."""
+    if wanted[0] != words[0]:
+        return None
+    at, skipped = 1, 0
+    for part in wanted[1:]:
+        if part.startswith("-"):
+            if not has_argument(words, part):
+                return None
+            continue
+        while at < len(words) and (words[at].startswith("-") or not _same_word(part, words[at])):
+            if not words[at].startswith(("-", "+")):
+                before = words[at - 1]
+                if not before.startswith("-") or "=" in before or before.startswith(SWITCHES):
+                    return None
+                skipped += 1  # the value of an option, as in `git -C folder push`
+            at += 1
+        if at == len(words):
+            return None
+        at += 1
+    return len(wanted), -skipped
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _is_short_circuit(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return entry.keys() - {"unless"} == {"match", "say"} and _is_texts(list(entry.values()))
+
+
+def _shape_problem(key: str, value: Any) -> str:
+    if key == "commands":
+        fine = _is_texts(value) and value and all(command.split() for command in value)
+        expected = 'a list of commands, such as ["git push"]'
+    elif key in ("unless", "uses") or key in PATTERN_LISTS:
+        fine, expected = _is_texts(value), "a list of strings"
+    elif key in COUNTS:
+        fine, expected = type(value) is int and value > 0, "a whole number above 0"
+    elif key in ("content", "check"):
+        fine, expected = isinstance(value, bool), "true or false"
+    elif key == "live":
+        fine, expected = isinstance(value, bool) or _is_texts(value), "true, false or a list of arguments"
+    elif key in ("description", "if_empty"):
+        fine, expected = isinstance(value, str), "a string"
+    elif key == "parser":
+        fine, expected = value in PARSER_NAMES, "one of " + ", ".join(PARSER_NAMES)
+    elif key in ("replace", "count"):
+        fine = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
+        expected = "a list of [pattern, text] pairs"
+    elif key == "short_circuit":
+        fine = isinstance(value, list) and all(map(_is_short_circuit, value))
+        expected = 'a list of objects with "match", "say" and optionally "unless"'
+    else:
+        return "unknown key"
+    return "" if fine else "expected " + expected
+
+
+# Load the built-in rules and the user's, and pick the one for a command.
 
 BUILT_IN = os.path.join(os.path.dirname(__file__), "rules")
 SHARED_KEYS = ("strip", "strip_on_success", "count", "unique")  # what a rule takes from those that it `uses`
@@ -60,7 +187,7 @@ class Rulebook:
             Rule(name, "rules/" + os.path.basename(path), keys)
             for path, text in self._texts.items()
             if f'"{word}"' in text or f'"{word} ' in text
-            for name, keys in fast.loads(text).items()
+            for name, keys in startup.loads(text).items()
             if name not in overridden
         ]
 
@@ -96,7 +223,7 @@ def _load(folder: str, problems: list[str]) -> list[Rule]:
     rules = []
     for path in paths:
         try:
-            entries = fast.loads(_read(path))
+            entries = startup.loads(_read(path))
         except (OSError, ValueError, RecursionError) as error:
             problems.append(f"{path}: not readable as JSON: {error}")
             continue

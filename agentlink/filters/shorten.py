@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from .. import fast
-from . import caps, checks, pipeline
+from .. import startup
+from ..shell import Unparsable
+from . import caps, pipeline, verdict
 from .commands import Reading, Source, read_command
-from .lines import Run, clip, size
+from .lines import Run, clip, lazy, size, visible_lines
 from .parsers.table import RUNNERS, apply_parser
 from .rulebook import Rulebook
-from .shell import Unparsable
-from .terminal import visible_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
 
 # Claude Code shows about this many characters of a failing and of a passing command.
 FAILING_LIMIT, PASSING_LIMIT = 10_000, 30_000
@@ -35,7 +35,7 @@ class Shortened:
     def __init__(self, text: str, cut: bool, name: str, is_check: bool, steps: list[str], problems: list[str]) -> None:
         self.text, self.cut, self.name = text, cut, name
         self.is_check, self.steps, self.problems = is_check, steps, problems
-        self.check: checks.Check | None = None
+        self.check: verdict.Verdict | None = None
 
 
 def shorten(
@@ -65,7 +65,7 @@ def shorten(
         budget=PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET,
     )
     if was_seen:
-        run.was_seen = lambda digest: was_seen(checks.plain_command(reading), digest)
+        run.was_seen = lambda digest: was_seen(verdict.plain_command(reading), digest)
     run.steps += [f'rule "{rule.name}" from {rule.source}' for rule in rules] or ["no rule for this command"]
     short = _shortened(reading, text, run) if len(text) > 2 * footer_size else text
     cut = _pays(text, short, footer_size)
@@ -74,7 +74,7 @@ def shorten(
     is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
     name = " + ".join(dict.fromkeys([rule.name for rule in rules] or run.runners)) or "generic"
     result = Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
-    result.check = checks.read(reading, run, text, short, exit_code) if is_check else None
+    result.check = verdict.read(reading, run, text, short, exit_code) if is_check else None
     return result
 
 
@@ -89,7 +89,7 @@ def _shortened(reading: Reading, text: str, run: Run) -> str:
             text = text.replace("\r\n", "^M\n")  # a change of line ends has to stay visible
         return _filter(text, run, lambda lines: _apply_rules(reading, lines, run))
     runners = [source.parser for source in sources if source.parser in RUNNERS and not source.is_content]
-    if len(runners) == 1 and (parts := fast.load("filters.mixed").split_run(runners[0], text)):
+    if len(runners) == 1 and (parts := split_run(runners[0], text)):
         before, report, after = parts
         run.steps.append("only the test run is filtered: the rest is content that was asked for")
         return f"{before}{_filter(report, run, lambda lines: apply_parser(runners[0], lines, run))}{after}"
@@ -143,7 +143,7 @@ def _is_json(text: str) -> bool:
     if text[:80].lstrip()[:1] + text[-80:].rstrip()[-1:] not in ("{}", "[]"):
         return False
     try:
-        fast.loads(text)
+        startup.loads(text)
     except ValueError:
         return False
     return True
@@ -163,3 +163,31 @@ def _tokens(text: str) -> int:
     classes = text.encode(errors="replace").translate(_CLASSES)
     starts = (b" a", b".a", b"0a", b" 0", b".0", b"a0", b" .", b"a.", b"0.")
     return sum(map(classes.count, starts)) + text.count("\n")
+
+
+# Find a test run inside the output of a chain that also prints content, such as `git diff && pytest`.
+
+# parser: (the first line of a run, its last line)
+BOUNDS = {
+    "pytest": (
+        lazy(r"=+ test session starts =+$|[.sxXFE]+ +\[ *\d+%\]$"),
+        lazy(r"(?:=+ )?\d+ (?:passed|failed|error|skipped).* in [\d.]+s\b"),
+    ),
+    "unittest": (lazy(r"\w+ \([\w.]+\) \.\.\. |={70}$"), lazy(r"Ran \d+ tests? in ")),
+    "jest": (lazy(r" ?(?:PASS|FAIL) +\S"), lazy(r"Tests: +\d")),
+    "vitest": (lazy(r" RUN +v\d"), lazy(r" +Tests +\d")),
+    "cargo-test": (lazy(r"running [1-9]\d* tests?$"), lazy(r"test result: (?!ok\. 0 passed)")),
+}
+
+
+def split_run(parser: str, text: str) -> tuple[str, str, str] | None:
+    """The text before the run, the run, and the text after it. None unless there is exactly one run."""
+    first, last = BOUNDS[parser]
+    raw = text.split("\n")
+    lines = ["".join(visible_lines(line[:400])[-1:]) for line in raw]
+    ends = [number + 1 for number, line in enumerate(lines) if last.match(line)]
+    start = next((number for number, line in enumerate(lines) if first.match(line)), len(lines))
+    if len(ends) != 1 or start >= ends[0]:
+        return None
+    begin, end = (sum(map(len, raw[:count])) + count for count in (start, ends[0]))
+    return text[:begin], text[begin:end], text[end:]

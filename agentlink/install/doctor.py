@@ -17,12 +17,12 @@ from functools import partial
 
 from .. import __version__, agents, config, log, paths
 from ..agents import jsonl, programs
-from ..agents.plans import Check
+from ..agents.settings import Diagnosis
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..filters.rulebook import check_rules
 from ..mail import mailbox
-from ..outputs import archive
+from ..outputs import table
 from ..sessions import directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX, Database
@@ -34,130 +34,132 @@ _RECENT_SECONDS = 86400
 _SETTLE_SECONDS = 30  # for a client to write a tool's result to its transcript
 
 
-def _fts5() -> Check:
+def _fts5() -> Diagnosis:
     versions = f"agentlink {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
     try:
         with closing(sqlite3.connect(":memory:")) as db:
             db.execute("CREATE VIRTUAL TABLE probe USING fts5(text, tokenize = 'porter unicode61')")
     except sqlite3.Error:
-        return Check(
+        return Diagnosis(
             "fts5",
             False,
             f"{versions}: no FTS5, so search and memory use a plain scan, which is slower and ranks worse; "
             "install from a Python that has it",
         )
-    return Check("fts5", True, versions)
+    return Diagnosis("fts5", True, versions)
 
 
-def _store() -> Check:
-    databases = [project.database(key, write=False) for key in project.keys()]
+def _store() -> Diagnosis:
+    databases = [project.connect(key, write=False) for key in project.keys()]
     for database in [Database([mailbox.FILE_NAME], mailbox.MIGRATIONS, write=False), *databases]:
         with database as db:
             if db.rows("PRAGMA quick_check(1)") != [("ok",)]:
-                return Check("store", False, f"{db.path} is damaged; move it away to start a new one")
+                return Diagnosis("store", False, f"{db.path} is damaged; move it away to start a new one")
     root = paths.store()
     if aside := glob.glob(f"{glob.escape(root)}/**/*{DAMAGED_SUFFIX}*", recursive=True):
-        return Check("store", False, f"set aside as damaged: {', '.join(aside)}; salvage or delete")
+        return Diagnosis("store", False, f"set aside as damaged: {', '.join(aside)}; salvage or delete")
     nearest = root
     while not os.path.exists(nearest):
         nearest = os.path.dirname(nearest)
     if shutil.disk_usage(nearest).free < _LEAST_FREE_BYTES:
-        return Check("store", False, f"the disk is full at {nearest}; free some space, or set AGENTLINK_HOME")
+        return Diagnosis("store", False, f"the disk is full at {nearest}; free some space, or set AGENTLINK_HOME")
     if nearest != root and not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
-        return Check("store", False, f"cannot write to the store {root}, under {nearest}; set AGENTLINK_HOME")
+        return Diagnosis("store", False, f"cannot write to the store {root}, under {nearest}; set AGENTLINK_HOME")
     if nearest != root:
-        return Check("store", True, f"{root} will be made when it is needed")
+        return Diagnosis("store", True, f"{root} will be made when it is needed")
     if not os.access(root, os.W_OK):
-        return Check("store", False, f"{root} is read-only here; outside a sandbox, make it writable")
+        return Diagnosis("store", False, f"{root} is read-only here; outside a sandbox, make it writable")
     if os.stat(root).st_mode & 0o077:
-        return Check("store", False, f"other users can look into {root}; run `chmod 700` on it")
-    return Check("store", True, root)
+        return Diagnosis("store", False, f"other users can look into {root}; run `chmod 700` on it")
+    return Diagnosis("store", True, root)
 
 
-def _settings() -> Check:
+def _settings() -> Diagnosis:
     config.load()
     if unknown := config.unknown_keys():
-        return Check(
+        return Diagnosis(
             "config", False, f"unknown in {paths.store('config.json')}: {', '.join(unknown)}; correct or remove"
         )
     if config.hooks_disabled():
-        return Check("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
-    return Check("config", True, "valid")
+        return Diagnosis("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
+    return Diagnosis("config", True, "valid")
 
 
-def _filter_rules() -> Check:
+def _filter_rules() -> Diagnosis:
     problems = check_rules(paths.store("filters"))
-    return Check(
+    return Diagnosis(
         "filter rules", not problems, "; ".join(problems) + "; skipped until corrected" if problems else "valid"
     )
 
 
-def _hook_errors() -> Check:
+def _hook_errors() -> Diagnosis:
     recent = log.since(time.time() - _RECENT_SECONDS)
     if not recent:
-        return Check("hook errors", True, "none in the last day")
-    return Check(
+        return Diagnosis("hook errors", True, "none in the last day")
+    return Diagnosis(
         "hook errors", False, f"{len(recent)} in the last day, the latest: {recent[-1]}; see {paths.store('log')}"
     )
 
 
-def _version(agent: str) -> Check:
+def _version(agent: str) -> Diagnosis:
     name, tested = f"{agent} version", agents.setup(agent).TESTED_VERSION
     found = re.search(r"\d+(?:\.\d+)+", programs.run(agent, ["--version"])[1])
     if not found:
-        return Check(name, False, f"`{agent} --version` gave no version; reinstall {agents.LABELS[agent]}")
+        return Diagnosis(name, False, f"`{agent} --version` gave no version; reinstall {agents.LABELS[agent]}")
     if found[0] == tested:
-        return Check(name, True, f"{tested}, as tested")
+        return Diagnosis(name, True, f"{tested}, as tested")
     if [int(n) for n in found[0].split(".")] < [int(n) for n in tested.split(".")]:
-        return Check(
+        return Diagnosis(
             name, False, f"{found[0]} is older than the tested {tested}; upgrade it for messages and filtering"
         )
-    return Check(name, True, f"{found[0]} is newer than the tested {tested}; if something fails, try that version")
+    return Diagnosis(name, True, f"{found[0]} is newer than the tested {tested}; if something fails, try that version")
 
 
-def _handshake(agent: str) -> Check:
+def _handshake(agent: str) -> Diagnosis:
     name, argv = f"{agent} server", agents.setup(agent).server_command()
     if not argv:
-        return Check(name, False, "not registered; run `agentlink install`")
+        return Diagnosis(name, False, "not registered; run `agentlink install`")
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
     requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
     given = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests).encode()
     try:
         done = subprocess.run(argv, input=given, capture_output=True, timeout=_HANDSHAKE_SECONDS, cwd="/")
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Check(name, False, f"does not start ({error}); run `agentlink install`")
+        return Diagnosis(name, False, f"does not start ({error}); run `agentlink install`")
     tools = as_list(as_object(jsonl.parse(done.stdout.strip().rpartition(b"\n")[2]).get("result")).get("tools"))
     if not tools:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return Check(name, False, f"no handshake ({reason}); run `agentlink install`")
-    return Check(name, True, f"handshake made, {len(tools)} tools")
+        return Diagnosis(name, False, f"no handshake ({reason}); run `agentlink install`")
+    return Diagnosis(name, True, f"handshake made, {len(tools)} tools")
 
 
-def _filtering(agent: str) -> Check:
+def _filtering(agent: str) -> Diagnosis:
     """A client can ignore a hook's reply without a word. Its transcript shows what the model really got."""
     name = f"{agent} filter"
     if not config.load()["filter"]:
-        return Check(name, True, "switched off; `agentlink config filter true` turns it on")
-    cuts = [cut for key in project.keys() for cut in archive.latest_cuts(key, agent, time.time() - _SETTLE_SECONDS)]
+        return Diagnosis(name, True, "switched off; `agentlink config filter true` turns it on")
+    cuts = [cut for key in project.keys() for cut in table.latest_cuts(key, agent, time.time() - _SETTLE_SECONDS)]
     transcripts = [(id, directory.look_up(agent, session)) for _, id, session in sorted(cuts, reverse=True)[:5]]
-    found = [agents.catalogue(agent).mentions(session, id) for id, session in transcripts if session and session.path]
+    found = [agents.transcripts(agent).mentions(session, id) for id, session in transcripts if session and session.path]
     if found and not any(found):
         tested = agents.setup(agent).TESTED_VERSION
-        return Check(name, False, f"inactive: the latest cuts never reached the model; use the tested version {tested}")
-    return Check(name, True, "the latest cuts reached the model" if found else "nothing has been cut yet")
+        return Diagnosis(
+            name, False, f"inactive: the latest cuts never reached the model; use the tested version {tested}"
+        )
+    return Diagnosis(name, True, "the latest cuts reached the model" if found else "nothing has been cut yet")
 
 
-def _attempt(name: str, check: Callable[[], Check | list[Check]]) -> list[Check]:
+def _attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> list[Diagnosis]:
     try:
         found = check()
     except (AgentlinkError, OSError) as error:
-        return [Check(name, False, str(error))]
+        return [Diagnosis(name, False, str(error))]
     return found if isinstance(found, list) else [found]
 
 
-def _client(agent: str) -> list[Check]:
+def _client(agent: str) -> list[Diagnosis]:
     if not installer.is_present(agent):
-        return [Check(agent, True, "not on this machine")]
+        return [Diagnosis(agent, True, "not on this machine")]
     return [
         *_attempt(f"{agent} version", partial(_version, agent)),
         *_attempt(f"{agent} server", partial(_handshake, agent)),
@@ -166,9 +168,9 @@ def _client(agent: str) -> list[Check]:
     ]
 
 
-def examine() -> list[Check]:
+def examine() -> list[Diagnosis]:
     own = {"fts5": _fts5, "store": _store, "config": _settings, "filter rules": _filter_rules}
-    steps: dict[str, Callable[[], Check | list[Check]]] = {**own}
+    steps: dict[str, Callable[[], Diagnosis | list[Diagnosis]]] = {**own}
     steps.update({agent: partial(_client, agent) for agent in agents.NAMES})
     steps["hook errors"] = _hook_errors
     return [check for name, step in steps.items() for check in _attempt(name, step)]

@@ -5,15 +5,18 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import shutil
 import stat
+import sys
 from typing import Any
 
 from .. import agents, files, paths
 from ..agents import programs
-from ..agents.plans import BACKUP_SUFFIX, Edit, Wanted, read_exactly
+from ..agents.settings import BACKUP_SUFFIX, Edit, Wanted, read_exactly
 from ..errors import AgentlinkError
+from ..outputs import spool
 from ..redact import mask
-from . import commands, purging
+from ..store import project
 
 READ_ONLY_TOOLS = ["list_sessions", "read_session", "search", "recall"]
 MESSAGING_TOOLS = ["ask_session", "tell_session"]
@@ -33,7 +36,7 @@ def _chosen(agent: str) -> list[str]:
 
 def _wanted(agent: str, allow_messaging: bool) -> Wanted:
     return Wanted(
-        commands.server(), commands.hook(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+        server_command(), hook_command(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
     )
 
 
@@ -130,7 +133,7 @@ def entries(agent: str, allow_messaging: bool) -> list[str]:
     return [f"# {path}\n{text}" for path, text in parts]
 
 
-def uninstall(agent: str, purge: bool) -> list[str]:
+def uninstall(agent: str, purging: bool) -> list[str]:
     record = files.read_object(paths.store(_RECORD))
     names = [name for name in agents.NAMES if agent in ("all", name)]
     edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
@@ -147,9 +150,68 @@ def uninstall(agent: str, purge: bool) -> list[str]:
         report += [f"Removed agentlink from {edit.path}{kept}", *edit.notes]
     for name in names:
         _added(record, name).clear()
-    if purge:
-        report.append(purging.purge())
+    if purging:
+        report.append(purge())
     elif os.path.exists(paths.store(_RECORD)):
         _save(record)
         report.append(f"The store {paths.store()} is kept; --purge deletes it.")
     return report if changed else ["agentlink was not set up in any client.", *report]
+
+
+# The command lines that are written into the clients' settings.
+
+PLACEHOLDER = "/path/to/agentlink"
+# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
+# folder is exit 1, which blocks nothing.
+_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
+
+
+def interpreter() -> str:
+    """This Python, by a name with no version in it if there is one, so that an upgrade does not break the hooks."""
+    folder = os.path.dirname(sys.executable)
+    for path in (os.path.join(folder, "python3"), *programs.on_path("python3")):
+        if os.path.realpath(path) == os.path.realpath(sys.executable):
+            return path
+    return sys.executable
+
+
+def server_command() -> list[str]:
+    return [interpreter(), "-I", "-S", paths.LAUNCHER]
+
+
+def hook_command(agent: str, python: str = "", launcher: str = paths.LAUNCHER) -> list[str]:
+    return [python or interpreter(), "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
+
+
+def hook_for_copying(agent: str) -> list[str]:
+    return hook_command(agent, "python3", f"{PLACEHOLDER}/launch.py")
+
+
+# Deletes the store.
+
+_ENTRIES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json", "forgotten")
+
+
+def _delete(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        os.unlink(path)
+
+
+def purge() -> str:
+    """Only by name, in case AGENTLINK_HOME points at a folder that holds other things too."""
+    for key in project.keys():
+        if all(name.startswith(project.FILE_NAME) for name in files.names_in(paths.store("projects", key)) or [""]):
+            _delete(paths.store("projects", key))
+    for name in files.names_in(paths.store()):
+        if name in _ENTRIES or name.startswith(("mail.db", "index.db")):
+            _delete(paths.store(name))
+    for folder in spool.folders():
+        _delete(folder)
+    for folder in (paths.store("projects"), paths.store()):
+        if os.path.isdir(folder) and not os.path.islink(folder) and not files.names_in(folder):
+            os.rmdir(folder)
+    if files.names_in(paths.store()):
+        return f"Deleted agentlink's files in {paths.store()}; it holds others too, which stay."
+    return f"Deleted the store {paths.store()}."

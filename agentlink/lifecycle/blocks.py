@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from .. import agents, config
-from ..memory.block import BYTES_PER_TOKEN, Block
-from ..memory.marks import Marks
+from ..memory import told
+from ..memory.briefing import BYTES_PER_TOKEN, Block
+from ..memory.staleness import Marks
 from ..records import Event, Reply
-from ..store import said
 from ..store.database import Database
 
 
@@ -17,13 +17,13 @@ def room(event: Event, reply: Reply) -> int:
 
 def start(db: Database, event: Event, folder: str, reply: Reply, *, is_fresh: bool = False) -> Block:
     """`is_fresh` if it is for a context that has seen none of what this one has."""
-    seen = set() if is_fresh else said.keys(db, event.who)
+    seen = set() if is_fresh else told.keys(db, event.who)
     return Block(Marks(db, folder), room(event, reply) if config.load()["memory"] else 0, seen)
 
 
 def give(db: Database, event: Event, block: Block, reply: Reply) -> None:
     """Inside the caller's transaction."""
     block.marks.save()
-    said.add(db, event.who, [item.memory.id for item in block.items])
+    told.add(db, event.who, [item.memory.id for item in block.items])
     if block.items:
         reply.context.append(block.text)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, fast, log, paths
-from ..mail import forks, mailbox, settling
+from .. import config, log, paths, startup
+from ..mail import dispatch, mailbox
 from ..memory import workers
-from ..outputs import archive
+from ..outputs import table
 from ..store import project
 
 _FOLLOW_SECONDS = 15
@@ -20,11 +20,11 @@ def main(arguments: list[str]) -> int:
     try:
         if arguments == ["tidy"]:
             for key in project.keys():
-                archive.prune(key, config.load())
-                with project.database(key) as db, db.transaction():
+                table.prune(key, config.load())
+                with project.connect(key) as db, db.transaction():
                     workers.prune(db, time.time() - _WORKING_STATE_SECONDS)
         elif arguments[:1] == ["learn"]:
-            fast.load("api.learning").learn(arguments[1], "", _LEARN_SECONDS, None)
+            startup.load("api.learn").learn(arguments[1], "", _LEARN_SECONDS, None)
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
                 _carry(box, *arguments)
@@ -37,12 +37,12 @@ def main(arguments: list[str]) -> int:
 
 def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
     if job == "fork":
-        forks.answer(box, subject)
+        dispatch.answer_by_fork(box, subject)
     started = time.monotonic()
-    settling.settle(box, detached=True)
+    dispatch.settle(box, detached=True)
     while job == "follow" and any(not letter.parked for letter in box.unsettled(subject)):
         elapsed = time.monotonic() - started
         if elapsed > _FOLLOW_SECONDS or not os.path.exists(paths.store(mailbox.FILE_NAME)):
             return
         time.sleep(0.1 if elapsed < 2 else 0.5)
-        settling.settle(box, subject, detached=True)
+        dispatch.settle(box, subject, detached=True)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import agents, config, fast, files, log, paths, pulse
+from .. import agents, config, files, log, markers, paths, startup
 from ..deadline import Deadline, Overdue
-from ..mail import flags
 from ..outputs import spool
 from ..records import Event, Reply
-from .writing import may_change_branch, may_write
+from ..shell import may_change_branch, may_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,17 +46,17 @@ def _may_have_check(event: Event) -> bool:
 
 
 def _has_mail(event: Event) -> bool:
-    return flags.any_due() or flags.is_raised(event.agent, event.session_id)
+    return markers.any_due() or markers.has_mail(event.agent, event.session_id)
 
 
 def _has_notes(event: Event) -> bool:
     listens = event.kind in ("prompt", "after_tool") and not event.in_subagent  # a start has the catch-up
-    return listens and os.path.exists(pulse.notes_flag(event.agent, event.session_id))
+    return listens and os.path.exists(markers.notes_flag(event.agent, event.session_id))
 
 
 def _has_work_to_keep(event: Event) -> bool:
     if event.kind == "prompt" or event.source == "resume":  # the last turn was cut short, or is still under way
-        return pulse.is_in_turn(event.agent, event.session_id)
+        return markers.is_in_turn(event.agent, event.session_id)
     if event.delegation:
         return bool(event.delegation.child)
     return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source == "compact"
@@ -115,7 +114,7 @@ def _payload() -> dict[str, Any]:
     if len(data) > LARGEST_PAYLOAD:
         files.pass_on(sys.stdin.buffer, None)
         raise ValueError(f"the event is over {LARGEST_PAYLOAD // 2**20} MiB, and was left alone")
-    return files.as_object(fast.loads(data.decode(errors="replace")))
+    return files.as_object(startup.loads(data.decode(errors="replace")))
 
 
 def _handle(event: Event) -> Reply:
@@ -126,7 +125,7 @@ def _handle(event: Event) -> Reply:
             for name, has_work in _HANDLERS:
                 try:
                     if has_work(event):
-                        fast.load(f"lifecycle.{name}").handle(event, reply)
+                        startup.load(f"lifecycle.{name}").handle(event, reply)
                 except Exception as error:  # noqa: BLE001
                     log.trouble(f"{event.agent} {event.name}", error)
     except Overdue as error:

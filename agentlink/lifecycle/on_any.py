@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .. import pulse
+from .. import markers
 from ..records import Event, Reply
 
 
 def handle(event: Event, reply: Reply) -> None:
-    pulse.record(event)
+    markers.record(event)

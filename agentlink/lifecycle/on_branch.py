@@ -11,6 +11,6 @@ from . import place
 
 def handle(event: Event, reply: Reply) -> None:
     if folder := place.folder(event):
-        with project.database(projects.key(folder)) as db, db.transaction():
+        with project.connect(projects.key(folder)) as db, db.transaction():
             for edit in edits.unsettled_in(db, projects.worktree(folder)):
                 edits.update(db, edit.followed())

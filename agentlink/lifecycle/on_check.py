@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, fast, paths, projects
+from .. import agents, config, paths, projects, startup
+from ..memory import told
 from ..outputs import checks
 from ..outputs.output import Output
 from ..records import Event, Reply
-from ..store import project, said
+from ..store import project
 from ..team import fixes, reruns
 from . import place
 
@@ -24,12 +25,12 @@ def handle(event: Event, reply: Reply) -> None:
     if not (folder := place.folder(event)):
         return
     key = projects.key(folder)
-    with project.database(key, write=False) as db:
+    with project.connect(key, write=False) as db:
         own, orphans = _waiting(db, event)
     was_kept = not own and bool(event.printed) and _keep(event, folder)
     if not (own or orphans or was_kept):
         return
-    with project.database(key) as db:
+    with project.connect(key) as db:
         with db.transaction():
             own, orphans = _waiting(db, event)
             for check in [*orphans, *own]:
@@ -43,7 +44,7 @@ def _waiting(db: Database, event: Event) -> tuple[list[Check], list[Check]]:
     # A subagent's shell may go by the subagent's id.
     unsettled = "session IN (?, ?) AND agent = ? AND NOT is_settled ORDER BY created_at"
     found = checks.select(db, unsettled, event.session_id, event.actor, event.agent)
-    command = fast.load("filters.checks").command_of(event.command, paths.store("filters")) if found else ""
+    command = startup.load("filters.verdict").command_of(event.command, paths.store("filters")) if found else ""
     own = [check for check in found if check.command == checks.as_stored(command)]
     return own, [check for check in found if check not in own and check.created_at < time.time() - _ORPHANED_SECONDS]
 
@@ -51,7 +52,7 @@ def _waiting(db: Database, event: Event) -> tuple[list[Check], list[Check]]:
 def _keep(event: Event, folder: str) -> bool:
     output = Output(event.command, folder, event.agent, event.session_id)
     output.exit_code, output.body = event.exit_code, event.printed.encode(errors="replace")
-    return bool(fast.load("outputs.cutting").keep_if_check(output))
+    return bool(startup.load("outputs.cut").keep_if_check(output))
 
 
 def _settle(db: Database, event: Event, check: Check, *, is_own: bool) -> None:
@@ -66,10 +67,10 @@ def _tell(db: Database, event: Event, check: Check, reply: Reply, *, is_certain:
     notes = [reruns.note(db, check), reruns.note_of_unseen(db, event.who, check)] if settings["rerun_deltas"] else []
     reply.context += filter(None, notes)
     if settings["known_failures"] and check.verdict == "failed":
-        note, told = fast.load("team.known_failures").note(db, event.who, check)
+        note, said_keys = startup.load("team.fixes").known_failure_note(db, event.who, check)
         if note and len(note.encode(errors="replace")) < reply.room(agents.hooks(event.agent).CONTEXT_BYTES):
             reply.context.append(note)
-            keys += told
+            keys += said_keys
     if keys := keys + (reruns.shown_keys(db, check) if is_certain else []):
         with db.transaction():
-            said.add(db, event.who, keys)
+            told.add(db, event.who, keys)

@@ -11,7 +11,7 @@ from . import place
 
 def handle(event: Event, reply: Reply) -> None:
     for worktree, paths in place.by_worktree(event.contested, place.folder(event)).items():
-        with project.database(projects.key(worktree)) as db:
+        with project.connect(projects.key(worktree)) as db:
             if event.kind == "before_tool":
                 collisions.settle_before(db, event.who, worktree, paths)
             elif warning := collisions.warning(db, event.who, worktree, paths):

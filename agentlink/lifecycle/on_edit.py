@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from .. import config, paths, projects
-from ..memory import edits, workers
+from ..memory import edits, told, workers
 from ..records import Event, Reply
 from ..redact import mask
-from ..store import project, said
+from ..store import project
 from ..store.database import Database
 from . import place
 
@@ -19,14 +19,14 @@ def handle(event: Event, reply: Reply) -> None:
     if not (folder := place.folder(event)):
         return
     key, settings = projects.key(folder), config.load()
-    with project.database(key, write=event.kind == "after_tool") as db:
+    with project.connect(key, write=event.kind == "after_tool") as db:
         worker = workers.get(db, event.who)
         task = _FOR_PEER if worker.turn == "peer" else worker.task
         for worktree, edited in _storable(event, folder).items():
             if projects.key(worktree) == key:
                 _note(db, event, worktree, edited, task)
             else:
-                with project.database(projects.key(worktree), write=event.kind == "after_tool") as other:
+                with project.connect(projects.key(worktree), write=event.kind == "after_tool") as other:
                     _note(other, event, worktree, edited, task)
     if not settings["collision_warnings"]:
         event.contested.clear()
@@ -51,7 +51,7 @@ def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
 def _note(db: Database, event: Event, worktree: str, paths: list[str], task: str) -> None:
     for path in paths:
         others = [edit for edit in edits.of_file(db, path) if edit.session != event.session_id]
-        if any(_may_clash(edit, event, worktree) and not said.has(db, event.who, edit.key) for edit in others):
+        if any(_may_clash(edit, event, worktree) and not told.has(db, event.who, edit.key) for edit in others):
             event.contested.append(os.path.join(worktree, path))
     if event.kind == "after_tool":
         branch = projects.branch(worktree)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import agents, files, paths
-from ..outputs import cutting
+from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
 from ..records import Event, Reply
 from ..team.reruns import Earlier
@@ -18,7 +18,7 @@ def handle(event: Event, reply: Reply) -> None:
             output.body = files.read_up_to(file, LARGEST_BYTES)
     client = agents.hooks(event.agent)
     earlier = None if event.exit_code else Earlier(output)  # else its shell's trap has recorded it
-    short = cutting.cut(output, lambda size: client.unfiltered_size(size, False), 0, earlier).text
+    short = cut.cut(output, lambda size: client.unfiltered_size(size, False), 0, earlier).text
     event.made_check = bool(output.check)
     if short is not None:
         reply.output = short.decode(errors="replace").rstrip("\n")

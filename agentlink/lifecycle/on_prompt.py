@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import envelope, projects
-from ..memory import briefing, keeping, tasks, workers
+from ..memory import briefing, table, tasks, workers
 from ..records import Event, Reply
 from ..redact import mask
 from ..store import project
@@ -17,7 +17,7 @@ def handle(event: Event, reply: Reply) -> None:
         return
     prompt = tasks.own_words(event.text) if event.source == "user" else ""
     task = tasks.of(prompt)
-    with project.database(projects.key(folder)) as db:
+    with project.connect(projects.key(folder)) as db:
         worker, block = workers.get(db, event.who), blocks.start(db, event, folder, reply)
         worker.role = event.role or worker.role
         if task:
@@ -29,6 +29,6 @@ def handle(event: Event, reply: Reply) -> None:
         else:
             worker.turn = worker.turn or ("peer" if event.source == "peer" else "steering")
         with db.transaction():
-            keeping.note_folder(db, projects.root(folder))
+            table.note_folder(db, projects.root(folder))
             workers.save(db, worker)
             blocks.give(db, event, block, reply)

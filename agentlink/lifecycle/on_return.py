@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from .. import config, fast, projects
+from .. import config, projects, startup
+from ..memory import told
 from ..records import Event, Reply
-from ..store import project, said
+from ..store import project
 from ..team import catch_up
 from . import blocks, place
 
@@ -12,12 +13,12 @@ from . import blocks, place
 def handle(event: Event, reply: Reply) -> None:
     if not config.load()["catch_up"] or not (folder := place.folder(event)):
         return
-    with project.database(projects.key(folder)) as db:
-        text, told = catch_up.text(
+    with project.connect(projects.key(folder)) as db:
+        text, said_keys = catch_up.text(
             db, event.agent, event.session_id, projects.worktree(folder), blocks.room(event, reply)
         )
-        key = f"catch-up {fast.digest(text)}"  # a resumed session still has the last one
-        if text and not said.has(db, event.who, key):
-            said.add(db, event.who, [key, *(edit.key for edit in told)])
+        key = f"catch-up {startup.digest(text)}"  # a resumed session still has the last one
+        if text and not told.has(db, event.who, key):
+            told.add(db, event.who, [key, *(edit.key for edit in said_keys)])
             reply.context.append(text)
             reply.memory_bytes += len(text.encode(errors="replace"))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, files, git, paths, projects, pulse
+from .. import config, files, git, markers, paths, projects
 from ..memory import edits
 from ..records import Event, Reply
+from ..shell import without_heredocs
 from ..store import project
 from . import place
-from .writing import without_heredocs
 
 _SECONDS = 1.5
 _MOST_FILES = 200  # more is a build or a checkout
@@ -21,10 +21,10 @@ def handle(event: Event, reply: Reply) -> None:
         return
     words = [word.strip("'\";>()") for word in without_heredocs(event.command).replace("\0", "").split()]
     cwd = _after_cd(event.cwd or folder, words)
-    mark, worktree = pulse.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else folder)
+    mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else folder)
     if config.is_excluded(worktree, config.load()):
         return
-    with project.database(projects.key(worktree), write=False) as db:
+    with project.connect(projects.key(worktree), write=False) as db:
         known = [edit for edit in edits.unsettled_in(db, worktree) if (edit.session, edit.actor) != event.who[1:]]
     if event.kind == "before_tool":
         event.edited = list(dict.fromkeys(edit.file for edit in known))  # it may change any

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 from .. import projects
-from ..memory import briefing, tasks, workers
+from ..memory import briefing, tasks, told, workers
 from ..records import Event, Reply
-from ..store import project, said
+from ..store import project
 from ..store.database import Database
 from . import blocks, place
 
@@ -17,7 +17,7 @@ _BRIEFED_CALLS = "briefed calls"
 
 def handle(event: Event, reply: Reply) -> None:
     if folder := place.folder(event):
-        with project.database(projects.key(folder)) as db:
+        with project.connect(projects.key(folder)) as db:
             (_brief_start if event.kind == "spawn" else _brief_call)(db, event, folder, reply)
 
 
@@ -28,17 +28,17 @@ def _brief_call(db: Database, event: Event, folder: str, reply: Reply) -> None:
         briefing.for_task(block, db, event.delegation.role, event.delegation.prompt, time.time())
     with db.transaction():
         block.marks.save()
-        said.add(db, (event.agent, event.session_id, _BRIEFED_CALLS), [event.call_id])
+        told.add(db, (event.agent, event.session_id, _BRIEFED_CALLS), [event.call_id])
     reply.briefing = block.text
 
 
 def _brief_start(db: Database, event: Event, folder: str, reply: Reply) -> None:
     with db.transaction():
         worker = workers.get(db, event.who)
-        is_briefed = said.has(db, event.who, "started") or said.take_one(db, (*event.who[:2], _BRIEFED_CALLS))
-        said.add(db, event.who, ["started"])
+        is_briefed = told.has(db, event.who, "started") or told.take_one(db, (*event.who[:2], _BRIEFED_CALLS))
+        told.add(db, event.who, ["started"])
         if event.source == "fork":
-            said.inherit(db, event.who, event.session_id)
+            told.inherit(db, event.who, event.session_id)
         worker.role, worker.turn = event.role or worker.role, "task"
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)

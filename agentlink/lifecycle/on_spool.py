@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .. import agents, config
-from ..outputs import collecting
+from ..outputs import collector
 from ..records import Event, Reply
 
 
 def handle(event: Event, reply: Reply) -> None:
-    if unseen := collecting.collect(config.load(), event.call_id if event.kind == "after_tool" else ""):
+    if unseen := collector.collect(config.load(), event.call_id if event.kind == "after_tool" else ""):
         output, text = unseen
         end = text[-agents.hooks(event.agent).CONTEXT_BYTES // 2 :]
         part = "its output" if len(end) == len(output.body) else "the end of its output"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from .. import config, projects
-from ..memory import edits, shelf, tasks, turns, workers
+from ..memory import capture, edits, table, tasks, told, workers
 from ..memory.record import Memory
 from ..memory.workers import Worker
 from ..records import Delegation, Event, Reply
-from ..store import project, said
+from ..store import project
 from ..store.database import Database
 from . import place
 
@@ -15,7 +15,7 @@ from . import place
 def handle(event: Event, reply: Reply) -> None:
     if not (folder := place.folder(event)):
         return
-    with project.database(projects.key(folder)) as db, db.transaction():
+    with project.connect(projects.key(folder)) as db, db.transaction():
         work = _Work(db, folder, workers.get(db, event.who))
         if event.delegation:
             _name_task(db, folder, event, event.delegation)
@@ -26,7 +26,7 @@ def handle(event: Event, reply: Reply) -> None:
         elif work.worker.turn:
             work.keep("", ends_turn=event.kind in ("idle", "end") or event.source == "resume")
         if event.kind == "compact" or event.source == "compact":
-            said.clear(db, event.who)
+            told.clear(db, event.who)
 
 
 def _name_task(db: Database, folder: str, event: Event, delegation: Delegation) -> None:
@@ -52,22 +52,22 @@ class _Work:
         # A teammate's later turns have no event at their start. A main agent's are those of a Stop hook.
         is_wanted = worker.turn in ("task", "steering") or bool(worker.actor)
         if is_wanted and worker.task and config.load()["memory"]:
-            if worker.turn == "steering" and len(answer) < turns.SHORTEST_RESULT:
+            if worker.turn == "steering" and len(answer) < capture.SHORTEST_RESULT:
                 answer = answer if any(edit.at >= worker.updated_at for edit in changes) else ""
             origin = self._origin(changes)
-            stored = turns.record_decisions(db, origin, worker.prompt, by_user=True)
-            stored += turns.record_decisions(db, origin, answer, by_user=False)
-            self._close([*stored, turns.record(db, origin, worker.task, answer, worker.actor)], origin)
+            stored = capture.record_decisions(db, origin, worker.prompt, by_user=True)
+            stored += capture.record_decisions(db, origin, answer, by_user=False)
+            self._close([*stored, capture.record(db, origin, worker.task, answer, worker.actor)], origin)
         worker.prompt, worker.turn = "", "" if ends_turn else worker.turn
         workers.save(db, worker)
 
     def keep_item(self, task: str, role: str) -> None:
         """An item of a task list, with the files changed since the session's last stored task."""
         if task and config.load()["memory"]:
-            earlier = shelf.of_session(self._db, self.worker.agent, self.worker.session, "task")
+            earlier = table.of_session(self._db, self.worker.agent, self.worker.session, "task")
             origin = self._origin(self._edits(max([self.worker.task_at, *(done.created_at for done in earlier)])))
             origin.role = role or origin.role
-            self._close([turns.record(self._db, origin, task, "Marked as completed.")], origin)
+            self._close([capture.record(self._db, origin, task, "Marked as completed.")], origin)
 
     def _edits(self, since: float = 0) -> list[edits.Edit]:
         worker = self.worker
@@ -82,6 +82,6 @@ class _Work:
         return origin
 
     def _close(self, stored: list[Memory | None], origin: Memory) -> None:
-        turns.summarise(self._db, origin)
+        capture.summarise(self._db, origin)
         for actor in {self.worker.actor, ""}:  # a subagent's result goes to its parent
-            said.add(self._db, (*self.worker.who[:2], actor), [memory.id for memory in stored if memory])
+            told.add(self._db, (*self.worker.who[:2], actor), [memory.id for memory in stored if memory])

@@ -6,7 +6,7 @@ from .. import agents, envelope
 from ..agents.routes import INBOX
 from ..records import Event
 from ..sessions import directory
-from . import routing, settling, tracking
+from . import dispatch, receipts, routing
 from .mailbox import Letter, Mailbox
 
 _SMALLEST_PART = 1500  # with less room than this, a long message waits for the next hook instead of being cut
@@ -19,7 +19,7 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
         return []
     for letter in box.unsettled(target.id):
         if letter.is_pending:
-            tracking.update(box, letter, target)
+            receipts.update(box, letter, target)
     pending = [letter for letter in box.unsettled(target.id) if letter.is_pending]
     offer = agents.delivery(event.agent).offer(target)
     starts_turn = event.kind in ("wake", "stop")
@@ -34,7 +34,7 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
     texts = []
     for letter in chosen:
         text = _fit(letter, room)
-        if text and settling.claim(box, letter, target, INBOX, pending, detail=""):
+        if text and dispatch.claim(box, letter, target, INBOX, pending, detail=""):
             texts.append(text)
             room -= len(text.encode()) + 2
     return texts

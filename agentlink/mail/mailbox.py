@@ -6,15 +6,18 @@ import os
 import time
 from contextlib import contextmanager
 
-from .. import paths
+from .. import markers, paths, projects
 from ..errors import AgentlinkError
+from ..forgotten import Tombstones
 from ..store.database import Database
-from . import flags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
+
+    from ..store.query import Query
+
 
 FILE_NAME = "mail.db"
 MIGRATIONS = (
@@ -105,13 +108,13 @@ class Mailbox:
                 self._in_transaction = False
 
     def _raise_flags(self) -> None:
-        soon = time.time() + flags.LOOK_AGAIN_SECONDS
+        soon = time.time() + markers.LOOK_AGAIN_SECONDS
         due = self._db.rows(
             """SELECT target_agent, target_id, min(CASE WHEN parked THEN max(expires_at, ?) ELSE ? END)
                FROM letters WHERE settled = 0 GROUP BY 1, 2""",
             *(soon, soon),
         )
-        flags.set_all({(agent, id): at for agent, id, at in due})
+        markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 
     def select(self, condition: str, *values: object) -> list[Letter]:
         cursor = self._db.run(f"SELECT * FROM letters WHERE {condition} ORDER BY created_at", *values)
@@ -174,3 +177,48 @@ def opened(*, write: bool = True) -> Iterator[Mailbox]:
 def can_settle() -> bool:
     """False if there is no mail yet, or if the store is read-only here."""
     return os.access(paths.store(FILE_NAME), os.W_OK) and os.access(paths.store(), os.W_OK)
+
+
+# Looks through past messages.
+
+
+def answered(query: Query) -> list[tuple[int, Letter]]:
+    """The answered questions that match, best first, each with its tier: 0 has every word, 1 some."""
+    with opened(write=False) as box:
+        test, values = query.scan("(text || ' ' || answer)", every_word=False)
+        letters = box.select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
+    found = [(int(not query.has_every_word(words(letter))), letter) for letter in reversed(letters)]
+    return sorted(found, key=lambda hit: (hit[0], -query.closeness(words(hit[1]))))
+
+
+def words(letter: Letter) -> str:
+    return f"{letter.text}\n{letter.answer or ''}"
+
+
+def folders(letter: Letter) -> list[str]:
+    """Of its sender and its target, as their labels name them. Those outlast the transcripts."""
+    sides = ((letter.sender_id, letter.sender_label), (letter.target_id, letter.target_label))
+    return [folder for id, label in sides if id and (folder := label.partition(f"{id} in ")[2])]
+
+
+# Takes forgotten text out of mail.db.
+
+_TEXTS = ("text", "answer", "detail", "sender_label", "target_label")  # a label has its session's title
+
+
+def forget_text() -> None:
+    """Whatever there is a tombstone for."""
+    if os.path.exists(paths.store(FILE_NAME)):
+        known = Tombstones()
+        with opened() as box, box.transaction():
+            for letter in box.select("1"):
+                box.change(letter, **{name: known.scrub(text) for name in _TEXTS if (text := getattr(letter, name))})
+
+
+def forget_project(root: str) -> None:
+    """The messages from or to its sessions, apart from those still on their way."""
+    if os.path.exists(paths.store(FILE_NAME)):
+        with opened() as box, box.transaction():
+            for letter in box.select("settled"):
+                if root in map(projects.root, folders(letter)):
+                    box.delete(letter)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from .. import fast, files, log
+from .. import files, log, startup
 from ..files import as_object
 from .protocol import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Protocol, failure, is_id
 from .tools import Call
@@ -51,7 +51,7 @@ class Loop:
 
     def _receive(self, line: bytes) -> None:
         try:
-            parsed = fast.loads(line)
+            parsed = startup.loads(line)
         except ValueError as error:
             self._write(failure(None, PARSE_ERROR, f"not valid JSON in UTF-8: {error}"))
             return
@@ -108,6 +108,6 @@ class Loop:
     def _write(self, message: object) -> None:
         with self._writing:
             try:
-                files.write_all(self._output, fast.dumps(message).encode() + b"\n")
+                files.write_all(self._output, startup.dumps(message).encode() + b"\n")
             except BrokenPipeError:
                 pass  # the client has gone; the end of its input follows

@@ -1,14 +1,16 @@
-"""Turns a repository's commits, and the habits that they show, into memories."""
+"""Reads a repository's commits."""
 
 from __future__ import annotations
 
+import re
 import time
+from collections import Counter
+from itertools import combinations
 
-from .. import fast, projects
+from .. import git, projects, startup, words
 from ..redact import mask
-from ..store import state
-from . import habits, keeping, roles, shelf, terms
-from .git_history import History
+from ..store import database
+from . import table, tasks
 from .record import Memory
 
 TYPE_CHECKING = False
@@ -16,7 +18,68 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from ..store.database import Database
-    from .git_history import Commit
+
+    Note = tuple[str, list[str]]  # the text, and the files that it is about
+
+
+_SECONDS = 60
+_LONGEST_MESSAGE = 20_000
+_LOG = (
+    *("log", "--stdin", "--no-walk=unsorted", "-z", "--format=%x00%H %ct%n%B", "--encoding=UTF-8", "--name-only"),
+    *("--no-renames", "--no-ext-diff", "--no-textconv", "--no-notes", "--no-color", "-O/dev/null"),
+)
+_TRAILER = re.compile(r"(?i)(?:[\w-]+-(?:by|to|id|at|on)|cc): |\W*generated with \[|\(cherry picked from ")
+
+
+class Commit:
+    def __init__(self, id: str, at: float, message: str, files: list[str]) -> None:
+        self.id, self.at, self.files = id, at, files
+        # Trailers are people's names and addresses, which would match searches and say nothing of the work.
+        self.text = "\n".join(line for line in message.split("\n") if not _TRAILER.match(line)).strip()
+
+    @property
+    def subject(self) -> str:
+        return self.text.partition("\n")[0]
+
+
+class History:
+    """What leads up to the commit that is checked out in `folder`."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def newest(self, most: int, beyond: str = "") -> list[str]:
+        """The ids of commits that are not merges, newest first; with `beyond`, only those that it lacks."""
+        ends = ["HEAD", f"^{beyond}"] if beyond else ["HEAD"]
+        return (
+            self._run("rev-list", "--no-merges", f"--max-count={most}", "--ignore-missing", *ends, "--")
+            .decode()
+            .split()
+        )
+
+    def commits(self, ids: list[str]) -> list[Commit]:
+        with_root = f"log.showRoot={not self._is_shallow}"  # a shallow clone's oldest commit seems to add every file
+        printed = self._run("-c", with_root, *_LOG, "--", given="\n".join([*ids, ""])) if ids else b""
+        found = []
+        # No message holds a zero byte and no path is empty, so two in a row come only between commits.
+        for entry in printed.decode(errors="replace").strip("\0").split("\0\0") if printed else ():
+            head, *paths = entry.strip("\0").split("\0")
+            first, _, message = head.partition("\n")
+            id, _, at = first.partition(" ")
+            paths[:1] = [path.removeprefix("\n") for path in paths[:1]]
+            found.append(Commit(id, int(at) if at.isdigit() else 0, message[:_LONGEST_MESSAGE], paths))
+        return found
+
+    def tracked(self) -> set[str]:
+        listed = self._run("ls-tree", "-r", "-z", "--name-only", "--full-tree", "HEAD")
+        return set(listed.decode(errors="replace").split("\0")[:-1])
+
+    def _run(self, *arguments: str, given: str = "") -> bytes:
+        return git.run(self._folder, *arguments, given=given.encode(), seconds=_SECONDS)
+
+
+# Turns a repository's commits, and the habits that they show, into memories.
 
 MOST_COMMITS = 3000
 _HABIT_COMMITS = 500
@@ -48,40 +111,111 @@ class Reader:
             commits = self._history.commits(new[start : start + _BATCH])
             found = [memory for commit in commits if (memory := self._memory(commit, commit.id in unmerged))]
             with self._db.transaction():
-                added = sum(keeping.add(self._db, memory) is memory for memory in found)
+                added = sum(table.add(self._db, memory) is memory for memory in found)
             yield added, start + len(commits), len(new)
 
     def _memory(self, commit: Commit, is_unmerged: bool) -> Memory | None:
         files = [path for path in commit.files if not self._is_private(path)]
-        if not terms.telling(commit.text) or (commit.files and not files):
+        if not words.telling(commit.text) or (commit.files and not files):
             return None
         text = mask(commit.text)
         text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
-        memory = Memory("commit", text, author="import", role=roles.from_paths(files[:100]), files=files[:_MOST_FILES])
+        memory = Memory(
+            "commit", text, author="import", role=tasks.role_from_paths(files[:100]), files=files[:_MOST_FILES]
+        )
         memory.created_at, memory.commit, memory.source = min(commit.at, time.time()), commit.id, _source(commit.id)
         memory.branch = projects.branch(self._worktree) if is_unmerged else ""
         return memory
 
     def learn_habits(self, tracked: set[str]) -> int:
         """Returns how many notes are new or rewritten."""
-        if not self._ids or state.get(self._db, _HABITS_AT) == self._ids[0]:
+        if not self._ids or database.get_state(self._db, _HABITS_AT) == self._ids[0]:
             return 0
         commits = self._history.commits(self._ids[:_HABIT_COMMITS])
         named = {path for commit in commits for path in commit.files} & tracked
-        notes = habits.notes(commits, {path for path in named if not self._is_private(path)})
+        notes = habit_notes(commits, {path for path in named if not self._is_private(path)})
         changed = 0
         with self._db.transaction():
             for topic, note in notes.items():
-                source = fast.digest(f"habit {topic}")
+                source = startup.digest(f"habit {topic}")
                 if note:
                     memory = Memory("note", note[0], author="import", files=note[1])
                     memory.created_at, memory.source = min(commits[0].at, time.time()), source
-                    changed += keeping.add(self._db, memory) is memory
-                elif stale := shelf.from_source(self._db, source):
-                    keeping.remove(self._db, stale)
-            state.put(self._db, _HABITS_AT, self._ids[0])
+                    changed += table.add(self._db, memory) is memory
+                elif stale := table.from_source(self._db, source):
+                    table.remove(self._db, stale)
+            database.put_state(self._db, _HABITS_AT, self._ids[0])
         return changed
 
 
 def _source(id: str) -> str:
-    return fast.digest(f"commit {id}")
+    return startup.digest(f"commit {id}")
+
+
+# What a project's recent commits plainly show of how it is worked on. Where they show nothing, nothing is said.
+
+_LEAST_COMMITS = 20
+_USUAL = 0.8  # the share that makes a convention
+_SWEEPING = 20  # a commit of more files is a move or a reformat, and links none of them
+_MOST_LISTED = 8
+_LEAST_CHANGES = 5
+# Tools rewrite these, so that they change often tells nothing.
+_BOOKKEEPING = re.compile(r"(?i)(?:^|/)(?:changelog|changes|news|release[-_]notes|go\.sum)[^/]*$|[.-]lock(?:\.\w+)?$")
+_TYPED = re.compile(r"(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^)]*\))?!?: ")
+_PREFIXES = (
+    (_TYPED, "follow Conventional Commits"),
+    (re.compile(r"\[?([A-Z]{2,10})-\d+\b"), "start with a ticket's key and number"),
+    (re.compile(r"([\w./-]{1,30}): "), 'start with the area and a colon, as in "area: summary"'),
+    (re.compile(r"\[([\w./ -]{1,30})\] "), 'start with the area in brackets, as in "[area] summary"'),
+)
+
+
+def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Note | None]:
+    """By topic. `tracked` are the files that may be named."""
+    changes = [
+        sorted(path for path in commit.files if path in tracked and not _BOOKKEEPING.search(path))
+        for commit in commits
+        if len(commit.files) <= _SWEEPING
+    ]
+    subjects = [commit.subject for commit in commits if commit.text]
+    return {"style": _style(subjects), "hotspots": _hotspots(changes, len(commits)), "pairs": _pairs(changes)}
+
+
+def _style(subjects: list[str]) -> Note | None:
+    if len(subjects) < _LEAST_COMMITS:
+        return None
+    for pattern, habit in _PREFIXES:
+        prefixes = Counter(match[1] for match in map(pattern.match, subjects) if match)
+        if (count := sum(prefixes.values())) >= _USUAL * len(subjects):
+            usual = ", ".join(prefix for prefix, _ in prefixes.most_common(_MOST_LISTED))
+            share = f"{count} of the last {len(subjects)}"
+            return f"Convention: git commit message subjects {habit} ({share}). Most used: {usual}.", []
+    return None
+
+
+def _hotspots(changes: list[list[str]], total: int) -> Note | None:
+    counts = Counter(path for paths in changes for path in paths).most_common()
+    if total < _LEAST_COMMITS or not counts:
+        return None
+    least = max(_LEAST_CHANGES, 2 * counts[len(counts) // 2][1])  # twice as often as the median file
+    hot = [(path, count) for path, count in counts[:_MOST_LISTED] if count >= least]
+    listed = ", ".join(f"{path} ({count})" for path, count in hot)
+    text = f"Hotspots, the files changed most often in the last {total} commits: {listed}."
+    return (text, [path for path, _ in hot]) if hot else None
+
+
+def _pairs(changes: list[list[str]]) -> Note | None:
+    alone = Counter(path for paths in changes for path in paths)
+    found = []
+    for (one, other), count in Counter(pair for paths in changes for pair in combinations(paths, 2)).most_common():
+        either = alone[one] + alone[other] - count
+        # Two files that are in most commits anyway meet by chance.
+        if (
+            count >= _LEAST_CHANGES
+            and count >= 0.6 * either
+            and count * len(changes) >= 1.5 * alone[one] * alone[other]
+        ):
+            found.append((one, other, f"{one} and {other} ({count} of the {either} commits that touch either)"))
+    found = found[:_MOST_LISTED]
+    text = f"Files that usually change together: {'; '.join(words for _, _, words in found)}."
+    return (text, list(dict.fromkeys(path for pair in found for path in pair[:2]))) if found else None

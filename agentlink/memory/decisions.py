@@ -1,14 +1,95 @@
-"""Finds decisions in English prose, by their wording.
-
-A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
-The patterns are compiled on first use, since a message needs only the user's or only the agent's.
-"""
+"""The sentences that the author of a Markdown message says in their own voice."""
 
 from __future__ import annotations
 
 import re
 
-from .prose import LONGEST, passages
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+# Nobody writes a longer sentence. The bound also keeps the patterns that are tried on one linear in the message.
+LONGEST = 500
+
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
+_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
+_PASTED = re.compile(
+    r"[>|$#%@{}\[<]|//|/\*|\+\+\+|diff --git|\d+[-:/]\d|\S+:\d+\b|(?:npm |yarn )?(?:WARN|ERR|INFO|DEBUG|FAIL|PASS|E )"
+    r"|[\w.]*(?:Error|Exception|Warning):|(?:error|warning|fatal|hint|help|note|remote)(?:\[\w+\])?:|Traceback "
+)
+_TAG = re.compile(r"<([A-Za-z][\w-]*)[^>]*>$")
+
+
+class Passage:
+    """A paragraph or a list item. `under` is the heading, or the line that ends in a colon, that introduces it."""
+
+    def __init__(self, under: str, text: str, listed: bool) -> None:
+        self.under, self.listed = under, listed
+        self.sentences = [part for part in _END.split(_unemphasised(text)) if part]
+
+
+def passages(text: str) -> Iterator[Passage]:
+    """Leaves out code, quotations, tables and what looks like a program's output."""
+    heading = lead_in = ""
+    for line, listed in _blocks(text):
+        if line.startswith("#") or (not listed and line[:2] == line[-2:] == "**" and line.count("**") == 2):
+            heading, lead_in = line.strip("#*: ")[:LONGEST], ""
+            continue
+        passage = Passage(lead_in or heading, line, listed)
+        yield passage
+        if passage.sentences and passage.sentences[-1].endswith(":"):
+            lead_in = passage.sentences[-1][-LONGEST:]
+        elif not listed:
+            lead_in = ""
+
+
+def _unemphasised(text: str) -> str:
+    """Stars inside backticks are code, such as `**kwargs`."""
+    parts = text.replace("’", "'").split("`")
+    return "`".join(part if index % 2 else part.replace("**", "") for index, part in enumerate(parts)).strip()
+
+
+def _blocks(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line and whether it is a list item. A line that was wrapped in mid-sentence is joined again."""
+    held: list[str] = []
+    listed = False
+    for raw in _outside_fences(text):
+        line = raw.strip()
+        bullet = _BULLET.match(line)
+        if held and len(held[-1]) > 60 and held[-1][-1] not in ".!?:" and line[:1].islower():
+            held.append(line)
+            continue
+        if held:
+            yield " ".join(held), listed
+        listed, line = bool(bullet), line[bullet.end() :] if bullet else line
+        is_heading = not bullet and line.lstrip("#").startswith(" ")
+        is_code = not bullet and raw.startswith(("    ", "\t"))
+        held = [line] if line and (is_heading or not (is_code or _PASTED.match(line[:LONGEST]))) else []
+    if held:
+        yield " ".join(held), listed
+
+
+def _outside_fences(text: str) -> Iterator[str]:
+    closer = ""
+    for raw in text.splitlines():
+        line = raw.strip()
+        if closer:
+            closer = "" if line.startswith(closer) or line.endswith(closer) else closer
+        elif line.startswith(("```", "~~~", '"""')) and line.count(line[:3]) == 1:
+            closer = line[: len(line) - len(line.lstrip(line[0]))]
+            yield ""
+        elif tag := _TAG.match(line[:LONGEST]):
+            closer = f"</{tag[1]}>"
+            yield ""
+        else:
+            yield raw
+
+
+# Finds decisions in English prose, by their wording.
+#
+# A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
+# The patterns are compiled on first use, since a message needs only the user's or only the agent's.
 
 # What an introduction says of the lines under it.
 _NOT_SETTLED = (
@@ -176,3 +257,64 @@ def _is_choice(words: str, explained: bool) -> bool:
     if not (explained or re.search(_REASON, words)) or re.search(_FAULT, _claim(words)):
         return False
     return bool(re.search(_WEIGHED, words) or (re.search(_CONTRAST, words) and re.search(_BUILT, words)))
+
+
+# Whether one decision overrules another. Hiding a decision that still holds is worse than showing both.
+
+_NAME = r"(?:the |an? |using )?([\w@][\w@./+#-]*)"
+_DROPS = (
+    r"\b(?:instead of|rather than|not(?: to)? use|don't use|never use|no longer use|stop using|stopped using"
+    rf"|dropped|drop|replaced|replace|against|away from) {_NAME}",
+    rf"\b(?:switch|migrat|mov)\w* (?:\S+ ){{0,4}}?from {_NAME} to\b",
+    rf"\b(?:chose|chosen|picked|prefer|went with) (?:\S+ ){{1,3}}?over {_NAME}",
+    rf"\buse (?:\S+ ){{1,4}}?(?:not|never) {_NAME}",
+)
+_ADOPTS = (
+    r"\b(?:use|uses|used|using|chose|chosen|picked|prefer|adopted|(?:go|going|went|stick|stuck) with|opted for"
+    rf"|(?:settled|decided|standardi[sz]ed) on|in favou?r of|(?:switch|migrat|mov)\w* (?:\S+ ){{0,6}}?to"
+    rf"|replaced \S+ with) {_NAME}"
+)
+_PLAIN = frozenset(
+    "a an the i we i've we've we'll i'll let's you it this that our all any and or but to of in on for from with as at "
+    "is are be do don't not no never always only now here please actually ok so going forward everything everywhere "
+    "project repo repository codebase instead rather than over use uses used using chose chosen picked prefer adopted "
+    "go went stick stuck opted settled decided switch switched migrate migrated move moved replace replaced drop "
+    "dropped stop stopped longer favor favour against away decision have will".split()
+)
+
+
+def supersedes(new: str, old: str) -> bool:
+    """True if `new` turns down by name what `old` chose, and is not about some other part of the project."""
+    new, old = _statement(new), _statement(old)
+    dropped, chosen = _dropped(new), _adopted(old)
+    if not dropped & chosen:
+        return False
+    # "Use SQLite instead of Redis for the cache" leaves "Redis for the queue" alone, and "Use Redis" too.
+    scope = _words(new) - dropped - _adopted(new)
+    old_scope = _words(old) - chosen - _dropped(old)
+    return scope == old_scope if scope else not old_scope or _is_sweeping(new)
+
+
+def _statement(text: str) -> str:
+    plain = " ".join(text[:1000].lower().replace("`", "").replace("’", "'").split())
+    return re.split(r"\b(?:because|since|so|which|as it|to avoid|to keep)\b|[;—]|\. ", plain)[0].replace(",", "")
+
+
+def _names(found: list[str]) -> set[str]:
+    return {name.rstrip(".").removesuffix("s") for name in found if name.rstrip(".") not in _PLAIN}
+
+
+def _dropped(claim: str) -> set[str]:
+    return _names([name for pattern in _DROPS for name in re.findall(pattern, claim)])
+
+
+def _adopted(claim: str) -> set[str]:
+    return _names(re.findall(_ADOPTS, claim)) - _dropped(claim)
+
+
+def _words(claim: str) -> set[str]:
+    return _names(re.findall(r"[\w@][\w@./+#'-]*", claim))
+
+
+def _is_sweeping(claim: str) -> bool:
+    return bool(re.search(r"\b(?:from now on|going forward|always|never|every(?:where|thing)|no longer)\b", claim))

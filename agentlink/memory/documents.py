@@ -6,9 +6,9 @@ import os
 import stat
 import time
 
-from .. import fast, paths
+from .. import paths, startup
 from ..redact import mask
-from . import keeping, shelf
+from . import table
 from .record import Memory
 
 TYPE_CHECKING = False
@@ -35,10 +35,10 @@ def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[
     nearest = sorted(real, key=lambda path: (not path.endswith(".md"), path.count("/"), path))[:_MOST_FILES]
     found = {memory.source: memory for path in nearest for memory in _passages(worktree, path)}
     with db.transaction():
-        for stored in shelf.select(db, "kind = 'document' AND source != ''"):
+        for stored in table.select(db, "kind = 'document' AND source != ''"):
             if not found.pop(stored.source, None):
-                keeping.remove(db, stored)
-        return sum(keeping.add(db, memory) is memory for memory in found.values())
+                table.remove(db, stored)
+        return sum(table.add(db, memory) is memory for memory in found.values())
 
 
 def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) -> bool:
@@ -61,7 +61,7 @@ def _passages(worktree: str, path: str) -> Iterator[Memory]:
     text = mask(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace"))
     for passage in _split(text.splitlines(), path.endswith(".md")):
         memory = Memory("document", f"{path}: {passage}", author="import", files=[path])
-        memory.created_at, memory.source = min(changed_at, time.time()), fast.digest(f"document {memory.text}")
+        memory.created_at, memory.source = min(changed_at, time.time()), startup.digest(f"document {memory.text}")
         yield memory
 
 

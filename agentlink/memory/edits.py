@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..store.database import Database
-    from ..store.said import Who
+    from .told import Who
 
 _COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled"
 # An edit that has left its file: it is merged or reverted, or only its branch has it.

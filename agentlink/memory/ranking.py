@@ -1,15 +1,51 @@
-"""Orders memories by how much they bear on a task. A score is the sum of its signals."""
+"""Whether a memory clearly bears on a prompt. Ranking always finds a best one; most prompts should get none."""
 
 from __future__ import annotations
 
 from math import log, sqrt
 
-from . import shelf, terms
+from .. import words
+from . import table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
     from .record import Memory
+
+
+_READ_CHARACTERS = 2000
+_ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
+_LONGEST_WEIGHED = 30
+_CLEAR_SHARES = (0.48, 0.4)  # of the prompt's weight, with two words shared and with more
+_SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
+
+
+class Question:
+    def __init__(self, db: Database, prompt: str) -> None:
+        self._db = db
+        self._words = {words.stem(word): word for word in words.telling(prompt[:_READ_CHARACTERS])}
+        self._weights: dict[str, float] = {}
+        self.is_specific = len(self._words) > 1
+
+    def is_answered_by(self, memory: Memory) -> bool:
+        shared = self._words.keys() & words.stems(memory.headline[:300])
+        if len(shared) >= _ENOUGH_WORDS:
+            return True
+        if len(shared) < 2 or len(self._words) > _LONGEST_WEIGHED:
+            return False
+        weights = self._weights or self._weigh()
+        covered = self._words.keys() & words.stems(" ".join([memory.text[:1000], *memory.files[:10]]))
+        return sum(weights[stem] for stem in covered) >= _CLEAR_SHARES[len(shared) > 2] * sum(weights.values())
+
+    def _weigh(self) -> dict[str, float]:
+        """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
+        total = self._db.rows("SELECT count(*) FROM memories")[0][0] + _SMALLEST_STORE
+        for stem, word in self._words.items():
+            self._weights[stem] = log(total / max(1, table.INDEX.count(self._db, word)))
+        return self._weights
+
+
+# Orders memories by how much they bear on a task. A score is the sum of its signals.
 
 # Fitted to the histories in docs/benchmarks.md, and rounded.
 _WEIGHTS: dict[str, float] = {
@@ -52,13 +88,13 @@ def _matches(db: Database, words: list[str], role: str, now: float, most: int) -
         newest = "SELECT number FROM memories WHERE created_at <= ? ORDER BY created_at DESC LIMIT ?"
         first = db.rows(f"SELECT min(number) FROM ({newest})", now, _RECENT)[0][0] or 0
     found = _sift(db, words, f"number >= {first}", role, now, most)
-    if first > 1 and (rare := [word for word in words if shelf.INDEX.count(db, word, _RARE) < _RARE]):
+    if first > 1 and (rare := [word for word in words if table.INDEX.count(db, word, _RARE) < _RARE]):
         found.update(_sift(db, rare, f"number < {first}", role, now, most // 4))
     return found
 
 
 def _sift(db: Database, words: list[str], among: str, role: str, now: float, most: int) -> dict[int, float]:
-    hits, values = shelf.INDEX.hits(db, words, every_word=False)
+    hits, values = table.INDEX.hits(db, words, every_word=False)
     # SQLite may lack ln(), but the number of digits in days² is near enough to 0.87 ln(days).
     days = f"(1 + ({now!r} - created_at) / {_DAY})"
     age = f"{_WEIGHTS['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
@@ -87,16 +123,16 @@ def _recent(db: Database, role: str, shares: dict[str, float], now: float) -> li
     newest = (
         f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_LEFT_OUT} ORDER BY created_at DESC LIMIT {_NEWEST}"
     )
-    found = [memory for memory in shelf.select(db, newest, now) if not shares.keys().isdisjoint(memory.files)]
-    found += shelf.select(db, f"role = ? AND {newest}", role, now) if role else []
+    found = [memory for memory in table.select(db, newest, now) if not shares.keys().isdisjoint(memory.files)]
+    found += table.select(db, f"role = ? AND {newest}", role, now) if role else []
     return list({memory.number: memory for memory in found}.values())
 
 
-def _named_files(paths: set[str], words: set[str]) -> set[str]:
+def _named_files(paths: set[str], terms: set[str]) -> set[str]:
     """Those whose name, without folder and ending, is in `words`."""
-    starts = tuple(words)
+    starts = tuple(terms)
     names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
-    return {path for path, name in names if words.issuperset(terms.words(name.partition(".")[0]))}
+    return {path for path, name in names if terms.issuperset(words.words(name.partition(".")[0]))}
 
 
 def rank(
@@ -104,19 +140,19 @@ def rank(
 ) -> list[Ranked]:
     """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
     task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
-    words, stems = terms.telling(task), terms.stems(task)
-    scores = _matches(db, words, role, now, candidates) if words else {}
-    found = shelf.numbered(db, list(scores))
+    terms, stems = words.telling(task), words.stems(task)
+    scores = _matches(db, terms, role, now, candidates) if terms else {}
+    found = table.by_row_numbers(db, list(scores))
     shares = _file_shares(found, scores)
     if not matches_only:
         found += [memory for memory in _recent(db, role, shares, now) if memory.number not in scores]
-    named = _named_files({path for memory in found for path in memory.files}, set(words))
-    names, ranked = terms.compounds(task), []
+    named = _named_files({path for memory in found for path in memory.files}, set(terms))
+    names, ranked = words.compounds(task), []
     for memory in found:
         values = {
             "words": scores.get(memory.number, 0),
             "age": log(1 + (now - memory.created_at) / _DAY),
-            "title": terms.similarity(stems, terms.stems(memory.headline[:300])) if memory.number in scores else 0,
+            "title": words.similarity(stems, words.stems(memory.headline[:300])) if memory.number in scores else 0,
             "role": bool(role) and memory.role.lower() == role,
             "file named": not named.isdisjoint(memory.files),
             "same files": sqrt(sum([shares.get(path, 0) for path in memory.files])),

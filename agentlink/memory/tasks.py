@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from .. import envelope
+from .. import envelope, words
 from ..redact import mask
-from . import terms
 
 OPENING = "[agentlink memory]"
 CLOSING = "[end of agentlink memory]"
@@ -34,7 +33,7 @@ def _is_chatter(prompt: str) -> bool:
         return False
     if prompt.startswith("/") and len(prompt.split()) == 1:  # any other, such as /review, is work of its own
         return prompt in _CLIENT_COMMANDS
-    return all(word in _CHATTER or (word.isascii() and len(word) < 2) for word in terms.pieces(prompt.lower()))
+    return all(word in _CHATTER or (word.isascii() and len(word) < 2) for word in words.pieces(prompt.lower()))
 
 
 def of(prompt: str) -> str:
@@ -42,4 +41,45 @@ def of(prompt: str) -> str:
     prompt = own_words(prompt)
     if _is_chatter(prompt) or envelope.is_wrapped(prompt):
         return ""
-    return terms.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
+    return words.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
+
+
+# The role of an agent that has none of its own, from the paths that it works on.
+
+# The first role that a path fits is its role: a folder, or a word of the file's name; or else its ending.
+_BY_WORD = (
+    ("tests", {"test", "tests", "spec", "specs", "e2e", "testing", "conftest"}),
+    ("docs", {"docs", "doc", "readme", "changelog"}),
+    ("database", {"migrations", "migration", "db", "database", "prisma"}),
+    ("devops", {"github", "gitlab", "ci", "dockerfile", "docker", "deploy", "k8s", "helm", "terraform", "infra"}),
+    ("frontend", {"frontend", "web", "ui", "components", "pages", "styles", "static", "templates"}),
+    ("backend", {"backend", "server", "api", "services", "handlers", "controllers", "routes", "models"}),
+)
+_BY_ENDING = (
+    ("docs", (".md", ".rst", ".adoc")),
+    ("database", (".sql",)),
+    ("devops", (".tf",)),
+    ("frontend", (".tsx", ".jsx", ".vue", ".svelte", ".css", ".scss", ".html")),
+)
+_SUPPORTING = ("tests", "docs")  # most work comes with some of these
+
+
+def _of_path(path: str) -> str:
+    terms = set(words.words(path))
+    by_word = (role for role, signs in _BY_WORD if terms & signs)
+    return next(by_word, "") or next((role for role, endings in _BY_ENDING if path.endswith(endings)), "")
+
+
+def role_from_paths(paths: list[str]) -> str:
+    """The role of most of the work, or "" if that is not clear."""
+    roles = [_of_path(path) for path in paths]
+    main = [role for role in roles if role not in _SUPPORTING] or roles
+    return max(sorted(set(main), reverse=True), key=main.count, default="")
+
+
+def role_from_task(task: str) -> str:
+    """By the paths that a task names."""
+    words = (word.strip("`'\"(),.:;") for word in task[:4000].split())
+    return role_from_paths(
+        [word for word in words if ("/" in word or "." in word) and "://" not in word and _of_path(word)]
+    )

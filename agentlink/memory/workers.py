@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..store.database import Database
-    from ..store.said import Who
+    from .told import Who
 
 _COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at"
 

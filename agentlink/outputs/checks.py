@@ -12,9 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..filters.checks import Check as Reading
+    from ..filters.verdict import Verdict as Reading
     from ..store.database import Database
     from .output import Output
+
 
 _COLUMNS = (
     "number, id, agent, session, created_at, command, folder, worktree, branch, verdict, summary, ran, is_whole, is_led"
@@ -131,3 +132,34 @@ def failures_of(db: Database, check: Check, *states: str) -> list[Failure]:
     """All of them, or those in one of `states`: see the table."""
     query = f"SELECT {_FAILURE_COLUMNS}, state FROM failures WHERE check_number = ? ORDER BY number"
     return [Failure(row) for row in db.rows(query, check.number) if not states or row[-1] in states]
+
+
+# How a session's tests and builds stand. Both functions only read.
+
+_OWN = "session = ? AND agent = ?"
+
+
+def last_check(db: Database, agent: str, session: str) -> Check | None:
+    """The latest test run or build of a session or its subagents, if its output is still stored.
+
+    A `Check` has `id` (o-…), `command` ("pytest tests/api"), `verdict` ("passed", "failed", or "unknown" where a pipe
+    hid the exit code), `summary` ("1 failed, 40 passed"; may be ""), `created_at`, and `failing`: the names of the
+    tests, or of the files with errors, that are not known to be fixed. All text is masked and on one line.
+    """
+    found = select(db, f"{_OWN} ORDER BY created_at DESC LIMIT 1", session, agent)
+    return _with_names(db, found[0]) if found else None
+
+
+def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
+    """The session's failed checks that no later run in their worktree has cleared: newest first, one for a command.
+
+    They are as `last_check` describes them; `failing` is empty where the program's failures are not understood.
+    """
+    found = select(db, f"{_OWN} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
+    latest = {(check.command, check.folder): check for check in found}
+    return [_with_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
+
+
+def _with_names(db: Database, check: Check) -> Check:
+    check.failing = list(dict.fromkeys(f.name for f in failures_of(db, check, "open", "changed", "repeated")))
+    return check

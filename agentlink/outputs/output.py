@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import time
 
+from .. import config
 from ..records import new_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
 
 LARGEST_BYTES = 128 * 2**20  # a larger output is neither held nor cut: filtering takes several times its size
 
@@ -31,3 +34,19 @@ class Output:
         self.check: dict[str, Any] = {}  # of a test run or a build that is yet to be settled: see `checks.as_data`
         self.is_in_hook = False  # the hook that follows its command is the one that cuts it
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
+
+
+# When the filter stands aside.
+
+
+def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
+    switched_off = not settings["filter"] or os.environ.get("AGENTLINK_RAW") == "1" or "AGENTLINK_RAW=1" in command
+    return switched_off or config.is_excluded(cwd, settings) or _runs_agentlink(command)
+
+
+def _runs_agentlink(command: str) -> bool:
+    """What was recalled, or already filtered, is not cut again."""
+    words = command.replace("'", "").replace('"', "").split()
+    ours = ("agentlink", "launch.py")
+    asked = ("recall", "run", "filter", "read", "search", "help")
+    return any(word.rpartition("/")[2] in ours and after in asked for word, after in zip(words, words[1:]))

@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import agents, fast, files, paths
+from .. import agents, files, paths, startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _writable() -> str:
 
 
 def leave(output: Output) -> None:
-    header = fast.dumps({name: value for name, value in output.__dict__.items() if name != "body"})
+    header = startup.dumps({name: value for name, value in output.__dict__.items() if name != "body"})
     _place(f"{output.id}.entry", header.encode() + b"\n" + output.body)
 
 

@@ -9,11 +9,11 @@ import time
 
 from .. import config, files, projects
 from ..api import outputs, sessions
-from ..api.wording import count
 from ..errors import AgentlinkError
-from ..memory import shelf
+from ..memory import table
 from ..store import project
-from . import memories, replays, savings, timeline
+from ..text import count
+from . import sections
 from .markup import Html, local, tag
 from .stories import Chronicle
 
@@ -27,30 +27,30 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
     if config.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
-    with project.database(projects.key(folder), write=False) as db:
-        chronicle, remembered, daily = Chronicle(db, folder, days, since), shelf.listed(db), savings.by_day(db)
+    with project.connect(projects.key(folder), write=False) as db:
+        chronicle, remembered, daily = Chronicle(db, folder, days, since), table.listed(db), sections.by_day(db)
     commands, warnings = outputs.savings(folder, False), sessions.warnings(chronicle.damage)
     figures = {
         "sessions": f"{len(chronicle.stories):,}",
         "messages": f"{len(chronicle.exchanges):,}",
         "memories": f"{len(remembered):,}",
-        "output saved": savings.size(sum(row["saved"] for row in commands)),
+        "output saved": sections.size(sum(row["saved"] for row in commands)),
     }
-    sections = {
-        "Timeline": timeline.section(chronicle, since),
-        "Sessions": replays.section(chronicle),
-        "Memories": memories.section(remembered),
-        "Savings": savings.section(commands, daily),
+    bodies = {
+        "Timeline": sections.timeline(chronicle, since),
+        "Sessions": sections.replays(chronicle),
+        "Memories": sections.memories(remembered),
+        "Savings": sections.savings(commands, daily),
     }
     name = os.path.basename(projects.root(folder)) or "/"
     period = f"sessions of the last {count(int(days), 'day') if days == int(days) else f'{days:g} days'}"
     made = f"agentlink report · {period if days else 'all sessions'} · {local(time.time(), '%Y-%m-%d %H:%M %Z')}"
-    links = tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in sections))
+    links = tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in bodies))
     body = [
         tag("header", tag("div", tag("h1", name), tag("p.quiet", made)), links),
         *(tag("p.quiet", f"Warning: {warning}.") for warning in warnings),
         tag("div.figures", *(tag("div.card", tag("b", figure), label) for label, figure in figures.items())),
-        *(tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in sections.items()),
+        *(tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in bodies.items()),
     ]
     return _document(f"{name} · agentlink report", body), warnings
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .. import agents, projects
-from ..mail import finding as mail
 from ..mail import mailbox
+from ..mail import mailbox as mail
 from ..mail.mailbox import Letter
-from ..memory import edits, shelf, workers
+from ..memory import edits, table, workers
 from ..memory.tasks import OUTCOME
 from ..outputs import checks
 from ..records import Session
 from ..sessions.directory import Directory, caption
-from ..sessions.reach import Reach
+from ..sessions.indexer import Reach
 from ..store.database import Database
 
 MOST_SESSIONS = 100
@@ -88,7 +88,7 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
     """The clients delete old transcripts, but what hooks recorded stays."""
     on_disk = {(session.agent, session.id) for session in directory.everything()}
     found: dict[tuple[str, str], Session] = {}
-    for task in shelf.select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since):
+    for task in table.select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since):
         if (task.agent, task.session) not in on_disk:
             session = found.setdefault((task.agent, task.session), Session(task.agent, task.session))
             session.title, session.branch = session.title or task.headline, task.branch or None
@@ -99,7 +99,7 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
 def _steps(db: Database, session: Session) -> list[Step]:
     steps = []
     own = "session = ? AND session != '' AND agent = ?"
-    for memory in shelf.select(db, f"{own} AND kind != 'summary'", session.id, session.agent):
+    for memory in table.select(db, f"{own} AND kind != 'summary'", session.id, session.agent):
         text, _, outcome = memory.text.partition(OUTCOME)
         detail = "Replaced since." if memory.replaced_by else outcome
         files = memory.files if memory.kind == "task" else []

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 import time
 
-from .. import agents, envelope, paths
-from ..api import board, memories, messages, outputs, search, sessions
+from .. import agents, envelope, log, markers, paths
+from ..api import memories, messages, outputs, search, sessions
 from ..errors import AgentlinkError
+from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
-from ..outputs import finding
+from ..outputs import recall
 from ..records import Session, is_id
 from ..sessions import directory
-from . import follower, matching
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     Arguments = dict[str, Any]
+
 
 _MOST_ROWS = 100
 _MOST_MESSAGES = 500
@@ -40,7 +42,7 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
     here, limit = _folder(caller) if given.get("here") else "", min(given["limit"] or _MOST_ROWS, _MOST_ROWS)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
-    text = board.for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
+    text = sessions.board_for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
     return _with_warnings(envelope.defuse(text) + hint, listing.warnings)
 
 
@@ -62,7 +64,7 @@ def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
             call.progress("waiting for the answer")
         return call.cancelled.wait(seconds)
 
-    options = {"fork": given.get("fork", False), "sender": given.get("sender", "")}
+    options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
     letter = messages.ask(caller, given["session"], given["message"], wait, pause=pause, **options)
     text = messages.outcome(letter, f'recall(id="{letter.id}")')
     if letter.state in ("failed", "expired"):
@@ -89,9 +91,11 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
     id, grep, lines, offset = given["id"].strip(), given.get("grep"), given.get("lines"), given.get("offset", 0)
     if is_id(id, "o"):
-        key, output = finding.fetch(id, _folder(caller))
-        text = outputs.page(id, matching.select(output.body.decode(errors="replace"), grep, lines), bool(grep), offset)
-        finding.count_recall(key, id, len(text.encode()))
+        key, output = recall.fetch(id, _folder(caller))
+        text = outputs.page(
+            id, recall.matching_lines(output.body.decode(errors="replace"), grep, lines), bool(grep), offset
+        )
+        recall.count_recall(key, id, len(text.encode()))
         return f"{outputs.describe(output)}\n{text}"
     if is_id(id, "q"):
         heading, body = messages.ticket_parts(messages.ticket(caller, id), caller, f'recall(id="{id}")')
@@ -99,13 +103,15 @@ def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
         memory = memories.fetch(id, _folder(caller))
         heading, body = memories.describe(memory), envelope.defuse(memory.text)
     return (
-        f"{heading}\n\n{outputs.page(id, matching.select(body, grep, lines), bool(grep), offset)}" if body else heading
+        f"{heading}\n\n{outputs.page(id, recall.matching_lines(body, grep, lines), bool(grep), offset)}"
+        if body
+        else heading
     )
 
 
 def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
     details = (given["kind"], given.get("role", ""), given.get("replaces", ""))
-    memory = memories.remember(_folder(caller), caller, "agent", given["text"], *details)
+    memory = memories.save(_folder(caller), caller, "agent", given["text"], *details)
     return f"Remembered as {memory.id}. Later agents get it when it bears on their task."
 
 
@@ -132,4 +138,41 @@ def run(name: str, arguments: Arguments, call: Call) -> str:
     except OSError as error:
         raise AgentlinkError(f"{error}; `agentlink doctor` may tell more") from error
     finally:
-        follower.watch(caller)
+        watch(caller)
+
+
+# Settles mail after a tool call, and goes on while the caller still has some under way.
+#
+# It is a thread of the server, so it ends with the client. It covers what fires no hook: an interrupt, a killed
+# session, hooks that are not trusted.
+
+_INTERVAL_SECONDS = 1
+_callers: set[str] = set()
+_called = threading.Event()
+_running = threading.Lock()
+
+
+def watch(caller: Session | None) -> None:
+    if markers.any_mail() and mailbox.can_settle():
+        _callers.add(caller.id if caller else "")
+        _called.set()
+        if _running.acquire(blocking=False):
+            threading.Thread(target=_follow, daemon=True).start()
+
+
+def _follow() -> None:
+    while _called.wait():
+        _called.clear()
+        try:
+            while mailbox.can_settle() and _settle():
+                time.sleep(_INTERVAL_SECONDS)
+        except Exception as error:  # noqa: BLE001 (the next tool call tries again)
+            log.trouble("mail", error)
+
+
+def _settle() -> bool:
+    """Whether any of our callers' mail can still move."""
+    with mailbox.opened() as box:
+        dispatch.settle(box)
+        moving = [letter for letter in box.unsettled() if not letter.parked]
+        return any({letter.sender_id, letter.target_id} & _callers for letter in moving)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import __version__, fast
+from .. import __version__, startup
 from ..mcp.protocol import Protocol
 from ..mcp.stdio import Loop
 from ..mcp.tools import Call
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 def _run_tool(name: str, arguments: dict[str, Any], call: Call) -> str:
-    return str(fast.load("server.calls").run(name, arguments, call))
+    return str(startup.load("server.calls").run(name, arguments, call))
 
 
 def main(arguments: list[str]) -> int:
     # Whatever else prints, here or in a child, must not land among the replies.
     replies = os.dup(1)
     os.dup2(2, 1)
-    signal = fast.core_of("signal")
+    signal = startup.core_of("signal")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # the clients stop a server with either
     info = {"name": "agentlink", "version": __version__}
     loop = Loop(Protocol(info, INSTRUCTIONS, TOOLS, _run_tool, PROMPTS), replies)

@@ -6,18 +6,18 @@ import os
 import time
 from bisect import bisect_left
 
-from .. import agents, config, fast, projects
+from .. import agents, config, projects, startup
 from ..errors import AgentlinkError, UsageError
+from ..forgotten import Tombstones
 from ..records import Damage, Session
-from . import summaries
-from .tombstones import Tombstones
+from . import transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
-    from .summary_cache import SummaryCache
+    from .index import SummaryCache
 
 _SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
 _WHOLE_ID = 36
@@ -47,20 +47,20 @@ class Directory:
         self._names: dict[str, dict[str, str]] = {}
         found: list[Session] = []
         for agent in agent_names:
-            known = agents.catalogue(agent).sessions(id)
+            known = agents.transcripts(agent).sessions(id)
             found += known + [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
         self._all = sorted(found, key=lambda session: -session.updated_at)
         self._ids = [] if id else sorted([session.id for session in found])
 
     def _open_cache(self) -> SummaryCache:
         """Worth it only for many sessions, so it is imported only then."""
-        cache: SummaryCache = fast.load("sessions.summary_cache").SummaryCache(self._forgotten)
+        cache: SummaryCache = startup.load("sessions.index").SummaryCache(self._forgotten)
         self._cache = cache
         return cache
 
     def _name(self, session: Session) -> str:
         if session.agent not in self._names:
-            self._names[session.agent] = agents.catalogue(session.agent).names()
+            self._names[session.agent] = agents.transcripts(session.agent).names()
         return self._names[session.agent].get(session.id, "")
 
     def _shorten(self, id: str) -> str:
@@ -76,7 +76,7 @@ class Directory:
                 if session.path and self._cache:
                     self._cache.fill(session)
                 elif session.path:
-                    summaries.summarise(session, self._forgotten)
+                    transcript.summarise(session, self._forgotten)
             except (OSError, ValueError) as error:
                 if session.path not in self.damage.files:
                     self.damage.files.append(session.path)
@@ -89,7 +89,7 @@ class Directory:
                     self._cache.forget(session)
                 continue
             if name := self._name(session):
-                session.title = summaries.clip(name, self._forgotten)
+                session.title = transcript.clip(name, self._forgotten)
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening
@@ -127,7 +127,7 @@ class Directory:
         matches = self._matches([s for s in self._all if agent in ("", s.agent)], wanted)
         if not matches and len(wanted) >= _SURE_PREFIX:
             below = [
-                s for each in self._agents if agent in ("", each) for s in agents.catalogue(each).subagents(wanted)
+                s for each in self._agents if agent in ("", each) for s in agents.transcripts(each).subagents(wanted)
             ]
             matches = [*self._described(below, hidden=True)]
         matches = [session for session in matches if session.id != rather_not] or matches
@@ -167,7 +167,7 @@ def find(name: str) -> Session:
 
 def look_up(agent: str, id: str, seat: str = "") -> Session | None:
     """One session as it is right now. With `seat`, a closed one gives way to the one now in its process."""
-    known = agents.catalogue(agent).sessions(id)
+    known = agents.transcripts(agent).sessions(id)
     running = agents.presence(agent).open_sessions(known, id)
     if not running and seat:
         for other in agents.presence(agent).open_sessions([]):
@@ -178,7 +178,7 @@ def look_up(agent: str, id: str, seat: str = "") -> Session | None:
         session.short_id = session.id
         try:
             if session.path:
-                summaries.summarise(session)
+                transcript.summarise(session)
         except (OSError, ValueError):
             pass  # it can be reached without a title
     return session

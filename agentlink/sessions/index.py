@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
+from contextlib import contextmanager
 
-from .. import projects
-from ..store import state
-from ..store.database import Database
+from .. import files, forgotten, log, paths, projects, startup
+from ..errors import StoreError
+from ..forgotten import Tombstones
+from ..records import Session
+from ..redact import mask
+from ..store import database
+from ..store.database import DAMAGED_SUFFIX, Database
 from ..store.fulltext import Index
+from .transcript import summarise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-    from ..records import Session
 
 FILE_NAME = "index.db"
 MIGRATIONS = (
@@ -30,7 +35,7 @@ MIGRATIONS = (
             origin TEXT NOT NULL, inherited INTEGER NOT NULL, role TEXT NOT NULL, at TEXT NOT NULL,
             text TEXT NOT NULL)""",
         "CREATE INDEX messages_in_order ON messages (transcript, position)",
-        state.TABLE,
+        database.TABLE,
     ),
 )
 FULL_TEXT = Index("messages", "text", merge_at=16)
@@ -41,7 +46,7 @@ _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
 
 
-def database(*, write: bool = True) -> Database:
+def connect(*, write: bool = True) -> Database:
     return Database([FILE_NAME], MIGRATIONS, write=write)
 
 
@@ -137,3 +142,109 @@ def drop(db: Database, doomed: Iterable[Mark]) -> None:
         remove_messages(db, "transcript = ?", mark.number)
         db.run("DELETE FROM transcripts WHERE number = ?", mark.number)
         db.run("DELETE FROM summaries WHERE path = ?", ascii(mark.path))
+
+
+# Remembers each transcript's summary in index.db, for as long as its size and time stay the same.
+
+_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
+_READER = 1  # raise it when summaries change, so that old ones are made anew
+
+
+class SummaryCache:
+    """If the store is read-only or broken, everything still works without it."""
+
+    def __init__(self, forgotten: Tombstones) -> None:
+        self._forgotten = forgotten
+        self._new: list[tuple[str, str, str]] = []
+        try:
+            with connect(write=False) as db:
+                self._known = {row[0]: row[1:] for row in db.rows("SELECT path, stamp, summary FROM summaries")}
+        except StoreError:
+            self._known = {}
+
+    def fill(self, session: Session) -> None:
+        stamp, summary = self._known.get(ascii(session.path), ("", ""))
+        if session.state == "closed" and stamp == self._stamp(session):
+            for name, value in zip(_FIELDS, startup.loads(summary)):
+                setattr(session, name, value)
+            return
+        summarise(session, self._forgotten)
+        is_forgotten = self._forgotten.has_projects and self._forgotten.project_time(projects.root(session.cwd))
+        if session.state == "closed" and not is_forgotten:
+            summary = startup.dumps([getattr(session, name) for name in _FIELDS])
+            self._new.append((ascii(session.path), self._stamp(session), summary))
+
+    def forget(self, session: Session) -> None:
+        self._new = [entry for entry in self._new if entry[0] != ascii(session.path)]
+        if ascii(session.path) in self._known:
+            self._new.append((ascii(session.path), "", ""))
+
+    def save(self) -> None:
+        if not self._new:
+            return
+        try:
+            with connect() as db, db.transaction():
+                for path, stamp, summary in self._new if self._forgotten.are_current() else ():
+                    db.run("DELETE FROM summaries WHERE path = ?", path)
+                    if stamp:
+                        db.run("INSERT INTO summaries VALUES (?, ?, ?)", path, stamp, summary)
+        except StoreError as error:
+            log.trouble("index", error)
+
+    @staticmethod
+    def _stamp(session: Session) -> str:
+        return f"{_READER} {session.size} {session.updated_at!r}"
+
+
+# Takes forgotten text out of index.db, for good. The clients' transcripts keep it.
+
+_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
+
+
+def forget_text(*texts: str) -> None:
+    """Give all the texts of one memory at once: each call rebuilds the full-text index."""
+
+    def scrub(db: Database) -> None:
+        can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
+        patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
+        rows = db.run(
+            f"SELECT number, text FROM messages WHERE {' OR '.join(['text LIKE ?'] * len(patterns))}", *patterns
+        )
+        known = forgotten.Tombstones()
+        changed = [(scrubbed, number) for number, held in rows if (scrubbed := known.scrub(held)) != held]
+        db.run_many("UPDATE messages SET text = ? WHERE number = ?", changed)
+
+    with _writing():
+        anchors = {word for text in texts for word in forgotten.add_text(mask(text))}
+        _erase(scrub)
+
+
+def forget_project(root: str) -> None:
+    """All that its sessions have said so far."""
+    with _writing():
+        forgotten.add_project(root)
+        _erase(lambda db: drop(db, [mark for mark in marks(db) if root in (mark.root, mark.project())]))
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = f"cannot write to the store {paths.store()}: {error.strerror}"
+        raise StoreError(f"{problem}; repair it or, inside a sandbox, use agentlink's MCP tools") from None
+
+
+def _erase(change: Callable[[Database], None]) -> None:
+    try:
+        if os.path.exists(paths.store(FILE_NAME)):
+            with connect() as db, db.transaction():
+                change(db)
+                db.run("DELETE FROM summaries")  # their titles are cut short, so no match would be sure
+                FULL_TEXT.purge(db)
+    except StoreError:
+        if os.path.exists(paths.store(FILE_NAME)):  # else it was damaged, and has been set aside
+            raise
+    for name in files.names_in(paths.store()):
+        if name.startswith(FILE_NAME + DAMAGED_SUFFIX):
+            files.remove(paths.store(name))

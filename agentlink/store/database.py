@@ -10,9 +10,8 @@ import errno
 import os
 import time
 
-from .. import files, paths, shortcuts
+from .. import deadline, files, paths, startup
 from ..errors import ReadOnlyStore, StoreError
-from .patience import Patience
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 else:
-    sqlite3 = shortcuts.sqlite()
+    sqlite3 = startup.sqlite()
+
 
 DAMAGED_SUFFIX = ".damaged-"
 # Spelt out, since SQLite also calls bad JSON and bad queries "malformed".
@@ -204,3 +204,53 @@ def _link_once(blank: str, path: str) -> None:
         files.touch(path)
     finally:
         files.remove(blank)
+
+
+# How long to wait for a database that another process has locked.
+#
+# A queue of writers is worth waiting for and a lock that is stuck is not, so what counts is how long the file
+# has stood unchanged.
+
+_STALL_SECONDS = 10
+_HURRIED_STALL_SECONDS = 1.4  # under a deadline, as hooks and the filter are: an agent is waiting
+_LONGEST_SECONDS = 60
+_PAUSE_SECONDS = 0.005
+
+
+class Patience:
+    """For one statement."""
+
+    _gave_up_at = float("-inf")  # for the whole process: a hook that opens several databases must wait only once
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._modified = files.modified_at(path)
+        self._started = self._moved = time.monotonic()
+
+    def holds(self) -> bool:
+        """Whether to try again."""
+        now, modified, hurried = time.monotonic(), files.modified_at(self._path), deadline.is_running()
+        if modified != self._modified:
+            self._modified, self._moved = modified, now
+        if hurried and now - Patience._gave_up_at < _STALL_SECONDS:
+            return False
+        stall = _HURRIED_STALL_SECONDS if hurried else _STALL_SECONDS
+        if now - self._moved > stall or now - self._started > _LONGEST_SECONDS:
+            Patience._gave_up_at = now
+            return False
+        time.sleep(_PAUSE_SECONDS)
+        return True
+
+
+# Named values in a database's `state` table.
+
+TABLE = "CREATE TABLE state (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID"
+
+
+def get_state(db: Database, name: str, default: Any = "") -> Any:
+    found = db.rows("SELECT value FROM state WHERE name = ?", name)
+    return found[0][0] if found else default
+
+
+def put_state(db: Database, name: str, value: str | float) -> None:
+    db.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, value)

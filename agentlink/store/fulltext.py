@@ -6,7 +6,7 @@ cannot update an index marks it out of date, searches then scan the table, and t
 
 from __future__ import annotations
 
-from . import state
+from . import database
 from .database import Database
 
 TYPE_CHECKING = False
@@ -63,10 +63,10 @@ class Index:
             row = f"SELECT 'delete', number, {self._columns} FROM {self._table} WHERE number = ?"
             db.run(f"INSERT INTO {self._name} ({self._name}, rowid, {self._columns}) {row}", number)
         else:
-            state.put(db, self._name, 0)
+            database.put_state(db, self._name, 0)
 
     def rebuild(self, db: Database) -> None:
-        state.put(db, self._name, able := available(db))
+        database.put_state(db, self._name, able := available(db))
         if able:
             options = f"content = '{self._table}', content_rowid = 'number', tokenize = 'porter unicode61'"
             db.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._name} USING fts5({self._columns}, {options})")
@@ -105,4 +105,4 @@ class Index:
         return f"SELECT number, score FROM ({scored}) WHERE score >= {least}", stems
 
     def _is_usable(self, db: Database) -> bool:
-        return bool(state.get(db, self._name)) and available(db)
+        return bool(database.get_state(db, self._name)) and available(db)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import files, paths
-from . import state
+from . import database
 from .database import Database
 
 FILE_NAME = "project.db"
@@ -74,12 +74,12 @@ MIGRATIONS = (
         "CREATE INDEX failures_open ON failures (signature) WHERE state = 'open'",
         # The memory of a failure's latest fix, which outlasts the output that showed the failure.
         "CREATE TABLE fixes (signature TEXT PRIMARY KEY, memory TEXT NOT NULL, output TEXT NOT NULL) WITHOUT ROWID",
-        state.TABLE,
+        database.TABLE,
     ),
 )
 
 
-def database(key: str, *, write: bool = True) -> Database:
+def connect(key: str, *, write: bool = True) -> Database:
     return Database(("projects", key, FILE_NAME), MIGRATIONS, write=write)
 
 

@@ -7,8 +7,9 @@ import time
 from .. import config, projects
 from ..mail import mailbox
 from ..memory import edits, workers
+from ..outputs import checks
 from ..store import project
-from . import collisions, failures, standing
+from . import collisions, unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Entry:
         self.edits = [edit for edit in newest if not config.is_excluded(edit.file, settings)]
         self.files = edits.paths_of(self.edits)
         self.task = workers.get(db, (session.agent, session.id, "")).task
-        self.check = failures.last_check(db, session.agent, session.id)
+        self.check = checks.last_check(db, session.agent, session.id)
         self.worktree = projects.worktree(session.cwd)
         if session.state != "closed" and projects.is_repository(session.cwd):
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
@@ -36,13 +37,13 @@ class Entry:
         if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not projects.is_repository(folder):
             return False
         here, open_edits = projects.worktree(folder), [edit for edit in self.edits if edit.settled != edits.OVER]
-        return any(standing.is_unmerged(edit.followed(), here, trunk_only=True) for edit in open_edits[:_FILES_ASKED])
+        return any(unmerged.is_unmerged(edit.followed(), here, trunk_only=True) for edit in open_edits[:_FILES_ASKED])
 
 
 def entries(folder: str, sessions: list[Session]) -> list[Entry]:
     with mailbox.opened(write=False) as box:
         waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
     unread = [letter.target_id for letter in waiting if letter.state in ("queued", "held") and letter.route != "fork"]
-    with project.database(projects.key(folder), write=False) as db:
+    with project.connect(projects.key(folder), write=False) as db:
         found = [Entry(db, session, unread.count(session.id)) for session in sessions]
     return sorted(found, key=lambda entry: _ORDER.index(entry.session.state))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from .. import envelope
+from .. import envelope, words
 from ..mail import mailbox
-from ..memory import edits, terms, workers
+from ..memory import edits, workers
+from ..outputs import checks
 from ..records import session_name
-from . import failures, standing
-from .naming import listed, shown
+from ..text import listed, shown
+from . import unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _SECONDS = 2
 def _checks(db: Database, agent: str, session: str) -> list[str]:
     return [
         f"Still failing: {shown(check.command)} ({check.id}){': ' + listed(check.failing, 5) if check.failing else ''}"
-        for check in failures.failing_checks(db, agent, session)
+        for check in checks.failing_checks(db, agent, session)
     ]
 
 
@@ -49,8 +50,8 @@ def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[
     by_peer: dict[str, list[edits.Edit]] = {}
     limit = time.monotonic() + _SECONDS
     for mine in own:
-        for edit in standing.by_others(db, mine.session, [mine.path]):
-            if edit.at > mine.at and time.monotonic() < limit and standing.stands(edit, here):
+        for edit in unmerged.by_others(db, mine.session, [mine.path]):
+            if edit.at > mine.at and time.monotonic() < limit and unmerged.stands(edit, here):
                 by_peer.setdefault(session_name(edit.agent, edit.session), []).append(edit)
     return {_peer_line(name, found): found for name, found in by_peer.items()}
 
@@ -69,7 +70,7 @@ def _few(lines: list[str]) -> list[str]:
 def text(db: Database, agent: str, session: str, worktree: str, room: int) -> tuple[str, list[edits.Edit]]:
     """Within `room` bytes, or "" if there is nothing to say; and the peers' edits that it tells of."""
     task, own = workers.get(db, (agent, session, "")).task, edits.of_session(db, agent, session)[::-1]
-    lines = [f"Your latest task: {terms.clip(task, 300)}"] if task else []
+    lines = [f"Your latest task: {words.clip(task, 300)}"] if task else []
     lines += [f"Files you changed: {listed(edits.paths_of(own), _FILES_NAMED)}"] if own else []
     by_peers = _by_peers(db, own, worktree)
     lines += _few(_checks(db, agent, session)) + _few(_questions(session)) + _few(list(by_peers))

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import time
 
-from .. import envelope, merges, projects
-from ..memory import edits, terms, workers
+from .. import envelope, files, markers, merges, paths, projects, words
+from ..memory import edits, told, workers
 from ..records import Session, session_name
 from ..sessions import directory
-from ..store import said
-from . import notes, standing
+from . import unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..memory.edits import Edit
+    from ..memory.told import Who
     from ..store.database import Database
-    from ..store.said import Who
+
 
 CLOSED_SECONDS = 86400  # for how long a closed session's unmerged work counts
 _PEERS_NAMED = 2
@@ -25,8 +25,8 @@ _SECONDS = 3
 
 
 def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
-    found = standing.by_others(db, who[1], paths)
-    return [edit for edit in found if edit.settled != edits.OVER and not said.has(db, who, edit.key)]
+    found = unmerged.by_others(db, who[1], paths)
+    return [edit for edit in found if edit.settled != edits.OVER and not told.has(db, who, edit.key)]
 
 
 def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> None:
@@ -37,9 +37,9 @@ def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> No
         return
     uncommitted = merges.uncommitted(worktree, edits.paths_of(here))
     for edit in here:
-        if edit.branch == branch and not (edit.path in uncommitted and standing.is_in_file(edit)):
+        if edit.branch == branch and not (edit.path in uncommitted and unmerged.is_in_file(edit)):
             edit.settled = edits.COMMITTED
-            if time.monotonic() < limit and not standing.is_unmerged(edit, worktree, trunk_only=True):
+            if time.monotonic() < limit and not unmerged.is_unmerged(edit, worktree, trunk_only=True):
                 edit.settled = edits.OVER
     with db.transaction():
         for edit in here:
@@ -64,7 +64,7 @@ def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Sess
             found[edit.session] = _peer(db, edit, worktree), []
         peer, clashes = found[edit.session]
         if peer and time.monotonic() < limit and edit.path not in edits.paths_of(clashes):
-            clashes += [edit] if standing.is_unmerged(edit, worktree) else []
+            clashes += [edit] if unmerged.is_unmerged(edit, worktree) else []
     return [(peer, clashes) for peer, clashes in found.values() if peer and clashes]
 
 
@@ -74,8 +74,8 @@ def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
         return ""
     with db.transaction():
         for peer, clashes in peers:
-            said.add(db, who, [edit.key for edit in clashes])
-            notes.leave(db, peer.agent, peer.id, edits.paths_of(clashes))
+            told.add(db, who, [edit.key for edit in clashes])
+            leave_note(db, peer.agent, peer.id, edits.paths_of(clashes))
     return _note(peers, worktree, "has also changed")
 
 
@@ -92,7 +92,7 @@ def news(db: Database, who: Who, paths: list[str]) -> str:
         return ""
     with db.transaction():
         for peer, clashes in peers:
-            said.add(db, who, [edit.key for edit in clashes])
+            told.add(db, who, [edit.key for edit in clashes])
             peer.state = ""
     return _note(peers, own[-1].worktree, "has since changed")
 
@@ -104,10 +104,10 @@ def _name(session: Session) -> str:
 def _line(peer: Session, clashes: list[Edit], here: str, verb: str) -> str:
     paths, latest = edits.paths_of(clashes), clashes[0]
     more = f" and {len(paths) - _FILES_NAMED} more" if len(paths) > _FILES_NAMED else ""
-    files = ", ".join(terms.clip(path, 100) for path in paths[:_FILES_NAMED]) + more
-    place = "this same worktree" if latest.worktree == here else terms.clip(latest.worktree, 120)
-    details = [peer.state, f"branch {terms.clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
-    task = f' Its task: "{terms.clip(latest.task, 140)}"' if latest.task else ""
+    files = ", ".join(words.clip(path, 100) for path in paths[:_FILES_NAMED]) + more
+    place = "this same worktree" if latest.worktree == here else words.clip(latest.worktree, 120)
+    details = [peer.state, f"branch {words.clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
+    task = f' Its task: "{words.clip(latest.task, 140)}"' if latest.task else ""
     return f"{_name(peer)} ({', '.join(filter(None, details))}) {verb} {files}, not merged yet.{task}"
 
 
@@ -119,3 +119,23 @@ def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
     lines = [_line(peer, clashes, here, verb) for peer, clashes in peers[:_PEERS_NAMED]]
     more = f"So have {len(peers) - _PEERS_NAMED} more. " if len(peers) > _PEERS_NAMED else ""
     return envelope.defuse("[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])]))
+
+
+# The files about which a session is to hear at its next hook. This wakes nobody.
+#
+# The note is worded only then, since the peer's work may have been merged or reverted meanwhile.
+
+
+def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
+    """Inside the caller's transaction, as is `take`."""
+    for path in changed:
+        db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
+    paths.make_store_folder("pulse")
+    files.touch(markers.notes_flag(agent, session))
+
+
+def take_notes(db: Database, agent: str, session: str) -> list[str]:
+    waiting = db.rows("SELECT DISTINCT path FROM notes WHERE agent = ? AND session = ?", agent, session)
+    db.run("DELETE FROM notes WHERE agent = ? AND session = ?", agent, session)
+    files.remove(markers.notes_flag(agent, session))
+    return [path for (path,) in waiting]

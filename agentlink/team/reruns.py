@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from .. import config, fast, projects
+from .. import config, projects, startup, text
+from ..memory import told
 from ..outputs import checks
-from ..store import project, said
-from . import naming
+from ..store import project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..filters.checks import Check as Reading
+    from ..filters.verdict import Verdict as Reading
+    from ..memory.told import Who
     from ..outputs.checks import Check
     from ..outputs.output import Output
     from ..store.database import Database
-    from ..store.said import Who
 
 
 def _seen_key(command: str, digest: str) -> str:
     """For `said`. By command, since one that asks for a single test is run to see its details."""
-    return f"failure {fast.digest(f'{checks.as_stored(command)} {digest}')}"
+    return f"failure {startup.digest(f'{checks.as_stored(command)} {digest}')}"
 
 
 class Earlier:
@@ -30,7 +30,7 @@ class Earlier:
 
     def _database(self) -> Database | None:
         is_wanted = self._output.session and config.load()["rerun_deltas"]
-        return project.database(projects.key(self._output.cwd), write=False) if is_wanted else None
+        return project.connect(projects.key(self._output.cwd), write=False) if is_wanted else None
 
     def was_seen(self, command: str, digest: str) -> bool:
         if self._seen is None:
@@ -56,7 +56,7 @@ def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
     """A command's shell cannot tell which agent started it, so it is the main one only while no other is at work."""
     if db.rows("SELECT 1 FROM workers WHERE agent = ? AND session = ? AND actor != '' AND turn != ''", agent, session):
         return set()
-    return said.keys(db, (agent, session, ""))
+    return told.keys(db, (agent, session, ""))
 
 
 def note(db: Database, check: Check) -> str:
@@ -75,7 +75,7 @@ def shown_keys(db: Database, check: Check) -> list[str]:
 def note_of_unseen(db: Database, who: Who, check: Check) -> str:
     """In case the filter took this reader for another, as it may a teammate that has woken up."""
     skipped = [failure for failure in checks.failures_of(db, check) if failure.details == "skipped"]
-    if all(said.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
+    if all(told.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
         return ""
     return f"[agentlink] The omitted details were shown to another agent, not to you: recall {check.id} has them."
 
@@ -99,5 +99,5 @@ def _delta(db: Database, before: Check, names: list[str], ran: int) -> str:
         "new": [name for name in now if name not in old],
         "still failing": [name for name in now if name in old],
     }
-    lines = [f"{len(group)} {label}: {naming.listed(group)}" for label, group in groups.items() if group]
+    lines = [f"{len(group)} {label}: {text.listed(group)}" for label, group in groups.items() if group]
     return f"[agentlink] Since the last run ({before.id}), " + "\n".join(lines) if lines else ""

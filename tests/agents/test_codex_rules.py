@@ -1,4 +1,4 @@
-from agentlink.agents.codex import rules
+from agentlink.agents.codex import capture
 
 from ..support import HomeTest
 
@@ -13,7 +13,7 @@ prefix_rule(
 
 class Rules(HomeTest):
     def matches(self, command):
-        return rules.may_match(command, str(self.home.project / "sub"))
+        return capture.rules_may_match(command, str(self.home.project / "sub"))
 
     def test_a_command_matches_wherever_a_rules_words_occur(self):
         self.home.write(".codex/rules/default.rules", RULES)
@@ -35,4 +35,4 @@ class Rules(HomeTest):
         for text in computed:
             self.home.write(".codex/rules/default.rules", text)
             self.assertTrue(self.matches("pytest"), text)
-            self.assertIn("computes its rules", rules.describe())
+            self.assertIn("computes its rules", capture.describe_rules())

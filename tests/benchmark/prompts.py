@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from agentlink.api import context
+from agentlink.api import memories
 
 from ..support import Home, remove_tree
 
@@ -19,7 +19,7 @@ PROMPTS = Path(__file__).with_name("unrelated_prompts.txt").read_text("utf-8").s
 
 
 def given(home, prompt):
-    block = context.preview(str(home.project), "", "", prompt, 0, time.time())
+    block = memories.preview(str(home.project), "", "", prompt, 0, time.time())
     return [item.memory for item in block.items if item.signals]
 
 

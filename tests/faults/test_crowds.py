@@ -52,7 +52,7 @@ class Crowds(HomeTest):
         self.assert_every_output_is_stored_once()
 
     def test_hooks_at_a_database_that_needs_migrating(self):
-        with project.database(projects.key(str(self.home.project))):
+        with project.connect(projects.key(str(self.home.project))):
             pass
         newer = shutil.copytree(ROOT / "agentlink", self.home.path / "newer/agentlink")
         with (newer / "store/project.py").open("a") as source:

@@ -2,7 +2,7 @@
 
 from unittest import mock
 
-from agentlink.store import patience
+from agentlink.store import database
 
 from ..support import HomeTest
 
@@ -12,8 +12,8 @@ class Waiting(HomeTest):
         super().setUp()
         self.now = 0.0
         for patch in (
-            mock.patch.object(patience, "time", mock.Mock(monotonic=lambda: self.now, sleep=self.sleep)),
-            mock.patch.object(patience.Patience, "_gave_up_at", float("-inf")),
+            mock.patch.object(database, "time", mock.Mock(monotonic=lambda: self.now, sleep=self.sleep)),
+            mock.patch.object(database.Patience, "_gave_up_at", float("-inf")),
         ):
             patch.start()
             self.addCleanup(patch.stop)
@@ -22,10 +22,10 @@ class Waiting(HomeTest):
         self.now += seconds
 
     def wait(self, *names, in_hook, modified=lambda path: 1):
-        with mock.patch.object(patience.deadline, "is_running", return_value=in_hook):
-            with mock.patch.object(patience.files, "modified_at", modified):
+        with mock.patch.object(database.deadline, "is_running", return_value=in_hook):
+            with mock.patch.object(database.files, "modified_at", modified):
                 for name in names:
-                    waiting = patience.Patience(name)
+                    waiting = database.Patience(name)
                     while waiting.holds():
                         pass
         return self.now

@@ -12,8 +12,7 @@ import unittest
 from pathlib import Path
 
 from agentlink.filters.commands import read_command
-from agentlink.filters.rule import Rule
-from agentlink.filters.rulebook import BUILT_IN, Rulebook, check_rules
+from agentlink.filters.rulebook import BUILT_IN, Rule, Rulebook, check_rules
 from agentlink.filters.shorten import shorten
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -6,7 +6,7 @@ import sys
 
 from agentlink import agents
 from agentlink.agents.codex import toml
-from agentlink.install import commands
+from agentlink.install import installer
 
 from ..support import ROOT, HomeTest
 
@@ -187,7 +187,7 @@ class Copies(InstallTest):
 
     def test_the_files_in_hooks_are_what_install_writes(self):
         for agent, name in (("claude", "claude-settings.json"), ("codex", "codex-hooks.json")):
-            expected = {"hooks": agents.setup(agent).hook_groups(commands.hook_for_copying(agent))}
+            expected = {"hooks": agents.setup(agent).hook_groups(installer.hook_for_copying(agent))}
             self.assertEqual(json.loads((ROOT / "hooks" / name).read_text()), expected)
 
     def test_doctor_compares_the_clients_versions(self):

@@ -80,7 +80,7 @@ class Hook(HomeTest):
         features = {
             name for name in loaded if name.startswith(("agentlink.mail.", "agentlink.outputs.", "agentlink.filters"))
         }
-        self.assertEqual(features, {"agentlink.mail.flags", "agentlink.outputs.spool"})
+        self.assertEqual(features, {"agentlink.outputs.spool"})
         payload.update(bash_call("pytest -v", pytest_output(50)))
         busy = imports(LAUNCHER[-1], "hook", "claude", stdin=json.dumps(payload))
         self.assertEqual(busy & {"dataclasses", "typing", "argparse", "pathlib", "subprocess"}, set())
@@ -91,4 +91,4 @@ class Hook(HomeTest):
         script = f"import os, sys; os.access = lambda *_: False; exec(open({str(copy / 'launch.py')!r}).read())"
         self.home.run([sys.executable, "-I", "-S", "-c", script, str(copy / "launch.py"), "--version"])
         self.assertEqual(list(Path(copy).rglob("*.pyc")), [])
-        self.assertTrue(list(self.home.store.glob("bytecode/**/fast.*.pyc")))
+        self.assertTrue(list(self.home.store.glob("bytecode/**/startup.*.pyc")))

@@ -4,8 +4,8 @@ import json
 from unittest import mock
 
 from agentlink import projects
-from agentlink.api import context, memories
-from agentlink.memory import finding
+from agentlink.api import memories
+from agentlink.memory import search
 from agentlink.store import fulltext
 
 from ..acting import Agent, ProjectTest, holders, worktree
@@ -33,23 +33,23 @@ class Commands(ProjectTest):
                 json.loads(self.home.agentlink("search", "--json", "--", query).stdout)[0]["id"], ids[text], query
             )
         for query in ('"', "*", "(", "NOT", "x:", "%", "\\", "\0", "\udc80", "^a -b"):
-            finding.search(query, str(self.home.project), False, 5)
-            context.preview(str(self.home.project), query, query, "", 0, 2e9)
+            search.search(query, str(self.home.project), False, 5)
+            memories.preview(str(self.home.project), query, query, "", 0, 2e9)
 
     def test_without_fts5_it_scans_and_the_index_recovers(self):
         folder = str(self.home.project)
 
         def save(text):
-            return memories.remember(folder, None, "user", text, "note", "", "").id
+            return memories.save(folder, None, "user", text, "note", "", "").id
 
         def found(query):
-            return [memory.id for _, _, memory in finding.search(query, folder, False, 0)]
+            return [memory.id for _, _, memory in search.search(query, folder, False, 0)]
 
         doomed = save("The zanzibar service is retired.")
         with mock.patch.object(fulltext, "available", return_value=False):
             later = save("Payments are retried twice.")
             self.assertEqual((found("retrying payment"), found("zanzibar")), ([later], [doomed]))
-            self.assertIn(later, context.preview(folder, "", "retry the payment", "", 0, 2e9).text)
+            self.assertIn(later, memories.preview(folder, "", "retry the payment", "", 0, 2e9).text)
             memories.forget(doomed, folder)
             self.assertEqual(holders(self.home, "zanzibar"), [])
         self.assertEqual(found("payments"), [later])

@@ -1,7 +1,6 @@
 import unittest
 
-from agentlink.memory.decisions import found_in
-from agentlink.memory.overruling import supersedes
+from agentlink.memory.decisions import found_in, supersedes
 
 from ..benchmark.decisions import score
 

@@ -6,9 +6,9 @@ import sys
 from unittest import mock
 
 from agentlink import projects
-from agentlink.api import learning
+from agentlink.api import learn
 from agentlink.deadline import Overdue
-from agentlink.memory import forgetting, shelf, tasks
+from agentlink.memory import remember, table, tasks
 from agentlink.store import project
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -40,18 +40,18 @@ class LearnTest(HomeTest):
         return {name: count for name, count in self.home.json("learn", *flags, **options).items() if count}
 
     def database(self):
-        return project.database(projects.key(str(self.home.project)))
+        return project.connect(projects.key(str(self.home.project)))
 
     def stored(self, kind=""):
         with self.database() as db:
-            return shelf.listed(db, kind)
+            return table.listed(db, kind)
 
     def texts(self, kind=""):
         return [memory.text for memory in self.stored(kind)]
 
     def forget(self, memory):
         with self.database() as db, db.transaction():
-            forgetting.forget(db, memory)
+            remember.forget(db, memory)
 
 
 class FromGit(LearnTest):
@@ -149,14 +149,14 @@ class FromGit(LearnTest):
         self.assertEqual(self.learn(), {})
         self.assertEqual([(memory.text, memory.files) for memory in self.stored()], [("Start the cart", ["cart.py"])])
         with self.database() as db, db.transaction():
-            forgetting.forget_all(db)
+            remember.forget_all(db)
         self.assertEqual(self.learn(), {})
         done = self.home.agentlink("learn", cwd=self.home.project / "hr")
         self.assertEqual((done.returncode, "exclude" in done.stderr), (1, True))
 
     def test_a_run_that_is_out_of_time_is_carried_on_by_the_next(self):
         self.history(*((f"Improve module {n}", f"m{n}.py") for n in range(130)))
-        first = learning.learn(str(self.home.project), "", 600, mock.Mock(side_effect=Overdue))
+        first = learn.learn(str(self.home.project), "", 600, mock.Mock(side_effect=Overdue))
         self.assertEqual((first.is_finished, first.added["commit"]), (False, 100))
         self.assertEqual(self.texts("commit")[-1], "Improve module 129")
         self.assertEqual(self.learn(), {"commits": 30})
@@ -245,9 +245,9 @@ class FromTranscripts(LearnTest):
 
     def test_the_recorded_sessions_give_each_task_once(self):
         self.copy_samples()
-        learned = learning.learn("/home/dev/shop", "transcripts")
-        with project.database(projects.key("/home/dev/shop")) as db:
-            found = shelf.listed(db, "task")
+        learned = learn.learn("/home/dev/shop", "transcripts")
+        with project.connect(projects.key("/home/dev/shop")) as db:
+            found = table.listed(db, "task")
         self.assertEqual((learned.problems, {memory.agent for memory in found}), ([], {"claude", "codex"}))
         self.assertEqual(len({memory.text for memory in found}), learned.added["task"])
         self.assertFalse([memory.text for memory in found if memory.text.startswith(("<", "# AGENTS"))])

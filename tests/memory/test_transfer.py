@@ -3,7 +3,7 @@
 import json
 
 from agentlink import projects
-from agentlink.memory import dates, keeping, shelf
+from agentlink.memory import formats, table
 from agentlink.store import project
 
 from ..support import HomeTest
@@ -30,7 +30,7 @@ class Transfer(HomeTest):
         return [row["text"] for row in self.exported()]
 
     def database(self):
-        return project.database(projects.key(str(self.home.project)))
+        return project.connect(projects.key(str(self.home.project)))
 
     def test_ids_times_and_origins_survive_a_round_trip_and_a_second_import_adds_nothing(self):
         self.assertEqual(self.take(lines(*reversed(ROWS)))["added"], 3)
@@ -105,7 +105,7 @@ class Transfer(HomeTest):
 
     def test_forgotten_text_stays_out_unless_it_is_taken_as_mine(self):
         with self.database() as db:
-            db.run("INSERT INTO tombstones VALUES (?)", keeping.digest(ROWS[0]["text"]))
+            db.run("INSERT INTO tombstones VALUES (?)", table.digest(ROWS[0]["text"]))
         self.assertEqual((self.take(lines(ROWS[0]))["forgotten"], self.texts()), (1, []))
         self.assertEqual(self.take(lines(ROWS[0]), "--as-mine")["added"], 1)
 
@@ -116,7 +116,7 @@ class Transfer(HomeTest):
         )
         self.assertEqual((self.take(page)["added"], self.take(page)["added"]), (3, 0))
         with self.database() as db:
-            texts = [memory.text for memory in shelf.listed(db, "rule")]
+            texts = [memory.text for memory in table.listed(db, "rule")]
         self.assertEqual(texts, ["Use pnpm,\nnever npm.\n- also in CI", "Write tests", "Squash merges"])
 
     def test_the_markdown_export_is_readable_and_imports_back(self):
@@ -149,4 +149,4 @@ class Transfer(HomeTest):
             *("2025-03-14T09:30:00Z", "2025-03-14 10:30:00+01:00", "20250314T093000Z", "14.03.2025 09:30"),
             *("3/14/2025 9:30 AM", "Fri, 14 Mar 2025 09:30:00 GMT", "March 14th, 2025 at 9:30am", 1741944600000),
         )
-        self.assertEqual({dates.seconds_of(spelling) for spelling in spellings}, {1741944600})
+        self.assertEqual({formats.seconds_of(spelling) for spelling in spellings}, {1741944600})

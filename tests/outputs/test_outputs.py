@@ -9,7 +9,7 @@ from contextlib import closing
 from unittest import mock
 
 from agentlink import config, paths
-from agentlink.outputs import collecting, cutting, finding, spool
+from agentlink.outputs import collector, cut, recall, spool
 from agentlink.outputs.output import Output
 
 from ..mcp_client import Client
@@ -164,9 +164,9 @@ class Spooled(OutputTest):
         output = Output("pytest -v", str(self.home.project))
         output.exit_code, output.body = 0, raw.encode()
         with mock.patch("os.access", lambda path, mode: not path.startswith(str(self.home.store))):
-            self.assertIn(output.id.encode(), cutting.cut(output, lambda size: size).text)
-            self.assertEqual(finding.fetch(output.id, "/")[1].body, raw.replace("hunter22", "[masked]").encode())
-            finding.count_recall("", output.id, 100)
+            self.assertIn(output.id.encode(), cut.cut(output, lambda size: size).text)
+            self.assertEqual(recall.fetch(output.id, "/")[1].body, raw.replace("hunter22", "[masked]").encode())
+            recall.count_recall("", output.id, 100)
         return output.id
 
     def test_the_next_hook_collects_masks_and_removes_it(self):
@@ -188,7 +188,7 @@ class Spooled(OutputTest):
         (folder / f"{id}.entry").write_text(json.dumps({"cwd": str(self.home.project)}) + "\nforged")
         (folder / "o-odd.entry").write_text(json.dumps({"cwd": 7, "command": "\ud800", "shown": 10**30}) + "\nodd")
         (folder / "BAD id.entry").write_text("{}\nprivate words")
-        collecting.collect(config.load())
+        collector.collect(config.load())
         self.assertEqual((os.listdir(folder), private.read_text()), ([], "{}\nprivate words"))
         self.assertEqual(self.found("private", "--all-projects"), [])
         self.assertEqual(self.home.agentlink("recall", id).stdout, pytest_output(50))

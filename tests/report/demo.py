@@ -5,9 +5,9 @@ import time
 
 from agentlink import config, projects
 from agentlink.mail import mailbox
-from agentlink.memory import edits, keeping
+from agentlink.memory import edits, table
 from agentlink.memory.record import Memory
-from agentlink.outputs import archive
+from agentlink.outputs import table as outputs
 from agentlink.outputs.output import Output
 from agentlink.records import new_id
 from agentlink.store import project
@@ -39,11 +39,11 @@ class Day:
         memory = Memory(kind, text, **fields)
         memory.created_at = self.at(minute)
         memory.agent, memory.session = (session.agent, session.id) if session else ("", "")
-        with project.database(projects.key(self.folder)) as db, db.transaction():
-            return keeping.insert(db, memory)
+        with project.connect(projects.key(self.folder)) as db, db.transaction():
+            return table.insert(db, memory)
 
     def edit(self, session, minute, path):
-        with project.database(projects.key(self.folder)) as db, db.transaction():
+        with project.connect(projects.key(self.folder)) as db, db.transaction():
             edits.record(db, (session.agent, session.id, ""), self.folder, "main", path, "")
             db.run("UPDATE edits SET at = ? WHERE path = ? AND session = ?", self.at(minute), path, session.id)
 
@@ -52,7 +52,7 @@ class Day:
         output.created_at, output.rule, output.body = self.at(minute), command, b"text\n"
         output.unfiltered, output.shown = unfiltered, shown
         output.check = verdict and {"command": command, "verdict": verdict, "summary": summary, "folder": self.folder}
-        archive.save(output, config.load())
+        outputs.save(output, config.load())
 
     def send(self, sender, target, minute, text, answer=None, folder=None):
         kind, state = ("question", "answered") if answer else ("notice", "delivered")

@@ -3,7 +3,7 @@ import subprocess
 import unittest
 from unittest import mock
 
-from agentlink.agents.claude import catalogue
+from agentlink.agents.claude import transcripts
 from agentlink.sessions.directory import Directory
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -68,7 +68,7 @@ class Listing(HomeTest):
     def test_an_unchanged_transcript_is_not_opened_again_and_a_changed_one_is(self):
         session = ClaudeSession(self).talk("Hi", "Hello")
         Directory().recent(0, False, "", 0)
-        with mock.patch.object(catalogue, "summarise", side_effect=AssertionError):
+        with mock.patch.object(transcripts, "summarise", side_effect=AssertionError):
             self.assertEqual(Directory().recent(0, False, "", 0)[0][0].title, "Hi")
         session.append({"type": "custom-title", "customTitle": "Renamed"})
         self.assertEqual(self.home.json("list")[0]["title"], "Renamed")

@@ -6,7 +6,7 @@ from contextlib import closing
 from unittest import mock
 
 from agentlink.api import search
-from agentlink.sessions import forgetting, indexing, reading
+from agentlink.sessions import index, indexer, transcript
 from agentlink.store import fulltext
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -43,7 +43,7 @@ class Steps(IndexTest):
         for _ in range(5):
             CodexSession(self).talk("Hello", "An okapi.")
         seen = []
-        with mock.patch.object(indexing, "_BATCH_CHARACTERS", 14):
+        with mock.patch.object(indexer, "_BATCH_CHARACTERS", 14):
             for _ in range(2):
                 self.find("okapi", progress=lambda *counts: seen.append(counts))
         self.assertEqual(seen, [(1, 5), (2, 5), (3, 5), (4, 5)])
@@ -55,9 +55,9 @@ class Steps(IndexTest):
         CodexSession(self).talk("Hello", "Yes.")
         self.find("okapi")
         session.talk("An okapi", "Seen.")
-        read, newest_first = [], reading.newest_first
+        read, newest_first = [], transcript.newest_first
         spy = lambda *given: (read.append(entry.text) or entry for entry in newest_first(*given))  # noqa: E731
-        with mock.patch.object(reading, "newest_first", spy):
+        with mock.patch.object(transcript, "newest_first", spy):
             self.assertEqual(self.found("okapi"), [session.id])
         self.assertEqual(read, ["Seen.", "An okapi", "Yes."])
 
@@ -100,8 +100,8 @@ class Forgetting(IndexTest):
         self.home.json("list")
         self.assertEqual(self.found("okapi"), [first.id])
         self.home.write(".agentlink/index.db.damaged-1", "the okapi code is quagga")
-        forgetting.forget_text("The okapi code is quagga, as agreed.")
-        forgetting.forget_text("长颈鹿的密码")
+        index.forget_text("The okapi code is quagga, as agreed.")
+        index.forget_text("长颈鹿的密码")
         for _ in range(2):
             self.assertEqual([word for word in ("okapi", "quagga", "长颈鹿") if word.encode() in self.stored()], [])
             CodexSession(self).talk("Again: the okapi code is quagga, as agreed", "Yes.")
@@ -114,20 +114,20 @@ class Forgetting(IndexTest):
     def test_a_task_is_forgotten_in_both_the_messages_that_it_was_made_from(self):
         ClaudeSession(self).talk("Move the okapi to its new pen", "I moved the quagga there as well. All done.")
         self.find("okapi")
-        forgetting.forget_text("Move the okapi to its new pen\nOutcome: I moved the quagga there as well.")
+        index.forget_text("Move the okapi to its new pen\nOutcome: I moved the quagga there as well.")
         self.assertEqual([word for word in (b"okapi", b"quagga") if word in self.stored()], [])
 
     def test_a_text_that_is_forgotten_while_it_is_being_indexed_stays_out(self):
         ClaudeSession(self).talk("The okapi code", "Yes.")
-        gather = indexing.Indexer._gather
+        gather = indexer.Indexer._gather
 
         def overtaken(*given):
             steps = gather(*given)
             if not (self.home.store / "forgotten").exists():
-                forgetting.forget_text("okapi code")
+                index.forget_text("okapi code")
             return steps
 
-        with mock.patch.object(indexing.Indexer, "_gather", overtaken):
+        with mock.patch.object(indexer.Indexer, "_gather", overtaken):
             self.assertEqual(self.found("okapi"), [])
         self.assertNotIn(b"okapi", self.stored())
 
@@ -135,7 +135,7 @@ class Forgetting(IndexTest):
         ours, theirs = ClaudeSession(self).talk("An okapi", "Yes."), CodexSession(self, "/blog").talk("A zebra", "No.")
         self.home.json("list")
         self.find("okapi")
-        forgetting.forget_project(str(self.home.project))
+        index.forget_project(str(self.home.project))
         self.assertNotIn(b"okapi", self.stored())
         ours.user("A tapir", timestamp="2999-01-01T00:00:00.000Z")
         self.home.json("list")

@@ -64,7 +64,7 @@ class Source(HomeTest):
 
     def test_every_import_is_from_the_standard_library(self):
         self.assertEqual(self.foreign(*self.sources.values()), [])
-        planted = "import os, pip\ndef f():\n    from yaml import load\n    fast.core_of('numpy')"
+        planted = "import os, pip\ndef f():\n    from yaml import load\n    startup.core_of('numpy')"
         self.assertEqual(self.foreign(planted), ["numpy", "pip", "yaml"])
 
     def test_the_only_socket_is_a_unix_one(self):

@@ -70,5 +70,5 @@ class Databases(HomeTest):
             db.rows("SELECT * FROM notes")
             other.execute("CREATE TABLE later AS SELECT 1")
             other.execute("BEGIN EXCLUSIVE")
-            with mock.patch("agentlink.store.patience.time.sleep", lambda _: other.rollback()):
+            with mock.patch("agentlink.store.database.time.sleep", lambda _: other.rollback()):
                 self.assertEqual(db.rows("SELECT * FROM later"), [(1,)])

@@ -90,7 +90,7 @@ class Collisions(ProjectTest):
     def test_after_a_day_only_an_open_session_counts(self):
         first = self.first()
         first.session.age(2)
-        with project.database(projects.key(str(self.home.project))) as db:
+        with project.connect(projects.key(str(self.home.project))) as db:
             db.run("UPDATE edits SET at = ?", time.time() - 2 * 86400)
             db.run("UPDATE workers SET updated_at = ?", time.time() - 2 * 86400)
         self.assertIn(first.name, self.second("a").edit("cart.py", "x"))

@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 from agentlink import projects
-from agentlink.memory import shelf
-from agentlink.outputs import archive, spool
+from agentlink.memory import table
+from agentlink.outputs import checks, spool
+from agentlink.outputs import table as outputs
 from agentlink.outputs.output import Output
 from agentlink.store import project
-from agentlink.team import failures
 
 from ..stand_ins import ClaudeSession, CodexSession
 from ..support import LAUNCHER, HomeTest
@@ -93,16 +93,16 @@ class TeamTest(HomeTest):
         self.assertEqual(self.home.log(), "")
 
     def database(self):
-        return project.database(projects.key(str(self.home.project)))
+        return project.connect(projects.key(str(self.home.project)))
 
     def fixes(self):
         with self.database() as db:
-            return shelf.listed(db, "fix")
+            return table.listed(db, "fix")
 
     def standing(self, agent):
         with self.database() as db:
-            last = failures.last_check(db, agent.name, agent.id)
-            failing = [list(map(plain, check.failing)) for check in failures.failing_checks(db, agent.name, agent.id)]
+            last = checks.last_check(db, agent.name, agent.id)
+            failing = [list(map(plain, check.failing)) for check in checks.failing_checks(db, agent.name, agent.id)]
         return last and (last.verdict, last.summary), failing
 
 
@@ -273,7 +273,7 @@ class Standing(TeamTest):
 
     def test_a_check_goes_with_its_output(self):
         self.claude.run()
-        archive.prune(projects.key(str(self.home.project)), {"outputs_max_days": 0, "outputs_max_mb": 1})
+        outputs.prune(projects.key(str(self.home.project)), {"outputs_max_days": 0, "outputs_max_mb": 1})
         self.assertEqual(self.standing(self.claude), (None, []))
         with self.database() as db:
             self.assertEqual(db.rows("SELECT name FROM failures"), [])

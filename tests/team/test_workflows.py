@@ -28,7 +28,7 @@ class Workflow(ProjectTest):
 
     def age_edits(self):
         """Git's times are whole seconds."""
-        with project.database(projects.key(str(self.home.project))) as db:
+        with project.connect(projects.key(str(self.home.project))) as db:
             db.run("UPDATE edits SET at = at - 5")
 
 

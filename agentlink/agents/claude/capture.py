@@ -9,8 +9,7 @@ from __future__ import annotations
 import os
 import stat
 
-from ... import files, paths, system
-from .. import shell
+from ... import files, paths, shell, system
 from . import NAME
 
 TYPE_CHECKING = False

@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import os
 
-from ... import fast, pulse, system
+from ... import files, markers, projects, startup, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
-from .. import programs
-from ..routes import INBOX, Offer
-from . import NAME, inbound, presence
-from . import trace as _trace
+from ...records import Session
+from .. import jsonl, programs
+from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
+from . import NAME, home, presence, transcripts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
-    from ...records import Session
 
 _BACKGROUNDED_AFTER = 120  # seconds, for a tool call in a terminal session
 _READ_ONLY_FORK = (
     *("--fork-session", "--no-session-persistence", "--output-format", "json"),
     *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
 )
-
-trace = _trace.trace
 
 
 def _socket_path(session: Session) -> str:
@@ -41,11 +38,11 @@ def offer(session: Session) -> Offer:
     elif _socket_path(session):
         found = Offer("socket")
         found.from_outside = session.pid in system.ancestors()  # a session trusts its own children
-    elif pulse.has_hooks(NAME, session.id):
+    elif markers.has_hooks(NAME, session.id):
         found = Offer(INBOX)
     else:
         found = Offer(why="has no inbox socket and does not run agentlink's hooks")
-    found.control, by_setting = inbound.control(session)
+    found.control, by_setting = inbound_control(session)
     if found.control and by_setting:
         found.control_why = found.no_fork = f'its user set crossSessionInbound to "{found.control}"'
     elif found.control:
@@ -58,7 +55,7 @@ def send(session: Session, sender: str, text: str) -> str:
     content = f'<cross-session-message from-name="{name}">\n{text}\n</cross-session-message>'
     frame = {"type": "user", "session_id": session.id, "message": {"role": "user", "content": content}}
     try:
-        system.send_to_socket(_socket_path(session), fast.dumps(frame).encode() + b"\n", timeout=2)
+        system.send_to_socket(_socket_path(session), startup.dumps(frame).encode() + b"\n", timeout=2)
     except OSError as error:
         raise AgentlinkError(f"its inbox socket cannot be reached ({error}); a fork can still answer") from None
     return ""
@@ -89,7 +86,7 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
 def _result(out: str) -> dict[str, Any]:
     """With the user's `verbose` setting the result is the last of a list of events."""
     try:
-        printed = fast.loads(out.strip().rpartition("\n")[2])
+        printed = startup.loads(out.strip().rpartition("\n")[2])
     except ValueError:
         return {}
     return as_object(printed[-1] if isinstance(printed, list) and printed else printed)
@@ -98,3 +95,128 @@ def _result(out: str) -> dict[str, Any]:
 def longest_wait() -> float:
     limit = os.environ.get("MCP_TOOL_TIMEOUT", "")
     return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
+
+
+# Whether the user has a Claude Code session hold or refuse peer messages.
+#
+# The client enforces this on its socket. We work it out so as to tell the sender, and so that our own routes obey it.
+
+_KEY = "crossSessionInbound"
+_STRICTNESS = ("", "accept", "hold", "refuse")
+_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_BYPASS = "bypassPermissions"
+
+
+def _option(argv: list[str], name: str) -> str:
+    values = [after for word, after in zip(argv, argv[1:]) if word == name]
+    return "".join((values + [word.partition("=")[2] for word in argv if word.startswith(name + "=")])[-1:])
+
+
+def _from_flag(argv: list[str], cwd: str) -> dict[str, Any]:
+    value = _option(argv, "--settings")
+    try:
+        return as_object(startup.loads(value))
+    except ValueError:
+        return files.read_object(os.path.join(cwd, value)) if value else {}
+
+
+def _managed() -> list[dict[str, Any]]:
+    found = [home("remote-settings.json")]
+    for folder in _MANAGED_FOLDERS:
+        extra = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
+        found += [*(f"{folder}/managed-settings.d/{name}" for name in extra), f"{folder}/managed-settings.json"]
+    return [files.read_object(path) for path in found]
+
+
+def _value(settings: dict[str, Any]) -> str:
+    value = settings.get(_KEY, "")
+    return value if value in _STRICTNESS else "hold"  # as the client does with a value it does not know
+
+
+def inbound_control(session: Session) -> tuple[str, bool]:
+    """ "hold", "refuse" or "", and whether a setting says so rather than the session's permission mode."""
+    argv = system.command_line(session.pid) if session.pid else []
+    own = [*_managed(), _from_flag(argv, session.cwd), files.read_object(home("settings.json"))]
+    folders = {session.cwd, projects.root(session.cwd)} if session.cwd else set()
+    names = ("settings.local.json", "settings.json")
+    project = [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
+    chosen = next(filter(None, map(_value, own)), "")
+    tightened = [value for value in map(_value, project) if value != "accept"]  # a project may only tighten
+    chosen = max([chosen, *tightened], key=_STRICTNESS.index)
+    if chosen:
+        return ("" if chosen == "accept" else chosen), True
+    return ("hold" if session.pid and _bypasses(session, argv, [*own, *project]) else ""), False
+
+
+def _bypasses(session: Session, argv: list[str], settings: list[dict[str, Any]]) -> bool:
+    defaults = [as_object(each.get("permissions")).get("defaultMode") for each in settings]
+    started_in = _option(argv, "--permission-mode") or next(filter(None, defaults), "")
+    available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv
+    mode = markers.last(NAME, session.id)[1]
+    if mode == "plan":
+        return available or "--allow-dangerously-skip-permissions" in argv
+    return mode == _BYPASS if mode else available
+
+
+# Finds a message, and the answer that belongs to it alone, in a Claude Code transcript.
+
+
+def trace(session: Session, marker: str, start: int) -> Trace:
+    state, needle = "unseen", marker.encode()
+    with open(session.path, "rb") as file:
+        rest, previous = jsonl.forwards(file, start), b""
+        for line in rest:
+            record = jsonl.parse(line) if needle in line else {}
+            attachment = as_object(record.get("attachment"))
+            if record.get("type") == "queue-operation":
+                state = "accepted"
+            elif record.get("type") == "system" and as_text(record.get("content")).startswith("Held peer message"):
+                state = "held"
+            elif record.get("type") == "user" and marker in transcripts.text_of(transcripts.content_of(record)):
+                return _answer(session, rest, shared=_is_prompt_of(record, jsonl.parse(previous)))
+            elif attachment.get("type") in ("queued_command", "hook_additional_context"):
+                if marker in startup.dumps(attachment):
+                    return _answer(session, rest, shared=attachment.get("hookEvent") != "Stop")
+            if b'"parentUuid"' in line:
+                previous = line
+    return Trace(state)
+
+
+def _is_prompt_of(record: dict[str, Any], before: dict[str, Any]) -> bool:
+    """Whether the line above is another message that the client put into the same turn."""
+    said = transcripts.speech(before)
+    return bool(said and said.role == "user" and before.get("promptId") == record.get("promptId"))
+
+
+def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
+    """Follow the turn to its first end: what a Stop hook draws out afterwards answers that hook."""
+    texts: list[str] = []
+    message_id, ended = None, False
+    for line in rest:
+        record = jsonl.parse(line) if b'"parentUuid"' in line else {}
+        if not record or record.get("isSidechain"):
+            continue
+        kind, message, said = record.get("type"), as_object(record.get("message")), transcripts.speech(record)
+        if record.get("subtype") == "turn_duration" or (ended and texts and message.get("id") != message_id):
+            return _outcome(texts, shared)
+        content = transcripts.content_of(record)
+        if record.get("isApiErrorMessage"):
+            return Trace("lost", f"its model failed: {transcripts.text_of(content)[:300]}")
+        if kind == "user" and transcripts.text_of(content).startswith(transcripts.INTERRUPTION):
+            return Trace("lost", INTERRUPTED)
+        if kind == "assistant":
+            if message.get("id") != message_id or any(block.get("type") == "tool_use" for block in content):
+                texts = []
+            texts += [said.text] if said else []
+            message_id, ended = message.get("id"), message.get("stop_reason") == "end_turn"
+        elif said:
+            shared = True
+    if ended and texts and session.state != "busy":
+        return _outcome(texts, shared)
+    return Trace("delivered")
+
+
+def _outcome(texts: list[str], shared: bool) -> Trace:
+    if shared or not texts:
+        return Trace("lost", SHARED_TURN if shared else NO_WORDS)
+    return Trace("answered", "\n\n".join(texts))

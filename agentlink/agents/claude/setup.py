@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 
 from ...files import as_list, as_object
-from .. import hook_tables, json_settings
-from ..json_settings import Json, drop_if_empty, section
-from ..plans import Check, Edit, Wanted, read_exactly
+from .. import settings
+from ..settings import Diagnosis, Edit, Json, Wanted, drop_if_empty, read_exactly, section
 from . import NAME, home
 from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
@@ -20,11 +19,11 @@ def _state_file() -> str:
 
 
 def _read(path: str) -> Json:
-    return json_settings.parse(path, read_exactly(path))
+    return settings.parse(path, read_exactly(path))
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": hook_tables.TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": settings.TIMEOUT_SECONDS}
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
@@ -46,7 +45,7 @@ def _remove_server(data: Json) -> None:
 
 
 def _remove_settings(data: Json, added: list[str]) -> None:
-    hook_tables.remove(data)
+    settings.remove(data)
     permissions = as_object(data.get("permissions"))
     if any(rule in added for rule in as_list(permissions.get("allow"))):
         permissions["allow"] = [rule for rule in permissions["allow"] if rule not in added]
@@ -58,7 +57,7 @@ def install(wanted: Wanted, added: list[str]) -> list[Edit]:
     path = home("settings.json")
 
     def add_settings(data: Json) -> None:
-        hook_tables.add(data, hook_groups(wanted.hook), path)
+        settings.add(data, hook_groups(wanted.hook), path)
         allow = section(section(data, "permissions", dict, path), "allow", list, path)
         missing = [rule for rule in _rules(wanted) if rule not in allow]
         allow += missing
@@ -68,22 +67,22 @@ def install(wanted: Wanted, added: list[str]) -> list[Edit]:
         entry = section(section(data, "mcpServers", dict, _state_file()), "agentlink", dict, _state_file())
         entry.update(_server(wanted))
 
-    settings = json_settings.adding(path, add_settings, lambda data: _remove_settings(data, added))
-    return [settings, json_settings.adding(_state_file(), add_server, _remove_server)]
+    edit = settings.adding(path, add_settings, lambda data: _remove_settings(data, added))
+    return [edit, settings.adding(_state_file(), add_server, _remove_server)]
 
 
 def entries(wanted: Wanted) -> dict[str, str]:
-    settings = {"hooks": hook_groups(wanted.hook), "permissions": {"allow": _rules(wanted)}}
+    edit = {"hooks": hook_groups(wanted.hook), "permissions": {"allow": _rules(wanted)}}
     servers = {"mcpServers": {"agentlink": _server(wanted)}}
     return {
-        home("settings.json"): json_settings.rewrite(None, settings),
-        _state_file(): json_settings.rewrite(None, servers),
+        home("settings.json"): settings.rewrite(None, edit),
+        _state_file(): settings.rewrite(None, servers),
     }
 
 
 def uninstall(added: list[str]) -> list[Edit]:
-    settings = json_settings.removing(home("settings.json"), lambda data: _remove_settings(data, added))
-    return [settings, json_settings.removing(_state_file(), _remove_server)]
+    edit = settings.removing(home("settings.json"), lambda data: _remove_settings(data, added))
+    return [edit, settings.removing(_state_file(), _remove_server)]
 
 
 def server_command() -> list[str]:
@@ -91,9 +90,9 @@ def server_command() -> list[str]:
     return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
 
 
-def checks() -> list[Check]:
+def checks() -> list[Diagnosis]:
     path = home("settings.json")
-    settings = _read(path)
-    if settings.get("disableAllHooks"):
-        return [Check("claude hooks", False, f"disableAllHooks is on in {path}; turn it off to use the hooks")]
-    return hook_tables.checks(NAME, settings, list(KINDS), path, "start `claude` and send a prompt")
+    edit = _read(path)
+    if edit.get("disableAllHooks"):
+        return [Diagnosis("claude hooks", False, f"disableAllHooks is on in {path}; turn it off to use the hooks")]
+    return settings.checks(NAME, edit, list(KINDS), path, "start `claude` and send a prompt")

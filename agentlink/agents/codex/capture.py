@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 
-from ... import files, paths
-from .. import shell
-from . import NAME, rollouts, rules
+from ... import files, paths, shell
+from . import NAME, layers, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ...records import Event, Reply
+
 
 # `$$` would name another shell, a job in the background would outlive the pipe, and Codex reads a
 # here-document's command for its rules only when it stands alone.
@@ -63,7 +64,7 @@ def _can_tap(event: Event) -> bool:
 def _changes_approval(event: Event) -> bool:
     """Under "untrusted", Codex runs only the commands that it knows without asking, and `source` is not one."""
     policy = rollouts.settings(event.transcript).get("approval_policy") if event.transcript else ""
-    return policy == "untrusted" or rules.may_match(event.command, event.cwd)
+    return policy == "untrusted" or rules_may_match(event.command, event.cwd)
 
 
 def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
@@ -84,3 +85,87 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
 
 def trapped(script: str) -> tuple[str, str, str] | None:
     return None  # Codex collects output through a pipe, which a trap cannot rewrite
+
+
+# Whether a command may match one of the user's Codex rules. In doubt it does.
+#
+# Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow
+# to run before every command.
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
+_TOKEN = rf"#[^\n]*|{_STRING}|\w+|\S"
+_PLAIN_CALLS = ("prefix_rule", "network_rule", "host_executable")
+
+Pattern = list[list[str]]  # the choices for each word
+
+
+def _unquote(token: str) -> str:
+    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), token[1:-1])
+
+
+def _pattern(tokens: list[str], at: int) -> Pattern | None:
+    pattern: Pattern = []
+    depth = 0
+    for token in tokens[at : at + 2000]:
+        if token in ("[", "]"):
+            depth += 1 if token == "[" else -1
+            pattern += [[]] if (token, depth) == ("[", 2) else []
+            if depth == 0:
+                return pattern
+        elif depth and len(token) > 1 and token[0] in "\"'":
+            pattern += [[]] if depth == 1 else []
+            pattern[-1].append(_unquote(token))
+        elif token != ",":
+            return None
+    return None
+
+
+def _patterns(text: str) -> list[Pattern] | None:
+    """None if the file computes its rules, which only Codex can then evaluate."""
+    tokens = [token for token in re.findall(_TOKEN, text) if token[0] != "#"]
+    found, depth = [], 0
+    for at, token in enumerate(tokens):
+        after = tokens[at + 1 : at + 2]
+        if token[0].isalpha() and (token not in _PLAIN_CALLS if depth == 0 else after != ["="]):
+            return None
+        if token in ("+", "%", "*") or (depth == 0 and token == "["):
+            return None
+        depth += (token == "(") - (token == ")")
+        if token == "pattern":
+            found.append(_pattern(tokens, at + 2))
+    complete = [pattern for pattern in found if pattern]
+    return complete if len(complete) == tokens.count("prefix_rule") else None
+
+
+def _by_file(cwd: str) -> dict[str, list[Pattern] | None]:
+    folders = [os.path.join(layer, "rules") for layer in layers(cwd)]
+    found = [os.path.join(f, name) for f in folders for name in files.names_in(f) if name.endswith(".rules")]
+    return {path: _patterns(files.read_text(path)) for path in found}
+
+
+def _words(text: str) -> list[str]:
+    return [os.path.basename(word) or word for word in re.split(r"[\s;&|()<>]+", re.sub(r"[\"'\\]", "", text)) if word]
+
+
+def _occurs(pattern: Pattern, words: list[str]) -> bool:
+    ends = set(range(len(words) + 1))
+    for choices in pattern:
+        spellings = [_words(choice) for choice in choices]
+        ends = {at + len(part) for at in ends for part in spellings if words[at : at + len(part)] == part}
+    return bool(ends)
+
+
+def rules_may_match(command: str, cwd: str) -> bool:
+    words = ["bash", "-lc", *_words(command)]  # Codex sees a script that it cannot split as this
+    return any(found is None or any(_occurs(p, words) for p in found) for found in _by_file(cwd).values())
+
+
+def describe_rules() -> str:
+    by_file = _by_file(paths.current_folder())
+    if computed := [path for path, found in by_file.items() if found is None]:
+        return f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
+    shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
+    if not shown:
+        return "none, so no command is left unfiltered on their account"
+    more = f" and {len(shown) - 20} more" if len(shown) > 20 else ""
+    return f"commands that match one of your rules stay untapped, and so unfiltered: {'; '.join(shown[:20])}{more}"

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import re
+import select
+import subprocess
 import time
 
-from ... import config, fast
+from ... import __version__, config, files, startup
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from .. import jsonl, programs
-from ..routes import Offer
-from . import NAME, app_server, home, options, presence, rollouts
-from . import trace as _trace
+from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
+from . import NAME, home, presence, rollouts, transcripts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from ...records import Session
+
 
 _TOOL_TIMEOUT = 60  # the default of older versions
 _STARTING_SECONDS = 10  # a new thread holds its lock before the daemon takes messages for it
@@ -25,8 +29,6 @@ _UNKNOWN_THREAD = "no rollout found"
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _READ_ONLY = ("-s", "read-only", "-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
-
-trace = _trace.trace
 
 
 def offer(session: Session) -> Offer:
@@ -39,7 +41,7 @@ def offer(session: Session) -> Offer:
     else:
         found = Offer("queue")
         found.separates_turns = True
-        if not config.load()["ask_unsandboxed"] and options.lacks_sandbox(session):
+        if not config.load()["ask_unsandboxed"] and user_config.lacks_sandbox(session):
             found.only_answers = True
             found.why = "runs with no sandbox, where a peer could make it do anything (setting: ask_unsandboxed)"
     if session.archived:
@@ -48,7 +50,7 @@ def offer(session: Session) -> Offer:
 
 
 def send(session: Session, sender: str, text: str) -> str:
-    text = options.without_skill_mentions(text, session.cwd)
+    text = user_config.without_skill_mentions(text, session.cwd)
     started_by = min(session.updated_at, time.time()) + _STARTING_SECONDS
     while True:
         code, out, err = programs.run(NAME, ["queue", "--thread", session.id, f"--message={text}"])
@@ -66,17 +68,17 @@ def send(session: Session, sender: str, text: str) -> str:
 
 
 def withdraw(session_id: str, receipt: str) -> bool:
-    reply = app_server.call("thread/queue/delete", {"threadId": session_id, "queuedSubmissionId": receipt})
+    reply = _call_app_server("thread/queue/delete", {"threadId": session_id, "queuedSubmissionId": receipt})
     return bool(reply.get("deleted"))
 
 
 def _without_servers(cwd: str) -> list[str]:
     """MCP servers run outside the sandbox. Each must be named, and must still be a valid entry."""
     entries = {"agentlink": 'command="true"'}
-    for settings in options.configurations(cwd):
+    for settings in user_config.configurations(cwd):
         for name, server in as_object(settings.get("mcp_servers")).items():
-            entries[name] = f"url={fast.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
-    tables = ",".join(f"{fast.dumps(name)}={{{entry},enabled=false}}" for name, entry in entries.items())
+            entries[name] = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
+    tables = ",".join(f"{startup.dumps(name)}={{{entry},enabled=false}}" for name, entry in entries.items())
     return ["-c", f"mcp_servers={{{tables}}}"]
 
 
@@ -86,7 +88,7 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
         # A fork inherits neither folder nor model, and these options count only before `fork`.
         arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *([f"--model={model}"] if model else [])]
         arguments += [*_READ_ONLY, *_NO_OTHER_TOOLS, *_without_servers(folder), "fork", "--ephemeral", session.id, "-"]
-        question = options.without_skill_mentions(text, folder)
+        question = user_config.without_skill_mentions(text, folder)
         code, out, err = programs.run(
             NAME, arguments, stdin=question, cwd=folder, timeout=programs.FORK_SECONDS, wanted=wanted
         )
@@ -103,8 +105,82 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
 
 def longest_wait() -> float:
     try:
-        servers = as_object(options.read(home("config.toml")).get("mcp_servers"))
+        servers = as_object(user_config.read(home("config.toml")).get("mcp_servers"))
     except AgentlinkError:
         return _TOOL_TIMEOUT
     limit = as_object(servers.get("agentlink")).get("tool_timeout_sec")
     return limit if isinstance(limit, (int, float)) else _TOOL_TIMEOUT
+
+
+# One call to `codex app-server`, for what Codex's command line does not offer.
+
+_SECONDS = 15
+
+
+def _call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
+    hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    deadline = time.monotonic() + _SECONDS
+    with programs.started(NAME, ["app-server"], {}, cwd="/", **pipes) as server:
+        _exchange(server, {"id": 1, "method": "initialize", "params": hello}, deadline)
+        return _exchange(server, {"id": 2, "method": method, "params": params}, deadline)
+
+
+def _exchange(server: Any, request: dict[str, Any], deadline: float) -> dict[str, Any]:
+    received = b""
+    try:
+        files.write_all(server.stdin.fileno(), startup.dumps(request).encode() + b"\n")
+    except BrokenPipeError:
+        deadline = 0
+    while select.select([server.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+        chunk = os.read(server.stdout.fileno(), 65536)
+        if not chunk:
+            break
+        *complete, received = (received + chunk).split(b"\n")
+        for reply in map(jsonl.parse, complete):
+            if reply.get("id") == request["id"] and "method" not in reply:
+                if "error" in reply:
+                    raise programs.failure(NAME, str(as_object(reply["error"]).get("message")))
+                return as_object(reply.get("result"))
+    raise AgentlinkError("`codex app-server` did not answer; check that `codex` starts")
+
+
+# Finds a message, and the answer that belongs to it alone, in a Codex log.
+
+
+def trace(session: Session, marker: str, start: int) -> Trace:
+    ours = shared = False
+    words = final = ""
+    with rollouts.open_log(session.path) as file:
+        for line in jsonl.forwards(file, start):
+            if b'"event_msg"' not in line[:200] and marker.encode() not in line:
+                continue
+            record = jsonl.parse(line)
+            event, said = as_object(record.get("payload")), transcripts.speech(record)
+            if event.get("role") == "developer":
+                return Trace("delivered")  # as a hook's context, which is only for notices
+            if event.get("type") == "task_started" and not ours:
+                shared = False
+            elif said and said.role == "user":
+                is_ours = not ours and said.text.startswith(marker)
+                shared, ours = shared or not is_ours, ours or is_ours
+            elif ours and said:
+                words = said.text
+                # The first final answer: a later one answers a Stop hook, or a prompt that came after it.
+                if (as_object(event.get("item")) or event).get("phase") == "final_answer":
+                    return Trace("lost", SHARED_TURN) if shared else Trace("answered", words)
+            elif ours and as_object(event.get("item")).get("type") == "HookPrompt":
+                final = final or words
+            elif ours and event.get("type") in ("task_complete", "turn_aborted", "task_started"):
+                return _ending(event, final or words, shared)
+    return Trace("delivered" if ours else "unseen")
+
+
+def _ending(event: dict[str, Any], words: str, shared: bool) -> Trace:
+    if event["type"] != "task_complete":
+        return Trace("lost", INTERRUPTED if event["type"] == "turn_aborted" else "it was closed in mid-turn")
+    if error := as_text(as_object(event.get("error")).get("message")):
+        return Trace("lost", f"its model failed: {error[:300]}")
+    if shared or not words:
+        return Trace("lost", SHARED_TURN if shared else NO_WORDS)
+    return Trace("answered", words)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from ... import files, pulse, system
+from ... import files, markers, system
 from ...files import as_text
 from ...records import Session
 from . import NAME, rollouts
@@ -45,7 +45,7 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         session.paused = event == "turn_aborted"
         session.state = "idle"
         if event == "task_started":
-            session.state = "waiting" if pulse.last(NAME, session.id)[0] == "permission" else "busy"
+            session.state = "waiting" if markers.last(NAME, session.id)[0] == "permission" else "busy"
     return found
 
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import importlib
 import os
+import shutil
+import subprocess
+import tempfile
+from typing import IO
 
-from ... import fast, files
+from ... import files
 from ...files import as_object, as_text
-from .. import jsonl
+from .. import jsonl, programs
 from . import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import IO, Any
+    from typing import Any
+
 
 _ID_LENGTH = 36
 _TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
@@ -45,7 +51,7 @@ def recency(path: str) -> tuple[str, bool]:
 
 def open_log(path: str) -> IO[bytes]:
     if path.endswith(".zst"):
-        file: IO[bytes] = fast.load("agents.codex.compressed").unpack(path)  # rare, and heavy to import
+        file: IO[bytes] = unpack(path)
         return file
     return jsonl.open_file(path)
 
@@ -103,3 +109,35 @@ def token_sum(usage: dict[str, Any]) -> int:
 
 def is_archived(path: str) -> bool:
     return path.startswith(home("archived_sessions") + os.sep)
+
+
+# Opens the .zst files into which Codex can compress old logs.
+
+
+def unpack(path: str) -> IO[bytes]:
+    """The log in an unnamed temporary file."""
+    file = tempfile.TemporaryFile()
+    try:
+        _unpack_into(path, file)
+    except OSError:
+        file.close()
+        raise
+    return file
+
+
+def _unpack_into(path: str, file: IO[bytes]) -> None:
+    try:
+        zstd = importlib.import_module("compression.zstd")
+    except ImportError:
+        found = programs.on_path("zstd")
+        if not found:
+            raise OSError("it is compressed; reading it needs Python 3.14 or the `zstd` program") from None
+        quiet = subprocess.DEVNULL
+        if subprocess.run([found[0], "-dcq", "--", path], stdin=quiet, stdout=file, stderr=quiet).returncode:
+            raise OSError("it does not decompress") from None
+        return
+    try:
+        with zstd.open(path) as source:
+            shutil.copyfileobj(source, file)
+    except (zstd.ZstdError, EOFError):
+        raise OSError("it does not decompress") from None

@@ -6,10 +6,9 @@ import shlex
 
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import hook_tables, json_settings
-from ..json_settings import Json
-from ..plans import BACKUP_SUFFIX, Check, Edit, Wanted, read_exactly
-from . import NAME, app_server, capture, config_edit, home, rules, toml
+from .. import settings
+from ..settings import BACKUP_SUFFIX, Diagnosis, Edit, Json, Wanted, read_exactly
+from . import NAME, capture, delivery, home, toml
 from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
@@ -52,7 +51,7 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     """Keep these the same in every release: any change makes Codex ask for trust again."""
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
-        timeout = _SHORT_TIMEOUTS.get(event, hook_tables.TIMEOUT_SECONDS)
+        timeout = _SHORT_TIMEOUTS.get(event, settings.TIMEOUT_SECONDS)
         handlers = [{"type": "command", "command": shlex.join(command), "timeout": timeout}]
         matcher = {"matcher": "^(Bash|apply_patch)$"} if kind == "before_tool" else {}
         groups[event] = [{**matcher, "hooks": handlers}]
@@ -70,11 +69,11 @@ def _register(wanted: Wanted, old: str | None) -> Edit:
     try:
         for key, value in (("command", wanted.server[0]), ("args", wanted.server[1:]), ("env_vars", variables)):
             if entry.get(key) != value:
-                text = config_edit.assign(text, _SERVER, key, value)
+                text = toml.assign(text, _SERVER, key, value)
         for tool in wanted.allowed_tools:
             mode = as_object(as_object(entry.get("tools")).get(tool)).get("approval_mode")
             if mode is None:
-                text = config_edit.assign(text, (*_SERVER, "tools", tool), "approval_mode", "approve")
+                text = toml.assign(text, (*_SERVER, "tools", tool), "approval_mode", "approve")
             elif mode != "approve":
                 notes.append(f'Your approval_mode = "{mode}" for {tool} stays as it is.')
         sound = repr(_without_entry(toml.parse(text).data)) == repr(_without_entry(config))
@@ -89,14 +88,14 @@ def _register(wanted: Wanted, old: str | None) -> Edit:
 def install(wanted: Wanted, added: list[str]) -> list[Edit]:
     path = home("hooks.json")
     groups = hook_groups(wanted.hook)
-    hooks = json_settings.adding(path, lambda data: hook_tables.add(data, groups, path), hook_tables.remove)
+    hooks = settings.adding(path, lambda data: settings.add(data, groups, path), settings.remove)
     if hooks.new != hooks.old:
         hooks.notes.append(f"Codex runs new hooks only once you trust them: {_TRUST}.")
     return [_register(wanted, read_exactly(home("config.toml"))), hooks]
 
 
 def entries(wanted: Wanted) -> dict[str, str]:
-    hooks = json_settings.rewrite(None, {"hooks": hook_groups(wanted.hook)})
+    hooks = settings.rewrite(None, {"hooks": hook_groups(wanted.hook)})
     return {home("config.toml"): _register(wanted, None).new or "", home("hooks.json"): hooks}
 
 
@@ -105,11 +104,11 @@ def uninstall(added: list[str]) -> list[Edit]:
     old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
     new = old
     if old and _entry(_parse(old)):
-        new = config_edit.remove(old, _SERVER) or (None if backup is None else "")
+        new = toml.remove(old, _SERVER) or (None if backup is None else "")
         if backup is not None and new in (backup + "\n", backup + "\r\n"):  # its last line had no ending
             new = backup
-    hooks = json_settings.removing(home("hooks.json"), hook_tables.remove)
-    if hook_tables.others_follow_ours(json_settings.parse(hooks.path, hooks.old)):
+    hooks = settings.removing(home("hooks.json"), settings.remove)
+    if settings.others_follow_ours(settings.parse(hooks.path, hooks.old)):
         hooks.notes.append("Your later hooks move up a place, so Codex will ask you to trust them again.")
     return [Edit(path, old, new, True), hooks]
 
@@ -119,24 +118,28 @@ def server_command() -> list[str]:
     return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
 
 
-def _trust() -> Check:
+def _trust() -> Diagnosis:
     try:
-        listed = as_list(app_server.call("hooks/list", {"cwds": [home()]}).get("data"))
+        listed = as_list(delivery._call_app_server("hooks/list", {"cwds": [home()]}).get("data"))
     except AgentlinkError as error:
-        return Check("codex trust", False, f"unknown: {error}")
-    ours = [hook for entry in listed for hook in as_list(as_object(entry).get("hooks")) if hook_tables.is_ours(hook)]
+        return Diagnosis("codex trust", False, f"unknown: {error}")
+    ours = [hook for entry in listed for hook in as_list(as_object(entry).get("hooks")) if settings.is_ours(hook)]
     idle = [h for h in ours if h.get("trustStatus") not in ("trusted", "managed") or h.get("enabled") is False]
     if not ours:
-        return Check("codex trust", False, "Codex loads none of our hooks; run `agentlink install`, with hooks enabled")
+        return Diagnosis(
+            "codex trust", False, "Codex loads none of our hooks; run `agentlink install`, with hooks enabled"
+        )
     if idle:
         events = ", ".join(as_text(hook.get("eventName")) for hook in idle)
-        return Check("codex trust", False, f"not trusted or switched off: {events}; {_TRUST}")
-    return Check("codex trust", True, f"all {len(ours)} hooks are trusted")
+        return Diagnosis("codex trust", False, f"not trusted or switched off: {events}; {_TRUST}")
+    return Diagnosis("codex trust", True, f"all {len(ours)} hooks are trusted")
 
 
-def checks() -> list[Check]:
+def checks() -> list[Diagnosis]:
     path = home("hooks.json")
-    found = hook_tables.checks(NAME, json_settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
+    found = settings.checks(NAME, settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
     if (shell := capture.login_shell()) != "bash":
-        found.append(Check("codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash"))
-    return [*found, _trust(), Check("codex rules", True, rules.describe())]
+        found.append(
+            Diagnosis("codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash")
+        )
+    return [*found, _trust(), Diagnosis("codex rules", True, capture.describe_rules())]

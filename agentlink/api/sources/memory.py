@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ...memory import finding
+from ...memory import search
 from ...records import iso_time
-from ..wording import ago, one_line
+from ...text import ago, one_line
 from . import Hit, Request
 
 
 def hits(request: Request) -> list[Hit]:
     found = []
-    for tier, _, memory in finding.search(request.query.text, request.here, request.all_projects, request.limit):
+    for tier, _, memory in search.search(request.query.text, request.here, request.all_projects, request.limit):
         about = ", ".join(filter(None, (f"by {memory.author}", one_line(memory.role, 40), ago(memory.created_at))))
         snippet = request.query.snippet("\n".join([memory.text, *memory.files]))
         heading = f"{memory.id}  {memory.kind} ({about})"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ... import projects
 from ...errors import StoreError
-from ...mail import finding as mail
+from ...mail import mailbox as mail
 from ...records import iso_time
-from ...sessions import finding
+from ...sessions import search
 from ...sessions.directory import Directory, caption
-from ...sessions.reach import Reach
+from ...sessions.indexer import Reach
+from ...text import ago, count, one_line
 from ..sessions import warnings
-from ..wording import ago, count, one_line
 from . import Hit, Request
 
 TYPE_CHECKING = False
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 
 def hits(request: Request) -> list[Hit]:
     directory, reach = Directory(), Reach(request.here, request.all_projects)
-    search = finding.Search(request.query, directory, reach, request.caller)
-    said = search.run(request.limit, request.seconds, request.progress)
+    searched = search.Search(request.query, directory, reach, request.caller)
+    said = searched.run(request.limit, request.seconds, request.progress)
     shown = directory.described([hit.session for hit in said])
     found = [_said(hit, request) for hit in said if hit.session in shown]
-    if search.unread:
-        request.warnings.append(_unread(search.unread, search.is_indexing))
-    if search.trouble:
-        request.warnings.append(f"the transcripts were searched without their index: {search.trouble}")
+    if searched.unread:
+        request.warnings.append(_unread(searched.unread, searched.is_indexing))
+    if searched.trouble:
+        request.warnings.append(f"the transcripts were searched without their index: {searched.trouble}")
     try:
         found += _questions(request, reach)
     except StoreError as error:
@@ -45,7 +45,7 @@ def _unread(sessions: list[Session], is_indexing: bool) -> str:
     return f"not searched, for lack of time: {which}; `agentlink search` has no time limit"
 
 
-def _said(found: finding.Hit, request: Request) -> Hit:
+def _said(found: search.Hit, request: Request) -> Hit:
     session, caller = found.session, request.caller
     at = found.at or iso_time(session.updated_at)
     state = session.state + ", you" * bool(caller and (caller.agent, caller.id) == (session.agent, session.id))

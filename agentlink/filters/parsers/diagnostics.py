@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..caps import omitted
 from ..findings import Finding
-from ..lines import Pinned, Run, clip, size
-from ..patterns import lazy
+from ..lines import Pinned, Run, clip, lazy, size
 from .traces import is_underline
 
 MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate

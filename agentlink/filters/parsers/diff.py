@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run, clip, size
-from ..patterns import lazy
+from ..lines import Pinned, Run, clip, lazy, size
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1

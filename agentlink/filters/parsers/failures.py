@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..caps import cap_size, select
 from ..findings import Finding
-from ..lines import Pinned, Run, clip, indent, plural, size
-from ..patterns import lazy
+from ..lines import Pinned, Run, clip, indent, lazy, plural, size
 from .traces import fold_frames
 
 DETAILED = 5

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from ..caps import omitted
-from ..lines import ERROR, Pinned, Run, size, trouble
-from ..patterns import lazy
-from ..shapes import kinds, rough_kinds, shape
+from ..lines import ERROR, Pinned, Run, lazy, size, trouble
+from ..similar import kinds, rough_kinds, shape
 from .log_entries import is_entry, is_stamped
 from .spec_tree import prune
 

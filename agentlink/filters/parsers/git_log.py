@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import cap_end
-from ..lines import Pinned, Run, plural, size
-from ..patterns import lazy
+from ..lines import Pinned, Run, lazy, plural, size
 from . import diff
 
 FEW_COMMITS = 5  # so few are read for their whole messages

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run
-from ..patterns import lazy
+from ..lines import Pinned, Run, lazy
 from .paths import by_folder
 
 _ENTRY = lazy(r"\t(?:([a-z ]+): +)?(.*)")

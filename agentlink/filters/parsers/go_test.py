@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import head_and_tail, omitted
-from ..lines import Pinned, Run, trouble
-from ..patterns import lazy
+from ..lines import Pinned, Run, lazy, trouble
 from .failures import Failure, assemble
 
 _EVENT = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) +(\S*)")

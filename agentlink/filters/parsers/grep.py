@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import cap_end, omitted
-from ..lines import Run, clip, size
-from ..patterns import lazy
+from ..lines import Run, clip, lazy, size
 
 SHORT_RESULT = 1_500  # characters
 _MATCH = lazy(r"([^\s:./]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")

@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from ..caps import cap_size
 from ..lines import ERROR, WARNING, Pinned, Run, clip, plural, size
-from ..shapes import kinds, rough_kinds, shape
+from ..similar import kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
 

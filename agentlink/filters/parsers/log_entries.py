@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..lines import ERROR, WARNING, size, trouble
-from ..patterns import lazy
+from ..lines import ERROR, WARNING, lazy, size, trouble
 
 LONG_LOG = 200  # lines
 LONGEST_ENTRY = 300  # lines: more are no stack trace, but output of another shape

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ..caps import cap_end
-from ..lines import Run
-from ..patterns import lazy
+from ..lines import Run, lazy
 
 SHORT_LIST = 12  # rows
 _ROW = lazy(r"([-dl][-rwxsStT]{9})[.+@]? +\d+ (\S+ +\S+) +([\d.,]+\w?) (\w{3} +\d+|\d+ \w{3}|[\d-]{10}) +([\d:]+) (.*)")

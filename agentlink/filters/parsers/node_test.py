@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run, indent
-from ..patterns import lazy
+from ..lines import Pinned, Run, indent, lazy
 from .failures import Failure, assemble, block_end
 from .spec_tree import TICKS, prune
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ... import fast
+from ... import startup
 from ..caps import omitted
 from ..lines import Pinned, Run
 
@@ -56,7 +56,7 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         if title == "test session starts" or (not title and "test session starts" not in titles):
             kept += _progress(_without_header(body) if title else body, is_complete or len(titles) > 2, failures_named)
         elif title in ("FAILURES", "ERRORS"):
-            kept += fast.load("filters.parsers.pytest_failures").report(title, body, summary, run)
+            kept += startup.load("filters.parsers.pytest_failures").report(title, body, summary, run)
         elif title == "short test summary info":
             continue  # given last, less the tests that the reports have named
         elif title.startswith("warnings summary"):
@@ -64,7 +64,7 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         else:
             kept += [f"= {title} =", *body] if title else body
     if failures_named:
-        run.findings += fast.load("filters.parsers.pytest_failures").summarised(summary)
+        run.findings += startup.load("filters.parsers.pytest_failures").summarised(summary)
     kept += [
         Pinned(line) if line.startswith(FAILING) else line.strip("! ")
         for line in summary

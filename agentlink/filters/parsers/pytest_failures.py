@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..caps import head_and_tail
 from ..findings import Finding
-from ..lines import Run, clip, indent
-from ..patterns import lazy
+from ..lines import Run, clip, indent, lazy
 from .failures import Failure, assemble
 from .traces import is_library, is_underline
 

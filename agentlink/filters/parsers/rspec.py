@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run, indent
-from ..patterns import lazy
+from ..lines import Pinned, Run, indent, lazy
 from .failures import Failure, assemble, block_end
 
 _COUNTS = lazy(r"\d+ examples?, \d+ failures?")

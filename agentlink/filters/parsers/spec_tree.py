@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, indent, trouble
-from ..patterns import lazy
+from ..lines import Pinned, indent, lazy, trouble
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

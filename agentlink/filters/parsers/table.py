@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ... import fast
+from ... import startup
 from ..lines import Pinned, Run
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ def parse_with(name: str, lines: list[str], run: Run) -> list[str]:
 
 
 def _load(name: str) -> Any:
-    return fast.load("filters.parsers." + name.replace("-", "_"))
+    return startup.load("filters.parsers." + name.replace("-", "_"))
 
 
 def _runners_in(lines: list[str]) -> list[str]:

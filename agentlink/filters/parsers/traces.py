@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ..caps import omitted
-from ..lines import Pinned, Run, indent
-from ..patterns import lazy
+from ..lines import Pinned, Run, indent, lazy
 
 MOST_FRAMES = 14
 _LIBRARY = lazy(

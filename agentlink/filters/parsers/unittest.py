@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run
-from ..patterns import lazy
+from ..lines import Pinned, Run, lazy
 from .failures import Failure, assemble
 
 HEAVY_RULE, LIGHT_RULE = "=" * 70, "-" * 70

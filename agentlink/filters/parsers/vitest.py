@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run
-from ..patterns import lazy
+from ..lines import Pinned, Run, lazy
 from .failures import Failure, assemble
 from .spec_tree import TICKS, prune, without_excerpts
 

@@ -1,0 +1,248 @@
+"""What one line of a Codex log says, in each of its layouts."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ... import files, startup
+from ...files import as_list, as_object, as_text
+from ...records import Damage, Entry, Session
+from .. import jsonl
+from . import NAME, home, rollouts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+
+_ITEM_ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}
+_EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
+_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<user_shell_command>")
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
+_TAP = r"source (?:'[^']*/tap\.sh'|\S*/tap\.sh); "
+
+
+def _text(content: object) -> str:
+    parts = list(map(as_object, as_list(content)))
+    images = "[image]" if any("image" in as_text(part.get("type")) for part in parts) else ""
+    return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
+
+
+def speech(record: dict[str, Any]) -> Entry | None:
+    """Only events count. `response_item` lines are the model's view: they repeat these, and add injected text."""
+    payload, role, text = as_object(record.get("payload")), None, ""
+    if record.get("type") == "event_msg":
+        item = as_object(payload.get("item"))
+        if payload.get("type") == "item_completed":
+            role = _ITEM_ROLES.get(as_text(item.get("type")))
+            text = _text(item.get("content")) or as_text(item.get("text"))
+        elif payload.get("kind") in (None, "plain"):
+            role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
+    elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
+        text = _text(record.get("content"))
+        role = None if text.startswith(_INJECTED) else record["role"]
+    return Entry(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
+
+
+def _command(value: object) -> str:
+    words = [as_text(word) for word in as_list(value)]
+    text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
+    return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
+
+
+def item_actions(record: dict[str, Any]) -> list[Entry]:
+    item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
+    failed = item.get("status") in ("failed", "declined")
+    if item.get("type") == "CommandExecution":
+        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
+    changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
+    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
+
+
+def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Entry]:
+    """Lines come last first, so a call's result is in `failed_calls` by the time the call is read."""
+    call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
+    kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
+    if kind.endswith("call_output"):
+        if re.search(r'(?:exited with code |Exit code: |"exit_code": ?)[1-9]', as_text(call.get("output"))[:300]):
+            failed_calls.add(id)
+    elif kind == "function_call" and call.get("name") in _SHELL_TOOLS:
+        try:
+            given = as_object(startup.loads(as_text(call.get("arguments"))))
+        except ValueError:
+            return []
+        command = _command(given.get("cmd") or given.get("command"))
+        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)]
+    elif call.get("name") == "apply_patch":
+        changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
+        failed = id in failed_calls
+        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
+    return []
+
+
+# Finds Codex's threads, and sums one up from the start of its log. Codex's SQLite files are not needed.
+
+_HEAD_BYTES = 2 * 2**20
+
+
+def sessions(id: str = "") -> list[Session]:
+    current: dict[str, str] = {}
+    for path in rollouts.every_path():
+        if id in path and id in ("", thread := rollouts.ids_of(path)[0]):
+            if thread not in current or rollouts.recency(path) > rollouts.recency(current[thread]):
+                current[thread] = path
+    found = []
+    for thread, path in current.items():
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        found.append(Session(NAME, thread, path, status.st_mtime, status.st_size))
+    return found
+
+
+def subagents(prefix: str) -> list[Session]:
+    return []  # theirs are ordinary logs, which `summarise` marks as hidden
+
+
+def names() -> dict[str, str]:
+    text = files.read_text(home("session_index.jsonl")).strip()
+    try:
+        entries = list(map(as_object, startup.loads("[" + text.replace("\n", ",") + "]")))  # far quicker than by line
+    except ValueError:
+        entries = [jsonl.parse(line.encode()) for line in text.split("\n")]
+    return {as_text(entry.get("id")): as_text(entry.get("thread_name")) for entry in entries}
+
+
+def summarise(session: Session) -> None:
+    parts = chain(session.path, Damage())
+    header = parts[0][1]
+    for path, _, end in reversed(parts):
+        session.opening = session.opening or _first_prompt(session, path, end)
+    if not header and not session.opening and session.size:
+        raise ValueError("it is not a Codex log")
+    source = header.get("source")
+    session.cwd = as_text(header.get("cwd")) or session.cwd
+    session.branch = as_text(as_object(header.get("git")).get("branch")) or None
+    session.headless = source == "exec"
+    session.archived = rollouts.is_archived(session.path)
+    subagent = "subagent" in as_object(source) or header.get("thread_source") in ("subagent", "guardian_review")
+    session.hidden = subagent or not session.opening
+    session.opening = session.opening or ("…" if subagent else "")
+    session.title = None if subagent else session.opening or None
+
+
+def _first_prompt(session: Session, path: str, end: float) -> str:
+    with rollouts.open_log(path) as file:
+        spoke = False
+        for line in jsonl.forwards(file, limit=_HEAD_BYTES):
+            if not session.cwd and b"<cwd>" in line and (folder := re.search(rb"<cwd>([^<]*)</cwd>", line)):
+                session.cwd = folder[1].decode(errors="replace")  # the oldest headers have none
+            spoke = spoke or b'"assistant"' in line[:300]
+            if b"essage" in line[:400] and b'"response_item"' not in line[:100]:
+                record = jsonl.parse(line)
+                if isinstance(record.get("ordinal"), int) and record["ordinal"] >= end:
+                    return ""
+                if (said := speech(record)) and said.role == "user":
+                    return said.text
+        # A conversation that we cannot find is listed all the same; reading it gives a warning.
+        return "…" if spoke or file.read(1) else ""
+
+
+def mentions(session: Session, text: str) -> bool:
+    with rollouts.open_log(session.path) as file:
+        return any(text.encode() in line for _, line in jsonl.backwards(file))
+
+
+# A Codex thread's history, which after a fork or a rewind is spread over several files.
+
+_FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
+_HEAD = 300
+
+
+def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
+    """The files, newest first, each with its header and the first ordinal that is no longer part of this history."""
+    found: list[tuple[str, dict[str, Any], float]] = []
+    end = float("inf")
+    while all(path != seen for seen, _, _ in found):
+        try:
+            with rollouts.open_log(path) as file:
+                found.append((path, rollouts.header(file), end))
+        except OSError:
+            if not found:
+                raise
+            damage.files.append(path)
+            break
+        base = as_object(found[-1][1].get("history_base"))
+        if not isinstance(base.get("end_ordinal_exclusive"), int):
+            break
+        end = min(end, base["end_ordinal_exclusive"])
+        matches = [other for other in rollouts.every_path() if rollouts.ids_of(other)[1] == base.get("thread_id")]
+        if not matches:
+            damage.files.append(f"the earlier history in {base.get('thread_id')}")
+            break
+        path = min(matches)
+    return found
+
+
+def _may_be_speech(line: bytes) -> bool:
+    """False only if that is plain without parsing. Most of a log is commands' output, and the model's view."""
+    if line.find(b'"type":"response_item"', 0, _HEAD) > 0 or line.find(b'"type":"CommandExecution"', 0, _HEAD) > 0:
+        return False
+    is_bookkeeping = line.find(b'"type":"token_count"', 0, _HEAD) > 0 or line.find(b'"type":"task_', 0, _HEAD) > 0
+    return not is_bookkeeping and _is_event(line)
+
+
+def _is_event(line: bytes) -> bool:
+    return line.find(b'"event_msg"') >= 0
+
+
+def _records(
+    path: str, header: dict[str, Any], end: float, start: int | None, damage: Damage, wanted: Callable[[bytes], bool]
+) -> Iterator[tuple[int, Any]]:
+    first = header.get("subagent_history_start_ordinal") or 0  # what is before it was copied from the parent
+    with rollouts.open_log(path) as file:
+        for offset, line in jsonl.backwards(file, jsonl.end_of_line(file, start)):
+            if not wanted(line):
+                jsonl.pass_over(line, damage)
+                continue
+            record = jsonl.parse(line, damage)
+            ordinal = record.get("ordinal")
+            if not isinstance(ordinal, int) or not isinstance(first, int) or first <= ordinal < end:
+                yield offset, record
+
+
+def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
+    parts = chain(session.path, damage)
+    failed_calls: set[str] = set()
+    undone = 0  # user turns that a rollback dropped
+    later = ("", "", "")
+    for index, (path, header, end) in enumerate(parts):
+        base = (len(parts) - 1 - index) * _FILE_SPAN
+        if start is not None and start < base:
+            continue
+        within = start - base if start is not None and start < base + _FILE_SPAN else None
+        thread, own = rollouts.ids_of(path)
+        legacy = actions and header.get("history_mode") != "paginated"
+        wanted = bool if legacy or "unwrapped" in header else _is_event if actions else _may_be_speech
+        for offset, record in _records(path, header, end, within, damage, wanted):
+            payload, said = as_object(record.get("payload")), speech(record)
+            if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
+                undone += payload["num_turns"]
+            if undone > 0:
+                undone -= bool(said and said.role == "user")
+                continue
+            found: list[Entry] = []
+            if said:
+                # Some versions log one message in two layouts.
+                this = (said.role, said.text, as_text(payload.get("type")))
+                twin = this[:2] == later[:2] and this[2] != later[2]
+                found, later = ([], ("", "", "")) if twin else ([said], this)
+            elif actions:
+                found = legacy_actions(record, session.cwd, failed_calls) if legacy else item_actions(record)
+            for place, message in reversed(list(enumerate(found))):
+                message.position = base + offset + place
+                message.origin, message.inherited = f"{own}:{offset}", thread != session.id
+                yield message

@@ -1,0 +1,271 @@
+"""What `install`, `uninstall` and `doctor` exchange with a client's module."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import re
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import markers
+from ..errors import AgentlinkError
+from ..files import as_list, as_object
+from ..records import iso_time
+
+BACKUP_SUFFIX = ".agentlink-backup"
+
+
+@dataclass
+class Wanted:
+    server: list[str]
+    hook: list[str]
+    allowed_tools: list[str]
+
+
+@dataclass
+class Edit:
+    """One file before and after; None where it does not exist."""
+
+    path: str
+    old: str | None
+    new: str | None
+    had_ours: bool  # then `old` is not the user's original, and must not replace the backup
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Diagnosis:
+    name: str
+    ok: bool
+    detail: str
+
+
+def read_exactly(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        return data.decode()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise AgentlinkError(f"cannot read {path}: {error.strerror}; nothing was changed") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise AgentlinkError(f"{path} line {line}: not UTF-8; save it as UTF-8. Nothing was changed") from None
+
+
+# Edits a client's JSON settings so that everything we do not change keeps its exact text.
+
+Json = dict[str, Any]
+_BOM = "\ufeff"
+_DEEPEST = 100
+_TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
+_decode = json.JSONDecoder().raw_decode
+
+
+def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
+    """Copying and rewriting recurse."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_shallow(held, levels - 1) for held in inner)
+
+
+def parse(path: str, text: str | None) -> Json:
+    try:
+        data = json.loads((text or "").removeprefix(_BOM)) if (text or "").strip(_BOM + " \t\r\n") else {}
+    except json.JSONDecodeError as error:
+        raise AgentlinkError(f"{path} line {error.lineno}: {error.msg}; correct it. Nothing was changed") from None
+    except (RecursionError, ValueError):  # or a number of thousands of digits
+        raise AgentlinkError(f"{path} {_TOO_DEEP}") from None
+    if not _is_shallow(data):
+        raise AgentlinkError(f"{path} {_TOO_DEEP}")
+    if not isinstance(data, dict):
+        raise AgentlinkError(f"{path} line 1: expected a JSON object; correct it. Nothing was changed")
+    return data
+
+
+def section(data: Json, key: str, kind: type, path: str) -> Any:
+    """`data[key]`, created if it is missing."""
+    if data.get(key) is None:
+        data[key] = kind()
+    if not isinstance(data[key], kind):
+        what = "an object" if kind is dict else "a list"
+        raise AgentlinkError(f'"{key}" in {path} must be {what}; correct it. Nothing was changed')
+    return data[key]
+
+
+def drop_if_empty(data: Json, key: str) -> None:
+    if data.get(key) in ({}, []):
+        del data[key]
+
+
+def adding(path: str, add: Callable[[Json], None], remove: Callable[[Json], None]) -> Edit:
+    old = read_exactly(path)
+    data = parse(path, old)
+    without = copy.deepcopy(data)
+    remove(without)
+    had_ours = without != data
+    add(data)
+    return Edit(path, old, rewrite(old, data), had_ours)
+
+
+def removing(path: str, remove: Callable[[Json], None]) -> Edit:
+    old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
+    data = parse(path, old)
+    remove(data)
+    if data == parse(path, old):
+        return Edit(path, old, old, False)
+    if backup is None:  # we made the file
+        return Edit(path, old, rewrite(old, data) if data else None, True)
+    try:
+        untouched = _without_empties(parse(path, backup)) == _without_empties(data)
+    except AgentlinkError:
+        untouched = False
+    return Edit(path, old, backup if untouched else rewrite(old, data), True)
+
+
+def _without_empties(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    inner = {key: _without_empties(held) for key, held in value.items()}
+    return {key: held for key, held in inner.items() if held not in ({}, [], None)}
+
+
+def rewrite(text: str | None, data: Json) -> str:
+    if text is None or "{" not in text:
+        return json.dumps(data, indent=2) + "\n"
+    indent = re.search(r"\n([ \t]+)\S", text)
+    writer = _Writer(text, indent[1] if indent else "  ", "\r\n" if "\r\n" in text else "\n")
+    start = text.index("{")
+    return text[:start] + writer.value(data, start, 0) + text[_decode(text, start)[1] :]
+
+
+class _Writer:
+    def __init__(self, text: str, indent: str, newline: str) -> None:
+        self._text, self._indent, self._newline = text, indent, newline
+
+    def _break(self, depth: int) -> str:
+        return self._newline + self._indent * depth
+
+    def _fresh(self, value: Any, depth: int) -> str:
+        return json.dumps(value, indent=self._indent).replace("\n", self._break(depth))
+
+    def _skip(self, at: int) -> int:
+        while self._text[at] in " \t\r\n,:":
+            at += 1
+        return at
+
+    def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
+        """Each member's key (in a list, its value), and where it, its value and its end are."""
+        found, at = [], self._skip(start + 1)
+        while self._text[at] not in "]}":
+            key, end = _decode(self._text, at)
+            value_at = self._skip(end) if self._text[start] == "{" else at
+            end = _decode(self._text, value_at)[1]
+            found.append((key, at, value_at, end))
+            at = self._skip(end)
+        return found
+
+    def value(self, new: Any, start: int, depth: int) -> str:
+        """`new`, written in place of the value that begins at `start`."""
+        old, end = _decode(self._text, start)
+        if old == new:
+            return self._text[start:end]
+        if type(old) is not type(new) or not isinstance(new, (dict, list)) or not old or not new:
+            return self._fresh(new, depth)
+        members, parts = self._members(start), []
+        for key in new:
+            _, at, value_at, stop = next((m for m in reversed(members) if m[0] == key), (None, 0, 0, 0))
+            if isinstance(new, list):
+                parts.append(self._text[at:stop] or self._fresh(key, depth + 1))
+            elif at:
+                parts.append(self._text[at:value_at] + self.value(new[key], value_at, depth + 1))
+            else:
+                parts.append(f"{json.dumps(key)}: {self._fresh(new[key], depth + 1)}")
+        opening, closing = self._text[start : members[0][1]], self._text[members[-1][3] : end]
+        between = self._text[members[0][3] : members[1][1]] if len(members) > 1 else "," + (opening[1:] or " ")
+        return opening + between.join(parts) + closing
+
+
+# The `hooks` table, which has the same shape in both clients' files.
+
+TIMEOUT_SECONDS = 10  # a hook ends itself well before this
+_OURS = r"(?:/launch\.py|\bagentlink)['\"]? hook (?:claude|codex)\s*$"
+
+
+def is_ours(handler: object) -> bool:
+    """Also true for another copy's entry, or one written by hand, so that those are updated and not doubled."""
+    entry = as_object(handler)
+    return bool(re.search(_OURS, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
+
+
+def _handlers(group: object) -> list[Any]:
+    return as_list(as_object(group).get("hooks"))
+
+
+def add(data: Json, groups: dict[str, list[Json]], path: str) -> None:
+    """Ours go last, or stay where they are: Codex's trust in every hook depends on its position."""
+    table = section(data, "hooks", dict, path)
+    for event, wanted in groups.items():
+        present, missing = section(table, event, list, path), list(wanted)
+        for index, group in enumerate(present):
+            handlers = _handlers(group)
+            if missing and handlers and all(map(is_ours, handlers)):
+                present[index] = missing.pop(0)
+            elif missing and any(map(is_ours, handlers)):  # the user has put ours into a group of their own
+                handlers[list(map(is_ours, handlers)).index(True)] = missing.pop(0)["hooks"][0]
+        present += missing
+
+
+def remove(data: Json) -> None:
+    table = as_object(data.get("hooks"))
+    for event, groups in list(table.items()):
+        for group in [group for group in as_list(groups) if any(map(is_ours, _handlers(group)))]:
+            group["hooks"] = [handler for handler in group["hooks"] if not is_ours(handler)]
+            if not group["hooks"]:
+                groups[:] = [other for other in groups if other is not group]
+                drop_if_empty(table, event)
+                drop_if_empty(data, "hooks")
+
+
+def ours(data: Json, event: str) -> list[Json]:
+    groups = as_list(as_object(data.get("hooks")).get(event))
+    return [handler for group in groups for handler in _handlers(group) if is_ours(handler)]
+
+
+def others_follow_ours(data: Json) -> bool:
+    for groups in as_object(data.get("hooks")).values():
+        flags = [is_ours(handler) for group in as_list(groups) for handler in _handlers(group)]
+        if True in flags and False in flags[flags.index(True) :]:
+            return True
+    return False
+
+
+def _missing_path(handlers: list[Json]) -> str:
+    """A Python or a launcher that has been moved or deleted."""
+    for handler in handlers:
+        words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
+        with suppress(ValueError):  # an open quote
+            for word in words if words[1:] else shlex.split(words[0]):
+                if os.path.isabs(word) and not os.path.exists(word):
+                    return word
+    return ""
+
+
+def checks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
+    missing = [event for event in events if not ours(data, event)]
+    if missing:
+        return [Diagnosis(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]
+    if gone := _missing_path([handler for event in events for handler in ours(data, event)]):
+        return [Diagnosis(f"{agent} hooks", False, f"they start {gone}, which is gone; run `agentlink install`")]
+    fired = {event: markers.fired_at(agent, event) for event in events}
+    report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
+    if not any(fired.values()):
+        return [Diagnosis(f"{agent} hooks", False, f"installed, but none has fired yet; {if_silent}")]
+    stale = f". None in the last week; {if_silent}" if max(fired.values()) < time.time() - 7 * 86400 else ""
+    return [Diagnosis(f"{agent} hooks", not stale, f"last fired: {report}{stale}")]

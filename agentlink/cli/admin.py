@@ -1,0 +1,115 @@
+"""install, uninstall and doctor."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from argparse import Namespace
+from dataclasses import asdict
+
+from .. import config, files, paths, startup
+from ..errors import AgentlinkError, UsageError, nearest
+from ..install import doctor, installer
+from ..report import page
+from . import commands, terminal
+
+
+def install_command(given: Namespace) -> int:
+    if given.print:
+        terminal.text(*installer.entries(given.agent, given.allow_messaging))
+    else:
+        terminal.text(*installer.install(given.agent, given.allow_messaging, given.dry_run))
+    return 0
+
+
+def uninstall_command(given: Namespace) -> int:
+    terminal.text(*installer.uninstall(given.agent, given.purge))
+    return 0
+
+
+def doctor_command(given: Namespace) -> int:
+    checks = doctor.examine()
+    if given.json:
+        terminal.data([asdict(check) for check in checks])
+    else:
+        terminal.text(*(f"{'ok ' if check.ok else 'FIX'}  {check.name:15} {check.detail}" for check in checks))
+    if failed := [check.name for check in checks if not check.ok]:
+        terminal.warn(f"to fix, as shown above: {', '.join(failed)}")
+    return 1 if failed else 0
+
+
+# help and config.
+
+_DOCS = os.path.join(paths.PACKAGE, "docs")
+
+
+def help_command(given: Namespace) -> int:
+    pages = sorted(name.removesuffix(".md") for name in files.names_in(_DOCS) if name.endswith(".md"))
+    if given.topic in pages:
+        terminal.text(files.read_text(os.path.join(_DOCS, f"{given.topic}.md")).rstrip())
+    elif given.topic in commands.COMMANDS:
+        terminal.text(commands.parser(given.topic).format_help().rstrip())
+    elif given.topic:
+        hint = nearest(given.topic, [*pages, *commands.COMMANDS])
+        raise UsageError(f"there is no page {given.topic!r}{hint}; the pages are {', '.join(pages)}")
+    else:
+        terminal.text(
+            "usage: agentlink COMMAND [--help]\n",
+            *(f"  {name:10} {summary}" for name, (_, summary, _) in commands.COMMANDS.items()),
+            "\nWith no command and no terminal, agentlink is an MCP server. `hook claude|codex` is what hooks run.",
+            f"Pages for `agentlink help`: {', '.join(pages)}",
+        )
+    return 0
+
+
+def _parsed(key: str, text: str) -> object:
+    if isinstance(config.DEFAULTS[key], str):
+        return text
+    try:
+        return startup.loads(text)
+    except ValueError:
+        is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
+        # One folder is added, not put in place of the others: that would expose them.
+        return (
+            list(dict.fromkeys([*config.load()[key], os.path.abspath(os.path.expanduser(text))])) if is_folder else text
+        )
+
+
+def config_command(given: Namespace) -> int:
+    if given.key:
+        config.check_key(given.key)
+    if given.value is not None:
+        config.change(given.key, _parsed(given.key, given.value))
+    settings = {key: value for key, value in config.load().items() if key in config.DEFAULTS}
+    if given.key or given.json:
+        terminal.data(settings[given.key] if given.key else settings)
+    else:
+        terminal.text(*(f"{key} = {startup.dumps(value)}" for key, value in settings.items()))
+    return 0
+
+
+# report.
+
+
+def _create(name: str | None) -> tuple[int, str]:
+    """Owner-only, and by default neither in the repository nor in the store, which may be read-only."""
+    if name is None:
+        return tempfile.mkstemp(".html", "agentlink-report-")
+    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), os.path.abspath(name)
+
+
+def report_command(given: Namespace) -> int:
+    html, warnings = page.build(paths.current_folder(), given.days)
+    if given.output == "-":
+        files.write_all(1, html.encode(errors="replace"))
+    else:
+        try:
+            descriptor, path = _create(given.output)
+            with open(descriptor, "wb") as file:
+                file.write(html.encode(errors="replace"))
+        except OSError as error:
+            where = given.output or "a temporary file"
+            raise AgentlinkError(f"cannot write {where}: {error.strerror}; name another file with -o") from None
+        terminal.text(path)
+    terminal.warn(*warnings)
+    return 0

@@ -1,0 +1,185 @@
+"""Sort lines into kinds: those that differ only in times, numbers, ids, paths or one name.
+
+A log may have millions of lines, so the first pass is made of bulk operations, and patterns see one line of each
+rough kind.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from itertools import chain, count, filterfalse, repeat
+from operator import itemgetter
+
+from .lines import lazy, trouble
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    Place = tuple[int, int, str, str]
+
+
+FLOOD = 40  # fewer errors than this are each a kind, even if they differ only in a name
+MANY_NAMES = 6  # a place that holds this many different words holds a name, not a state
+_ROUGH = b"0123456789abcdef.-"  # without these, numbers, hashes and UUIDs all read the same
+_SEPARATORS = str.maketrans("=,\"'()[]{}|;", " " * 12)
+_VARIABLE = lazy(r"(?<!\S)(?:[^\s\d/\\@.]*(?:[\d/\\@]|\.\w)\S*|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?!\S)")
+_FILLER = lazy(r"[.#*━█░▒─>-]{3,}")
+
+
+def rough_kinds(lines: list[str]) -> list[list[int]]:
+    """The numbers of the lines, grouped, in order of first appearance."""
+    groups = defaultdict(list)
+    for start in range(0, len(lines), CHUNK):
+        keys = "\n".join(lines[start : start + CHUNK]).encode(errors="replace").translate(None, _ROUGH).split(b"\n")
+        for number, key in enumerate(keys, start):
+            groups[key].append(number)
+    return list(groups.values())
+
+
+def shape(line: str) -> tuple[str, ...]:
+    return tuple(_VARIABLE.sub("*", _FILLER.sub(" ", line).translate(_SEPARATORS)).split())
+
+
+def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
+    """Merge rough kinds that have one shape; then set apart the lines that are odd among their kind."""
+    by_shape = defaultdict(list)
+    for group in rough:
+        line = lines[group[0]]
+        # Trouble that a shape would hide, as in `java.io.IOException:` or `job-7:failed`, is part of it.
+        low = line.lower()
+        level = trouble(line) if "err" in low or "fail" in low or "exception" in low or "warn" in low else 0
+        by_shape[(str(level), *shape(line), "")].append(group)
+    names = _names({words: sum(map(len, groups)) for words, groups in by_shape.items()})
+    merged: dict[object, list[list[int]]] = defaultdict(list)
+    for words, groups in by_shape.items():
+        general = tuple("*" if word in names.get(place, ()) else word for place, word in _places(words))
+        merged[words[0], general] += groups
+    parts = [
+        part for groups in merged.values() for one in _odd_spellings(groups) for part in split_by_value(lines, one)
+    ]
+    return sorted(parts, key=itemgetter(0))
+
+
+def _places(words: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
+    """Each word, with its place: the line's length, its position and its two neighbours."""
+    return zip(zip(repeat(len(words)), count(), words, words[2:]), words[1:])
+
+
+def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
+    """The places that hold names, such as those of users or files, and the words that are names there."""
+    seen: dict[Place, dict[str, int]] = defaultdict(dict)
+    example = {}
+    for words, lines in shapes.items():
+        for place, word in _places(words):
+            counts = seen[place]
+            counts[word] = counts.get(word, 0) + lines
+            example[place] = words
+    names = {}
+    for place, counts in seen.items():
+        counts.pop("*", 0)
+        sizes = sorted(counts.values())
+        if len(sizes) < MANY_NAMES or (sum(sizes) < FLOOD and trouble(" ".join(example[place]))):
+            continue
+        if sizes[-1] < 0.8 * sum(sizes):  # where one word has nearly all the lines, the others are exceptions to it
+            least = 3 if sizes[3] >= 20 else 0  # and so are a few rare words among common ones
+            names[place] = {word for word, lines in counts.items() if lines >= least and not _is_state(word)}
+    return names
+
+
+def _is_state(word: str) -> bool:
+    return (word.isupper() and word.isalpha()) or bool(trouble(word))
+
+
+def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
+    """Among a few common spellings, such as a server's usual paths, a rare one is a kind of its own."""
+    rare = [group for group in groups if len(group) <= 2]
+    total = sum(map(len, groups))
+    if len(rare) > 3 or total < 100 * len(rare):
+        rare = []
+    usual = [group for group in groups if len(group) > 2] if rare else groups
+    return [usual[0] if len(usual) == 1 else sorted(chain.from_iterable(usual)), *rare]
+
+
+# Among lines of one kind, find those that a number sets apart: a failing status, a rare value, a huge one.
+
+SAMPLE = 100  # lines
+STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
+CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
+HTTP_STATUSES = frozenset(["200", "201", "202", "204", "301", "302", "304", "401", "404"])  # the usual ones
+FAILING_STATUSES = frozenset(map(str, range(400, 600)))
+
+
+def split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
+    if len(group) < 2:
+        return [group]
+    members = list(map(lines.__getitem__, group))
+    sample = [_cells(line) for line in members[:: len(members) // SAMPLE + 1]]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    columns = enumerate(map(set, zip(*(row for row in sample if len(row) == width))))
+    odd = _odd_cells(members, width, dict(columns))
+    suspects: set[int] = set()
+    for value in {value for _, value in odd}:
+        suspects.update([number for number, line in zip(group, members) if value in line])
+    labels: dict[int, tuple[int, str]] = {}
+    for number in suspects:
+        cells = _cells(lines[number])
+        for place, value in odd:
+            if place < len(cells) and cells[place] == value:
+                labels[number] = place, value
+                if value in FAILING_STATUSES:
+                    break  # no other oddity may put it among lines that succeeded
+    if not labels:
+        return [group]
+    parts = defaultdict(list)
+    for number in sorted(labels):
+        parts[labels[number]].append(number)
+    usual = list(filterfalse(labels.__contains__, group))
+    return [usual] * bool(usual) + list(parts.values())
+
+
+def _cells(text: str) -> list[str]:
+    return text.replace(",", " ").replace('":', " ").replace("=", " ").replace("}", " ").split()
+
+
+def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> list[tuple[int, str]]:
+    steady: dict[int, Counter[str]] = {}
+    longest: dict[int, str] = {}
+    for place, values in sampled.items():
+        if len(values) <= STEADY and any(map(_may_hide_a_change, values)):
+            steady[place] = Counter()
+        elif len(values) > STEADY and all(value[0].isdigit() and len(value) <= 8 for value in values):
+            longest[place] = ""
+    for start in range(0, len(members) if steady or longest else 0, CHUNK):
+        chunk = members[start : start + CHUNK]
+        cells = _cells(" ".join(chunk))
+        if len(cells) != width * len(chunk):
+            cells = [cell for row in map(_cells, chunk) if len(row) == width for cell in row]
+        for place, counts in steady.items():
+            column = cells[place::width]
+            if column and column.count(column[0]) == len(column):
+                counts[column[0]] += len(column)
+            else:
+                counts.update(column)
+        for place in longest:
+            if max(map(len, cells[place::width]), default=0) > len(longest[place]):
+                longest[place] = max(cells[place::width], key=len)
+    odd = [(place, value) for place, counts in steady.items() for value in _rare(counts, len(members))]
+    usual = {place: sorted(map(len, sampled[place]))[-3] for place in longest}
+    return odd + [(place, value) for place, value in longest.items() if len(value) >= usual[place] + 2]
+
+
+def _may_hide_a_change(value: str) -> bool:
+    """A short value with digits, or a word of the letters that rough kinds ignore, as `dead` and `added` are."""
+    if len(value) > 10 or value.count(":") > 1 or value.count("-") > 1:
+        return False
+    return any(map(str.isdigit, value)) or (value.isalpha() and not value.strip("abcdef"))
+
+
+def _rare(counts: Counter[str], total: int) -> list[str]:
+    if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
+        return [status for status in counts if status in FAILING_STATUSES]
+    if counts["0"] >= 0.8 * total and len(counts) <= 4:  # a count of failures, or an exit code
+        return [value for value in counts if value != "0"]
+    rare = [value for value, times in counts.items() if times * 25 <= total]
+    return rare if len(rare) <= 3 and len(counts) <= 5 else []

@@ -1,0 +1,159 @@
+"""Moves pending mail forward. There is no daemon: whoever calls this does the work for everybody."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import agents, envelope, files, markers, paths, system
+from ..agents.routes import FORK, INBOX, Offer
+from ..errors import AgentlinkError
+from ..records import Session, new_id
+from ..redact import mask
+from ..sessions import directory
+from . import receipts, routing
+from .mailbox import FILE_NAME, Letter, Mailbox
+
+NOTICE_SECONDS = 7 * 86400  # long enough for a closed session to be resumed
+_BELL_SECONDS = 3  # a watcher reports a file only once it has been quiet for a while
+_LONGEST_FORWARDED = 8000
+
+
+def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
+    """One pass over all unsettled mail, or one session's. `detached`: this process is no client's child."""
+    groups: dict[tuple[str, str], list[Letter]] = {}
+    for letter in box.unsettled(target_id):
+        if letter.is_pending and is_reachable(letter):
+            groups.setdefault((letter.target_agent, letter.target_id), []).append(letter)
+    for (agent, id), letters in groups.items():
+        target = directory.look_up(agent, id) or Session(agent, id)
+        for letter in letters:
+            receipts.update(box, letter, target)
+        if any(letter.is_pending and not letter.sent_at for letter in letters):
+            _dispatch(box, target, detached)
+    for letter in box.unsettled(target_id):
+        if letter.owed and not letter.is_pending and letter.waiting_until < time.time():
+            _forward_outcome(box, letter, detached)
+
+
+def is_reachable(letter: Letter) -> bool:
+    """A process that sees another home of that client would take the target for closed."""
+    return letter.target_home == agents.presence(letter.target_agent).home() or letter.expires_at < time.time()
+
+
+def _dispatch(box: Mailbox, known: Session, detached: bool) -> None:
+    for letter in box.unsettled(known.id):
+        if not letter.is_pending or letter.sent_at or not is_reachable(letter):
+            continue
+        # The letters first, then the session: an answer that has just ended must not hide the turn that follows.
+        others = [other for other in box.unsettled(known.id) if other.is_pending and other.id != letter.id]
+        seat = "" if letter.kind == "question" else letter.target_seat  # a fork knows more than a cleared session
+        target = directory.look_up(known.agent, known.id, seat) or known
+        if target.id != known.id:
+            box.change(letter, target_id=target.id)
+            _dispatch(box, target, detached)
+            continue
+        try:
+            offer = agents.delivery(target.agent).offer(target)
+            step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
+            _take(box, letter, target, offer, step, others, detached)
+        except AgentlinkError as error:
+            box.change_if_pending(letter.id, state="failed", detail=str(error))
+
+
+def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:
+    """Take a letter for one route, unless it or another of the target's has been sent since they were read."""
+    with box.transaction():
+        sent = {other.id for other in box.unsettled(target.id) if other.is_pending and other.sent_at}
+        if route != FORK and sent - {other.id for other in others if other.sent_at}:
+            return False
+        place = {"log_path": target.path, "log_offset": files.size_of(target.path), "target_seat": target.seat}
+        return box.change(letter, sent_at=time.time(), route=route, parked=0, **place, **{"state": "queued", **fields})
+
+
+def _take(
+    box: Mailbox,
+    letter: Letter,
+    target: Session,
+    offer: Offer,
+    step: routing.Step,
+    others: list[Letter],
+    detached: bool,
+) -> None:
+    state = "held" if step.action == "hold" else "queued"
+    if step.action == "fail":
+        box.change(letter, state="failed", detail=step.detail)
+    elif step.action == "fork":
+        if claim(box, letter, target, FORK, others, detail=step.detail):
+            system.start_detached(paths.own_command("courier", "fork", letter.id))
+    elif step.action in ("wait", "park") or step.route == INBOX:
+        parked = step.action == "park" or (step.action == "hold" and target.state == "closed")
+        box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked))
+        if step.action == "send" and target.state == "idle":
+            _ring(target)
+    elif offer.from_outside and not detached:
+        system.start_detached(paths.own_command("courier", "follow", target.id))
+    elif offer.from_outside and step.action == "hold":  # the client adopts orphans, so even a courier is its child
+        box.change(letter, state=state, route=step.route, detail=step.detail)
+    elif claim(box, letter, target, step.route, others, state=state, detail=step.detail):
+        sender = f"{letter.sender_agent}-{letter.sender_id[:13]}" if letter.sender_id else "agentlink"
+        text = envelope.wrap(letter.id, letter.kind, letter.sender_label, letter.text)
+        if receipt := agents.delivery(target.agent).send(target, sender, text):
+            if box.change_if_pending(letter.id, receipt=receipt).state in ("failed", "expired"):  # withdrawn meanwhile
+                agents.delivery(target.agent).withdraw(target.id, receipt)
+
+
+def _ring(target: Session) -> None:
+    bell = markers.bell(target.agent, target.id)
+    if os.path.exists(bell) and (not files.size_of(bell) or files.modified_at(bell) < time.time() - _BELL_SECONDS):
+        with open(bell, "w") as file:
+            file.write(str(time.time()))
+
+
+def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
+    asked = f'your question {question.id} ("{" ".join(question.text.split())[:80]}")'
+    if question.state == "answered":
+        answer = question.answer or ""
+        if len(answer) > _LONGEST_FORWARDED:
+            answer = f'{answer[:_LONGEST_FORWARDED]}\n[cut; recall(id="{question.id}") has all of it]'
+        fork = f", from a read-only fork that used {question.tokens:,} tokens" if question.route == FORK else ""
+        text = f"The answer to {asked}{fork}:\n{answer}"
+    else:
+        text = f"There is no answer to {asked}: {question.detail}."
+    with box.transaction():
+        if not box.change(question, owed=0):
+            return
+        sides = (("sender", "target"), ("target", "sender"))
+        parts = ("agent", "id", "home", "seat", "label")
+        swapped = {f"{a}_{part}": getattr(question, f"{b}_{part}") for a, b in sides for part in parts}
+        times = {"created_at": time.time(), "expires_at": time.time() + NOTICE_SECONDS}
+        box.add(
+            id=new_id("q"), kind="answer", text=text, reply_to=question.id, depth=question.depth, **times, **swapped
+        )
+    settle(box, question.sender_id, detached=detached)
+
+
+# Gets one question answered by a throwaway fork.
+
+
+def _is_wanted(box: Mailbox, id: str) -> bool:
+    """A purged store can still be read through the open connection."""
+    return os.path.exists(paths.store(FILE_NAME)) and box.get(id).is_pending
+
+
+def answer_by_fork(box: Mailbox, id: str) -> None:
+    letter = box.change_if_pending(id, receipt=str(os.getpid()))
+    if not letter.is_pending:
+        return
+    try:
+        target = directory.look_up(letter.target_agent, letter.target_id)
+        if not target:
+            raise AgentlinkError("the session's transcript is gone")
+        question = envelope.wrap(letter.id, "fork", letter.sender_label, letter.text)
+        text, tokens = agents.delivery(target.agent).ask_fork(target, question, lambda: _is_wanted(box, id))
+        if not text.strip():
+            raise AgentlinkError(f"it used {tokens:,} tokens and said nothing; ask again")
+    except AgentlinkError as error:
+        box.change_if_pending(id, state="failed", detail=f"the fork gave no answer: {error}")
+    else:
+        box.change_if_pending(id, state="answered", answer=mask(text), tokens=tokens)

@@ -1,0 +1,185 @@
+"""What a sender does: ask, tell, reply, cancel, and look at a ticket."""
+
+from __future__ import annotations
+
+import calendar
+import time
+
+from .. import agents, config
+from ..agents.routes import FORK
+from ..errors import AgentlinkError, UsageError
+from ..records import Session, iso_time, new_id
+from ..redact import mask
+from ..sessions import directory, transcript
+from . import dispatch, receipts
+from .mailbox import Letter, Mailbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+QUESTION_SECONDS = 3600
+LONGEST_BYTES = 100_000  # Linux refuses an argument of 128 KiB, and Codex's queue takes the text as one
+_RECEIPT_SECONDS = 2  # how long a notice's sender waits to be able to say "delivered"
+_CHAIN_SECONDS = 3600
+
+
+class Sender:
+    def __init__(self, session: Session | None, name: str = "") -> None:
+        self.session = session
+        unknown = f'a program that calls itself "{mask(" ".join(name.split()))[:60]}"' if name else "the command line"
+        self.label = _label(session) if session else unknown
+
+    def is_(self, agent: str, id: str) -> bool:
+        return self.session is not None and (self.session.agent, self.session.id) == (agent, id)
+
+
+def _label(session: Session) -> str:
+    """With no title: that is often a user's prompt, which a model could take for part of the message."""
+    folder = f" in {session.cwd}" if session.cwd else ""
+    return mask(f"{agents.LABELS[session.agent]} session {session.id}{folder}")
+
+
+def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
+    parts = (session.agent, session.id, agents.presence(session.agent).home(), session.seat) if session else [""] * 4
+    return {f"{side}_{name}": value for name, value in zip(("agent", "id", "home", "seat", "label"), (*parts, label))}
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise UsageError("the message is empty")
+    if len(text.encode(errors="replace")) > LONGEST_BYTES:
+        raise UsageError(f"the message is over {LONGEST_BYTES:,} bytes; put the text in a file and send its path")
+    return mask(text)
+
+
+def _depth(box: Mailbox, sender: Sender) -> int:
+    """How many messages have led to this one since the sender's user last spoke."""
+    earliest = time.time() - _CHAIN_SECONDS
+    if not sender.session or box.deepest_since(sender.session.id, earliest) is None:
+        return 0
+    spoke = transcript.last_prompt_time(sender.session, iso_time(earliest))
+    try:
+        since = calendar.timegm(time.strptime(spoke[:19], "%Y-%m-%dT%H:%M:%S")) + float("0" + spoke[19:].rstrip("Z"))
+    except ValueError:
+        since = earliest
+    deepest = box.deepest_since(sender.session.id, since)
+    depth = 0 if deepest is None else deepest + 1
+    if depth >= config.load()["max_exchanges"]:
+        raise AgentlinkError(
+            f"not sent: {depth} messages have gone back and forth with no prompt from a user (setting: max_exchanges). "
+            "Stop messaging, and tell your user where things stand"
+        )
+    return depth
+
+
+def _post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **fields: object) -> Letter:
+    if sender.is_(target.agent, target.id):
+        raise AgentlinkError("that session is you; choose another one")
+    if target.hidden and target.opening:
+        raise AgentlinkError("that is a subagent, which takes no messages; write to the session that started it")
+    now = time.time()
+    return box.add(
+        id=new_id("q"),
+        kind=kind,
+        text=_checked(text),
+        created_at=now,
+        expires_at=now + (QUESTION_SECONDS if kind == "question" else dispatch.NOTICE_SECONDS),
+        depth=_depth(box, sender),
+        **_address("sender", sender.session, sender.label),
+        **_address("target", target, _label(target)),
+        **fields,
+    )
+
+
+def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
+    """Whether the target is itself waiting, directly or through others, for the asker; the later of them yields."""
+    waits = [
+        other
+        for other in box.unsettled()
+        if other.is_pending and other.route != FORK and other.waiting_until > time.time()
+        if other.created_at < letter.created_at
+    ]
+    reached = {letter.target_id}
+    for _ in waits:
+        reached |= {other.target_id for other in waits if other.sender_id in reached}
+    return letter.sender_id in reached
+
+
+def ask(
+    box: Mailbox, sender: Sender, target: Session, text: str, wait: float, fork: bool, pause: Callable[[float], object]
+) -> Letter:
+    """`pause` sleeps, and returns True if the caller has given up; the outcome is then sent after it."""
+    started = time.time()
+    fields = {"wants_fork": int(fork), "waiting_until": started + wait + 5, "owed": int(bool(sender.session))}
+    id, gave_up, deadlock = _post(box, "question", sender, target, text, **fields).id, False, False
+    while True:
+        dispatch.settle(box, target.id)
+        letter, elapsed = box.get(id), time.time() - started
+        deadlock = letter.is_pending and letter.route != FORK and _is_awaited_by(box, letter)
+        if not letter.is_pending or deadlock or elapsed >= wait:
+            break
+        if gave_up := bool(pause(min(wait - elapsed, 0.03 if elapsed < 2 else 0.2))):
+            break
+    with box.transaction():
+        letter = box.get(id)
+        box.change(letter, waiting_until=0, owed=int(letter.owed and (letter.is_pending or gave_up)))
+    if deadlock and letter.is_pending:
+        letter.detail = "that session is waiting for an answer from you; end your turn, so that you can both answer"
+    return letter
+
+
+def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, reply_to: str = "") -> list[Letter]:
+    ids = [_post(box, "notice", sender, target, text, reply_to=reply_to).id for target in targets]
+    deadline = time.time() + _RECEIPT_SECONDS
+    while True:
+        for target in targets:
+            dispatch.settle(box, target.id)
+        letters = [box.get(id) for id in ids]
+        if time.time() > deadline or not any(letter.state == "queued" and not letter.detail for letter in letters):
+            return letters
+        time.sleep(0.05)
+
+
+def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
+    """Answer a question. A reply to anything else, or a second one, is a notice to whoever wrote."""
+    with box.transaction():
+        letter = box.get(id)
+        if sender.session and not sender.is_(letter.target_agent, letter.target_id):
+            raise AgentlinkError(f"{id} was sent to another session; leave out reply_to and name a session")
+        answers = letter.kind == "question" and letter.state != "answered" and (letter.is_pending or letter.sent_at)
+        if answers:
+            owed = int(bool(letter.sender_id))
+            box.change(letter, state="answered", answer=_checked(text), detail="", owed=owed)
+    if answers:
+        dispatch.settle(box, letter.target_id)
+        return letter
+    writer = directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_seat) if letter.sender_id else None
+    if not writer:
+        raise AgentlinkError(f"{id} came from {letter.sender_label}, which cannot be written to")
+    return tell(box, sender, [writer], text, id)[0]
+
+
+def cancel(box: Mailbox, id: str) -> Letter:
+    dispatch.settle(box, box.get(id).target_id)
+    while (letter := box.get(id)).is_pending:
+        if receipts.withdraw(box, letter, "failed", "it was cancelled", owed=0):
+            return letter
+    raise AgentlinkError(f"{id} is already {letter.state}, so there is nothing to cancel")
+
+
+def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
+    """A ticket's present state. An asker that reads its outcome here is not sent it again."""
+    letter = box.get(id)
+    own = sender.is_(letter.sender_agent, letter.sender_id)
+    if own and not letter.settled:
+        box.change(letter, waiting_until=time.time() + 5)
+    dispatch.settle(box, letter.target_id)
+    with box.transaction():
+        letter = box.get(id)
+        if own:
+            box.change(letter, waiting_until=0, owed=int(letter.owed and letter.is_pending))
+            for late in box.unsettled(letter.sender_id):
+                if late.kind == "answer" and late.reply_to == id and not late.sent_at:
+                    box.change(late, state="delivered", route="recall", detail="")
+    return letter

@@ -1,0 +1,144 @@
+"""Stores a memory that somebody states outright."""
+
+from __future__ import annotations
+
+import time
+
+from .. import config, projects, words
+from ..errors import AgentlinkError, UsageError
+from ..store import database, project
+from . import capture, table, told
+from .record import MAX_CHARACTERS, Memory
+from .tasks import OUTCOME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..store.database import Database
+
+
+_LONGEST_ROLE = 100
+
+
+def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
+    """The stored memory, which is an earlier one if that says the same."""
+    if config.is_excluded(folder, config.load()):
+        raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
+    if not memory.text.replace("\0", "").strip():
+        raise UsageError("the text is empty")
+    if len(memory.text) > MAX_CHARACTERS or len(memory.role) > _LONGEST_ROLE:
+        raise UsageError(f"a memory takes {MAX_CHARACTERS:,} characters and its role {_LONGEST_ROLE}; shorten it")
+    with project.connect(projects.key(folder)) as db, db.transaction():
+        old = table.get(db, replaces) if replaces else None
+        if replaces:
+            _check_replaceable(old, replaces, memory.author)
+        table.note_folder(db, projects.root(folder))
+        same = table.find_duplicate(db, memory)
+        stands = same and not same.replaced_by and same.role.lower() == memory.role.strip().lower()
+        if same and stands and (same.author == "user" or memory.author != "user"):
+            memory = same
+        else:
+            table.insert(db, memory)
+            if same and stands:  # the user has made an agent's words their own
+                table.mark_replaced(db, same, memory.id)
+        if old and old.id != memory.id:
+            table.mark_replaced(db, old, memory.id)
+        if memory.session:
+            told.add(db, (memory.agent, memory.session, ""), [memory.id])
+    return memory
+
+
+def _check_replaceable(old: Memory | None, id: str, author: str) -> None:
+    if not old:
+        raise AgentlinkError(f"this project has no memory {id[:60]}; search for its id. Nothing was stored")
+    if old.replaced_by:
+        raise AgentlinkError(f"{id} was already replaced by {old.replaced_by}; replace that one. Nothing was stored")
+    if old.author == "user" and author != "user":
+        raise AgentlinkError(f"{id} is the user's, and only they can replace it; tell them. Nothing was stored")
+
+
+# Takes a memory's text out of a project's database: the memory, the copies of it, and the index.
+
+GONE = "[forgotten]"
+_SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
+_SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
+_COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"))
+
+
+def passages(memory: Memory) -> list[str]:
+    """Its text as other records may quote it."""
+    task, _, outcome = memory.text.partition(OUTCOME)
+    outcome = outcome.partition("\n")[0]
+    parts = [memory.text, task, outcome if len(outcome) >= _SHORTEST_OUTCOME else ""]
+    return list(dict.fromkeys(" ".join(part.split()).rstrip("…") for part in parts if part.strip(" …")))
+
+
+def _without(text: str, passage: str) -> str:
+    """Also finds a copy that was cut short, or that differs in its spacing."""
+    start = passage[:_SHORTEST_QUOTE]
+    if len(passage) < _SHORTEST_QUOTE // 2:
+        return GONE if text == passage else text
+    for spaced in ("\n".join(" ".join(line.split()) for line in text.split("\n")), " ".join(text.split())):
+        scrubbed, at = spaced.replace(passage, GONE), 0
+        while (at := scrubbed.find(start, at)) >= 0:
+            end = scrubbed.find("…", at)
+            if end > 0 and passage.startswith(scrubbed[at:end]):
+                scrubbed = scrubbed[:at] + GONE + scrubbed[end + 1 :]
+            at += 1
+        if scrubbed != spaced:
+            return scrubbed
+    return text
+
+
+def _plain(text: str) -> str:
+    """As a decision is worded, which its task may not be."""
+    return text.replace("’", "'").replace("**", "")
+
+
+def _scrubbed(text: str, quoted: list[str]) -> str:
+    clean = plain = _plain(text)
+    for passage in quoted:
+        clean = _without(clean, _plain(passage))
+    return text if clean == plain else clean
+
+
+def _bury(db: Database, memory: Memory) -> None:
+    for digest in filter(None, (table.digest(memory.text), memory.source)):
+        db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", digest)
+
+
+def forget(db: Database, memory: Memory) -> None:
+    """Inside the caller's transaction. What it had replaced stays replaced."""
+    quoted = passages(memory)
+    _bury(db, memory)
+    table.remove(db, memory)
+    changed = [memory]
+    for other in table.select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')"):
+        is_own = other.kind == "decision" and other.session == memory.session
+        is_part = is_own and _plain(other.text) in _plain(memory.text)
+        if (text := "" if is_part else _scrubbed(other.text, quoted)) != other.text:
+            _bury(db, other)  # or else `learn` would write it out again
+            table.remove(db, other)
+            other.text = text
+            changed.append(other)
+            if words.telling(text.replace(GONE, "")):
+                table.insert(db, other)
+    for origin in changed:
+        if summary := table.from_source(db, capture.summary_source(origin)):
+            table.remove(db, summary)
+            capture.summarise(db, origin)
+    for name, column in _COPIES:
+        for (text,) in db.rows(f"SELECT DISTINCT {column} FROM {name}"):
+            if (clean := _scrubbed(text, quoted)) != text:
+                db.run(f"UPDATE {name} SET {column} = ? WHERE {column} = ?", clean, text)
+    table.INDEX.purge(db)
+
+
+def forget_all(db: Database) -> int:
+    """Empty every table but the tombstones. Returns how many memories there were."""
+    count = int(db.rows("SELECT count(*) FROM memories")[0][0])
+    for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_"):
+            db.run(f"DELETE FROM {name}")
+    database.put_state(db, table.FORGOTTEN_BEFORE, time.time())
+    table.INDEX.purge(db)
+    return count

@@ -1,0 +1,156 @@
+"""Moves outputs from the spool into the store, treating all of it as untrusted."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from .. import config, log, paths, projects, system
+from ..agents import jsonl
+from ..errors import AgentlinkError
+from ..files import as_object, as_text
+from ..records import is_id
+from . import spool, table
+from .output import Output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_HEADER_BYTES = 8 * 2**20
+_ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about to show the file
+
+
+class _Folder:
+    """Works through a descriptor, so that the folder cannot be swapped for a link halfway."""
+
+    def __init__(self, descriptor: int, largest: int) -> None:
+        self._descriptor, self._largest = descriptor, largest
+
+    def names(self) -> list[str]:
+        return sorted(os.listdir(self._descriptor))
+
+    def read(self, name: str) -> bytes | None:
+        """None while somebody is writing it. Empty unless it is a plain file of ours, of a size that we take."""
+        try:
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
+        except OSError:
+            return b""
+        try:
+            status = os.fstat(descriptor)
+            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and status.st_uid == os.getuid()):
+                return b""
+            if not system.try_lock(descriptor, shared=True):
+                return None
+            if status.st_size > self._largest:
+                return b""
+            with open(descriptor, "rb", closefd=False) as file:
+                return file.read(status.st_size)
+        finally:
+            os.close(descriptor)
+
+    def age(self, name: str) -> float:
+        try:
+            return time.time() - os.stat(name, dir_fd=self._descriptor, follow_symlinks=False).st_mtime
+        except OSError:
+            return float("inf")
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            try:
+                os.unlink(name, dir_fd=self._descriptor)
+            except OSError:
+                pass
+
+
+def _folders(settings: dict[str, Any]) -> Iterator[_Folder]:
+    for path in spool.folders():
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            yield _Folder(descriptor, table.largest(settings) + _HEADER_BYTES)
+        finally:
+            os.close(descriptor)
+
+
+def _output(header: dict[str, Any], body: bytes) -> Output:
+    def text(name: str, length: int = 200) -> str:
+        return as_text(header.get(name))[:length].encode(errors="replace").decode().replace("\0", "")
+
+    def number(name: str, most: int) -> int:
+        return min(max(header[name], 0), most) if type(header.get(name)) is int else 0
+
+    cwd = text("cwd", 4096)
+    output = Output(text("command", 200_000), cwd if os.path.isabs(cwd) else "/", text("agent"), text("session"))
+    output.body, output.rule, output.git_commit = body, text("rule"), text("git_commit", 64)
+    output.exit_code = None if header.get("exit_code") is None else number("exit_code", 255)
+    output.unfiltered, output.shown = number("unfiltered", len(body)), number("shown", len(body))
+    output.is_part, output.check = header.get("is_part") is True, as_object(header.get("check"))
+    if isinstance(header.get("created_at"), float) and 0 < header["created_at"] < output.created_at:
+        output.created_at = header["created_at"]
+    return output
+
+
+def _entry(folder: _Folder, id: str) -> Output | None:
+    data = folder.read(f"{id}.entry") if is_id(id, "o") else None
+    if not data:
+        return None
+    line, _, body = data.partition(b"\n")
+    output = _output(jsonl.parse(line[:_HEADER_BYTES]), body)
+    output.id = id
+    return output
+
+
+def peek(id: str, settings: dict[str, Any]) -> Output | None:
+    """An output that is still in the spool, not yet masked."""
+    return next(filter(None, [_entry(folder, id) for folder in _folders(settings)]), None)
+
+
+def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, bytes] | None:
+    """Empty the spool. If the tap of `ended_call` was killed, return its output and the part that nobody saw."""
+    unseen = None
+    for folder in _folders(settings):
+        for name in folder.names():
+            stem, _, kind = name.rpartition(".")
+            if kind == "entry":
+                _keep(_entry(folder, stem), settings)
+                folder.remove(name)
+            elif kind == "out" and (stem == ended_call or folder.age(name) > _ABANDONED_SECONDS):
+                rescued = _rescue(folder, stem, settings)
+                unseen = rescued if stem == ended_call else unseen
+            elif kind != "recall" and min(folder.age(name), folder.age(f"{stem}.out")) > _ABANDONED_SECONDS:
+                folder.remove(name)
+        for name in (name for name in folder.names() if name.endswith(".recall")):
+            folder.remove(name)
+            _count_recall(*name.split(".")[:2])
+    return unseen
+
+
+def _keep(output: Output | None, settings: dict[str, Any]) -> None:
+    if output and not config.is_excluded(output.cwd, settings) and len(output.body) <= table.largest(settings):
+        try:
+            table.save(output, settings)
+        except MemoryError as error:  # left in the spool, it would stop every later hook at this place
+            log.trouble("spool", error)
+
+
+def _rescue(folder: _Folder, call: str, settings: dict[str, Any]) -> tuple[Output, bytes] | None:
+    body = folder.read(f"{call}.out")
+    if body is None:
+        return None
+    output = _output(jsonl.parse(folder.read(f"{call}.json") or b""), body)
+    output.rule, output.git_commit, output.unfiltered = "interrupted", projects.commit(output.cwd), output.shown
+    if body:
+        _keep(output, settings)
+    folder.remove(f"{call}.out", f"{call}.json", f"{call}.rc")
+    return (output, body[output.shown :]) if body[output.shown :].strip() else None
+
+
+def _count_recall(id: str, size: str) -> None:
+    try:
+        found = table.load(id, paths.current_folder()) if size.isascii() and size.isdigit() else None
+    except AgentlinkError:  # pruned since
+        return
+    if found:
+        table.count_recall(found[0], id, min(int(size), 2 * len(found[1].body)))

@@ -1,0 +1,100 @@
+"""Filters a running command's output from a pipe, without hiding a slow command's progress."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+
+from .. import files
+from . import cut
+from .output import LARGEST_BYTES, Output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_HOLD_SECONDS = 3.5  # a server's first line, or a slow build's latest, is shown after this long
+_SMALL_PART = 2000  # bytes that are not worth an id of their own
+_PIPE_BYTES = 2**20
+
+
+class Stream:
+    """Reads `source` and writes to stdout. `copy` gets every byte read, and `on_shown` how many are dealt with."""
+
+    def __init__(
+        self,
+        output: Output,
+        source: int,
+        unfiltered: Callable[[int], int],
+        copy: Callable[[bytes], None] = lambda data: None,
+        on_shown: Callable[[int], None] = lambda count: None,
+        earlier: cut.Earlier | None = None,
+    ) -> None:
+        self._output, self._source, self._unfiltered = output, source, unfiltered
+        self._copy, self._on_shown, self._earlier = copy, on_shown, earlier
+        self._body = bytearray()
+        self._shown = 0
+        self._held_since = 0.0
+        self._overflowed = False
+        self._open = True
+
+    def follow(self, exit_code: Callable[[], int | None], ends_with_pipe: bool) -> int | None:
+        """Until the command itself has ended: a child that it left behind may keep the pipe open for ever."""
+        while (code := exit_code()) is None:
+            if self._open:
+                self._read(0.05)
+            elif ends_with_pipe:
+                break
+            else:
+                time.sleep(0.005)
+            if self._held_since and time.monotonic() - self._held_since > _HOLD_SECONDS:
+                self._show_part()
+        drained = 0
+        while self._open and drained < _PIPE_BYTES and (count := self._read(0.02)):
+            drained += count
+        self._finish(code)
+        return code
+
+    def _read(self, seconds: float) -> int:
+        if not select.select([self._source], [], [], seconds)[0]:
+            return 0
+        data = os.read(self._source, _PIPE_BYTES)
+        self._open = bool(data)
+        if self._overflowed:
+            files.write_all(1, data)
+            return len(data)
+        self._body += data
+        self._copy(data)
+        if data and not self._held_since:
+            self._held_since = time.monotonic()
+        if len(self._body) > LARGEST_BYTES:  # from here on it is passed through
+            self._show(None)
+            self._body, self._overflowed = bytearray(), True
+        return len(data)
+
+    def _show(self, short: bytes | None) -> None:
+        files.write_all(1, memoryview(self._body)[self._shown :] if short is None else short)
+        self._shown, self._held_since = len(self._body), 0
+        self._on_shown(self._shown)
+
+    def _show_part(self) -> None:
+        whole, before = self._output, self._shown
+        part = Output(whole.command, whole.cwd, whole.agent, whole.session)
+        part.body, part.is_part = bytes(memoryview(self._body)[before:]), True
+
+        def unfiltered(size: int) -> int:
+            return self._unfiltered(before + size) - self._unfiltered(before)
+
+        self._show(cut.cut(part, unfiltered).text if len(part.body) > _SMALL_PART else None)
+
+    def _finish(self, code: int | None) -> None:
+        if not self._overflowed:
+            self._output.body, self._output.exit_code = bytes(self._body), code
+            self._output.created_at = time.time()
+            self._show(cut.cut(self._output, self._unfiltered, self._shown, self._earlier).text)
+        if self._open:
+            # Somebody must go on reading, or the child that was left behind would die at its next line.
+            os.posix_spawn(
+                "/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, self._source, 0)], setsigmask=()
+            )

@@ -1,0 +1,207 @@
+"""Stored outputs, in their project's database."""
+
+from __future__ import annotations
+
+import time
+
+from .. import config, projects
+from ..errors import AgentlinkError, StoreError
+from ..files import as_text
+from ..redact import mask, mask_bytes
+from ..store import project
+from ..store.database import Database
+from ..store.fulltext import Index
+from . import checks
+from .output import LARGEST_BYTES, Output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+SCOPE = "outputs"
+_INDEXED_BYTES = 256 * 1024
+_INDEXED_LINE = 2000
+_VARYING = b"0123456789abcdef"  # without these, lines that differ only in times, counts and ids are alike
+_COLUMNS = ("id", "created_at", "command", "exit_code", "cwd", "git_commit", "agent", "session", "rule")
+
+
+def largest(settings: dict[str, Any]) -> int:
+    return int(min(settings["outputs_max_mb"] * 1e6, LARGEST_BYTES))
+
+
+def _text_to_index(body: bytes) -> str:
+    """All of a small output. Of a large one its distinct lines or, if those are too many, one of each shape."""
+    if len(body) > _INDEXED_BYTES:
+        lines = body.split(b"\n")
+        distinct = list(dict.fromkeys(lines)) if len(set(lines[:20_000])) < 10_000 else lines
+        if sum(map(len, distinct)) > _INDEXED_BYTES:
+            distinct = list(dict(zip(body.translate(None, _VARYING).split(b"\n"), lines)).values())
+        body = b"\n".join(line[:_INDEXED_LINE] for line in distinct)
+        if len(body) > 2 * _INDEXED_BYTES:  # search reads the stored text itself for what the index lacks
+            body = body[:_INDEXED_BYTES] + b"\n" + body[-_INDEXED_BYTES:]
+    if b"\x1b[" in body:  # a colour code would become part of the word behind it
+        first, *coloured = body.split(b"\x1b[")
+        body = first + b"".join(piece.lstrip(b"0123456789;?")[1:] for piece in coloured)
+    return body.decode(errors="replace").replace("\0", " ")
+
+
+def check_size(output: Output, settings: dict[str, Any]) -> None:
+    if len(output.body) > LARGEST_BYTES:
+        raise StoreError(f"it is over {LARGEST_BYTES // 2**20} MiB; write it to a file and filter a part")
+    if len(output.body) > largest(settings):
+        raise StoreError("it is larger than the setting outputs_max_mb allows")
+
+
+def save(output: Output, settings: dict[str, Any]) -> None:
+    check_size(output, settings)
+    body, command = mask_bytes(output.body), mask(output.command)
+    values = {name: getattr(output, name) for name in (*_COLUMNS, "unfiltered", "shown")}
+    values.update(command=command, cwd=output.cwd.encode(errors="replace").decode(), size=len(body))
+    text = "" if output.is_part else _text_to_index(body)
+    with project.connect(projects.key(output.cwd)) as db, db.transaction():
+        insert = f"INSERT OR IGNORE INTO outputs ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        added = db.run(insert, *values.values())
+        if added.rowcount:  # else two processes collected the same spooled output
+            db.run("INSERT INTO output_bodies VALUES (?, ?)", added.lastrowid, body)
+            if not output.is_part:
+                add_knowledge(db, output.id, SCOPE, output.created_at, command, text)
+            if output.check and not config.is_excluded(as_text(output.check.get("folder")).replace("\0", ""), settings):
+                checks.save(db, output)
+            _prune(db, settings, keep=output.id)
+
+
+def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
+    """Drop the oldest texts. Their figures stay, for `stats`."""
+    oldest = time.time() - settings["outputs_max_days"] * 86400
+    excess = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0] - settings["outputs_max_mb"] * 1e6
+    doomed = []
+    kept = db.run("SELECT number, id, created_at, size FROM outputs WHERE pruned = 0 ORDER BY created_at")
+    for number, id, created_at, size in kept:
+        if excess <= 0 and created_at >= oldest:
+            break
+        if id != keep:
+            doomed.append((number, id))
+            excess -= size
+    kept.close()
+    for number, id in doomed:
+        db.run("DELETE FROM output_bodies WHERE number = ?", number)
+        db.run("UPDATE outputs SET pruned = 1, command = '', cwd = '' WHERE number = ?", number)
+        remove_knowledge(db, id)
+        checks.remove(db, id)
+
+
+def prune(key: str, settings: dict[str, Any]) -> None:
+    with project.connect(key) as db, db.transaction():
+        _prune(db, settings)
+
+
+def described(db: Database, id: str) -> Output | None:
+    """Without its body."""
+    for row in db.rows(f"SELECT {', '.join(_COLUMNS)} FROM outputs WHERE id = ?", id):
+        output = Output("", "")
+        output.__dict__.update(zip(_COLUMNS, row))
+        return output
+    return None
+
+
+def load(id: str, here: str) -> tuple[str, Output] | None:
+    """The output and its project's key. The project of the folder `here` is tried first."""
+    trouble = None
+    for key in dict.fromkeys([projects.key(here), *project.keys()]):
+        try:
+            with project.connect(key, write=False) as db:
+                output = described(db, id)
+                bodies = db.rows("SELECT body FROM output_bodies JOIN outputs USING (number) WHERE id = ?", id)
+        except StoreError as error:  # another project's database may still have it
+            trouble = error
+            continue
+        if output and not bodies:
+            raise AgentlinkError(
+                f"{id} has been pruned (settings: outputs_max_days, outputs_max_mb); run the command again"
+            )
+        if output:
+            output.body = bodies[0][0]
+            return key, output
+    if trouble:
+        raise trouble
+    return None
+
+
+def count_recall(key: str, id: str, size: int) -> None:
+    with project.connect(key) as db:
+        db.run("UPDATE outputs SET recalled = recalled + ? WHERE id = ?", size, id)
+
+
+def totals(key: str) -> list[tuple[str, int, int, int, int]]:
+    """For each rule: the outputs, and the bytes unfiltered, shown and recalled."""
+    with project.connect(key, write=False) as db:
+        return db.rows("SELECT rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule")
+
+
+def latest_cuts(key: str, agent: str, before: float) -> list[tuple[float, str, str]]:
+    """The time, id and session of a few outputs that were cut for this client."""
+    cuts = "SELECT created_at, id, session FROM outputs WHERE agent = ? AND shown < unfiltered AND created_at < ?"
+    with project.connect(key, write=False) as db:
+        return db.rows(cuts + " ORDER BY number DESC LIMIT 5", agent, before)
+
+
+# Takes forgotten text out of a project's stored outputs, where it stands word for word.
+
+_SHORTEST = 12  # a shorter text could be any program's own words
+
+
+def forget_text(db: Database, texts: list[str], mark: str) -> None:
+    """Inside the caller's transaction."""
+    is_indexed = False
+    for text in (text for text in texts if len(text) >= _SHORTEST):
+        for (number,) in db.rows("SELECT number FROM output_bodies WHERE instr(body, ?)", text.encode()):
+            body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
+            db.run(
+                "UPDATE output_bodies SET body = ? WHERE number = ?", body.replace(text.encode(), mark.encode()), number
+            )
+        for table, column in (
+            ("outputs", "command"),
+            ("failures", "error"),
+            ("knowledge", "title"),
+            ("knowledge", "text"),
+        ):
+            update = f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)"
+            is_indexed |= bool(db.run(update, text, mark).rowcount) and table == "knowledge"
+    if is_indexed:
+        purge_knowledge(db)
+
+
+# The searchable lines of a project's stored outputs.
+
+_INDEX = Index("knowledge", "title", "text")
+
+
+def add_knowledge(db: Database, id: str, scope: str, created_at: float, title: str, text: str) -> None:
+    insert = "INSERT INTO knowledge (id, scope, created_at, title, text) VALUES (?, ?, ?, ?, ?)"
+    _INDEX.add(db, db.run(insert, id, scope, created_at, title, text).lastrowid or 0)
+
+
+def remove_knowledge(db: Database, id: str) -> None:
+    for (number,) in db.rows("SELECT number FROM knowledge WHERE id = ?", id):
+        _INDEX.remove(db, number)
+        db.run("DELETE FROM knowledge WHERE number = ?", number)
+
+
+def purge_knowledge(db: Database) -> None:
+    _INDEX.purge(db)
+
+
+def find_knowledge(
+    db: Database, query: str, scope: str, limit: int, *, every_word: bool
+) -> list[tuple[str, float, float, str]]:
+    """The best entries as (id, score, time, text); a lower score is better."""
+    words = [word for word in query.replace("\0", " ").split() if any(c.isalnum() for c in word)]
+    hits, values = _INDEX.hits(db, words, every_word=every_word)
+    best = db.rows(
+        f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
+            WHERE scope = ? ORDER BY score DESC, number DESC LIMIT ?""",
+        *(*values, scope, limit),
+    )
+    entry = "SELECT id, ?, created_at, text FROM knowledge WHERE number = ?"
+    return [row for number, score in best for row in db.rows(entry, score, number)]

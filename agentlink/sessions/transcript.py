@@ -1,0 +1,81 @@
+"""Reads what was said in a session, from its end."""
+
+from __future__ import annotations
+
+from .. import agents, envelope
+from ..errors import AgentlinkError
+from ..forgotten import Tombstones
+from ..records import Damage, Message, Session
+from ..redact import mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ..records import Entry
+
+
+class Excerpt:
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.has_earlier = False
+        self.damage = Damage()
+
+
+def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
+    """Not masked yet."""
+    catalogue = agents.transcripts(session.agent)
+    try:
+        for message in catalogue.newest_first(session, damage, actions, start) if session.path else ():
+            if message.role == "user" and (opened := envelope.unwrap(message.text)):
+                message.peer, message.text = opened
+            yield message
+    except OSError as error:
+        raise AgentlinkError(f"cannot read {session.path}: {error.strerror or error}") from None
+
+
+def read(session: Session, last: int, *, before: int | None = None, actions: bool = False) -> Excerpt:
+    """The `last` messages (0: all) whose position is below `before`, oldest first, with secrets masked."""
+    excerpt, count = Excerpt(), 0
+    for message in newest_first(session, excerpt.damage, actions):
+        if before is not None and message.position >= before:
+            continue
+        if last and count == last:
+            excerpt.has_earlier = True
+            break
+        count += not message.action
+        message.text = mask(message.text)
+        excerpt.messages.append(message)
+    excerpt.messages.reverse()
+    return excerpt
+
+
+def last_prompt_time(session: Session, not_before: str) -> str:
+    """When the session's user last spoke, as an ISO time; `not_before` if that was longer ago."""
+    for message in newest_first(session, Damage(), False):
+        if message.at < not_before:
+            break
+        if message.role == "user" and not message.peer:
+            return message.at
+    return not_before
+
+
+# A session's title, folder and branch, fit to be shown.
+
+_TITLE_LENGTH = 200
+
+
+def clip(text: str, forgotten: Tombstones | None = None) -> str:
+    """Masked before it is cut, or the cut could leave part of a secret that no pattern knows."""
+    text = mask(text[: _TITLE_LENGTH * 40])
+    text = forgotten.scrub(text) if forgotten else text
+    return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
+
+
+def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
+    """What the live client said about the session wins over its transcript."""
+    cwd, headless = session.cwd, session.headless
+    agents.transcripts(session.agent).summarise(session)
+    session.title, session.opening = session.title and clip(session.title, forgotten), clip(session.opening, forgotten)
+    if session.state != "closed":
+        session.cwd, session.headless = cwd or session.cwd, headless
