@@ -1,10 +1,22 @@
-"""Small pieces of text that several results use."""
+"""Clips, counts, lists and dates the small pieces of text that results are made of."""
 
 from __future__ import annotations
 
 import time
 
 from . import envelope
+
+_MOST = 3
+_LONGEST = 110
+
+
+def clip(text: str, most: int) -> str:
+    """Return `text` on one line of at most `most` characters. A cut falls between words and is marked."""
+    line = " ".join(text[: most * 4].split())
+    if len(line) <= most and not text[most * 4 :].strip():
+        return line
+    start = line[: most - 1]
+    return (start.rpartition(" ")[0] if " " in start[-20:] else start) + "…"
 
 
 def count(number: int, noun: str) -> str:
@@ -19,19 +31,8 @@ def ago(seconds: float) -> str:
     return "just now"
 
 
-def one_line(text: str, length: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-# Puts names that came from a command's output into a note of ours.
-
-_MOST = 3
-_LONGEST = 110
-
-
 def shown(text: str, longest: int = _LONGEST) -> str:
-    """On one line, short, and unable to pass for the start of another note or for a client's own tag."""
+    """Return a name from a command's output in a form that cannot pass for a note of ours or a client's tag."""
     if len(text) > longest:  # a test's name begins with its file and ends with its case
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     line = "".join(character if character.isprintable() else " " for character in text)

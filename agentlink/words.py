@@ -94,12 +94,3 @@ def is_like_any(words: set[str], others: list[set[str]]) -> bool:
                 if not any(word in _NEGATIONS or word.isdigit() for word in words ^ other):
                     return True
     return False
-
-
-def clip(text: str, most: int) -> str:
-    """On one line, and cut at a word if it is longer than `most`."""
-    line = " ".join(text[: most * 4].split())
-    if len(line) <= most and not text[most * 4 :].strip():
-        return line
-    start = line[: most - 1]
-    return (start.rpartition(" ")[0] if " " in start[-20:] else start) + "…"

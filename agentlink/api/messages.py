@@ -12,7 +12,7 @@ from ..mail.mailbox import Letter
 from ..mail.sender import Sender
 from ..records import Session
 from ..sessions.directory import Directory
-from ..text import ago, one_line
+from ..text import ago, clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _target_name(letter: Letter) -> str:
 
 
 def answer_heading(letter: Letter) -> str:
-    source = one_line(letter.target_label, 200)
+    source = clip(letter.target_label, 200)
     if letter.route == FORK:
         notes = [letter.detail, f"the fork used {letter.tokens:,} tokens", "the session itself has not seen this"]
         source = f"a read-only fork of {source} ({'; '.join(filter(None, notes))})"
@@ -145,4 +145,4 @@ def _next_step(letter: Letter, recall: str) -> str:
 def pending_row(letter: Letter) -> str:
     detail = f" ({letter.detail})" if letter.detail else ""
     about = f"{letter.kind} to {letter.target_agent}:{letter.target_id}, {ago(letter.created_at)}"
-    return f'{letter.id}  {letter.state}  {about}: "{one_line(letter.text, 60)}"{detail}'
+    return f'{letter.id}  {letter.state}  {about}: "{clip(letter.text, 60)}"{detail}'

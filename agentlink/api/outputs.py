@@ -6,7 +6,7 @@ from .. import projects
 from ..outputs import table
 from ..outputs.output import Output
 from ..store import project
-from ..text import ago, count, one_line
+from ..text import ago, clip, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def describe(output: Output) -> str:
     ending = "unfinished" if output.exit_code is None else f"exit {output.exit_code}"
     commit = f", at {output.git_commit[:10]}" if output.git_commit else ""
     session = f", {output.agent}:{output.session}" if output.session else ""
-    return f"{output.id}  `{one_line(output.command, 120)}` ({ending}, {ago(output.created_at)}{commit}{session})"
+    return f"{output.id}  `{clip(output.command, 120)}` ({ending}, {ago(output.created_at)}{commit}{session})"
 
 
 def page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:
@@ -70,6 +70,6 @@ def savings_text(rows: list[dict[str, Any]]) -> str:
     lines = [f"{'command':28}" + "".join(f"{name:>12}" for name in columns)]
     for row in [*rows, total]:
         share = f"{row['saved'] / row['unfiltered']:7.0%}" if row["unfiltered"] else ""
-        lines.append(f"{one_line(row['command'], 27):28}" + "".join(f"{row[name]:12,}" for name in columns) + share)
+        lines.append(f"{clip(row['command'], 27):28}" + "".join(f"{row[name]:12,}" for name in columns) + share)
     tokens = count(total["saved"] // _BYTES_PER_TOKEN, "token")
     return "\n".join([*lines, f"In bytes, against what the client would have shown. The saving is about {tokens}."])

@@ -10,7 +10,7 @@ from ..sessions import transcript
 from ..sessions.directory import Directory, caption, find
 from ..team import board
 from ..team.board import Entry
-from ..text import ago, count, one_line
+from ..text import ago, clip, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,10 +54,8 @@ def row(session: Session, caller: Session | None) -> str:
     notes = ["you"] if caller and (caller.agent, caller.id) == (session.agent, session.id) else []
     notes += ["headless"] * session.headless + ["archived"] * session.archived + ["interrupted"] * session.paused
     state = session.state + (f" ({', '.join(notes)})" if notes else "")
-    place = one_line(session.cwd or "folder unknown", 160) + (
-        f" [{one_line(session.branch, 60)}]" if session.branch else ""
-    )
-    title = one_line(caption(session), 70)
+    place = clip(session.cwd or "folder unknown", 160) + (f" [{clip(session.branch, 60)}]" if session.branch else "")
+    title = clip(caption(session), 70)
     return f'{session.agent}:{session.short_id}  {state}  "{title}"  {place}  {ago(session.updated_at)}'
 
 
@@ -103,13 +101,13 @@ class Transcript:
 
     def _message(self, message: Message, offset: int, size: int) -> str:
         if message.action:
-            return f"  {message.action}{' (failed)' * message.failed}: {one_line(message.text, 200)}"
+            return f"  {message.action}{' (failed)' * message.failed}: {clip(message.text, 200)}"
         text = _clipped(message.text[offset:], size) if size else message.text
         end = offset + len(text)
         if end < len(message.text):
             rest = f"{self._call(message.position + 1)}, last_n=1, offset={end})"
             text += f"\n[{count(len(message.text) - end, 'more character')}: {rest}]"
-        who = f"peer: {one_line(message.peer, 120)}" if message.peer else message.role
+        who = f"peer: {clip(message.peer, 120)}" if message.peer else message.role
         return envelope.defuse(f"[{who}] {text}")
 
 
@@ -157,8 +155,8 @@ def board_for_model(listing: Listing, folder: str, caller: Session | None) -> st
     lines = []
     for entry in board.entries(folder, listing.sessions):
         more = len(entry.files) - _FILES_FOR_MODEL
-        files = one_line(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
-        details = {"task": one_line(entry.task, 160), "files": files, "check": one_line(check(entry), 160)}
+        files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
+        details = {"task": clip(entry.task, 160), "files": files, "check": clip(check(entry), 160)}
         details["unread messages"] = str(entry.unread or "")
         lines.append(row(entry.session, caller))
         lines += [f"  {name}: {value}" for name, value in details.items() if value and len(lines) < 100]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import envelope, words
 from ..records import iso_time, session_name
+from ..text import clip
 from . import ranking, table, tasks
 from .ranking import Ranked
 from .tasks import CLOSING, OPENING
@@ -38,12 +39,12 @@ def _origin(memory: Memory) -> list[str]:
     if memory.kind == "summary":
         return [session_name(memory.agent, memory.session)]
     by = {"user": "saved by the user", "import": "imported"}.get(memory.author, memory.agent)
-    return [memory.kind, *filter(None, [words.clip(memory.role, 30), by])]
+    return [memory.kind, *filter(None, [clip(memory.role, 30), by])]
 
 
 def _files(memory: Memory) -> str:
     more = len(memory.files) - _FILES_NAMED
-    named = ", ".join(words.clip(path, 80) for path in memory.files[:_FILES_NAMED])
+    named = ", ".join(clip(path, 80) for path in memory.files[:_FILES_NAMED])
     return f"\n  Files: {named}" + (f" and {more} more" if more > 0 else "") if named else ""
 
 
@@ -80,15 +81,15 @@ class Block:
 
     def add_rule(self, heading: str, item: Ranked) -> bool:
         """Whole or not at all: half a rule may say something else."""
-        scope = [f"for {words.clip(item.memory.role, 30)}"] if item.memory.role else []
+        scope = [f"for {clip(item.memory.role, 30)}"] if item.memory.role else []
         return self._add(heading, item, scope, " ".join(item.memory.text.split()))
 
     def add_full(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
         first, *rest = self.marks.text_of(memory).split("\n", 2 if memory.kind == "summary" else 1)
-        text = words.clip(first, _FULL_CHARACTERS)
+        text = clip(first, _FULL_CHARACTERS)
         for part in filter(str.strip, rest):
-            text += "\n  " + words.clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
+            text += "\n  " + clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
         return self._is_new(item) and self._add(
             heading, item, _origin(memory) + self.marks.of(memory), text + _files(memory)
         )
@@ -96,7 +97,7 @@ class Block:
     def add_brief(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
         kind = [memory.kind] if memory.kind not in ("task", "commit") else []
-        line = words.clip(self.marks.text_of(memory), _BRIEF_CHARACTERS)
+        line = clip(self.marks.text_of(memory), _BRIEF_CHARACTERS)
         return self._is_new(item) and self._add(heading, item, kind + self.marks.of(memory), line)
 
     def _is_new(self, item: Ranked) -> bool:

@@ -6,8 +6,9 @@ both have seen is stored once.
 
 from __future__ import annotations
 
-from .. import startup, words
+from .. import startup
 from ..redact import mask
+from ..text import clip
 from . import decisions, table, tasks
 from .record import Memory
 from .tasks import OUTCOME, READ_CHARACTERS
@@ -33,7 +34,7 @@ def record(db: Database, origin: Memory, task: str, answer: str, actor: str = ""
     The same task again in one session, as after "continue", revises the first. A subagent, named by `actor`, has
     one task, whose wording may be known only after its outcome.
     """
-    outcome = words.clip(mask(_without_code(answer[:READ_CHARACTERS])), _OUTCOME_CHARACTERS)
+    outcome = clip(mask(_without_code(answer[:READ_CHARACTERS])), _OUTCOME_CHARACTERS)
     memory = origin.sibling("task", task)
     memory.source = _source(origin, f"subagent {actor}" if actor else f"task {task}")
     if earlier := table.from_source(db, memory.source):
@@ -91,8 +92,8 @@ def summarise(db: Database, origin: Memory) -> Memory | None:
             table.remove(db, stale)
         return None
     task, _, outcome = done[-1].text.partition(OUTCOME)
-    text = words.clip(task, 160) + (f"{OUTCOME}{words.clip(outcome, 360)}" if outcome else "")
-    if before := [words.clip(memory.headline, 80).rstrip(".") for memory in done[-_TASKS_SUMMARISED:-1]]:
+    text = clip(task, 160) + (f"{OUTCOME}{clip(outcome, 360)}" if outcome else "")
+    if before := [clip(memory.headline, 80).rstrip(".") for memory in done[-_TASKS_SUMMARISED:-1]]:
         more = len(done) - len(before) - 1
         text += "\nBefore that: " + "; ".join(reversed(before)) + (f"; {more} more" if more else "")
     summary = done[-1].sibling("summary", text)

@@ -6,9 +6,10 @@ from __future__ import annotations
 
 import os
 
-from .. import projects, startup, words
+from .. import projects, startup
 from ..errors import AgentlinkError
 from ..store import database
+from ..text import clip
 from . import edits
 
 TYPE_CHECKING = False
@@ -47,7 +48,7 @@ class Marks:
         if not memory.branch:
             return ["unmerged, in another worktree"] if self._is_elsewhere(memory) else ["files gone"] * is_gone
         if memory.branch != self._branch:
-            name = f"branch {words.clip(memory.branch, 40)}"
+            name = f"branch {clip(memory.branch, 40)}"
             # The main branch moves on all day, and nearly all of its work is here all the same.
             is_trunk = memory.branch in projects.TRUNKS
             lacking = set() if is_trunk and not is_gone else self._lacks(memory.branch)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import envelope, words
 from ..redact import mask
+from ..text import clip
 
 OPENING = "[agentlink memory]"
 CLOSING = "[end of agentlink memory]"
@@ -41,7 +42,7 @@ def of(prompt: str) -> str:
     prompt = own_words(prompt)
     if _is_chatter(prompt) or envelope.is_wrapped(prompt):
         return ""
-    return words.clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
+    return clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
 
 
 # The role of an agent that has none of its own, from the paths that it works on.

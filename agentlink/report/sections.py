@@ -11,7 +11,7 @@ from .. import agents
 from ..memory.record import Memory
 from ..records import iso_time
 from ..store.database import Database
-from ..text import count, one_line
+from ..text import clip, count
 from .markup import Html, local, moment, percent, tag
 from .stories import MOST_SESSIONS, Chronicle, Exchange, Step, Story
 
@@ -91,7 +91,7 @@ def _lane(story: Story, steps: list[Step], axis: _Axis) -> Html:
 
 
 def _tip(step: Step) -> str:
-    return f"{local(step.at, '%H:%M')} {step.kind}: {one_line(step.text or ', '.join(step.files), 200)}"
+    return f"{local(step.at, '%H:%M')} {step.kind}: {clip(step.text or ', '.join(step.files), 200)}"
 
 
 def _arrow(exchange: Exchange, lanes: list[Story], axis: _Axis) -> str:
@@ -102,17 +102,17 @@ def _arrow(exchange: Exchange, lanes: list[Story], axis: _Axis) -> str:
         return ""
     start, end = (known[0] - 0.6 if end is None else end for end in ends)
     place = f"{axis.left(exchange.letter.created_at)};--top:{min(start, end):.1f};--lanes:{abs(end - start):.1f}"
-    return tag(f"div.arrow.{'down' if end > start else 'up'}", style=place, title=one_line(exchange.text, 200))
+    return tag(f"div.arrow.{'down' if end > start else 'up'}", style=place, title=clip(exchange.text, 200))
 
 
 def _message(exchange: Exchange) -> Html:
     letter = exchange.letter
-    sides = (tag("bdi", one_line(name, 70)) for name in (exchange.sender_name, exchange.target_name))
+    sides = (tag("bdi", clip(name, 70)) for name in (exchange.sender_name, exchange.target_name))
     heading = tag(
         "p.quiet", next(sides), " → ", next(sides), f" · {letter.kind}, {letter.state} · ", tag("code", letter.id)
     )
-    answer = tag("p.answer", one_line(exchange.answer, 600)) if exchange.answer else ""
-    body = tag("div", heading, tag("p", one_line(exchange.text, 600)), answer)
+    answer = tag("p.answer", clip(exchange.answer, 600)) if exchange.answer else ""
+    body = tag("div", heading, tag("p", clip(exchange.text, 600)), answer)
     return tag("li", tag("time", local(letter.created_at, "%H:%M")), body)
 
 
@@ -208,7 +208,7 @@ def _replay(story: Story) -> Html:
     kinds = [step.kind for step in steps]
     counts = [count(kinds.count("task"), "task"), count(kinds.count("decision"), "decision")]
     about = [story.client, session.branch or "", session.state, *counts, count(len(first_changed), "file")]
-    summary = tag("summary", tag("b", one_line(story.title, 100)), tag("span.quiet", " · ".join(filter(None, about))))
+    summary = tag("summary", tag("b", clip(story.title, 100)), tag("span.quiet", " · ".join(filter(None, about))))
     address = tag("p.quiet", tag("code", f"{session.agent}:{session.id}"), f" last active {moment(session.updated_at)}")
     if steps:
         paths = sorted(first_changed)
@@ -230,13 +230,13 @@ def _controls(steps: int) -> Html:
 
 
 def _step(step: Step, number: int) -> Html:
-    text = one_line(step.text, _LONGEST_TEXT)
+    text = clip(step.text, _LONGEST_TEXT)
     is_command = step.kind in ("passed", "failed", "ran")
     body = tag(
         "div",
         tag("p", tag("code", text) if is_command else text) if text else "",
-        tag("p.quiet", one_line(step.detail, _LONGEST_TEXT)) if step.detail else "",
-        tag("p.files", one_line(", ".join(step.files), _LONGEST_TEXT)) if step.files else "",
+        tag("p.quiet", clip(step.detail, _LONGEST_TEXT)) if step.detail else "",
+        tag("p.files", clip(", ".join(step.files), _LONGEST_TEXT)) if step.files else "",
     )
     kind = tag("span.kind", tag(f"i.mark.{step.kind if step.kind.isalpha() else ''}"), step.kind)
     return tag("li", tag("time", moment(step.at)), kind, body, tag("code.id", step.id), data_step=number)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 
-from .. import envelope, words
+from .. import envelope
 from ..mail import mailbox
 from ..memory import edits, workers
 from ..outputs import checks
 from ..records import session_name
-from ..text import listed, shown
+from ..text import clip, listed, shown
 from . import unmerged
 
 TYPE_CHECKING = False
@@ -70,7 +70,7 @@ def _few(lines: list[str]) -> list[str]:
 def text(db: Database, agent: str, session: str, worktree: str, room: int) -> tuple[str, list[edits.Edit]]:
     """Within `room` bytes, or "" if there is nothing to say; and the peers' edits that it tells of."""
     task, own = workers.get(db, (agent, session, "")).task, edits.of_session(db, agent, session)[::-1]
-    lines = [f"Your latest task: {words.clip(task, 300)}"] if task else []
+    lines = [f"Your latest task: {clip(task, 300)}"] if task else []
     lines += [f"Files you changed: {listed(edits.paths_of(own), _FILES_NAMED)}"] if own else []
     by_peers = _by_peers(db, own, worktree)
     lines += _few(_checks(db, agent, session)) + _few(_questions(session)) + _few(list(by_peers))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from .. import envelope, files, markers, merges, paths, projects, words
+from .. import envelope, files, markers, merges, paths, projects
 from ..memory import edits, told, workers
 from ..records import Session, session_name
 from ..sessions import directory
+from ..text import clip
 from . import unmerged
 
 TYPE_CHECKING = False
@@ -104,10 +105,10 @@ def _name(session: Session) -> str:
 def _line(peer: Session, clashes: list[Edit], here: str, verb: str) -> str:
     paths, latest = edits.paths_of(clashes), clashes[0]
     more = f" and {len(paths) - _FILES_NAMED} more" if len(paths) > _FILES_NAMED else ""
-    files = ", ".join(words.clip(path, 100) for path in paths[:_FILES_NAMED]) + more
-    place = "this same worktree" if latest.worktree == here else words.clip(latest.worktree, 120)
-    details = [peer.state, f"branch {words.clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
-    task = f' Its task: "{words.clip(latest.task, 140)}"' if latest.task else ""
+    files = ", ".join(clip(path, 100) for path in paths[:_FILES_NAMED]) + more
+    place = "this same worktree" if latest.worktree == here else clip(latest.worktree, 120)
+    details = [peer.state, f"branch {clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
+    task = f' Its task: "{clip(latest.task, 140)}"' if latest.task else ""
     return f"{_name(peer)} ({', '.join(filter(None, details))}) {verb} {files}, not merged yet.{task}"
 
 

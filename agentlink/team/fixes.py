@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, text, words
+from .. import agents, config, text
 from ..memory import edits, table, tasks, told
 from ..memory.record import Memory
 from ..outputs import checks
 from ..records import iso_time, session_name
 from ..sessions import directory
+from ..text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _remember(db: Database, check: Check, fixed: list[tuple[Check, Failure]]) ->
         return
     start = min(old.created_at for old, _ in fixed)
     files = edits.paths_of([edit for edit in reversed(changes) if edit.at > start])
-    told = list(dict.fromkeys(f"{f.name}: {words.clip(f.error, 200)}".removesuffix(": ") for _, f in fixed))
+    told = list(dict.fromkeys(f"{f.name}: {clip(f.error, 200)}".removesuffix(": ") for _, f in fixed))
     lines = [
         f"Fixed {text.listed([failure.name for _, failure in fixed], 2)} by changes to {text.listed(files, 5)}.",
         *(f"It failed as {text.shown(line, 320)}" for line in told[:_MOST_DESCRIBED]),

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ...memory import search
 from ...records import iso_time
-from ...text import ago, one_line
+from ...text import ago, clip
 from . import Hit, Request
 
 
 def hits(request: Request) -> list[Hit]:
     found = []
     for tier, _, memory in search.search(request.query.text, request.here, request.all_projects, request.limit):
-        about = ", ".join(filter(None, (f"by {memory.author}", one_line(memory.role, 40), ago(memory.created_at))))
+        about = ", ".join(filter(None, (f"by {memory.author}", clip(memory.role, 40), ago(memory.created_at))))
         snippet = request.query.snippet("\n".join([memory.text, *memory.files]))
         heading = f"{memory.id}  {memory.kind} ({about})"
         hit = Hit("memory", memory.id, tier, snippet, iso_time(memory.created_at), heading)

@@ -9,7 +9,7 @@ from ...records import iso_time
 from ...sessions import search
 from ...sessions.directory import Directory, caption
 from ...sessions.indexer import Reach
-from ...text import ago, count, one_line
+from ...text import ago, clip, count
 from ..sessions import warnings
 from . import Hit, Request
 
@@ -49,9 +49,9 @@ def _said(found: search.Hit, request: Request) -> Hit:
     session, caller = found.session, request.caller
     at = found.at or iso_time(session.updated_at)
     state = session.state + ", you" * bool(caller and (caller.agent, caller.id) == (session.agent, session.id))
-    folder = f" in {one_line(session.cwd, 120)}" if request.all_projects and session.cwd else ""
-    name = f'{session.agent}:{session.short_id}  "{one_line(caption(session), 60)}"{folder}'
-    heading = f"{name} ({state}); {found.role}, {one_line(at, 30)[:10]}"
+    folder = f" in {clip(session.cwd, 120)}" if request.all_projects and session.cwd else ""
+    name = f'{session.agent}:{session.short_id}  "{clip(caption(session), 60)}"{folder}'
+    heading = f"{name} ({state}); {found.role}, {clip(at, 30)[:10]}"
     hit = Hit("sessions", session.id, found.tier, request.query.snippet(found.text), at, heading)
     hit.details = {name: getattr(session, name) for name in ("agent", "title", "cwd")}
     hit.details.update(role=found.role, position=found.position, before=found.before)
