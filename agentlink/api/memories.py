@@ -46,7 +46,7 @@ def forget(id: str, here: str) -> Memory:
         if not (memory := table.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")
         remember.forget(db, memory)
-        printed.forget_text(db, remember.passages(memory), remember.GONE)
+        printed.scrub(db, remember.passages(memory), remember.GONE)
     return memory
 
 
@@ -60,7 +60,7 @@ def forget_project(folder: str) -> int:
             files.remove(paths.store("projects", key, name))
     with project.connect(key) as db, db.transaction():
         count = remember.forget_all(db)
-        printed.purge_knowledge(db)
+        printed.purge_index(db)
     return count
 
 

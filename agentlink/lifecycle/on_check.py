@@ -41,9 +41,7 @@ def handle(event: Event, reply: Reply) -> None:
 
 def _waiting(db: Database, event: Event) -> tuple[list[Check], list[Check]]:
     """The unsettled checks that this call may have made, and those that no hook will come for. Oldest first."""
-    # A subagent's shell may go by the subagent's id.
-    unsettled = "session IN (?, ?) AND agent = ? AND NOT is_settled ORDER BY created_at"
-    found = checks.select(db, unsettled, event.session_id, event.actor, event.agent)
+    found = checks.unsettled(db, event.agent, event.session_id, event.actor)
     command = startup.load("filters.verdict").command_of(event.command, paths.store("filters")) if found else ""
     own = [check for check in found if check.command == checks.as_stored(command)]
     return own, [check for check in found if check not in own and check.created_at < time.time() - _ORPHANED_SECONDS]

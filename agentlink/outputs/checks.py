@@ -1,4 +1,7 @@
-"""Test runs and builds, and what failed in each. A check is kept for as long as its output."""
+"""Owns the tables `checks`, `failures` and `fixes`: test runs and builds, and what failed in each.
+
+A check is kept for as long as its output. All of its text is masked and on one line.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..filters.verdict import Verdict as Reading
+    from ..filters.verdict import Verdict
     from ..store.database import Database
     from .output import Output
 
@@ -22,16 +25,19 @@ _COLUMNS = (
 )
 _FAILURE_COLUMNS = "number, check_number, name, error, signature, digest, details, is_test"
 _MOST_FAILURES = 1000
+_OF_SESSION = "session = ? AND agent = ?"
 
 
 class Check:
+    """One stored test run or build."""
+
     def __init__(self, row: Any) -> None:
         self.number: int = row[0]
         self.id: str = row[1]  # of its output: o-…
         self.agent: str = row[2]
         self.session: str = row[3]
         self.created_at: float = row[4]
-        self.command: str = row[5]  # without launchers, pipes and flags of manner, such as "pytest tests/api"
+        self.command: str = row[5]  # without launchers, pipes and reporting flags, such as "pytest tests/api"
         self.folder: str = row[6]  # where it ran
         self.worktree: str = row[7]
         self.branch: str = row[8]
@@ -39,8 +45,8 @@ class Check:
         self.summary: str = row[10]  # such as "1 failed, 40 passed", "3 errors" or "exit code 2"; may be ""
         self.ran: int = row[11]  # tests
         self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
-        self.is_led = bool(row[13])  # its output began with what had changed since the run before
-        self.failing: list[str] = []  # names; only `team.failures` fills this in
+        self.opens_with_changes = bool(row[13])  # its output began with what had changed since the run before
+        self.failing: list[str] = []  # the tests, or files with errors, not known to be fixed: see `last_check`
 
 
 class Failure:
@@ -57,27 +63,31 @@ class Failure:
         self.is_test = bool(row[7])
 
 
-def folder_of(output: Output, reading: Reading) -> str:
-    """A client may report the folder from before the command's own `cd`, or from after it."""
-    target = os.path.normpath(os.path.expanduser(reading.folder))
+def folder_of(output: Output, verdict: Verdict) -> str:
+    """Return the folder in which the check ran.
+
+    A client may report the folder from before the command's own `cd`, or from after it.
+    """
+    target = os.path.normpath(os.path.expanduser(verdict.folder))
     is_there = output.ran_in.endswith(f"/{target}")
     folder = output.ran_in if is_there else os.path.join(output.ran_in, target)
     return as_stored(paths.real(folder), 4096)
 
 
-def as_data(output: Output, reading: Reading, *, is_led: bool) -> dict[str, Any]:
-    """In a form that can wait in the spool."""
-    data = {name: getattr(reading, name) for name in ("command", "verdict", "summary", "ran", "is_whole")}
-    failures = [[f.name, f.error, f.signature, f.digest, f.details, f.is_test] for f in reading.findings]
-    return {**data, "folder": folder_of(output, reading), "is_led": is_led, "failures": failures}
+def as_data(output: Output, verdict: Verdict, *, opens_with_changes: bool) -> dict[str, Any]:
+    """Return the check as plain data, which can wait in the spool."""
+    data = {name: getattr(verdict, name) for name in ("command", "verdict", "summary", "ran", "is_whole")}
+    failures = [[f.name, f.error, f.signature, f.digest, f.details, f.is_test] for f in verdict.findings]
+    return {**data, "folder": folder_of(output, verdict), "is_led": opens_with_changes, "failures": failures}
 
 
 def as_stored(value: object, longest: int = 2000) -> str:
+    """Return a value as it is stored: masked, on one line and of bounded length."""
     return mask(as_text(value)[: longest * 2]).replace("\0", " ").replace("\n", " ")[:longest]
 
 
 def save(db: Database, output: Output) -> None:
-    """Nothing in `output.check` is trusted, as it may come from the spool."""
+    """Store `output.check`. Nothing in it is trusted, as it may come from the spool."""
     data = output.check
     folder = as_stored(data.get("folder"), 4096)
     worktree = projects.worktree(folder if projects.is_repository(folder) else output.cwd)
@@ -86,36 +96,52 @@ def save(db: Database, output: Output) -> None:
     number = db.run(
         f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 13})",
         *(output.id, output.agent, output.session, output.created_at),
-        *(
-            as_stored(data.get("command")),
-            folder,
-            as_stored(worktree, 4096),
-            as_stored(projects.branch(worktree)),
-            verdict,
-        ),
-        *(as_stored(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
+        *(as_stored(data.get("command")), folder, as_stored(worktree, 4096), as_stored(projects.branch(worktree))),
+        *(verdict, as_stored(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
     ).lastrowid
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:
         if len(as_list(row)) == 6:
             insert = f"INSERT INTO failures ({_FAILURE_COLUMNS}) VALUES (NULL{', ?' * 7})"
             db.run(insert, number, *map(as_stored, row[:5]), row[5] is True)
-    if output.is_in_hook and _has_no_bearing(db, check := select(db, "number = ?", number)[0]):
+    if output.is_in_hook and _needs_no_follow_up(db, check := _select(db, "number = ?", number)[0]):
         settle(db, check)  # which spares the hook a second write
         output.check = {}
 
 
-def _has_no_bearing(db: Database, check: Check) -> bool:
-    """True of the commonest run of all: one that passes where nothing was failing."""
-    standing = "worktree = ? AND verdict = 'failed' AND NOT is_cleared LIMIT 1"
+def _needs_no_follow_up(db: Database, check: Check) -> bool:
+    """Tell whether this is the commonest run of all: one that passes where nothing was failing."""
+    failing = "worktree = ? AND verdict = 'failed' AND NOT is_cleared LIMIT 1"
     same = "session = ? AND command = ? AND number < ? ORDER BY created_at DESC LIMIT 1"
-    if check.verdict == "failed" or select(db, standing, check.worktree):
+    if check.verdict == "failed" or _select(db, failing, check.worktree):
         return False
-    return all(before.verdict == "passed" for before in select(db, same, check.session, check.command, check.number))
+    return all(before.verdict == "passed" for before in _select(db, same, check.session, check.command, check.number))
 
 
 def settle(db: Database, check: Check) -> None:
+    """Record that a hook has followed the check up, and save its session and time."""
     change = "UPDATE checks SET is_settled = 1, session = ?, created_at = ? WHERE number = ?"
     db.run(change, check.session, check.created_at, check.number)
+
+
+def clear(db: Database, check: Check) -> None:
+    """Record that a later run has superseded this failed one."""
+    db.run("UPDATE checks SET is_cleared = 1 WHERE number = ?", check.number)
+
+
+def set_state(db: Database, failure: Failure, state: str) -> None:
+    db.run("UPDATE failures SET state = ? WHERE number = ?", state, failure.number)
+
+
+def record_fix(db: Database, signature: str, memory_id: str, output_id: str) -> None:
+    """Link a failure to the memory of its latest fix, and to the output that showed it."""
+    db.run("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?)", signature, memory_id, output_id)
+
+
+def scrub(db: Database, text: str, mark: str) -> None:
+    """Replace forgotten text with `mark`, inside the caller's transaction."""
+    for table, columns in (("checks", ("command", "summary")), ("failures", ("name", "error"))):
+        for column in columns:
+            db.run(f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)", text, mark)
 
 
 def remove(db: Database, id: str) -> None:
@@ -123,43 +149,73 @@ def remove(db: Database, id: str) -> None:
     db.run("DELETE FROM checks WHERE id = ?", id)
 
 
-def select(db: Database, condition: str, *values: object) -> list[Check]:
-    """`condition` is SQL, and may go on to an order and a limit."""
-    return [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]
-
-
 def failures_of(db: Database, check: Check, *states: str) -> list[Failure]:
-    """All of them, or those in one of `states`: see the table."""
+    """Return the check's failures: all, or those in one of `states`, which `store.project` lists."""
     query = f"SELECT {_FAILURE_COLUMNS}, state FROM failures WHERE check_number = ? ORDER BY number"
     return [Failure(row) for row in db.rows(query, check.number) if not states or row[-1] in states]
 
 
-# How a session's tests and builds stand. Both functions only read.
-
-_OWN = "session = ? AND agent = ?"
-
-
 def last_check(db: Database, agent: str, session: str) -> Check | None:
-    """The latest test run or build of a session or its subagents, if its output is still stored.
-
-    A `Check` has `id` (o-…), `command` ("pytest tests/api"), `verdict` ("passed", "failed", or "unknown" where a pipe
-    hid the exit code), `summary` ("1 failed, 40 passed"; may be ""), `created_at`, and `failing`: the names of the
-    tests, or of the files with errors, that are not known to be fixed. All text is masked and on one line.
-    """
-    found = select(db, f"{_OWN} ORDER BY created_at DESC LIMIT 1", session, agent)
-    return _with_names(db, found[0]) if found else None
+    """Return the latest check of a session or its subagents, with `failing` filled in."""
+    found = _select(db, f"{_OF_SESSION} ORDER BY created_at DESC LIMIT 1", session, agent)
+    return _with_failing_names(db, found[0]) if found else None
 
 
 def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
-    """The session's failed checks that no later run in their worktree has cleared: newest first, one for a command.
+    """Return the session's failed checks that no later run has cleared: newest first, one for each command.
 
-    They are as `last_check` describes them; `failing` is empty where the program's failures are not understood.
+    `failing` is empty where the program's failures are not understood.
     """
-    found = select(db, f"{_OWN} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
+    found = _select(db, f"{_OF_SESSION} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
     latest = {(check.command, check.folder): check for check in found}
-    return [_with_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
+    return [_with_failing_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
 
 
-def _with_names(db: Database, check: Check) -> Check:
+def _with_failing_names(db: Database, check: Check) -> Check:
     check.failing = list(dict.fromkeys(f.name for f in failures_of(db, check, "open", "changed", "repeated")))
     return check
+
+
+def exists(db: Database, id: str) -> bool:
+    return bool(_select(db, "id = ?", id))
+
+
+def of_session(db: Database, agent: str, session: str) -> list[Check]:
+    return _select(db, f"{_OF_SESSION} AND session != ''", session, agent)
+
+
+def unsettled(db: Database, agent: str, session: str, actor: str) -> list[Check]:
+    """Return the checks that no hook has followed up yet, oldest first. A subagent's shell may go by its `actor`."""
+    return _select(db, "session IN (?, ?) AND agent = ? AND NOT is_settled ORDER BY created_at", session, actor, agent)
+
+
+def previous_run(db: Database, agent: str, session: str, command: str, folder: str, before: float) -> Check | None:
+    """Return the session's latest complete run of this command in this folder."""
+    same = f"{_OF_SESSION} AND command = ? AND folder = ? AND created_at < ? AND is_whole"
+    found = _select(db, f"{same} ORDER BY created_at DESC LIMIT 1", session, agent, command, folder, before)
+    return found[0] if found else None
+
+
+def unresolved(db: Database, worktree: str, since: float, before: float, limit: int) -> list[Check]:
+    """Return a worktree's failed checks that are not cleared or still have an open failure, newest first."""
+    has_open = "SELECT 1 FROM failures WHERE check_number = checks.number AND state IN ('open', 'changed')"
+    condition = f"""worktree = ? AND verdict = 'failed' AND created_at > ? AND created_at < ?
+        AND (NOT is_cleared OR EXISTS ({has_open})) ORDER BY created_at DESC LIMIT ?"""
+    return _select(db, condition, worktree, since, before, limit)
+
+
+def others_with_failure(db: Database, signature: str, session: str, since: float) -> list[Check]:
+    """Return the checks of other sessions in which this failure is still open, newest first."""
+    holding = "SELECT check_number FROM failures WHERE signature = ? AND state = 'open'"
+    condition = f"number IN ({holding}) AND session != ? AND created_at > ? ORDER BY created_at DESC"
+    return _select(db, condition, signature, session, since)
+
+
+def fixes_of(db: Database, signature: str) -> list[tuple[str, str]]:
+    """Return the memory's id and the output's id for this failure's latest fix, if there was one."""
+    return db.rows("SELECT memory, output FROM fixes WHERE signature = ?", signature)
+
+
+def _select(db: Database, condition: str, *values: object) -> list[Check]:
+    """Return the checks that meet an SQL condition, which may go on to an order and a limit."""
+    return [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]

@@ -87,13 +87,13 @@ def _cut(
         return
     if short.check and earlier and output.session and output.exit_code is not None:
         changes = earlier.changes(short.check) if is_cut else ""
-        led = changes.encode(errors="replace") + b"\n" + shown
-        client_shows_all = unfiltered(len(led)) == len(led)
-        if is_led := bool(changes) and client_shows_all and len(led) < len(body) - already_shown:
-            shown = led
+        with_changes = changes.encode(errors="replace") + b"\n" + shown
+        client_shows_all = unfiltered(len(with_changes)) == len(with_changes)
+        if opens_with_changes := bool(changes) and client_shows_all and len(with_changes) < len(body) - already_shown:
+            shown = with_changes
         for finding in () if is_cut else short.check.findings:
             finding.details = "shown" if finding.details and not already_shown else ""
-        output.check = checks.as_data(output, short.check, is_led=is_led)
+        output.check = checks.as_data(output, short.check, opens_with_changes=opens_with_changes)
     output.rule, output.git_commit = short.name, projects.commit(output.cwd)
     output.unfiltered = max(0, unfiltered(len(body)) - unfiltered(already_shown))
     output.shown = len(shown) if is_cut else output.unfiltered
@@ -123,7 +123,7 @@ def keep_if_check(output: Output) -> bool:
         return False
     for finding in short.check.findings:
         finding.details = ""  # the client may have cut them
-    output.check = checks.as_data(output, short.check, is_led=False)
+    output.check = checks.as_data(output, short.check, opens_with_changes=False)
     output.rule, output.git_commit = short.name, projects.commit(output.cwd)
     output.unfiltered = output.shown = len(output.body)
     table.save(output, settings)

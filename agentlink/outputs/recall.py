@@ -1,10 +1,9 @@
-"""Searches stored outputs, and gives one back whole or in part."""
+"""Search stored outputs, and give one back whole or in part."""
 
 from __future__ import annotations
 
 import os
 import re
-import subprocess
 
 from .. import config, log, paths, projects, startup
 from ..errors import AgentlinkError, ReadOnlyStore, StoreError, UsageError
@@ -23,6 +22,16 @@ if TYPE_CHECKING:
 
 GREP_SECONDS = 10
 GREP_TOO_SLOW = "grep did not finish; use a simpler regular expression, or narrow it with lines"
+_GREP_SCRIPT = """
+import json, os, re, signal, sys
+# Leave with the server, however that ends: nobody else would stop a runaway search.
+signal.signal(signal.SIGALRM, lambda *_: os.getppid() == int(sys.argv[1]) or os._exit(1))
+signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+pattern, lines = json.load(sys.stdin)
+matches = map(re.compile(pattern).search, lines)
+print([index for index, match in enumerate(matches) if match])
+signal.setitimer(signal.ITIMER_REAL, 0)
+"""
 
 
 def _collect(settings: dict[str, Any]) -> None:
@@ -35,7 +44,7 @@ def _collect(settings: dict[str, Any]) -> None:
 
 
 def fetch(id: str, here: str) -> tuple[str, Output]:
-    """The output, and its project's key: "" while it is still in the spool."""
+    """Return the project's key and the output. The key is "" while the output is still in the spool."""
     settings = config.load()
     _collect(settings)
     # The spool first: an output only ever moves from there to the store.
@@ -48,7 +57,7 @@ def fetch(id: str, here: str) -> tuple[str, Output]:
 
 
 def count_recall(key: str, id: str, size: int) -> None:
-    """What was recalled is taken off the savings. Failing to count it must not fail the recall."""
+    """Take what was recalled off the savings. A failure to do so is logged, and does not fail the recall."""
     try:
         try:
             if key:
@@ -60,7 +69,7 @@ def count_recall(key: str, id: str, size: int) -> None:
         return log.trouble("recall", error)
 
 
-def pattern(grep: str) -> re.Pattern[str]:
+def _compiled(grep: str) -> re.Pattern[str]:
     try:
         return re.compile(grep)
     except (re.error, OverflowError, RecursionError) as error:
@@ -68,7 +77,7 @@ def pattern(grep: str) -> re.Pattern[str]:
 
 
 def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
-    """The lines in the range "A-B" (or "A", "A-", "-B") that match the regular expression."""
+    """Return, with their numbers, the lines in the range "A-B" (or "A", "A-", "-B") that match `grep`."""
     every = text.split("\n")
     if not every[-1]:
         every.pop()
@@ -82,58 +91,43 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
             raise AgentlinkError(f"there are only {len(every)} lines; ask for an earlier range")
         if not 1 <= first <= last:
             raise UsageError("lines count from 1, and the range must not run backwards")
-    wanted = pattern(grep or "").search
+    wanted = _compiled(grep or "").search
     return [(number, line) for number, line in enumerate(every[first - 1 : last], first) if wanted(line)]
 
 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, Output, str]]:
-    """(tier, output, snippet), best first. Tier 0 has every word and tier 1 some."""
+    """Return the tier, the output and a snippet for each hit, best first. Tier 0 has every word, and tier 1 some."""
     settings = config.load()
     _collect(settings)
     hits = []
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.connect(key, write=False) as db:
             tier, found = _search_project(db, query, limit or -1)
-            for id, score, _, text in found:
-                if (output := table.described(db, id)) and not config.is_excluded(output.cwd, settings):
+            for id, score, text in found:
+                if (output := table.without_body(db, id)) and not config.is_excluded(output.cwd, settings):
                     hits.append((tier, score, output, text))
     best = [hit for hit in hits if not hit[0]] or hits
     best = sorted(best, key=lambda hit: (hit[1], -hit[2].created_at))[: limit or None]
     return [(tier, output, query.snippet(text)) for tier, _, output, text in best]
 
 
-def _search_project(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, float, str]]]:
-    """Every word; else the exact text, which finds parts of words and lines left out of the index; else any word."""
-    if found := table.find_knowledge(db, query.text, table.SCOPE, limit, every_word=True):
+def _search_project(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:
+    """Look for every word, then for the exact text (which the index may lack), then for any word."""
+    if found := table.find_words(db, query.text, limit, every_word=True) or table.find_exact(db, query.text, limit):
         return 0, found
-    around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
-    scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
-    if rows := db.rows(scan + " ORDER BY number DESC LIMIT ?2", query.text.encode(), limit):
-        return 0, [(id, 0.0, 0.0, text.decode(errors="replace")) for id, text in rows]
-    return 1, table.find_knowledge(db, " ".join(query.telling), table.SCOPE, limit, every_word=False)
-
-
-# Runs a model's regular expression in a child process: a runaway one cannot be stopped in a thread.
-
-_SCRIPT = """
-import json, os, re, signal, sys
-# Leave with the server, however that ends: nobody else would stop a runaway search.
-signal.signal(signal.SIGALRM, lambda *_: os.getppid() == int(sys.argv[1]) or os._exit(1))
-signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
-pattern, lines = json.load(sys.stdin)
-matches = map(re.compile(pattern).search, lines)
-print([index for index, match in enumerate(matches) if match])
-signal.setitimer(signal.ITIMER_REAL, 0)
-"""
+    return 1, table.find_words(db, " ".join(query.telling), limit, every_word=False)
 
 
 def matching_lines(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
+    """Do what `numbered` does, but match in a child process: a runaway pattern cannot be stopped in a thread."""
     chosen = numbered(text, None, lines)
     if not grep:
         return chosen
-    pattern(grep)  # says what is wrong with a bad one
+    import subprocess
+
+    _compiled(grep)  # says what is wrong with a bad one
     request = startup.dumps([grep, [line for _, line in chosen]]).encode()
-    argv = [*paths.own_command()[:-1], "-c", _SCRIPT, str(os.getpid())]
+    argv = [*paths.own_command()[:-1], "-c", _GREP_SCRIPT, str(os.getpid())]
     try:
         done = subprocess.run(argv, input=request, capture_output=True, timeout=GREP_SECONDS, check=True)
     except subprocess.SubprocessError:

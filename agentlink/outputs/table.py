@@ -1,4 +1,4 @@
-"""Stored outputs, in their project's database."""
+"""Owns the tables `outputs`, `output_bodies` and `knowledge`: stored outputs, and their searchable text."""
 
 from __future__ import annotations
 
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-SCOPE = "outputs"
+_INDEX = Index("knowledge", "title", "text")
+_SCOPE = "outputs"
+_SHORTEST_SCRUBBED = 12  # a shorter text could be any program's own words
 _INDEXED_BYTES = 256 * 1024
 _INDEXED_LINE = 2000
 _VARYING = b"0123456789abcdef"  # without these, lines that differ only in times, counts and ids are alike
@@ -27,11 +29,12 @@ _COLUMNS = ("id", "created_at", "command", "exit_code", "cwd", "git_commit", "ag
 
 
 def largest(settings: dict[str, Any]) -> int:
+    """Return the size in bytes of the largest output that is stored."""
     return int(min(settings["outputs_max_mb"] * 1e6, LARGEST_BYTES))
 
 
 def _text_to_index(body: bytes) -> str:
-    """All of a small output. Of a large one its distinct lines or, if those are too many, one of each shape."""
+    """Return all of a small output, and of a large one its distinct lines or one line of each shape."""
     if len(body) > _INDEXED_BYTES:
         lines = body.split(b"\n")
         distinct = list(dict.fromkeys(lines)) if len(set(lines[:20_000])) < 10_000 else lines
@@ -65,7 +68,7 @@ def save(output: Output, settings: dict[str, Any]) -> None:
         if added.rowcount:  # else two processes collected the same spooled output
             db.run("INSERT INTO output_bodies VALUES (?, ?)", added.lastrowid, body)
             if not output.is_part:
-                add_knowledge(db, output.id, SCOPE, output.created_at, command, text)
+                _add_to_index(db, output, command, text)
             if output.check and not config.is_excluded(as_text(output.check.get("folder")).replace("\0", ""), settings):
                 checks.save(db, output)
             _prune(db, settings, keep=output.id)
@@ -75,19 +78,19 @@ def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
     """Drop the oldest texts. Their figures stay, for `stats`."""
     oldest = time.time() - settings["outputs_max_days"] * 86400
     excess = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0] - settings["outputs_max_mb"] * 1e6
-    doomed = []
+    dropped = []
     kept = db.run("SELECT number, id, created_at, size FROM outputs WHERE pruned = 0 ORDER BY created_at")
     for number, id, created_at, size in kept:
         if excess <= 0 and created_at >= oldest:
             break
         if id != keep:
-            doomed.append((number, id))
+            dropped.append((number, id))
             excess -= size
     kept.close()
-    for number, id in doomed:
+    for number, id in dropped:
         db.run("DELETE FROM output_bodies WHERE number = ?", number)
         db.run("UPDATE outputs SET pruned = 1, command = '', cwd = '' WHERE number = ?", number)
-        remove_knowledge(db, id)
+        _remove_from_index(db, id)
         checks.remove(db, id)
 
 
@@ -96,8 +99,8 @@ def prune(key: str, settings: dict[str, Any]) -> None:
         _prune(db, settings)
 
 
-def described(db: Database, id: str) -> Output | None:
-    """Without its body."""
+def without_body(db: Database, id: str) -> Output | None:
+    """Return the output with this id, leaving its `body` empty."""
     for row in db.rows(f"SELECT {', '.join(_COLUMNS)} FROM outputs WHERE id = ?", id):
         output = Output("", "")
         output.__dict__.update(zip(_COLUMNS, row))
@@ -106,12 +109,12 @@ def described(db: Database, id: str) -> Output | None:
 
 
 def load(id: str, here: str) -> tuple[str, Output] | None:
-    """The output and its project's key. The project of the folder `here` is tried first."""
+    """Return the project's key and the output. The project of the folder `here` is tried first."""
     trouble = None
     for key in dict.fromkeys([projects.key(here), *project.keys()]):
         try:
             with project.connect(key, write=False) as db:
-                output = described(db, id)
+                output = without_body(db, id)
                 bodies = db.rows("SELECT body FROM output_bodies JOIN outputs USING (number) WHERE id = ?", id)
         except StoreError as error:  # another project's database may still have it
             trouble = error
@@ -134,74 +137,73 @@ def count_recall(key: str, id: str, size: int) -> None:
 
 
 def totals(key: str) -> list[tuple[str, int, int, int, int]]:
-    """For each rule: the outputs, and the bytes unfiltered, shown and recalled."""
+    """Return for each rule the number of outputs, and the bytes unfiltered, shown and recalled."""
     with project.connect(key, write=False) as db:
         return db.rows("SELECT rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule")
 
 
 def latest_cuts(key: str, agent: str, before: float) -> list[tuple[float, str, str]]:
-    """The time, id and session of a few outputs that were cut for this client."""
+    """Return the time, id and session of the last few outputs that were cut for this client."""
     cuts = "SELECT created_at, id, session FROM outputs WHERE agent = ? AND shown < unfiltered AND created_at < ?"
     with project.connect(key, write=False) as db:
         return db.rows(cuts + " ORDER BY number DESC LIMIT 5", agent, before)
 
 
-# Takes forgotten text out of a project's stored outputs, where it stands word for word.
-
-_SHORTEST = 12  # a shorter text could be any program's own words
-
-
-def forget_text(db: Database, texts: list[str], mark: str) -> None:
-    """Inside the caller's transaction."""
-    is_indexed = False
-    for text in (text for text in texts if len(text) >= _SHORTEST):
-        for (number,) in db.rows("SELECT number FROM output_bodies WHERE instr(body, ?)", text.encode()):
-            body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
-            db.run(
-                "UPDATE output_bodies SET body = ? WHERE number = ?", body.replace(text.encode(), mark.encode()), number
-            )
-        for table, column in (
-            ("outputs", "command"),
-            ("failures", "error"),
-            ("knowledge", "title"),
-            ("knowledge", "text"),
-        ):
-            update = f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)"
-            is_indexed |= bool(db.run(update, text, mark).rowcount) and table == "knowledge"
-    if is_indexed:
-        purge_knowledge(db)
+def totals_by_day(db: Database) -> dict[str, tuple[int, int]]:
+    """Return for each local day the bytes that would have been shown, and those that were shown or recalled."""
+    query = """SELECT date(created_at, 'unixepoch', 'localtime'), sum(unfiltered), sum(shown + recalled)
+               FROM outputs GROUP BY 1"""
+    return {day: (unfiltered, used) for day, unfiltered, used in db.rows(query) if day}
 
 
-# The searchable lines of a project's stored outputs.
-
-_INDEX = Index("knowledge", "title", "text")
-
-
-def add_knowledge(db: Database, id: str, scope: str, created_at: float, title: str, text: str) -> None:
-    insert = "INSERT INTO knowledge (id, scope, created_at, title, text) VALUES (?, ?, ?, ?, ?)"
-    _INDEX.add(db, db.run(insert, id, scope, created_at, title, text).lastrowid or 0)
-
-
-def remove_knowledge(db: Database, id: str) -> None:
-    for (number,) in db.rows("SELECT number FROM knowledge WHERE id = ?", id):
-        _INDEX.remove(db, number)
-        db.run("DELETE FROM knowledge WHERE number = ?", number)
-
-
-def purge_knowledge(db: Database) -> None:
-    _INDEX.purge(db)
-
-
-def find_knowledge(
-    db: Database, query: str, scope: str, limit: int, *, every_word: bool
-) -> list[tuple[str, float, float, str]]:
-    """The best entries as (id, score, time, text); a lower score is better."""
+def find_words(db: Database, query: str, limit: int, *, every_word: bool) -> list[tuple[str, float, str]]:
+    """Return the id, score and indexed text of the best matches. A lower score is better."""
     words = [word for word in query.replace("\0", " ").split() if any(c.isalnum() for c in word)]
     hits, values = _INDEX.hits(db, words, every_word=every_word)
     best = db.rows(
         f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
             WHERE scope = ? ORDER BY score DESC, number DESC LIMIT ?""",
-        *(*values, scope, limit),
+        *(*values, _SCOPE, limit),
     )
-    entry = "SELECT id, ?, created_at, text FROM knowledge WHERE number = ?"
+    entry = "SELECT id, ?, text FROM knowledge WHERE number = ?"
     return [row for number, score in best for row in db.rows(entry, score, number)]
+
+
+def find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, str]]:
+    """Return the id, a score of 0 and the surrounding text for the latest outputs that hold exactly this text."""
+    around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
+    scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
+    rows = db.rows(scan + " ORDER BY number DESC LIMIT ?2", text.encode(), limit)
+    return [(id, 0.0, found.decode(errors="replace")) for id, found in rows]
+
+
+def scrub(db: Database, texts: list[str], mark: str) -> None:
+    """Replace forgotten texts with `mark` in outputs and their checks, inside the caller's transaction."""
+    was_indexed = False
+    for text in (text for text in texts if len(text) >= _SHORTEST_SCRUBBED):
+        for (number,) in db.rows("SELECT number FROM output_bodies WHERE instr(body, ?)", text.encode()):
+            body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
+            scrubbed = body.replace(text.encode(), mark.encode())
+            db.run("UPDATE output_bodies SET body = ? WHERE number = ?", scrubbed, number)
+        for table, column in (("outputs", "command"), ("knowledge", "title"), ("knowledge", "text")):
+            update = f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)"
+            was_indexed |= bool(db.run(update, text, mark).rowcount) and table == "knowledge"
+        checks.scrub(db, text, mark)
+    if was_indexed:
+        purge_index(db)
+
+
+def purge_index(db: Database) -> None:
+    """Rebuild the full-text index, so that no deleted word stays in it."""
+    _INDEX.purge(db)
+
+
+def _add_to_index(db: Database, output: Output, title: str, text: str) -> None:
+    insert = "INSERT INTO knowledge (id, scope, created_at, title, text) VALUES (?, ?, ?, ?, ?)"
+    _INDEX.add(db, db.run(insert, output.id, _SCOPE, output.created_at, title, text).lastrowid or 0)
+
+
+def _remove_from_index(db: Database, id: str) -> None:
+    for (number,) in db.rows("SELECT number FROM knowledge WHERE id = ?", id):
+        _INDEX.remove(db, number)
+        db.run("DELETE FROM knowledge WHERE number = ?", number)

@@ -11,6 +11,7 @@ from .. import config, files, projects
 from ..api import outputs, sessions
 from ..errors import AgentlinkError
 from ..memory import table
+from ..outputs.table import totals_by_day
 from ..store import project
 from ..text import count
 from . import sections
@@ -28,7 +29,8 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
     with project.connect(projects.key(folder), write=False) as db:
-        chronicle, remembered, daily = Chronicle(db, folder, days, since), table.listed(db), sections.by_day(db)
+        chronicle, remembered = Chronicle(db, folder, days, since), table.listed(db)
+        daily = totals_by_day(db)
     commands, warnings = outputs.savings(folder, False), sessions.warnings(chronicle.damage)
     figures = {
         "sessions": f"{len(chronicle.stories):,}",

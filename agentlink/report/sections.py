@@ -10,7 +10,6 @@ from typing import Any
 from .. import agents
 from ..memory.record import Memory
 from ..records import iso_time
-from ..store.database import Database
 from ..text import clip, count
 from .markup import Html, local, moment, percent, tag
 from .stories import MOST_SESSIONS, Chronicle, Exchange, Step, Story
@@ -127,13 +126,6 @@ def size(amount: float) -> str:
         if abs(amount) >= factor:
             return f"{amount / factor:.{1 if abs(amount) < 10 * factor else 0}f} {unit}"
     return f"{amount:.0f} B"
-
-
-def by_day(db: Database) -> dict[str, tuple[int, int]]:
-    """The bytes that would have been shown, and those that were shown or recalled."""
-    query = """SELECT date(created_at, 'unixepoch', 'localtime'), sum(unfiltered), sum(shown + recalled)
-               FROM outputs GROUP BY 1"""
-    return {day: (unfiltered, used) for day, unfiltered, used in db.rows(query) if day}
 
 
 def savings(commands: list[dict[str, Any]], days: dict[str, tuple[int, int]]) -> list[Html]:

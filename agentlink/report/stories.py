@@ -109,7 +109,7 @@ def _steps(db: Database, session: Session) -> list[Step]:
         detail = "It ended with no outcome." if session.state == "closed" else "Under way."
         steps.append(Step(worker.task_at, "task", worker.task, detail))
     steps += [Step(edit.at, "edit", "", files=[edit.path]) for edit in edits.of_session(db, session.agent, session.id)]
-    for check in checks.select(db, own, session.id, session.agent):
+    for check in checks.of_session(db, session.agent, session.id):
         kind = "ran" if check.verdict == "unknown" else check.verdict
         steps.append(Step(check.created_at, kind, check.command, check.summary, id=check.id))
     return steps

@@ -33,13 +33,8 @@ def follow(db: Database, check: Check, *, remember: bool) -> None:
     """Bring the earlier failures in this check's worktree, whoever met them, up to date with it."""
     if check.verdict == "unknown":
         return
-    unresolved = "SELECT 1 FROM failures WHERE check_number = checks.number AND state IN ('open', 'changed')"
-    earlier = checks.select(
-        db,
-        f"""worktree = ? AND verdict = 'failed' AND created_at < ? AND created_at > ?
-            AND (NOT is_cleared OR EXISTS ({unresolved})) ORDER BY created_at DESC LIMIT ?""",
-        *(check.worktree, check.created_at, check.created_at - _FOLLOWED_SECONDS, _MOST_FOLLOWED),
-    )
+    since = check.created_at - _FOLLOWED_SECONDS
+    earlier = checks.unresolved(db, check.worktree, since, check.created_at, _MOST_FOLLOWED)
     current = checks.failures_of(db, check)
     fixed = [(old, failure) for old in earlier for failure in _update(db, old, check, current)]
     if fixed and remember:
@@ -66,10 +61,10 @@ def _update(db: Database, old: Check, check: Check, current: list[Failure]) -> l
         elif is_rerun and check.verdict == "passed":
             states[failure] = "gone"  # with fewer tests, it may only have been deleted
     for failure, state in states.items():
-        db.run("UPDATE failures SET state = ? WHERE number = ?", state, failure.number)
+        checks.set_state(db, failure, state)
     are_over = bool(unresolved) and all(states.get(failure) in ("fixed", "gone") for failure in unresolved)
     if (is_rerun and is_own) or (covers and check.verdict == "passed") or are_over:
-        db.run("UPDATE checks SET is_cleared = 1 WHERE number = ?", old.number)
+        checks.clear(db, old)
     return [failure for failure, state in states.items() if state == "fixed"]
 
 
@@ -126,7 +121,7 @@ def _remember(db: Database, check: Check, fixed: list[tuple[Check, Failure]]) ->
     if stored := table.add(db, memory.made_in(check.worktree, check.agent, check.session)):
         for old, failure in fixed:
             if failure.signature:
-                db.run("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?)", failure.signature, stored.id, old.id)
+                checks.record_fix(db, failure.signature, stored.id, old.id)
 
 
 # Tells an agent that its failure has been met before: a peer has it now, or it once went away.
@@ -152,24 +147,22 @@ def known_failure_note(db: Database, who: Who, check: Check) -> tuple[str, list[
 def _fixed_before(db: Database, failures: list[Failure]) -> Iterator[tuple[str, Hint]]:
     found: dict[str, tuple[str, list[Failure]]] = {}
     for failure in failures:
-        for id, output in db.rows("SELECT memory, output FROM fixes WHERE signature = ?", failure.signature):
+        for id, output in checks.fixes_of(db, failure.signature):
             found.setdefault(id, (output, []))[1].append(failure)
     for id, (output, concerned) in found.items():
         memory = table.get(db, id)
         if memory and not memory.replaced_by:
             where = f" on branch {text.shown(memory.branch)}" if memory.branch else ""
-            ids = f"{id} or {output}" if checks.select(db, "id = ?", output) else id
+            ids = f"{id} or {output}" if checks.exists(db, output) else id
             when = iso_time(memory.created_at)[:10]
             words = f"it went away{where} on {when} after changes to {text.listed(memory.files)} (recall {ids})."
             yield id, (words, concerned)
 
 
 def _held_by_peers(db: Database, check: Check, failures: list[Failure]) -> Iterator[tuple[str, Hint]]:
-    holding = "SELECT check_number FROM failures WHERE signature = ? AND state = 'open'"
-    others = f"number IN ({holding}) AND session != ? AND created_at > ? ORDER BY created_at DESC"
     found: dict[tuple[str, str], tuple[Check, list[Failure]]] = {}
     for failure in failures:
-        for theirs in checks.select(db, others, failure.signature, check.session, time.time() - _CURRENT_SECONDS):
+        for theirs in checks.others_with_failure(db, failure.signature, check.session, time.time() - _CURRENT_SECONDS):
             found.setdefault((theirs.agent, theirs.session), (theirs, []))[1].append(failure)
     for (agent, id), (theirs, concerned) in found.items():
         is_visible = agent in agents.NAMES and not config.is_excluded(theirs.worktree, config.load())

@@ -47,7 +47,7 @@ class Earlier:
         output = self._output
         with database as db:
             place = (checks.as_stored(reading.command), checks.folder_of(output, reading))
-            before = _run_before(db, output.agent, output.session, *place, output.created_at)
+            before = checks.previous_run(db, output.agent, output.session, *place, output.created_at)
             names = [finding.name for finding in reading.findings if finding.is_test]
             return _delta(db, before, names, reading.ran) if before else ""
 
@@ -61,9 +61,9 @@ def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
 
 def note(db: Database, check: Check) -> str:
     """For an output that could not begin with it: one that was too short to cut, or was not ours to change."""
-    if check.is_led or not check.is_whole:
+    if check.opens_with_changes or not check.is_whole:
         return ""
-    before = _run_before(db, check.agent, check.session, check.command, check.folder, check.created_at)
+    before = checks.previous_run(db, check.agent, check.session, check.command, check.folder, check.created_at)
     return _delta(db, before, _failing(db, check), check.ran) if before else ""
 
 
@@ -78,12 +78,6 @@ def note_of_unseen(db: Database, who: Who, check: Check) -> str:
     if all(told.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
         return ""
     return f"[agentlink] The omitted details were shown to another agent, not to you: recall {check.id} has them."
-
-
-def _run_before(db: Database, agent: str, session: str, command: str, folder: str, at: float) -> Check | None:
-    same = "session = ? AND agent = ? AND command = ? AND folder = ? AND created_at < ? AND is_whole"
-    found = checks.select(db, f"{same} ORDER BY created_at DESC LIMIT 1", session, agent, command, folder, at)
-    return found[0] if found else None
 
 
 def _failing(db: Database, check: Check) -> list[str]:
