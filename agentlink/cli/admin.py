@@ -41,12 +41,21 @@ def doctor_command(given: Namespace) -> int:
 # help and config.
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
+# Topics that are part of a page, and that page.
+_PAGE_OF = {
+    "failures": "team",
+    "filter-commands": "filter-rules",
+    "limits": "troubleshooting",
+    "memory-sources": "memory",
+    "report": "team",
+    "search": "sessions",
+}
 
 
 def help_command(given: Namespace) -> int:
     pages = sorted(name.removesuffix(".md") for name in files.names_in(_DOCS) if name.endswith(".md"))
-    if given.topic in pages:
-        terminal.text(files.read_text(os.path.join(_DOCS, f"{given.topic}.md")).rstrip())
+    if (page := _PAGE_OF.get(given.topic, given.topic)) in pages:
+        terminal.text(files.read_text(os.path.join(_DOCS, f"{page}.md")).rstrip())
     elif given.topic in commands.COMMANDS:
         terminal.text(commands.parser(given.topic).format_help().rstrip())
     elif given.topic:

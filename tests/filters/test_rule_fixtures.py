@@ -1,4 +1,4 @@
-"""The built-in rules, held to recorded outputs of the tools they are for. See docs/filter-commands.md."""
+"""The built-in rules, held to recorded outputs of the tools they are for. See docs/filter-rules.md."""
 
 from __future__ import annotations
 
@@ -164,7 +164,7 @@ class FixturesTest(unittest.TestCase):
 
 class ManualTest(unittest.TestCase):
     maxDiff = None
-    page = property(lambda self: (ROOT / "agentlink" / "docs" / "filter-commands.md").read_text(encoding="utf-8"))
+    page = property(lambda self: (ROOT / "agentlink" / "docs" / "filter-rules.md").read_text(encoding="utf-8"))
 
     def test_the_table_lists_the_commands_of_each_file(self) -> None:
         listed: dict[str, set[str]] = {}
