@@ -1,10 +1,25 @@
-"""Split a shell command line into pipelines of words. Nothing is expanded or run."""
+"""Split and quote shell command lines, and tell whether one may change files. Nothing is expanded or run.
+
+Hooks use this, so it does without `shlex`, which imports `re`.
+"""
 
 from __future__ import annotations
 
-OPERATORS = ("&>>", "<<<", "<<-", "&&", "||", "|&", "&>", ">>", ">&", "<&", ">|", "<<", *"|&;<>()\n")
-SPECIAL = frozenset(" \t|&;<>()\n")
-KEYWORDS = frozenset(["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "esac"])
+SHELLS = frozenset(["sh", "bash", "zsh", "dash"])
+_TO_FILE = (">", ">>", ">|")
+_OPERATORS = ("&>>", "<<<", "<<-", "&&", "||", "|&", "&>", ">>", ">&", "<&", ">|", "<<", *"|&;<>()\n")
+_SPECIAL = frozenset(" \t|&;<>()\n")
+_KEYWORDS = frozenset(["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "esac"])
+_WRITERS = frozenset(
+    """tee patch mv cp rm touch truncate apply_patch black isort autopep8 yapf ruff prettier biome gofmt goimports
+    rustfmt clang-format shfmt rubocop ktlint fmt format fix --fix --write --in-place sd ed apply""".split()
+)
+_IN_PLACE = frozenset(("sed", "gsed", "perl", "ruby"))
+_INTERPRETERS = frozenset(("python", "python3", "node", "ruby", "perl"))
+_SAVES = ("write", "dump(")
+# These put files back or bring in other people's work, and so change many that the agent did not edit.
+_GIT_MOVES = frozenset("checkout switch restore reset stash merge rebase pull cherry-pick revert clone".split())
+_NOT_IN_NAMES = str.maketrans(";&|()`", " " * 6)
 
 
 class Unparsable(ValueError):
@@ -12,6 +27,8 @@ class Unparsable(ValueError):
 
 
 class Pipeline:
+    """Commands joined by `|`."""
+
     __slots__ = ("commands", "ends_with", "hidden", "in_compound")
 
     def __init__(self) -> None:
@@ -22,13 +39,14 @@ class Pipeline:
 
 
 def split(line: str) -> list[Pipeline]:
+    """Return the line's pipelines, without redirections and keywords. Raises Unparsable."""
     pipelines = [Pipeline()]
     tokens = iter(_tokens(line))
     for token, is_operator in tokens:
         current = pipelines[-1]
         words = current.commands[-1]
         if not is_operator:
-            if not words and token in KEYWORDS:
+            if not words and token in _KEYWORDS:
                 current.in_compound = True
             elif not words and token in ("case", "function", "select"):
                 raise Unparsable(token)
@@ -38,7 +56,7 @@ def split(line: str) -> list[Pipeline]:
             current.commands.append([])
         elif "<" in token or ">" in token:
             target = next(tokens, ("", False))[0]
-            if token.lstrip("1&") in (">", ">>", ">|") and not target.startswith(("/dev/std", "/dev/tty")):
+            if token.lstrip("1&") in _TO_FILE and not target.startswith(("/dev/std", "/dev/tty")):
                 current.hidden = True
         elif token not in "()" and words:
             current.ends_with = ";" if token == "\n" else token
@@ -47,9 +65,10 @@ def split(line: str) -> list[Pipeline]:
 
 
 def _tokens(line: str) -> list[tuple[str, bool]]:
-    """Each word, unquoted, and each operator, without the bodies of here-documents."""
+    """Return each unquoted word and each operator, with True for an operator. Here-documents of data are skipped."""
     tokens: list[tuple[str, bool]] = []
-    delimiters: list[str] = []
+    delimiters: list[str] = []  # of the here-documents that start on the next line
+    scripts: list[str] = []  # of those that a shell runs
     at = 0
     while at < len(line):
         char = line[at]
@@ -59,8 +78,8 @@ def _tokens(line: str) -> list[tuple[str, bool]]:
             at += 2
         elif char == "#":
             at = _line_end(line, at)
-        elif char in SPECIAL and not line.startswith(("<(", ">("), at):
-            operator = next(op for op in OPERATORS if line.startswith(op, at))
+        elif char in _SPECIAL and not line.startswith(("<(", ">("), at):
+            operator = next(op for op in _OPERATORS if line.startswith(op, at))
             descriptor = ""
             if char in "<>" and tokens and tokens[-1][0].isdigit() and line[at - 1].isdigit():
                 descriptor = tokens.pop()[0]
@@ -71,12 +90,20 @@ def _tokens(line: str) -> list[tuple[str, bool]]:
         else:
             word, at = _word(line, at)
             if tokens and tokens[-1] in (("<<", True), ("<<-", True)):
-                delimiters.append(word)
+                start = next((n for n in reversed(range(len(tokens) - 1)) if tokens[n][1]), 0)
+                if _runs_shell([token for token, _ in tokens[start:]]):
+                    scripts.append(word)  # its lines are read as commands
+                else:
+                    delimiters.append(word)
+            elif scripts and (word, tokens[-1]) == (scripts[-1], ("\n", True)):
+                scripts.pop()
+                continue
             tokens.append((word, False))
     return tokens
 
 
 def _word(line: str, at: int) -> tuple[str, int]:
+    """Return the word that starts here without its quotes, and where it ends."""
     parts: list[str] = []
     in_quotes = False
     while at < len(line):
@@ -86,16 +113,17 @@ def _word(line: str, at: int) -> tuple[str, int]:
             in_quotes = not in_quotes
         elif char == "\\":
             end += 1
-            parts.append(line[at + 1 : end].strip("\n"))
+            escaped = line[at + 1 : end]
+            parts.append(line[at:end] if in_quotes and escaped not in '$`"\\\n' else escaped.strip("\n"))
         elif char == "`" or (char == "'" and not in_quotes):
             end = line.find(char, end) + 1
             if not end:
                 raise Unparsable(char)
-            parts.append(line[at + 1 : end - 1])
+            parts.append(line[at:end] if char == "`" else line[at + 1 : end - 1])
         elif line.startswith("$(" if in_quotes else ("$(", "<(", ">("), at):
             end = _bracket_end(line, end)
             parts.append(line[at:end])
-        elif char in SPECIAL and not in_quotes:
+        elif char in _SPECIAL and not in_quotes:
             break
         else:
             parts.append(char)
@@ -127,9 +155,6 @@ def _document_end(line: str, at: int, delimiter: str) -> int:
     return at
 
 
-# Shell quoting, without the import of `shlex` and `re`.
-
-
 def quote(word: str) -> str:
     if word and all(c.isascii() and (c.isalnum() or c in "_-./") for c in word):
         return word
@@ -141,74 +166,62 @@ def join(words: list[str]) -> str:
 
 
 def first_word(text: str) -> str:
-    """The word at the start of `text`, with its quotes removed."""
-    found, quoting, characters = [], "", iter(text)
-    for character in characters:
-        if character == quoting:
-            quoting = ""
-        elif character == "\\" and quoting != "'":
-            following = next(characters, "")
-            found.append(following if not quoting or following in '$`"\\' else character + following)
-        elif quoting:
-            found.append(character)
-        elif character in "'\"":
-            quoting = character
-        elif character.isspace():
-            break
+    """Return the word at the start of `text` without its quotes, or "" if a quote is left open."""
+    try:
+        return _word(text, 0)[0]
+    except Unparsable:
+        return ""
+
+
+def simple_commands(line: str) -> list[list[str]]:
+    """Return the words of each command, with its redirections, and of those in a script that it gives to a shell."""
+    try:
+        tokens = _tokens(line)
+    except Unparsable:
+        return [line.split()]
+    commands: list[list[str]] = [[]]
+    for token, is_operator in tokens:
+        words = commands[-1]
+        is_script = words and words[-1][:1] == "-" and words[-1].endswith("c") and _runs_shell(words)
+        if is_operator and "<" not in token and ">" not in token:
+            commands.append([])
+        elif is_script:
+            commands += [*simple_commands(token), []]
         else:
-            found.append(character)
-    return "".join(found)
+            words.append(token)
+    return [words for words in commands if words]
 
 
-# Whether a shell command looks as if it changes files. Every hook on a command asks, so it is plain and quick.
-
-_WRITERS = frozenset(
-    """tee patch mv cp rm touch truncate apply_patch black isort autopep8 yapf ruff prettier biome gofmt goimports
-    rustfmt clang-format shfmt rubocop ktlint fmt format fix --fix --write --in-place sd ed apply""".split()
-)
-_IN_PLACE = frozenset(("sed", "gsed", "perl", "ruby"))
-_INTERPRETERS = frozenset(("python", "python3", "node", "ruby", "perl"))
-_SHELLS = frozenset(("sh", "bash", "zsh"))
-_SAVES = ("write", "dump(")
-# These put files back or bring in other people's work, and so change many that the agent did not edit.
-_GIT_MOVES = frozenset("checkout switch restore reset stash merge rebase pull cherry-pick revert clone".split())
-_SEPARATORS = str.maketrans(";&|()`\n", " " * 7)
-_ENDS = str.maketrans(";&|()`", "\n" * 6)
-_READ_CHARACTERS = 4000
+def _runs_shell(words: list[str]) -> bool:
+    return any(word.rpartition("/")[2] in SHELLS for word in words)
 
 
-def _redirects(command: str, cwd: str) -> bool:
-    elsewhere = ("&", "=", "/dev/") if cwd.startswith("/tmp/") else ("&", "=", "/dev/", "/tmp/")
-    targets = (part.lstrip("> ") for part in command.replace("->", "").replace("=>", "").split(">")[1:])
-    return any(target and not target.startswith(elsewhere) for target in targets)
+def may_change_branch(line: str) -> bool:
+    return "git " in line and any(word in line for word in (" checkout ", " switch ", " branch -", " rebase "))
 
 
-def without_heredocs(command: str) -> str:
-    """Those that a shell runs are kept."""
-    if "<<" not in command:
-        return command[:_READ_CHARACTERS]
-    lines, closer = [], ""
-    for line in command.split("\n"):
-        if closer:
-            closer = "" if line.strip() == closer else closer
-        else:
-            lines.append(line)
-            reader, _, rest = line.replace("<<<", "").partition("<<")
-            opener = rest.lstrip("- \\'\"").translate(_SEPARATORS).split()
-            closer = opener[0].rstrip("'\"") if opener and _SHELLS.isdisjoint(reader.split()) else ""
-    return "\n".join(lines)[:_READ_CHARACTERS]
+def may_write(line: str, cwd: str) -> bool:
+    """Tell whether the line looks as if it edits files. Files that git puts back or brings in are no edits."""
+    commands = simple_commands(line)
+    calls = [_git_arguments(words) for words in commands]
+    if any(call and _moves_files(call) for call in calls):
+        return False
+    commands = [words for words, call in zip(commands, calls) if call[:1] != ["commit"]]  # a message may say anything
+    text = " ".join(word for words in commands for word in words)
+    names = {word.rpartition("/")[2] for word in text.translate(_NOT_IN_NAMES).split()}
+    if names & _IN_PLACE and any(name[:1] == "-" and "i" in name[:4] for name in names):
+        return True
+    if names & _INTERPRETERS and any(sign in line for sign in _SAVES):
+        return True
+    return bool(names & _WRITERS) or any(_redirects_to_file(words, cwd) for words in commands)
 
 
-def _git_calls(command: str) -> list[list[str]]:
-    """Each one's subcommand and arguments."""
-    calls = []
-    for part in command.translate(_ENDS).split("\n") if "git" in command else ():
-        names = [word.rpartition("/")[2].lstrip("'\"") for word in part.split()]
-        words = part.split()[names.index("git") + 1 :] if "git" in names else []
-        while words and words[0].startswith("-"):
-            del words[: 2 if words[0] in ("-C", "-c") else 1]
-        calls += [words] if words else []
-    return calls
+def _git_arguments(words: list[str]) -> list[str]:
+    """Return the subcommand and its arguments if the command runs git, and otherwise nothing."""
+    at = next((n + 1 for n, word in enumerate(words) if word.rpartition("/")[2] == "git"), len(words))
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in ("-C", "-c") else 1
+    return words[at:]
 
 
 def _moves_files(call: list[str]) -> bool:
@@ -216,20 +229,7 @@ def _moves_files(call: list[str]) -> bool:
     return call[0] in _GIT_MOVES and not only_names_branch
 
 
-def may_change_branch(command: str) -> bool:
-    return "git " in command and any(word in command for word in (" checkout ", " switch ", " branch -", " rebase "))
-
-
-def may_write(command: str, cwd: str) -> bool:
-    line = without_heredocs(command)
-    calls = _git_calls(line)
-    if any(map(_moves_files, calls)):
-        return False
-    if any(call[0] == "commit" for call in calls):  # its message may have any word
-        line = line.partition(" commit ")[0]
-    words = {word.rpartition("/")[2] for word in line.translate(_SEPARATORS).split()}
-    if words & _IN_PLACE and any(word[:1] == "-" and "i" in word[:4] for word in words):
-        return True
-    if words & _INTERPRETERS and any(sign in command for sign in _SAVES):
-        return True
-    return bool(words & _WRITERS) or _redirects(line, cwd)
+def _redirects_to_file(words: list[str], cwd: str) -> bool:
+    elsewhere = ("/dev/",) if cwd.startswith("/tmp/") else ("/dev/", "/tmp/")
+    targets = (target for word, target in zip(words, words[1:]) if word.lstrip("12&") in _TO_FILE)
+    return any(not target.startswith(elsewhere) for target in targets)

@@ -1,4 +1,4 @@
-"""Recall and the savings."""
+"""Describe a stored output, and add up what the filter saved."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PAGE_BYTES = 24_000  # under both clients' limits for a tool's result
 _BYTES_PER_TOKEN = 4
 
 
@@ -23,27 +22,8 @@ def describe(output: Output) -> str:
     return f"{output.id}  `{clip(output.command, 120)}` ({ending}, {ago(output.created_at)}{commit}{session})"
 
 
-def page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:
-    """As many of the chosen lines as a tool's result can hold, and the call that gives the next ones."""
-    room = _PAGE_BYTES
-    shown: list[str] = []
-    for number, line in chosen:
-        start = 0 if shown else offset
-        row = (f"{number}: " if grep else "") + line[start:]
-        if len(row.encode()) >= room:
-            skip = ""
-            if not shown:  # one line that is longer than a page
-                part = line[start : start + room].encode()[:room].decode(errors="ignore")
-                shown, skip = [part], f", offset={start + len(part)}"
-            again = f'lines="{number}-{chosen[-1][0]}"{skip}' + (", with the same grep" if grep else "")
-            return "\n".join([*shown, f'[more: recall(id="{id}", {again})]'])
-        shown.append(row)
-        room -= len(row.encode()) + 1
-    return "\n".join(shown) if chosen else "No line matches." if grep else "It is empty."
-
-
 def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
-    """By command, in bytes, most saved first."""
+    """Return the figures for each command, in bytes, with the most saved first."""
     sums: dict[str, list[int]] = {}
     for key in project.keys() if all_projects else [projects.key(here)]:
         for rule, *figures in table.totals(key):

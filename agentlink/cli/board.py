@@ -1,4 +1,4 @@
-"""board."""
+"""The command board, which draws each session's state, task, files and last check."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"  # a screen of o
 
 
 def _cells(character: str) -> int:
+    """Return how many columns of a terminal the character takes."""
     if character == "\ufe0f":  # makes the character before it a wide emoji
         return 1
     return 0 if category(character) in ("Mn", "Me", "Cf") else 2 if east_asian_width(character) in "WF" else 1
@@ -39,7 +40,7 @@ def _fit(text: str, columns: int) -> str:
 
 
 def _files(paths: list[str], columns: int) -> str:
-    """As many as fit, and the number of the others."""
+    """Return as many paths as fit, and the number of the others."""
     for shown in range(min(len(paths), 20), 0, -1):
         more = f" +{len(paths) - shown}" if shown < len(paths) else ""
         text = ", ".join(paths[:shown])
@@ -66,7 +67,7 @@ def _lines(entry: Entry, columns: int, in_colour: bool) -> list[str]:
 def _drawn(entries: list[Entry]) -> list[str]:
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
-    in_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")
     lines = [line for entry in entries for line in ("", *_lines(entry, columns, in_colour))]
     return lines[1:] or ["No session is open in this project."]
 
@@ -76,8 +77,8 @@ def _write(text: str) -> None:
 
 
 def _watch() -> None:
-    """On a terminal it redraws in place. Into a pipe it prints the board again whenever it has changed."""
-    in_place = os.isatty(1) and os.environ.get("TERM") != "dumb"
+    """Redraw the board in place on a terminal. Into a pipe, print it again whenever it has changed."""
+    in_place = terminal.can_redraw(1)
     shown: list[str] = []
     _write(_ENTER * in_place)
     try:

@@ -222,7 +222,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
 
 
 def parser(name: str) -> argparse.ArgumentParser:
-    """Only the chosen command's parser is built."""
+    """Build the parser of one command. The others are not built, which would slow every start."""
     _, summary, arguments = COMMANDS[name]
     formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
     built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)

@@ -1,4 +1,4 @@
-"""ask, tell and mail."""
+"""The commands ask, tell and mail."""
 
 from __future__ import annotations
 

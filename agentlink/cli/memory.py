@@ -1,8 +1,7 @@
-"""remember, forget, memories and context."""
+"""The commands for memory: remember, forget, memories, context, learn, import and export."""
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from argparse import Namespace
@@ -17,13 +16,21 @@ from ..records import Session
 from ..store import project
 from . import terminal
 
+LARGEST_BYTES = 64 * 2**20
+_OUTCOMES = {
+    "updated": "updated",
+    "known": "already there",
+    "conflicting": "left as they are here, where the same id has another text (--as-mine overwrites them)",
+    "forgotten": "left out, as they were forgotten here (--as-mine brings them back)",
+}
+
 
 def _text(given: str | None) -> str:
     return (given or "").encode(errors="replace").decode()
 
 
 def _agent_at_work() -> Session | None:
-    """The session in whose shell this runs. What an agent saves must not pass for the user's own rule."""
+    """Return the session in whose shell this runs. What an agent saves must not pass for the user's own rule."""
     running = ((agent, agents.presence(agent).shell_session()) for agent in reversed(agents.NAMES))
     return next((Session(agent, id) for agent, id in running if id), None)
 
@@ -87,36 +94,9 @@ def context_command(given: Namespace) -> int:
     return 0
 
 
-# learn.
-
-_REDRAW_SECONDS, _LINE_SECONDS = 0.1, 5
-_ERASE = "\r\x1b[K"
-
-
-class _Progress:
-    """On stderr: one line that is redrawn on a terminal, and otherwise a line now and then."""
-
-    def __init__(self) -> None:
-        self._on_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
-        self._next = 0.0
-
-    def show(self, what: str, done: int, total: int) -> None:
-        if done == total or time.monotonic() >= self._next:
-            self._next = time.monotonic() + (_REDRAW_SECONDS if self._on_terminal else _LINE_SECONDS)
-            line = f"Reading {what}: {done} of {total}"
-            files.write_all(2, (_ERASE + line if self._on_terminal else f"{line}\n").encode())
-
-    def end(self) -> None:
-        if self._on_terminal:
-            files.write_all(2, _ERASE.encode())
-
-
 def learn_command(given: Namespace) -> int:
-    progress = _Progress()
-    try:
+    with terminal.Progress() as progress:
         learned = learn.learn(paths.current_folder(), given.source, 0, progress.show)
-    finally:
-        progress.end()
     terminal.warn(*learned.problems)
     if given.json:
         terminal.data({**{f"{kind}s": count for kind, count in learned.added.items()}, "sessions": learned.sessions})
@@ -125,17 +105,6 @@ def learn_command(given: Namespace) -> int:
         added = [f"{n} {names.get(kind, kind)}{'s' * (n != 1)}" for kind, n in learned.added.items() if n]
         terminal.text(f"Learned {', '.join(added)}." if added else "There was nothing new to learn.")
     return int(bool(learned.problems))
-
-
-# import and export.
-
-LARGEST_BYTES = 64 * 2**20
-_OUTCOMES = {
-    "updated": "updated",
-    "known": "already there",
-    "conflicting": "left as they are here, where the same id has another text (--as-mine overwrites them)",
-    "forgotten": "left out, as they were forgotten here (--as-mine brings them back)",
-}
 
 
 def _project_folder() -> str:

@@ -1,44 +1,24 @@
-"""search."""
+"""The commands search, recall and stats."""
 
 from __future__ import annotations
 
 import os
 from argparse import Namespace
+from functools import partial
 
 from .. import files, paths
-from ..api import memories, messages, outputs, search
+from ..api import outputs, recall, search
 from ..deadline import Deadline, Overdue
 from ..errors import AgentlinkError
-from ..outputs import recall
-from ..records import is_id, iso_time
+from ..outputs.recall import GREP_SECONDS, GREP_TOO_SLOW, numbered
 from ..sessions import directory
 from . import terminal
 
 
-class _Progress:
-    """On stderr: one line that is redrawn on a terminal, and elsewhere a line for each tenth."""
-
-    def __init__(self) -> None:
-        self._in_place = os.isatty(2) and os.environ.get("TERM") != "dumb"
-        self._tenths = -1
-
-    def show(self, done: int, total: int) -> None:
-        line, tenths = f"agentlink: reading sessions, {done:,} of {total:,}", 10 * done // total
-        if self._in_place or tenths > self._tenths:
-            files.write_all(2, (f"\r{line}" if self._in_place else f"{line}\n").encode())
-        self._tenths = tenths
-
-    def clear(self) -> None:
-        if self._in_place and self._tenths >= 0:
-            files.write_all(2, b"\r\x1b[K")
-
-
 def search_command(given: Namespace) -> int:
-    progress, asked = _Progress(), (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
-    try:
-        found = search.find(*asked, progress=progress.show, caller=directory.caller(None))
-    finally:
-        progress.clear()
+    asked = (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
+    with terminal.Progress() as progress:
+        found = search.find(*asked, progress=partial(progress.show, "sessions"), caller=directory.caller(None))
     if given.json:
         terminal.data(found.as_json())
     else:
@@ -47,60 +27,38 @@ def search_command(given: Namespace) -> int:
     return 0
 
 
-# recall and stats.
-
-
-def _selected(text: str, given: Namespace) -> str:
+def _selected(body: bytes, given: Namespace) -> bytes:
     if given.grep is None and given.lines is None:
-        return text
+        return body
     try:
-        with Deadline(recall.GREP_SECONDS):
-            chosen = recall.numbered(text, given.grep, given.lines)
+        with Deadline(GREP_SECONDS):
+            chosen = numbered(body.decode(errors="surrogateescape"), given.grep, given.lines)
     except Overdue:
-        raise AgentlinkError(recall.GREP_TOO_SLOW) from None
+        raise AgentlinkError(GREP_TOO_SLOW) from None
     if not chosen:
         terminal.warn("no line matches")
-    return "".join(f"{number}: {line}\n" if given.grep else f"{line}\n" for number, line in chosen)
-
-
-def _recall_output(given: Namespace) -> None:
-    key, output = recall.fetch(given.id, paths.current_folder())
-    data = output.body
-    if given.grep is not None or given.lines is not None:
-        data = _selected(data.decode(errors="surrogateescape"), given).encode(errors="surrogateescape")
-    recall.count_recall(key, output.id, len(data))
-    if given.json:
-        source = {name: getattr(output, name) for name in ("id", "command", "exit_code", "cwd", "agent", "session")}
-        when = {"commit": output.git_commit, "at": iso_time(output.created_at)}
-        terminal.data({**source, **when, "text": data.decode(errors="replace")})
-    elif os.isatty(1):
-        terminal.text(data.decode(errors="replace").removesuffix("\n"))
-    else:
-        files.write_all(1, data)
-
-
-def _recall_memory(given: Namespace) -> None:
-    memory = memories.fetch(given.id, paths.current_folder())
-    if given.json:
-        terminal.data({**memories.as_json(memory), "text": _selected(memory.text, given)})
-    else:
-        terminal.text(memories.describe(memory), "", _selected(memory.text, given).rstrip())
+    text = "".join(f"{number}: {line}\n" if given.grep else f"{line}\n" for number, line in chosen)
+    return text.encode(errors="surrogateescape")
 
 
 def recall_command(given: Namespace) -> int:
-    if is_id(given.id, "o"):
-        _recall_output(given)
+    found = recall.fetch(given.id, paths.current_folder(), directory.caller(None), f"`agentlink recall {given.id}`")
+    if found.kind == "message" and given.json:
+        terminal.data(found.fields)
         return 0
-    if not is_id(given.id, "q"):
-        _recall_memory(given)
+    if found.kind == "message" and not found.body:
+        terminal.text(found.heading)
         return 0
-    caller = directory.caller(None)
-    letter = messages.ticket(caller, given.id)
+    body = _selected(found.body, given)
+    found.count_shown(len(body))
     if given.json:
-        terminal.data(messages.as_json(letter))
+        terminal.data({**found.fields, "text": body.decode(errors="replace")})
+    elif found.kind != "output":
+        terminal.text(found.heading, "", body.decode().rstrip())
+    elif os.isatty(1):
+        terminal.text(body.decode(errors="replace").removesuffix("\n"))
     else:
-        heading, body = messages.ticket_parts(letter, caller, f"`agentlink recall {letter.id}`")
-        terminal.text(f"{heading}\n\n{_selected(body, given).rstrip()}" if body else heading)
+        files.write_all(1, body)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""list and read."""
+"""The commands list and read."""
 
 from __future__ import annotations
 

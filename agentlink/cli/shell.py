@@ -1,15 +1,14 @@
-"""run and filter."""
+"""The commands run and filter."""
 
 from __future__ import annotations
 
 import os
-import shlex
 import signal
 import sys
 import threading
 from argparse import Namespace
 
-from .. import files, paths
+from .. import files, paths, shell
 from ..errors import UsageError
 from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
@@ -70,5 +69,5 @@ def run_command(given: Namespace) -> int:
         code = os.waitstatus_to_exitcode(status) if ended else None
         return 128 - code if code and code < 0 else code
 
-    output = Output(shlex.join(argv), paths.current_folder())
+    output = Output(shell.join(argv), paths.current_folder())
     return Stream(output, source, _unfiltered).follow(exit_code, ends_with_pipe=False) or 0

@@ -1,8 +1,14 @@
-"""Writes to the terminal. Other people's text must not be able to drive it."""
+"""Print results, warnings and progress. Other people's text must not be able to drive the terminal."""
 
 from __future__ import annotations
 
+import os
+import time
+
 from .. import envelope, files, startup
+
+_REDRAW_SECONDS, _LINE_SECONDS = 0.1, 5
+_ERASE = "\r\x1b[K"
 
 
 def text(*lines: str) -> None:
@@ -16,3 +22,28 @@ def data(value: object) -> None:
 def warn(*problems: str) -> None:
     for problem in problems:
         files.write_all(2, f"agentlink: {envelope.printable(' '.join(problem.split()))}\n".encode(errors="replace"))
+
+
+def can_redraw(descriptor: int) -> bool:
+    return os.isatty(descriptor) and os.environ.get("TERM") != "dumb"
+
+
+class Progress:
+    """Shows progress on stderr: one line that is redrawn on a terminal, and otherwise a line now and then."""
+
+    def __init__(self) -> None:
+        self._in_place = can_redraw(2)
+        self._next = 0.0
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._in_place and self._next:
+            files.write_all(2, _ERASE.encode())
+
+    def show(self, what: str, done: int, total: int) -> None:
+        if done == total or time.monotonic() >= self._next:
+            self._next = time.monotonic() + (_REDRAW_SECONDS if self._in_place else _LINE_SECONDS)
+            line = f"Reading {what}: {done} of {total}"
+            files.write_all(2, (_ERASE + line if self._in_place else f"{line}\n").encode())

@@ -14,6 +14,7 @@ def omitted(count: int, noun: str = "line") -> str:
 
 
 def select(lines: list[str], chosen: set[int]) -> list[str]:
+    """Return the chosen lines, with a marker for each gap."""
     kept: list[str] = []
     previous = -1
     for number in [*sorted(chosen), len(lines)]:
@@ -25,7 +26,7 @@ def select(lines: list[str], chosen: set[int]) -> list[str]:
 
 
 def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
-    """Errors and warnings between the two ends stay."""
+    """Keep the first and last lines, and the errors and warnings between them."""
     if len(lines) <= head + tail + 1:
         return lines
     middle = range(head, len(lines) - tail)
@@ -45,7 +46,7 @@ def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
 
 
 def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
-    """For lists, where order matters and no entry is more telling than another: trim only the end."""
+    """Trim a list at its end, since its order matters and no entry is more telling than another."""
     kept: list[str] = []
     for number, entry in enumerate(entries):
         budget -= size(entry)
@@ -72,6 +73,7 @@ def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int, end
 
 
 def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
+    """Return groups of line numbers, from the most telling to the least."""
     count = len(lines)
     pinned = [n for n, line in enumerate(lines) if isinstance(line, Pinned)]
     levels = [trouble(line[:300]) for line in lines]

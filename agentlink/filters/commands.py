@@ -7,170 +7,22 @@ from .parsers.table import LISTINGS
 from .rulebook import Rule, Rulebook, has_argument
 
 # These print nothing unless they fail, so they do not make a line a chain.
-SILENT = frozenset(
+_SILENT = frozenset(
     "cd pushd popd export unset set source . mkdir rm rmdir cp mv ln touch chmod sleep true false : test [ [[ "
     "wait exit trap umask ulimit for read kill nvm deactivate".split()
 )
-VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pipe they pass lines on unchanged
-SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
-SHELLS = frozenset(["sh", "bash", "zsh", "dash"])
-INTERPRETERS = SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node"}
-MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
-FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
-MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
-LIVE_FLAGS = ("--watch", "--watchAll", "--follow", "--interactive", "--pdb", "--inspect-brk", "--looponfail", "--ui")
-LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell console preview".split())
-
-
-class Source:
-    """One program whose output is in the text."""
-
-    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables")
-
-    def __init__(self, words: list[str], rule: Rule | None) -> None:
-        self.words, self.rule = words, rule
-        self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
-        self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in LIVE_FLAGS)
-        self.is_piped = False
-        self.keeps_end = True  # no pipe has taken any of its last lines
-        self.variables: list[str] = []  # the NAME=value words in front of it
-
-    @property
-    def parser(self) -> str:
-        return str(self.rule.keys.get("parser", "")) if self.rule else "auto"
-
-    @property
-    def is_answer(self) -> bool:
-        return self.is_content or self.parser in LISTINGS
-
-
-class Reading:
-    __slots__ = ("sources", "owns_exit_code", "has_labels", "folders")
-
-    def __init__(self) -> None:
-        self.sources: list[Source] = []
-        self.owns_exit_code = True  # exit 0 means that every source succeeded: not so after `| tail` or `|| true`
-        self.has_labels = False  # an `echo` adds lines of its own
-        self.folders: list[str] = []  # where each `cd` before the first source led
-
-
-def read_command(command: str, rulebook: Rulebook) -> Reading:
-    """Raises shell.Unparsable."""
-    reading = Reading()
-    pipelines = _expand(command)
-    for number, pipeline in enumerate(pipelines, 1):
-        last = unwrap(pipeline.commands[-1])
-        if last[:1] in (["cd"], ["pushd"]) and not reading.sources:
-            reading.folders += last[1:2]
-        if not last or _is_silent(last):
-            continue
-        if last[0] in ("echo", "printf"):
-            reading.has_labels |= not pipeline.hidden
-            continue
-        source = _source(pipeline.commands, rulebook)
-        source.is_live |= pipeline.ends_with == "&"
-        if pipeline.hidden and source.is_answer:
-            continue  # as in `cat > file`
-        reading.sources.append(source)
-        is_followed = any(later.ends_with != "&&" for later in pipelines[number - 1 : -1])
-        if source.is_piped or source.is_live or pipeline.in_compound or is_followed:
-            reading.owns_exit_code = False
-    return reading
-
-
-def worth_tapping(command: str, user_rules: str | None = None) -> bool:
-    """Whether the line runs a noisy command that ends by itself, and nothing interactive or endless."""
-    try:
-        sources = read_command(command, Rulebook(user_rules)).sources
-    except shell.Unparsable:
-        return False
-    if any(source.is_live or _may_serve(source) for source in sources):
-        return False
-    return any(not source.is_content and bool(source.rule or _is_script(source.words)) for source in sources)
-
-
-def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
-    """The pipelines, with those inside `bash -c '…'` in their launcher's place."""
-    pipelines = []
-    for pipeline in shell.split(command):
-        script = _inner_script(unwrap(pipeline.commands[0]))
-        inner = _expand(script, depth + 1) if script and depth < 3 else []
-        for part in inner:
-            part.commands += pipeline.commands[1:]
-            part.hidden |= pipeline.hidden
-            part.in_compound |= pipeline.in_compound
-        if inner:
-            inner[-1].ends_with = inner[-1].ends_with if inner[-1].ends_with == "&" else pipeline.ends_with
-        pipelines += inner or [pipeline]
-    return pipelines
-
-
-def _inner_script(words: list[str]) -> str:
-    if words and words[0] in SHELLS and has_argument(words, "-c"):
-        return next((word for word in words[1:] if not word.startswith("-") and word != "pipefail"), "")
-    return words[0] if len(words) == 1 and " " in words[0] else ""
-
-
-def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
-    """The last program of a pipeline that does more than pass lines on. After `xargs`, even `cat` does more."""
-    written = [words for words in written if unwrap(words)]
-    commands = list(map(unwrap, written))
-    at = len(commands) - 1
-    selected = False
-    while at and commands[at][0] in VIEWERS | SELECTORS and "xargs" not in written[at]:
-        selected |= commands[at][0] in SELECTORS
-        at -= 1
-    source = Source(commands[at], rulebook.find(commands[at]))
-    source.variables = [word for word in written[at][: -len(commands[at])] if is_assignment(word)]
-    source.is_piped = at < len(commands) - 1
-    source.keeps_end = not selected and all(words[0] != "head" for words in commands[at + 1 :])
-    # Lines picked with grep are the answer, unless they are still a log or a list of files.
-    source.is_content |= selected and source.parser not in ("log", "paths", "grep")
-    for words in commands[:at]:
-        source.is_live |= Source(words, rulebook.find(words)).is_live
-    return source
-
-
-def _is_silent(words: list[str]) -> bool:
-    if words[0] in ("sed", "perl"):
-        return any(word.startswith(("-i", "-pi", "--in-place")) for word in words)
-    return (words[0] in SILENT or words[:2] == ["git", "add"]) and not has_argument(words, "-v")
-
-
-def _asks_for_data(words: list[str]) -> bool:
-    if words[0] == "git" and "show" in words and any(":" in word and word[0] != "-" for word in words):
-        return True  # a file as it was in some commit
-    if words[0] in INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
-        return True  # a program written on the spot prints just what its author wants to read
-    for word, following in zip(words[1:], [*words[2:], ""]):
-        flag, _, value = word.partition("=")
-        if flag in MACHINE_FLAGS or (flag in FORMAT_FLAGS and (value or following).startswith(MACHINE_FORMATS)):
-            return True
-    return False
-
-
-def _is_script(words: list[str]) -> bool:
-    if words[0] in INTERPRETERS:
-        return any(not word.startswith("-") for word in words[1:]) and words[1] != "-i"
-    return words[0].startswith("./")
-
-
-def _may_serve(source: Source) -> bool:
-    """Scripts and task runners say only by name that they run on: `npm run dev`, `python server.py`."""
-    if source.is_content or source.parser != "auto":
-        return False
-    names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
-    parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]
-    return any(LIVE_WORDS.intersection(part) for part in parts)
-
-
-# Find the program behind launchers such as `timeout`, `uv run`, `npx` and `python -m`.
-
+_VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pipe they pass lines on unchanged
+_SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
+_INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node"}
+_MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
+_FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
+_MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
+_LIVE_FLAGS = ("--watch", "--watchAll", "--follow", "--interactive", "--pdb", "--inspect-brk", "--looponfail", "--ui")
+_LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell console preview".split())
 _CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --platform --entrypoint --env-file"
 _UV = "--with --python -p --project --directory --extra --group --package --from --env-file --with-requirements"
-
 # launcher: (its options that take a value, how many operands come before the program)
-LAUNCHERS = {
+_LAUNCHERS = {
     "env": ("-u -C", 0),
     "time": ("-f -o", 0),
     "timeout": ("-k -s --signal --kill-after", 1),
@@ -212,17 +64,169 @@ LAUNCHERS = {
     "docker compose exec": (_CONTAINER, 1),
     "kubectl exec": ("-n -c --namespace --container", 1),
 }
-ALIASES = {"py.test": "pytest", "gmake": "make", "mvnw": "mvn", "gradlew": "gradle", "nodejs": "node", "pypy": "python"}
+_ALIASES = {
+    "py.test": "pytest",
+    "gmake": "make",
+    "mvnw": "mvn",
+    "gradlew": "gradle",
+    "nodejs": "node",
+    "pypy": "python",
+}
 # Programs installed under a name with a version: python3.12, pip3, gcc-13.
-VERSIONED = frozenset(["python", "pypy", "pip", "gcc", "g++", "clang", "clang++", "clang-tidy", "php", "ruby"])
+_VERSIONED = frozenset(["python", "pypy", "pip", "gcc", "g++", "clang", "clang++", "clang-tidy", "php", "ruby"])
 # `yarn jest` runs the package's program, where `yarn test` runs a script.
-NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright"])
+_NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright"])
+
+
+class Source:
+    """One program whose output is in the text."""
+
+    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables")
+
+    def __init__(self, words: list[str], rule: Rule | None) -> None:
+        self.words, self.rule = words, rule
+        self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
+        self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in _LIVE_FLAGS)
+        self.is_piped = False
+        self.keeps_end = True  # no pipe has taken any of its last lines
+        self.variables: list[str] = []  # the NAME=value words in front of it
+
+    @property
+    def parser(self) -> str:
+        return str(self.rule.keys.get("parser", "")) if self.rule else "auto"
+
+    @property
+    def is_answer(self) -> bool:
+        """Tell whether the output is what the agent asked to see, rather than a report of work."""
+        return self.is_content or self.parser in LISTINGS
+
+
+class CommandLine:
+    """What a command line says about its output."""
+
+    __slots__ = ("sources", "owns_exit_code", "has_labels", "folders")
+
+    def __init__(self) -> None:
+        self.sources: list[Source] = []
+        self.owns_exit_code = True  # exit 0 means that every source succeeded: not so after `| tail` or `|| true`
+        self.has_labels = False  # an `echo` adds lines of its own
+        self.folders: list[str] = []  # where each `cd` before the first source led
+
+
+def read_command(command: str, rulebook: Rulebook) -> CommandLine:
+    """Return the programs that print in a command line. Raises shell.Unparsable."""
+    command_line = CommandLine()
+    pipelines = _expand(command)
+    for number, pipeline in enumerate(pipelines, 1):
+        last = unwrap(pipeline.commands[-1])
+        if last[:1] in (["cd"], ["pushd"]) and not command_line.sources:
+            command_line.folders += last[1:2]
+        if not last or _is_silent(last):
+            continue
+        if last[0] in ("echo", "printf"):
+            command_line.has_labels |= not pipeline.hidden
+            continue
+        source = _source(pipeline.commands, rulebook)
+        source.is_live |= pipeline.ends_with == "&"
+        if pipeline.hidden and source.is_answer:
+            continue  # as in `cat > file`
+        command_line.sources.append(source)
+        is_followed = any(later.ends_with != "&&" for later in pipelines[number - 1 : -1])
+        if source.is_piped or source.is_live or pipeline.in_compound or is_followed:
+            command_line.owns_exit_code = False
+    return command_line
+
+
+def worth_tapping(command: str, user_rules: str | None = None) -> bool:
+    """Tell whether the line runs a noisy command that ends by itself, and nothing interactive or endless."""
+    try:
+        sources = read_command(command, Rulebook(user_rules)).sources
+    except shell.Unparsable:
+        return False
+    if any(source.is_live or _may_serve(source) for source in sources):
+        return False
+    return any(not source.is_content and bool(source.rule or _is_script(source.words)) for source in sources)
+
+
+def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
+    """Return the pipelines, with those inside `bash -c '…'` in their launcher's place."""
+    pipelines = []
+    for pipeline in shell.split(command):
+        script = _inner_script(unwrap(pipeline.commands[0]))
+        inner = _expand(script, depth + 1) if script and depth < 3 else []
+        for part in inner:
+            part.commands += pipeline.commands[1:]
+            part.hidden |= pipeline.hidden
+            part.in_compound |= pipeline.in_compound
+        if inner:
+            inner[-1].ends_with = inner[-1].ends_with if inner[-1].ends_with == "&" else pipeline.ends_with
+        pipelines += inner or [pipeline]
+    return pipelines
+
+
+def _inner_script(words: list[str]) -> str:
+    if words and words[0] in shell.SHELLS and has_argument(words, "-c"):
+        return next((word for word in words[1:] if not word.startswith("-") and word != "pipefail"), "")
+    return words[0] if len(words) == 1 and " " in words[0] else ""
+
+
+def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
+    """Return the last program of a pipeline that does more than pass lines on. After `xargs`, even `cat` does."""
+    written = [words for words in written if unwrap(words)]
+    commands = list(map(unwrap, written))
+    at = len(commands) - 1
+    selected = False
+    while at and commands[at][0] in _VIEWERS | _SELECTORS and "xargs" not in written[at]:
+        selected |= commands[at][0] in _SELECTORS
+        at -= 1
+    source = Source(commands[at], rulebook.find(commands[at]))
+    source.variables = [word for word in written[at][: -len(commands[at])] if _is_assignment(word)]
+    source.is_piped = at < len(commands) - 1
+    source.keeps_end = not selected and all(words[0] != "head" for words in commands[at + 1 :])
+    # Lines picked with grep are the answer, unless they are still a log or a list of files.
+    source.is_content |= selected and source.parser not in ("log", "paths", "grep")
+    for words in commands[:at]:
+        source.is_live |= Source(words, rulebook.find(words)).is_live
+    return source
+
+
+def _is_silent(words: list[str]) -> bool:
+    if words[0] in ("sed", "perl"):
+        return any(word.startswith(("-i", "-pi", "--in-place")) for word in words)
+    return (words[0] in _SILENT or words[:2] == ["git", "add"]) and not has_argument(words, "-v")
+
+
+def _asks_for_data(words: list[str]) -> bool:
+    if words[0] == "git" and "show" in words and any(":" in word and word[0] != "-" for word in words):
+        return True  # a file as it was in some commit
+    if words[0] in _INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
+        return True  # a program written on the spot prints just what its author wants to read
+    for word, following in zip(words[1:], [*words[2:], ""]):
+        flag, _, value = word.partition("=")
+        if flag in _MACHINE_FLAGS or (flag in _FORMAT_FLAGS and (value or following).startswith(_MACHINE_FORMATS)):
+            return True
+    return False
+
+
+def _is_script(words: list[str]) -> bool:
+    if words[0] in _INTERPRETERS:
+        return any(not word.startswith("-") for word in words[1:]) and words[1] != "-i"
+    return words[0].startswith("./")
+
+
+def _may_serve(source: Source) -> bool:
+    """Tell whether a script's name says that it runs on, as in `npm run dev` and `python server.py`."""
+    if source.is_content or source.parser != "auto":
+        return False
+    names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
+    parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]
+    return any(_LIVE_WORDS.intersection(part) for part in parts)
 
 
 def unwrap(words: list[str]) -> list[str]:
-    """The innermost command, with its program reduced to a plain name. Empty if the words only set variables."""
+    """Return the command behind launchers such as `timeout` and `uv run`, or nothing if only variables are set."""
     while True:
-        words = words[next((n for n, word in enumerate(words) if not is_assignment(word)), len(words)) :]
+        words = words[next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words)) :]
         if not words:
             return words
         named = [_program_name(words[0]), *words[1:]]
@@ -232,21 +236,21 @@ def unwrap(words: list[str]) -> list[str]:
         words = inner
 
 
-def is_assignment(word: str) -> bool:
+def _is_assignment(word: str) -> bool:
     name, equals, _ = word.partition("=")
     return bool(equals) and name.isidentifier()
 
 
 def _program_name(path: str) -> str:
-    """A script keeps a `./`, so that `./test` or `bin/install` is not taken for the system's program."""
+    """Return a program's plain name. A script keeps a `./`, so that `./test` is not taken for the system's."""
     if " " in path and not path.startswith(("/", ".")):
         return path  # a whole command line, as given to ssh
     folder, _, name = path.rpartition("/")
     name = name.partition("@")[0] or name
     unversioned = name.rstrip("0123456789.-")
-    name = unversioned if unversioned in VERSIONED else name
-    if name in ALIASES:
-        return ALIASES[name]
+    name = unversioned if unversioned in _VERSIONED else name
+    if name in _ALIASES:
+        return _ALIASES[name]
     is_installed = not folder or folder.endswith(("/bin", "/.bin", "/sbin", "/shims")) and folder != "./bin"
     return name if is_installed else "./" + name
 
@@ -256,10 +260,10 @@ def _launched(words: list[str]) -> list[str]:
     if program == "python":
         rest = _after_options(arguments, "-W -X", 0)
         return rest[1:] if rest[:1] == ["-m"] else []
-    if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in NODE_PROGRAMS):
+    if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in _NODE_PROGRAMS):
         return arguments
     for length in (3, 2, 1):
-        launcher = LAUNCHERS.get(" ".join(words[:length]))
+        launcher = _LAUNCHERS.get(" ".join(words[:length]))
         if launcher:
             return _after_options(words[length:], *launcher)
     return []

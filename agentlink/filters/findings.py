@@ -17,7 +17,7 @@ _LINE_NUMBER = lazy(r"(?<=[A-Za-z])(?::\d+){1,2}\b(?=[:)]|$)|(?<=, line) \d+")
 
 
 class Finding:
-    """`details` is "shown" if the report has them, "skipped" if the reader had seen them, and otherwise empty."""
+    """One failure. `details` is "shown" if the report has them, "skipped" if the reader had seen them, or ""."""
 
     __slots__ = ("name", "error", "is_test", "digest", "details")
 
@@ -28,11 +28,11 @@ class Finding:
 
     @property
     def signature(self) -> str:
-        """Equal for the same failure. Empty without an error to go by. Values count: 1 != 2 is not 1 != 3."""
+        """Return a digest that is equal for the same name and error, or "" with no error. 1 != 2 is not 1 != 3."""
         text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
         return startup.digest(text) if self.error else ""
 
 
 def _kept(text: str) -> str:
-    """Masked before it is cut, since half a secret would not be recognised."""
+    """Return the text as it is stored. It is masked before it is cut, as half a secret would not be recognised."""
     return " ".join(mask(text).replace("\0", " ").split())[:LONGEST]

@@ -1,8 +1,4 @@
-"""Regular expressions that cost nothing until they are used.
-
-Importing `re` takes nearly as long as starting Python, and compiling a pattern longer than filtering most outputs.
-Recognising a command and shortening a passing test run need neither.
-"""
+"""What every stage and parser shares: lazy patterns, the facts of a run, pinned lines and the signs of trouble."""
 
 from __future__ import annotations
 
@@ -22,25 +18,30 @@ class _LazyPattern:
         self.source, self.flags = source, flags
 
     def __getattr__(self, name: str) -> object:
-        value = getattr(__import__("re").compile(self.source, self.flags), name)
+        import re
+
+        value = getattr(re.compile(self.source, self.flags), name)
         setattr(self, name, value)
         return value
 
 
 def lazy(source: str, flags: int = 0) -> Pattern[str]:
+    """Return a pattern that is compiled when it is first used.
+
+    Importing `re` takes nearly as long as starting Python, and shortening a passing test run needs no pattern.
+    """
     return _LazyPattern(source, flags)  # type: ignore[return-value]
 
 
-def problem_with(source: str, template: str) -> str:
-    """What is wrong with a pattern, or with a replacement that refers to its groups. Empty if nothing is."""
+def pattern_problem(source: str, template: str) -> str:
+    """Return what is wrong with a pattern or with a replacement that refers to its groups, or ""."""
+    import re
+
     try:
         lazy(source, MULTILINE).sub(template, "")
-    except (__import__("re").error, IndexError, OverflowError, RecursionError) as error:
+    except (re.error, IndexError, OverflowError, RecursionError) as error:
         return f"{source!r}: {error}"
     return ""
-
-
-# What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble.
 
 
 class Run:
@@ -60,7 +61,7 @@ class Run:
         self._size = 0
 
     def size(self, lines: list[str]) -> int:
-        """Remembers the last answer: each step starts from the list that the one before it made."""
+        """Return the size of the lines. The last answer is kept, as each step starts from the list before it."""
         if lines is not self._measured:
             self._measured, self._size = lines, size(lines)
         return self._size
@@ -80,6 +81,7 @@ class Pinned(str):
 
 
 def size(lines: list[str]) -> int:
+    """Return how many characters the lines take, with their line ends."""
     return sum(map(len, lines)) + len(lines)
 
 
@@ -92,7 +94,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def clip(line: str, limit: int) -> str:
-    """Cut from the middle, as the end of a long message often holds its cause."""
+    """Cut the middle out of a long line, as the end of a message often holds its cause."""
     if len(line) <= limit + 30:  # the marker would cost as much as it saves
         return line
     tail = limit // 4
@@ -124,7 +126,7 @@ ERROR, WARNING = 2, 1
 
 
 def trouble(line: str) -> int:
-    """ERROR or WARNING if the line reads like one, otherwise 0."""
+    """Return ERROR or WARNING if the line reads like one, and otherwise 0."""
     line = line.lower()
     if not (_ERROR.search(line) or _WARNING.search(line)):
         return 0
@@ -132,13 +134,12 @@ def trouble(line: str) -> int:
     return ERROR if _ERROR.search(line) else WARNING if _WARNING.search(line) else 0
 
 
-# Reduce text meant for a terminal to the lines that a terminal would end up showing.
-
 _TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")
 _ESCAPE = lazy(r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])")
 
 
 def visible_lines(text: str) -> list[str]:
+    """Return the lines that a terminal would end up showing for this text."""
     if "\x1b" in text:
         text = _ESCAPE.sub("", _TO_FIRST_COLUMN.sub("\r", text))
     lines = text.split("\n")
@@ -152,7 +153,7 @@ def visible_lines(text: str) -> list[str]:
 
 
 def _last_drawn(line: str) -> list[str]:
-    """The final state of a redrawn line, after any error that was drawn over."""
+    """Return the final state of a redrawn line, after any error that was drawn over."""
     *earlier, last = [state for state in line.split("\r") if state.strip()] or [""]
     return [*filter(trouble, dict.fromkeys(earlier)), last]
 

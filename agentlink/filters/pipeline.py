@@ -1,4 +1,4 @@
-"""Stages 2 to 8 of a rule. Stage 1 is in `terminal`."""
+"""Run the stages of a rule, from the second on. The first is `lines.visible_lines`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, 
 
 def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
     keys = rule.keys
-    replaced = replace(rule, lines, run)
+    replaced = _replace(rule, lines, run)
     if run.passed and "short_circuit" in keys:
         message = _short_circuit(keys["short_circuit"], lines, replaced)
         if message is not None:
@@ -36,7 +36,7 @@ def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
     return lines
 
 
-def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
+def _replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
     if "replace" not in rule.keys:
         return lines
     changed = lines
@@ -47,7 +47,7 @@ def replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
-    """The part of stage 4 that names the lines it drops, and so can run in a chain."""
+    """Run the part of stage 4 that names the lines it drops, and so is safe on another command's lines."""
     keys = rule.keys
     patterns = [*keys.get("strip", ()), *(keys.get("strip_on_success", ()) if run.passed else ())]
     if patterns:

@@ -1,11 +1,11 @@
-"""One rule: what its keys may hold, and which commands it is for."""
+"""Load the built-in rules and the user's, check them, and pick the one for a command."""
 
 from __future__ import annotations
 
 import os
 
 from .. import files, startup
-from .lines import problem_with
+from .lines import pattern_problem
 from .parsers.table import PARSER_NAMES
 
 TYPE_CHECKING = False
@@ -13,20 +13,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-PATTERN_LISTS = ("strip", "strip_on_success", "unique", "keep")
-COUNTS = ("max_line_length", "head", "tail", "max_lines")
+_PATTERN_LISTS = ("strip", "strip_on_success", "unique", "keep")
+_COUNTS = ("max_line_length", "head", "tail", "max_lines")
 # Options that never take a value, so the word after them cannot be skipped in search of a subcommand.
-SWITCHES = ("--no-", "--quiet", "--silent", "--verbose", "-q", "-v")
+_SWITCHES = ("--no-", "--quiet", "--silent", "--verbose", "-q", "-v")
+BUILT_IN = os.path.join(os.path.dirname(__file__), "rules")
+_SHARED_KEYS = ("strip", "strip_on_success", "count", "unique")  # what a rule takes from those that it `uses`
 
 
 class Rule:
+    """One rule as its file gives it. docs/ describes the keys."""
+
     __slots__ = ("name", "source", "keys")
 
     def __init__(self, name: str, source: str, keys: dict[str, Any]) -> None:
         self.name, self.source, self.keys = name, source, keys
 
     def fit(self, words: list[str]) -> tuple[int, int] | None:
-        """How well the rule suits a command, higher being better, or None if it is not for that command."""
+        """Return how well the rule suits a command, higher being better, or None if it is not for that command."""
         fits = [fit for command in self.keys["commands"] if (fit := _fit(command.split(), words))]
         if not fits or any(has_argument(words, argument) for argument in self.keys.get("unless", ())):
             return None
@@ -43,14 +47,14 @@ class Rule:
         return [self.report(key, problem) for key, problem in found if problem]
 
     def pattern_problems(self) -> list[str]:
-        """Compiles every pattern, so it is asked only of a rule that is about to run."""
+        """Return the problems of the rule's patterns. This compiles them, so it waits until the rule is to run."""
         keys = self.keys
-        uses = [(key, pattern, "") for key in PATTERN_LISTS for pattern in keys.get(key, ())]
+        uses = [(key, pattern, "") for key in _PATTERN_LISTS for pattern in keys.get(key, ())]
         uses += [("replace", pattern, template) for pattern, template in keys.get("replace", ())]
         uses += [("count", pattern, "") for pattern, _ in keys.get("count", ())]
         for entry in keys.get("short_circuit", ()):
             uses += [("short_circuit", entry["match"], entry["say"]), ("short_circuit", entry.get("unless", ""), "")]
-        found = [(key, problem_with(pattern, template)) for key, pattern, template in uses]
+        found = [(key, pattern_problem(pattern, template)) for key, pattern, template in uses]
         return [self.report(key, problem) for key, problem in found if problem]
 
     def report(self, key: str, problem: str) -> str:
@@ -58,7 +62,7 @@ class Rule:
 
 
 def has_argument(words: list[str], wanted: str) -> bool:
-    """`--format` also finds `--format=x`, `-l` also finds `-rl`, and a final `*` stands for any ending."""
+    """Tell whether a command has an argument. `--a` also finds `--a=x`, `-l` finds `-rl`, and `*` is any ending."""
     is_short = len(wanted) == 2 and wanted[0] == "-" and wanted[1].isalpha()
     for word in words[1:]:
         if _same_word(wanted, word) or word.startswith(wanted + "="):
@@ -73,7 +77,7 @@ def _same_word(wanted: str, word: str) -> bool:
 
 
 def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
-    """More words matched is better; then fewer words skipped."""
+    """Return the number of words matched and minus the number skipped, or None if the command is another."""
     if wanted[0] != words[0]:
         return None
     at, skipped = 1, 0
@@ -85,7 +89,7 @@ def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
         while at < len(words) and (words[at].startswith("-") or not _same_word(part, words[at])):
             if not words[at].startswith(("-", "+")):
                 before = words[at - 1]
-                if not before.startswith("-") or "=" in before or before.startswith(SWITCHES):
+                if not before.startswith("-") or "=" in before or before.startswith(_SWITCHES):
                     return None
                 skipped += 1  # the value of an option, as in `git -C folder push`
             at += 1
@@ -109,9 +113,9 @@ def _shape_problem(key: str, value: Any) -> str:
     if key == "commands":
         fine = _is_texts(value) and value and all(command.split() for command in value)
         expected = 'a list of commands, such as ["git push"]'
-    elif key in ("unless", "uses") or key in PATTERN_LISTS:
+    elif key in ("unless", "uses") or key in _PATTERN_LISTS:
         fine, expected = _is_texts(value), "a list of strings"
-    elif key in COUNTS:
+    elif key in _COUNTS:
         fine, expected = type(value) is int and value > 0, "a whole number above 0"
     elif key in ("content", "check"):
         fine, expected = isinstance(value, bool), "true or false"
@@ -132,14 +136,8 @@ def _shape_problem(key: str, value: Any) -> str:
     return "" if fine else "expected " + expected
 
 
-# Load the built-in rules and the user's, and pick the one for a command.
-
-BUILT_IN = os.path.join(os.path.dirname(__file__), "rules")
-SHARED_KEYS = ("strip", "strip_on_success", "count", "unique")  # what a rule takes from those that it `uses`
-
-
 class Rulebook:
-    """A bad rule of the user's is skipped and listed in `problems`. The built-in ones are checked by the tests."""
+    """All rules. A bad one of the user's is skipped and listed in `problems`; the tests check the built-in ones."""
 
     def __init__(self, user_rules: str | None = None) -> None:
         self.problems: list[str] = []
@@ -173,7 +171,7 @@ class Rulebook:
     def _with_used(self, rule: Rule) -> Rule:
         used = [found for found in map(self._named, rule.keys.get("uses", ())) if found]
         keys = dict(rule.keys)
-        for key in SHARED_KEYS if used else ():
+        for key in _SHARED_KEYS if used else ():
             keys[key] = [item for each in (rule, *used) for item in each.keys.get(key, ())]
         return Rule(rule.name, rule.source, keys)
 
@@ -181,7 +179,7 @@ class Rulebook:
         return next((rule for rule in [*self.users, *self._built_in(name)] if rule.name == name), None)
 
     def _built_in(self, word: str) -> list[Rule]:
-        """Only the files that mention the word, a program or a rule's name, are parsed."""
+        """Return the rules of the files that mention this program or rule name. The other files are not parsed."""
         overridden = {rule.name for rule in self.users}
         return [
             Rule(name, "rules/" + os.path.basename(path), keys)
@@ -193,7 +191,7 @@ class Rulebook:
 
 
 def check_rules(folder: str) -> list[str]:
-    """Every problem of the rule files in a folder, each naming its file and key."""
+    """Return every problem of the rule files in a folder, each naming its file and key."""
     rulebook = Rulebook(folder)
     return rulebook.problems + [problem for rule in rulebook.users for problem in rulebook.problems_of(rule)]
 

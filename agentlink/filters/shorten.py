@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import startup
 from ..shell import Unparsable
 from . import caps, pipeline, verdict
-from .commands import Reading, Source, read_command
+from .commands import CommandLine, Source, read_command
 from .lines import Run, clip, lazy, size, visible_lines
 from .parsers.table import RUNNERS, apply_parser
 from .rulebook import Rulebook
@@ -25,10 +25,21 @@ _CLASSES = b"".join(
     b"a" if byte.isalpha() else b"0" if byte.isdigit() else b" " if byte.isspace() else b"."
     for byte in (bytes([code]) for code in range(256))
 )
+# parser: (the first line of a run, its last line)
+_RUN_BOUNDS = {
+    "pytest": (
+        lazy(r"=+ test session starts =+$|[.sxXFE]+ +\[ *\d+%\]$"),
+        lazy(r"(?:=+ )?\d+ (?:passed|failed|error|skipped).* in [\d.]+s\b"),
+    ),
+    "unittest": (lazy(r"\w+ \([\w.]+\) \.\.\. |={70}$"), lazy(r"Ran \d+ tests? in ")),
+    "jest": (lazy(r" ?(?:PASS|FAIL) +\S"), lazy(r"Tests: +\d")),
+    "vitest": (lazy(r" RUN +v\d"), lazy(r" +Tests +\d")),
+    "cargo-test": (lazy(r"running [1-9]\d* tests?$"), lazy(r"test result: (?!ok\. 0 passed)")),
+}
 
 
 class Shortened:
-    """`text` has no footer. Where `cut` is False it is the input, unchanged."""
+    """The filter's result. `text` has no footer, and where `cut` is False it is the input, unchanged."""
 
     __slots__ = ("text", "cut", "name", "is_check", "steps", "problems", "check")
 
@@ -52,44 +63,44 @@ def shorten(
     """
     rulebook = Rulebook(user_rules)
     try:
-        reading = read_command(command, rulebook)
+        command_line = read_command(command, rulebook)
     except Unparsable:
         return Shortened(
             text, False, "unparsed", False, ["unchanged: the command is not understood"], rulebook.problems
         )
-    sources = reading.sources
+    sources = command_line.sources
     rules = [source.rule for source in sources if source.rule]
     run = Run(
         sources[0].words if len(sources) == 1 else [],
-        passed=exit_code == 0 and reading.owns_exit_code,
+        passed=exit_code == 0 and command_line.owns_exit_code,
         budget=PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET,
     )
     if was_seen:
-        run.was_seen = lambda digest: was_seen(verdict.plain_command(reading), digest)
+        run.was_seen = lambda digest: was_seen(verdict.plain_command(command_line), digest)
     run.steps += [f'rule "{rule.name}" from {rule.source}' for rule in rules] or ["no rule for this command"]
-    short = _shortened(reading, text, run) if len(text) > 2 * footer_size else text
+    short = _shortened(command_line, text, run) if len(text) > 2 * footer_size else text
     cut = _pays(text, short, footer_size)
     if not cut and short is not text:
         run.steps.append("unchanged: the saving would not pay for the footer")
     is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
     name = " + ".join(dict.fromkeys([rule.name for rule in rules] or run.runners)) or "generic"
     result = Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
-    result.check = verdict.read(reading, run, text, short, exit_code) if is_check else None
+    result.check = verdict.read(command_line, run, text, short, exit_code) if is_check else None
     return result
 
 
-def _shortened(reading: Reading, text: str, run: Run) -> str:
-    sources = reading.sources
+def _shortened(command_line: CommandLine, text: str, run: Run) -> str:
+    sources = command_line.sources
     if len(sources) == 1 and _reads_long_log(sources[0], text):
         return _filter(text, run, lambda lines: apply_parser("auto", lines, run))
-    is_chain = len(sources) > 1 or reading.has_labels
+    is_chain = len(sources) > 1 or command_line.has_labels
     has_content = any(source.is_answer if is_chain else source.is_content for source in sources)
     if sources and not has_content and not _is_json(text):
         if sources[0].parser == "diff":
             text = text.replace("\r\n", "^M\n")  # a change of line ends has to stay visible
-        return _filter(text, run, lambda lines: _apply_rules(reading, lines, run))
+        return _filter(text, run, lambda lines: _apply_rules(command_line, lines, run))
     runners = [source.parser for source in sources if source.parser in RUNNERS and not source.is_content]
-    if len(runners) == 1 and (parts := split_run(runners[0], text)):
+    if len(runners) == 1 and (parts := _split_run(runners[0], text)):
         before, report, after = parts
         run.steps.append("only the test run is filtered: the rest is content that was asked for")
         return f"{before}{_filter(report, run, lambda lines: apply_parser(runners[0], lines, run))}{after}"
@@ -98,7 +109,7 @@ def _shortened(reading: Reading, text: str, run: Run) -> str:
 
 
 def _reads_long_log(source: Source, text: str) -> bool:
-    """A log file is content, until it is too long for the client to show."""
+    """Tell whether this prints a log file that is too long for the client to show. A shorter one is content."""
     if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= PASSING_LIMIT:
         return False
     return any(word.endswith(".log") or ".log." in word or word.startswith("/var/log/") for word in source.words)
@@ -127,15 +138,15 @@ def _filter(text: str, run: Run, stages: Callable[[list[str]], list[str]]) -> st
     return "\n".join(lines).strip("\n") + "\n"
 
 
-def _apply_rules(reading: Reading, lines: list[str], run: Run) -> list[str]:
-    rules = [source.rule for source in reading.sources if source.rule]
-    if len(reading.sources) == len(rules) == 1 and not reading.has_labels:
+def _apply_rules(command_line: CommandLine, lines: list[str], run: Run) -> list[str]:
+    rules = [source.rule for source in command_line.sources if source.rule]
+    if len(command_line.sources) == len(rules) == 1 and not command_line.has_labels:
         return pipeline.apply_rule(rules[0], lines, run)
     # Nothing tells whose line is whose, so only the stages that name the lines they drop can run.
-    if len(rules) == len(reading.sources):
+    if len(rules) == len(command_line.sources):
         for rule in rules:
             lines = pipeline.strip(rule, lines, run)
-    parsers = {source.parser for source in reading.sources}
+    parsers = {source.parser for source in command_line.sources}
     return apply_parser(parsers.pop() or "auto" if len(parsers) == 1 else "auto", lines, run)
 
 
@@ -159,30 +170,15 @@ def _pays(text: str, short: str, footer_size: int) -> bool:
 
 
 def _tokens(text: str) -> int:
-    """A rough count: runs of letters, of digits and of punctuation, and line ends."""
+    """Count tokens roughly: runs of letters, of digits and of punctuation, and line ends."""
     classes = text.encode(errors="replace").translate(_CLASSES)
     starts = (b" a", b".a", b"0a", b" 0", b".0", b"a0", b" .", b"a.", b"0.")
     return sum(map(classes.count, starts)) + text.count("\n")
 
 
-# Find a test run inside the output of a chain that also prints content, such as `git diff && pytest`.
-
-# parser: (the first line of a run, its last line)
-BOUNDS = {
-    "pytest": (
-        lazy(r"=+ test session starts =+$|[.sxXFE]+ +\[ *\d+%\]$"),
-        lazy(r"(?:=+ )?\d+ (?:passed|failed|error|skipped).* in [\d.]+s\b"),
-    ),
-    "unittest": (lazy(r"\w+ \([\w.]+\) \.\.\. |={70}$"), lazy(r"Ran \d+ tests? in ")),
-    "jest": (lazy(r" ?(?:PASS|FAIL) +\S"), lazy(r"Tests: +\d")),
-    "vitest": (lazy(r" RUN +v\d"), lazy(r" +Tests +\d")),
-    "cargo-test": (lazy(r"running [1-9]\d* tests?$"), lazy(r"test result: (?!ok\. 0 passed)")),
-}
-
-
-def split_run(parser: str, text: str) -> tuple[str, str, str] | None:
-    """The text before the run, the run, and the text after it. None unless there is exactly one run."""
-    first, last = BOUNDS[parser]
+def _split_run(parser: str, text: str) -> tuple[str, str, str] | None:
+    """Return the text before a test run, the run, and the text after it. Return None unless there is just one run."""
+    first, last = _RUN_BOUNDS[parser]
     raw = text.split("\n")
     lines = ["".join(visible_lines(line[:400])[-1:]) for line in raw]
     ends = [number + 1 for number, line in enumerate(lines) if last.match(line)]

@@ -25,10 +25,15 @@ _ROUGH = b"0123456789abcdef.-"  # without these, numbers, hashes and UUIDs all r
 _SEPARATORS = str.maketrans("=,\"'()[]{}|;", " " * 12)
 _VARIABLE = lazy(r"(?<!\S)(?:[^\s\d/\\@.]*(?:[\d/\\@]|\.\w)\S*|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?!\S)")
 _FILLER = lazy(r"[.#*━█░▒─>-]{3,}")
+SAMPLE = 100  # lines
+STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
+CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
+HTTP_STATUSES = frozenset(["200", "201", "202", "204", "301", "302", "304", "401", "404"])  # the usual ones
+FAILING_STATUSES = frozenset(map(str, range(400, 600)))
 
 
 def rough_kinds(lines: list[str]) -> list[list[int]]:
-    """The numbers of the lines, grouped, in order of first appearance."""
+    """Group the numbers of lines that are equal but for digits and hashes, in order of first appearance."""
     groups = defaultdict(list)
     for start in range(0, len(lines), CHUNK):
         keys = "\n".join(lines[start : start + CHUNK]).encode(errors="replace").translate(None, _ROUGH).split(b"\n")
@@ -38,6 +43,7 @@ def rough_kinds(lines: list[str]) -> list[list[int]]:
 
 
 def shape(line: str) -> tuple[str, ...]:
+    """Return the line's words, with `*` for each number, path or id."""
     return tuple(_VARIABLE.sub("*", _FILLER.sub(" ", line).translate(_SEPARATORS)).split())
 
 
@@ -56,18 +62,18 @@ def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
         general = tuple("*" if word in names.get(place, ()) else word for place, word in _places(words))
         merged[words[0], general] += groups
     parts = [
-        part for groups in merged.values() for one in _odd_spellings(groups) for part in split_by_value(lines, one)
+        part for groups in merged.values() for one in _odd_spellings(groups) for part in _split_by_value(lines, one)
     ]
     return sorted(parts, key=itemgetter(0))
 
 
 def _places(words: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
-    """Each word, with its place: the line's length, its position and its two neighbours."""
+    """Yield each word with its place: the line's length, the word's position and its two neighbours."""
     return zip(zip(repeat(len(words)), count(), words, words[2:]), words[1:])
 
 
 def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
-    """The places that hold names, such as those of users or files, and the words that are names there."""
+    """Return the places that hold names, such as those of users or files, with the words that are names there."""
     seen: dict[Place, dict[str, int]] = defaultdict(dict)
     example = {}
     for words, lines in shapes.items():
@@ -92,7 +98,7 @@ def _is_state(word: str) -> bool:
 
 
 def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
-    """Among a few common spellings, such as a server's usual paths, a rare one is a kind of its own."""
+    """Set a rare spelling apart from a few common ones, such as an odd path among a server's usual paths."""
     rare = [group for group in groups if len(group) <= 2]
     total = sum(map(len, groups))
     if len(rare) > 3 or total < 100 * len(rare):
@@ -101,16 +107,8 @@ def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
     return [usual[0] if len(usual) == 1 else sorted(chain.from_iterable(usual)), *rare]
 
 
-# Among lines of one kind, find those that a number sets apart: a failing status, a rare value, a huge one.
-
-SAMPLE = 100  # lines
-STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
-CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
-HTTP_STATUSES = frozenset(["200", "201", "202", "204", "301", "302", "304", "401", "404"])  # the usual ones
-FAILING_STATUSES = frozenset(map(str, range(400, 600)))
-
-
-def split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
+def _split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
+    """Set apart the lines of a kind that have a failing status, a rare value or a huge number."""
     if len(group) < 2:
         return [group]
     members = list(map(lines.__getitem__, group))
@@ -170,7 +168,7 @@ def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> 
 
 
 def _may_hide_a_change(value: str) -> bool:
-    """A short value with digits, or a word of the letters that rough kinds ignore, as `dead` and `added` are."""
+    """Tell whether rough kinds ignore this value: a short one with digits, or a word such as `dead`."""
     if len(value) > 10 or value.count(":") > 1 or value.count("-") > 1:
         return False
     return any(map(str.isdigit, value)) or (value.isalpha() and not value.strip("abcdef"))

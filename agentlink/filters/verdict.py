@@ -1,19 +1,19 @@
-"""How many tests ran and failed, by the runner's own account. A passing run comes here, so no pattern is used."""
+"""What a test run or a build came to. Passing runs come here too, so no pattern is used."""
 
 from __future__ import annotations
 
 import os
 
-from .. import startup
 from ..shell import Unparsable
 from .commands import read_command
 from .lines import ERROR, plural, trouble, visible_lines
+from .parsers import pytest
 from .parsers.table import RUNNERS
 from .rulebook import Rulebook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .commands import Reading, Source
+    from .commands import CommandLine, Source
     from .findings import Finding
     from .lines import Run
 
@@ -22,10 +22,17 @@ _PASSED = ("passed", "passing", "pass", "xpassed")
 _FAILED = ("failed", "failing", "fail", "failure", "failures", "error", "errors", "cancelled")
 _NOT_RUN = ("skipped", "pending")
 _PUNCTUATION = str.maketrans(",;|()=:", " " * 7)
+MOST_FINDINGS = 500
+_SUMMARY_LINES = 8  # beside the counts of tests, these may tell of a suite that did not load or a missed threshold
+_ENDING = 40_000  # characters, which is more than a filtered report has
+# These change how a run is reported or when it stops, not which tests it is about.
+_REPORTING_FLAGS = frozenset("-q -qq -v -vv -vvv -x -s -ra -rA -rf --quiet --silent --verbose --exitfirst".split())
+_REPORTING_PREFIXES = ("--tb=", "--color", "--no-color", "--no-header", "--maxfail=", "--durations=", "--nocapture")
+_CUT_SHORT = ("\npanic: ", "[build failed]", "[setup failed]", "KeyboardInterrupt", "Interrupted: ", "\nBail out!")
 
 
-class Counts:
-    """Go counts no tests, so there these are packages."""
+class _Counts:
+    """How many tests passed and failed, by the runner's own account. For Go they are packages."""
 
     __slots__ = ("passed", "failed", "unit")
 
@@ -38,8 +45,8 @@ class Counts:
         return ", ".join(f"{plural(n, self.unit) if self.unit else n} {word}" for n, word in amounts if n)
 
 
-def read_counts(runners: list[str], lines: list[str]) -> Counts:
-    counts = Counts()
+def _read_counts(runners: list[str], lines: list[str]) -> _Counts:
+    counts = _Counts()
     for runner in dict.fromkeys(runners):
         for line in lines:
             passed, failed = _COUNTERS[runner](line.strip())
@@ -61,11 +68,11 @@ def _labelled(line: str, is_counts: bool) -> tuple[int, int]:
 
 
 def _pytest(line: str) -> tuple[int, int]:
-    return _labelled(line, " in " in line and startup.load("filters.parsers.pytest").is_counts(line.strip("= ")))
+    return _labelled(line, " in " in line and pytest.is_counts(line.strip("= ")))
 
 
 def _unittest(line: str) -> tuple[int, int]:
-    """One line has the total, and a later one all that did not pass."""
+    """Count from unittest's two lines: one has the total, and a later one all that did not pass."""
     if line.startswith("Ran "):
         return _sum(line, ("test", "tests")), 0
     if not line.startswith(("OK (", "FAILED (")):
@@ -109,89 +116,82 @@ _COUNTERS = {
 }
 
 
-# What a test run or a build came to.
-
-MOST_FINDINGS = 500
-_SUMMARY_LINES = 8  # beside the counts of tests, these may tell of a suite that did not load or a missed threshold
-_ENDING = 40_000  # characters, which is more than a filtered report has
-# These change how a run is reported or when it stops, not which tests it is about.
-_MANNER = frozenset("-q -qq -v -vv -vvv -x -s -ra -rA -rf --quiet --silent --verbose --exitfirst".split())
-_MANNER_STARTS = ("--tb=", "--color", "--no-color", "--no-header", "--maxfail=", "--durations=", "--nocapture")
-_CUT_SHORT = ("\npanic: ", "[build failed]", "[setup failed]", "KeyboardInterrupt", "Interrupted: ", "\nBail out!")
-
-
 class Verdict:
+    """What one test run or build came to."""
+
     def __init__(self) -> None:
-        self.command = ""  # without launchers, pipes and flags of manner: equal for a re-run
+        self.command = ""  # without launchers, pipes and reporting flags: equal for a re-run
         self.folder = ""  # where its own `cd` led
-        self.verdict = "unknown"  # or "passed" or "failed"; a pipe can hide the exit code
+        self.outcome = "unknown"  # or "passed" or "failed"; a pipe can hide the exit code
         self.summary = ""  # such as "1 failed, 40 passed"
         self.ran = 0  # tests
         self.is_whole = False  # tests ran to their end, and `findings` names every one that failed
         self.findings: list[Finding] = []
 
 
-def _checking(reading: Reading) -> list[Source]:
-    known = [source for source in reading.sources if source.rule and source.rule.keys.get("check")]
-    return known or [source for source in reading.sources if not source.is_answer and not _reads_log(source)]
+def _checking(command_line: CommandLine) -> list[Source]:
+    """Return the programs whose work is being judged."""
+    known = [source for source in command_line.sources if source.rule and source.rule.keys.get("check")]
+    return known or [source for source in command_line.sources if not source.is_answer and not _reads_log(source)]
 
 
 def _reads_log(source: Source) -> bool:
-    """A report in a log, such as CI's, is of a run at another time and place."""
+    """Tell whether the program prints a log, such as CI's, whose reports are of runs at another time and place."""
     return source.parser == "log" or any(word in ("log", "logs", "--log", "--log-failed") for word in source.words)
 
 
-def plain_command(reading: Reading) -> str:
-    return " && ".join(map(_plain, _checking(reading)))
+def plain_command(command_line: CommandLine) -> str:
+    """Return the command in a form that is equal for a rerun."""
+    return " && ".join(map(_plain, _checking(command_line)))
 
 
 def _plain(source: Source) -> str:
-    words = [word for word in source.words if word not in _MANNER and not word.startswith(_MANNER_STARTS)]
+    words = [word for word in source.words if word not in _REPORTING_FLAGS and not word.startswith(_REPORTING_PREFIXES)]
     return " ".join([*source.variables, *words]).removesuffix(" --")
 
 
 def command_of(line: str, user_rules: str) -> str:
-    """The `command` that a check made by this command line has."""
+    """Return the `command` that a verdict on this command line would have."""
     try:
         return plain_command(read_command(line, Rulebook(user_rules)))
     except Unparsable:
         return ""
 
 
-def read(reading: Reading, run: Run, text: str, short: str, exit_code: int | None) -> Verdict | None:
-    """None where the program was only asked for something, such as its version, or the report is an old one."""
-    sources = _checking(reading)
+def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: int | None) -> Verdict | None:
+    """Return the verdict, or None if the program was only asked for its version or the like, or printed an old log."""
+    sources = _checking(command_line)
     if all(source.is_content and not source.is_piped for source in sources):
         return None
     runners = run.runners or [source.parser for source in sources if source.parser in RUNNERS]
-    tally = read_counts(runners, visible_lines(short[-_ENDING:]) if runners else [])
-    check = Verdict()
-    check.command, check.folder = plain_command(reading), os.path.join("", *reading.folders)
-    check.ran, check.findings = tally.passed + tally.failed, run.findings[:MOST_FINDINGS]
-    tests = sum(finding.is_test for finding in check.findings)
-    if run.passed and not tally.failed:
-        check.verdict, check.findings, tests = "passed", [], 0  # such as a test that is expected to fail
-    elif tally.failed or check.findings or (exit_code and reading.owns_exit_code):
-        check.verdict = "failed"
-    elif check.ran and not exit_code and _ends_well(text, sources, runners):
-        check.verdict = "passed"
-    if check.ran and check.verdict != "unknown":
-        was_stopped = check.verdict == "failed" and any(sign in text for sign in _CUT_SHORT)
-        may_lack_names = bool(tally.unit and tally.failed) and any(source.is_piped for source in sources)
-        check.is_whole = tests >= tally.failed and not (was_stopped or may_lack_names)
-    check.summary = _summary(check, tally, exit_code if reading.owns_exit_code else None)
-    return check
+    counts = _read_counts(runners, visible_lines(short[-_ENDING:]) if runners else [])
+    verdict = Verdict()
+    verdict.command, verdict.folder = plain_command(command_line), os.path.join("", *command_line.folders)
+    verdict.ran, verdict.findings = counts.passed + counts.failed, run.findings[:MOST_FINDINGS]
+    tests = sum(finding.is_test for finding in verdict.findings)
+    if run.passed and not counts.failed:
+        verdict.outcome, verdict.findings, tests = "passed", [], 0  # such as a test that is expected to fail
+    elif counts.failed or verdict.findings or (exit_code and command_line.owns_exit_code):
+        verdict.outcome = "failed"
+    elif verdict.ran and not exit_code and _ends_well(text, sources, runners):
+        verdict.outcome = "passed"
+    if verdict.ran and verdict.outcome != "unknown":
+        was_stopped = verdict.outcome == "failed" and any(sign in text for sign in _CUT_SHORT)
+        may_lack_names = bool(counts.unit and counts.failed) and any(source.is_piped for source in sources)
+        verdict.is_whole = tests >= counts.failed and not (was_stopped or may_lack_names)
+    verdict.summary = _summary(verdict, counts, exit_code if command_line.owns_exit_code else None)
+    return verdict
 
 
 def _ends_well(text: str, sources: list[Source], runners: list[str]) -> bool:
-    """With no exit code to go by. Only pytest has its whole verdict on one line, which is enough by itself."""
+    """Tell from the last lines that a run passed, with no exit code to go by. pytest's one line is enough alone."""
     has_end = runners == ["pytest"] or all(source.keeps_end for source in sources)
     return has_end and ERROR not in map(trouble, visible_lines(text[-2000:])[-_SUMMARY_LINES:])
 
 
-def _summary(check: Verdict, tally: Counts, exit_code: int | None) -> str:
-    if check.verdict != "failed" or tally.failed:
-        return str(tally)
-    noun = "failure" if any(finding.is_test for finding in check.findings) else "error"
-    cause = plural(len(check.findings), noun) if check.findings else f"exit code {exit_code}"
-    return ", ".join(filter(None, [cause, str(tally)]))
+def _summary(verdict: Verdict, counts: _Counts, exit_code: int | None) -> str:
+    if verdict.outcome != "failed" or counts.failed:
+        return str(counts)
+    noun = "failure" if any(finding.is_test for finding in verdict.findings) else "error"
+    cause = plural(len(verdict.findings), noun) if verdict.findings else f"exit code {exit_code}"
+    return ", ".join(filter(None, [cause, str(counts)]))

@@ -8,7 +8,7 @@ import time
 from .. import config, files, git, markers, paths, projects
 from ..memory import edits
 from ..records import Event, Reply
-from ..shell import without_heredocs
+from ..shell import simple_commands
 from ..store import project
 from . import place
 
@@ -19,7 +19,7 @@ _MOST_FILES = 200  # more is a build or a checkout
 def handle(event: Event, reply: Reply) -> None:
     if not (folder := place.folder(event)):
         return
-    words = [word.strip("'\";>()") for word in without_heredocs(event.command).replace("\0", "").split()]
+    words = [word for command in simple_commands(event.command.replace("\0", "")) for word in command]
     cwd = _after_cd(event.cwd or folder, words)
     mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else folder)
     if config.is_excluded(worktree, config.load()):

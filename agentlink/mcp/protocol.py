@@ -27,7 +27,7 @@ _CACHE = {"ttlMs": 3_600_000, "cacheScope": "public"}
 
 
 class ProtocolError(Exception):
-    """The client's fault, with the JSON-RPC code to answer it with."""
+    """An error that is the client's fault, with the JSON-RPC code to answer it with."""
 
     def __init__(self, code: int, message: str, data: Json | None = None) -> None:
         super().__init__(message)
@@ -45,7 +45,7 @@ def failure(id: object, code: int, message: str, data: Json | None = None) -> Js
 
 
 def _encodable(text: str) -> str:
-    """Lone surrogates are valid in JSON, but clients reject them."""
+    """Replace lone surrogates, which are valid in JSON but which clients reject."""
     return text.encode(errors="replace").decode()
 
 
@@ -65,7 +65,7 @@ class Protocol:
         self._run_tool = run_tool
 
     def answer(self, message: object, call: Call) -> Json | None:
-        """The reply to a request; None for a notification or a stray response."""
+        """Return the reply to a request, or None for a notification or a stray response."""
         if not isinstance(message, dict):
             return failure(None, INVALID_REQUEST, "a message must be a JSON object")
         if "method" not in message and ("result" in message or "error" in message):

@@ -48,7 +48,7 @@ class Tool:
         return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints}
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The arguments with their defaults. A null counts as left out, as models often mean it."""
+        """Return the arguments with their defaults. A null counts as left out, as models often mean it."""
         checked = {name: schema["default"] for name, schema in self.properties.items() if "default" in schema}
         for name, value in arguments.items():
             if name not in self.properties:

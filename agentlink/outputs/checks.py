@@ -76,9 +76,10 @@ def folder_of(output: Output, verdict: Verdict) -> str:
 
 def as_data(output: Output, verdict: Verdict, *, opens_with_changes: bool) -> dict[str, Any]:
     """Return the check as plain data, which can wait in the spool."""
-    data = {name: getattr(verdict, name) for name in ("command", "verdict", "summary", "ran", "is_whole")}
+    data = {name: getattr(verdict, name) for name in ("command", "summary", "ran", "is_whole")}
     failures = [[f.name, f.error, f.signature, f.digest, f.details, f.is_test] for f in verdict.findings]
-    return {**data, "folder": folder_of(output, verdict), "is_led": opens_with_changes, "failures": failures}
+    data.update(verdict=verdict.outcome, folder=folder_of(output, verdict))
+    return {**data, "is_led": opens_with_changes, "failures": failures}
 
 
 def as_stored(value: object, longest: int = 2000) -> str:

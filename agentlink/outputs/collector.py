@@ -24,7 +24,7 @@ _ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about
 
 
 class _Folder:
-    """Works through a descriptor, so that the folder cannot be swapped for a link halfway."""
+    """A spool, opened as a descriptor so that it cannot be swapped for a link halfway."""
 
     def __init__(self, descriptor: int, largest: int) -> None:
         self._descriptor, self._largest = descriptor, largest
@@ -33,7 +33,7 @@ class _Folder:
         return sorted(os.listdir(self._descriptor))
 
     def read(self, name: str) -> bytes | None:
-        """None while somebody is writing it. Empty unless it is a plain file of ours, of a size that we take."""
+        """Return a file's bytes, None while it is being written, or nothing unless it is a plain file of ours."""
         try:
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
         except OSError:
@@ -103,7 +103,7 @@ def _entry(folder: _Folder, id: str) -> Output | None:
 
 
 def peek(id: str, settings: dict[str, Any]) -> Output | None:
-    """An output that is still in the spool, not yet masked."""
+    """Return an output that is still in the spool, and so not yet masked."""
     return next(filter(None, [_entry(folder, id) for folder in _folders(settings)]), None)
 
 

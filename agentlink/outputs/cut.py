@@ -23,10 +23,10 @@ if TYPE_CHECKING:
         """What is known of a session's earlier runs of the same tests."""
 
         def was_seen(self, command: str, digest: str) -> bool:
-            """Whether the reader holds these details of a failure."""
+            """Tell whether the reader holds these details of a failure."""
 
-        def changes(self, reading: Verdict) -> str:
-            """The lines with which the output is to begin, or ""."""
+        def changes(self, verdict: Verdict) -> str:
+            """Return the lines with which the output is to begin, or ""."""
 
 
 _BASE_SECONDS = 4  # more than the store waits for a lock
@@ -35,7 +35,7 @@ _FOOTER_START = b"[agentlink: recall o-"
 
 
 class Cut:
-    """`text` is None where the output is to be left as it is."""
+    """What became of an output. `text` is None where it is to be left as it is."""
 
     def __init__(self) -> None:
         self.text: bytes | None = None
@@ -51,7 +51,7 @@ def footer(output: Output) -> bytes:
 def cut(
     output: Output, unfiltered: Callable[[int], int], already_shown: int = 0, earlier: Earlier | None = None
 ) -> Cut:
-    """The filter's one way in, and so the one place where its every failure means: pass the text through.
+    """Filter and store an output. Any failure is logged here, and leaves the text as it is.
 
     `unfiltered` tells how much of an output of some size the client would show. The first `already_shown`
     bytes have been dealt with, so the result stands in for the rest alone. With `earlier`, a test run or a build
@@ -73,7 +73,7 @@ def _cut(
     output: Output, unfiltered: Callable[[int], int], already_shown: int, earlier: Earlier | None, result: Cut
 ) -> None:
     settings, body = config.load(), output.body
-    if _stands_aside(output, settings):
+    if _is_left_whole(output, settings):
         result.steps.append("unchanged: switched off, already filtered, or not text")
         return
     table.check_size(output, settings)
@@ -104,7 +104,7 @@ def _cut(
     result.text = shown if is_cut else None
 
 
-def _stands_aside(finished: Output, settings: dict[str, Any]) -> bool:
+def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
     filtered_before = finished.body[-200:].rstrip().rpartition(b"\n")[2].startswith(_FOOTER_START)
     return (
         output.is_left_alone(finished.command, finished.cwd, settings)
@@ -116,10 +116,10 @@ def _stands_aside(finished: Output, settings: dict[str, Any]) -> bool:
 def keep_if_check(output: Output) -> bool:
     """Store a test run or a build that the model got uncut, since the filter could not get at it."""
     settings = config.load()
-    if _stands_aside(output, settings) or _FOOTER_START in output.body or len(output.body) > table.largest(settings):
+    if _is_left_whole(output, settings) or _FOOTER_START in output.body or len(output.body) > table.largest(settings):
         return False
     short = shorten(output.command, output.body.decode(errors="replace"), output.exit_code, paths.store("filters"))
-    if not short.check or short.check.verdict == "unknown":  # it may have been only one part of the output
+    if not short.check or short.check.outcome == "unknown":  # it may have been only one part of the output
         return False
     for finding in short.check.findings:
         finding.details = ""  # the client may have cut them

@@ -1,4 +1,4 @@
-"""One command's output, and where it came from."""
+"""One command's output, where it came from, and when the filter leaves it alone."""
 
 from __future__ import annotations
 
@@ -36,16 +36,13 @@ class Output:
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
 
 
-# When the filter stands aside.
-
-
 def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
     switched_off = not settings["filter"] or os.environ.get("AGENTLINK_RAW") == "1" or "AGENTLINK_RAW=1" in command
     return switched_off or config.is_excluded(cwd, settings) or _runs_agentlink(command)
 
 
 def _runs_agentlink(command: str) -> bool:
-    """What was recalled, or already filtered, is not cut again."""
+    """Tell whether the command prints what we recalled or have filtered, which is not cut again."""
     words = command.replace("'", "").replace('"', "").split()
     ours = ("agentlink", "launch.py")
     asked = ("recall", "run", "filter", "read", "search", "help")

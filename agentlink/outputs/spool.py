@@ -31,7 +31,7 @@ def _candidates() -> list[str]:
 
 
 def folders() -> list[str]:
-    """The spools that exist and have something in them."""
+    """Return the spools that exist and have something in them."""
     return [folder for folder in _candidates() if files.names_in(folder) and is_ours(folder)]
 
 

@@ -40,7 +40,7 @@ class Stream:
         self._open = True
 
     def follow(self, exit_code: Callable[[], int | None], ends_with_pipe: bool) -> int | None:
-        """Until the command itself has ended: a child that it left behind may keep the pipe open for ever."""
+        """Filter until the command has ended, and return its exit code. A child may keep the pipe open for ever."""
         while (code := exit_code()) is None:
             if self._open:
                 self._read(0.05)

@@ -11,7 +11,7 @@ _VOID = ("input", "meta", "link")
 
 
 class Html(str):
-    """Markup that is ours."""
+    """Markup that we wrote, and that is therefore not escaped."""
 
 
 def _escaped(text: str) -> str:
@@ -19,7 +19,7 @@ def _escaped(text: str) -> str:
 
 
 def tag(element: str, /, *children: str, **attributes: object) -> Html:
-    """`element` may carry classes, as in "p.quiet". An attribute that is False is left out; `_` stands for `-`."""
+    """Return an element, whose name may carry classes ("p.quiet"). False leaves an attribute out; `_` is `-`."""
     name, *classes = element.split(".")
     given = {"class": " ".join(filter(None, classes)) or False, **attributes}
     opening = name + "".join(

@@ -24,7 +24,7 @@ def _asset(name: str) -> Html:
 
 
 def build(folder: str, days: float) -> tuple[str, list[str]]:
-    """The page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
+    """Return the page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
     if config.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0

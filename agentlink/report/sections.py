@@ -1,4 +1,4 @@
-"""A chart for each day: a lane for each session, and an arrow for each message."""
+"""The sections of the page: the timeline, the savings, each session's replay, and the memories."""
 
 from __future__ import annotations
 
@@ -19,10 +19,17 @@ _MOST_TICKS = 8
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240)
 _MARKED = ("task", "decision", "edit", "passed", "failed")
 _DAY = "%Y-%m-%d"
+_MOST_COMMANDS = 10
+_DAYS = 14
+_LONGEST_TEXT = 1000
+_MOST_FILES = 200
+MOST_MEMORIES = 5000
+_LONGEST_MEMORY = 2000
+_MOST_MEMORY_FILES = 8
 
 
 class _Axis:
-    """From a round time before the first event to one after the last."""
+    """A time axis, from a round time before the first event to one after the last."""
 
     def __init__(self, times: list[float]) -> None:
         first, last = min(times), max(times)
@@ -38,6 +45,7 @@ class _Axis:
 
 
 def timeline(chronicle: Chronicle, since: float) -> list[Html]:
+    """Return a chart for each day, with a lane for each session and an arrow for each message."""
     days: dict[str, dict[Story, list[Step]]] = defaultdict(lambda: defaultdict(list))
     for story in chronicle.stories:
         recent = [step for step in story.steps if step.at >= since]
@@ -76,7 +84,7 @@ def _day(steps: dict[Story, list[Step]], exchanges: list[Exchange], *, is_open: 
 def _name(story: Story) -> Html:
     about = ", ".join(filter(None, (story.client, story.session.branch)))
     title = tag("a", story.title, href=f"#session-{story.number}", title=story.title)
-    return tag(f"div.{client_class(story)}", title, tag("small", about))
+    return tag(f"div.{_client_class(story)}", title, tag("small", about))
 
 
 def _lane(story: Story, steps: list[Step], axis: _Axis) -> Html:
@@ -85,7 +93,7 @@ def _lane(story: Story, steps: list[Step], axis: _Axis) -> Html:
         tag(f"i.mark.{step.kind}", style=axis.left(step.at), title=_tip(step)) for step in steps if step.kind in _MARKED
     ]
     return tag(
-        f"div.lane.{client_class(story)}", tag("div.span", style=f"{axis.left(steps[0].at)};width:{width}"), *marks
+        f"div.lane.{_client_class(story)}", tag("div.span", style=f"{axis.left(steps[0].at)};width:{width}"), *marks
     )
 
 
@@ -94,7 +102,7 @@ def _tip(step: Step) -> str:
 
 
 def _arrow(exchange: Exchange, lanes: list[Story], axis: _Axis) -> str:
-    """A side that has no lane is drawn at the edge of the other side's."""
+    """Draw a message. A side that has no lane is drawn at the edge of the other side's."""
     ends = [lanes.index(story) + 0.5 if story in lanes else None for story in (exchange.sender, exchange.target)]
     known = [end for end in ends if end is not None]
     if not known:
@@ -115,12 +123,6 @@ def _message(exchange: Exchange) -> Html:
     return tag("li", tag("time", local(letter.created_at, "%H:%M")), body)
 
 
-# Charts of what the filter saved, by command and by day.
-
-_MOST_COMMANDS = 10
-_DAYS = 14
-
-
 def size(amount: float) -> str:
     for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if abs(amount) >= factor:
@@ -129,7 +131,7 @@ def size(amount: float) -> str:
 
 
 def savings(commands: list[dict[str, Any]], days: dict[str, tuple[int, int]]) -> list[Html]:
-    """`commands` are the rows of `stats`."""
+    """Return charts of what the filter saved, by command and by day. `commands` are the rows of `stats`."""
     if not commands:
         return [tag("p.quiet", "No output has been filtered yet.")]
     legend = tag(
@@ -179,17 +181,12 @@ def _days(totals: dict[str, tuple[int, int]]) -> Html:
     return tag("figure.card", caption, tag("ul.days", *columns))
 
 
-# Each session's steps, with a slider that goes through them.
-
-_LONGEST_TEXT = 1000
-_MOST_FILES = 200
-
-
-def client_class(story: Story) -> str:
+def _client_class(story: Story) -> str:
     return f"client-{agents.NAMES.index(story.session.agent)}" if story.session.agent in agents.NAMES else "client"
 
 
 def replays(chronicle: Chronicle) -> list[Html]:
+    """Return each session's steps, with a slider that goes through them."""
     found = [_replay(story) for story in chronicle.stories] or [tag("p.quiet", "There is none to replay.")]
     return found + [tag("p.quiet", f"Only the newest {MOST_SESSIONS} sessions are shown.")] * chronicle.has_more
 
@@ -212,7 +209,7 @@ def _replay(story: Story) -> Html:
         body = [_controls(len(steps)), cut, tag("div.columns", listed, aside)]
     else:
         body = [tag("p.quiet", "Nothing is recorded of it. ", tag("code", "agentlink learn"), " reads its transcript.")]
-    classes = f"details.card.replay.{client_class(story)}"
+    classes = f"details.card.replay.{_client_class(story)}"
     return tag(classes, summary, address, *body, id=f"session-{story.number}", open=story.number == 0)
 
 
@@ -234,14 +231,8 @@ def _step(step: Step, number: int) -> Html:
     return tag("li", tag("time", moment(step.at)), kind, body, tag("code.id", step.id), data_step=number)
 
 
-# The memories, with a filter box.
-
-MOST_MEMORIES = 5000
-_LONGEST_MEMORY = 2000
-_MOST_MEMORY_FILES = 8
-
-
 def memories(memories: list[Memory]) -> list[Html]:
+    """Return the memories, with a box that filters them."""
     if not memories:
         return [tag("p.quiet", "Nothing is remembered yet.")]
     shown = sorted(memories, key=lambda memory: (memory.kind != "rule", -memory.created_at))[:MOST_MEMORIES]

@@ -67,7 +67,7 @@ class Exchange:
 
 
 class Chronicle:
-    """`days` bounds the age of closed sessions, and `since` is that as a time."""
+    """A project's sessions and messages. `days` bounds the age of closed sessions, and `since` is that as a time."""
 
     def __init__(self, db: Database, folder: str, days: float, since: float) -> None:
         directory = Directory()
@@ -85,7 +85,7 @@ class Chronicle:
 
 
 def _without_transcript(db: Database, directory: Directory, since: float) -> list[Session]:
-    """The clients delete old transcripts, but what hooks recorded stays."""
+    """Return the sessions whose transcripts a client has deleted, from what the hooks recorded of them."""
     on_disk = {(session.agent, session.id) for session in directory.everything()}
     found: dict[tuple[str, str], Session] = {}
     for task in table.select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since):

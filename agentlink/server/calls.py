@@ -1,4 +1,4 @@
-"""What each tool does."""
+"""What each tool does, and the thread that moves mail on between calls."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import threading
 import time
 
 from .. import agents, envelope, log, markers, paths
-from ..api import memories, messages, outputs, search, sessions
+from ..api import memories, messages, recall, search, sessions
 from ..errors import AgentlinkError
 from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
-from ..outputs import recall
-from ..records import Session, is_id
+from ..records import Session
 from ..sessions import directory
 
 TYPE_CHECKING = False
@@ -28,6 +27,10 @@ _MOST_HITS = 50
 _INDEXING_SECONDS = 3  # leaves time to answer within five
 _UNKNOWN_CLIENT_WAIT = 60
 _PROGRESS_SECONDS = 1
+_MAIL_SECONDS = 1
+_callers: set[str] = set()
+_called = threading.Event()
+_is_following = threading.Lock()
 
 
 def _folder(caller: Session | None) -> str:
@@ -89,24 +92,9 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
-    id, grep, lines, offset = given["id"].strip(), given.get("grep"), given.get("lines"), given.get("offset", 0)
-    if is_id(id, "o"):
-        key, output = recall.fetch(id, _folder(caller))
-        text = outputs.page(
-            id, recall.matching_lines(output.body.decode(errors="replace"), grep, lines), bool(grep), offset
-        )
-        recall.count_recall(key, id, len(text.encode()))
-        return f"{outputs.describe(output)}\n{text}"
-    if is_id(id, "q"):
-        heading, body = messages.ticket_parts(messages.ticket(caller, id), caller, f'recall(id="{id}")')
-    else:
-        memory = memories.fetch(id, _folder(caller))
-        heading, body = memories.describe(memory), envelope.defuse(memory.text)
-    return (
-        f"{heading}\n\n{outputs.page(id, recall.matching_lines(body, grep, lines), bool(grep), offset)}"
-        if body
-        else heading
-    )
+    id = given["id"].strip()
+    found = recall.fetch(id, _folder(caller), caller, f'recall(id="{id}")')
+    return recall.for_model(found, given.get("grep"), given.get("lines"), given.get("offset", 0))
 
 
 def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
@@ -132,46 +120,41 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
 
 
 def run(name: str, arguments: Arguments, call: Call) -> str:
+    """Run a tool for the session that called it, and return the result's text."""
     caller = directory.caller(call.meta)
     try:
         return _TOOLS[name](arguments, caller, call)
     except OSError as error:
         raise AgentlinkError(f"{error}; `agentlink doctor` may tell more") from error
     finally:
-        watch(caller)
+        _follow_mail(caller)
 
 
-# Settles mail after a tool call, and goes on while the caller still has some under way.
-#
-# It is a thread of the server, so it ends with the client. It covers what fires no hook: an interrupt, a killed
-# session, hooks that are not trusted.
+def _follow_mail(caller: Session | None) -> None:
+    """Move mail on after a tool call, and for as long as the caller has some under way.
 
-_INTERVAL_SECONDS = 1
-_callers: set[str] = set()
-_called = threading.Event()
-_running = threading.Lock()
-
-
-def watch(caller: Session | None) -> None:
+    This covers what fires no hook: an interrupt, a killed session, hooks that are not trusted. It runs in a thread
+    of the server, so it ends with the client.
+    """
     if markers.any_mail() and mailbox.can_settle():
         _callers.add(caller.id if caller else "")
         _called.set()
-        if _running.acquire(blocking=False):
-            threading.Thread(target=_follow, daemon=True).start()
+        if _is_following.acquire(blocking=False):
+            threading.Thread(target=_keep_following, daemon=True).start()
 
 
-def _follow() -> None:
+def _keep_following() -> None:
     while _called.wait():
         _called.clear()
         try:
             while mailbox.can_settle() and _settle():
-                time.sleep(_INTERVAL_SECONDS)
+                time.sleep(_MAIL_SECONDS)
         except Exception as error:  # noqa: BLE001 (the next tool call tries again)
             log.trouble("mail", error)
 
 
 def _settle() -> bool:
-    """Whether any of our callers' mail can still move."""
+    """Send what is due, and tell whether any of our callers' mail can still move."""
     with mailbox.opened() as box:
         dispatch.settle(box)
         moving = [letter for letter in box.unsettled() if not letter.parked]

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def _run_tool(name: str, arguments: dict[str, Any], call: Call) -> str:
-    return str(startup.load("server.calls").run(name, arguments, call))
+    from . import calls
+
+    return calls.run(name, arguments, call)
 
 
 def main(arguments: list[str]) -> int:

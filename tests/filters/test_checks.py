@@ -34,7 +34,7 @@ class Checks(unittest.TestCase):
         for name, (summary, test, error) in FAILING.items():
             with self.subTest(name):
                 check = shorten(*load(name)).check
-                self.assertEqual((check.verdict, check.summary, check.is_whole), ("failed", summary, True))
+                self.assertEqual((check.outcome, check.summary, check.is_whole), ("failed", summary, True))
                 self.assertTrue(check.findings[0].name.startswith(test), check.findings[0].name)
                 self.assertIn(error, check.findings[0].error)
 
@@ -54,7 +54,7 @@ class Checks(unittest.TestCase):
             runs += [(f"{command} | tail -{count}", "".join(lines[-count:]), 0) for count in (2, 5, 30)]
             for run in runs:
                 check = shorten(*run).check
-                self.assertNotEqual(check and check.verdict, "passed", (run[0], run[2]))
+                self.assertNotEqual(check and check.outcome, "passed", (run[0], run[2]))
 
     def test_a_run_that_broke_off_or_was_cut_is_not_whole(self):
         for name in ("pytest-collection-error", "go-test-panic", "cargo-build-errors"):

@@ -45,7 +45,7 @@ class Diagnostic:
 
     @property
     def is_error(self) -> bool:
-        """Go's compiler gives no severity. A linter's finding is no error: it is about style, or has its own table."""
+        """Tell whether this stops the build. Go's compiler gives no severity, and a linter's table has no errors."""
         says_so = self.message.lower().startswith(("error", "fatal error"))
         return not self.is_row and (says_so or (self.path.endswith(".go") and bool(self.column)))
 
@@ -123,7 +123,7 @@ def _inline(line: str) -> Diagnostic | None:
 
 
 def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """After `file:line: message`: skip the excerpt, and take indented lines and notes."""
+    """Take the notes after `file:line: message`, skip its excerpt, and return where they end."""
     while at < len(lines) and not isinstance(lines[at], Pinned):
         line, following = lines[at], lines[at + 1 : at + 3]
         other = _inline(line) if ":" in line else None
@@ -154,7 +154,7 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
 
 
 def _read_annotations(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """After `--> file:line`: keep what is written under and beside the source."""
+    """Take what is written under and beside the source after `--> file:line`, and return where it ends."""
     number = diagnostic.line
     while at < len(lines) and lines[at].strip() and not isinstance(lines[at], Pinned):
         line = lines[at]
@@ -177,7 +177,7 @@ def _label(text: str) -> str:
 
 
 def _common_folder(paths: list[str]) -> str:
-    """The folder that all the paths are in, if naming it once is a real saving."""
+    """Return the folder that all the paths are in, if naming it once is a real saving."""
     if len(paths) < 4:
         return ""
     first, last = min(paths), max(paths)

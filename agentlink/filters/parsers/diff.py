@@ -71,7 +71,7 @@ def _read(lines: list[str], context: int) -> list[str | File]:
 
 
 def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str | None) -> int:
-    """0 if the lines do not add up, as in a word diff."""
+    """Return where a hunk ends, or 0 if its lines do not add up, as in a word diff."""
     old, new = int(old_count or 1), int(new_count or 1)
     while at < len(lines) and (old > 0 or new > 0 or lines[at].startswith("\\")):
         mark = lines[at][:1]
@@ -82,7 +82,7 @@ def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str |
 
 
 def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
-    """Each stretch is headed by the number of its first line in the new file."""
+    """Drop context. Each stretch that is left is headed by the number of its first line in the new file."""
     changes = [at for at, line in enumerate(hunk) if line.startswith(("+", "-", "\\"))]
     if not changes or context >= len(hunk):
         return [f"@@ {number}{title}", *hunk]
@@ -100,7 +100,7 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
 
 
 def _share(sizes: list[int], room: int) -> int:
-    """The most that one file may take, so that small files stay whole and the large ones share the rest."""
+    """Return the most that one file may take, so that small files stay whole and the large ones share the rest."""
     for done, length in enumerate(sorted(sizes)):
         if length * (len(sizes) - done) > room:
             return room // (len(sizes) - done)

@@ -28,7 +28,7 @@ class Failure:
 
 
 def assemble(parts: list[str | Failure], run: Run) -> list[str]:
-    """The lines, with the report of all failures in the place of the first."""
+    """Return the lines, with the report of all failures in the place of the first."""
     failures = [part for part in parts if isinstance(part, Failure)]
     run.findings += [failure.finding for failure in failures]
     lines: list[str] = []
@@ -41,7 +41,7 @@ def assemble(parts: list[str | Failure], run: Run) -> list[str]:
 
 
 def block_end(lines: list[str], start: int, depth: int) -> int:
-    """Where the lines stop being indented by more than `depth`. Blank lines do not end a block."""
+    """Return where the lines stop being indented by more than `depth`. Blank lines do not end a block."""
     while start < len(lines) and (not lines[start].strip() or indent(lines[start]) > depth):
         start += 1
     return start
@@ -115,12 +115,12 @@ def _message(failure: Failure) -> str:
 
 
 def _test_name(heading: str) -> str:
-    """Without the runner's word for failing, and without a number that depends on the other tests."""
+    """Return the name without the runner's word for failing, and without a number that depends on other tests."""
     return _OUTCOME.sub("", heading)
 
 
 def _error(failure: Failure) -> str:
-    """The message, with the values that it may leave to later lines: many errors say only "not equal"."""
+    """Return the message with any values that it leaves to later lines, as many errors say only "not equal"."""
     if failure.message or not failure.detail:
         return failure.message
     lines = [line.strip() for line in failure.detail]
@@ -131,7 +131,7 @@ def _error(failure: Failure) -> str:
 
 
 def _names(failures: list[Failure], is_crowded: bool) -> list[str]:
-    """Where they would not fit one to a line, names that share a file or suite share a line."""
+    """Return the tests' names. Where they are crowded, those of one file or suite share a line."""
     names = list(dict.fromkeys(failure.name for failure in failures))
     if not is_crowded:
         return names

@@ -53,7 +53,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _fold_passes(lines: list[str]) -> list[str]:
-    """Any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
+    """Fold any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
     passes = [line for line in lines if not isinstance(line, Pinned) and _is_pass(line)]
     if len(passes) < LEAST_TICKS:
         return lines
@@ -64,7 +64,7 @@ def _fold_passes(lines: list[str]) -> list[str]:
 
 
 def _is_pass(line: str) -> bool:
-    """After a mark comes a test's name, which may speak of errors. Before an "ok" may come a real one."""
+    """Tell whether a line reports a pass. A test's name may speak of errors, but not the text before a final `ok`."""
     match = _PASS.match(line)
     return bool(match and not _BAD_MARK.search(line) and (match["mark"] or not trouble(line)))
 
@@ -87,7 +87,7 @@ def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
 
 
 def _counts_up(group: list[str]) -> bool:
-    """The first number goes up by one from line to line, as in a loop that reports each round."""
+    """Tell whether the first number goes up by one from line to line, as in a loop that reports each round."""
     numbers = [int(match[0]) for match in map(_NUMBER.search, group[:LEAST_COUNTING]) if match]
     steps = sum(after - before == 1 for before, after in zip(numbers, numbers[1:]))
     return steps >= LEAST_COUNTING - 3 and not _FINDING.search(group[0])
@@ -98,7 +98,7 @@ def _is_progress(line: str) -> bool:
 
 
 def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]:
-    """What to show in the place of each line: the last one stands for those that go."""
+    """Return what to show in the place of each line of a kind. The last one stands for those that go."""
     first = lines[group[0]]
     level = trouble(first)
     if level == ERROR or not (level or run.passed or _is_progress(first)):  # they may be findings: show several
@@ -111,7 +111,7 @@ def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
-    """An error that names no place is often about the step just before it."""
+    """Tell whether an error with no place follows this line. Such an error is often about the step before it."""
     following = lines[number + 1]
     if isinstance(following, Pinned) or following[:6] == first[:6] or following[-6:] == first[-6:]:
         return False
@@ -119,13 +119,13 @@ def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
 
 
 def _tidy(lines: list[str]) -> list[str]:
-    """Without blank lines, and with rules drawn short."""
+    """Drop blank lines, and draw rules short."""
     tidied = [line if isinstance(line, Pinned) else _RULE.sub(r"\1\1\1", line.rstrip()) for line in lines]
     return [line for line in tidied if line.strip(" -=_─━═⎯")]
 
 
 def _long_lines_once(lines: list[str]) -> list[str]:
-    """Such as a warning that each worker prints. An error's message stays with each test that it explains."""
+    """Show a repeated long line once, such as each worker's warning. An error stays with each test it explains."""
     long = Counter(line for line in lines if len(line) > LONG_LINE and not isinstance(line, Pinned))
     repeated = {line: count for line, count in long.items() if count > 1 and trouble(line) != ERROR}
     kept = []

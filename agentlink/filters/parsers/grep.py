@@ -30,7 +30,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
-    """One row for each line. Lines of context read `file-7-text`, so they are known by the matches near them."""
+    """Return one row for each line. Lines of context read `file-7-text`, so the matches near them name the file."""
     upcoming = files[:]
     for number in reversed(range(len(lines) - 1)):
         upcoming[number] = upcoming[number] or upcoming[number + 1]

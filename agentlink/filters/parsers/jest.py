@@ -1,4 +1,4 @@
-"""Jest."""
+"""Jest's report: each failure once, without the tree of passing tests."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _plain(lines: list[str], noise: tuple[str, ...], file: str) -> list[str]:
-    """The lines before a failure, whose own name has the file's."""
+    """Shorten the lines before a failure. The file's own line goes, as the failure's name has it."""
     others = [line for line in lines if line.split()[:2] != ["FAIL", file]]
     return prune(others, lambda text: text.startswith(noise), has_counts=True)
 

@@ -51,7 +51,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, list[int]]) -> list[list[int]]:
-    """An entry of several lines is of one kind with another only if all their lines are."""
+    """Sort entries into kinds. Two entries of several lines are of one kind only if all their lines are."""
     if not continued:
         return kinds(lines, rough)
     long_kinds: dict[tuple[object, ...], list[int]] = {}
@@ -72,7 +72,7 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
 
 
 def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]], room: int) -> list[str]:
-    """The commonest kinds say what the log is about, and the rarest what happened. They are shown in log order."""
+    """Show, in log order, the commonest kinds, which say what the log is about, and the rarest, which are events."""
     common = sorted((kind for kind in found if kind.count > RARE), key=lambda kind: -kind.count)
     rare = [kind for kind in found if kind.count <= RARE]
     less_common = common[COMMON_KINDS:][::-1]
@@ -94,7 +94,7 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
 
 
 def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:
-    """Where not all fit, those with the most words of their own come first, and then the latest."""
+    """Order rare kinds for when not all fit: those with the most words of their own first, then the latest."""
     words = [set(shape(lines[kind.entries[0]][:400])) for kind in rare]
     uses = Counter(word for own in words for word in own)
     novelty = [min(sum(uses[word] <= RARE for word in own), 4) for own in words]

@@ -32,7 +32,7 @@ def is_stamped(line: str) -> bool:
 
 
 def is_entry(line: str) -> bool:
-    """A time alone is not enough: lists of files have times too."""
+    """Tell whether a line has a time and a level or status. A time alone is not enough: lists of files have one."""
     return is_stamped(line) and bool(_LEVEL.search(line[:160]) or _LEVEL_FIELD.search(line) or _STATUS.search(line))
 
 
@@ -45,7 +45,7 @@ def is_long_log(lines: list[str], budget: int) -> bool:
 
 
 def severity(line: str) -> int:
-    """A stated level decides, but an entry of a low level that reads like trouble is still worth a warning."""
+    """Return the stated level. An entry of a low level that reads like trouble counts as a warning."""
     field, word = _LEVEL_FIELD.search(line), _LEVEL.search(line[:160])
     stated = [
         LEVELS[name.upper()] for name in (field and field[1], word and word[0]) if name and name.upper() in LEVELS
@@ -59,18 +59,19 @@ def severity(line: str) -> int:
 
 
 def status_class(line: str) -> str:
-    """The first digit of the line's HTTP status, if it has one."""
+    """Return the first digit of the line's HTTP status, or ""."""
     status = _STATUS.search(line)
     return status[1] if status else ""
 
 
 def body(line: str) -> str:
+    """Return the line without what docker or syslog put before it."""
     carrier = _CARRIER.match(line)
     return line[carrier.end() :] if carrier else line
 
 
 def continuations(lines: list[str], rough: list[list[int]]) -> dict[int, list[int]]:
-    """For each entry of several lines, the numbers of the lines after its first."""
+    """Return, for each entry of several lines, the numbers of the lines after its first."""
     surely: set[int] = set()
     perhaps: set[int] = set()
     for group in rough:

@@ -1,4 +1,4 @@
-"""Mocha."""
+"""Mocha's report: the counts and each failure, without the tree of passing tests."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _detail(lines: list[str]) -> list[str]:
-    """Node's assert puts a diff in its message, and Mocha then prints the same one the other way round."""
+    """Drop Mocha's diff where Node's assert has put the same one in its message."""
     if "+ actual - expected" in lines and "      + expected - actual" in lines:
         start = lines.index("      + expected - actual")
         end = next((n for n in range(start, len(lines)) if lines[n].startswith("      at ")), len(lines))

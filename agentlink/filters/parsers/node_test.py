@@ -52,7 +52,7 @@ def _tap(lines: list[str]) -> list[str | Failure]:
 
 
 def _follows_pass(lines: list[str], at: int) -> bool:
-    """A comment between two passes is a title. After a failure it would be its explanation."""
+    """Tell whether a comment comes after a pass, and so is a title. After a failure it would explain that."""
     return lines[at - 1].startswith(("ok ", "TAP version"))
 
 
@@ -103,7 +103,7 @@ def _spec(lines: list[str]) -> list[str | Failure]:
 
 
 def _without_fields(lines: list[str]) -> list[str]:
-    """After its stack, an error's fields mostly repeat its message."""
+    """Drop the fields after an error's stack that only repeat its message."""
     at = next((n for n, line in enumerate(lines) if line.lstrip().startswith("at ") and line.endswith(" {")), None)
     if at is None:
         return lines

@@ -22,7 +22,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def by_folder(paths: list[str]) -> list[str]:
-    """Rows such as `src/{a.py, b.py}`. A path that would be ambiguous in one stays on its own."""
+    """Return rows such as `src/{a.py, b.py}`. A path that would be ambiguous in one stays on its own."""
     folders: dict[tuple[str, int], list[str]] = {}
     for number, path in enumerate(paths):
         at = path.rstrip("/").rfind("/") + 1

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from ... import startup
 from ..caps import omitted
 from ..lines import Pinned, Run
 
 HEADER = (
     *("platform ", "cachedir: ", "rootdir: ", "configfile: ", "testpaths: ", "plugins: ", "asyncio: ", "django: "),
     *("hypothesis profile ", "benchmark: ", "metadata: ", "timeout: ", "timeout method: ", "timeout func_only: "),
-    *("created: ", "scheduling tests ", "gw0 "),
-    *(
-        "collecting ",
-        "collected ",
-    ),
+    *("created: ", "scheduling tests ", "gw0 ", "collecting ", "collected "),
 )
 HARMLESS = ("PASSED", "SKIPPED", "XFAIL", "SUBPASSED", "SUBPASS")
 FAILING = ("FAILED", "ERROR", "SUBFAIL")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    """Each session ends at its line of counts; what follows is another program's, or another session."""
+    """Shorten each session, which ends at its line of counts. What follows is another program's, or another session."""
     kept: list[str] = []
     sections: list[tuple[str, list[str]]] = [("", [])]
     for line in lines:
@@ -56,7 +51,9 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         if title == "test session starts" or (not title and "test session starts" not in titles):
             kept += _progress(_without_header(body) if title else body, is_complete or len(titles) > 2, failures_named)
         elif title in ("FAILURES", "ERRORS"):
-            kept += startup.load("filters.parsers.pytest_failures").report(title, body, summary, run)
+            from .pytest_failures import report
+
+            kept += report(title, body, summary, run)
         elif title == "short test summary info":
             continue  # given last, less the tests that the reports have named
         elif title.startswith("warnings summary"):
@@ -64,7 +61,9 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         else:
             kept += [f"= {title} =", *body] if title else body
     if failures_named:
-        run.findings += startup.load("filters.parsers.pytest_failures").summarised(summary)
+        from .pytest_failures import summarised
+
+        run.findings += summarised(summary)
     kept += [
         Pinned(line) if line.startswith(FAILING) else line.strip("! ")
         for line in summary
@@ -79,7 +78,7 @@ def _without_header(lines: list[str]) -> list[str]:
 
 
 def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list[str]:
-    """Of a run that hung or crashed, the last line of each stretch stays, to show how far it got."""
+    """Drop the lines of progress. Of a run that hung or crashed, the last of each stretch stays."""
     kept: list[str] = []
     stretch: list[str] = []
     for line in [*(line for line in lines if line and line != "bringing up nodes..."), ""]:
@@ -95,7 +94,7 @@ def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list
 
 
 def _outcome(line: str) -> str:
-    """For a line of progress, "harmless" or "failing"; for any other, nothing."""
+    """Return "harmless" or "failing" for a line of progress, and "" for any other."""
     line = line.rstrip()
     has_share = line.endswith("]") and line[line.rfind("[") + 1 : -1].strip(" %").replace("/", "").isdigit()
     if has_share:
@@ -121,7 +120,7 @@ def _outcome(line: str) -> str:
 
 
 def _warnings(lines: list[str]) -> list[str]:
-    """Each warning once, without the tests that met it and the line of source that raised it."""
+    """Return each warning once, without the tests that met it and the line of source that raised it."""
     kept: list[str] = []
     for line, following in zip(lines, [*lines[1:], ""]):
         is_test = not line.startswith(" ") and ("::" in line or ".py:" in line) and bool(following)
@@ -132,7 +131,7 @@ def _warnings(lines: list[str]) -> list[str]:
 
 
 def _coverage(lines: list[str]) -> list[str]:
-    """In a coverage table, the files with nothing missing share a line."""
+    """Put the files of a coverage table that have nothing missing on shared lines."""
     kept: list[str] = []
     complete: list[str] = []
     in_table = False

@@ -20,7 +20,7 @@ _ADVICE = lazy(
 
 
 def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[str]:
-    """Takes out of `summary` the lines of the tests that it reports."""
+    """Return the report of one section, and take the tests that it names out of `summary`."""
     word = "FAILED" if title == "FAILURES" else "ERROR"
     listed: dict[str, list[str]] = {}
     for line in summary:
@@ -45,7 +45,7 @@ def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[s
 
 
 def summarised(summary: list[str]) -> list[Finding]:
-    """The tests that only the summary names, as with `--tb=no` or after `| tail`."""
+    """Return the tests that only the summary names, as with `--tb=no` or after `| tail`."""
     entries = [(_without_message(line), line) for line in summary if line.startswith(("FAILED ", "ERROR "))]
     return [Finding(name.partition(" ")[2], line[len(name) :].removeprefix(" - "), []) for name, line in entries]
 
@@ -56,7 +56,7 @@ def _without_message(line: str) -> str:
 
 
 def _heading_of(entry: str) -> str:
-    """`FAILED a.py::Suite::test[x]` is headed `Suite.test[x]`."""
+    """Return the heading of a summary's entry: `Suite.test[x]` for `FAILED a.py::Suite::test[x]`."""
     node, bracket, parameters = entry.partition(" ")[2].partition("[")
     return (node.partition("::")[2] or node).replace("::", ".") + bracket + parameters
 
@@ -85,7 +85,7 @@ def _detail(lines: list[str]) -> list[str]:
 
 
 def _frames(lines: list[str]) -> list[str]:
-    """One line for each frame of the project's own code: its place and the statement that was running."""
+    """Return one line for each frame of the project's own code: its place and the statement that was running."""
     kept: list[str] = []
     pending: list[str] = []
     remaining = iter(range(len(lines)))
@@ -124,7 +124,7 @@ def _long_frame(place: str, exception: str, lines: list[str]) -> list[str]:
 
 
 def _unpadded(lines: list[str]) -> list[str]:
-    """`E` lines are padded to the depth of the source. Indentation beyond that belongs to the message."""
+    """Take off the padding of `E` lines. Indentation beyond the depth of the source belongs to the message."""
     kept = []
     margin = 0
     for line in lines:

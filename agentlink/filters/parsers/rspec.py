@@ -35,7 +35,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _without_tree(lines: list[str]) -> list[str]:
-    """A tree starts after a blank line, with a heading whose first entry is indented by two."""
+    """Drop the tree of examples. It starts after a blank line, with a heading whose first entry is indented by two."""
     kept = []
     in_tree = False
     for before, line, following in zip(["", *lines], lines, [*lines[1:], ""]):

@@ -42,7 +42,7 @@ def is_underline(line: str) -> bool:
 
 
 def fold_frames(lines: list[str], marked: bool) -> list[str]:
-    """`marked` is off inside a test's report, where every failure would repeat the runner's own frames."""
+    """Drop library frames. `marked` says so in a line, which a test's report would repeat for every failure."""
     kept: list[str] = []
     goroutines: Counter[tuple[str, ...]] = Counter()
     at = 0
@@ -68,7 +68,7 @@ def fold_frames(lines: list[str], marked: bool) -> list[str]:
 
 
 def _frame_length(lines: list[str], at: int) -> int:
-    """How many lines the frame that starts here has; 0 if none does."""
+    """Return how many lines the frame that starts here has, or 0 if none does."""
     if at >= len(lines) or isinstance(lines[at], Pinned):
         return 0
     line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""

@@ -1,4 +1,4 @@
-"""Vitest."""
+"""Vitest's report: the counts and each failure, without the list of passing files."""
 
 from __future__ import annotations
 

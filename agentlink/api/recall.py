@@ -1,0 +1,76 @@
+"""Open whatever an id names: a stored output, a message or a memory."""
+
+from __future__ import annotations
+
+from .. import envelope
+from ..outputs import recall
+from ..records import Session, is_id, iso_time
+from . import memories, messages, outputs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PAGE_BYTES = 24_000  # under both clients' limits for a tool's result
+
+
+class Recalled:
+    """What an id names. Only an output's `body` may hold bytes that are not UTF-8."""
+
+    def __init__(self, id: str, kind: str, heading: str, body: bytes, fields: dict[str, Any], key: str = "") -> None:
+        self.id = id
+        self.kind = kind  # output, message or memory
+        self.heading = heading
+        self.body = body
+        self.fields = fields  # for --json
+        self._key = key  # of an output's project
+
+    def count_shown(self, size: int) -> None:
+        """Take what was shown of an output off the filter's savings."""
+        if self.kind == "output":
+            recall.count_recall(self._key, self.id, size)
+
+
+def fetch(id: str, folder: str, caller: Session | None, how_to_recall: str) -> Recalled:
+    """Return what the id names. `how_to_recall` is the call with which this reader asks again for an answer."""
+    if is_id(id, "o"):
+        key, output = recall.fetch(id, folder)
+        fields = {name: getattr(output, name) for name in ("id", "command", "exit_code", "cwd", "agent", "session")}
+        fields.update(commit=output.git_commit, at=iso_time(output.created_at))
+        return Recalled(id, "output", outputs.describe(output), output.body, fields, key)
+    if is_id(id, "q"):
+        letter = messages.ticket(caller, id)
+        heading, body = messages.ticket_parts(letter, caller, how_to_recall)
+        return Recalled(id, "message", heading, body.encode(errors="replace"), messages.as_json(letter))
+    memory = memories.fetch(id, folder)
+    return Recalled(id, "memory", memories.describe(memory), memory.text.encode(), memories.as_json(memory))
+
+
+def for_model(found: Recalled, grep: str | None, lines: str | None, offset: int) -> str:
+    """Return the heading and one page of the chosen lines."""
+    text = found.body.decode(errors="replace")
+    if not text and found.kind != "output":
+        return found.heading
+    chosen = recall.matching_lines(envelope.defuse(text) if found.kind == "memory" else text, grep, lines)
+    page = _page(found.id, chosen, bool(grep), offset)
+    found.count_shown(len(page.encode()))
+    return f"{found.heading}\n{page}" if found.kind == "output" else f"{found.heading}\n\n{page}"
+
+
+def _page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:
+    """Return as many of the chosen lines as a tool's result can hold, and the call that gives the next ones."""
+    room = _PAGE_BYTES
+    shown: list[str] = []
+    for number, line in chosen:
+        start = 0 if shown else offset
+        row = (f"{number}: " if grep else "") + line[start:]
+        if len(row.encode()) >= room:
+            skip = ""
+            if not shown:  # one line that is longer than a page
+                part = line[start : start + room].encode()[:room].decode(errors="ignore")
+                shown, skip = [part], f", offset={start + len(part)}"
+            again = f'lines="{number}-{chosen[-1][0]}"{skip}' + (", with the same grep" if grep else "")
+            return "\n".join([*shown, f'[more: recall(id="{id}", {again})]'])
+        shown.append(row)
+        room -= len(row.encode()) + 1
+    return "\n".join(shown) if chosen else "No line matches." if grep else "It is empty."
