@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import files, paths, projects, startup
+from . import agents, files, paths, projects, startup
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -25,8 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "catch_up": True,
     "ask_unsandboxed": False,
     "max_exchanges": 8,
-    "claude_command": "",
-    "codex_command": "",
+    **{f"{name}_command": "" for name in agents.NAMES},
 }
 
 

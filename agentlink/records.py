@@ -16,6 +16,10 @@ def is_id(text: str, prefix: str) -> bool:
     return rest != text and len(rest) <= 40 and rest.isascii() and rest.isalnum() and rest == rest.lower()
 
 
+def is_uuid(text: str) -> bool:
+    return len(text) == 36 and text.replace("-", "").isalnum()
+
+
 def session_name(agent: str, id: str) -> str:
     """A short name, made without a look at the other sessions: it ends after the first random digits of a UUID."""
     return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
@@ -39,14 +43,14 @@ class Session:
     state = "closed"
     paused = False  # idle, but takes no message until its user's next turn
     pid = 0
-    seat = ""  # names the client's process, which can outlast the session id
+    process_key = ""  # names the client's process, which can outlast the session id
 
     def __init__(self, agent: str, id: str, path: str = "", updated_at: float = 0, size: int = 0) -> None:
         self.agent = agent
         self.id = id
-        self.path = path  # "" until the client has written a transcript
+        self.path = path  # names its transcript, in a form that only its client reads; "" until there is one
         self.updated_at = updated_at
-        self.size = size
+        self.size = size  # in the client's own unit; it grows as long as the transcript is only added to
         self.short_id = id
 
 

@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
 
 from . import files, startup
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+    from typing import Any
+
+_signal = startup.core_of("signal")
 _HAS_PROC = sys.platform != "darwin"
+
+
+def user_id() -> int:
+    return os.getuid()
+
+
+def login_shell() -> str:
+    """The path of the user's shell in the user database, or "unknown"."""
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_shell
+    except KeyError:
+        return "unknown"
 
 
 def _ps(field: str, pid: int) -> str:
@@ -58,6 +77,9 @@ def command_lines() -> list[list[str]]:
 
 
 def path_of(descriptor: int) -> str:
+    """The path of an open file."""
+    import fcntl
+
     if sys.platform == "darwin":
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
     return os.readlink(f"/proc/self/fd/{descriptor}")
@@ -65,6 +87,8 @@ def path_of(descriptor: int) -> str:
 
 def overwrite(descriptor: int, data: bytes) -> None:
     """Replace the text of a file that is open for appending."""
+    import fcntl
+
     flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
     fcntl.fcntl(descriptor, fcntl.F_SETFL, flags & ~os.O_APPEND)
     try:
@@ -77,6 +101,8 @@ def overwrite(descriptor: int, data: bytes) -> None:
 
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     """Take a lock that lasts until the descriptor is closed."""
+    import fcntl
+
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -112,3 +138,24 @@ def start_detached(argv: list[str]) -> None:
     quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
     shell = ["/bin/sh", "-c", '"$@" &', "sh", *argv]
     os.waitpid(os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setsid=True), 0)
+
+
+def start_group(argv: list[str], **options: Any) -> Popen[bytes]:
+    """Start a program in a process group of its own, for `kill_group`. The options are those of `Popen`."""
+    import subprocess
+
+    return subprocess.Popen(argv, start_new_session=True, **options)
+
+
+def kill_group(pid: int) -> None:
+    try:
+        os.killpg(pid, _signal.SIGKILL)
+    except OSError:
+        pass  # it has ended by itself
+
+
+def can_read(descriptor: int, seconds: float) -> bool:
+    """Wait up to `seconds` for a pipe to have data or to close, and return whether it did."""
+    import select
+
+    return bool(select.select([descriptor], [], [], seconds)[0])

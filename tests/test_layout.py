@@ -23,6 +23,7 @@ MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
+MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py")})  # for the clients' facts
 
 
 def modules():
@@ -45,7 +46,7 @@ class Layout(unittest.TestCase):
     def test_no_client_is_named_outside_its_folder(self):
         for parts, tree in modules():
             names = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & set(agents.NAMES)
-            if parts[0] not in ("agents", "filters") and parts != ("server", "catalogue.py"):
+            if parts[0] not in ("agents", "filters"):
                 self.assertEqual(names, set(), parts)
 
     def test_the_readme_links_every_page(self):

@@ -1,4 +1,7 @@
-"""All that is known of each client. A client is a folder with the six modules of `protocol.py`, loaded by name."""
+"""The clients. Each is a folder here, with the modules that `protocol.py` describes.
+
+This module loads only the clients' facts, so any layer may import it. Their other modules load when they are asked for.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +11,26 @@ from .. import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .protocol import Capture, Delivery, Hooks, Presence, Setup, Transcripts
+    from typing import Any
 
-LABELS = {"claude": "Claude Code", "codex": "Codex"}
-NAMES = tuple(LABELS)
+    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Setup, Transcripts
+
+_FOLDER = os.path.dirname(__file__)
+NAMES = tuple(
+    name for name in sorted(os.listdir(_FOLDER)) if "." not in name and os.path.exists(f"{_FOLDER}/{name}/__init__.py")
+)
+FACTS: dict[str, Facts] = {name: startup.load(f"agents.{name}") for name in NAMES}
+LABELS = {name: facts.LABEL for name, facts in FACTS.items()}
+SESSION_VARIABLES = tuple(variable for facts in FACTS.values() for variable in facts.SESSION_VARIABLES)
+SLASH_COMMANDS = tuple(command for facts in FACTS.values() for command in facts.SLASH_COMMANDS)
+WRAPPER_TAGS = tuple(tag for facts in FACTS.values() for tag in facts.WRAPPER_TAGS)
 
 
 def temporary_folders() -> list[str]:
-    """What $TMPDIR may be inside a client's sandbox. Claude Code's has a folder of its own."""
-    roots = (os.environ.get("TMPDIR"), os.environ.get("CLAUDE_CODE_TMPDIR"), "/tmp")
-    below = ("", f"claude-{os.getuid()}", "claude")
-    return list(dict.fromkeys(os.path.join(root, inner) for root in roots if root for inner in below))
+    """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
+    usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
+    sandboxed = [folder for facts in FACTS.values() for folder in facts.temporary_folders(usual)]
+    return list(dict.fromkeys([*usual, *sandboxed]))
 
 
 def hooks(agent: str) -> Hooks:
@@ -36,16 +48,21 @@ def presence(agent: str) -> Presence:
     return module
 
 
-def delivery(agent: str) -> Delivery:
-    module: Delivery = startup.load(f"agents.{agent}.delivery")
-    return module
-
-
 def setup(agent: str) -> Setup:
     module: Setup = startup.load(f"agents.{agent}.setup")
     return module
 
 
-def capture(agent: str) -> Capture:
-    module: Capture = startup.load(f"agents.{agent}.capture")
+def delivery(agent: str) -> Delivery:
+    module: Delivery = _optional(agent, "delivery")
     return module
+
+
+def capture(agent: str) -> Capture:
+    module: Capture = _optional(agent, "capture")
+    return module
+
+
+def _optional(agent: str, name: str) -> Any:
+    is_provided = os.path.exists(f"{_FOLDER}/{agent}/{name}.py")
+    return startup.load(f"agents.{agent}.{name}" if is_provided else "agents.defaults")

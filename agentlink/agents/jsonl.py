@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import IO, Any
 
-    from ..records import Damage
+    from ..records import Damage, Session
 
 _BLOCK = 64 * 1024
 _OPEN, _CLOSE = b"{}"
@@ -19,8 +19,14 @@ _LONGEST_LINE = 64 * 2**20
 
 
 def open_file(path: str) -> IO[bytes]:
-    """With a buffer that suits lines of tens of kilobytes."""
+    """Open a transcript with a buffer that suits lines of tens of kilobytes."""
     return open(path, "rb", buffering=_BLOCK)
+
+
+def refresh(session: Session) -> None:
+    """`Transcripts.refresh`, for a session whose path is a file."""
+    status = os.stat(session.path)
+    session.size, session.updated_at = status.st_size, status.st_mtime
 
 
 def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:
@@ -48,10 +54,12 @@ def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None)
 
 
 def end_of_line(file: IO[bytes], offset: int | None) -> int | None:
+    """The offset at which the line that holds `offset` ends, or None for None."""
     return None if offset is None else file.seek(offset) + len(file.readline(_LONGEST_LINE))
 
 
 def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Iterator[bytes]:
+    """The lines from the offset `start` on. With `limit`, it stops after about that many bytes."""
     file.seek(start)
     taken = 0
     while (limit is None or taken < limit) and (line := file.readline(_LONGEST_LINE)):

@@ -14,24 +14,26 @@ if TYPE_CHECKING:
 _GENERIC_TYPES = ("general-purpose", "default", "worker", "fork", "claude")
 
 
-def _whole(value: object) -> str:
-    """JSON can hold half a character, which no path or model takes."""
+def _valid_text(value: object) -> str:
+    """The value as text without lone surrogates, which JSON can hold but no path or model takes."""
     return as_text(value).encode(errors="replace").decode()
 
 
 def _path(value: object) -> str:
-    return _whole(value).replace("\0", "")
+    return _valid_text(value).replace("\0", "")
 
 
 def _name(value: object) -> str:
-    return _whole(value)[:200]
+    return _valid_text(value)[:200]
 
 
 def role(agent_type: object) -> str:
+    """The role that an agent's type gives it, or "" for a general-purpose type."""
     return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
 
 
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
+    """The event in a payload, or None if `kinds` lacks its name."""
     name, session_id = as_text(payload.get("hook_event_name")), _name(payload.get("session_id"))
     if not name or not session_id:
         raise ValueError("the payload names no event or no session")
@@ -54,5 +56,5 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
 
 def encode(event: Event, context: list[str], fields: dict[str, Any]) -> str:
     if context:
-        fields = {**fields, "additionalContext": _whole("\n\n".join(context))}
+        fields = {**fields, "additionalContext": _valid_text("\n\n".join(context))}
     return startup.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}) if fields else ""

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 
-from .. import config, files, paths
+from .. import config, files, paths, system
 from ..errors import AgentlinkError
 from ..redact import mask
-from . import LABELS
+from . import LABELS, SESSION_VARIABLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,19 +19,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 FORK_SECONDS = 600
-# They would make the child take itself for part of the session that we happen to run under.
-_SESSION_VARIABLES = (
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_MESSAGING_SOCKET",
-    "CLAUDE_CODE_MESSAGING_TOKEN",
-    "CODEX_THREAD_ID",
-)
 
 
 def on_path(name: str) -> list[str]:
@@ -46,7 +32,10 @@ def _is_program(path: str) -> bool:
 
 
 def find(agent: str) -> str:
-    """The user's choice, else what PATH has, else what `install` found: a client may give us a bare PATH."""
+    """The path of a client's program, or "".
+
+    The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH.
+    """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
         candidates = [chosen] if os.path.isabs(chosen) else on_path(chosen)
     else:
@@ -57,16 +46,17 @@ def find(agent: str) -> str:
 
 @contextmanager
 def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options: Any) -> Iterator[Any]:
-    """A running client, which is ended, with its children, on the way out."""
+    """Start a client for a `with` block, at whose end it is killed along with its children."""
     program = find(agent)
     if not program:
         fix = f"install it, or run `agentlink config {agent}_command /path/to/{agent}`"
         raise AgentlinkError(f"{LABELS[agent]}'s program `{agent}` was not found; {fix}")
-    inherited = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
+    # With these the child would take itself for part of the session that we happen to run under.
+    inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
     # npm's launchers need the `node` that usually lies beside them.
     inherited["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program)])
     try:
-        process = subprocess.Popen([program, *arguments], env={**inherited, **env}, start_new_session=True, **options)
+        process = system.start_group([program, *arguments], env={**inherited, **env}, **options)
     except OSError as error:
         raise AgentlinkError(f"cannot start {program}: {error.strerror}; reinstall {LABELS[agent]}") from None
     with process:
@@ -74,8 +64,7 @@ def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options
             yield process
         finally:
             if process.poll() is None:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                system.kill_group(process.pid)
 
 
 def run(
@@ -88,7 +77,11 @@ def run(
     timeout: float = 20,
     wanted: Callable[[], bool] = lambda: True,
 ) -> tuple[int, str, str]:
-    """The exit code, stdout and stderr. Files, not pipes: a child that outlives the client must not hang us."""
+    """Run a client to its end, and return its exit code, stdout and stderr.
+
+    It is stopped once `wanted` returns False. It writes to files, since a child that outlived it would hold a pipe
+    open.
+    """
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
@@ -108,6 +101,7 @@ def run(
 
 @contextmanager
 def folder_or_empty(folder: str) -> Iterator[str]:
+    """Give `folder` to a `with` block or, if it is gone, an empty temporary one."""
     if os.path.isdir(folder):
         yield folder
     else:
@@ -116,7 +110,7 @@ def folder_or_empty(folder: str) -> Iterator[str]:
 
 
 def failure(agent: str, report: str) -> AgentlinkError:
-    """A client's error, in plain words."""
+    """The error to raise for what a client printed when it failed."""
     text = " ".join(mask(report).split())[-400:] or "it gave no reason"
     if any(sign in text.lower() for sign in ("401", "login", "logged in", "api key", "api_key", "unauthorized")):
         return AgentlinkError(f"{LABELS[agent]} is not logged in ({text}); run `{agent}` and log in")

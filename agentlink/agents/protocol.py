@@ -1,4 +1,8 @@
-"""What each client's modules provide. Only the type checker reads this file."""
+"""What a client's folder provides. Only the type checker reads this file.
+
+Outside `agents/`, `Session.path` is only compared and shown, and `Session.size` and `Entry.position` are only compared.
+So a session need not be a file: its path need only differ from every other session's.
+"""
 
 from __future__ import annotations
 
@@ -6,43 +10,58 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from ..records import Damage, Entry, Event, Reply, Session
-from .claude import capture as claude_capture
-from .claude import delivery as claude_delivery
-from .claude import hooks as claude_hooks
-from .claude import presence as claude_presence
-from .claude import setup as claude_setup
-from .claude import transcripts as claude_transcripts
-from .codex import capture as codex_capture
-from .codex import delivery as codex_delivery
-from .codex import hooks as codex_hooks
-from .codex import presence as codex_presence
-from .codex import setup as codex_setup
-from .codex import transcripts as codex_transcripts
+from . import defaults
 from .routes import Offer, Trace
-from .settings import Diagnosis, Edit, Wanted
+from .settings import Diagnosis, FileChange, Wanted
+
+
+class Facts(Protocol):
+    """The folder's `__init__`. Every hook call imports it, so it must stay light."""
+
+    LABEL: str  # the client's name as people write it
+    SESSION_VARIABLES: tuple[str, ...]  # the environment variables that tie a process to one session
+    SLASH_COMMANDS: tuple[str, ...]  # those that only steer the client, and so set no task
+    WRAPPER_TAGS: tuple[str, ...]  # the tags around the client's own messages, which no peer may forge
+
+    def home(self, *parts: str) -> str:
+        """A path in the folder where the client keeps its settings and sessions."""
+
+    def is_whole_id(self, text: str) -> bool:
+        """Whether `text` has the shape of a complete session id."""
+
+    def temporary_folders(self, usual: list[str]) -> list[str]:
+        """The other folders that $TMPDIR may name inside the client's sandbox, given those outside it."""
 
 
 class Hooks(Protocol):
-    """Imported by every hook call, so it must stay light."""
+    """Translates the client's hook payloads and replies. Every hook call imports it, so it must stay light."""
 
     CONTEXT_BYTES: int
 
     def decode(self, payload: dict[str, Any]) -> Event | None:
-        """None for an event that agentlink has no use for."""
+        """The event in a payload, or None if agentlink has no use for it."""
 
     def encode(self, event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
-        """Stdout, stderr and the exit code."""
+        """The stdout, stderr and exit code that give the client our reply."""
 
     def unfiltered_size(self, size: int, failed: bool) -> int:
         """How much of a command's output the client would show the model."""
 
 
 class Transcripts(Protocol):
+    """Lists and reads the client's sessions."""
+
     def sessions(self, id: str = "") -> list[Session]:
         """Every transcript, or the one with this id, without opening any."""
 
     def subagents(self, prefix: str) -> list[Session]:
         """Transcripts that `sessions` leaves out, but that can be read by id."""
+
+    def refresh(self, session: Session) -> None:
+        """Set `size` and `updated_at` to what they are now. Raises OSError if the transcript is gone."""
+
+    def exists(self, path: str) -> bool:
+        """Whether the transcript that once had this `Session.path` is still there, in whichever home."""
 
     def summarise(self, session: Session) -> None:
         """Fill in what the two ends of the transcript tell. Raises OSError or ValueError if it is unreadable."""
@@ -51,7 +70,7 @@ class Transcripts(Protocol):
         """Titles that are kept outside the transcripts, by session id."""
 
     def newest_first(
-        self, session: Session, damage: Damage, actions: bool, start: int | None = None
+        self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
     ) -> Iterator[Entry]:
         """The history, read lazily from its end, or from the message whose position is `start`."""
 
@@ -60,6 +79,8 @@ class Transcripts(Protocol):
 
 
 class Presence(Protocol):
+    """Tells which sessions are open, and which one is calling us."""
+
     def open_sessions(self, known: list[Session], id: str = "") -> list[Session]:
         """Set the state of the open ones among `known`, and return those, with any that have no transcript yet."""
 
@@ -69,19 +90,24 @@ class Presence(Protocol):
     def shell_session(self) -> str:
         """The id of the session that this process's environment says it was started by; or ""."""
 
-    def home(self) -> str: ...
-
 
 class Delivery(Protocol):
-    def offer(self, session: Session) -> Offer: ...
+    """Reaches a session, and finds its answer. A client may leave this module out."""
+
+    def offer(self, session: Session) -> Offer:
+        """How the session can be reached right now, within the user's settings."""
+
+    def cursor(self, session: Session) -> int:
+        """Where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
 
     def send(self, session: Session, sender: str, text: str) -> str:
         """Hand `text` to the offered route, and return a receipt if it can be withdrawn."""
 
-    def withdraw(self, session_id: str, receipt: str) -> bool: ...
+    def withdraw(self, session_id: str, receipt: str) -> bool:
+        """Take a sent message back, and return whether that worked."""
 
     def trace(self, session: Session, marker: str, start: int) -> Trace:
-        """What the transcript, from byte `start`, shows of the message that holds `marker`."""
+        """What the transcript shows, after the cursor `start`, of the message that holds `marker`."""
 
     def ask_fork(self, session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
         """The answer of a throwaway read-only fork, and the tokens it used."""
@@ -91,36 +117,39 @@ class Delivery(Protocol):
 
 
 class Capture(Protocol):
-    """How a shell command's output is caught before the model sees it."""
+    """Catches shell output that no hook's reply can replace. A client may leave this module out."""
 
-    def prepare(self, event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None: ...
+    def prepare(self, event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
+        """Arrange, as a session or a command starts, for output to pass through the filter."""
 
     def trapped(self, script: str) -> tuple[str, str, str] | None:
-        """In a shell's EXIT trap: the command, the session's id, and the file to rewrite."""
+        """The command, the session's id and the file to rewrite, as a shell's EXIT trap sees them."""
 
 
 class Setup(Protocol):
+    """Registers agentlink in the client's settings, and checks that it works there."""
+
     TESTED_VERSION: str
 
-    def install(self, wanted: Wanted, added: list[str]) -> list[Edit]:
+    def install(self, wanted: Wanted, added: list[str]) -> list[FileChange]:
         """The changes to make. `added` gathers what `uninstall` could not tell from the user's own."""
 
-    def uninstall(self, added: list[str]) -> list[Edit]: ...
+    def uninstall(self, added: list[str]) -> list[FileChange]:
+        """The changes that take our entries out again."""
 
     def entries(self, wanted: Wanted) -> dict[str, str]:
         """By file, what `install` would write if the file were empty."""
 
-    def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]: ...
+    def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]:
+        """Our hook entries by event, each of which runs `command`."""
 
     def server_command(self) -> list[str]:
         """The registered server's command line, or []."""
 
-    def checks(self) -> list[Diagnosis]: ...
+    def checks(self) -> list[Diagnosis]:
+        """What `doctor` should report about our hooks in this client."""
 
 
-_hooks: tuple[Hooks, ...] = (claude_hooks, codex_hooks)
-_transcriptss: tuple[Transcripts, ...] = (claude_transcripts, codex_transcripts)
-_presences: tuple[Presence, ...] = (claude_presence, codex_presence)
-_deliveries: tuple[Delivery, ...] = (claude_delivery, codex_delivery)
-_captures: tuple[Capture, ...] = (claude_capture, codex_capture)
-_setups: tuple[Setup, ...] = (claude_setup, codex_setup)
+# Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
+Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture]
+_DEFAULTS: tuple[Delivery, Capture] = (defaults, defaults)

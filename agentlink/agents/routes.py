@@ -7,6 +7,8 @@ FORK = "fork"
 
 
 class Offer:
+    """How a session can be reached right now."""
+
     def __init__(self, route: str = "", why: str = "") -> None:
         self.route = route  # wakes the session; "" if nothing may
         self.why = why  # why there is no route, as words that follow "the session"
@@ -19,7 +21,7 @@ class Offer:
 
 
 class Trace:
-    """`state` is one of:
+    """What a transcript shows of a message that was sent. `state` is one of:
 
     unseen     the transcript has nothing
     accepted   the client has it, but the model does not yet

@@ -1,4 +1,7 @@
-"""What `install`, `uninstall` and `doctor` exchange with a client's module."""
+"""Edits a client's JSON settings so that all else keeps its exact text, and knows the usual `hooks` table in them.
+
+It also has the records that `install`, `uninstall` and `doctor` exchange with a client's `setup` module.
+"""
 
 from __future__ import annotations
 
@@ -17,20 +20,30 @@ from .. import markers
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..records import iso_time
+from . import NAMES
 
 BACKUP_SUFFIX = ".agentlink-backup"
+Json = dict[str, Any]
+_BOM = "\ufeff"
+_DEEPEST = 100
+_TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
+_decode = json.JSONDecoder().raw_decode
+HOOK_TIMEOUT_SECONDS = 10  # a hook ends itself well before this
+_OUR_HOOK = rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?\s*$"""
 
 
 @dataclass
 class Wanted:
+    """What `install` wants a client to have: two command lines, and the tools that need no prompt."""
+
     server: list[str]
     hook: list[str]
     allowed_tools: list[str]
 
 
 @dataclass
-class Edit:
-    """One file before and after; None where it does not exist."""
+class FileChange:
+    """One file's text before and after a change, with None where the file does not exist."""
 
     path: str
     old: str | None
@@ -41,12 +54,15 @@ class Edit:
 
 @dataclass
 class Diagnosis:
+    """One line of `doctor`'s report."""
+
     name: str
     ok: bool
     detail: str
 
 
 def read_exactly(path: str) -> str | None:
+    """A file's text with its line endings as they are, or None if there is no such file."""
     try:
         with open(path, "rb") as file:
             data = file.read()
@@ -60,17 +76,8 @@ def read_exactly(path: str) -> str | None:
         raise AgentlinkError(f"{path} line {line}: not UTF-8; save it as UTF-8. Nothing was changed") from None
 
 
-# Edits a client's JSON settings so that everything we do not change keeps its exact text.
-
-Json = dict[str, Any]
-_BOM = "\ufeff"
-_DEEPEST = 100
-_TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
-_decode = json.JSONDecoder().raw_decode
-
-
 def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
-    """Copying and rewriting recurse."""
+    """Whether a value is nested little enough for copying and rewriting, which recurse."""
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return levels > 0 and all(_is_shallow(held, levels - 1) for held in inner)
 
@@ -104,29 +111,31 @@ def drop_if_empty(data: Json, key: str) -> None:
         del data[key]
 
 
-def adding(path: str, add: Callable[[Json], None], remove: Callable[[Json], None]) -> Edit:
+def plan_addition(path: str, add: Callable[[Json], None], remove: Callable[[Json], None]) -> FileChange:
+    """The change that `add` makes to a file. `remove` is only tried, to see whether our entries were there already."""
     old = read_exactly(path)
     data = parse(path, old)
     without = copy.deepcopy(data)
     remove(without)
     had_ours = without != data
     add(data)
-    return Edit(path, old, rewrite(old, data), had_ours)
+    return FileChange(path, old, rewrite(old, data), had_ours)
 
 
-def removing(path: str, remove: Callable[[Json], None]) -> Edit:
+def plan_removal(path: str, remove: Callable[[Json], None]) -> FileChange:
+    """The change that `remove` makes to a file. If that leaves what the backup holds, its exact text comes back."""
     old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
     data = parse(path, old)
     remove(data)
     if data == parse(path, old):
-        return Edit(path, old, old, False)
+        return FileChange(path, old, old, False)
     if backup is None:  # we made the file
-        return Edit(path, old, rewrite(old, data) if data else None, True)
+        return FileChange(path, old, rewrite(old, data) if data else None, True)
     try:
         untouched = _without_empties(parse(path, backup)) == _without_empties(data)
     except AgentlinkError:
         untouched = False
-    return Edit(path, old, backup if untouched else rewrite(old, data), True)
+    return FileChange(path, old, backup if untouched else rewrite(old, data), True)
 
 
 def _without_empties(value: Any) -> Any:
@@ -137,6 +146,7 @@ def _without_empties(value: Any) -> Any:
 
 
 def rewrite(text: str | None, data: Json) -> str:
+    """`data` as JSON, with every part that is also in `text` spelt as it is there."""
     if text is None or "{" not in text:
         return json.dumps(data, indent=2) + "\n"
     indent = re.search(r"\n([ \t]+)\S", text)
@@ -192,24 +202,20 @@ class _Writer:
         return opening + between.join(parts) + closing
 
 
-# The `hooks` table, which has the same shape in both clients' files.
-
-TIMEOUT_SECONDS = 10  # a hook ends itself well before this
-_OURS = r"(?:/launch\.py|\bagentlink)['\"]? hook (?:claude|codex)\s*$"
-
-
 def is_ours(handler: object) -> bool:
-    """Also true for another copy's entry, or one written by hand, so that those are updated and not doubled."""
+    """Whether a hook entry runs agentlink. Another copy's counts, and one written by hand, so that none is doubled."""
     entry = as_object(handler)
-    return bool(re.search(_OURS, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
+    return bool(re.search(_OUR_HOOK, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
 
 
 def _handlers(group: object) -> list[Any]:
     return as_list(as_object(group).get("hooks"))
 
 
-def add(data: Json, groups: dict[str, list[Json]], path: str) -> None:
-    """Ours go last, or stay where they are: Codex's trust in every hook depends on its position."""
+def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
+    """Update our entries where they are, and add missing ones last, since Codex's trust in a hook depends on its
+    position.
+    """
     table = section(data, "hooks", dict, path)
     for event, wanted in groups.items():
         present, missing = section(table, event, list, path), list(wanted)
@@ -222,7 +228,7 @@ def add(data: Json, groups: dict[str, list[Json]], path: str) -> None:
         present += missing
 
 
-def remove(data: Json) -> None:
+def remove_hooks(data: Json) -> None:
     table = as_object(data.get("hooks"))
     for event, groups in list(table.items()):
         for group in [group for group in as_list(groups) if any(map(is_ours, _handlers(group)))]:
@@ -233,7 +239,7 @@ def remove(data: Json) -> None:
                 drop_if_empty(data, "hooks")
 
 
-def ours(data: Json, event: str) -> list[Json]:
+def _our_handlers(data: Json, event: str) -> list[Json]:
     groups = as_list(as_object(data.get("hooks")).get(event))
     return [handler for group in groups for handler in _handlers(group) if is_ours(handler)]
 
@@ -247,7 +253,7 @@ def others_follow_ours(data: Json) -> bool:
 
 
 def _missing_path(handlers: list[Json]) -> str:
-    """A Python or a launcher that has been moved or deleted."""
+    """A Python or a launcher that the handlers name but that is gone, or ""."""
     for handler in handlers:
         words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
         with suppress(ValueError):  # an open quote
@@ -257,11 +263,12 @@ def _missing_path(handlers: list[Json]) -> str:
     return ""
 
 
-def checks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
-    missing = [event for event in events if not ours(data, event)]
+def check_hooks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
+    """Whether our hooks are in the settings and have fired lately. `if_silent` is the advice if they have not."""
+    missing = [event for event in events if not _our_handlers(data, event)]
     if missing:
         return [Diagnosis(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]
-    if gone := _missing_path([handler for event in events for handler in ours(data, event)]):
+    if gone := _missing_path([handler for event in events for handler in _our_handlers(data, event)]):
         return [Diagnosis(f"{agent} hooks", False, f"they start {gone}, which is gone; run `agentlink install`")]
     fired = {event: markers.fired_at(agent, event) for event in events}
     report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())

@@ -41,7 +41,7 @@ def forget(id: str, here: str) -> Memory:
     key, found = search.fetch(id, here)
     # The copies first: if this is cut short, the memory is still there to be forgotten again.
     transcripts.forget_text(*remember.passages(found))
-    letters.forget_text()
+    letters.scrub()
     with project.connect(key) as db, db.transaction():
         if not (memory := table.get(db, id)):
             raise AgentlinkError(f"{id} has just been forgotten by someone else")

@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import agents, files, paths
 from ..agents import programs
-from ..agents.settings import BACKUP_SUFFIX, Edit, Wanted, read_exactly
+from ..agents.settings import BACKUP_SUFFIX, FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
 from ..outputs import spool
 from ..redact import mask
@@ -24,7 +24,7 @@ _RECORD = "install.json"
 
 
 def is_present(agent: str) -> bool:
-    return bool(programs.find(agent)) or os.path.isdir(agents.presence(agent).home())
+    return bool(programs.find(agent)) or os.path.isdir(agents.FACTS[agent].home())
 
 
 def _chosen(agent: str) -> list[str]:
@@ -43,7 +43,7 @@ def _wanted(agent: str, allow_messaging: bool) -> Wanted:
 def _added(record: dict[str, Any], agent: str) -> list[str]:
     """What install added in this home of the client, as a list that is part of `record`."""
     by_home = record.setdefault(agent, {}).setdefault("added", {})
-    added: list[str] = by_home.setdefault(agents.presence(agent).home(), [])
+    added: list[str] = by_home.setdefault(agents.FACTS[agent].home(), [])
     return added
 
 
@@ -53,7 +53,7 @@ def _save(record: dict[str, Any]) -> None:
         files.replace(paths.store(_RECORD), json.dumps(record, indent=2).encode() + b"\n", durable=True)
 
 
-def _check_writable(edits: list[Edit]) -> None:
+def _check_writable(edits: list[FileChange]) -> None:
     for edit in edits:
         real = folder = os.path.realpath(edit.path)
         while folder == real or not os.path.exists(folder):
@@ -64,7 +64,7 @@ def _check_writable(edits: list[Edit]) -> None:
             )
 
 
-def _write(edit: Edit) -> None:
+def _write(edit: FileChange) -> None:
     if read_exactly(edit.path) != edit.old:
         raise AgentlinkError(f"{edit.path} changed just now, and was left alone; run the command again")
     if edit.new is None and not os.path.islink(edit.path):
@@ -76,14 +76,14 @@ def _write(edit: Edit) -> None:
     files.replace(edit.path, (empty if edit.new is None else edit.new).encode(), mode, durable=True)
 
 
-def _remove_leftovers(edits: list[Edit]) -> None:
+def _remove_leftovers(edits: list[FileChange]) -> None:
     """Of an earlier run that was killed. They hold copies of the user's settings."""
     for edit in edits:
         for path in (edit.path, edit.path + BACKUP_SUFFIX):
             files.remove_unfinished(path)
 
 
-def _diff(edit: Edit) -> str:
+def _diff(edit: FileChange) -> str:
     sides = [(text or "").splitlines() for text in (edit.old, edit.new)]
     return mask("\n".join(difflib.unified_diff(sides[0], sides[1], edit.path, edit.path, n=0, lineterm="")))
 

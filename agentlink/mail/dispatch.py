@@ -1,4 +1,4 @@
-"""Moves pending mail forward. There is no daemon: whoever calls this does the work for everybody."""
+"""Sends the mail that is due, and has forks answer. With no daemon, whoever calls this works for everybody."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LONGEST_FORWARDED = 8000
 
 
 def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
-    """One pass over all unsettled mail, or one session's. `detached`: this process is no client's child."""
+    """Go once over all unsettled mail, or one session's. `detached` says that this process is no client's child."""
     groups: dict[tuple[str, str], list[Letter]] = {}
     for letter in box.unsettled(target_id):
         if letter.is_pending and is_reachable(letter):
@@ -30,33 +30,36 @@ def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None
         for letter in letters:
             receipts.update(box, letter, target)
         if any(letter.is_pending and not letter.sent_at for letter in letters):
-            _dispatch(box, target, detached)
+            _send_due(box, target, detached)
     for letter in box.unsettled(target_id):
-        if letter.owed and not letter.is_pending and letter.waiting_until < time.time():
+        if letter.answer_undelivered and not letter.is_pending and letter.waiting_until < time.time():
             _forward_outcome(box, letter, detached)
 
 
 def is_reachable(letter: Letter) -> bool:
-    """A process that sees another home of that client would take the target for closed."""
-    return letter.target_home == agents.presence(letter.target_agent).home() or letter.expires_at < time.time()
+    """Whether this process may act on a letter. One that sees another home of the client would take the target for
+    closed.
+    """
+    return letter.target_home == agents.FACTS[letter.target_agent].home() or letter.expires_at < time.time()
 
 
-def _dispatch(box: Mailbox, known: Session, detached: bool) -> None:
+def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
     for letter in box.unsettled(known.id):
         if not letter.is_pending or letter.sent_at or not is_reachable(letter):
             continue
         # The letters first, then the session: an answer that has just ended must not hide the turn that follows.
         others = [other for other in box.unsettled(known.id) if other.is_pending and other.id != letter.id]
-        seat = "" if letter.kind == "question" else letter.target_seat  # a fork knows more than a cleared session
-        target = directory.look_up(known.agent, known.id, seat) or known
+        # A question does not follow its target through /clear: a fork knows more than a cleared session.
+        process_key = "" if letter.kind == "question" else letter.target_process_key
+        target = directory.look_up(known.agent, known.id, process_key) or known
         if target.id != known.id:
             box.change(letter, target_id=target.id)
-            _dispatch(box, target, detached)
+            _send_due(box, target, detached)
             continue
         try:
             offer = agents.delivery(target.agent).offer(target)
             step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
-            _take(box, letter, target, offer, step, others, detached)
+            _carry_out(box, letter, target, offer, step, others, detached)
         except AgentlinkError as error:
             box.change_if_pending(letter.id, state="failed", detail=str(error))
 
@@ -67,16 +70,17 @@ def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: lis
         sent = {other.id for other in box.unsettled(target.id) if other.is_pending and other.sent_at}
         if route != FORK and sent - {other.id for other in others if other.sent_at}:
             return False
-        place = {"log_path": target.path, "log_offset": files.size_of(target.path), "target_seat": target.seat}
+        cursor = agents.delivery(target.agent).cursor(target)
+        place = {"transcript_path": target.path, "cursor": cursor, "target_process_key": target.process_key}
         return box.change(letter, sent_at=time.time(), route=route, parked=0, **place, **{"state": "queued", **fields})
 
 
-def _take(
+def _carry_out(
     box: Mailbox,
     letter: Letter,
     target: Session,
     offer: Offer,
-    step: routing.Step,
+    step: routing.NextStep,
     others: list[Letter],
     detached: bool,
 ) -> None:
@@ -90,7 +94,7 @@ def _take(
         parked = step.action == "park" or (step.action == "hold" and target.state == "closed")
         box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked))
         if step.action == "send" and target.state == "idle":
-            _ring(target)
+            _ring_bell(target)
     elif offer.from_outside and not detached:
         system.start_detached(paths.own_command("courier", "follow", target.id))
     elif offer.from_outside and step.action == "hold":  # the client adopts orphans, so even a courier is its child
@@ -103,7 +107,8 @@ def _take(
                 agents.delivery(target.agent).withdraw(target.id, receipt)
 
 
-def _ring(target: Session) -> None:
+def _ring_bell(target: Session) -> None:
+    """Wake an idle session by writing to the file that it watches."""
     bell = markers.bell(target.agent, target.id)
     if os.path.exists(bell) and (not files.size_of(bell) or files.modified_at(bell) < time.time() - _BELL_SECONDS):
         with open(bell, "w") as file:
@@ -111,6 +116,7 @@ def _ring(target: Session) -> None:
 
 
 def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
+    """Send a question's answer, or its failure, to an asker that has stopped waiting for it."""
     asked = f'your question {question.id} ("{" ".join(question.text.split())[:80]}")'
     if question.state == "answered":
         answer = question.answer or ""
@@ -121,10 +127,10 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
     else:
         text = f"There is no answer to {asked}: {question.detail}."
     with box.transaction():
-        if not box.change(question, owed=0):
+        if not box.change(question, answer_undelivered=0):
             return
         sides = (("sender", "target"), ("target", "sender"))
-        parts = ("agent", "id", "home", "seat", "label")
+        parts = ("agent", "id", "home", "process_key", "label")
         swapped = {f"{a}_{part}": getattr(question, f"{b}_{part}") for a, b in sides for part in parts}
         times = {"created_at": time.time(), "expires_at": time.time() + NOTICE_SECONDS}
         box.add(
@@ -133,15 +139,13 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
     settle(box, question.sender_id, detached=detached)
 
 
-# Gets one question answered by a throwaway fork.
-
-
 def _is_wanted(box: Mailbox, id: str) -> bool:
-    """A purged store can still be read through the open connection."""
+    """Whether a question still awaits its answer. The file is looked for, since a purged store can still be read."""
     return os.path.exists(paths.store(FILE_NAME)) and box.get(id).is_pending
 
 
 def answer_by_fork(box: Mailbox, id: str) -> None:
+    """Have a throwaway fork of its target answer one question."""
     letter = box.change_if_pending(id, receipt=str(os.getpid()))
     if not letter.is_pending:
         return

@@ -41,6 +41,8 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
 
 
 def _fit(letter: Letter, room: int) -> str:
+    """The wrapped letter within `room` bytes, cut if need be; or "" if it should wait for a hook with more room."""
+
     def wrapped(words: str) -> str:
         return envelope.wrap(letter.id, letter.kind, letter.sender_label, words)
 

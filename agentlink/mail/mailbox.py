@@ -1,4 +1,4 @@
-"""mail.db: every message and its state. Many processes settle mail at once, so each change is conditional."""
+"""Owns mail.db: every message and its state. Many processes move mail on at once, so each change is conditional."""
 
 from __future__ import annotations
 
@@ -41,7 +41,17 @@ MIGRATIONS = (
         "CREATE INDEX letters_by_target ON letters (target_id, sent_at)",
     ),
 )
+# The fields of a Letter whose column has another name.
+_COLUMNS = {
+    "sender_process_key": "sender_seat",
+    "target_process_key": "target_seat",
+    "transcript_path": "log_path",
+    "cursor": "log_offset",
+    "answer_undelivered": "owed",
+}
+_FIELDS = {column: field for field, column in _COLUMNS.items()}
 _KEEP_SECONDS = 30 * 86400
+_TEXTS = ("text", "answer", "detail", "sender_label", "target_label")
 
 
 class Letter:
@@ -58,12 +68,12 @@ class Letter:
     sender_agent: str  # "" for the command line
     sender_id: str
     sender_home: str
-    sender_seat: str
+    sender_process_key: str
     sender_label: str
     target_agent: str
     target_id: str
     target_home: str
-    target_seat: str
+    target_process_key: str
     target_label: str
     state: str
     route: str
@@ -71,15 +81,15 @@ class Letter:
     wants_fork: int
     parked: int  # nothing can happen to it until its target comes back
     sent_at: float  # when one process claimed it for a route; 0 while it is still ours to route
-    receipt: str
+    receipt: str  # by which the route can withdraw it; for a fork, the courier's pid
     accepted: int  # the target's client showed that it took it
-    log_path: str  # where the target's transcript ended when it was sent
-    log_offset: int
+    transcript_path: str  # the target's `Session.path` when it was sent
+    cursor: int  # where that transcript ended then, from `Delivery.cursor`
     answer: str | None
     tokens: int
     waiting_until: float  # the asker's call is waiting, and will collect the answer itself
-    owed: int  # the asker has yet to be given the outcome
-    settled: int
+    answer_undelivered: int  # the asker has yet to be given the outcome
+    settled: int  # nothing more will happen to it
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__.update(fields)
@@ -103,11 +113,11 @@ class Mailbox:
             self._in_transaction = True
             try:
                 yield
-                self._raise_flags()  # under the lock, so that they cannot be set out of order
+                self._update_flags()  # under the lock, so that they cannot be set out of order
             finally:
                 self._in_transaction = False
 
-    def _raise_flags(self) -> None:
+    def _update_flags(self) -> None:
         soon = time.time() + markers.LOOK_AGAIN_SECONDS
         due = self._db.rows(
             """SELECT target_agent, target_id, min(CASE WHEN parked THEN max(expires_at, ?) ELSE ? END)
@@ -116,42 +126,59 @@ class Mailbox:
         )
         markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 
-    def select(self, condition: str, *values: object) -> list[Letter]:
+    def _select(self, condition: str, *values: object) -> list[Letter]:
         cursor = self._db.run(f"SELECT * FROM letters WHERE {condition} ORDER BY created_at", *values)
-        names = [column[0] for column in cursor.description]
+        names = [_FIELDS.get(column, column) for column, *_ in cursor.description]
         return [Letter(dict(zip(names, row))) for row in cursor.fetchall()]
 
     def get(self, id: str) -> Letter:
-        found = self.select("id = ?", id)
+        found = self._select("id = ?", id)
         if not found:
             raise AgentlinkError(f"there is no message {id}; check the id (`agentlink mail` lists the pending ones)")
         return found[0]
 
     def unsettled(self, target_id: str = "") -> list[Letter]:
-        return self.select("settled = 0 AND ? IN ('', target_id)", target_id)
+        """The letters that still need something done, oldest first: all of them, or those to one session."""
+        return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
+
+    def everything(self) -> list[Letter]:
+        return self._select("1")
+
+    def written_since(self, since: float) -> list[Letter]:
+        """The questions and notices from that time on. An answer is also in its question, so it is left out."""
+        return self._select("kind != 'answer' AND created_at >= ?", since)
+
+    def answered_with_any(self, query: Query) -> list[Letter]:
+        """The answered questions that have any word of the query."""
+        test, values = query.scan("(text || ' ' || answer)", every_word=False)
+        return self._select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
+        """The greatest `depth` among the letters sent to a session since that time, or None if there were none."""
         query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route != 'fork'"
         deepest: int | None = self._db.rows(query, target_id, since)[0][0]
         return deepest
 
     def add(self, **fields: object) -> Letter:
         with self.transaction():
-            self._db.run("DELETE FROM letters WHERE settled = 1 AND created_at < ?", time.time() - _KEEP_SECONDS)
-            marks = ", ".join("?" * len(fields))
-            self._db.run(f"INSERT INTO letters ({', '.join(fields)}) VALUES ({marks})", *fields.values())
+            self._prune()
+            columns, marks = ", ".join(_COLUMNS.get(name, name) for name in fields), ", ".join("?" * len(fields))
+            self._db.run(f"INSERT INTO letters ({columns}) VALUES ({marks})", *fields.values())
         return self.get(str(fields["id"]))
+
+    def _prune(self) -> None:
+        self._db.run("DELETE FROM letters WHERE settled = 1 AND created_at < ?", time.time() - _KEEP_SECONDS)
 
     def delete(self, letter: Letter) -> None:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
 
     def change(self, letter: Letter, **fields: object) -> bool:
-        """Apply `fields`, unless another process has changed the letter since it was read."""
+        """Apply `fields`, or return False if another process has changed the letter since it was read."""
         if all(getattr(letter, name) == value for name, value in fields.items()):
             return True
         after = Letter({**letter.__dict__, **fields})
-        fields.update(revision=letter.revision + 1, settled=int(not after.is_pending and not after.owed))
-        assignments = ", ".join(f"{name} = ?" for name in fields)
+        fields.update(revision=letter.revision + 1, settled=int(not after.is_pending and not after.answer_undelivered))
+        assignments = ", ".join(f"{_COLUMNS.get(name, name)} = ?" for name in fields)
         with self.transaction():
             update = f"UPDATE letters SET {assignments} WHERE id = ? AND revision = ?"
             changed = self._db.run(update, *fields.values(), letter.id, letter.revision).rowcount == 1
@@ -160,7 +187,7 @@ class Mailbox:
         return changed
 
     def change_if_pending(self, id: str, **fields: object) -> Letter:
-        """For news that holds whatever else has happened to the letter, short of its end."""
+        """Apply `fields` whatever else has changed, unless the letter has had its outcome. Returns it as it now is."""
         with self.transaction():
             letter = self.get(id)
             if letter.is_pending:
@@ -175,50 +202,42 @@ def opened(*, write: bool = True) -> Iterator[Mailbox]:
 
 
 def can_settle() -> bool:
-    """False if there is no mail yet, or if the store is read-only here."""
+    """Whether there is a mailbox that this process may write to."""
     return os.access(paths.store(FILE_NAME), os.W_OK) and os.access(paths.store(), os.W_OK)
-
-
-# Looks through past messages.
 
 
 def answered(query: Query) -> list[tuple[int, Letter]]:
     """The answered questions that match, best first, each with its tier: 0 has every word, 1 some."""
     with opened(write=False) as box:
-        test, values = query.scan("(text || ' ' || answer)", every_word=False)
-        letters = box.select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
+        letters = box.answered_with_any(query)
     found = [(int(not query.has_every_word(words(letter))), letter) for letter in reversed(letters)]
     return sorted(found, key=lambda hit: (hit[0], -query.closeness(words(hit[1]))))
 
 
 def words(letter: Letter) -> str:
+    """A letter's text and its answer, as one text."""
     return f"{letter.text}\n{letter.answer or ''}"
 
 
 def folders(letter: Letter) -> list[str]:
-    """Of its sender and its target, as their labels name them. Those outlast the transcripts."""
+    """The folders of a letter's sender and target. They are read from its labels, which outlast the transcripts."""
     sides = ((letter.sender_id, letter.sender_label), (letter.target_id, letter.target_label))
     return [folder for id, label in sides if id and (folder := label.partition(f"{id} in ")[2])]
 
 
-# Takes forgotten text out of mail.db.
-
-_TEXTS = ("text", "answer", "detail", "sender_label", "target_label")  # a label has its session's title
-
-
-def forget_text() -> None:
-    """Whatever there is a tombstone for."""
+def scrub() -> None:
+    """Replace all forgotten text in the letters."""
     if os.path.exists(paths.store(FILE_NAME)):
         known = Tombstones()
         with opened() as box, box.transaction():
-            for letter in box.select("1"):
+            for letter in box.everything():
                 box.change(letter, **{name: known.scrub(text) for name in _TEXTS if (text := getattr(letter, name))})
 
 
 def forget_project(root: str) -> None:
-    """The messages from or to its sessions, apart from those still on their way."""
+    """Delete the letters from or to a project's sessions, apart from those still on their way."""
     if os.path.exists(paths.store(FILE_NAME)):
         with opened() as box, box.transaction():
-            for letter in box.select("settled"):
-                if root in map(projects.root, folders(letter)):
+            for letter in box.everything():
+                if letter.settled and root in map(projects.root, folders(letter)):
                     box.delete(letter)

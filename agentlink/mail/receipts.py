@@ -17,7 +17,11 @@ _LOST_SECONDS = 45  # longer than any route takes to hand a message over
 
 
 def update(box: Mailbox, letter: Letter, target: Session) -> None:
-    """`target` must have been looked up before this reads its transcript: "closed and unseen" is then final."""
+    """Bring a letter's state up to date.
+
+    `target` must have been looked up before this reads its transcript, so that "closed, and the letter unseen" is
+    final.
+    """
     if letter.route == FORK and letter.sent_at:
         _watch_fork(box, letter)
     elif letter.sent_at:
@@ -30,6 +34,9 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
 
 
 def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: object) -> bool:
+    """End a letter in `state`, and take it back from the client if that has it. Returns False if another process was
+    first.
+    """
     delivered, sent = letter.state == "delivered", letter.sent_at and letter.route != FORK
     if not box.change(letter, state=state, detail=detail, **fields):
         return False
@@ -53,7 +60,7 @@ def _watch_fork(box: Mailbox, letter: Letter) -> None:
 
 
 def _trace(letter: Letter, target: Session) -> Trace:
-    start = letter.log_offset if target.path == letter.log_path and target.size >= letter.log_offset else 0
+    start = letter.cursor if target.path == letter.transcript_path else 0
     try:
         return agents.delivery(target.agent).trace(target, envelope.marker(letter.id), start)
     except OSError:  # no transcript yet
@@ -61,7 +68,7 @@ def _trace(letter: Letter, target: Session) -> Trace:
 
 
 def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
-    gone = target.state == "closed" or target.seat != letter.target_seat
+    gone = target.state == "closed" or target.process_key != letter.target_process_key
     if trace.state in ("unseen", "accepted", "held"):
         if letter.state == "delivered":
             box.change(letter, state="failed", detail="the session was rewound before it answered; ask again")
@@ -83,6 +90,7 @@ def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
 
 
 def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gone: bool) -> None:
+    """Decide about a sent letter that the model does not have yet. `gone` says that its target process has ended."""
     age = time.time() - letter.sent_at
     if letter.receipt:
         if gone or target.paused:  # left in the client's queue, it would run unasked at some later time
@@ -105,7 +113,9 @@ def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gon
 
 
 def _reclaim(box: Mailbox, letter: Letter) -> None:
-    """Take it out of the client's queue, to be routed afresh. Clearing the receipt first keeps others from trying."""
+    """Take a letter out of the client's queue, to be routed afresh. Clearing the receipt first keeps others from
+    trying.
+    """
     queued = Letter(letter.__dict__)
     if not box.change(letter, receipt="", sent_at=time.time()):
         return

@@ -11,8 +11,8 @@ from .mailbox import Letter
 _ARRIVAL_SECONDS = 10  # a sent message that has not shown up by then no longer holds back the next
 
 
-class Step:
-    """`action` is send, fork, wait, park (until the target comes back), hold or fail."""
+class NextStep:
+    """What to do with a letter. `action` is send, fork, wait, park (until the target comes back), hold or fail."""
 
     def __init__(self, action: str, route: str = "", detail: str = "") -> None:
         self.action = action
@@ -30,32 +30,32 @@ def _is_arriving(letter: Letter) -> bool:
     return letter.state == "queued" and letter.route != FORK and letter.sent_at > time.time() - _ARRIVAL_SECONDS
 
 
-def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> Step:
-    """`others` are the target's other pending messages."""
+def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> NextStep:
+    """What to do with an unsent letter now. `others` are the target's other pending letters."""
     route = "" if offer.only_answers and letter.kind != "answer" else offer.route
     if offer.control == "refuse":
-        return Step("fail", detail=f"the session refuses peer messages: {offer.control_why}")
+        return NextStep("fail", detail=f"the session refuses peer messages: {offer.control_why}")
     if letter.kind == "question" and (letter.wants_fork or not route):
         reason = "" if letter.wants_fork else f"the session {offer.why}"
         if offer.no_fork or not target.path:
             obstacle = f"a fork is ruled out: {offer.no_fork or 'nothing has been said in it yet'}"
-            return Step("fail", detail=", and ".join(filter(None, (reason, obstacle))))
-        return Step("fork", FORK, reason)
+            return NextStep("fail", detail=", and ".join(filter(None, (reason, obstacle))))
+        return NextStep("fork", FORK, reason)
     if offer.control == "hold":
-        return Step("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
+        return NextStep("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
     if not route:
-        return Step("park", INBOX, f"the session {offer.why}; this waits for its next prompt or resume")
+        return NextStep("park", INBOX, f"the session {offer.why}; this waits for its next prompt or resume")
     if letter.kind == "question":
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
         if not offer.separates_turns and (
             target.state != "idle" or is_answering(others) or any(map(_is_arriving, others))
         ):
-            return Step("wait", route, busy_detail(target))
+            return NextStep("wait", route, busy_detail(target))
     elif is_answering(others):
-        return Step("wait", route, "the session is answering a question, and gets this next")
+        return NextStep("wait", route, "the session is answering a question, and gets this next")
     elif offer.separates_turns and target.state != "idle" and has_hooks:
-        return Step("wait", INBOX, "the session is busy, and gets this after its next tool call or its turn")
-    return Step("send", route, busy_detail(target) if target.state != "idle" else "")
+        return NextStep("wait", INBOX, "the session is busy, and gets this after its next tool call or its turn")
+    return NextStep("send", route, busy_detail(target) if target.state != "idle" else "")
 
 
 def busy_detail(target: Session) -> str:

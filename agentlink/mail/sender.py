@@ -25,6 +25,8 @@ _CHAIN_SECONDS = 3600
 
 
 class Sender:
+    """Who writes: a session or, with `session` None, a program or the command line."""
+
     def __init__(self, session: Session | None, name: str = "") -> None:
         self.session = session
         unknown = f'a program that calls itself "{mask(" ".join(name.split()))[:60]}"' if name else "the command line"
@@ -35,14 +37,18 @@ class Sender:
 
 
 def _label(session: Session) -> str:
-    """With no title: that is often a user's prompt, which a model could take for part of the message."""
+    """How a session is named to a peer. Its title is left out: that is often a prompt, which a model could obey."""
     folder = f" in {session.cwd}" if session.cwd else ""
     return mask(f"{agents.LABELS[session.agent]} session {session.id}{folder}")
 
 
 def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
-    parts = (session.agent, session.id, agents.presence(session.agent).home(), session.seat) if session else [""] * 4
-    return {f"{side}_{name}": value for name, value in zip(("agent", "id", "home", "seat", "label"), (*parts, label))}
+    parts = (
+        (session.agent, session.id, agents.FACTS[session.agent].home(), session.process_key) if session else [""] * 4
+    )
+    return {
+        f"{side}_{name}": value for name, value in zip(("agent", "id", "home", "process_key", "label"), (*parts, label))
+    }
 
 
 def _checked(text: str) -> str:
@@ -93,7 +99,7 @@ def _post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, *
 
 
 def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
-    """Whether the target is itself waiting, directly or through others, for the asker; the later of them yields."""
+    """Whether the target has for longer been waiting for the asker, directly or through other sessions."""
     waits = [
         other
         for other in box.unsettled()
@@ -109,9 +115,16 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
 def ask(
     box: Mailbox, sender: Sender, target: Session, text: str, wait: float, fork: bool, pause: Callable[[float], object]
 ) -> Letter:
-    """`pause` sleeps, and returns True if the caller has given up; the outcome is then sent after it."""
+    """Send a question, and wait up to `wait` seconds for its outcome.
+
+    `pause` sleeps, and returns True if the caller has given up. The outcome is then sent after the caller as a message.
+    """
     started = time.time()
-    fields = {"wants_fork": int(fork), "waiting_until": started + wait + 5, "owed": int(bool(sender.session))}
+    fields = {
+        "wants_fork": int(fork),
+        "waiting_until": started + wait + 5,
+        "answer_undelivered": int(bool(sender.session)),
+    }
     id, gave_up, deadlock = _post(box, "question", sender, target, text, **fields).id, False, False
     while True:
         dispatch.settle(box, target.id)
@@ -123,7 +136,11 @@ def ask(
             break
     with box.transaction():
         letter = box.get(id)
-        box.change(letter, waiting_until=0, owed=int(letter.owed and (letter.is_pending or gave_up)))
+        box.change(
+            letter,
+            waiting_until=0,
+            answer_undelivered=int(letter.answer_undelivered and (letter.is_pending or gave_up)),
+        )
     if deadlock and letter.is_pending:
         letter.detail = "that session is waiting for an answer from you; end your turn, so that you can both answer"
     return letter
@@ -149,12 +166,18 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
             raise AgentlinkError(f"{id} was sent to another session; leave out reply_to and name a session")
         answers = letter.kind == "question" and letter.state != "answered" and (letter.is_pending or letter.sent_at)
         if answers:
-            owed = int(bool(letter.sender_id))
-            box.change(letter, state="answered", answer=_checked(text), detail="", owed=owed)
+            answer_undelivered = int(bool(letter.sender_id))
+            box.change(
+                letter, state="answered", answer=_checked(text), detail="", answer_undelivered=answer_undelivered
+            )
     if answers:
         dispatch.settle(box, letter.target_id)
         return letter
-    writer = directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_seat) if letter.sender_id else None
+    writer = (
+        directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_process_key)
+        if letter.sender_id
+        else None
+    )
     if not writer:
         raise AgentlinkError(f"{id} came from {letter.sender_label}, which cannot be written to")
     return tell(box, sender, [writer], text, id)[0]
@@ -163,7 +186,7 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
 def cancel(box: Mailbox, id: str) -> Letter:
     dispatch.settle(box, box.get(id).target_id)
     while (letter := box.get(id)).is_pending:
-        if receipts.withdraw(box, letter, "failed", "it was cancelled", owed=0):
+        if receipts.withdraw(box, letter, "failed", "it was cancelled", answer_undelivered=0):
             return letter
     raise AgentlinkError(f"{id} is already {letter.state}, so there is nothing to cancel")
 
@@ -178,7 +201,7 @@ def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
     with box.transaction():
         letter = box.get(id)
         if own:
-            box.change(letter, waiting_until=0, owed=int(letter.owed and letter.is_pending))
+            box.change(letter, waiting_until=0, answer_undelivered=int(letter.answer_undelivered and letter.is_pending))
             for late in box.unsettled(letter.sender_id):
                 if late.kind == "answer" and late.reply_to == id and not late.sent_at:
                     box.change(late, state="delivered", route="recall", detail="")

@@ -13,7 +13,7 @@ from ..memory.tasks import OUTCOME
 from ..outputs import checks
 from ..records import Session
 from ..sessions.directory import Directory, caption
-from ..sessions.indexer import Reach
+from ..sessions.indexer import Coverage
 from ..store.database import Database
 
 MOST_SESSIONS = 100
@@ -76,7 +76,7 @@ class Chronicle:
         self.damage = directory.damage
         self.has_more = has_more or len(sessions) > MOST_SESSIONS
         self.stories = [Story(session, n, _steps(db, session)) for n, session in enumerate(sessions[:MOST_SESSIONS])]
-        self.exchanges = _exchanges(self.stories, Reach(folder, False), since)
+        self.exchanges = _exchanges(self.stories, Coverage(folder, False), since)
         for exchange in self.exchanges:
             _add_steps(exchange)
         for story in self.stories:
@@ -125,17 +125,17 @@ def _merged(steps: list[Step]) -> list[Step]:
     return merged
 
 
-def _exchanges(stories: list[Story], reach: Reach, since: float) -> list[Exchange]:
+def _exchanges(stories: list[Story], coverage: Coverage, since: float) -> list[Exchange]:
     by_id = {(story.session.agent, story.session.id): story for story in stories}
     with mailbox.opened(write=False) as box:
-        letters = box.select("kind != 'answer' AND created_at >= ?", since)  # an answer is also in its question
+        letters = box.written_since(since)
     found = []
     for letter in letters:
         sender = by_id.get((letter.sender_agent, letter.sender_id))
         target = by_id.get((letter.target_agent, letter.target_id))
-        if (sender or target) and not any(map(reach.excludes, mail.folders(letter))):
+        if (sender or target) and not any(map(coverage.excludes, mail.folders(letter))):
             found.append(
-                Exchange(letter, sender, target, *map(reach.tombstones.scrub, (letter.text, letter.answer or "")))
+                Exchange(letter, sender, target, *map(coverage.tombstones.scrub, (letter.text, letter.answer or "")))
             )
     return found
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .. import agents
 from ..mcp.tools import Prompt, Tool
 
 TYPE_CHECKING = False
@@ -21,7 +22,8 @@ def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any
     return {"type": kind, **({"description": description} if description else {}), **more}
 
 
-_SESSION = _argument("string", "id, id prefix, or part of a title, branch or folder; may start with claude: or codex:")
+_PREFIXES = " or ".join(f"{name}:" for name in agents.NAMES)
+_SESSION = _argument("string", f"id, id prefix, or part of a title, branch or folder; may start with {_PREFIXES}")
 
 TOOLS = (
     Tool(
@@ -29,7 +31,7 @@ TOOLS = (
         "List the Claude Code and Codex sessions on this machine: id, state (busy, idle, waiting, closed), "
         "title, folder, branch.",
         {
-            "agent": _argument("string", enum=["all", "claude", "codex"], default="all"),
+            "agent": _argument("string", enum=["all", *agents.NAMES], default="all"),
             "days": _argument("number", "closed ones this recent; 0 for all", default=3),
             "running_only": _argument("boolean"),
             "here": _argument("boolean", "this project's board: tasks, changed files, test results"),

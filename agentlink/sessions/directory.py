@@ -6,7 +6,7 @@ import os
 import time
 from bisect import bisect_left
 
-from .. import agents, config, projects, startup
+from .. import agents, config, projects
 from ..errors import AgentlinkError, UsageError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from .index import SummaryCache
 
 _SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
-_WHOLE_ID = 36
 _SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
 
 
@@ -32,6 +31,7 @@ class Ambiguous(AgentlinkError):
 
 
 def caption(session: Session) -> str:
+    """The session's title or, failing that, its first prompt, on one line."""
     return " ".join((session.title or session.opening or "no prompt yet").split())
 
 
@@ -53,17 +53,19 @@ class Directory:
         self._ids = [] if id else sorted([session.id for session in found])
 
     def _open_cache(self) -> SummaryCache:
-        """Worth it only for many sessions, so it is imported only then."""
-        cache: SummaryCache = startup.load("sessions.index").SummaryCache(self._forgotten)
-        self._cache = cache
-        return cache
+        """Start using the cache of summaries, which pays only when many sessions are described."""
+        from .index import SummaryCache
 
-    def _name(self, session: Session) -> str:
+        self._cache = SummaryCache(self._forgotten)
+        return self._cache
+
+    def _given_title(self, session: Session) -> str:
         if session.agent not in self._names:
             self._names[session.agent] = agents.transcripts(session.agent).names()
         return self._names[session.agent].get(session.id, "")
 
     def _shorten(self, id: str) -> str:
+        """The start of an id that no other session's shares."""
         if not self._ids:
             return id
         at = bisect_left(self._ids, id)
@@ -71,6 +73,9 @@ class Directory:
         return id[: max([_SHORT_ID, *(len(os.path.commonprefix([id, other])) + 1 for other in others)])]
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
+        """The sessions that may be shown, with their summaries filled in. `hidden` lets subagents and empty ones
+        through.
+        """
         for session in sessions:
             try:
                 if session.path and self._cache:
@@ -88,8 +93,8 @@ class Directory:
                 if self._cache:
                     self._cache.forget(session)
                 continue
-            if name := self._name(session):
-                session.title = transcript.clip(name, self._forgotten)
+            if name := self._given_title(session):
+                session.title = transcript.as_title(name, self._forgotten)
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening
@@ -97,15 +102,15 @@ class Directory:
                 yield session
 
     def everything(self) -> list[Session]:
-        """Newest first. No transcript has been opened, so those that are hidden or excluded are among them."""
+        """Every session, newest first. No transcript has been opened, so hidden and excluded ones are among them."""
         return self._all
 
     def described(self, sessions: list[Session]) -> list[Session]:
-        """Those of a few sessions that may be shown, with their summaries."""
+        """Those among `sessions` that may be shown, with their summaries filled in."""
         return [*self._described(sessions)]
 
     def recent(self, days: float, running_only: bool, project: str, limit: int) -> tuple[list[Session], bool]:
-        """Open sessions first, then the newest; and whether `limit` left any out. 0 means no bound."""
+        """The open sessions and then the newest closed ones, and whether `limit` left any out. 0 means no bound."""
         since = time.time() - days * 86400 if days else float("-inf")
         closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]
         found: list[Session] = []
@@ -119,7 +124,7 @@ class Directory:
         return found, more
 
     def find(self, name: str, rather_not: str = "") -> Session:
-        """`rather_not` is the id of a session that a vague name does not mean while it could mean another."""
+        """The one session that `name` means. The one with the id `rather_not` is chosen only if no other matches."""
         agent, colon, rest = name.strip().partition(":")
         agent, wanted = (agent.lower(), rest.strip()) if colon and agent.lower() in self._agents else ("", name.strip())
         if not agent and not wanted:
@@ -140,7 +145,7 @@ class Directory:
 
     def _matches(self, among: Sequence[Session], wanted: str) -> list[Session]:
         lower = wanted.casefold()
-        by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.startswith(lower)]
+        by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.casefold().startswith(lower)]
         if by_id and (len(wanted) >= _SURE_PREFIX or by_id[0].id == wanted):
             return [*self._described(by_id, hidden=len(by_id) == 1)]
         cache = self._open_cache()
@@ -157,21 +162,24 @@ def _is_place(session: Session, wanted: str) -> bool:
 
 
 def find(name: str) -> Session:
-    """As `Directory.find`. A whole id needs no listing."""
-    if len(name) == _WHOLE_ID and name.replace("-", "").isalnum():
-        for agent in agents.NAMES:
-            if (directory := Directory([agent], name)).everything():
-                return directory.find(name)
+    """The one session that `name` means. A whole id is found without listing the others."""
+    for agent, facts in agents.FACTS.items():
+        if facts.is_whole_id(name) and (directory := Directory([agent], name)).everything():
+            return directory.find(name)
     return Directory().find(name)
 
 
-def look_up(agent: str, id: str, seat: str = "") -> Session | None:
-    """One session as it is right now. With `seat`, a closed one gives way to the one now in its process."""
+def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
+    """One session as it is right now, or None.
+
+    If it is closed and `process_key` is given, the session that now runs in that process is returned instead, as after
+    /clear.
+    """
     known = agents.transcripts(agent).sessions(id)
     running = agents.presence(agent).open_sessions(known, id)
-    if not running and seat:
+    if not running and process_key:
         for other in agents.presence(agent).open_sessions([]):
-            if other.seat == seat and other.id != id:
+            if other.process_key == process_key and other.id != id:
                 return look_up(agent, other.id)
     session = next(iter(running or known), None)
     if session:

@@ -1,11 +1,13 @@
-"""index.db: what is known of the clients' transcripts. It is a cache, and can be deleted."""
+"""Owns index.db: the summaries of the clients' transcripts, and their messages for search. It is a cache, and can be
+deleted.
+"""
 
 from __future__ import annotations
 
 import os
 from contextlib import contextmanager
 
-from .. import files, forgotten, log, paths, projects, startup
+from .. import agents, files, forgotten, log, paths, projects, startup
 from ..errors import StoreError
 from ..forgotten import Tombstones
 from ..records import Session
@@ -17,8 +19,13 @@ from .transcript import summarise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Generator, Iterable, Iterator
     from typing import Any
+
+    from ..records import Entry
+    from ..store.query import Query
+
+    Row = tuple[int, str, str, int, str, str]  # a message's position, origin, time, whether inherited, speaker and text
 
 
 FILE_NAME = "index.db"
@@ -38,23 +45,26 @@ MIGRATIONS = (
         database.TABLE,
     ),
 )
-FULL_TEXT = Index("messages", "text", merge_at=16)
+_FULL_TEXT = Index("messages", "text", merge_at=16)
 END = 2**62  # as a cursor: nothing has been read since the transcript changed
 DONE = -1
 
 _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
+_SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
+_SUMMARY_VERSION = 1  # raise it when summaries change, so that old ones are made anew
+_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
 
 
 def connect(*, write: bool = True) -> Database:
     return Database([FILE_NAME], MIGRATIONS, write=write)
 
 
-def _stored(name: str) -> bytes:
+def _encoded(name: str) -> bytes:
     return name.encode(*_CODEC)
 
 
-class Mark:
+class Bookmark:
     """How far one transcript is indexed. It is read from its end, and `cursor` is the position reached."""
 
     number: int  # 0 until it is stored
@@ -72,86 +82,174 @@ class Mark:
         self.root: str = root.decode(*_CODEC)  # of its project, which a removed worktree no longer tells
 
     @classmethod
-    def blank(cls, session: Session) -> Mark:
-        return cls((0, session.agent, _stored(session.id), 0, b"", 0, 0, b"", b"", 0, END))
+    def blank(cls, session: Session) -> Bookmark:
+        return cls((0, session.agent, _encoded(session.id), 0, b"", 0, 0, b"", b"", 0, END))
 
-    def describes(self, session: Session) -> bool:
+    def is_current(self, session: Session) -> bool:
+        """Whether the transcript is unchanged since this bookmark was made."""
         return self.modified == session.updated_at and self.size == session.size and self.path == session.path
 
     def project(self) -> str:
         return projects.root(self.cwd) if self.cwd and os.path.isdir(self.cwd) else self.root
 
     def save(self, db: Database) -> bool:
-        """False if another process has changed the stored one since this was read."""
-        agent, id = self.key[0], _stored(self.key[1])
+        """Store the bookmark, or return False if another process has changed the stored one since this was read."""
+        agent, id = self.key[0], _encoded(self.key[1])
         stored = db.rows("SELECT number, revision FROM transcripts WHERE agent = ? AND id = ?", agent, id)
         if stored != ([(self.number, self.revision)] if self.number else []):
             return False
         self.revision += 1
         written = db.run(
             f"INSERT OR REPLACE INTO transcripts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self.number or None, agent, id, self.revision, _stored(self.path), self.size, self.modified),
-            *(_stored(self.cwd), _stored(self.root), self.hidden, self.cursor),
+            *(self.number or None, agent, id, self.revision, _encoded(self.path), self.size, self.modified),
+            *(_encoded(self.cwd), _encoded(self.root), self.hidden, self.cursor),
         )
         self.number = written.lastrowid or 0
         return True
 
 
-def marks(db: Database, condition: str = "1", *values: object) -> list[Mark]:
-    return [Mark(row) for row in db.rows(f"SELECT {_COLUMNS} FROM transcripts WHERE {condition}", *values)]
+def _select(db: Database, condition: str = "1", *values: object) -> list[Bookmark]:
+    return [Bookmark(row) for row in db.rows(f"SELECT {_COLUMNS} FROM transcripts WHERE {condition}", *values)]
 
 
-def mark_of(db: Database, session: Session) -> Mark:
-    found = marks(db, "agent = ? AND id = ?", session.agent, _stored(session.id))
-    return found[0] if found else Mark.blank(session)
+def bookmark_of(db: Database, session: Session) -> Bookmark:
+    found = _select(db, "agent = ? AND id = ?", session.agent, _encoded(session.id))
+    return found[0] if found else Bookmark.blank(session)
 
 
-def in_folders(db: Database, is_wanted: Callable[[Mark], bool], condition: str = "1") -> list[Mark]:
-    """`is_wanted` is asked about one transcript of each folder, since there are far fewer folders."""
-    wanted = [mark.number for mark in marks(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
+def numbered(db: Database, number: int) -> Bookmark | None:
+    return next(iter(_select(db, "number = ?", number)), None)
+
+
+def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinished_only: bool = False) -> list[Bookmark]:
+    """The bookmarks in the folders that `is_wanted` accepts. It is asked about one bookmark of each folder."""
+    condition = f"cursor != {DONE} AND NOT hidden" if unfinished_only else "1"
+    wanted = [mark.number for mark in _select(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
     folders = f"SELECT cwd FROM transcripts WHERE number IN ({','.join(map(str, wanted))})"
-    return marks(db, f"{condition} AND cwd IN ({folders})") if wanted else []
+    return _select(db, f"{condition} AND cwd IN ({folders})") if wanted else []
 
 
-def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Mark]]:
-    """The sessions that are new or have changed, and the marks whose transcript has been deleted.
+def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Bookmark]]:
+    """The sessions that are new or have changed, and the bookmarks whose transcript has been deleted.
 
-    Every search does this for every session, so it makes no Mark that it does not return.
+    Every search does this for every session, so it makes no Bookmark that it does not return.
     """
-    stored = set(db.run("SELECT path, size, modified FROM transcripts"))
+    stored = set(db.run("SELECT agent, path, size, modified FROM transcripts"))
     changed = set()
     for session in sessions:
         try:
-            stored.remove((session.path.encode(*_CODEC), session.size, session.updated_at))
+            stored.remove((session.agent, session.path.encode(*_CODEC), session.size, session.updated_at))
         except KeyError:
             changed.add(session)
     # One that is only out of sight belongs to a client's other home, and stays.
-    gone = {path for path, _, _ in stored if not os.path.exists(path.decode(*_CODEC))}
-    deleted = [mark for mark in marks(db) if _stored(mark.path) in gone] if gone else []
+    gone = {
+        path
+        for agent, path, _, _ in stored
+        if agent in agents.NAMES and not agents.transcripts(agent).exists(path.decode(*_CODEC))
+    }
+    deleted = [mark for mark in _select(db) if _encoded(mark.path) in gone] if gone else []
     return changed, deleted
 
 
-def remove_messages(db: Database, condition: str, *values: object) -> None:
+def _remove_messages(db: Database, condition: str, *values: object) -> None:
     for (number,) in db.rows(f"SELECT number FROM messages WHERE {condition}", *values):
-        FULL_TEXT.remove(db, number)
+        _FULL_TEXT.remove(db, number)
         db.run("DELETE FROM messages WHERE number = ?", number)
 
 
-def drop(db: Database, doomed: Iterable[Mark]) -> None:
+def drop(db: Database, doomed: Iterable[Bookmark]) -> None:
+    """Remove all that is known of these transcripts."""
     for mark in doomed:
-        remove_messages(db, "transcript = ?", mark.number)
+        _remove_messages(db, "transcript = ?", mark.number)
         db.run("DELETE FROM transcripts WHERE number = ?", mark.number)
         db.run("DELETE FROM summaries WHERE path = ?", ascii(mark.path))
 
 
-# Remembers each transcript's summary in index.db, for as long as its size and time stay the same.
+def erase_removed_words(db: Database) -> None:
+    """Rebuild the full-text index, which otherwise keeps the words of removed messages for a while."""
+    _FULL_TEXT.purge(db)
 
-_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
-_READER = 1  # raise it when summaries change, so that old ones are made anew
+
+def identity(entry: Entry) -> tuple[str, str]:
+    """A message's origin and time as they are stored: in ASCII, since a transcript may hold what SQLite refuses."""
+    return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
+
+
+def has_message(db: Database, mark: Bookmark, entry: Entry) -> bool:
+    query = "SELECT 1 FROM messages WHERE transcript = ? AND position = ? AND origin = ? AND at = ?"
+    return bool(db.rows(query, mark.number, entry.position, *identity(entry)))
+
+
+def last_position(db: Database, mark: Bookmark, below: int) -> int | None:
+    """The highest position under `below` at which a transcript has an indexed message, or None."""
+    query = "SELECT max(position) FROM messages WHERE transcript = ? AND position < ?"
+    position: int | None = db.rows(query, mark.number, below)[0][0]
+    return position
+
+
+def remove_between(db: Database, mark: Bookmark, low: int, high: int) -> None:
+    """Remove a transcript's messages whose position is above `low` and below `high`."""
+    _remove_messages(db, "transcript = ? AND position > ? AND position < ?", mark.number, low, high)
+
+
+def add_messages(db: Database, messages: Iterable[tuple[Bookmark, Row]]) -> None:
+    last = db.rows("SELECT coalesce(max(number), 0) FROM messages")[0][0]
+    db.run_many(
+        "INSERT INTO messages (transcript, position, origin, at, inherited, role, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(mark.number, *row) for mark, row in messages],
+    )
+    _FULL_TEXT.add_after(db, last)
+
+
+def message(db: Database, number: int) -> tuple[int, str, str, str]:
+    """A message's position, speaker, time and text."""
+    found: tuple[int, str, str, str] = db.rows(
+        "SELECT position, role, at, text FROM messages WHERE number = ?", number
+    )[0]
+    return found
+
+
+def position_after(db: Database, transcript: int, position: int, steps: int) -> int:
+    """The position of the message `steps` after the one at `position`, or of the last if there are fewer."""
+    query = "SELECT position FROM messages WHERE transcript = ? AND position >= ? ORDER BY position LIMIT ?"
+    return int(db.rows(query, transcript, position, steps + 1)[-1][0])
+
+
+def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[Any, None, None]]]:
+    """Each way to match a query, strictest first: its tier, whether it adds to the hits before it, and its rows.
+
+    A row is a message's number, transcript, position and origin. Nothing is run until the rows are read.
+    """
+    if query.is_tokenizable:
+        if len(query.words) > 1:
+            yield 0, True, _best_first(db, *_FULL_TEXT.hits(db, [query.text], every_word=True))
+        yield 0, True, _best_first(db, *_FULL_TEXT.hits(db, query.words, every_word=True))
+    yield 0, False, _best_first(db, *_scan_for(query, every_word=True))  # finds parts of words, and unspaced text
+    if query.is_tokenizable:
+        yield 1, False, _best_first(db, *_FULL_TEXT.hits(db, query.telling, every_word=False))
+    elif query.words:
+        yield 1, False, _best_first(db, *_scan_for(query, every_word=False))
+
+
+def _scan_for(query: Query, *, every_word: bool) -> tuple[str, list[str]]:
+    test, values = query.scan("text", every_word=every_word)
+    return f"SELECT number, {test} AS score FROM messages WHERE score > 0", values
+
+
+def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
+    # The copies of a message have one score, so the original comes first.
+    yield from db.run(
+        f"""SELECT number, transcript, position, origin FROM ({matches}) CROSS JOIN messages USING (number)
+            ORDER BY score DESC, at DESC, inherited, transcript DESC""",
+        *values,
+    )
 
 
 class SummaryCache:
-    """If the store is read-only or broken, everything still works without it."""
+    """Remembers each closed session's summary for as long as its transcript is unchanged.
+
+    If the store is read-only or broken, everything still works without it.
+    """
 
     def __init__(self, forgotten: Tombstones) -> None:
         self._forgotten = forgotten
@@ -165,13 +263,13 @@ class SummaryCache:
     def fill(self, session: Session) -> None:
         stamp, summary = self._known.get(ascii(session.path), ("", ""))
         if session.state == "closed" and stamp == self._stamp(session):
-            for name, value in zip(_FIELDS, startup.loads(summary)):
+            for name, value in zip(_SUMMARY_FIELDS, startup.loads(summary)):
                 setattr(session, name, value)
             return
         summarise(session, self._forgotten)
         is_forgotten = self._forgotten.has_projects and self._forgotten.project_time(projects.root(session.cwd))
         if session.state == "closed" and not is_forgotten:
-            summary = startup.dumps([getattr(session, name) for name in _FIELDS])
+            summary = startup.dumps([getattr(session, name) for name in _SUMMARY_FIELDS])
             self._new.append((ascii(session.path), self._stamp(session), summary))
 
     def forget(self, session: Session) -> None:
@@ -193,41 +291,35 @@ class SummaryCache:
 
     @staticmethod
     def _stamp(session: Session) -> str:
-        return f"{_READER} {session.size} {session.updated_at!r}"
-
-
-# Takes forgotten text out of index.db, for good. The clients' transcripts keep it.
-
-_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
+        return f"{_SUMMARY_VERSION} {session.size} {session.updated_at!r}"
 
 
 def forget_text(*texts: str) -> None:
-    """Give all the texts of one memory at once: each call rebuilds the full-text index."""
-
-    def scrub(db: Database) -> None:
-        can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
-        patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
-        rows = db.run(
-            f"SELECT number, text FROM messages WHERE {' OR '.join(['text LIKE ?'] * len(patterns))}", *patterns
-        )
-        known = forgotten.Tombstones()
-        changed = [(scrubbed, number) for number, held in rows if (scrubbed := known.scrub(held)) != held]
-        db.run_many("UPDATE messages SET text = ? WHERE number = ?", changed)
-
-    with _writing():
+    """Take texts out of the index for good. Give all those of one memory at once: each call rebuilds the index."""
+    with _as_store_error():
         anchors = {word for text in texts for word in forgotten.add_text(mask(text))}
-        _erase(scrub)
+        _erase(lambda db: scrub(db, anchors))
+
+
+def scrub(db: Database, anchors: set[str]) -> None:
+    """Replace forgotten text in the messages. Every match holds one of the words in `anchors`."""
+    can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
+    patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
+    rows = db.run(f"SELECT number, text FROM messages WHERE {' OR '.join(['text LIKE ?'] * len(patterns))}", *patterns)
+    known = Tombstones()
+    changed = [(scrubbed, number) for number, held in rows if (scrubbed := known.scrub(held)) != held]
+    db.run_many("UPDATE messages SET text = ? WHERE number = ?", changed)
 
 
 def forget_project(root: str) -> None:
-    """All that its sessions have said so far."""
-    with _writing():
+    """Take all that a project's sessions have said so far out of the index, for good."""
+    with _as_store_error():
         forgotten.add_project(root)
-        _erase(lambda db: drop(db, [mark for mark in marks(db) if root in (mark.root, mark.project())]))
+        _erase(lambda db: drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())]))
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def _as_store_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -236,12 +328,13 @@ def _writing() -> Iterator[None]:
 
 
 def _erase(change: Callable[[Database], None]) -> None:
+    """Make a change that removes text, and then delete every other copy that the index may hold."""
     try:
         if os.path.exists(paths.store(FILE_NAME)):
             with connect() as db, db.transaction():
                 change(db)
                 db.run("DELETE FROM summaries")  # their titles are cut short, so no match would be sure
-                FULL_TEXT.purge(db)
+                _FULL_TEXT.purge(db)
     except StoreError:
         if os.path.exists(paths.store(FILE_NAME)):  # else it was damaged, and has been set aside
             raise

@@ -1,8 +1,11 @@
-"""Which sessions a search covers, and what of their words it may hold."""
+"""Brings the search index up to date, newest session first, in steps that may stop anywhere.
+
+A transcript is read from its end until a message turns up that is already indexed. Whatever the index held after that
+message, and was not met on the way, has been rewound and is removed.
+"""
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
 
@@ -12,7 +15,7 @@ from ..forgotten import Tombstones
 from ..records import Damage, Session
 from ..redact import mask
 from . import index, transcript
-from .index import DONE, END, Mark
+from .index import DONE, END, Bookmark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,10 +29,14 @@ if TYPE_CHECKING:
 
 LONGEST_MESSAGE = 200_000
 _LONGEST_SECRET = 20_000  # masked past the cut too, since half a secret would not be recognised
-_BETWEEN = "\n\0\n"
+_SEPARATOR = "\n\0\n"
+_BATCH_CHARACTERS = 1_000_000  # bounds both memory and the time for which the index is locked
+_BATCH_SECONDS = 0.5
 
 
-class Reach:
+class Coverage:
+    """Which sessions a search covers, and how much of their text the index may hold."""
+
     def __init__(self, here: str, all_projects: bool) -> None:
         self.tombstones = Tombstones()
         self._settings = config.load()
@@ -43,19 +50,19 @@ class Reach:
             self._excluded[folder] = config.is_excluded(folder, self._settings)
         return self._excluded[folder]
 
-    def excluded_among(self, db: Database) -> list[Mark]:
-        """Those that were indexed before their folder was excluded."""
+    def excluded_among(self, db: Database) -> list[Bookmark]:
+        """The bookmarks of transcripts that were indexed before their folder was excluded."""
         return index.in_folders(db, lambda mark: self.excludes(mark.cwd)) if self._settings["exclude"] else []
 
-    def covers(self, mark: Mark) -> bool:
+    def covers(self, mark: Bookmark) -> bool:
         if mark.hidden or self.excludes(mark.cwd):
             return False
         if self._project and mark.cwd not in self._projects:
             self._projects[mark.cwd] = mark.project()
         return not self._project or self._projects[mark.cwd] == self._project
 
-    def describe(self, mark: Mark, session: Session) -> None:
-        """Bring the mark up to date with the transcript's ends. Raises OSError or ValueError if it is unreadable."""
+    def describe(self, mark: Bookmark, session: Session) -> None:
+        """Update a bookmark's folder and size. Raises OSError or ValueError if the transcript is unreadable."""
         session = Session(session.agent, session.id, session.path, session.updated_at, session.size)
         agents.transcripts(session.agent).summarise(session)  # on a copy: its title is not masked
         if session.cwd not in self._roots:
@@ -65,12 +72,12 @@ class Reach:
         mark.path, mark.size, mark.modified = session.path, session.size, session.updated_at
         mark.hidden = session.hidden
 
-    def texts_of(self, mark: Mark, entries: list[Entry]) -> list[str]:
-        """Masked, and without what was forgotten."""
+    def texts_of(self, mark: Bookmark, entries: list[Entry]) -> list[str]:
+        """The entries' texts as they may be stored: masked, and without what was forgotten."""
         forgotten_at = self.tombstones.has_projects and self.tombstones.project_time(mark.project())
         most = LONGEST_MESSAGE + _LONGEST_SECRET
         texts = ["" if forgotten_at and e.at <= forgotten_at else e.text[:most].replace("\0", " ") for e in entries]
-        masked = mask(_BETWEEN.join(texts)).split(_BETWEEN)  # several times quicker than one by one
+        masked = mask(_SEPARATOR.join(texts)).split(_SEPARATOR)  # several times quicker than one by one
         if len(masked) != len(texts):  # something that looks like a key ran from one into the next
             masked = [mask(text) for text in texts]
         return [self.tombstones.scrub(text)[:LONGEST_MESSAGE] for text in masked]
@@ -80,46 +87,31 @@ def speaker(entry: Entry) -> str:
     return "peer" if entry.peer else entry.role
 
 
-# Brings the search index up to date, newest session first, in steps that may stop anywhere.
-#
-# A transcript is read from its end until a message turns up that is already indexed. Whatever the index held
-# after that message and was not met on the way has been rewound, and goes.
+class _Replacement:
+    """New entries for one transcript, to replace its indexed messages whose position is between `low` and `high`."""
 
-_BATCH_CHARACTERS = 1_000_000  # bounds both memory and the time for which the index is locked
-_BATCH_SECONDS = 0.5
-_INSERT = "INSERT INTO messages (transcript, position, origin, at, inherited, role, text) VALUES (?, ?, ?, ?, ?, ?, ?)"
-
-
-class _Step:
-    """`entries` take the place of the transcript's indexed messages whose position is between `low` and `high`."""
-
-    def __init__(self, session: Session, mark: Mark) -> None:
+    def __init__(self, session: Session, mark: Bookmark) -> None:
         self.session, self.mark = session, mark
         self.low = self.high = DONE
         self.entries: list[Entry] = []
         self.texts: list[str] = []  # theirs, as they may be stored
         self.characters = 0
 
-    def rows(self) -> list[tuple[object, ...]]:
+    def rows(self) -> list[index.Row]:
         return [
-            (self.mark.number, entry.position, *identity(entry), int(entry.inherited), speaker(entry), text)
+            (entry.position, *index.identity(entry), int(entry.inherited), speaker(entry), text)
             for entry, text in zip(self.entries, self.texts)
         ]
 
 
-def identity(entry: Entry) -> tuple[str, str]:
-    """Its origin and time, in ASCII, since a transcript may hold what SQLite refuses."""
-    return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
-
-
 class Indexer:
-    def __init__(self, db: Database, covered: Reach, damage: Damage) -> None:
-        self._db, self._reach, self._damage = db, covered, damage
+    def __init__(self, db: Database, coverage: Coverage, damage: Damage) -> None:
+        self._db, self._coverage, self._damage = db, coverage, damage
 
     def update(self, sessions: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
-        """Returns the sessions still to do at `stop_at`, a monotonic time."""
-        late, deleted = behind(self._db, sessions, self._reach)
-        self._drop(deleted, self._reach.excluded_among(self._db))
+        """Index until the monotonic time `stop_at`, and return the sessions that are still to do."""
+        late, deleted = outdated(self._db, sessions, self._coverage)
+        self._drop(deleted, self._coverage.excluded_among(self._db))
         queue = deque(late)
         while queue:
             steps = self._gather(queue, min(stop_at, time.monotonic() + _BATCH_SECONDS))
@@ -133,28 +125,29 @@ class Indexer:
         return list(queue)
 
     def _is_done(self, session: Session) -> bool:
-        mark = index.mark_of(self._db, session)
-        return mark.describes(session) and (mark.cursor == DONE or not self._reach.covers(mark))
+        mark = index.bookmark_of(self._db, session)
+        return mark.is_current(session) and (mark.cursor == DONE or not self._coverage.covers(mark))
 
-    def _drop(self, deleted: list[Mark], excluded: list[Mark]) -> None:
+    def _drop(self, deleted: list[Bookmark], excluded: list[Bookmark]) -> None:
         if excluded or deleted:
             with self._db.transaction():
                 index.drop(self._db, excluded + deleted)
                 if excluded:
-                    index.FULL_TEXT.purge(self._db)
+                    index.erase_removed_words(self._db)
 
-    def _gather(self, queue: deque[Session], until: float) -> list[_Step]:
-        steps: list[_Step] = []
+    def _gather(self, queue: deque[Session], until: float) -> list[_Replacement]:
+        """Take sessions off the queue and read them, until a batch is full or its time is up."""
+        steps: list[_Replacement] = []
         room = _BATCH_CHARACTERS
         while queue and room > 0:
             session = queue.popleft()
-            step = _Step(session, index.mark_of(self._db, session))
+            step = _Replacement(session, index.bookmark_of(self._db, session))
             try:
                 self._fill(step, until)
             except (OSError, ValueError, AgentlinkError):
                 self._damage.files.append(session.path)
                 continue
-            if self._reach.excludes(step.mark.cwd):
+            if self._coverage.excludes(step.mark.cwd):
                 if step.mark.number:  # it has moved there
                     self._drop([], [step.mark])
             else:
@@ -164,33 +157,31 @@ class Indexer:
                 break
         return steps
 
-    def _fill(self, step: _Step, until: float) -> None:
+    def _fill(self, step: _Replacement, until: float) -> None:
         session, mark = step.session, step.mark
-        status = os.stat(session.path)
-        session.size, session.updated_at = status.st_size, status.st_mtime
-        if not mark.describes(session):
+        agents.transcripts(session.agent).refresh(session)
+        if not mark.is_current(session):
             is_rewritten = mark.path == session.path and session.size <= mark.size
             is_part_read = mark.cursor not in (DONE, END)
-            if is_rewritten or (is_part_read and (mark.path != session.path or not self._reach.covers(mark))):
+            if is_rewritten or (is_part_read and (mark.path != session.path or not self._coverage.covers(mark))):
                 step.high = mark.cursor = END  # start again from nothing
-                self._reach.describe(mark, session)
+                self._coverage.describe(mark, session)
                 return
             if not is_part_read:  # else that reading is finished first, so that it leaves no gap
-                self._reach.describe(mark, session)
+                self._coverage.describe(mark, session)
                 mark.cursor = END
-        if mark.cursor != DONE and self._reach.covers(mark):
+        if mark.cursor != DONE and self._coverage.covers(mark):
             self._read(step, until)
-            step.texts = self._reach.texts_of(mark, step.entries)
+            step.texts = self._coverage.texts_of(mark, step.entries)
 
-    def _read(self, step: _Step, until: float) -> None:
+    def _read(self, step: _Replacement, until: float) -> None:
         mark = step.mark
         step.high, mark.cursor = mark.cursor, DONE
-        newest = "SELECT max(position) FROM messages WHERE transcript = ? AND position < ?"
-        known_up_to = self._db.rows(newest, mark.number, step.high)[0][0]
+        known_up_to = index.last_position(self._db, mark, step.high)
         for entry in transcript.newest_first(step.session, Damage(), False, None if step.high == END else step.high):
             if entry.position >= step.high:
                 continue
-            if known_up_to is not None and entry.position <= known_up_to and self._is_indexed(mark, entry):
+            if known_up_to is not None and entry.position <= known_up_to and index.has_message(self._db, mark, entry):
                 step.low = entry.position
                 return
             step.entries.append(entry)
@@ -199,30 +190,23 @@ class Indexer:
                 step.low, mark.cursor = entry.position - 1, entry.position
                 return
 
-    def _is_indexed(self, mark: Mark, entry: Entry) -> bool:
-        query = "SELECT 1 FROM messages WHERE transcript = ? AND position = ? AND origin = ? AND at = ?"
-        return bool(self._db.rows(query, mark.number, entry.position, *identity(entry)))
-
-    def _write(self, steps: list[_Step]) -> None:
-        """A step that has been overtaken is left out, and so taken again."""
+    def _write(self, steps: list[_Replacement]) -> None:
+        """Store a batch. A step that another process has overtaken is left out, and so is taken again."""
         if not steps:
             return
         db = self._db
         with db.transaction():
-            if not self._reach.tombstones.are_current():
-                self._reach.tombstones = Tombstones()
+            if not self._coverage.tombstones.are_current():
+                self._coverage.tombstones = Tombstones()
                 return
             saved = [step for step in steps if step.mark.save(db)]
             for step in saved:
-                between = "transcript = ? AND position > ? AND position < ?"
-                index.remove_messages(db, between, step.mark.number, step.low, step.high)
-            last = db.rows("SELECT coalesce(max(number), 0) FROM messages")[0][0]
-            db.run_many(_INSERT, [row for step in saved for row in step.rows()])
-            index.FULL_TEXT.add_after(db, last)
+                index.remove_between(db, step.mark, step.low, step.high)
+            index.add_messages(db, ((step.mark, row) for step in saved for row in step.rows()))
 
 
-def behind(db: Database, sessions: list[Session], covered: Reach) -> tuple[list[Session], list[Mark]]:
-    """The sessions that the index has to look at, in their order; and the marks whose transcript has been deleted."""
+def outdated(db: Database, sessions: list[Session], coverage: Coverage) -> tuple[list[Session], list[Bookmark]]:
+    """The sessions that have to be indexed, in their order, and the bookmarks whose transcript has been deleted."""
     changed, deleted = index.compare(db, sessions)
-    unfinished = {mark.path for mark in index.in_folders(db, covered.covers, f"cursor != {DONE} AND NOT hidden")}
+    unfinished = {mark.path for mark in index.in_folders(db, coverage.covers, unfinished_only=True)}
     return [session for session in sessions if session in changed or session.path in unfinished], deleted

@@ -1,4 +1,4 @@
-"""Reads what was said in a session, from its end."""
+"""Reads one session's messages, from its end, and its title."""
 
 from __future__ import annotations
 
@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ..records import Entry
+_TITLE_LENGTH = 200
 
 
 class Excerpt:
+    """Some of a session's messages, oldest first."""
+
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self.has_earlier = False
@@ -23,10 +26,10 @@ class Excerpt:
 
 
 def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
-    """Not masked yet."""
-    catalogue = agents.transcripts(session.agent)
+    """The session's messages, last first, with peers' messages unwrapped. Their secrets are not masked yet."""
+    transcripts = agents.transcripts(session.agent)
     try:
-        for message in catalogue.newest_first(session, damage, actions, start) if session.path else ():
+        for message in transcripts.newest_first(session, damage, actions, start) if session.path else ():
             if message.role == "user" and (opened := envelope.unwrap(message.text)):
                 message.peer, message.text = opened
             yield message
@@ -60,22 +63,20 @@ def last_prompt_time(session: Session, not_before: str) -> str:
     return not_before
 
 
-# A session's title, folder and branch, fit to be shown.
-
-_TITLE_LENGTH = 200
-
-
-def clip(text: str, forgotten: Tombstones | None = None) -> str:
-    """Masked before it is cut, or the cut could leave part of a secret that no pattern knows."""
+def as_title(text: str, forgotten: Tombstones | None = None) -> str:
+    """`text` as a short title. It is masked first, since a cut could leave part of a secret that no pattern knows."""
     text = mask(text[: _TITLE_LENGTH * 40])
     text = forgotten.scrub(text) if forgotten else text
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 
 
 def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
-    """What the live client said about the session wins over its transcript."""
+    """Fill in the session's title, folder and branch. What a live client says of it wins over its transcript."""
     cwd, headless = session.cwd, session.headless
     agents.transcripts(session.agent).summarise(session)
-    session.title, session.opening = session.title and clip(session.title, forgotten), clip(session.opening, forgotten)
+    session.title, session.opening = (
+        session.title and as_title(session.title, forgotten),
+        as_title(session.opening, forgotten),
+    )
     if session.state != "closed":
         session.cwd, session.headless = cwd or session.cwd, headless

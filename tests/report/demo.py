@@ -61,7 +61,7 @@ class Day:
             label = f"session {session.id} in {folder or self.folder}" if session else "the command line"
             parts = (session.agent, session.id) if session else ("", "")
             fields.update(zip((f"{side}_agent", f"{side}_id", f"{side}_label"), (*parts, label)))
-            fields.update({f"{side}_home": "", f"{side}_seat": ""})
+            fields.update({f"{side}_home": "", f"{side}_process_key": ""})
         with mailbox.opened() as box:
             box.add(kind=kind, state=state, text=text, answer=answer, **fields)
 

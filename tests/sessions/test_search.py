@@ -176,8 +176,8 @@ class WithoutWriting(SearchTest):
 class OneList(SearchTest):
     def question(self, text, answer, folder, state="answered"):
         id = f"q-{time.time_ns()}"
-        sender = {f"sender_{name}": "" for name in ("agent", "id", "home", "seat", "label")}
-        target = {"target_agent": "codex", "target_id": "t1", "target_home": "", "target_seat": ""}
+        sender = {f"sender_{name}": "" for name in ("agent", "id", "home", "process_key", "label")}
+        target = {"target_agent": "codex", "target_id": "t1", "target_home": "", "target_process_key": ""}
         with mailbox.opened() as box:
             fields = {"created_at": time.time(), "expires_at": 0, "target_label": f"Codex session t1 in {folder}"}
             box.add(id=id, kind="question", text=text, answer=answer, state=state, **fields, **sender, **target)

@@ -45,4 +45,4 @@ def trapped(script: str) -> tuple[str, str, str] | None:
     if len(parts) < 6 or parts[-2] != "tasks" or not path.endswith(".output"):
         return None
     command = shell.first_word(script.partition(" && eval ")[2])
-    return (command, parts[-3], path) if command and f"claude-{os.getuid()}" in parts else None
+    return (command, parts[-3], path) if command and f"claude-{system.user_id()}" in parts else None

@@ -1,4 +1,4 @@
-"""The ways to reach a Claude Code session: its inbox socket, our hooks, or a fork."""
+"""Reaches a Claude Code session through its inbox socket, our hooks or a fork, and finds its answer."""
 
 from __future__ import annotations
 
@@ -23,11 +23,10 @@ _READ_ONLY_FORK = (
     *("--fork-session", "--no-session-persistence", "--output-format", "json"),
     *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
 )
-
-
-def _socket_path(session: Session) -> str:
-    path = as_text(presence.registration(session.pid).get("messagingSocketPath"))
-    return path if os.path.exists(path) else ""
+_INBOUND_KEY = "crossSessionInbound"
+_STRICTNESS = ("", "accept", "hold", "refuse")
+_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_BYPASS = "bypassPermissions"
 
 
 def offer(session: Session) -> Offer:
@@ -42,12 +41,17 @@ def offer(session: Session) -> Offer:
         found = Offer(INBOX)
     else:
         found = Offer(why="has no inbox socket and does not run agentlink's hooks")
-    found.control, by_setting = inbound_control(session)
+    found.control, by_setting = _inbound_control(session)
     if found.control and by_setting:
         found.control_why = found.no_fork = f'its user set crossSessionInbound to "{found.control}"'
     elif found.control:
         found.control_why = "it bypasses permission prompts, so Claude Code holds peer messages for its user"
     return found
+
+
+def _socket_path(session: Session) -> str:
+    path = as_text(presence.registration(session.pid).get("messagingSocketPath"))
+    return path if os.path.exists(path) else ""
 
 
 def send(session: Session, sender: str, text: str) -> str:
@@ -65,6 +69,11 @@ def withdraw(session_id: str, receipt: str) -> bool:
     return False  # the socket has no way back
 
 
+def longest_wait() -> float:
+    limit = os.environ.get("MCP_TOOL_TIMEOUT", "")
+    return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
+
+
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     with programs.folder_or_empty(session.cwd) as folder:
         code, out, err = programs.run(
@@ -76,15 +85,15 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
             timeout=programs.FORK_SECONDS,
             wanted=wanted,
         )
-    result = _result(out)
+    result = _fork_result(out)
     if code or result.get("is_error") or not result:
         raise programs.failure(NAME, as_text(result.get("result")) or err or out)
     usage = as_object(result.get("usage"))
     return as_text(result.get("result")), sum(n for k, n in usage.items() if k.endswith("_tokens") and type(n) is int)
 
 
-def _result(out: str) -> dict[str, Any]:
-    """With the user's `verbose` setting the result is the last of a list of events."""
+def _fork_result(out: str) -> dict[str, Any]:
+    """The result that a fork printed. With the user's `verbose` setting it is the last of a list of events."""
     try:
         printed = startup.loads(out.strip().rpartition("\n")[2])
     except ValueError:
@@ -92,79 +101,14 @@ def _result(out: str) -> dict[str, Any]:
     return as_object(printed[-1] if isinstance(printed, list) and printed else printed)
 
 
-def longest_wait() -> float:
-    limit = os.environ.get("MCP_TOOL_TIMEOUT", "")
-    return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
-
-
-# Whether the user has a Claude Code session hold or refuse peer messages.
-#
-# The client enforces this on its socket. We work it out so as to tell the sender, and so that our own routes obey it.
-
-_KEY = "crossSessionInbound"
-_STRICTNESS = ("", "accept", "hold", "refuse")
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-_BYPASS = "bypassPermissions"
-
-
-def _option(argv: list[str], name: str) -> str:
-    values = [after for word, after in zip(argv, argv[1:]) if word == name]
-    return "".join((values + [word.partition("=")[2] for word in argv if word.startswith(name + "=")])[-1:])
-
-
-def _from_flag(argv: list[str], cwd: str) -> dict[str, Any]:
-    value = _option(argv, "--settings")
-    try:
-        return as_object(startup.loads(value))
-    except ValueError:
-        return files.read_object(os.path.join(cwd, value)) if value else {}
-
-
-def _managed() -> list[dict[str, Any]]:
-    found = [home("remote-settings.json")]
-    for folder in _MANAGED_FOLDERS:
-        extra = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
-        found += [*(f"{folder}/managed-settings.d/{name}" for name in extra), f"{folder}/managed-settings.json"]
-    return [files.read_object(path) for path in found]
-
-
-def _value(settings: dict[str, Any]) -> str:
-    value = settings.get(_KEY, "")
-    return value if value in _STRICTNESS else "hold"  # as the client does with a value it does not know
-
-
-def inbound_control(session: Session) -> tuple[str, bool]:
-    """ "hold", "refuse" or "", and whether a setting says so rather than the session's permission mode."""
-    argv = system.command_line(session.pid) if session.pid else []
-    own = [*_managed(), _from_flag(argv, session.cwd), files.read_object(home("settings.json"))]
-    folders = {session.cwd, projects.root(session.cwd)} if session.cwd else set()
-    names = ("settings.local.json", "settings.json")
-    project = [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
-    chosen = next(filter(None, map(_value, own)), "")
-    tightened = [value for value in map(_value, project) if value != "accept"]  # a project may only tighten
-    chosen = max([chosen, *tightened], key=_STRICTNESS.index)
-    if chosen:
-        return ("" if chosen == "accept" else chosen), True
-    return ("hold" if session.pid and _bypasses(session, argv, [*own, *project]) else ""), False
-
-
-def _bypasses(session: Session, argv: list[str], settings: list[dict[str, Any]]) -> bool:
-    defaults = [as_object(each.get("permissions")).get("defaultMode") for each in settings]
-    started_in = _option(argv, "--permission-mode") or next(filter(None, defaults), "")
-    available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv
-    mode = markers.last(NAME, session.id)[1]
-    if mode == "plan":
-        return available or "--allow-dangerously-skip-permissions" in argv
-    return mode == _BYPASS if mode else available
-
-
-# Finds a message, and the answer that belongs to it alone, in a Claude Code transcript.
+def cursor(session: Session) -> int:
+    return files.size_of(session.path)
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
     state, needle = "unseen", marker.encode()
     with open(session.path, "rb") as file:
-        rest, previous = jsonl.forwards(file, start), b""
+        rest, previous = jsonl.forwards(file, start if start <= session.size else 0), b""
         for line in rest:
             record = jsonl.parse(line) if needle in line else {}
             attachment = as_object(record.get("attachment"))
@@ -173,7 +117,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
             elif record.get("type") == "system" and as_text(record.get("content")).startswith("Held peer message"):
                 state = "held"
             elif record.get("type") == "user" and marker in transcripts.text_of(transcripts.content_of(record)):
-                return _answer(session, rest, shared=_is_prompt_of(record, jsonl.parse(previous)))
+                return _answer(session, rest, shared=_shares_turn_with(record, jsonl.parse(previous)))
             elif attachment.get("type") in ("queued_command", "hook_additional_context"):
                 if marker in startup.dumps(attachment):
                     return _answer(session, rest, shared=attachment.get("hookEvent") != "Stop")
@@ -182,14 +126,16 @@ def trace(session: Session, marker: str, start: int) -> Trace:
     return Trace(state)
 
 
-def _is_prompt_of(record: dict[str, Any], before: dict[str, Any]) -> bool:
+def _shares_turn_with(record: dict[str, Any], before: dict[str, Any]) -> bool:
     """Whether the line above is another message that the client put into the same turn."""
     said = transcripts.speech(before)
     return bool(said and said.role == "user" and before.get("promptId") == record.get("promptId"))
 
 
 def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
-    """Follow the turn to its first end: what a Stop hook draws out afterwards answers that hook."""
+    """The outcome of the turn that goes on in `rest`, up to its first end. What a Stop hook draws out later answers
+    that hook.
+    """
     texts: list[str] = []
     message_id, ended = None, False
     for line in rest:
@@ -220,3 +166,60 @@ def _outcome(texts: list[str], shared: bool) -> Trace:
     if shared or not texts:
         return Trace("lost", SHARED_TURN if shared else NO_WORDS)
     return Trace("answered", "\n\n".join(texts))
+
+
+def _inbound_control(session: Session) -> tuple[str, bool]:
+    """What the user has the session do with peer messages ("hold", "refuse" or ""), and whether a setting says so.
+
+    If no setting does, the session's permission mode decides. The client enforces this on its socket. We work it out so
+    as to tell the sender, and so that our own routes obey it too.
+    """
+    argv = system.command_line(session.pid) if session.pid else []
+    own = [*_managed_settings(), _settings_from_flag(argv, session.cwd), files.read_object(home("settings.json"))]
+    folders = {session.cwd, projects.root(session.cwd)} if session.cwd else set()
+    names = ("settings.local.json", "settings.json")
+    project = [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
+    chosen = next(filter(None, map(_inbound_value, own)), "")
+    tightened = [value for value in map(_inbound_value, project) if value != "accept"]  # a project may only tighten
+    chosen = max([chosen, *tightened], key=_STRICTNESS.index)
+    if chosen:
+        return ("" if chosen == "accept" else chosen), True
+    return ("hold" if session.pid and _bypasses(session, argv, [*own, *project]) else ""), False
+
+
+def _option(argv: list[str], name: str) -> str:
+    """The last value that a command line gives to an option, or ""."""
+    values = [after for word, after in zip(argv, argv[1:]) if word == name]
+    return "".join((values + [word.partition("=")[2] for word in argv if word.startswith(name + "=")])[-1:])
+
+
+def _settings_from_flag(argv: list[str], cwd: str) -> dict[str, Any]:
+    value = _option(argv, "--settings")
+    try:
+        return as_object(startup.loads(value))
+    except ValueError:
+        return files.read_object(os.path.join(cwd, value)) if value else {}
+
+
+def _managed_settings() -> list[dict[str, Any]]:
+    found = [home("remote-settings.json")]
+    for folder in _MANAGED_FOLDERS:
+        extra = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
+        found += [*(f"{folder}/managed-settings.d/{name}" for name in extra), f"{folder}/managed-settings.json"]
+    return [files.read_object(path) for path in found]
+
+
+def _inbound_value(settings: dict[str, Any]) -> str:
+    value = settings.get(_INBOUND_KEY, "")
+    return value if value in _STRICTNESS else "hold"  # as the client does with a value it does not know
+
+
+def _bypasses(session: Session, argv: list[str], settings: list[dict[str, Any]]) -> bool:
+    """Whether the session runs with permission prompts bypassed."""
+    defaults = [as_object(each.get("permissions")).get("defaultMode") for each in settings]
+    started_in = _option(argv, "--permission-mode") or next(filter(None, defaults), "")
+    available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv
+    mode = markers.last(NAME, session.id)[1]
+    if mode == "plan":
+        return available or "--allow-dangerously-skip-permissions" in argv
+    return mode == _BYPASS if mode else available

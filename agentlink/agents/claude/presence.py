@@ -7,30 +7,25 @@ import os
 from ... import files, system
 from ...files import as_text
 from ...records import Session
-from . import NAME
-from . import home as _home
+from . import NAME, home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def home() -> str:
-    return _home()
-
-
 def registration(pid: int) -> dict[str, Any]:
-    """A live process's entry, or {}. The file outlives a killed client, and its pid may be reused."""
-    record = files.read_object(_home("sessions", f"{pid}.json"))
-    if not record and os.path.exists(_home("sessions", f"{pid}.json")):
-        record = files.read_object(_home("sessions", f"{pid}.json"))  # it is rewritten in place
+    """The registry's entry for a live process, or {}. The file outlives a killed client, whose pid may be reused."""
+    record = files.read_object(home("sessions", f"{pid}.json"))
+    if not record and os.path.exists(home("sessions", f"{pid}.json")):
+        record = files.read_object(home("sessions", f"{pid}.json"))  # it is rewritten in place
     alive = as_text(record.get("sessionId")) and system.is_running(pid, str(record.get("procStart") or ""))
     return record if alive else {}
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     by_id, found = {session.id: session for session in known}, {}
-    stems = [name.removesuffix(".json") for name in files.names_in(_home("sessions")) if name.endswith(".json")]
+    stems = [name.removesuffix(".json") for name in files.names_in(home("sessions")) if name.endswith(".json")]
     for pid in (int(stem) for stem in stems if stem.isascii() and stem.isdigit()):
         record = registration(pid)
         # A window whose session moved to the background keeps its entry, marked as parked.
@@ -41,18 +36,18 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
             continue  # also open in a terminal, which is the one to talk to
         session = by_id.get(record["sessionId"]) or Session(NAME, record["sessionId"])
         if not session.path:
-            changed = files.modified_at(_home("sessions", f"{pid}.json"))
+            changed = files.modified_at(home("sessions", f"{pid}.json"))
             session.updated_at, session.title = changed, as_text(record.get("name")) or None
         status = record.get("status")
         session.state = status if status in ("busy", "waiting") else "busy" if headless and not status else "idle"
         session.cwd = as_text(record.get("cwd"))
-        session.pid, session.seat, session.headless = pid, f"{pid}:{record.get('procStart', '')}", headless
+        session.pid, session.process_key, session.headless = pid, f"{pid}:{record.get('procStart', '')}", headless
         found[session.id] = session
     return list(found.values())
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Read on every call: the id in the environment goes stale on /clear."""
+    """The calling session's id. It is read from the registry, since the environment's goes stale on /clear."""
     if meta and "threadId" in meta:
         return ""  # another client, even if it was started from a Claude Code shell
     for pid in system.ancestors():

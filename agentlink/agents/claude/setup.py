@@ -6,7 +6,7 @@ import os
 
 from ...files import as_list, as_object
 from .. import settings
-from ..settings import Diagnosis, Edit, Json, Wanted, drop_if_empty, read_exactly, section
+from ..settings import Diagnosis, FileChange, Json, Wanted, drop_if_empty, read_exactly, section
 from . import NAME, home
 from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
@@ -23,7 +23,7 @@ def _read(path: str) -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": settings.TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": settings.HOOK_TIMEOUT_SECONDS}
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
@@ -45,7 +45,7 @@ def _remove_server(data: Json) -> None:
 
 
 def _remove_settings(data: Json, added: list[str]) -> None:
-    settings.remove(data)
+    settings.remove_hooks(data)
     permissions = as_object(data.get("permissions"))
     if any(rule in added for rule in as_list(permissions.get("allow"))):
         permissions["allow"] = [rule for rule in permissions["allow"] if rule not in added]
@@ -53,11 +53,11 @@ def _remove_settings(data: Json, added: list[str]) -> None:
         drop_if_empty(data, "permissions")
 
 
-def install(wanted: Wanted, added: list[str]) -> list[Edit]:
+def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
     path = home("settings.json")
 
     def add_settings(data: Json) -> None:
-        settings.add(data, hook_groups(wanted.hook), path)
+        settings.add_hooks(data, hook_groups(wanted.hook), path)
         allow = section(section(data, "permissions", dict, path), "allow", list, path)
         missing = [rule for rule in _rules(wanted) if rule not in allow]
         allow += missing
@@ -67,8 +67,8 @@ def install(wanted: Wanted, added: list[str]) -> list[Edit]:
         entry = section(section(data, "mcpServers", dict, _state_file()), "agentlink", dict, _state_file())
         entry.update(_server(wanted))
 
-    edit = settings.adding(path, add_settings, lambda data: _remove_settings(data, added))
-    return [edit, settings.adding(_state_file(), add_server, _remove_server)]
+    edit = settings.plan_addition(path, add_settings, lambda data: _remove_settings(data, added))
+    return [edit, settings.plan_addition(_state_file(), add_server, _remove_server)]
 
 
 def entries(wanted: Wanted) -> dict[str, str]:
@@ -80,9 +80,9 @@ def entries(wanted: Wanted) -> dict[str, str]:
     }
 
 
-def uninstall(added: list[str]) -> list[Edit]:
-    edit = settings.removing(home("settings.json"), lambda data: _remove_settings(data, added))
-    return [edit, settings.removing(_state_file(), _remove_server)]
+def uninstall(added: list[str]) -> list[FileChange]:
+    edit = settings.plan_removal(home("settings.json"), lambda data: _remove_settings(data, added))
+    return [edit, settings.plan_removal(_state_file(), _remove_server)]
 
 
 def server_command() -> list[str]:
@@ -95,4 +95,4 @@ def checks() -> list[Diagnosis]:
     edit = _read(path)
     if edit.get("disableAllHooks"):
         return [Diagnosis("claude hooks", False, f"disableAllHooks is on in {path}; turn it off to use the hooks")]
-    return settings.checks(NAME, edit, list(KINDS), path, "start `claude` and send a prompt")
+    return settings.check_hooks(NAME, edit, list(KINDS), path, "start `claude` and send a prompt")

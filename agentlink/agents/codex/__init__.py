@@ -1,16 +1,36 @@
-"""The Codex command-line client."""
+"""Facts about the Codex command-line client."""
 
 from __future__ import annotations
 
 import os
 
 from ... import paths
+from ...records import is_uuid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..protocol import Modules
+    from . import capture, delivery, hooks, presence, setup, transcripts
+
+    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture)
 
 NAME = "codex"
+LABEL = "Codex"
+SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
+SLASH_COMMANDS: tuple[str, ...] = ("/clear", "/compact", "/exit", "/model", "/new", "/quit", "/resume", "/status")
+WRAPPER_TAGS: tuple[str, ...] = ("hook_prompt", "environment_context", "user_instructions", "user_shell_command")
 
 
 def home(*parts: str) -> str:
     return os.path.join(paths.home("CODEX_HOME", "~/.codex"), *parts)
+
+
+def is_whole_id(text: str) -> bool:
+    return is_uuid(text)
+
+
+def temporary_folders(usual: list[str]) -> list[str]:
+    return []
 
 
 def layers(cwd: str) -> list[str]:

@@ -6,10 +6,8 @@ It is the one rewrite that keeps the user's forbidding and prompting rules in fo
 from __future__ import annotations
 
 import os
-import pwd
-import re
 
-from ... import files, paths, shell
+from ... import files, paths, shell, system
 from . import NAME, layers, rollouts
 
 TYPE_CHECKING = False
@@ -41,30 +39,11 @@ then
   exit "${PIPESTATUS[0]}"
 fi
 """
-
-
-def login_shell() -> str:
-    """The shell that Codex runs commands in. The tap is written for bash."""
-    try:
-        return os.path.basename(pwd.getpwuid(os.getuid()).pw_shell)
-    except KeyError:
-        return "unknown"
-
-
-def _runs_in_background(command: str) -> bool:
-    return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
-
-
-def _can_tap(event: Event) -> bool:
-    if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
-        return False
-    return login_shell() == "bash"
-
-
-def _changes_approval(event: Event) -> bool:
-    """Under "untrusted", Codex runs only the commands that it knows without asking, and `source` is not one."""
-    policy = rollouts.settings(event.transcript).get("approval_policy") if event.transcript else ""
-    return policy == "untrusted" or rules_may_match(event.command, event.cwd)
+_STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
+_TOKEN = rf"#[^\n]*|{_STRING}|\w+|\S"
+_PUNCTUATION = str.maketrans(";&|()<>", " " * 7, "\"'\\")
+_PLAIN_CALLS = ("prefix_rule", "network_rule", "host_executable")
+_Pattern = list[list[str]]  # the choices for each word
 
 
 def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
@@ -87,41 +66,57 @@ def trapped(script: str) -> tuple[str, str, str] | None:
     return None  # Codex collects output through a pipe, which a trap cannot rewrite
 
 
-# Whether a command may match one of the user's Codex rules. In doubt it does.
-#
-# Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow
-# to run before every command.
-
-_STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
-_TOKEN = rf"#[^\n]*|{_STRING}|\w+|\S"
-_PLAIN_CALLS = ("prefix_rule", "network_rule", "host_executable")
-
-Pattern = list[list[str]]  # the choices for each word
+def _can_tap(event: Event) -> bool:
+    if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
+        return False
+    return os.path.basename(system.login_shell()) == "bash"
 
 
-def _unquote(token: str) -> str:
-    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), token[1:-1])
+def _runs_in_background(command: str) -> bool:
+    return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
 
 
-def _pattern(tokens: list[str], at: int) -> Pattern | None:
-    pattern: Pattern = []
-    depth = 0
-    for token in tokens[at : at + 2000]:
-        if token in ("[", "]"):
-            depth += 1 if token == "[" else -1
-            pattern += [[]] if (token, depth) == ("[", 2) else []
-            if depth == 0:
-                return pattern
-        elif depth and len(token) > 1 and token[0] in "\"'":
-            pattern += [[]] if depth == 1 else []
-            pattern[-1].append(_unquote(token))
-        elif token != ",":
-            return None
-    return None
+def _changes_approval(event: Event) -> bool:
+    """Whether the tap would change what Codex asks or allows.
+
+    Under "untrusted", Codex asks about every command that it does not know, and it does not know `source`.
+    """
+    policy = rollouts.settings(event.transcript).get("approval_policy") if event.transcript else ""
+    return policy == "untrusted" or rules_may_match(event.command, event.cwd)
 
 
-def _patterns(text: str) -> list[Pattern] | None:
-    """None if the file computes its rules, which only Codex can then evaluate."""
+def rules_may_match(command: str, cwd: str) -> bool:
+    """Whether a command may match one of the user's Codex rules. In doubt it does.
+
+    Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow to
+    run before every command.
+    """
+    words = ["bash", "-lc", *_words(command)]  # Codex sees a script that it cannot split as this
+    return any(found is None or any(_occurs(p, words) for p in found) for found in _patterns_by_file(cwd).values())
+
+
+def describe_rules() -> str:
+    """A sentence for `doctor` on which commands the user's rules keep from being filtered."""
+    by_file = _patterns_by_file(paths.current_folder())
+    if computed := [path for path, found in by_file.items() if found is None]:
+        return f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
+    shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
+    if not shown:
+        return "none, so no command is left unfiltered on their account"
+    more = f" and {len(shown) - 20} more" if len(shown) > 20 else ""
+    return f"commands that match one of your rules stay untapped, and so unfiltered: {'; '.join(shown[:20])}{more}"
+
+
+def _patterns_by_file(cwd: str) -> dict[str, list[_Pattern] | None]:
+    folders = [os.path.join(layer, "rules") for layer in layers(cwd)]
+    found = [os.path.join(f, name) for f in folders for name in files.names_in(f) if name.endswith(".rules")]
+    return {path: _parse_rules(files.read_text(path)) for path in found}
+
+
+def _parse_rules(text: str) -> list[_Pattern] | None:
+    """The patterns in a rules file, or None if it computes them, since only Codex can then evaluate it."""
+    import re
+
     tokens = [token for token in re.findall(_TOKEN, text) if token[0] != "#"]
     found, depth = [], 0
     for at, token in enumerate(tokens):
@@ -132,40 +127,43 @@ def _patterns(text: str) -> list[Pattern] | None:
             return None
         depth += (token == "(") - (token == ")")
         if token == "pattern":
-            found.append(_pattern(tokens, at + 2))
+            found.append(_parse_pattern(tokens, at + 2))
     complete = [pattern for pattern in found if pattern]
     return complete if len(complete) == tokens.count("prefix_rule") else None
 
 
-def _by_file(cwd: str) -> dict[str, list[Pattern] | None]:
-    folders = [os.path.join(layer, "rules") for layer in layers(cwd)]
-    found = [os.path.join(f, name) for f in folders for name in files.names_in(f) if name.endswith(".rules")]
-    return {path: _patterns(files.read_text(path)) for path in found}
+def _parse_pattern(tokens: list[str], at: int) -> _Pattern | None:
+    """The pattern whose list opens at `tokens[at]`, or None if it is more than strings and lists."""
+    pattern: _Pattern = []
+    depth = 0
+    for token in tokens[at : at + 2000]:
+        if token in ("[", "]"):
+            depth += 1 if token == "[" else -1
+            pattern += [[]] if (token, depth) == ("[", 2) else []
+            if depth == 0:
+                return pattern
+        elif depth and len(token) > 1 and token[0] in "\"'":
+            pattern += [[]] if depth == 1 else []
+            pattern[-1].append(_string_value(token))
+        elif token != ",":
+            return None
+    return None
+
+
+def _string_value(token: str) -> str:
+    import re
+
+    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), token[1:-1])
 
 
 def _words(text: str) -> list[str]:
-    return [os.path.basename(word) or word for word in re.split(r"[\s;&|()<>]+", re.sub(r"[\"'\\]", "", text)) if word]
+    """The words of a command, without quotes, operators or the folders in front of a name."""
+    return [os.path.basename(word) or word for word in text.translate(_PUNCTUATION).split()]
 
 
-def _occurs(pattern: Pattern, words: list[str]) -> bool:
+def _occurs(pattern: _Pattern, words: list[str]) -> bool:
     ends = set(range(len(words) + 1))
     for choices in pattern:
         spellings = [_words(choice) for choice in choices]
         ends = {at + len(part) for at in ends for part in spellings if words[at : at + len(part)] == part}
     return bool(ends)
-
-
-def rules_may_match(command: str, cwd: str) -> bool:
-    words = ["bash", "-lc", *_words(command)]  # Codex sees a script that it cannot split as this
-    return any(found is None or any(_occurs(p, words) for p in found) for found in _by_file(cwd).values())
-
-
-def describe_rules() -> str:
-    by_file = _by_file(paths.current_folder())
-    if computed := [path for path, found in by_file.items() if found is None]:
-        return f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
-    shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
-    if not shown:
-        return "none, so no command is left unfiltered on their account"
-    more = f" and {len(shown) - 20} more" if len(shown) > 20 else ""
-    return f"commands that match one of your rules stay untapped, and so unfiltered: {'; '.join(shown[:20])}{more}"

@@ -1,14 +1,13 @@
-"""The ways to reach a Codex thread: its queue, or a fork."""
+"""Reaches a Codex thread through its queue or a fork, and finds the answer in its log."""
 
 from __future__ import annotations
 
 import os
 import re
-import select
 import subprocess
 import time
 
-from ... import __version__, config, files, startup
+from ... import __version__, config, files, startup, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from .. import jsonl, programs
@@ -29,6 +28,7 @@ _UNKNOWN_THREAD = "no rollout found"
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _READ_ONLY = ("-s", "read-only", "-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
+_APP_SERVER_SECONDS = 15
 
 
 def offer(session: Session) -> Offer:
@@ -68,18 +68,17 @@ def send(session: Session, sender: str, text: str) -> str:
 
 
 def withdraw(session_id: str, receipt: str) -> bool:
-    reply = _call_app_server("thread/queue/delete", {"threadId": session_id, "queuedSubmissionId": receipt})
+    reply = call_app_server("thread/queue/delete", {"threadId": session_id, "queuedSubmissionId": receipt})
     return bool(reply.get("deleted"))
 
 
-def _without_servers(cwd: str) -> list[str]:
-    """MCP servers run outside the sandbox. Each must be named, and must still be a valid entry."""
-    entries = {"agentlink": 'command="true"'}
-    for settings in user_config.configurations(cwd):
-        for name, server in as_object(settings.get("mcp_servers")).items():
-            entries[name] = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
-    tables = ",".join(f"{startup.dumps(name)}={{{entry},enabled=false}}" for name, entry in entries.items())
-    return ["-c", f"mcp_servers={{{tables}}}"]
+def longest_wait() -> float:
+    try:
+        servers = as_object(user_config.read(home("config.toml")).get("mcp_servers"))
+    except AgentlinkError:
+        return _TOOL_TIMEOUT
+    limit = as_object(servers.get("agentlink")).get("tool_timeout_sec")
+    return limit if isinstance(limit, (int, float)) else _TOOL_TIMEOUT
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
@@ -103,56 +102,28 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
     return "".join(answers[-1:]), total - inherited if total > inherited else total
 
 
-def longest_wait() -> float:
-    try:
-        servers = as_object(user_config.read(home("config.toml")).get("mcp_servers"))
-    except AgentlinkError:
-        return _TOOL_TIMEOUT
-    limit = as_object(servers.get("agentlink")).get("tool_timeout_sec")
-    return limit if isinstance(limit, (int, float)) else _TOOL_TIMEOUT
+def _without_servers(cwd: str) -> list[str]:
+    """The options that switch off every MCP server, since servers run outside the sandbox.
+
+    Each must be named, and must still be a valid entry.
+    """
+    entries = {"agentlink": 'command="true"'}
+    for settings in user_config.configurations(cwd):
+        for name, server in as_object(settings.get("mcp_servers")).items():
+            entries[name] = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
+    tables = ",".join(f"{startup.dumps(name)}={{{entry},enabled=false}}" for name, entry in entries.items())
+    return ["-c", f"mcp_servers={{{tables}}}"]
 
 
-# One call to `codex app-server`, for what Codex's command line does not offer.
-
-_SECONDS = 15
-
-
-def _call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
-    hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    deadline = time.monotonic() + _SECONDS
-    with programs.started(NAME, ["app-server"], {}, cwd="/", **pipes) as server:
-        _exchange(server, {"id": 1, "method": "initialize", "params": hello}, deadline)
-        return _exchange(server, {"id": 2, "method": method, "params": params}, deadline)
-
-
-def _exchange(server: Any, request: dict[str, Any], deadline: float) -> dict[str, Any]:
-    received = b""
-    try:
-        files.write_all(server.stdin.fileno(), startup.dumps(request).encode() + b"\n")
-    except BrokenPipeError:
-        deadline = 0
-    while select.select([server.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
-        chunk = os.read(server.stdout.fileno(), 65536)
-        if not chunk:
-            break
-        *complete, received = (received + chunk).split(b"\n")
-        for reply in map(jsonl.parse, complete):
-            if reply.get("id") == request["id"] and "method" not in reply:
-                if "error" in reply:
-                    raise programs.failure(NAME, str(as_object(reply["error"]).get("message")))
-                return as_object(reply.get("result"))
-    raise AgentlinkError("`codex app-server` did not answer; check that `codex` starts")
-
-
-# Finds a message, and the answer that belongs to it alone, in a Codex log.
+def cursor(session: Session) -> int:
+    return files.size_of(session.path)
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
     ours = shared = False
     words = final = ""
     with rollouts.open_log(session.path) as file:
-        for line in jsonl.forwards(file, start):
+        for line in jsonl.forwards(file, start if start <= session.size else 0):
             if b'"event_msg"' not in line[:200] and marker.encode() not in line:
                 continue
             record = jsonl.parse(line)
@@ -184,3 +155,32 @@ def _ending(event: dict[str, Any], words: str, shared: bool) -> Trace:
     if shared or not words:
         return Trace("lost", SHARED_TURN if shared else NO_WORDS)
     return Trace("answered", words)
+
+
+def call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Make one call to `codex app-server`, for what Codex's command line does not offer."""
+    hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    deadline = time.monotonic() + _APP_SERVER_SECONDS
+    with programs.started(NAME, ["app-server"], {}, cwd="/", **pipes) as server:
+        _exchange(server, {"id": 1, "method": "initialize", "params": hello}, deadline)
+        return _exchange(server, {"id": 2, "method": method, "params": params}, deadline)
+
+
+def _exchange(server: Any, request: dict[str, Any], deadline: float) -> dict[str, Any]:
+    received = b""
+    try:
+        files.write_all(server.stdin.fileno(), startup.dumps(request).encode() + b"\n")
+    except BrokenPipeError:
+        deadline = 0
+    while system.can_read(server.stdout.fileno(), max(0, deadline - time.monotonic())):
+        chunk = os.read(server.stdout.fileno(), 65536)
+        if not chunk:
+            break
+        *complete, received = (received + chunk).split(b"\n")
+        for reply in map(jsonl.parse, complete):
+            if reply.get("id") == request["id"] and "method" not in reply:
+                if "error" in reply:
+                    raise programs.failure(NAME, str(as_object(reply["error"]).get("message")))
+                return as_object(reply.get("result"))
+    raise AgentlinkError("`codex app-server` did not answer; check that `codex` starts")

@@ -1,4 +1,4 @@
-"""Which Codex threads are open: the writer's lock, and the last turn event in the log."""
+"""Tells which Codex threads are open, from the writer's lock and the last turn event in the log."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ import time
 from ... import files, markers, system
 from ...files import as_text
 from ...records import Session
-from . import NAME, rollouts
-from . import home as _home
+from . import NAME, home, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,19 +17,15 @@ if TYPE_CHECKING:
 _RECENT_SECONDS = 15 * 60
 
 
-def home() -> str:
-    return _home()
-
-
 def has_locks() -> bool:
-    return os.path.isdir(_home("thread-writer-locks"))
+    return os.path.isdir(home("thread-writer-locks"))
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     if has_locks():
         by_id, found = {session.id: session for session in known}, []
-        for name in files.names_in(_home("thread-writer-locks")):
-            thread, lock = name.removesuffix(".lock"), _home("thread-writer-locks", name)
+        for name in files.names_in(home("thread-writer-locks")):
+            thread, lock = name.removesuffix(".lock"), home("thread-writer-locks", name)
             if name.endswith(".lock") and not name.startswith(".") and id in ("", thread) and system.is_locked(lock):
                 found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
     else:
@@ -58,7 +53,9 @@ def _began_headless(path: str) -> bool:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Never by parent process: one daemon hosts many threads. A subagent's calls count as its root thread's."""
+    """The calling thread's id, or for a subagent its root thread's. The parent process says nothing: one daemon hosts
+    many threads.
+    """
     if meta is None:
         return shell_session()
     return as_text(meta.get("sessionId") or meta.get("threadId")) if "threadId" in meta else ""

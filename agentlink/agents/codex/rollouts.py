@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 import os
-import shutil
-import subprocess
-import tempfile
-from typing import IO
 
 from ... import files
 from ...files import as_object, as_text
-from .. import jsonl, programs
+from .. import jsonl
 from . import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import IO, Any
 
 
 _ID_LENGTH = 36
@@ -44,16 +39,56 @@ def ids_of(path: str) -> tuple[str, str]:
 
 
 def recency(path: str) -> tuple[str, bool]:
-    """Sorts one thread's files. Segment ids rise with time; the time in the name is local and may not."""
+    """The key that sorts one thread's files, oldest first. Segment ids rise with time; the local time in the name may
+    not.
+    """
     thread, own = ids_of(path)
     return "" if own == thread else own, not path.endswith(".zst")
 
 
+def is_archived(path: str) -> bool:
+    return path.startswith(home("archived_sessions") + os.sep)
+
+
 def open_log(path: str) -> IO[bytes]:
-    if path.endswith(".zst"):
-        file: IO[bytes] = unpack(path)
-        return file
-    return jsonl.open_file(path)
+    return _unpack(path) if path.endswith(".zst") else jsonl.open_file(path)
+
+
+def _unpack(path: str) -> IO[bytes]:
+    """An unnamed temporary file with the text of a log that Codex has compressed."""
+    import tempfile
+
+    file = tempfile.TemporaryFile()
+    try:
+        _unpack_into(path, file)
+    except OSError:
+        file.close()
+        raise
+    return file
+
+
+def _unpack_into(path: str, file: IO[bytes]) -> None:
+    import importlib
+    import shutil
+    import subprocess
+
+    from .. import programs
+
+    try:
+        zstd = importlib.import_module("compression.zstd")
+    except ImportError:
+        found = programs.on_path("zstd")
+        if not found:
+            raise OSError("it is compressed; reading it needs Python 3.14 or the `zstd` program") from None
+        quiet = subprocess.DEVNULL
+        if subprocess.run([found[0], "-dcq", "--", path], stdin=quiet, stdout=file, stderr=quiet).returncode:
+            raise OSError("it does not decompress") from None
+        return
+    try:
+        with zstd.open(path) as source:
+            shutil.copyfileobj(source, file)
+    except (zstd.ZstdError, EOFError):
+        raise OSError("it does not decompress") from None
 
 
 def header(file: IO[bytes]) -> dict[str, Any]:
@@ -65,6 +100,7 @@ def header(file: IO[bytes]) -> dict[str, Any]:
 
 
 def _latest(path: str, needles: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """The records whose line names one of `needles` near its start, last first."""
     quoted = [f'"{needle}"'.encode() for needle in needles]
     try:
         with open_log(path) as file:
@@ -105,39 +141,3 @@ def tokens_used(path: str) -> int:
 
 def token_sum(usage: dict[str, Any]) -> int:
     return sum(count for key in ("input_tokens", "output_tokens") if isinstance(count := usage.get(key), int))
-
-
-def is_archived(path: str) -> bool:
-    return path.startswith(home("archived_sessions") + os.sep)
-
-
-# Opens the .zst files into which Codex can compress old logs.
-
-
-def unpack(path: str) -> IO[bytes]:
-    """The log in an unnamed temporary file."""
-    file = tempfile.TemporaryFile()
-    try:
-        _unpack_into(path, file)
-    except OSError:
-        file.close()
-        raise
-    return file
-
-
-def _unpack_into(path: str, file: IO[bytes]) -> None:
-    try:
-        zstd = importlib.import_module("compression.zstd")
-    except ImportError:
-        found = programs.on_path("zstd")
-        if not found:
-            raise OSError("it is compressed; reading it needs Python 3.14 or the `zstd` program") from None
-        quiet = subprocess.DEVNULL
-        if subprocess.run([found[0], "-dcq", "--", path], stdin=quiet, stdout=file, stderr=quiet).returncode:
-            raise OSError("it does not decompress") from None
-        return
-    try:
-        with zstd.open(path) as source:
-            shutil.copyfileobj(source, file)
-    except (zstd.ZstdError, EOFError):
-        raise OSError("it does not decompress") from None

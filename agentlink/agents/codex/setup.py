@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
+from ... import system
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
 from .. import settings
-from ..settings import BACKUP_SUFFIX, Diagnosis, Edit, Json, Wanted, read_exactly
+from ..settings import BACKUP_SUFFIX, Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, capture, delivery, home, toml
 from .hooks import KINDS
 
@@ -48,17 +50,17 @@ def _without_entry(config: Json) -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """Keep these the same in every release: any change makes Codex ask for trust again."""
+    """Our hook entries by event. Keep their text in every release: any change makes Codex ask for trust again."""
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
-        timeout = _SHORT_TIMEOUTS.get(event, settings.TIMEOUT_SECONDS)
+        timeout = _SHORT_TIMEOUTS.get(event, settings.HOOK_TIMEOUT_SECONDS)
         handlers = [{"type": "command", "command": shlex.join(command), "timeout": timeout}]
         matcher = {"matcher": "^(Bash|apply_patch)$"} if kind == "before_tool" else {}
         groups[event] = [{**matcher, "hooks": handlers}]
     return groups
 
 
-def _register(wanted: Wanted, old: str | None) -> Edit:
+def _register(wanted: Wanted, old: str | None) -> FileChange:
     path = home("config.toml")
     config = _parse(old)
     entry, text, notes = _entry(config), old or "", []
@@ -82,13 +84,13 @@ def _register(wanted: Wanted, old: str | None) -> Edit:
     if not sound:
         fix = "write its entries as [mcp_servers.NAME] tables, or add ours by hand from `agentlink install --print`"
         raise AgentlinkError(f"cannot add to mcp_servers as {path} spells it; {fix}. Nothing was changed")
-    return Edit(path, old, text, bool(entry), notes)
+    return FileChange(path, old, text, bool(entry), notes)
 
 
-def install(wanted: Wanted, added: list[str]) -> list[Edit]:
+def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
     path = home("hooks.json")
     groups = hook_groups(wanted.hook)
-    hooks = settings.adding(path, lambda data: settings.add(data, groups, path), settings.remove)
+    hooks = settings.plan_addition(path, lambda data: settings.add_hooks(data, groups, path), settings.remove_hooks)
     if hooks.new != hooks.old:
         hooks.notes.append(f"Codex runs new hooks only once you trust them: {_TRUST}.")
     return [_register(wanted, read_exactly(home("config.toml"))), hooks]
@@ -99,7 +101,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
     return {home("config.toml"): _register(wanted, None).new or "", home("hooks.json"): hooks}
 
 
-def uninstall(added: list[str]) -> list[Edit]:
+def uninstall(added: list[str]) -> list[FileChange]:
     path = home("config.toml")
     old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
     new = old
@@ -107,10 +109,10 @@ def uninstall(added: list[str]) -> list[Edit]:
         new = toml.remove(old, _SERVER) or (None if backup is None else "")
         if backup is not None and new in (backup + "\n", backup + "\r\n"):  # its last line had no ending
             new = backup
-    hooks = settings.removing(home("hooks.json"), settings.remove)
+    hooks = settings.plan_removal(home("hooks.json"), settings.remove_hooks)
     if settings.others_follow_ours(settings.parse(hooks.path, hooks.old)):
         hooks.notes.append("Your later hooks move up a place, so Codex will ask you to trust them again.")
-    return [Edit(path, old, new, True), hooks]
+    return [FileChange(path, old, new, True), hooks]
 
 
 def server_command() -> list[str]:
@@ -120,7 +122,7 @@ def server_command() -> list[str]:
 
 def _trust() -> Diagnosis:
     try:
-        listed = as_list(delivery._call_app_server("hooks/list", {"cwds": [home()]}).get("data"))
+        listed = as_list(delivery.call_app_server("hooks/list", {"cwds": [home()]}).get("data"))
     except AgentlinkError as error:
         return Diagnosis("codex trust", False, f"unknown: {error}")
     ours = [hook for entry in listed for hook in as_list(as_object(entry).get("hooks")) if settings.is_ours(hook)]
@@ -137,8 +139,8 @@ def _trust() -> Diagnosis:
 
 def checks() -> list[Diagnosis]:
     path = home("hooks.json")
-    found = settings.checks(NAME, settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
-    if (shell := capture.login_shell()) != "bash":
+    found = settings.check_hooks(NAME, settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
+    if (shell := os.path.basename(system.login_shell())) != "bash":
         found.append(
             Diagnosis("codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash")
         )

@@ -1,6 +1,6 @@
-"""A TOML reader that also tells where each statement stands, so that a file can be edited around its comments.
+"""Reads TOML, and changes single statements while every other byte stays as it is.
 
-Python has none before 3.11, and `tomllib` keeps no positions. Dates and times come back as strings.
+Python has no reader before 3.11, and `tomllib` keeps no positions. Dates and times come back as strings.
 """
 
 from __future__ import annotations
@@ -167,14 +167,12 @@ def parse(text: str) -> Document:
         raise TomlError("line 1: nested too deeply") from None
 
 
-# Changes single statements of config.toml, and leaves every other byte as it is.
-
-
 def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # for strings and lists of them, JSON is TOML
 
 
 def assign(text: str, table: Key, key: str, value: object) -> str:
+    """`text` with `key` set in `table`, which is added at the end if it is missing."""
     statements = parse(text).statements
     for statement in statements:
         if statement.table + statement.key == (*table, key) and statement.key:

@@ -1,4 +1,7 @@
-"""What one line of a Codex log says, in each of its layouts."""
+"""Lists and reads Codex's threads, in each layout that its logs have had. Codex's SQLite files are not needed.
+
+After a fork or a rewind, a thread's history is spread over a chain of files.
+"""
 
 from __future__ import annotations
 
@@ -22,69 +25,9 @@ _EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
 _INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<user_shell_command>")
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _TAP = r"source (?:'[^']*/tap\.sh'|\S*/tap\.sh); "
-
-
-def _text(content: object) -> str:
-    parts = list(map(as_object, as_list(content)))
-    images = "[image]" if any("image" in as_text(part.get("type")) for part in parts) else ""
-    return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
-
-
-def speech(record: dict[str, Any]) -> Entry | None:
-    """Only events count. `response_item` lines are the model's view: they repeat these, and add injected text."""
-    payload, role, text = as_object(record.get("payload")), None, ""
-    if record.get("type") == "event_msg":
-        item = as_object(payload.get("item"))
-        if payload.get("type") == "item_completed":
-            role = _ITEM_ROLES.get(as_text(item.get("type")))
-            text = _text(item.get("content")) or as_text(item.get("text"))
-        elif payload.get("kind") in (None, "plain"):
-            role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
-    elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
-        text = _text(record.get("content"))
-        role = None if text.startswith(_INJECTED) else record["role"]
-    return Entry(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
-
-
-def _command(value: object) -> str:
-    words = [as_text(word) for word in as_list(value)]
-    text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
-    return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
-
-
-def item_actions(record: dict[str, Any]) -> list[Entry]:
-    item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
-    failed = item.get("status") in ("failed", "declined")
-    if item.get("type") == "CommandExecution":
-        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
-    changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
-    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
-
-
-def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Entry]:
-    """Lines come last first, so a call's result is in `failed_calls` by the time the call is read."""
-    call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
-    kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
-    if kind.endswith("call_output"):
-        if re.search(r'(?:exited with code |Exit code: |"exit_code": ?)[1-9]', as_text(call.get("output"))[:300]):
-            failed_calls.add(id)
-    elif kind == "function_call" and call.get("name") in _SHELL_TOOLS:
-        try:
-            given = as_object(startup.loads(as_text(call.get("arguments"))))
-        except ValueError:
-            return []
-        command = _command(given.get("cmd") or given.get("command"))
-        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)]
-    elif call.get("name") == "apply_patch":
-        changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
-        failed = id in failed_calls
-        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
-    return []
-
-
-# Finds Codex's threads, and sums one up from the start of its log. Codex's SQLite files are not needed.
-
 _HEAD_BYTES = 2 * 2**20
+_FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
+_LINE_START = 300  # bytes, within which a line names its type
 
 
 def sessions(id: str = "") -> list[Session]:
@@ -107,6 +50,14 @@ def subagents(prefix: str) -> list[Session]:
     return []  # theirs are ordinary logs, which `summarise` marks as hidden
 
 
+def refresh(session: Session) -> None:
+    jsonl.refresh(session)
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(path)
+
+
 def names() -> dict[str, str]:
     text = files.read_text(home("session_index.jsonl")).strip()
     try:
@@ -117,7 +68,7 @@ def names() -> dict[str, str]:
 
 
 def summarise(session: Session) -> None:
-    parts = chain(session.path, Damage())
+    parts = _chain(session.path, Damage())
     header = parts[0][1]
     for path, _, end in reversed(parts):
         session.opening = session.opening or _first_prompt(session, path, end)
@@ -151,19 +102,42 @@ def _first_prompt(session: Session, path: str, end: float) -> str:
         return "…" if spoke or file.read(1) else ""
 
 
-def mentions(session: Session, text: str) -> bool:
-    with rollouts.open_log(session.path) as file:
-        return any(text.encode() in line for _, line in jsonl.backwards(file))
+def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
+    parts = _chain(session.path, damage)
+    failed_calls: set[str] = set()
+    undone = 0  # user turns that a rollback dropped
+    later = ("", "", "")
+    for index, (path, header, end) in enumerate(parts):
+        base = (len(parts) - 1 - index) * _FILE_SPAN
+        if start is not None and start < base:
+            continue
+        within = start - base if start is not None and start < base + _FILE_SPAN else None
+        thread, own = rollouts.ids_of(path)
+        legacy = with_actions and header.get("history_mode") != "paginated"
+        wanted = bool if legacy or "unwrapped" in header else _is_event if with_actions else _may_be_speech
+        for offset, record in _records(path, header, end, within, damage, wanted):
+            payload, said = as_object(record.get("payload")), speech(record)
+            if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
+                undone += payload["num_turns"]
+            if undone > 0:
+                undone -= bool(said and said.role == "user")
+                continue
+            found: list[Entry] = []
+            if said:
+                # Some versions log one message in two layouts.
+                this = (said.role, said.text, as_text(payload.get("type")))
+                is_repeat = this[:2] == later[:2] and this[2] != later[2]
+                found, later = ([], ("", "", "")) if is_repeat else ([said], this)
+            elif with_actions:
+                found = _legacy_actions(record, session.cwd, failed_calls) if legacy else _item_actions(record)
+            for place, message in reversed(list(enumerate(found))):
+                message.position = base + offset + place
+                message.origin, message.inherited = f"{own}:{offset}", thread != session.id
+                yield message
 
 
-# A Codex thread's history, which after a fork or a rewind is spread over several files.
-
-_FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
-_HEAD = 300
-
-
-def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
-    """The files, newest first, each with its header and the first ordinal that is no longer part of this history."""
+def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
+    """A thread's files, newest first, each with its header and the first ordinal that is not part of the thread."""
     found: list[tuple[str, dict[str, Any], float]] = []
     end = float("inf")
     while all(path != seen for seen, _, _ in found):
@@ -187,18 +161,6 @@ def chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
     return found
 
 
-def _may_be_speech(line: bytes) -> bool:
-    """False only if that is plain without parsing. Most of a log is commands' output, and the model's view."""
-    if line.find(b'"type":"response_item"', 0, _HEAD) > 0 or line.find(b'"type":"CommandExecution"', 0, _HEAD) > 0:
-        return False
-    is_bookkeeping = line.find(b'"type":"token_count"', 0, _HEAD) > 0 or line.find(b'"type":"task_', 0, _HEAD) > 0
-    return not is_bookkeeping and _is_event(line)
-
-
-def _is_event(line: bytes) -> bool:
-    return line.find(b'"event_msg"') >= 0
-
-
 def _records(
     path: str, header: dict[str, Any], end: float, start: int | None, damage: Damage, wanted: Callable[[bytes], bool]
 ) -> Iterator[tuple[int, Any]]:
@@ -214,35 +176,88 @@ def _records(
                 yield offset, record
 
 
-def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
-    parts = chain(session.path, damage)
-    failed_calls: set[str] = set()
-    undone = 0  # user turns that a rollback dropped
-    later = ("", "", "")
-    for index, (path, header, end) in enumerate(parts):
-        base = (len(parts) - 1 - index) * _FILE_SPAN
-        if start is not None and start < base:
-            continue
-        within = start - base if start is not None and start < base + _FILE_SPAN else None
-        thread, own = rollouts.ids_of(path)
-        legacy = actions and header.get("history_mode") != "paginated"
-        wanted = bool if legacy or "unwrapped" in header else _is_event if actions else _may_be_speech
-        for offset, record in _records(path, header, end, within, damage, wanted):
-            payload, said = as_object(record.get("payload")), speech(record)
-            if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
-                undone += payload["num_turns"]
-            if undone > 0:
-                undone -= bool(said and said.role == "user")
-                continue
-            found: list[Entry] = []
-            if said:
-                # Some versions log one message in two layouts.
-                this = (said.role, said.text, as_text(payload.get("type")))
-                twin = this[:2] == later[:2] and this[2] != later[2]
-                found, later = ([], ("", "", "")) if twin else ([said], this)
-            elif actions:
-                found = legacy_actions(record, session.cwd, failed_calls) if legacy else item_actions(record)
-            for place, message in reversed(list(enumerate(found))):
-                message.position = base + offset + place
-                message.origin, message.inherited = f"{own}:{offset}", thread != session.id
-                yield message
+def _may_be_speech(line: bytes) -> bool:
+    """Whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
+    if (
+        line.find(b'"type":"response_item"', 0, _LINE_START) > 0
+        or line.find(b'"type":"CommandExecution"', 0, _LINE_START) > 0
+    ):
+        return False
+    is_bookkeeping = (
+        line.find(b'"type":"token_count"', 0, _LINE_START) > 0 or line.find(b'"type":"task_', 0, _LINE_START) > 0
+    )
+    return not is_bookkeeping and _is_event(line)
+
+
+def _is_event(line: bytes) -> bool:
+    return line.find(b'"event_msg"') >= 0
+
+
+def mentions(session: Session, text: str) -> bool:
+    with rollouts.open_log(session.path) as file:
+        return any(text.encode() in line for _, line in jsonl.backwards(file))
+
+
+def speech(record: dict[str, Any]) -> Entry | None:
+    """What the user or the model said in one line, or None.
+
+    Only events count. `response_item` lines are the model's view: they repeat the events, and add injected text.
+    """
+    payload, role, text = as_object(record.get("payload")), None, ""
+    if record.get("type") == "event_msg":
+        item = as_object(payload.get("item"))
+        if payload.get("type") == "item_completed":
+            role = _ITEM_ROLES.get(as_text(item.get("type")))
+            text = _text(item.get("content")) or as_text(item.get("text"))
+        elif payload.get("kind") in (None, "plain"):
+            role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
+    elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
+        text = _text(record.get("content"))
+        role = None if text.startswith(_INJECTED) else record["role"]
+    return Entry(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
+
+
+def _text(content: object) -> str:
+    parts = list(map(as_object, as_list(content)))
+    images = "[image]" if any("image" in as_text(part.get("type")) for part in parts) else ""
+    return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
+
+
+def _command(value: object) -> str:
+    """A command as the model wrote it, without the shell around it or our tap in front."""
+    words = [as_text(word) for word in as_list(value)]
+    text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
+    return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
+
+
+def _item_actions(record: dict[str, Any]) -> list[Entry]:
+    item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
+    failed = item.get("status") in ("failed", "declined")
+    if item.get("type") == "CommandExecution":
+        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
+    changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
+    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
+
+
+def _legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Entry]:
+    """The commands and edits in one line of an older log.
+
+    Lines are read last first, so a failed call's id is in `failed_calls` by the time the call itself is read.
+    """
+    call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
+    kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
+    if kind.endswith("call_output"):
+        if re.search(r'(?:exited with code |Exit code: |"exit_code": ?)[1-9]', as_text(call.get("output"))[:300]):
+            failed_calls.add(id)
+    elif kind == "function_call" and call.get("name") in _SHELL_TOOLS:
+        try:
+            given = as_object(startup.loads(as_text(call.get("arguments"))))
+        except ValueError:
+            return []
+        command = _command(given.get("cmd") or given.get("command"))
+        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)]
+    elif call.get("name") == "apply_patch":
+        changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
+        failed = id in failed_calls
+        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
+    return []

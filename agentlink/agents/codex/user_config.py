@@ -32,6 +32,7 @@ def configurations(cwd: str) -> list[dict[str, Any]]:
 
 
 def lacks_sandbox(session: Session) -> bool:
+    """Whether the thread runs commands with no sandbox. In doubt it does."""
     if used := rollouts.settings(session.path) if session.path else {}:
         policy = as_object(used.get("sandbox_policy"))
         profile = as_object(used.get("permission_profile"))
@@ -51,7 +52,9 @@ def _glob(folder: str, pattern: str) -> list[str]:
 
 
 def without_skill_mentions(text: str, cwd: str) -> str:
-    """Codex loads a skill whose $name is in a prompt. A word joiner behind the $ keeps it a word."""
+    """`text` with a word joiner behind the $ of each skill's name, since Codex loads a skill whose $name is in a
+    prompt.
+    """
     if not re.search(r"\$\w", text):
         return text
     roots = [*layers(cwd), *(os.path.join(os.path.dirname(layer), ".agents") for layer in layers(cwd))]

@@ -8,7 +8,7 @@ from ...mail import mailbox as mail
 from ...records import iso_time
 from ...sessions import search
 from ...sessions.directory import Directory, caption
-from ...sessions.indexer import Reach
+from ...sessions.indexer import Coverage
 from ...text import ago, clip, count
 from ..sessions import warnings
 from . import Hit, Request
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def hits(request: Request) -> list[Hit]:
-    directory, reach = Directory(), Reach(request.here, request.all_projects)
-    searched = search.Search(request.query, directory, reach, request.caller)
+    directory, coverage = Directory(), Coverage(request.here, request.all_projects)
+    searched = search.Search(request.query, directory, coverage, request.caller)
     said = searched.run(request.limit, request.seconds, request.progress)
     shown = directory.described([hit.session for hit in said])
     found = [_said(hit, request) for hit in said if hit.session in shown]
@@ -30,7 +30,7 @@ def hits(request: Request) -> list[Hit]:
     if searched.trouble:
         request.warnings.append(f"the transcripts were searched without their index: {searched.trouble}")
     try:
-        found += _questions(request, reach)
+        found += _questions(request, coverage)
     except StoreError as error:
         request.warnings.append(f"answered questions were not searched: {error}")
     request.warnings += warnings(directory.damage)
@@ -45,7 +45,7 @@ def _unread(sessions: list[Session], is_indexing: bool) -> str:
     return f"not searched, for lack of time: {which}; `agentlink search` has no time limit"
 
 
-def _said(found: search.Hit, request: Request) -> Hit:
+def _said(found: search.SessionHit, request: Request) -> Hit:
     session, caller = found.session, request.caller
     at = found.at or iso_time(session.updated_at)
     state = session.state + ", you" * bool(caller and (caller.agent, caller.id) == (session.agent, session.id))
@@ -60,13 +60,13 @@ def _said(found: search.Hit, request: Request) -> Hit:
     return hit
 
 
-def _questions(request: Request, reach: Reach) -> list[Hit]:
+def _questions(request: Request, coverage: Coverage) -> list[Hit]:
     project = "" if request.all_projects else projects.root(request.here)
     found: list[Hit] = []
     for tier, letter in mail.answered(request.query):
         folders = mail.folders(letter)
-        if not any(map(reach.excludes, folders)) and (not project or project in map(projects.root, folders)):
-            found.append(_question(letter, tier, request.query.snippet(reach.tombstones.scrub(mail.words(letter)))))
+        if not any(map(coverage.excludes, folders)) and (not project or project in map(projects.root, folders)):
+            found.append(_question(letter, tier, request.query.snippet(coverage.tombstones.scrub(mail.words(letter)))))
             if len(found) == request.limit:
                 break
     return found

@@ -1,0 +1,53 @@
+"""Stands in for a client's missing `delivery` or `capture` module: it takes no message, and catches no output."""
+
+from __future__ import annotations
+
+from ..errors import AgentlinkError
+from .routes import Offer, Trace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..records import Event, Reply, Session
+
+_NO_ROUTE = "agentlink has no way to reach its client; read the session instead"
+_USUAL_TOOL_TIMEOUT = 60
+
+
+def offer(session: Session) -> Offer:
+    found = Offer()
+    found.control, found.control_why = "refuse", _NO_ROUTE
+    return found
+
+
+def cursor(session: Session) -> int:
+    return 0
+
+
+def send(session: Session, sender: str, text: str) -> str:
+    raise AgentlinkError(_NO_ROUTE)
+
+
+def withdraw(session_id: str, receipt: str) -> bool:
+    return False
+
+
+def trace(session: Session, marker: str, start: int) -> Trace:
+    return Trace("unseen")
+
+
+def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    raise AgentlinkError(_NO_ROUTE)
+
+
+def longest_wait() -> float:
+    return _USUAL_TOOL_TIMEOUT
+
+
+def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
+    pass
+
+
+def trapped(script: str) -> tuple[str, str, str] | None:
+    return None
