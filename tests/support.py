@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests/samples"
 LAUNCHER = [sys.executable, "-I", "-S", str(ROOT / "agentlink/launch.py")]
 NOTHING_MAY_SKIP = os.environ.get("AGENTLINK_TEST_CLIENTS") == "required"
+PATIENCE = 180  # seconds until a wait counts as a hang; no test that passes depends on it
 _ANNOUNCED = set()
 
 # Under `nohup` or `&` these are ignored, and the programs that tests interrupt would inherit that.
@@ -24,13 +25,14 @@ for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
 
 
-def wait_for(probe, what="a condition", timeout=60):
+def wait_for(probe, what="a condition", timeout=PATIENCE):
     """Poll until `probe` returns something truthy, and return that."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.02
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(pause * 1.3, 0.5)  # many probes start a process, which would slow what they wait for
     return value
 
 
@@ -87,7 +89,7 @@ class Home:
             "TERM": "xterm-256color",
         }
 
-    def run(self, argv, stdin="", cwd=None, timeout=120, **env):
+    def run(self, argv, stdin="", cwd=None, timeout=PATIENCE, **env):
         binary = isinstance(stdin, bytes)
         options = {"capture_output": True, "encoding": None if binary else "utf-8", "timeout": timeout}
         return subprocess.run(argv, input=stdin, cwd=cwd or self.project, env={**self.env, **env}, **options)

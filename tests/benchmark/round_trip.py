@@ -5,7 +5,6 @@ from the asker's model giving its tool call to the same model receiving the answ
 """
 
 import statistics
-import time
 
 from ..clients.rig import Machine
 
@@ -22,7 +21,8 @@ def measure(machine, asker, target):
         assert "8080" in asker.model.results(prompt)[0]
         if n:  # the first round warms both clients up
             yield asker.model.requests[-1].at - asker.model.wait(prompt).at
-        time.sleep(1)
+        machine.wait_reply(terminals[0].id, prompt)
+        machine.wait_state(terminals[1].id, "idle")
 
 
 def main():

@@ -78,7 +78,8 @@ class CodexModel(Model):
         return step
 
     def shell(self, command, **options):
-        return self.tool("exec_command", {"cmd": command, **options})
+        """Run a command, and wait for its end as long as Codex allows."""
+        return self.tool("exec_command", {"cmd": command, "yield_time_ms": 30_000, **options})
 
     def mcp(self, name, arguments=None, **more):
         return self.tool(name, arguments or more, "mcp__agentlink")

@@ -75,7 +75,7 @@ class Model:
     @staticmethod
     def after(gate, step):
         """Keep the session busy until the test opens the gate."""
-        return lambda request: gate.wait(120) and step(request) or []
+        return lambda request: gate.wait() and step(request) or []
 
     @staticmethod
     def fail(message):
@@ -88,8 +88,8 @@ class Model:
         """The requests in which `text` is new input."""
         return [request for request in self.requests if text in request.fresh]
 
-    def wait(self, text, timeout=60):
-        return wait_for(lambda: self.seen(text), f"the model to receive {text!r}", timeout)[0]
+    def wait(self, text):
+        return wait_for(lambda: self.seen(text), f"the model to receive {text!r}")[0]
 
     def results(self, trigger, count=1):
         """The tool results of the turn that `trigger` started, once there are `count`."""
@@ -98,4 +98,4 @@ class Model:
             turns = (request.results_since(trigger) for request in reversed(self.requests))
             return next((results for results in turns if len(results) >= count), None)
 
-        return wait_for(ready, f"{count} tool results after {trigger!r}", 120)
+        return wait_for(ready, f"{count} tool results after {trigger!r}")

@@ -7,7 +7,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 import unittest
 from contextlib import closing, suppress
 from pathlib import Path
@@ -81,6 +80,7 @@ class Codex:
 model = "{CODE_MODE_MODEL}"
 model_provider = "mock"
 check_for_update_on_startup = false
+disable_paste_burst = true  # or an Enter right behind fast typing would count as part of a paste
 [model_providers.mock]
 name = "mock"
 base_url = "{self.model.url}/v1"
@@ -115,11 +115,11 @@ trust_level = "trusted"
         terminal = Terminal(self.home, ["codex", *(["resume", resume] if resume else []), *flags], cwd=cwd)
         if trust is not None:
             terminal.expect("Trust all and continue")
-            time.sleep(1)
-            terminal.keys(*["Down"] * (1 if trust else 2), "Enter")
-        terminal.expect("Ask Codex")
-        # The prompt is drawn well before the session exists.
-        terminal.id = min(wait_for(lambda: self._locks() & {resume} or self._locks() - before, "a session", 120))
+            # The dialog discards keys for a while after it is drawn. End does no harm, and shows when it listens.
+            terminal.until(lambda: terminal.keys("End") or terminal.draft().startswith("3."), "the dialog to listen")
+            terminal.keys(*["Up"] * trust, "Enter")
+        terminal.expect(" · ~/")  # the input box is drawn at once, but this footer only when the session exists
+        terminal.id = min(wait_for(lambda: self._locks() & {resume} or self._locks() - before, "a session"))
         return terminal
 
     def trust_hooks(self):
@@ -180,10 +180,20 @@ class Machine:
         assert done.returncode == 0, done.stdout + done.stderr
         return client.session_of(done.stdout)
 
-    def greet(self, client, terminal):
-        terminal.submit("Good morning")
-        client.model.wait("Good morning")
-        self.wait_state(terminal.id, "idle")
+    def take_turn(self, terminal, prompt="Good morning"):
+        """Submit a prompt, and wait until its turn is over."""
+        terminal.submit(prompt)
+        self.wait_reply(terminal.id, prompt)
+
+    def wait_reply(self, session_id, prompt):
+        """Wait for the transcript first, because a session is also idle just before its turn starts."""
+
+        def has_replied():
+            messages = json.loads(self.home.agentlink("read", session_id, "--json").stdout or "{}").get("messages", [])
+            return any(prompt in message["text"] for message in messages[:-1]) and messages[-1]["role"] == "assistant"
+
+        wait_for(has_replied, f"the reply to {prompt!r}")
+        self.wait_state(session_id, "idle")
 
     def report(self):
         """What a failed test's reader wants to know."""
@@ -208,8 +218,10 @@ class Machine:
         self.claude.model.close()
         self.codex.model.close()
         if (self.home.path / "tmux.sock").exists():
+            clients = tmux(self.home, "list-panes", "-a", "-F", "#{pane_pid}").stdout.split()
             tmux(self.home, "kill-server")  # this HOME's private server
-            time.sleep(0.5)  # the clients write as they leave
+            # They write as they leave. An ended process has no working folder, even before it is reaped.
+            wait_for(lambda: not any(os.path.exists(f"/proc/{pid}/cwd") for pid in clients), "the clients to exit")
         if (self.home.path / ".codex/packages").exists():
             self.home.run(["codex", "app-server", "daemon", "stop"])
         remove_tree(self.home.path)

@@ -1,7 +1,7 @@
 """A program in the scratch HOME's private tmux server."""
 
 import os
-import time
+import re
 import uuid
 
 from ..support import wait_for
@@ -23,21 +23,30 @@ class Terminal:
     def screen(self):
         return tmux(self.home, "capture-pane", "-p", "-J", "-t", self.name).stdout
 
-    def expect(self, text, timeout=60):
+    def until(self, probe, what):
+        """Wait for `probe`, and show the screen if it never holds."""
         try:
-            wait_for(lambda: text in self.screen(), repr(text), timeout)
+            return wait_for(probe, what)
         except TimeoutError as error:
             raise TimeoutError(f"{error}; the screen shows:\n{self.screen().rstrip()}") from None
+
+    def expect(self, text):
+        self.until(lambda: text in self.screen(), repr(text))
+
+    def draft(self):
+        """The text in the client's input box, which is the last line with a prompt mark."""
+        return "".join(re.findall(r"(?m)^[❯›](.*)", self.screen())[-1:]).strip()
 
     def keys(self, *names):
         """Press keys by their tmux names: "Enter", "Escape", "C-c"."""
         tmux(self.home, "send-keys", "-t", self.name, *names)
 
     def submit(self, line):
+        """Type a line, and return once the client has taken it."""
         self.keys("-l", "--", line)
-        self.expect(line[-20:])
-        time.sleep(0.5)  # an Enter right behind fast typing counts as part of a paste
+        self.until(lambda: self.draft().startswith(line), f"{line!r} to be typed")
         self.keys("Enter")
+        self.until(lambda: not self.draft().startswith(line), f"{line!r} to be taken")
 
     def quit(self):
         self.submit("/quit")

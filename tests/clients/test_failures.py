@@ -37,7 +37,7 @@ class Failures(ClientTest):
 
         self.home.write("shop/rates.py", rates(refund=4, tax=3))
         model = self.codex.model
-        model.on("Try it", *(model.shell(command, yield_time_ms=30_000) for command in (RUN, MEND, RUN)))
+        model.on("Try it", *map(model.shell, (RUN, MEND, RUN)))
         self.machine.headless(self.codex, "Try it", "-s", "workspace-write")
         first, _, second = model.results("Try it", 3)
         self.assertIn("3 != 5", first)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 from ..support import wait_for
 from .codex_model import CODE_MODE_MODEL, DIRECT_MODEL
@@ -203,7 +204,7 @@ class CodexScenarios(Scenarios):
         return self.play(self.codex, steps, "-s", "workspace-write", "-m", self.model_name)
 
     def run_commands(self, *commands):
-        steps = [self.codex.model.shell(command, yield_time_ms=30_000) for command in commands]
+        steps = [self.codex.model.shell(command) for command in commands]
         return [self.parse(result) for result in self.run_steps(*steps)]
 
     def parse(self, result):
@@ -211,7 +212,7 @@ class CodexScenarios(Scenarios):
             fields = json.loads(result[result.index('{"') :])
             return fields.get("exit_code"), fields["output"]
         code = re.search(r"exited with code (\d+)", result)
-        return code and int(code[1]), result.partition("Output:\n")[2] or result
+        return code and int(code[1]), result.split("Output:\n", 1)[-1]
 
     def follow_up(self, characters="", wait=30_000):
         def arguments(request):
@@ -240,23 +241,28 @@ class CodexScenarios(Scenarios):
         self.home.program(
             "make", "#!/bin/sh\necho ready to build\nuntil [ -e go ]; do sleep 0.1; done\npytest 60 fail\n"
         )
-        model, resume = self.codex.model, self.follow_up()
+        model, seen = self.codex.model, []
 
-        def release(request):
-            (self.home.project / "go").touch()
-            return resume(request)
+        def follow(request):
+            """Poll as a model would, and let the command go on only once its first line has arrived."""
+            seen.append(self.parse(request.results_since("Build it")[-1]))
+            if seen[-1][1]:
+                (self.home.project / "go").touch()
+            return (self.follow_up(wait=1000) if seen[-1][0] is None else model.say("Built."))(request)
 
-        first, second = map(self.parse, self.run_steps(model.shell("make test", yield_time_ms=8000), release))
-        self.assertEqual(first, (None, "ready to build\n"))
-        self.assertEqual(second[0], 3)
-        self.assertIn("ready to build", self.home.agentlink("recall", self.assert_cut(second[1], "1 failed")).stdout)
+        model.on("Build it", model.shell("make test", yield_time_ms=1000), *[follow] * 100)
+        self.machine.headless(self.codex, "Build it", "-s", "workspace-write", "-m", self.model_name)
+        first, *later = (result for result in seen if result != (None, ""))
+        self.assertEqual((first, later[-1][0]), ((None, "ready to build\n"), 3))
+        id = self.assert_cut("".join(text for _, text in later), "1 failed")
+        self.assertIn("ready to build", self.home.agentlink("recall", id).stdout)
 
     def test_an_interrupted_command_loses_nothing(self):
-        self.home.program("make", "#!/bin/sh\necho first words\ntouch started\nsleep 60\n")
-        model, interrupt = self.codex.model, self.follow_up("\x03", 3000)
+        self.home.program("make", "#!/bin/sh\necho first words\nsleep 600\n")
+        model, interrupt = self.codex.model, self.follow_up("\x03")
 
         def once_started(request):
-            wait_for((self.home.project / "started").exists, "the command")
+            wait_for(lambda: any(map(Path.read_bytes, self.home.path.glob("tmp/*/*.out"))), "the tap to hold the words")
             return interrupt(request)
 
         self.run_steps(model.shell("make test", yield_time_ms=500), once_started)

@@ -48,7 +48,7 @@ class Scenarios:
         self.assertEqual(received.session, target.id)
         self.assertIn(f"session {asker.id}", received.fresh)
         self.assertIn(LABEL, received.fresh)
-        self.machine.wait_state(asker.id, "idle")
+        self.machine.wait_reply(asker.id, "Go and ask")
         self.assertEqual(self.home.json("mail"), [])
         self.assertEqual(len(self.asker.model.seen(ANSWER)), 1)
         self.assertEqual(self.home.log(), "")
@@ -58,7 +58,7 @@ class Scenarios:
         gate = self.start_busy(target)
         asker, result = self.ask(target.id, wait_seconds=1)
         self.assertRegex(result, r"No answer yet\. q-\w+ .*queued.*busy.*will be sent to you.*fork answers now")
-        self.machine.wait_state(asker.id, "idle")
+        self.machine.wait_reply(asker.id, "Go and ask")
         gate.set()
         late = self.asker.model.wait(ANSWER)
         self.assertIn(ticket_in(result), late.fresh)
@@ -79,9 +79,7 @@ class Scenarios:
 
     def test_sessions_are_listed_and_read_over_mcp(self):
         target = self.target.open()
-        target.submit(QUESTION)
-        target.expect(ANSWER)
-        self.machine.wait_state(target.id, "idle")
+        self.machine.take_turn(target, QUESTION)
         model, asker = self.asker.model, self.asker.open()
         calls = [model.mcp("list_sessions"), model.mcp("read_session", session=f"{self.target.name}:shop")]
         model.on("Look around", *calls, model.mcp("ask_session", session=asker.id, message="Me?"))
@@ -122,7 +120,7 @@ class Scenarios:
 
     def test_a_killed_target_is_reported_and_listed_as_closed(self):
         target = self.target.open(daemon=False)
-        self.machine.greet(self.target, target)
+        self.machine.take_turn(target)
         ticket = self.unanswered(target)
         self.target.kill(target)
         self.assertIn("closed before it answered", self.failure(ticket))
@@ -137,7 +135,6 @@ class Scenarios:
         model.wait(QUESTION)
         wait_for(lambda: self.home.json("recall", ticket)["state"] == "delivered", "the receipt")
         target.submit("Also rename it")
-        target.keys("Space")  # by which time the client has taken the Enter
         gate.set()
         model.wait("Also rename it")
         self.assertIn("also served another message", self.failure(ticket))
@@ -148,7 +145,7 @@ class Scenarios:
             "Square", model.say(lambda r: " ".join(f"={int(n) ** 2}" for n in re.findall(r"Square (\d+)", r.fresh)))
         )
         askers = [
-            self.machine.start_agentlink("ask", target.id, f"Square {n}", "--wait=100", "--json") for n in range(10)
+            self.machine.start_agentlink("ask", target.id, f"Square {n}", "--wait=600", "--json") for n in range(10)
         ]
         answers = [json.loads(asker.stdout.read())["answer"] for asker in askers]
         self.assertEqual(answers, [f"={n * n}" for n in range(10)])
@@ -160,7 +157,7 @@ class Scenarios:
         process = self.machine.start_headless(self.target, "Batch job")
         model.results("Batch job")
         session = model.wait("Batch job").session
-        wait_for(lambda: self.home.json("read", session)["messages"], "the transcript")
+        wait_for(lambda: "Batch job" in self.home.agentlink("read", session).stdout, "the transcript")
         answer = self.home.json("ask", session, QUESTION)
         self.assertEqual((answer["route"], answer["answer"]), ("fork", ANSWER))
         self.assertEqual(self.home.json("tell", session, "The schema moved.")["state"], "queued")
@@ -242,7 +239,7 @@ class BetweenThem(ClientTest):
         gate = self.claude.model.gate()
         for client, other in zip(clients, reversed(terminals)):
             model = client.model
-            ask = model.mcp("ask_session", session=other.id, message=f"Question of {client.name}", wait_seconds=50)
+            ask = model.mcp("ask_session", session=other.id, message=f"Question of {client.name}", wait_seconds=110)
             model.on("Question of", model.say(f"Answer of {client.name}"))
             model.on("Go and ask", model.after(gate, ask))
         for client, terminal in zip(clients, terminals):
@@ -270,8 +267,7 @@ class BetweenThem(ClientTest):
 
         for client, other in ((self.claude, codex), (self.codex, claude)):
             client.model.on("Thanks!", thanks(client.model, other))
-        codex.submit("Hello")
-        self.codex.model.wait("Hello")
+        self.machine.take_turn(codex)
         claude.submit("Say Thanks!")
         wait_for(lambda: self.claude.model.seen("max_exchanges") or self.codex.model.seen("max_exchanges"), "the cap")
 

@@ -33,6 +33,7 @@ class ClaudeRoutes(ClientTest):
         self.model.on("Long job", self.model.after(gate, self.model.shell("echo one")), self.model.say("Job done."))
         target.submit("Long job")
         self.model.wait("Long job")
+        self.machine.wait_state(target.id, "busy")
         ticket = self.home.json("ask", target.id, QUESTION, "--wait", "0")["id"]
         gate.set()
         self.assertEqual(wait_for(lambda: self.home.json("recall", ticket)["answer"], "the answer"), ANSWER)
@@ -48,15 +49,13 @@ class ClaudeRoutes(ClientTest):
                 with self.subTest(setting=setting, socket=not env):
                     self.claude.configure(crossSessionInbound=setting)
                     target = self.claude.open(env=env)
-                    target.submit(f"Hello {setting} {len(env)}")
-                    self.model.wait(f"Hello {setting} {len(env)}")
+                    self.machine.take_turn(target, "Hello")
                     for command in (["ask", "--wait=0"], ["tell"]):
                         sent = self.home.json(*command, target.id, QUESTION)
                         self.assertEqual(sent["state"], state)
                         self.assertIn("crossSessionInbound", sent["detail"])
                     self.assertEqual(self.home.json("ask", target.id, QUESTION, "--fork")["state"], "failed")
-                    target.submit(f"Again {setting} {len(env)}")
-                    self.model.wait(f"Again {setting} {len(env)}")
+                    self.machine.take_turn(target, "Again")
                     target.quit()
                     self.assertEqual(self.home.json("ask", target.id, QUESTION)["state"], "failed")
                     self.assertEqual(self.model.seen(QUESTION), [])
@@ -67,8 +66,7 @@ class ClaudeRoutes(ClientTest):
         self.model.on("Go and ask", self.model.mcp("ask_session", session=closed, message=QUESTION, wait_seconds=0))
         self.claude.configure(skipDangerousModePermissionPrompt=True)
         asker = self.claude.open("--dangerously-skip-permissions", env={"IS_SANDBOX": "1"})
-        asker.submit("Go and ask")
-        self.model.results("Go and ask")
+        self.machine.take_turn(asker, "Go and ask")
         gate.set()
         wait_for(lambda: [letter["state"] for letter in self.home.json("mail")] == ["held"], "the hold")
         asker.expect("Held")
@@ -79,9 +77,7 @@ class ClaudeRoutes(ClientTest):
         self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))
         self.model.on("Go and ask", self.model.mcp("ask_session", session=closed, message=QUESTION, wait_seconds=0))
         asker = self.claude.open()
-        asker.submit("Go and ask")
-        self.model.results("Go and ask")
-        self.machine.wait_state(asker.id, "idle")
+        self.machine.take_turn(asker, "Go and ask")
         asker.submit("/clear")
         cleared = wait_for(lambda: {self.claude.record(asker).get("sessionId")} - {asker.id, None}, "a new id").pop()
         gate.set()
@@ -104,6 +100,7 @@ class CodexRoutes(ClientTest):
         self.model.on("Long job", self.model.after(gate, self.model.say("Job done.")))
         target.submit("Long job")
         self.model.wait("Long job")
+        self.machine.wait_state(target.id, "busy")
         return gate
 
     def test_with_untrusted_hooks_the_ticket_says_to_poll_and_polling_works(self):
@@ -122,7 +119,7 @@ class CodexRoutes(ClientTest):
         self.machine.install("--allow-messaging")
         target = self.codex.open("-m", DIRECT_MODEL, daemon=False)
         self.assertIn("has had no prompt yet", self.home.json("ask", target.id, QUESTION)["detail"])
-        self.machine.greet(self.codex, target)
+        self.machine.take_turn(target)
         self.model.on("Go and ask", self.model.mcp("ask_session", session=target.id, message=QUESTION, wait_seconds=50))
         self.machine.headless(self.codex, "Go and ask", "-m", DIRECT_MODEL)
         self.assertIn(ANSWER, self.model.results("Go and ask")[0])
@@ -159,9 +156,12 @@ class CodexRoutes(ClientTest):
         self.assertEqual((answer["route"], answer["answer"]), ("fork", ANSWER))
 
     def test_a_session_with_no_sandbox_is_asked_by_fork_unless_the_user_opts_in(self):
-        target = self.codex.open("--yolo")
+        # Not by --yolo: agentlink would see that flag from every other test that is running on this machine.
+        config = self.home.path / ".codex/config.toml"
+        config.write_text(f'sandbox_mode = "danger-full-access"\napproval_policy = "never"\n{config.read_text()}')
+        target = self.codex.open()
         self.assertIn("no sandbox", self.home.json("ask", target.id, QUESTION)["detail"])  # nothing to fork yet
-        self.machine.greet(self.codex, target)
+        self.machine.take_turn(target)
         self.assertEqual(self.home.json("ask", target.id, QUESTION)["route"], "fork")
         self.home.agentlink("config", "ask_unsandboxed", "true")
         answer = self.home.json("ask", target.id, QUESTION)

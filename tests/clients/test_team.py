@@ -10,9 +10,7 @@ class Day(ClientTest):
         """All that was new to the model in each request of the turn: the prompt's, and then each step's."""
         known = len(client.model.requests)
         client.model.on(prompt, *steps, client.model.say("That is done."))
-        terminal.submit(prompt)
-        client.model.results(prompt, len(steps))
-        self.machine.wait_state(terminal.id, "idle")
+        self.machine.take_turn(terminal, prompt)
         return [request.fresh for request in client.model.requests[known:] if request.session == terminal.id]
 
     def board(self):

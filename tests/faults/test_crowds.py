@@ -11,7 +11,7 @@ from agentlink import projects
 from agentlink.store import project
 
 from ..stand_ins import ClaudeSession, pytest_output
-from ..support import LAUNCHER, ROOT, HomeTest
+from ..support import LAUNCHER, PATIENCE, ROOT, HomeTest
 from .events import after_edit, after_pytest
 
 CROWD = range(32)
@@ -31,7 +31,7 @@ class Crowds(HomeTest):
         for process in processes:
             process.stdin.write(b"\n")
             process.stdin.flush()
-        results = [process.communicate(timeout=120) for process in processes]
+        results = [process.communicate(timeout=PATIENCE) for process in processes]
         self.assertEqual({(p.returncode, err) for p, (_, err) in zip(processes, results)}, {(0, b"")})
         self.assertEqual(self.home.log(), "")
         return [out.decode() for out, _ in results]

@@ -25,7 +25,7 @@ class Leftovers(HomeTest):
 
     def assert_all_leave(self):
         try:
-            wait_for(lambda: not self.processes(), "every process to leave", timeout=90)
+            wait_for(lambda: not self.processes(), "every process to leave")
         finally:
             for pid in self.processes():
                 os.kill(pid, signal.SIGKILL)

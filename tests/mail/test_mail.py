@@ -192,6 +192,7 @@ class ByProgram(MailTest):
 
     def new_codex(self, error, failures):
         """A session with no prompt yet, for which `codex queue` fails that many times."""
+        self.home.agentlink("config", "ask_unsandboxed", "true")  # or any `codex --yolo` on this machine would count
         calls = self.home.path / "calls"
         script = f'echo >> {calls}\n[ $(wc -l < {calls}) -gt {failures} ] || {{ echo "{error}" >&2; exit 1; }}'
         self.home.program("codex", f"#!/bin/sh\n{script}\necho Queued message m1 for thread t.\n")

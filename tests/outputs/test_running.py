@@ -9,7 +9,7 @@ import subprocess
 import unittest
 
 from ..stand_ins import CodexSession, pytest_output
-from ..support import LAUNCHER, HomeTest, wait_for
+from ..support import LAUNCHER, PATIENCE, HomeTest, wait_for
 
 
 class Running(HomeTest):
@@ -55,7 +55,7 @@ class Run(Running):
         process = self.start(
             [*LAUNCHER, "run", "--", "sh", "-c", "(until [ -e go ]; do sleep .1; done; echo late) & echo hi"]
         )
-        self.assertEqual(process.wait(30), 0)
+        self.assertEqual(process.wait(PATIENCE), 0)
         (self.home.project / "go").touch()
         self.assertEqual(process.stdout.read(), "hi\nlate\n")
 
@@ -92,7 +92,7 @@ class Tap(Running):
         self.assertEqual(list(self.home.path.glob("tmp/*/*")), [])
 
     def test_what_a_killed_tap_held_reaches_the_model_by_the_next_hook(self):
-        self.home.program("pytest", "#!/bin/sh\necho first words\nsleep 60\n")
+        self.home.program("pytest", "#!/bin/sh\necho first words\nsleep 600\n")
         self.home.env["CODEX_TOOL_CALL_ID"] = "call_1"
         process = self.start(["bash", "-c", self.rewritten("pytest")])
         wait_for(lambda: any(path.read_bytes() for path in self.home.path.glob("tmp/*/call_1.out")))
