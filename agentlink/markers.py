@@ -1,4 +1,8 @@
-"""Traces that hooks leave in the store: when each event last fired, and what each session did last."""
+"""Small files that a hook can test without opening a database.
+
+`pulse/` has when each event last fired and what each session did last. `pending/` has one flag for each session with
+unsettled mail; the flag's modification time is when that mail next deserves a look.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ import time
 from . import files, paths
 from .records import Event
 
+LOOK_AGAIN_SECONDS = 3
 _KEEP_SECONDS = 30 * 86400
 _TELLING_IN_SUBAGENT = ("permission", "after_tool")  # the kinds of event that tell what state a session is in
 _TELLING = (*_TELLING_IN_SUBAGENT, "start", "prompt", "before_tool", "stop", "wake")
@@ -39,7 +44,7 @@ def record(event: Event) -> None:
 
 
 def last(agent: str, session_id: str) -> tuple[str, str]:
-    """The kind of a session's latest event and its permission mode; both "" if its hooks never ran."""
+    """Return the kind of a session's latest event and its permission mode; both "" if its hooks never ran."""
     kind, _, mode = files.read_text(_path(agent, session_id)).partition(" ")
     return kind, mode
 
@@ -53,12 +58,12 @@ def is_in_turn(agent: str, session_id: str) -> bool:
 
 
 def notes_flag(agent: str, session_id: str) -> str:
-    """The file that exists while the session has notes to be told."""
+    """Return the file that exists while the session has notes to be told."""
     return _path(agent, session_id) + "-notes"
 
 
 def call_mark(event: Event) -> str:
-    """The file whose time is when a tool call began."""
+    """Return the file whose time is when a tool call began."""
     return f"{_path(event.agent, event.session_id)}-{paths.file_name(event.call_id)}"
 
 
@@ -67,23 +72,16 @@ def fired_at(agent: str, event_name: str) -> float:
 
 
 def bell(agent: str, session_id: str) -> str:
-    """The file that a session watches, so that writing to it wakes the session."""
+    """Return the file that a session watches, so that writing to it wakes the session."""
     return _path(agent, session_id) + "-bell"
 
 
 def is_time_for(chore: str, seconds: float) -> bool:
-    """True once in every `seconds`."""
+    """Return True at most once in every `seconds`."""
     path = paths.store("pulse", f"chore.{chore}")
     if due := files.modified_at(path) < time.time() - seconds:
         files.touch(path)
     return due
-
-
-# One file for each session with unsettled mail, so that a hook can tell there is none without opening mail.db.
-#
-# A flag's modification time is when that mail next deserves a look.
-
-LOOK_AGAIN_SECONDS = 3
 
 
 def _mail_path(name: str = "") -> str:

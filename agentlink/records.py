@@ -109,13 +109,11 @@ class Event:
         self.text = ""  # the prompt, the final message, or the task that is done
         self.delegation: Delegation | None = None
         self.edited: list[str] = []  # the files that an editing tool changes
-        self.contested: list[str] = []  # found by a handler: changed files that other sessions have changed too
         self.call_id = ""
         self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
         self.output: str | None = None  # of a shell call, where the reply can replace it
         self.output_file = ""  # holds all of the output, where `output` is only its start
-        self.made_check = False  # found by a handler: `output` is of a test run or a build, to be followed up
         self.printed = ""  # of a shell call, where the reply cannot replace it
         self.exit_code: int | None = None
 

@@ -1,8 +1,9 @@
-"""The words of a text, as memory matches them. Hooks use this, so it does without `re`."""
+"""Splits text into words and stems them. Hooks use this, so it does without `re`."""
 
 from __future__ import annotations
 
 _STEM = 5
+_ENDINGS = ("ing", "ied", "ies", "ed", "es", "s", "e", "y")
 _MOST_COMPOUNDS = 6
 _ALIKE = 0.85
 _NEGATIONS = ("no", "not", "never", "t", "without")
@@ -23,8 +24,17 @@ def _is_unspaced(character: str) -> bool:
     return "\u0e00" <= character <= "\u0eff" or "\u2e80" <= character <= "\ud7af"
 
 
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and any(map(_is_unspaced, text))
+
+
+def pairs(run: str) -> list[str]:
+    """Return every pair of characters of unspaced text, since most of its words are that long. Other text stays."""
+    return [run[at : at + 2] for at in range(max(1, len(run) - 1))] if has_unspaced(run) else [run]
+
+
 def pieces(text: str) -> list[str]:
-    """The runs of letters and digits, in their own case."""
+    """Return the runs of letters and digits, in their own case."""
     if text.isascii():
         return text.encode().translate(_BREAKS).decode().split()
     return "".join([character if character.isalnum() else " " for character in text]).split()
@@ -43,7 +53,7 @@ def _parts(piece: str) -> list[str]:
             start = at
     parts: list[str] = []
     for run in (*runs, piece[start:]):
-        parts += [run[at : at + 2] for at in range(max(1, len(run) - 1))] if _is_unspaced(run[0]) else [run.lower()]
+        parts += pairs(run.lower())
     return parts
 
 
@@ -56,22 +66,31 @@ def words(text: str) -> list[str]:
 
 
 def telling(text: str) -> list[str]:
-    """The distinct words that say what a text is about."""
+    """Return the distinct words that say what a text is about."""
     return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
 
 
 def compounds(text: str) -> list[str]:
-    """Names that are made of several words."""
+    """Return the names that are made of several words, such as `retry_count`."""
     bare = dict.fromkeys(word.strip("`'\"()[],.:;!?") for word in text.split())
     return [word for word in bare if len(word) > 4 and len(words(word)) > 1 and "'" not in word][:_MOST_COMPOUNDS]
 
 
 def hidden(text: str) -> str:
-    """The words that the full-text index would not see for itself."""
+    """Return the parts of camel-case names and of unspaced text, which the full-text index does not split."""
     return " ".join(" ".join(parts) for piece in dict.fromkeys(pieces(text)) if len(parts := _parts(piece)) > 1)
 
 
+def without_ending(word: str) -> str:
+    """Return roughly the start that the forms of an English word share, for finding it inside a text."""
+    for ending in _ENDINGS:
+        if word.endswith(ending) and len(word) - len(ending) > 3:
+            return word[: -len(ending)]
+    return word
+
+
 def stem(word: str) -> str:
+    """Return a word's first letters, for comparing two sets of words."""
     return word[:_STEM]
 
 

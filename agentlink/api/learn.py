@@ -95,7 +95,7 @@ class _Learner:
         sessions = directory.recent(0, False, projects.root(self._worktree), 0)[0]
         new = [session for session in sessions if is_new(db, session)]
         for done, session in enumerate(new, 1):
-            before = _counts(db, session.id)
+            before = _counts(db, session)
             try:
                 learn_session(db, session, self._is_private)
                 self.learned.sessions += 1
@@ -103,21 +103,18 @@ class _Learner:
                 raise
             except AgentlinkError as error:
                 self.learned.problems.append(str(error))
-            for kind, count in _counts(db, session.id).items():
+            for kind, count in _counts(db, session).items():
                 self.learned.added[kind] += count - before.get(kind, 0)
             self._progress("sessions", done, len(new))
             time.sleep(_PAUSE_SECONDS)
 
 
-def _counts(db: Database, session: str) -> dict[str, int]:
-    own = "session = ? AND session != '' AND +kind IN ('task', 'decision')"
-    return dict(db.rows(f"SELECT kind, count(*) FROM memories WHERE {own} GROUP BY +kind", session))
-
-
-# Turns what a session's transcript holds into the memories that hooks would have stored as it ran.
-
 MOST_TURNS = 300  # of one session, from its end
 _BATCH = 20  # turns in one transaction, for which hooks have to wait
+
+
+def _counts(db: Database, session: Session) -> dict[str, int]:
+    return {kind: len(table.of_session(db, session.agent, session.id, kind)) for kind in ("task", "decision")}
 
 
 class _Turn:

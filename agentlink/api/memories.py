@@ -1,4 +1,4 @@
-"""Remembering, forgetting and showing memories."""
+"""Remembering, forgetting and showing memories, and previewing a briefing."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from ..mail import mailbox as letters
 from ..memory import briefing, remember, search, table
 from ..memory.briefing import BYTES_PER_TOKEN, Block
 from ..memory.record import Memory
-from ..memory.staleness import Marks
 from ..outputs import collector
 from ..outputs import table as printed
 from ..records import Session, is_id, iso_time
@@ -94,15 +93,12 @@ def describe(memory: Memory) -> str:
     return envelope.defuse("\n".join(lines))
 
 
-# The briefing that an agent would get, for `context`.
-
-
 def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float) -> Block:
-    """For a prompt; else for a subagent with this role or task; else for a new session."""
+    """Return the briefing for a prompt; else for a subagent with this role or task; else for a new session."""
     settings = config.load()
     cap = min(agents.hooks(agent).CONTEXT_BYTES for agent in agents.NAMES)
     with project.connect(projects.key(folder), write=False) as db:
-        block = Block(Marks(db, folder), min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)), set())
+        block = Block(db, folder, min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)))
         if config.is_excluded(folder, settings) or not settings["memory"]:
             return block
         if prompt:

@@ -2,21 +2,53 @@
 
 from __future__ import annotations
 
-from .. import envelope, startup
+from .. import envelope, projects
 from ..errors import StoreError, UsageError
+from ..mail import mailbox as mail
+from ..memory import search as memories
+from ..outputs import recall
+from ..records import iso_time
+from ..sessions import search as transcripts
+from ..sessions.directory import Directory, caption
+from ..sessions.indexer import Coverage
 from ..store.query import Query, subject
-from .sources import Hit, Request
+from ..text import ago, clip, count
+from .outputs import describe
+from .sessions import warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from ..mail.mailbox import Letter
     from ..records import Session
 
-# Each is a module of `sources`. Among hits that are as good, this is their order.
-SOURCES = ("memory", "sessions", "outputs")
 _TEXT_BYTES = 24_000  # under both clients' limits for a tool's result
+
+
+class Request:
+    def __init__(self, query: Query, here: str, all_projects: bool, limit: int) -> None:
+        self.query = query
+        self.here = here
+        self.all_projects = all_projects
+        self.limit = limit  # 0 for no bound
+        self.seconds: float | None = None
+        self.progress: Callable[[int, int], None] | None = None
+        self.caller: Session | None = None
+        self.warnings: list[str] = []  # a source adds what it had to leave out
+
+
+class Hit:
+    def __init__(self, scope: str, id: str, tier: int, text: str, at: str, heading: str) -> None:
+        self.scope = scope
+        self.id = id
+        self.tier = tier  # 0 has every word, 1 some
+        self.text = text  # a snippet
+        self.at = at
+        self.heading = heading
+        self.details: dict[str, Any] = {}  # more fields for JSON
+        self.call = self.command = ""  # what opens it, if `recall` does not
 
 
 class Found:
@@ -64,12 +96,12 @@ def find(
     request.seconds, request.progress, request.caller = seconds, progress, caller
     if not request.query.text:
         raise UsageError("the query is empty")
-    names = SOURCES if scope == "all" else [scope]
+    names = list(_SCOPES) if scope == "all" else [scope]
     hits: list[Hit] = []
     failures: list[StoreError] = []
     for name in names:
         try:
-            hits += startup.load(f"api.sources.{name}").hits(request)
+            hits += _SCOPES[name](request)
         except StoreError as error:
             failures.append(error)
     if failures and not hits:
@@ -88,3 +120,89 @@ def _ranked(hits: list[Hit], query: Query) -> list[Hit]:
         turns[hit.scope, grade] = turns.get((hit.scope, grade), 0) + 1
         ranks[hit] = (-grade, turns[hit.scope, grade])
     return sorted(ranks, key=ranks.__getitem__)
+
+
+def _in_memory(request: Request) -> list[Hit]:
+    found = []
+    for tier, _, memory in memories.search(request.query, request.here, request.all_projects, request.limit):
+        about = ", ".join(filter(None, (f"by {memory.author}", clip(memory.role, 40), ago(memory.created_at))))
+        snippet = request.query.snippet("\n".join([memory.text, *memory.files]))
+        heading = f"{memory.id}  {memory.kind} ({about})"
+        hit = Hit("memory", memory.id, tier, snippet, iso_time(memory.created_at), heading)
+        hit.details = {"kind": memory.kind, "role": memory.role, "files": memory.files}
+        found.append(hit)
+    return found
+
+
+def _in_outputs(request: Request) -> list[Hit]:
+    found = []
+    for tier, output, snippet in recall.search(request.query, request.here, request.all_projects, request.limit):
+        hit = Hit("outputs", output.id, tier, snippet, iso_time(output.created_at), describe(output))
+        hit.details = {name: getattr(output, name) for name in ("command", "exit_code", "session")}
+        hit.details["commit"] = output.git_commit
+        found.append(hit)
+    return found
+
+
+def _in_sessions(request: Request) -> list[Hit]:
+    directory, coverage = Directory(), Coverage(request.here, request.all_projects)
+    searched = transcripts.Search(request.query, directory, coverage, request.caller)
+    said = searched.run(request.limit, request.seconds, request.progress)
+    shown = directory.described([hit.session for hit in said])
+    found = [_said(hit, request) for hit in said if hit.session in shown]
+    if searched.unread:
+        request.warnings.append(_unread(searched.unread, searched.is_indexing))
+    if searched.trouble:
+        request.warnings.append(f"the transcripts were searched without their index: {searched.trouble}")
+    try:
+        found += _questions(request, coverage)
+    except StoreError as error:
+        request.warnings.append(f"answered questions were not searched: {error}")
+    request.warnings += warnings(directory.damage)
+    return found
+
+
+def _unread(sessions: list[Session], is_indexing: bool) -> str:
+    newest = max(session.updated_at for session in sessions)
+    which = f"{count(len(sessions), 'session')} (last active {iso_time(newest)[:10]} or earlier)"
+    if is_indexing:
+        return f"not fully indexed yet: {which}; search again to go on, or run `agentlink search` once to index all"
+    return f"not searched, for lack of time: {which}; `agentlink search` has no time limit"
+
+
+def _said(found: transcripts.SessionHit, request: Request) -> Hit:
+    session, caller = found.session, request.caller
+    at = found.at or iso_time(session.updated_at)
+    state = session.state + ", you" * bool(caller and (caller.agent, caller.id) == (session.agent, session.id))
+    folder = f" in {clip(session.cwd, 120)}" if request.all_projects and session.cwd else ""
+    name = f'{session.agent}:{session.short_id}  "{clip(caption(session), 60)}"{folder}'
+    heading = f"{name} ({state}); {found.role}, {clip(at, 30)[:10]}"
+    hit = Hit("sessions", session.id, found.tier, request.query.snippet(found.text), at, heading)
+    hit.details = {name: getattr(session, name) for name in ("agent", "title", "cwd")}
+    hit.details.update(role=found.role, position=found.position, before=found.before)
+    hit.call = f'read_session(session="{session.short_id}", before={found.before})'
+    hit.command = f"agentlink read {session.short_id} --before {found.before}"
+    return hit
+
+
+def _questions(request: Request, coverage: Coverage) -> list[Hit]:
+    project = "" if request.all_projects else projects.root(request.here)
+    found: list[Hit] = []
+    for tier, letter in mail.answered(request.query):
+        folders = mail.folders(letter)
+        if not any(map(coverage.excludes, folders)) and (not project or project in map(projects.root, folders)):
+            found.append(_question(letter, tier, request.query.snippet(coverage.tombstones.scrub(mail.words(letter)))))
+            if len(found) == request.limit:
+                break
+    return found
+
+
+def _question(letter: Letter, tier: int, snippet: str) -> Hit:
+    heading = f"{letter.id}  question answered by {letter.target_agent}:{letter.target_id}, {ago(letter.created_at)}"
+    hit = Hit("questions", letter.id, tier, snippet, iso_time(letter.created_at), heading)
+    hit.details = {"agent": letter.target_agent, "session": letter.target_id}
+    return hit
+
+
+# Among hits that are as good, this is their order.
+_SCOPES = {"memory": _in_memory, "sessions": _in_sessions, "outputs": _in_outputs}

@@ -1,4 +1,4 @@
-"""Listing and reading sessions."""
+"""Listing and reading sessions, and the board."""
 
 from __future__ import annotations
 
@@ -110,8 +110,6 @@ class Transcript:
         who = f"peer: {clip(message.peer, 120)}" if message.peer else message.role
         return envelope.defuse(f"[{who}] {text}")
 
-
-# The board, as text and as JSON.
 
 _FILES_FOR_MODEL = 8
 

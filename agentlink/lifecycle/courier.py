@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, log, paths, startup
+from .. import config, log, paths
 from ..mail import dispatch, mailbox
-from ..memory import workers
+from ..memory import edits, workers
 from ..outputs import table
 from ..store import project
+from ..team import collisions
 
 _FOLLOW_SECONDS = 15
 _LEARN_SECONDS = 60
@@ -22,9 +23,12 @@ def main(arguments: list[str]) -> int:
             for key in project.keys():
                 table.prune(key, config.load())
                 with project.connect(key) as db, db.transaction():
-                    workers.prune(db, time.time() - _WORKING_STATE_SECONDS)
+                    for owner in (workers, edits, collisions):
+                        owner.prune(db, time.time() - _WORKING_STATE_SECONDS)
         elif arguments[:1] == ["learn"]:
-            startup.load("api.learn").learn(arguments[1], "", _LEARN_SECONDS, None)
+            from ..api import learn
+
+            learn.learn(arguments[1], "", _LEARN_SECONDS, None)
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
                 _carry(box, *arguments)

@@ -1,4 +1,4 @@
-"""`hook CLIENT`: the one entry of every hook, and the one place where hooks fail open."""
+"""`hook CLIENT [EVENT]`: the one entry of every hook, and the one place where hooks fail open."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..deadline import Deadline, Overdue
 from ..outputs import spool
 from ..records import Event, Reply
 from ..shell import may_change_branch, may_write
+from .context import Context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,9 +40,10 @@ def _has_output(event: Event) -> bool:
     return matters and _can_store()
 
 
-def _may_have_check(event: Event) -> bool:
+def _may_have_check(context: Context) -> bool:
+    event = context.event
     if event.output is not None and not event.exit_code:
-        return event.made_check
+        return context.made_check
     return event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)
 
 
@@ -62,45 +64,67 @@ def _has_work_to_keep(event: Event) -> bool:
     return event.kind in ("stop", "finish", "idle", "done", "compact", "end") or event.source == "compact"
 
 
-# Each handler's module, and a cheap test of whether it has work: an idle hook imports only on_any.
+def _is_starting(context: Context) -> bool:
+    return context.event.kind == "start"
+
+
+def _may_change_branch(event: Event) -> bool:
+    return event.kind == "after_tool" and may_change_branch(event.command)
+
+
+def _may_write(event: Event) -> bool:
+    return event.kind in ("before_tool", "after_tool") and may_write(event.command, event.cwd)
+
+
+def _starts_subagent(event: Event) -> bool:
+    return event.kind == "spawn" or (event.kind == "before_tool" and bool(event.delegation))
+
+
+# Each handler, and a cheap test of whether it has work: an idle hook imports none of them.
 # Their order is also their claim on the reply's room: notes, then mail, then memory.
-_HANDLERS: tuple[tuple[str, Callable[[Event], bool]], ...] = (
-    ("on_work", _has_work_to_keep),  # before on_any, which overwrites what it looks at
-    ("on_any", lambda event: True),
-    ("on_start", lambda event: event.kind == "start" and _can_store()),
-    ("on_command", lambda event: event.takes_command and _can_store()),
-    ("on_spool", lambda event: event.kind not in ("before_tool", "end") and bool(spool.folders())),
-    ("on_output", _has_output),
-    ("on_branch", lambda event: event.kind == "after_tool" and may_change_branch(event.command)),
+_HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
+    ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
+    ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
+    ("on_session.set_up", lambda c: _is_starting(c) and _can_store()),
+    ("on_command.catch_output", lambda c: c.event.takes_command and _can_store()),
+    ("on_output.collect_spool", lambda c: c.event.kind not in ("before_tool", "end") and spool.folders()),
+    ("on_output.shorten", lambda c: _has_output(c.event)),
     (
-        "on_shell_edit",
-        lambda event: event.kind in ("before_tool", "after_tool") and may_write(event.command, event.cwd),
+        "on_edit.follow_branch",
+        lambda c: _may_change_branch(c.event) and c.folder,
     ),
-    ("on_edit", lambda event: bool(event.edited)),
-    ("on_collision", lambda event: bool(event.contested)),
-    ("on_check", _may_have_check),
-    ("on_notes", _has_notes),
-    ("on_mail", _has_mail),
-    ("on_return", lambda event: event.kind == "start" and event.source in ("resume", "compact")),
-    ("on_session", lambda event: event.kind == "start"),
-    ("on_prompt", lambda event: event.kind == "prompt"),
-    ("on_spawn", lambda event: event.kind == "spawn" or (event.kind == "before_tool" and bool(event.delegation))),
+    ("on_edit.find_shell_edits", lambda c: _may_write(c.event) and c.folder),
+    ("on_edit.record", lambda c: c.edited and c.folder),
+    ("on_collision.warn", lambda c: c.contested and c.settings["collision_warnings"]),
+    ("on_output.follow_check", lambda c: _may_have_check(c) and c.folder),
+    ("on_collision.pass_on_notes", lambda c: _has_notes(c.event) and c.folder),
+    ("on_mail.hand_over", lambda c: _has_mail(c.event)),
+    ("on_session.catch_up", lambda c: _is_starting(c) and c.event.source in ("resume", "compact") and c.folder),
+    ("on_session.brief", lambda c: _is_starting(c) and c.folder),
+    ("on_prompt.take_prompt", lambda c: c.event.kind == "prompt" and c.folder),
+    ("on_prompt.brief_subagent", lambda c: _starts_subagent(c.event) and c.folder),
 )
+
+
+def note_event(context: Context) -> None:
+    markers.record(context.event)
 
 
 def main(arguments: list[str]) -> int:
     if config.hooks_disabled():
         return 0
     try:
-        if len(arguments) != 1 or arguments[0] not in agents.NAMES:
-            raise ValueError(f"usage: agentlink hook {'|'.join(agents.NAMES)}")
+        if len(arguments) not in (1, 2) or arguments[0] not in agents.NAMES:
+            raise ValueError(f"usage: agentlink hook {'|'.join(agents.NAMES)} [EVENT]")
         client = agents.hooks(arguments[0])
         with Deadline(_INPUT_SECONDS):
             payload = _payload()
+            for name in arguments[1:]:  # for a client whose payloads do not name their event
+                payload.setdefault("hook_event_name", name)
             event = client.decode(payload)
-            if not event or config.is_excluded(event.cwd, config.load()):
+            if not event or config.is_excluded(event.cwd, settings := config.load()):
                 return 0
-        out, err, code = client.encode(event, _handle(event), payload)
+        out, err, code = client.encode(event, _handle(Context(event, settings)), payload)
         files.write_all(1, out.encode())
         files.write_all(2, err.encode(errors="replace"))
     except (Exception, Overdue) as error:  # noqa: BLE001
@@ -117,17 +141,19 @@ def _payload() -> dict[str, Any]:
     return files.as_object(startup.loads(data.decode(errors="replace")))
 
 
-def _handle(event: Event) -> Reply:
-    """One handler's failure stops no other, and running out of time keeps what is ready."""
-    reply = Reply()
+def _handle(context: Context) -> Reply:
+    """Run the handlers. One's failure stops no other, and running out of time keeps what is ready."""
+    where = f"{context.event.agent} {context.event.name}"
     try:
         with Deadline(SECONDS):
             for name, has_work in _HANDLERS:
                 try:
-                    if has_work(event):
-                        startup.load(f"lifecycle.{name}").handle(event, reply)
+                    if has_work(context):
+                        module, _, function = name.partition(".")
+                        getattr(startup.load(f"lifecycle.{module}"), function)(context)
                 except Exception as error:  # noqa: BLE001
-                    log.trouble(f"{event.agent} {event.name}", error)
+                    log.trouble(where, context.close(error) or error)
     except Overdue as error:
-        log.trouble(f"{event.agent} {event.name}", error)
-    return reply
+        log.trouble(where, error)
+    context.close()
+    return context.reply

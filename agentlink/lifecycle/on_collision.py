@@ -1,18 +1,28 @@
-"""Warns an agent that a file which it has changed has another session's unmerged work."""
+"""Warns both sides when two sessions have unmerged work in one file."""
 
 from __future__ import annotations
 
 from .. import projects
-from ..records import Event, Reply
 from ..store import project
 from ..team import collisions
-from . import place
+from .context import Context
 
 
-def handle(event: Event, reply: Reply) -> None:
-    for worktree, paths in place.by_worktree(event.contested, place.folder(event)).items():
+def warn(context: Context) -> None:
+    """Warn the agent that is changing the files now."""
+    event = context.event
+    for worktree, paths in context.contested.items():
         with project.connect(projects.key(worktree)) as db:
             if event.kind == "before_tool":
                 collisions.settle_before(db, event.who, worktree, paths)
             elif warning := collisions.warning(db, event.who, worktree, paths):
-                reply.context.append(warning)
+                context.reply.context.append(warning)
+
+
+def pass_on_notes(context: Context) -> None:
+    """Tell a session that a peer has since changed its files."""
+    db, event = context.database(), context.event
+    with db.transaction():
+        paths = collisions.take_notes(db, event.agent, event.session_id)
+    if context.settings["collision_warnings"] and (note := collisions.news(db, event.who, paths)):
+        context.reply.context.append(note)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from .. import agents, config, paths
+from .. import agents, paths
 from ..filters.commands import worth_tapping
 from ..outputs import output
-from ..records import Event, Reply
+from .context import Context
 
 
-def handle(event: Event, reply: Reply) -> None:
-    if not output.is_left_alone(event.command, event.cwd, config.load()):
+def catch_output(context: Context) -> None:
+    event, reply = context.event, context.reply
+    if not output.is_left_alone(event.command, event.cwd, context.settings):
         agents.capture(event.agent).prepare(
             event, reply, lambda command: worth_tapping(command, paths.store("filters"))
         )

@@ -4,40 +4,78 @@ from __future__ import annotations
 
 import os
 
-from .. import config, paths, projects
+from .. import config, files, markers, paths, projects
 from ..memory import edits, told, workers
-from ..records import Event, Reply
+from ..records import Event
 from ..redact import mask
+from ..shell import simple_commands
 from ..store import project
 from ..store.database import Database
-from . import place
+from .context import Context
 
 _FOR_PEER = "a peer's message"
+_MOST_FILES = 200  # changed by one command; more is a build or a checkout
 
 
-def handle(event: Event, reply: Reply) -> None:
-    if not (folder := place.folder(event)):
+def follow_branch(context: Context) -> None:
+    """Note that edits have gone along to another branch, before a later switch hides it."""
+    db = context.database()
+    with db.transaction():
+        for edit in edits.unsettled_in(db, projects.worktree(context.folder)):
+            edit.update_branch()
+            edits.update(db, edit)
+
+
+def find_shell_edits(context: Context) -> None:
+    """Have the handlers that follow treat the files that a command changes as edits."""
+    from ..team import changed_files
+
+    event = context.event
+    words = [word for command in simple_commands(event.command.replace("\0", "")) for word in command]
+    cwd = changed_files.folder_after_cd(event.cwd or context.folder, words)
+    mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else context.folder)
+    if config.is_excluded(worktree, context.settings):
         return
-    key, settings = projects.key(folder), config.load()
-    with project.connect(key, write=event.kind == "after_tool") as db:
-        worker = workers.get(db, event.who)
-        task = _FOR_PEER if worker.turn == "peer" else worker.task
-        for worktree, edited in _storable(event, folder).items():
-            if projects.key(worktree) == key:
-                _note(db, event, worktree, edited, task)
-            else:
-                with project.connect(projects.key(worktree), write=event.kind == "after_tool") as other:
-                    _note(other, event, worktree, edited, task)
-    if not settings["collision_warnings"]:
-        event.contested.clear()
+    with project.connect(projects.key(worktree), write=False) as db:
+        known = [edit for edit in edits.unsettled_in(db, worktree) if (edit.session, edit.actor) != event.who[1:]]
+    if event.kind == "before_tool":
+        context.edited = list(dict.fromkeys(edit.file for edit in known))  # it may change any
+        files.touch(mark)
+        return
+    began = files.modified_at(mark) or event.began_at
+    files.remove(mark)
+    # A peer or a subagent in the same worktree may have been at work meanwhile.
+    by_others = {(edit.file, edit.stamp) for edit in known}
+    changed = changed_files.since(began, worktree, cwd, words) if began else []
+    own = [path for path in changed if (path, edits.stamp_of(path)) not in by_others]
+    context.edited = own if len(own) <= _MOST_FILES else []
 
 
-def _storable(event: Event, folder: str) -> dict[str, list[str]]:
-    settings = config.load()
-    given = (paths.real(os.path.join(event.cwd or folder, path)) for path in event.edited)
-    allowed = [path for path in given if path.isprintable() and not config.is_excluded(path, settings)]
-    found = place.by_worktree(allowed, folder)
-    return {worktree: [path for path in edited if mask(path) == path] for worktree, edited in found.items()}
+def record(context: Context) -> None:
+    is_done = context.event.kind == "after_tool"
+    db = context.database(write=is_done)
+    worker = workers.get(db, context.event.who)
+    task = _FOR_PEER if worker.turn == "peer" else worker.task
+    for worktree, edited in _by_worktree(context).items():
+        if projects.key(worktree) == projects.key(context.folder):
+            _note(db, context, worktree, edited, task)
+        else:
+            with project.connect(projects.key(worktree), write=is_done) as other:
+                _note(other, context, worktree, edited, task)
+
+
+def _by_worktree(context: Context) -> dict[str, list[str]]:
+    """Return the edited files that may be stored, relative to their worktrees. Those in no project are left out."""
+    found: dict[str, list[str]] = {}
+    for given in context.edited:
+        path = paths.real(os.path.join(context.event.cwd or context.folder, given))
+        if path.isprintable() and not config.is_excluded(path, context.settings):
+            parent = os.path.dirname(path)
+            worktree = projects.worktree(parent if projects.is_repository(parent) else context.folder)
+            relative = path.removeprefix(worktree.rstrip("/") + "/")
+            if relative != path and not relative.startswith(".git/") and mask(relative) == relative:
+                found.setdefault(worktree, []).append(relative)
+    return found
 
 
 def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
@@ -48,11 +86,12 @@ def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
     return not edit.settled
 
 
-def _note(db: Database, event: Event, worktree: str, paths: list[str], task: str) -> None:
+def _note(db: Database, context: Context, worktree: str, paths: list[str], task: str) -> None:
+    event = context.event
     for path in paths:
         others = [edit for edit in edits.of_file(db, path) if edit.session != event.session_id]
         if any(_may_clash(edit, event, worktree) and not told.has(db, event.who, edit.key) for edit in others):
-            event.contested.append(os.path.join(worktree, path))
+            context.contested.setdefault(worktree, []).append(path)
     if event.kind == "after_tool":
         branch = projects.branch(worktree)
         with db.transaction():

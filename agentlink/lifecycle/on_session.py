@@ -1,31 +1,60 @@
-"""Briefs a session that starts, and has the project's past read if nobody has lately."""
+"""Sets a session up as it starts, briefs it, and catches it up after compaction or a resume."""
 
 from __future__ import annotations
 
+import os
 import time
 
-from .. import config, markers, paths, projects, system
+from .. import agents, files, markers, paths, projects, system
 from ..memory import briefing, table, told, workers
-from ..records import Event, Reply
-from ..store import project
-from . import blocks, place
+from .context import Context
 
+_TIDY_SECONDS = 86400
 _LEARN_SECONDS = 86400
 
 
-def handle(event: Event, reply: Reply) -> None:
-    if not (folder := place.folder(event)):
+def set_up(context: Context) -> None:
+    """Give it a bell that can wake it, and have its commands' output caught."""
+    event, reply = context.event, context.reply
+    agents.capture(event.agent).prepare(event, reply, lambda command: True)
+    bell = markers.bell(event.agent, event.session_id)
+    if not os.path.exists(bell):
+        files.touch(bell)
+    reply.watch = bell
+    if markers.any_mail():  # after /clear, its mail is filed under the id that it had before
+        system.start_detached(paths.own_command("courier", "once"))
+    if markers.is_time_for("tidy", _TIDY_SECONDS) and os.path.isdir(paths.store("projects")):
+        system.start_detached(paths.own_command("courier", "tidy"))
+
+
+def catch_up(context: Context) -> None:
+    if not context.settings["catch_up"]:
         return
-    key, settings = projects.key(folder), config.load()
-    with project.connect(key) as db:
-        if event.source == "fork":  # its parent, whose briefing it has, is not named
-            told.inherit(db, event.who)
-        block = blocks.start(db, event, folder, reply)
-        if event.source != "fork":
-            briefing.for_session(block, db, event.session_id, projects.branch(folder), time.time())
-        with db.transaction():
-            table.note_folder(db, projects.root(folder))
-            workers.save(db, workers.get(db, event.who))
-            blocks.give(db, event, block, reply)
-    if settings["memory"] and settings["learn"] and markers.is_time_for(f"learn.{key}", _LEARN_SECONDS):
+    from ..team import catch_up
+
+    db, event, worktree = context.database(), context.event, projects.worktree(context.folder)
+    text, peers_edits = catch_up.text(db, event.agent, event.session_id, worktree, context.memory_room())
+    if text and told.note_catch_up(db, event.who, text):
+        told.add(db, event.who, [edit.key for edit in peers_edits])
+        context.reply.context.append(text)
+        context.reply.memory_bytes += len(text.encode(errors="replace"))
+
+
+def brief(context: Context) -> None:
+    """Give it the project's memory, and have the project's past read if nobody has lately."""
+    db, event, folder, settings = context.database(), context.event, context.folder, context.settings
+    if event.source == "fork":  # its parent, whose briefing it has, is not named
+        told.inherit(db, event.who)
+    block = context.start_briefing()
+    if event.source != "fork":
+        briefing.for_session(block, db, event.session_id, projects.branch(folder), time.time())
+    with db.transaction():
+        table.note_folder(db, projects.root(folder))
+        workers.save(db, workers.get(db, event.who))
+        context.give(block)
+    if (
+        settings["memory"]
+        and settings["learn"]
+        and markers.is_time_for(f"learn.{projects.key(folder)}", _LEARN_SECONDS)
+    ):
         system.start_detached(paths.own_command("courier", "learn", folder))

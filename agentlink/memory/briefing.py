@@ -1,19 +1,20 @@
-"""The text that an agent gets: memories under headings, within a size."""
+"""Chooses the memories that a new session, a subagent or a prompt is given, and words them within a size."""
 
 from __future__ import annotations
 
 from .. import envelope, words
 from ..records import iso_time, session_name
 from ..text import clip
-from . import ranking, table, tasks
+from . import ranking, table, tasks, told
 from .ranking import Ranked
+from .staleness import Staleness
 from .tasks import CLOSING, OPENING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
     from .record import Memory
-    from .staleness import Marks
+    from .told import Who
 
 
 BYTES_PER_TOKEN = 4
@@ -49,11 +50,13 @@ def _files(memory: Memory) -> str:
 
 
 class Block:
-    def __init__(self, marks: Marks, room: int, seen: set[str]) -> None:
-        """`seen` has the ids that the reader's context already holds."""
+    """The text of one briefing."""
+
+    def __init__(self, db: Database, folder: str, room: int, reader: Who | None = None) -> None:
+        """What `reader` has been given before is left out. None stands for a fresh context."""
         self.items: list[Ranked] = []
         self.room = room - _size(_HEADER) - _size(CLOSING)
-        self.marks, self._seen = marks, set(seen)
+        self.staleness, self._seen = Staleness(db, folder), told.keys(db, reader) if reader else set()
         self._lines: list[str] = []
         self._heading = ""
         self._words: list[set[str]] = []
@@ -67,6 +70,11 @@ class Block:
     def tokens(self) -> int:
         """An estimate."""
         return -(-len(self.text.encode(errors="replace")) // BYTES_PER_TOKEN)
+
+    def note_as_given(self, db: Database, reader: Who) -> None:
+        """Call inside a transaction."""
+        self.staleness.save()
+        told.add(db, reader, [item.memory.id for item in self.items])
 
     def has(self, memory: Memory) -> bool:
         return memory.id in self._seen
@@ -86,19 +94,19 @@ class Block:
 
     def add_full(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
-        first, *rest = self.marks.text_of(memory).split("\n", 2 if memory.kind == "summary" else 1)
+        first, *rest = self.staleness.text_of(memory).split("\n", 2 if memory.kind == "summary" else 1)
         text = clip(first, _FULL_CHARACTERS)
         for part in filter(str.strip, rest):
             text += "\n  " + clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
         return self._is_new(item) and self._add(
-            heading, item, _origin(memory) + self.marks.of(memory), text + _files(memory)
+            heading, item, _origin(memory) + self.staleness.of(memory), text + _files(memory)
         )
 
     def add_brief(self, heading: str, item: Ranked) -> bool:
         memory = item.memory
         kind = [memory.kind] if memory.kind not in ("task", "commit") else []
-        line = clip(self.marks.text_of(memory), _BRIEF_CHARACTERS)
-        return self._is_new(item) and self._add(heading, item, kind + self.marks.of(memory), line)
+        line = clip(self.staleness.text_of(memory), _BRIEF_CHARACTERS)
+        return self._is_new(item) and self._add(heading, item, kind + self.staleness.of(memory), line)
 
     def _is_new(self, item: Ranked) -> bool:
         """Whether it says something that no earlier item does."""
@@ -117,8 +125,6 @@ class Block:
         return added
 
 
-# Chooses what a new session, a subagent or a prompt is given.
-
 _RULES_SHARE = 0.7  # of the room, so that a long list of rules leaves some for the work
 _SUMMARIES = 3
 _DECISIONS = (6, 10)  # in full, and as one line
@@ -130,8 +136,7 @@ _SHORTEST_LINE = 60
 
 
 def _add_rules(block: Block, db: Database, role: str, now: float) -> None:
-    condition = "kind = 'rule' AND author = 'user' AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC"
-    rules = [rule for rule in table.select(db, condition, now) if not role or rule.role.lower() in ("", role.lower())]
+    rules = [rule for rule in table.users_rules(db, now) if not role or rule.role.lower() in ("", role.lower())]
     heading, reserve, left_out = "Rules that the user saved:", int(block.room * (1 - _RULES_SHARE)), 0
     block.room -= reserve
     for rule in rules:

@@ -1,4 +1,4 @@
-"""Reads a repository's commits."""
+"""Turns a repository's commits, and the habits that they plainly show, into memories."""
 
 from __future__ import annotations
 
@@ -79,8 +79,6 @@ class History:
         return git.run(self._folder, *arguments, given=given.encode(), seconds=_SECONDS)
 
 
-# Turns a repository's commits, and the habits that they show, into memories.
-
 MOST_COMMITS = 3000
 _HABIT_COMMITS = 500
 _BATCH = 100  # commits in one transaction, for which hooks have to wait
@@ -102,8 +100,7 @@ class Reader:
 
     def learn_commits(self) -> Iterator[tuple[int, int, int]]:
         """Newest first. After each batch that is stored: how many it added, how many are read, and of how many."""
-        stored = "SELECT source FROM memories WHERE kind = 'commit' UNION ALL SELECT digest FROM tombstones"
-        known = {source for (source,) in self._db.rows(stored)}
+        known = table.known_commit_sources(self._db)
         new = [id for id in self._ids if _source(id) not in known]
         main = projects.commit(projects.root(self._worktree))
         unmerged = set(self._history.newest(MOST_COMMITS, beyond=main) if main and new else ())
@@ -152,8 +149,6 @@ def _source(id: str) -> str:
     return startup.digest(f"commit {id}")
 
 
-# What a project's recent commits plainly show of how it is worked on. Where they show nothing, nothing is said.
-
 _LEAST_COMMITS = 20
 _USUAL = 0.8  # the share that makes a convention
 _SWEEPING = 20  # a commit of more files is a move or a reformat, and links none of them
@@ -171,7 +166,7 @@ _PREFIXES = (
 
 
 def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Note | None]:
-    """By topic. `tracked` are the files that may be named."""
+    """Return each topic's note, or None for no habit. `tracked` are the files that may be named."""
     changes = [
         sorted(path for path in commit.files if path in tracked and not _BOOKKEEPING.search(path))
         for commit in commits

@@ -1,4 +1,7 @@
-"""The sentences that the author of a Markdown message says in their own voice."""
+"""Finds decisions in English prose by their wording, and tells when one overrules another.
+
+A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
+"""
 
 from __future__ import annotations
 
@@ -85,11 +88,6 @@ def _outside_fences(text: str) -> Iterator[str]:
         else:
             yield raw
 
-
-# Finds decisions in English prose, by their wording.
-#
-# A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
-# The patterns are compiled on first use, since a message needs only the user's or only the agent's.
 
 # What an introduction says of the lines under it.
 _NOT_SETTLED = (
@@ -258,8 +256,6 @@ def _is_choice(words: str, explained: bool) -> bool:
         return False
     return bool(re.search(_WEIGHED, words) or (re.search(_CONTRAST, words) and re.search(_BUILT, words)))
 
-
-# Whether one decision overrules another. Hiding a decision that still holds is worse than showing both.
 
 _NAME = r"(?:the |an? |using )?([\w@][\w@./+#-]*)"
 _DROPS = (

@@ -35,7 +35,7 @@ def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[
     nearest = sorted(real, key=lambda path: (not path.endswith(".md"), path.count("/"), path))[:_MOST_FILES]
     found = {memory.source: memory for path in nearest for memory in _passages(worktree, path)}
     with db.transaction():
-        for stored in table.select(db, "kind = 'document' AND source != ''"):
+        for stored in table.learned_documents(db):
             if not found.pop(stored.source, None):
                 table.remove(db, stored)
         return sum(table.add(db, memory) is memory for memory in found.values())

@@ -1,4 +1,4 @@
-"""Who changed which file: the latest change by each agent to each file of each worktree."""
+"""Owns the `edits` table: the latest change by each agent to each file of each worktree."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from .. import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ..store.database import Database
@@ -40,20 +41,19 @@ class Edit:
     def is_untouched(self) -> bool:
         return self.stamp == stamp_of(self.file)
 
-    def followed(self) -> Edit:
-        """Itself, on the branch that it has gone along to, as after `git switch -c` or a branch's renaming."""
+    def update_branch(self) -> None:
+        """Set `branch` to the worktree's current one if the file is unchanged, as after `git switch -c`."""
         if not self.settled and self.is_untouched and os.path.exists(os.path.join(self.worktree, ".git")):
             self.branch = projects.branch(self.worktree) or self.branch
-        return self
 
     @property
     def key(self) -> str:
-        """Under which a warning about it counts as said."""
+        """The key in `told` that stands for a warning about this edit."""
         return f"edit {self.session} {self.path}"
 
 
 def stamp_of(path: str) -> str:
-    """Differs after any change to the file. "" if there is none."""
+    """Return a text that differs after any change to the file, or "" if there is no such file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -82,21 +82,21 @@ def update(db: Database, edit: Edit) -> None:
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Edit]:
+    """Return the matching edits, oldest first."""
     return [Edit(row) for row in db.rows(f"SELECT {_COLUMNS} FROM edits WHERE {condition} ORDER BY at", *values)]
 
 
 def of_file(db: Database, path: str) -> list[Edit]:
-    """Oldest first, as all of these are."""
     return _select(db, "path = ?", path)
 
 
 def of_session(db: Database, agent: str, session: str, since: float = 0) -> list[Edit]:
-    """Its subagents' too."""
+    """Return the edits of a session and of its subagents."""
     return _select(db, "session = ? AND at >= ? AND agent = ?", session, since, agent)
 
 
 def between(db: Database, worktree: str, start: float, end: float) -> list[Edit]:
-    """By any session."""
+    """Return every session's edits in that time."""
     return _select(db, "worktree = ? AND at > ? AND at <= ?", worktree, start, end)
 
 
@@ -106,3 +106,13 @@ def unsettled_in(db: Database, worktree: str) -> list[Edit]:
 
 def paths_of(found: list[Edit]) -> list[str]:
     return list(dict.fromkeys(edit.path for edit in found))
+
+
+def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
+    for (task,) in db.rows("SELECT DISTINCT task FROM edits"):
+        if (clean := scrubbed(task)) != task:
+            db.run("UPDATE edits SET task = ? WHERE task = ?", clean, task)
+
+
+def prune(db: Database, before: float) -> None:
+    db.run("DELETE FROM edits WHERE at < ?", before)

@@ -1,4 +1,4 @@
-"""Reads a time in the spellings that people and their tools write. One with no zone is in UTC."""
+"""Turns the bytes of a file to import into rows, and the times in them into seconds."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _EARLIEST, _LATEST = 1e8, 1e11  # as seconds: 1973 to 5138. A smaller number is 
 
 
 def seconds_of(value: object) -> float:
-    """Raises ValueError, whose text completes "the time …"."""
+    """Read a time in any common spelling, by default as UTC. Raises ValueError, whose text completes "the time …"."""
     text = " ".join(str(value)[:100].lower().split())
     if compact := _COMPACT.fullmatch(text):
         text = "{}-{}-{} {}:{}:{}{}".format(*compact.groups("00")[:6], compact[7] or "")
@@ -82,8 +82,6 @@ def _month(word: str) -> int:
     named = [number for number, name in enumerate(_MONTHS, 1) if len(word) >= 3 and name.startswith(word)]
     return named[0] if named else int(word)
 
-
-# Turns the bytes of a file to import into rows, each with the number of the line on which it starts.
 
 HEADINGS = {"rule": "Rules", "decision": "Decisions", "note": "Notes"}
 

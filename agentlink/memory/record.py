@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 STATED_KINDS = ("rule", "decision", "note")  # those that `remember` takes
+LASTING_KINDS = (*STATED_KINDS, "fix")  # short ones that hold beyond their task
 KINDS = (*STATED_KINDS, "task", "fix", "summary", "commit", "document")
 MAX_CHARACTERS = 20_000
 MAX_FILES = 200

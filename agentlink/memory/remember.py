@@ -1,13 +1,11 @@
-"""Stores a memory that somebody states outright."""
+"""Remembers, replaces and forgets memories on request."""
 
 from __future__ import annotations
 
-import time
-
 from .. import config, projects, words
 from ..errors import AgentlinkError, UsageError
-from ..store import database, project
-from . import capture, table, told
+from ..store import project
+from . import capture, edits, table, told, workers
 from .record import MAX_CHARACTERS, Memory
 from .tasks import OUTCOME
 
@@ -56,12 +54,9 @@ def _check_replaceable(old: Memory | None, id: str, author: str) -> None:
         raise AgentlinkError(f"{id} is the user's, and only they can replace it; tell them. Nothing was stored")
 
 
-# Takes a memory's text out of a project's database: the memory, the copies of it, and the index.
-
 GONE = "[forgotten]"
 _SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
 _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
-_COPIES = (("workers", "task"), ("workers", "prompt"), ("edits", "task"))
 
 
 def passages(memory: Memory) -> list[str]:
@@ -101,22 +96,17 @@ def _scrubbed(text: str, quoted: list[str]) -> str:
     return text if clean == plain else clean
 
 
-def _bury(db: Database, memory: Memory) -> None:
-    for digest in filter(None, (table.digest(memory.text), memory.source)):
-        db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", digest)
-
-
 def forget(db: Database, memory: Memory) -> None:
     """Inside the caller's transaction. What it had replaced stays replaced."""
     quoted = passages(memory)
-    _bury(db, memory)
+    table.bury(db, memory)
     table.remove(db, memory)
     changed = [memory]
-    for other in table.select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')"):
+    for other in table.found_by_agents(db):
         is_own = other.kind == "decision" and other.session == memory.session
         is_part = is_own and _plain(other.text) in _plain(memory.text)
         if (text := "" if is_part else _scrubbed(other.text, quoted)) != other.text:
-            _bury(db, other)  # or else `learn` would write it out again
+            table.bury(db, other)  # or else `learn` would write it out again
             table.remove(db, other)
             other.text = text
             changed.append(other)
@@ -126,19 +116,15 @@ def forget(db: Database, memory: Memory) -> None:
         if summary := table.from_source(db, capture.summary_source(origin)):
             table.remove(db, summary)
             capture.summarise(db, origin)
-    for name, column in _COPIES:
-        for (text,) in db.rows(f"SELECT DISTINCT {column} FROM {name}"):
-            if (clean := _scrubbed(text, quoted)) != text:
-                db.run(f"UPDATE {name} SET {column} = ? WHERE {column} = ?", clean, text)
-    table.INDEX.purge(db)
+    for owner in (workers, edits):
+        owner.scrub(db, lambda text: _scrubbed(text, quoted))
+    table.purge_index(db)
 
 
 def forget_all(db: Database) -> int:
-    """Empty every table but the tombstones. Returns how many memories there were."""
-    count = int(db.rows("SELECT count(*) FROM memories")[0][0])
-    for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
-        if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_"):
-            db.run(f"DELETE FROM {name}")
-    database.put_state(db, table.FORGOTTEN_BEFORE, time.time())
-    table.INDEX.purge(db)
+    """Empty the project's database, and keep its past out. Returns how many memories there were."""
+    count = table.count(db)
+    project.empty(db)
+    table.bury_the_past(db)
+    table.purge_index(db)
     return count

@@ -10,7 +10,7 @@ from .. import projects, startup
 from ..errors import AgentlinkError
 from ..store import database
 from ..text import clip
-from . import edits
+from . import edits, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _MOST_COMPARED = 10  # files of other worktrees, with their last commit
 _MOST_ASKED = 3  # branches that one briefing asks git about; the others are only named, until a later one
 
 
-class Marks:
+class Staleness:
     def __init__(self, db: Database, folder: str) -> None:
         self._db, self._worktree = db, projects.worktree(folder)
         self._branch, self._head = projects.branch(folder), projects.commit(folder)
@@ -34,8 +34,7 @@ class Marks:
         self._exists: dict[str, bool] = {}
         self._differing: dict[str, bool] = {}
         self._by_session: dict[str, list[edits.Edit]] = {}
-        replaced = "SELECT text FROM memories WHERE kind = 'decision' AND replaced_by != '' ORDER BY created_at DESC"
-        self._replaced = [text.rstrip(".") for (text,) in db.rows(f"{replaced} LIMIT ?", _MOST_REPLACED)]
+        self._replaced = [decision.text.rstrip(".") for decision in table.replaced_decisions(db, _MOST_REPLACED)]
 
     def text_of(self, memory: Memory) -> str:
         text = memory.text
@@ -85,8 +84,10 @@ class Marks:
         if asked != question:
             if len(self._learned) == _MOST_ASKED:
                 return None
+            from .. import merges
+
             try:
-                paths = startup.load("merges").lacking(self._worktree, tip)
+                paths = merges.lacking(self._worktree, tip)
             except (AgentlinkError, OSError):
                 return None
             paths = [path for path in paths if path.isprintable()] if len(paths) <= _MOST_LACKING else [_ALL]
@@ -110,7 +111,9 @@ class Marks:
         return [edit for edit in self._by_session[memory.session] if edit.at <= memory.created_at]
 
     def _differs(self, edit: edits.Edit) -> bool:
-        merges, tip = startup.load("merges"), projects.commit(edit.worktree)
+        from .. import merges
+
+        tip = projects.commit(edit.worktree)
         if merges.are_same(merges.on_disk(edit.worktree, edit.path), merges.on_disk(self._worktree, edit.path)):
             return False
         branch = projects.branch(edit.worktree)  # the work may have been given one since, or still have none

@@ -1,26 +1,34 @@
-"""Reads memories from a project's database."""
+"""Owns the `memories` and `tombstones` tables. Writes run inside the caller's transaction, and mask secrets first."""
 
 from __future__ import annotations
+
+import time
 
 from .. import startup, words
 from ..records import new_id
 from ..redact import mask
 from ..store import database
 from ..store.fulltext import Index
-from .record import MAX_FILES, Memory
+from .record import LASTING_KINDS, MAX_FILES, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..store.database import Database
+    from ..store.query import Query
 
 
 # At twice the weight, bm25 gives little more for a word's repeats, and holds length less against a text.
-INDEX = Index("memories", "text", "files", "terms", weight=2)
-COLUMNS = (
+_INDEX = Index("memories", "text", "files", "terms", weight=2)
+_COLUMNS = (
     "number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source, files, text"
 )
+_FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was last forgotten
+_FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
+# A summary repeats its session's tasks, and the clients load the documents themselves.
+_UNRANKED = "('summary', 'document')"
+_DAY = 86400
 
 
 def _from_row(row: Any) -> Memory:
@@ -30,49 +38,127 @@ def _from_row(row: Any) -> Memory:
     return memory
 
 
-def select(db: Database, condition: str, *values: object) -> list[Memory]:
+def _select(db: Database, condition: str, *values: object) -> list[Memory]:
     """`condition` is SQL, and may go on to an order and a limit."""
-    return [_from_row(row) for row in db.rows(f"SELECT {COLUMNS} FROM memories WHERE {condition}", *values)]
+    return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", *values)]
 
 
 def get(db: Database, id: str) -> Memory | None:
-    return next(iter(select(db, "id = ?", id)), None)
+    return next(iter(_select(db, "id = ?", id)), None)
 
 
 def from_source(db: Database, source: str) -> Memory | None:
-    return next(iter(select(db, "source = ? AND source != ''", source)), None)
+    return next(iter(_select(db, "source = ? AND source != ''", source)), None)
 
 
 def by_row_numbers(db: Database, numbers: list[int]) -> list[Memory]:
-    return select(db, f"number IN ({','.join(map(str, numbers))})")
+    return _select(db, f"number IN ({','.join(map(str, numbers))})")
 
 
 def listed(db: Database, kind: str = "", role: str = "") -> list[Memory]:
-    """Those that still hold, oldest first."""
+    """Return the memories that still hold, oldest first."""
     condition = "replaced_by = '' AND ?1 IN ('', kind) AND lower(?2) IN ('', lower(role)) ORDER BY created_at, id"
-    return select(db, condition, kind, role)
+    return _select(db, condition, kind, role)
 
 
 def newest(db: Database, kind: str, most: int, before: float) -> list[Memory]:
     condition = "kind = ? AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC, number DESC LIMIT ?"
-    return select(db, condition, kind, before, most)
+    return _select(db, condition, kind, before, most)
 
 
 def of_session(db: Database, agent: str, session: str, kind: str) -> list[Memory]:
-    """Oldest first."""
+    """Return a session's memories of one kind, or with "" of all, oldest first."""
     # The plus keeps SQLite off the index of kinds, which would have it read every task.
-    condition = "session = ? AND session != '' AND agent = ? AND +kind = ? ORDER BY created_at, number"
-    return select(db, condition, session, agent, kind)
+    condition = "session = ? AND session != '' AND agent = ? AND ?3 IN ('', +kind) ORDER BY created_at, number"
+    return _select(db, condition, session, agent, kind)
 
 
-# Writes memories. All of it runs inside the caller's transaction, and masks secrets first.
+def tasks_since(db: Database, since: float) -> list[Memory]:
+    """Return the tasks that sessions did from that time on, oldest first."""
+    return _select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since)
 
-FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was last forgotten
-FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
+
+def users_rules(db: Database, before: float) -> list[Memory]:
+    condition = "kind = 'rule' AND author = 'user' AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC"
+    return _select(db, condition, before)
+
+
+def found_by_agents(db: Database) -> list[Memory]:
+    """Return the memories that may quote a session's words."""
+    return _select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')")
+
+
+def learned_documents(db: Database) -> list[Memory]:
+    return _select(db, "kind = 'document' AND source != ''")
+
+
+def replaced_decisions(db: Database, most: int) -> list[Memory]:
+    return _select(db, "kind = 'decision' AND replaced_by != '' ORDER BY created_at DESC LIMIT ?", most)
+
+
+def successors(db: Database) -> dict[str, str]:
+    """Return, for each replaced memory's id, the id of the one that replaced it."""
+    return dict(db.rows("SELECT id, replaced_by FROM memories WHERE replaced_by != ''"))
+
+
+def known_commit_sources(db: Database) -> set[str]:
+    """Return the sources of the commits that are stored or were forgotten."""
+    rows = db.rows("SELECT source FROM memories WHERE kind = 'commit' UNION ALL SELECT digest FROM tombstones")
+    return {source for (source,) in rows}
+
+
+def count(db: Database) -> int:
+    return int(db.rows("SELECT count(*) FROM memories")[0][0])
+
+
+def count_with_word(db: Database, word: str, most: int = -1) -> int:
+    return _INDEX.count(db, word, most)
+
+
+def first_of_newest(db: Database, most: int, before: float) -> int:
+    """Return the lowest row number among the `most` newest memories, or 0 if there are not many more than that."""
+    if (db.rows("SELECT max(number) FROM memories")[0][0] or 0) <= most * 1.5:
+        return 0
+    newest = "SELECT number FROM memories WHERE created_at <= ? ORDER BY created_at DESC LIMIT ?"
+    return db.rows(f"SELECT min(number) FROM ({newest})", before, most)[0][0] or 0
+
+
+def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> list[Memory]:
+    condition = f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_UNRANKED} ORDER BY created_at DESC LIMIT ?"
+    return (
+        _select(db, f"role = ? AND {condition}", role, before, most) if role else _select(db, condition, before, most)
+    )
+
+
+def sift(
+    db: Database, terms: list[str], numbers: range, role: str, now: float, most: int, weights: dict[str, float]
+) -> dict[int, float]:
+    """Return the full-text scores, by row number, of the matches that look best without a look at their text."""
+    hits, values = _INDEX.hits(db, terms, every_word=False)
+    # SQLite may lack ln(), but the number of digits in days² is near enough to 0.87 ln(days).
+    days = f"(1 + ({now!r} - created_at) / {_DAY})"
+    age = f"{weights['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
+    among = f"SELECT * FROM ({hits}) WHERE number >= {numbers.start} AND number < {numbers.stop}"
+    best = f"""SELECT number, score FROM ({among}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
+               WHERE created_at <= ? AND replaced_by = '' AND kind NOT IN {_UNRANKED}
+               ORDER BY {weights["words"]} * score + {age} + {weights["breadth"]} * breadth
+                   + {weights["stated"]} * (kind IN {LASTING_KINDS})
+                   + {weights["role"]} * (role = ? AND role != '') DESC, number DESC LIMIT ?"""
+    return dict(db.rows(best, *values, now, role, most))
+
+
+def search(db: Database, query: Query, most: int) -> list[tuple[int, float, Memory]]:
+    """Return (tier, score, memory) for the strictest way to match that finds any. A summary repeats its tasks."""
+    for tier, (hits, values) in _INDEX.attempts(db, query, words.telling(query.text) or words.words(query.text)):
+        best = f"""SELECT number, score FROM ({hits}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
+                   WHERE replaced_by = '' AND kind != 'summary' ORDER BY score DESC, created_at DESC LIMIT ?"""
+        if scores := dict(db.rows(best, *values, most or -1)):
+            return [(tier, scores[memory.number], memory) for memory in by_row_numbers(db, list(scores))]
+    return []
 
 
 def digest(text: str) -> str:
-    """The same for texts that differ only in case and spacing."""
+    """Return a hash that is the same for texts that differ only in case and spacing."""
     return startup.digest(" ".join(text.lower().split()))
 
 
@@ -80,20 +166,24 @@ def _clean(text: str) -> str:
     return mask(text.replace("\r\n", "\n").replace("\0", " ")).strip()
 
 
+def folder(db: Database) -> str:
+    return str(database.get_state(db, _FOLDER))
+
+
 def note_folder(db: Database, root: str) -> None:
     root = root.encode(errors="replace").decode()
-    if database.get_state(db, FOLDER) != root:
-        database.put_state(db, FOLDER, root)
+    if database.get_state(db, _FOLDER) != root:
+        database.put_state(db, _FOLDER, root)
 
 
 def find_duplicate(db: Database, memory: Memory) -> Memory | None:
-    """The stored memory of the same kind that says the same; one that still holds, if there is one."""
-    found = select(db, "digest = ? AND +kind = ? ORDER BY replaced_by", digest(_clean(memory.text)), memory.kind)
+    """Return the stored memory of the same kind that says the same; one that still holds, if there is one."""
+    found = _select(db, "digest = ? AND +kind = ? ORDER BY replaced_by", digest(_clean(memory.text)), memory.kind)
     return next(iter(found), None)
 
 
 def was_forgotten(db: Database, memory: Memory) -> bool:
-    if memory.created_at < database.get_state(db, FORGOTTEN_BEFORE, float("-inf")):
+    if memory.created_at < database.get_state(db, _FORGOTTEN_BEFORE, float("-inf")):
         return True
     return bool(db.rows("SELECT 1 FROM tombstones WHERE digest IN (?, ?)", digest(_clean(memory.text)), memory.source))
 
@@ -122,21 +212,35 @@ def insert(db: Database, memory: Memory) -> Memory:
     paths = _clean("\n".join(path.replace("\n", " ") for path in memory.files[:MAX_FILES] if path.strip()))
     memory.files = paths.split("\n") if paths else []
     written = db.run(
-        f"INSERT INTO memories ({COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 16})",
+        f"INSERT INTO memories ({_COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 16})",
         *(memory.id, memory.kind, memory.created_at, memory.replaced_by, memory.author, memory.role, memory.agent),
         *(memory.session, memory.branch, memory.commit, memory.source, paths, memory.text),
         *(digest(memory.text), memory.breadth, words.hidden(f"{memory.text} {paths}")),
     )
     memory.number = written.lastrowid or 0
-    INDEX.add(db, memory.number)
+    _INDEX.add(db, memory.number)
     return memory
 
 
 def remove(db: Database, memory: Memory) -> None:
-    INDEX.remove(db, memory.number)
+    _INDEX.remove(db, memory.number)
     db.run("DELETE FROM memories WHERE number = ?", memory.number)
 
 
 def mark_replaced(db: Database, old: Memory, new_id: str) -> None:
     old.replaced_by = new_id
     db.run("UPDATE memories SET replaced_by = ? WHERE number = ?", new_id, old.number)
+
+
+def bury(db: Database, memory: Memory) -> None:
+    """Keep its text, and anything else from its source, from being stored again."""
+    for hashed in filter(None, (digest(memory.text), memory.source)):
+        db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", hashed)
+
+
+def bury_the_past(db: Database) -> None:
+    database.put_state(db, _FORGOTTEN_BEFORE, time.time())
+
+
+def purge_index(db: Database) -> None:
+    _INDEX.purge(db)

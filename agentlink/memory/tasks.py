@@ -1,6 +1,7 @@
-"""The task that a prompt sets, if it sets one."""
+"""The task that a prompt sets, and the role that goes with the paths it works on."""
 
 from __future__ import annotations
+from .. import agents
 
 from .. import envelope, words
 from ..redact import mask
@@ -13,7 +14,6 @@ OUTCOME = "\nOutcome: "
 READ_CHARACTERS = 20_000  # masked before it is cut, since half a secret would not be recognised
 _TASK_CHARACTERS = 300
 _LONGEST_CHATTER = 80
-_CLIENT_COMMANDS = ("/", "/clear", "/compact", "/exit", "/help", "/model", "/new", "/quit", "/resume", "/status")
 _CHATTER = frozenset(
     """ok okay kk yes yep yeah yup no nope sure fine good great nice cool perfect awesome excellent right alright
     thanks thank thx ty you please pls continue go on ahead proceed carry keep going do it that this so then now and
@@ -33,7 +33,7 @@ def _is_chatter(prompt: str) -> bool:
     if len(prompt) > _LONGEST_CHATTER:
         return False
     if prompt.startswith("/") and len(prompt.split()) == 1:  # any other, such as /review, is work of its own
-        return prompt in _CLIENT_COMMANDS
+        return prompt in ("/", *agents.SLASH_COMMANDS)
     return all(word in _CHATTER or (word.isascii() and len(word) < 2) for word in words.pieces(prompt.lower()))
 
 
@@ -44,8 +44,6 @@ def of(prompt: str) -> str:
         return ""
     return clip(mask(prompt[:READ_CHARACTERS]), _TASK_CHARACTERS)
 
-
-# The role of an agent that has none of its own, from the paths that it works on.
 
 # The first role that a path fits is its role: a folder, or a word of the file's name; or else its ending.
 _BY_WORD = (

@@ -1,8 +1,10 @@
-"""What one agent's context already holds, so that nothing is said to it twice."""
+"""Owns the `said` table: what one agent's context already holds, so that nothing is said to it twice."""
 
 from __future__ import annotations
 
+from .. import startup
 from ..store.database import Database
+from . import table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,6 +12,9 @@ if TYPE_CHECKING:
 
     Who = tuple[str, str, str]  # the client, the session, and the subagent or ""
 
+# Calls and starts cannot be matched to each other, so briefed calls are only counted, under this actor's name.
+_BRIEFED_CALLS = "briefed calls"
+_STARTED = "started"
 _WHO = "agent = ? AND session = ? AND actor = ?"
 
 
@@ -30,13 +35,32 @@ def clear(db: Database, who: Who) -> None:
     db.run(f"DELETE FROM said WHERE {_WHO}", *who)
 
 
+def drop_session(db: Database, agent: str, session: str) -> None:
+    db.run("DELETE FROM said WHERE agent = ? AND session = ?", agent, session)
+
+
 def inherit(db: Database, who: Who, parent: str = "") -> None:
     """Count as said the memories that the session `parent` was given; if it is unknown, any of the same client."""
-    given = "agent = ? AND ? IN ('', session) AND actor = '' AND key IN (SELECT id FROM memories)"
-    db.run(f"INSERT OR IGNORE INTO said SELECT agent, ?, ?, key FROM said WHERE {given}", *who[1:], who[0], parent)
+    given = "SELECT DISTINCT key FROM said WHERE agent = ? AND ? IN ('', session) AND actor = ''"
+    add(db, who, [key for (key,) in db.rows(given, who[0], parent) if table.get(db, key)])
 
 
-def take_one(db: Database, who: Who) -> bool:
-    """Remove any one key, if there is one."""
-    key = min(keys(db, who), default=None)
-    return bool(db.run(f"DELETE FROM said WHERE {_WHO} AND key = ?", *who, key).rowcount)
+def note_briefed_call(db: Database, agent: str, session: str, call_id: str) -> None:
+    add(db, (agent, session, _BRIEFED_CALLS), [call_id])
+
+
+def note_start(db: Database, who: Who) -> bool:
+    """Note that a subagent has started, and return whether it has had its briefing."""
+    if has(db, who, _STARTED):
+        return True
+    add(db, who, [_STARTED])
+    calls = (who[0], who[1], _BRIEFED_CALLS)
+    call_id = min(keys(db, calls), default=None)
+    return bool(db.run(f"DELETE FROM said WHERE {_WHO} AND key = ?", *calls, call_id).rowcount)
+
+
+def note_catch_up(db: Database, who: Who, text: str) -> bool:
+    """Note that a session is given this catch-up, and return whether it is new. A resumed one still has its last."""
+    is_new = not has(db, who, key := f"catch-up {startup.digest(text)}")
+    add(db, who, [key])
+    return is_new

@@ -1,4 +1,7 @@
-"""Takes memories from a file. All of it is checked before any of it is stored."""
+"""Imports and exports memories.
+
+All of an import is checked before any of it is stored. The same store always exports the same text.
+"""
 
 from __future__ import annotations
 
@@ -128,8 +131,6 @@ def _store(db: Database, memory: Memory, as_mine: bool) -> str:
     return "updated"
 
 
-# Writes memories as text that `import` reads back. The same store always gives the same text.
-
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029]")  # JSON allows these raw; terminals and editors act on them
 
 
@@ -143,7 +144,7 @@ def json_lines(db: Database) -> list[str]:
 
 def _predecessors(db: Database) -> dict[str, list[str]]:
     """For each memory that holds, the ids of all that it replaced, directly or not."""
-    successors = dict(db.rows("SELECT id, replaced_by FROM memories WHERE replaced_by != ''"))
+    successors = table.successors(db)
     found: dict[str, list[str]] = {}
     for id in sorted(successors):
         last, passed = id, set()

@@ -1,11 +1,14 @@
-"""The agents at work in a project, and the task that each has in hand."""
+"""Owns the `workers` table: the agents at work in a project, and the task that each has in hand."""
 
 from __future__ import annotations
 
 import time
 
+from . import told
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ..store.database import Database
@@ -38,7 +41,7 @@ def _from_row(row: Any) -> Worker:
 
 
 def get(db: Database, who: Who) -> Worker:
-    """A new one, if it is not known."""
+    """Return the stored worker, or else a new one."""
     rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE agent = ? AND session = ? AND actor = ?", *who)
     return _from_row(rows[0]) if rows else Worker(who)
 
@@ -55,10 +58,22 @@ def save(db: Database, worker: Worker) -> None:
     )
 
 
+def has_busy_subagent(db: Database, agent: str, session: str) -> bool:
+    busy = "SELECT 1 FROM workers WHERE agent = ? AND session = ? AND actor != '' AND turn != ''"
+    return bool(db.rows(busy, agent, session))
+
+
+def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
+    for column in ("task", "prompt"):
+        for (text,) in db.rows(f"SELECT DISTINCT {column} FROM workers"):
+            if (clean := scrubbed(text)) != text:
+                db.run(f"UPDATE workers SET {column} = ? WHERE {column} = ?", clean, text)
+
+
 def prune(db: Database, before: float) -> None:
-    """Drop the working state of sessions that have been silent since `before`. Their memories stay."""
-    silent = "SELECT agent, session FROM workers GROUP BY 1, 2 HAVING max(updated_at) < ?"
-    for table in ("said", "workers"):
-        db.run(f"DELETE FROM {table} WHERE (agent, session) IN ({silent})", before)
-    db.run("DELETE FROM edits WHERE at < ?", before)
-    db.run("DELETE FROM notes WHERE created_at < ?", before)
+    """Drop the sessions that have been silent since `before`, and what they were told. Their memories stay."""
+    for agent, session in db.rows(
+        "SELECT agent, session FROM workers GROUP BY 1, 2 HAVING max(updated_at) < ?", before
+    ):
+        told.drop_session(db, agent, session)
+        db.run("DELETE FROM workers WHERE agent = ? AND session = ?", agent, session)

@@ -88,7 +88,7 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
     """Return the sessions whose transcripts a client has deleted, from what the hooks recorded of them."""
     on_disk = {(session.agent, session.id) for session in directory.everything()}
     found: dict[tuple[str, str], Session] = {}
-    for task in table.select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since):
+    for task in table.tasks_since(db, since):
         if (task.agent, task.session) not in on_disk:
             session = found.setdefault((task.agent, task.session), Session(task.agent, task.session))
             session.title, session.branch = session.title or task.headline, task.branch or None
@@ -98,8 +98,9 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
 
 def _steps(db: Database, session: Session) -> list[Step]:
     steps = []
-    own = "session = ? AND session != '' AND agent = ?"
-    for memory in table.select(db, f"{own} AND kind != 'summary'", session.id, session.agent):
+    for memory in table.of_session(db, session.agent, session.id, ""):
+        if memory.kind == "summary":
+            continue
         text, _, outcome = memory.text.partition(OUTCOME)
         detail = "Replaced since." if memory.replaced_by else outcome
         files = memory.files if memory.kind == "task" else []

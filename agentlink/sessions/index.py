@@ -42,7 +42,7 @@ MIGRATIONS = (
             origin TEXT NOT NULL, inherited INTEGER NOT NULL, role TEXT NOT NULL, at TEXT NOT NULL,
             text TEXT NOT NULL)""",
         "CREATE INDEX messages_in_order ON messages (transcript, position)",
-        database.TABLE,
+        database.STATE_TABLE,
     ),
 )
 _FULL_TEXT = Index("messages", "text", merge_at=16)

@@ -27,6 +27,11 @@ DAMAGED_SUFFIX = ".damaged-"
 _DAMAGE = ("malformed database schema", "database disk image is malformed", "file is not a database", "fts5: corrupt")
 _DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
 _BUSY_SECONDS = 0.02  # SQLite's own wait, which no deadline can interrupt; `run` does the rest
+_STALL_SECONDS = 10
+_HURRIED_STALL_SECONDS = 1.4  # under a deadline, as hooks and the filter are: an agent is waiting
+_LONGEST_SECONDS = 60
+_PAUSE_SECONDS = 0.005
+STATE_TABLE = "CREATE TABLE state (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID"
 
 
 class Database:
@@ -89,7 +94,7 @@ class Database:
                 raise sqlite3.DatabaseError(_DAMAGE[0]) from None
             except sqlite3.OperationalError as error:
                 patience = patience or Patience(self.path)
-                if not _is_busy(error) or not patience.holds():
+                if not _is_busy(error) or not patience.should_retry():
                     raise
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
@@ -206,19 +211,12 @@ def _link_once(blank: str, path: str) -> None:
         files.remove(blank)
 
 
-# How long to wait for a database that another process has locked.
-#
-# A queue of writers is worth waiting for and a lock that is stuck is not, so what counts is how long the file
-# has stood unchanged.
-
-_STALL_SECONDS = 10
-_HURRIED_STALL_SECONDS = 1.4  # under a deadline, as hooks and the filter are: an agent is waiting
-_LONGEST_SECONDS = 60
-_PAUSE_SECONDS = 0.005
-
-
 class Patience:
-    """For one statement."""
+    """Decides, for one statement, whether to go on waiting for a lock.
+
+    A queue of writers is worth waiting for and a stuck lock is not, so what counts is how long the file has stood
+    unchanged.
+    """
 
     _gave_up_at = float("-inf")  # for the whole process: a hook that opens several databases must wait only once
 
@@ -227,8 +225,7 @@ class Patience:
         self._modified = files.modified_at(path)
         self._started = self._moved = time.monotonic()
 
-    def holds(self) -> bool:
-        """Whether to try again."""
+    def should_retry(self) -> bool:
         now, modified, hurried = time.monotonic(), files.modified_at(self._path), deadline.is_running()
         if modified != self._modified:
             self._modified, self._moved = modified, now
@@ -242,12 +239,8 @@ class Patience:
         return True
 
 
-# Named values in a database's `state` table.
-
-TABLE = "CREATE TABLE state (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID"
-
-
 def get_state(db: Database, name: str, default: Any = "") -> Any:
+    """Return a named value from the database's `state` table."""
     found = db.rows("SELECT value FROM state WHERE name = ?", name)
     return found[0][0] if found else default
 

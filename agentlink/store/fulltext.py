@@ -6,29 +6,26 @@ cannot update an index marks it out of date, searches then scan the table, and t
 
 from __future__ import annotations
 
+from ..words import without_ending
 from . import database
 from .database import Database
+from .query import scan_test
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
+
+    from .query import Query
+
+    Attempt = tuple[int, tuple[str, list[str]]]
 
 _MAX_WORDS = 40
 _SCANNED_WORD = 4.0  # about what bm25 gives a fairly rare word
-_ENDINGS = ("ing", "ied", "ies", "ed", "es", "s", "e", "y")
 _LAST_HEADER_ROW = 10  # of an index's data table; the rows after it hold the words
 
 
 def available(db: Database) -> bool:
     return bool(db.rows("SELECT sqlite_compileoption_used('ENABLE_FTS5')")[0][0])
-
-
-def stem(word: str) -> str:
-    """The start that the forms of an English word share, roughly."""
-    for ending in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) > 3:
-            return word[: -len(ending)]
-    return word
 
 
 class Index:
@@ -39,7 +36,7 @@ class Index:
         self._settings = {"automerge": merge_at, "crisismerge": max(16, 2 * merge_at)}
         self._table, self._name = table, f"{table}_index"
         self._score = f"-bm25({self._name}{f', {weight}' * len(columns)})"
-        self._columns, self._all_text = ", ".join(columns), " || ' ' || ".join(columns)
+        self._columns, self._all_text = ", ".join(columns), "(" + " || ' ' || ".join(columns) + ")"
 
     def add(self, db: Database, number: int) -> None:
         """Call after the row is written."""
@@ -84,7 +81,8 @@ class Index:
     def hits(self, db: Database, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
         """A query for the matching rows' `number` and `score` (higher is better), and its values."""
         if not words or not self._is_usable(db):
-            return self.scan(words, every_word=every_word)
+            stems = [without_ending(word) for word in words[:_MAX_WORDS]]
+            return self._scan(scan_test(self._all_text, stems, every_word=every_word))
         quoted = ['"' + word.replace('"', '""') + '"' for word in words[:_MAX_WORDS]]
         sql = f"SELECT rowid AS number, {self._score} AS score FROM {self._name} WHERE {self._name} MATCH ?"
         return sql, [(" AND " if every_word else " OR ").join(quoted)]
@@ -94,15 +92,22 @@ class Index:
         rows, values = self.hits(db, [word], every_word=True)
         return int(db.rows(f"SELECT count(*) FROM (SELECT 1 FROM ({rows}) LIMIT ?)", *values, most)[0][0])
 
-    def scan(self, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
-        """As `hits`, by reading every row. It also finds parts of words."""
-        stems = [stem(word.lower()) for word in words[:_MAX_WORDS]]
-        found = " + ".join(["(instr(words, ?) > 0)"] * len(stems)) or "0"
-        # The LIMIT keeps SQLite from merging the queries, and so from lowering the text once for every word.
-        texts = f"SELECT number, lower({self._all_text}) AS words FROM {self._table} LIMIT -1"
-        scored = f"SELECT number, ({found}) * {_SCANNED_WORD} AS score FROM ({texts})"
-        least = _SCANNED_WORD * (max(1, len(stems)) if every_word else 1)
-        return f"SELECT number, score FROM ({scored}) WHERE score >= {least}", stems
+    def attempts(self, db: Database, query: Query, words: Sequence[str] = ()) -> Iterator[Attempt]:
+        """Yield the ways to match, strictest first, each as its tier and a query like that of `hits`.
+
+        Tier 0 has every word, whole or inside others; tier 1 has some. `words` take the place of the query's own.
+        """
+        is_indexed = bool(words) or query.is_tokenizable
+        if is_indexed:
+            yield 0, self.hits(db, words or query.words, every_word=True)
+        yield 0, self._scan(query.scan(self._all_text, every_word=True))
+        if is_indexed:
+            yield 1, self.hits(db, words or query.telling, every_word=False)
+        elif query.words:
+            yield 1, self._scan(query.scan(self._all_text, every_word=False))
+
+    def _scan(self, test: tuple[str, list[str]]) -> tuple[str, list[str]]:
+        return f"SELECT number, ({test[0]}) * {_SCANNED_WORD} AS score FROM {self._table} WHERE score > 0", test[1]
 
     def _is_usable(self, db: Database) -> bool:
         return bool(database.get_state(db, self._name)) and available(db)

@@ -74,7 +74,7 @@ MIGRATIONS = (
         "CREATE INDEX failures_open ON failures (signature) WHERE state = 'open'",
         # The memory of a failure's latest fix, which outlasts the output that showed the failure.
         "CREATE TABLE fixes (signature TEXT PRIMARY KEY, memory TEXT NOT NULL, output TEXT NOT NULL) WITHOUT ROWID",
-        database.TABLE,
+        database.STATE_TABLE,
     ),
 )
 
@@ -85,3 +85,10 @@ def connect(key: str, *, write: bool = True) -> Database:
 
 def keys() -> list[str]:
     return sorted(files.names_in(paths.store("projects")))
+
+
+def empty(db: Database) -> None:
+    """Delete the rows of every table but the tombstones. The owners then purge their full-text indexes."""
+    for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_"):
+            db.run(f"DELETE FROM {name}")

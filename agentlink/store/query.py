@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from .fulltext import stem
+from ..words import has_unspaced, pairs, pieces, without_ending
 
 _LONGEST = 1000
 _MOST_WORDS = 30
@@ -33,36 +31,27 @@ def subject(text: str) -> str:
     return " ".join(about or telling) or text
 
 
-def _is_unspaced(word: str) -> bool:
-    """In Chinese, Japanese, Korean and Thai, what stands between two spaces is more than one word."""
-    return any("\u0e00" <= c <= "\u0eff" or "\u2e80" <= c <= "\ud7af" for c in word)
-
-
-def _parts(word: str) -> list[str]:
-    """Of unspaced text every pair of characters, since most of its words are that long."""
-    return [word[at : at + 2] for at in range(max(1, len(word) - 1))] if _is_unspaced(word) else [word]
-
-
-def _like(text: str) -> str:
-    return "%" + text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") + "%"
+def scan_test(column: str, terms: list[str], *, every_word: bool) -> tuple[str, list[str]]:
+    """Return an SQL expression that needs no index, and its values. It is above 0 for a match, more for a better."""
+    tests = (" AND " if every_word else " + ").join([f"({column} LIKE ? ESCAPE '\\')"] * len(terms))
+    escaped = (term.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") for term in terms)
+    return tests or "0", [f"%{term}%" for term in escaped]
 
 
 class Query:
     def __init__(self, text: str) -> None:
         self.text = text[:_LONGEST].encode(errors="replace").decode().replace("\0", " ").strip()
-        pieces = self.text.split()[:_MOST_WORDS]
-        self.words = [piece for piece in pieces if any(map(str.isalnum, piece))]
+        typed = self.text.split()[:_MOST_WORDS]
+        self.words = [piece for piece in typed if any(map(str.isalnum, piece))]
         self.telling = [word for word in self.words if word.lower() not in _FILLERS] or self.words
-        self.is_tokenizable = bool(self.words) and not any(map(_is_unspaced, self.words))
+        self.is_tokenizable = bool(self.words) and not has_unspaced(self.text)
         # What a scan looks for: all of the first, or else any of the second.
-        self._every = [stem(piece) for piece in self.words or pieces]
-        self._any = [stem(part) for word in self.telling for part in _parts(word)][:_MOST_WORDS] or self._every
+        self._every = [without_ending(piece) for piece in self.words or typed]
+        self._any = [without_ending(part) for word in self.telling for part in pairs(word)][:_MOST_WORDS] or self._every
 
     def scan(self, column: str, *, every_word: bool) -> tuple[str, list[str]]:
-        """An SQL expression that needs no index, and its values. It is above 0 for a match, and more for a better."""
-        terms = self._every if every_word else self._any
-        tests = (" AND " if every_word else " + ").join([f"({column} LIKE ? ESCAPE '\\')"] * len(terms))
-        return tests or "0", [_like(term) for term in terms]
+        """Return `scan_test` for this query."""
+        return scan_test(column, self._every if every_word else self._any, every_word=every_word)
 
     def has_every_word(self, text: str) -> bool:
         lower = text.lower()
@@ -77,7 +66,7 @@ class Query:
     def snippet(self, text: str) -> str:
         """The part of one line that has most of the query."""
         words = [word.lower() for word in self.telling]
-        parts = [stem(part) for word in words for found in re.findall(r"\w+", word) for part in _parts(found)]
+        parts = [without_ending(part) for word in words for found in pieces(word) for part in pairs(found)]
         terms = list(dict.fromkeys([self.text.lower(), *words, *parts[:_MOST_WORDS]]))
         line = max(text.split("\n"), key=lambda line: sum(map(line.lower().__contains__, terms)))
         lower, last = line.lower(), max(0, len(line) - _SNIPPET)

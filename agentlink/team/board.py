@@ -33,11 +33,15 @@ class Entry:
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
 
     def has_unmerged_work(self, folder: str) -> bool:
-        """`folder` is any of the project's."""
+        """Tell whether any of its latest edits has yet to reach the main branch. `folder` is any of the project's."""
         if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not projects.is_repository(folder):
             return False
         here, open_edits = projects.worktree(folder), [edit for edit in self.edits if edit.settled != edits.OVER]
-        return any(unmerged.is_unmerged(edit.followed(), here, trunk_only=True) for edit in open_edits[:_FILES_ASKED])
+        for edit in open_edits[:_FILES_ASKED]:
+            edit.update_branch()
+            if unmerged.is_unmerged(edit, here, trunk_only=True):
+                return True
+        return False
 
 
 def entries(folder: str, sessions: list[Session]) -> list[Entry]:

@@ -1,4 +1,8 @@
-"""Tells two sessions that they have changed the same file."""
+"""Tells two sessions that they have changed the same file, and owns the `notes` table.
+
+A note lists the files about which a session is to hear at its next hook. It wakes nobody, and is worded only then,
+since the peer's work may have been merged or reverted meanwhile.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +61,7 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
 
 
 def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Session, list[Edit]]]:
-    """The unmerged ones, by session, newest first."""
+    """Return the unmerged edits, by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
     limit = time.monotonic() + _SECONDS
     for edit in sorted(untold, key=lambda edit: -edit.at):
@@ -70,7 +74,7 @@ def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Sess
 
 
 def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
-    """For an agent that has just changed these files; or "". The sessions that it names get a note."""
+    """Return the warning for an agent that has just changed these files, or "". Each peer in it gets a note."""
     if not (peers := _clashes(db, _untold(db, who, paths), worktree)):
         return ""
     with db.transaction():
@@ -81,7 +85,7 @@ def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
 
 
 def news(db: Database, who: Who, paths: list[str]) -> str:
-    """For a session that changed these files first; or ""."""
+    """Return the warning for a session that changed these files first, or ""."""
     own = [edit for edit in edits.of_session(db, *who[:2]) if edit.path in paths]
     later = [
         edit for edit in _untold(db, who, paths) if any(mine.path == edit.path and mine.at < edit.at for mine in own)
@@ -122,13 +126,8 @@ def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
     return envelope.defuse("[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])]))
 
 
-# The files about which a session is to hear at its next hook. This wakes nobody.
-#
-# The note is worded only then, since the peer's work may have been merged or reverted meanwhile.
-
-
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
-    """Inside the caller's transaction, as is `take`."""
+    """Call inside a transaction, as `take_notes` too."""
     for path in changed:
         db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
     paths.make_store_folder("pulse")
@@ -140,3 +139,7 @@ def take_notes(db: Database, agent: str, session: str) -> list[str]:
     db.run("DELETE FROM notes WHERE agent = ? AND session = ?", agent, session)
     files.remove(markers.notes_flag(agent, session))
     return [path for (path,) in waiting]
+
+
+def prune(db: Database, before: float) -> None:
+    db.run("DELETE FROM notes WHERE created_at < ?", before)

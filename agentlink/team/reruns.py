@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import config, projects, startup, text
-from ..memory import told
+from ..memory import told, workers
 from ..outputs import checks
 from ..store import project
 
@@ -54,7 +54,7 @@ class Earlier:
 
 def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
     """A command's shell cannot tell which agent started it, so it is the main one only while no other is at work."""
-    if db.rows("SELECT 1 FROM workers WHERE agent = ? AND session = ? AND actor != '' AND turn != ''", agent, session):
+    if workers.has_busy_subagent(db, agent, session):
         return set()
     return told.keys(db, (agent, session, ""))
 

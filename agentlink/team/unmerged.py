@@ -15,14 +15,16 @@ if TYPE_CHECKING:
 
 
 def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
-    """Other sessions' edits of these files, each on the branch where it now is, and none in an excluded folder."""
+    """Return other sessions' edits of these files, each on its present branch, and none in an excluded folder."""
     settings = config.load()
     found = [edit for path in paths for edit in edits.of_file(db, path) if edit.session != session]
-    return [edit.followed() for edit in found if not config.is_excluded(edit.file, settings)]
+    for edit in found:
+        edit.update_branch()
+    return [edit for edit in found if not config.is_excluded(edit.file, settings)]
 
 
 def is_in_file(edit: Edit) -> bool:
-    """False once it was committed and the file has changed again, since that change is somebody else's."""
+    """Tell whether the file's uncommitted change is this edit. After a commit, a new change is somebody else's."""
     return not edit.settled and (edit.is_untouched or not merges.has_commit(edit.worktree, edit.path, edit.at + 1))
 
 
@@ -58,13 +60,13 @@ def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
 
 
 def _was_reverted(edit: Edit) -> bool:
-    """Its branch may have earlier unmerged work in the same file, which is not this edit's."""
+    """Tell whether the edit left its file without a commit. The branch's earlier work in that file does not count."""
     is_gone = bool(edit.settled) or not merges.uncommitted(edit.worktree, [edit.path])
     return is_gone and not merges.has_commit(edit.worktree, edit.path, edit.at)
 
 
 def stands(edit: Edit, here: str) -> bool:
-    """Merged or not, it was not reverted. In doubt, no."""
+    """Tell whether the edit was kept, merged or not, rather than reverted. In doubt, no."""
     try:
         return edit.is_untouched or is_unmerged(edit, here) or merges.has_commit(here, edit.path, edit.at + 1, "--all")
     except GitTrouble:

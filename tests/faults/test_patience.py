@@ -26,7 +26,7 @@ class Waiting(HomeTest):
             with mock.patch.object(database.files, "modified_at", modified):
                 for name in names:
                     waiting = database.Patience(name)
-                    while waiting.holds():
+                    while waiting.should_retry():
                         pass
         return self.now
 

@@ -7,6 +7,7 @@ from agentlink import projects
 from agentlink.api import memories
 from agentlink.memory import search
 from agentlink.store import fulltext
+from agentlink.store.query import Query
 
 from ..acting import Agent, ProjectTest, holders, worktree
 from ..mcp_client import Client
@@ -33,7 +34,7 @@ class Commands(ProjectTest):
                 json.loads(self.home.agentlink("search", "--json", "--", query).stdout)[0]["id"], ids[text], query
             )
         for query in ('"', "*", "(", "NOT", "x:", "%", "\\", "\0", "\udc80", "^a -b"):
-            search.search(query, str(self.home.project), False, 5)
+            search.search(Query(query), str(self.home.project), False, 5)
             memories.preview(str(self.home.project), query, query, "", 0, 2e9)
 
     def test_without_fts5_it_scans_and_the_index_recovers(self):
@@ -43,7 +44,7 @@ class Commands(ProjectTest):
             return memories.save(folder, None, "user", text, "note", "", "").id
 
         def found(query):
-            return [memory.id for _, _, memory in search.search(query, folder, False, 0)]
+            return [memory.id for _, _, memory in search.search(Query(query), folder, False, 0)]
 
         doomed = save("The zanzibar service is retired.")
         with mock.patch.object(fulltext, "available", return_value=False):

@@ -1,0 +1,79 @@
+"""What the handlers of one hook call share. Each part is got once, and only if it is asked for."""
+
+from __future__ import annotations
+
+from .. import agents, config, paths, projects
+from ..errors import StoreError
+from ..records import Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..memory.briefing import Block
+    from ..store.database import Database
+
+
+class Context:
+    """The event stays as the client sent it. What one handler finds out for the next is kept here."""
+
+    def __init__(self, event: Event, settings: dict[str, Any]) -> None:
+        self.event, self.settings, self.reply = event, settings, Reply()
+        self.edited = event.edited  # also the files that a shell command changed, once those are found
+        self.contested: dict[str, list[str]] = {}  # by worktree: edited files that other sessions have changed too
+        self.made_check = False  # the output is of a test run or a build, which is to be followed up
+        self._folder: str | None = None
+        self._database: Database | None = None
+        self._is_writable = False
+
+    @property
+    def folder(self) -> str:
+        """Where the agent is, unless `cd` has taken it out of its project. "" if nothing may be recorded there."""
+        if self._folder is None:
+            cwd, home = self.event.cwd, self.event.start_folder or paths.current_folder()
+            has_moved = cwd not in ("", home) and projects.root(cwd) == projects.root(home)
+            self._folder = "" if config.is_excluded(home, self.settings) else cwd if has_moved else home
+        return self._folder
+
+    def database(self, *, write: bool = True) -> Database:
+        """Return the project's database, which stays open until `close`."""
+        if not self._database or (write and not self._is_writable):
+            from ..store import project
+
+            self.close()
+            self._database = project.connect(projects.key(self.folder), write=write).__enter__()
+            self._is_writable = write
+        return self._database
+
+    def close(self, error: BaseException | None = None) -> BaseException | None:
+        """Close the database. Returns `error`, in our own words if it came from there."""
+        database, self._database = self._database, None
+        try:
+            if database:
+                database.__exit__(None, error, None)
+        except StoreError as explained:
+            return explained
+        return error
+
+    def room(self) -> int:
+        """Return how many more bytes of context the client takes."""
+        return self.reply.room(agents.hooks(self.event.agent).CONTEXT_BYTES)
+
+    def memory_room(self) -> int:
+        """Return how many more bytes of memory fit both the client's limit and the user's budget."""
+        from ..memory.briefing import BYTES_PER_TOKEN
+
+        return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
+
+    def start_briefing(self, *, is_fresh: bool = False) -> Block:
+        """`is_fresh` if it is for a context that has seen none of what this one has."""
+        from ..memory.briefing import Block
+
+        room = self.memory_room() if self.settings["memory"] else 0
+        return Block(self.database(), self.folder, room, None if is_fresh else self.event.who)
+
+    def give(self, block: Block) -> None:
+        """Put a briefing in the reply. Call inside a transaction."""
+        block.note_as_given(self.database(), self.event.who)
+        if block.items:
+            self.reply.context.append(block.text)
