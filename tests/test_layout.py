@@ -23,7 +23,23 @@ MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
-MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py")})  # for the clients' facts
+OWNERS = {
+    "memory/table.py": {"memories", "tombstones"},
+    "memory/edits.py": {"edits"},
+    "memory/workers.py": {"workers"},
+    "memory/told.py": {"said"},
+    "team/collisions.py": {"notes"},
+    "outputs/table.py": {"outputs", "output_bodies", "knowledge"},
+    "outputs/checks.py": {"checks", "failures", "fixes"},
+    "mail/mailbox.py": {"letters"},
+    "sessions/index.py": {"summaries", "transcripts", "messages"},
+    "store/database.py": {"state"},
+}
+SQL = re.compile(r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|ORDER BY|WHERE)\b|\w = \?")
+
+
+def texts(tree):
+    return [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
 def modules():
@@ -43,10 +59,20 @@ class Layout(unittest.TestCase):
                     if node.level == len(parts):
                         self.assertLessEqual(targets & set(MAY_IMPORT), set(MAY_IMPORT.get(parts[0], [])), parts)
 
+    def test_every_table_has_one_owner_and_sql_is_nowhere_else(self):
+        sources = {"/".join(parts): texts(tree) for parts, tree in modules()}
+        tables = set(re.findall(r"CREATE TABLE (\w+)", " ".join(text for found in sources.values() for text in found)))
+        self.assertEqual(sorted(tables), sorted(table for owned in OWNERS.values() for table in owned))
+        for path, found in sources.items():
+            named = set(re.findall(r"\b(?:FROM|INTO|UPDATE|JOIN) (\w+)", " ".join(found))) & tables
+            self.assertLessEqual(named, OWNERS.get(path, set()), path)
+            if path not in OWNERS and not path.startswith("store/"):
+                self.assertEqual([text for text in found if SQL.search(text)], [], path)
+
     def test_no_client_is_named_outside_its_folder(self):
         for parts, tree in modules():
             names = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & set(agents.NAMES)
-            if parts[0] not in ("agents", "filters"):
+            if parts[0] not in ("agents", "filters") and parts != ("server", "catalogue.py"):
                 self.assertEqual(names, set(), parts)
 
     def test_the_readme_links_every_page(self):

@@ -1,9 +1,8 @@
 """The task that a prompt sets, and the role that goes with the paths it works on."""
 
 from __future__ import annotations
-from .. import agents
 
-from .. import envelope, words
+from .. import agents, envelope, words
 from ..redact import mask
 from ..text import clip
 
