@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from . import startup
@@ -10,7 +11,7 @@ _signal = startup.core_of("signal")
 
 
 class Overdue(BaseException):
-    """Not an Exception, so that nothing on the way out swallows it."""
+    """A deadline has passed. It is no Exception, so that nothing on the way out swallows it."""
 
 
 def _interrupt(number: int, frame: object) -> None:
@@ -22,7 +23,7 @@ def is_running() -> bool:
 
 
 class Deadline:
-    """For `with`. An inner one never outlasts the one around it."""
+    """Raises Overdue in a `with` block that takes too long. An inner one never outlasts the one around it."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -37,3 +38,14 @@ class Deadline:
         left = max(0.001, self._outer - (time.monotonic() - self._started)) if self._outer else 0
         _signal.setitimer(_signal.ITIMER_REAL, left)
         _signal.signal(_signal.SIGALRM, self._handler)
+
+
+def ending_with_us(script: str) -> str:
+    """A Python script for a child process, changed so that it stops when we end, however that happens."""
+    return f"""
+import os, signal
+signal.signal(signal.SIGALRM, lambda *_: os.getppid() == {os.getpid()} or os._exit(1))
+signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+{script}
+signal.setitimer(signal.ITIMER_REAL, 0)
+"""

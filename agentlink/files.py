@@ -119,7 +119,7 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False)
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         write_all(descriptor, data)
-        os.fchmod(descriptor, mode)
+        os.chmod(temporary, mode)
         if durable:
             os.fsync(descriptor)
         os.replace(temporary, path)

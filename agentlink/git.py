@@ -6,9 +6,8 @@ Only commands that never look inside the worktree's files are safe. `status` and
 from __future__ import annotations
 
 import os
-import select
-import time
 
+from . import system
 from .errors import AgentlinkError
 
 _SAFELY = (
@@ -19,7 +18,6 @@ _SAFELY = (
 # A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _LARGEST_BYTES = 64 * 2**20
-_KILL = 9
 
 
 class GitTrouble(AgentlinkError):
@@ -35,60 +33,24 @@ def _program() -> str:
 
 
 def run(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1) -> bytes:
-    """What it printed. `subprocess` is too slow to import in a hook."""
+    """Run a git command in `folder`, and return what it printed."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     argv = [_program(), *_SAFELY, "-C", folder, *arguments]
-    (its_in, stdin), (stdout, its_out), (stderr, its_err) = os.pipe(), os.pipe(), os.pipe()
-    ours, its, pid = [stdin, stdout, stderr], (its_in, its_out, its_err), 0
     try:
-        try:
-            joins = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(its)]
-            pid = os.posix_spawn(argv[0], argv, {**env, **_OFFLINE}, file_actions=joins)
-        finally:
-            for end in its:
-                os.close(end)
-        printed, complaint = _exchange(ours, given, seconds)
-        status, pid = os.waitpid(pid, 0)[1], 0
-    finally:
-        for end in ours:
-            os.close(end)
-        if pid:
-            os.kill(pid, _KILL)
-            os.waitpid(pid, 0)
+        status, printed, complaint = system.run(argv, {**env, **_OFFLINE}, given, seconds, _LARGEST_BYTES)
+    except TimeoutError:
+        raise GitTrouble(
+            f"git took over {seconds:g} s or printed too much; see whether `git log` works there"
+        ) from None
     if status:
         lines = complaint.decode(errors="replace").split("\n")
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
         raise GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
-    return bytes(printed)
-
-
-def _exchange(ends: list[int], given: bytes, seconds: float) -> tuple[bytearray, bytearray]:
-    """Feed the first end and drain the other two. Each is closed, and leaves the list, when it is done."""
-    stdin, stdout, stderr = ends
-    read, rest, limit = {stdout: bytearray(), stderr: bytearray()}, memoryview(given), time.monotonic() + seconds
-    while ends:
-        left = max(0, limit - time.monotonic())
-        readable, writable, _ = select.select(set(ends) - {stdin}, set(ends) & {stdin}, (), left)
-        if not left or not (readable or writable) or len(read[stdout]) > _LARGEST_BYTES:
-            raise GitTrouble(f"git took over {seconds:g} s or printed too much; see whether `git log` works there")
-        for end in (*readable, *writable):
-            if end == stdin:
-                try:
-                    rest = rest[os.write(end, rest[: select.PIPE_BUF]) :]
-                except BrokenPipeError:
-                    rest = rest[:0]
-                is_done = not rest
-            else:
-                read[end] += (piece := os.read(end, 2**16))
-                is_done = not piece
-            if is_done:
-                ends.remove(end)
-                os.close(end)
-    return read[stdout], read[stderr]
+    return printed
 
 
 def names(printed: bytes) -> list[str]:
-    """Of a command that was given -z."""
+    """The file names printed by a command that was given -z."""
     return os.fsdecode(printed).split("\0")[:-1]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from . import files, paths
+from . import files, paths, system
 from .records import iso_time
 from .redact import mask
 
@@ -24,7 +24,7 @@ def trouble(where: str, error: BaseException) -> None:
         path = paths.store("log")
         if files.size_of(path) > MAX_BYTES:
             files.replace(path, files.read_text(path).encode()[-MAX_BYTES // 2 :].partition(b"\n")[2])
-        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
+        descriptor = system.open_no_wait(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         try:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))
         finally:

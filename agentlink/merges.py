@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import git, projects
+from . import git, projects, system
 
 _VERSIONS = 20  # of a file; a merged change is in one of them even if later ones rewrote it
 _FILES_OF_BRANCH = 30
@@ -13,7 +13,7 @@ _LARGEST_BYTES = 8 * 2**20
 
 def on_disk(worktree: str, path: str) -> bytes | None:
     try:
-        with open(os.open(os.path.join(worktree, path), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open(system.open_no_wait(os.path.join(worktree, path)), "rb") as file:
             return file.read(_LARGEST_BYTES) or b""
     except OSError:
         return None

@@ -1,15 +1,21 @@
-"""Where things are: the store, the launcher, and the project that a folder belongs to."""
+"""Where things are: the store and every name in it, this copy of agentlink, and the spool."""
 
 from __future__ import annotations
 
 import os
 import sys
 
+from . import system
+
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
+# Every name in the store. `uninstall --purge` deletes only these, in case the folder holds other things too.
+STORE_NAMES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json", "forgotten")
+STORE_DATABASES = ("mail.db", "index.db")  # each with the files whose names start with its own
 
 
 def home(variable: str, default: str) -> str:
+    """The absolute folder that an environment variable names, or `default`."""
     return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
 
 
@@ -40,7 +46,7 @@ def current_folder() -> str:
 
 
 def real(path: str) -> str:
-    """`realpath`, for a path from a transcript or a tool call, which may hold what no file's name can."""
+    """The real path of one from a transcript or a tool call, which may hold what no file's name can."""
     try:
         return os.path.realpath(path.replace("\0", ""))
     except UnicodeEncodeError:
@@ -61,7 +67,7 @@ def fingerprint(text: str) -> str:
 
 def spool_name() -> str:
     """The folder, among the temporary files, where a sandboxed process leaves outputs for this store."""
-    return f"agentlink-{os.getuid()}-{fingerprint(store())[:8]}"
+    return f"agentlink-{system.user_id()}-{fingerprint(store())[:8]}"
 
 
 def file_name(text: str) -> str:

@@ -1,9 +1,13 @@
-"""All that differs between Linux and macOS: processes, locks, sockets. The macOS paths are untested."""
+"""Every call that depends on the operating system: users, processes, locks, pipes and sockets.
+
+The branches for macOS are tested only by imitation.
+"""
 
 from __future__ import annotations
 
 import os
 import sys
+import time
 
 from . import files, startup
 
@@ -76,6 +80,46 @@ def command_lines() -> list[list[str]]:
         return [line.split() for line in pipe]
 
 
+def open_no_wait(path: str, flags: int = os.O_RDONLY) -> int:
+    """Open a file without blocking if it turns out to be a named pipe. A new one is owner-only."""
+    return os.open(path, flags | os.O_NONBLOCK, 0o600)
+
+
+def open_no_link(path: str, flags: int) -> int:
+    """Open a file, unless it is a symbolic link."""
+    return os.open(path, flags | os.O_NOFOLLOW)
+
+
+def is_owned(status: os.stat_result) -> bool:
+    return status.st_uid == os.getuid()
+
+
+class OpenFolder:
+    """A folder held by its descriptor for a `with` block, so that it cannot be swapped for a link halfway."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = open_no_link(path, os.O_RDONLY | os.O_DIRECTORY)
+
+    def __enter__(self) -> OpenFolder:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._descriptor)
+
+    def names(self) -> list[str]:
+        return os.listdir(self._descriptor)
+
+    def open(self, name: str) -> int:
+        """Open one of its files for reading, without following a link or waiting on a pipe."""
+        return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
+
+    def stat(self, name: str) -> os.stat_result:
+        return os.stat(name, dir_fd=self._descriptor, follow_symlinks=False)
+
+    def unlink(self, name: str) -> None:
+        os.unlink(name, dir_fd=self._descriptor)
+
+
 def path_of(descriptor: int) -> str:
     """The path of an open file."""
     import fcntl
@@ -113,7 +157,7 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
 def is_locked(path: str) -> bool:
     """Whether some process holds an exclusive flock on `path`."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = open_no_wait(path)
     except OSError:
         return False
     try:
@@ -159,3 +203,97 @@ def can_read(descriptor: int, seconds: float) -> bool:
     import select
 
     return bool(select.select([descriptor], [], [], seconds)[0])
+
+
+def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most: int) -> tuple[int, bytes, bytes]:
+    """Run a program, and return its wait status, stdout and stderr. `subprocess` is too slow to import in a hook.
+
+    It is killed, with a TimeoutError, if it takes over `seconds` or prints over `most` bytes.
+    """
+    (its_in, stdin), (stdout, its_out), (stderr, its_err) = os.pipe(), os.pipe(), os.pipe()
+    ours, its, pid = [stdin, stdout, stderr], (its_in, its_out, its_err), 0
+    try:
+        try:
+            joins = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(its)]
+            pid = os.posix_spawn(argv[0], argv, env, file_actions=joins)
+        finally:
+            for end in its:
+                os.close(end)
+        printed, complaint = _exchange(ours, given, seconds, most)
+        status, pid = os.waitpid(pid, 0)[1], 0
+    finally:
+        for end in ours:
+            os.close(end)
+        if pid:
+            os.kill(pid, _signal.SIGKILL)
+            os.waitpid(pid, 0)
+    return status, printed, complaint
+
+
+def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple[bytes, bytes]:
+    """Feed the first pipe and drain the other two. Each is closed, and leaves the list, when it is done."""
+    import select
+
+    stdin, stdout, stderr = ends
+    read, rest, limit = {stdout: bytearray(), stderr: bytearray()}, memoryview(given), time.monotonic() + seconds
+    while ends:
+        left = max(0, limit - time.monotonic())
+        readable, writable, _ = select.select(set(ends) - {stdin}, set(ends) & {stdin}, (), left)
+        if not left or not (readable or writable) or len(read[stdout]) > most:
+            raise TimeoutError
+        for end in (*readable, *writable):
+            if end == stdin:
+                try:
+                    rest = rest[os.write(end, rest[: select.PIPE_BUF]) :]
+                except BrokenPipeError:
+                    rest = rest[:0]
+                is_done = not rest
+            else:
+                read[end] += (piece := os.read(end, 2**16))
+                is_done = not piece
+            if is_done:
+                ends.remove(end)
+                os.close(end)
+    return bytes(read[stdout]), bytes(read[stderr])
+
+
+def copy_in_background(descriptor: int) -> None:
+    """Leave a process behind that copies a pipe to our stdout until its last writer has gone."""
+    os.posix_spawn("/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, descriptor, 0)], setsigmask=())
+
+
+def start_in_our_place(argv: list[str], output: int) -> int:
+    """Start a command whose stdout and stderr go to `output`, pass our signals on to it, and return its pid."""
+    import signal
+    import threading
+
+    passed = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+    signal.pthread_sigmask(signal.SIG_BLOCK, passed)
+    merged = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
+    defaults = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and the command would inherit that
+    pid = os.posix_spawnp(argv[0], argv, os.environ, file_actions=merged, setsigmask=(), setsigdef=defaults)
+    threading.Thread(target=_forward_signals, args=(pid, passed), daemon=True).start()
+    return pid
+
+
+def _forward_signals(pid: int, passed: tuple[int, ...]) -> None:
+    import signal
+
+    while True:
+        if hasattr(signal, "sigwaitinfo"):
+            received = signal.sigwaitinfo(passed)
+            number, by_keyboard = received.si_signo, received.si_code > 0 and received.si_signo != signal.SIGHUP
+        else:
+            number, by_keyboard = signal.sigwait(passed), False
+        if not by_keyboard:  # the terminal has sent that one to the command too
+            try:
+                os.kill(pid, number)
+            except ProcessLookupError:
+                return
+
+
+def exit_code(pid: int) -> int | None:
+    """A child's exit code as a shell would report it, or None while it runs."""
+    ended, status = os.waitpid(pid, os.WNOHANG)
+    code = os.waitstatus_to_exitcode(status) if ended else None
+    return 128 - code if code and code < 0 else code

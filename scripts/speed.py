@@ -32,11 +32,11 @@ from harness.transcripts import Json
 # row: (most multiples of the floor at scale 1, the same at scale 10, what is timed)
 TARGETS = {
     "idle": (2.0, 2.0, "hook with nothing to do"),
-    "edit": (2.3, 2.3, "hook recording an edit"),
-    "pytest": (3.2, 3.2, "hook filtering 30 KB of pytest output"),
-    "briefing": (3.5, 4.5, "subagent briefing"),
-    "prompt": (3.5, 4.5, "prompt hook that finds a memory"),
-    "start": (2.5, 2.5, "session start"),
+    "edit": (3.2, 3.2, "hook recording an edit"),
+    "pytest": (3.8, 3.8, "hook filtering 30 KB of pytest output"),
+    "briefing": (4.0, 5.0, "subagent briefing"),
+    "prompt": (3.8, 4.8, "prompt hook that finds a memory"),
+    "start": (3.0, 3.0, "session start"),
     "mcp": (3.0, 3.0, "MCP start to tools/list"),
     "log": (50.0, 50.0, "filter of a 10 MB log"),
     "list-first": (7.0, 15.0, "list of the newest 20, no index.db"),

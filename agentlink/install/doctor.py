@@ -134,7 +134,7 @@ def _handshake(agent: str) -> Diagnosis:
 
 
 def _filtering(agent: str) -> Diagnosis:
-    """A client can ignore a hook's reply without a word. Its transcript shows what the model really got."""
+    """Check in the transcripts that the latest cuts reached the model, since a client can ignore a hook's reply."""
     name = f"{agent} filter"
     if not config.load()["filter"]:
         return Diagnosis(name, True, "switched off; `agentlink config filter true` turns it on")

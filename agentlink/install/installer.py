@@ -21,22 +21,92 @@ from ..store import project
 READ_ONLY_TOOLS = ["list_sessions", "read_session", "search", "recall"]
 MESSAGING_TOOLS = ["ask_session", "tell_session"]
 _RECORD = "install.json"
+PLACEHOLDER = "/path/to/agentlink"
+# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
+# folder is exit 1, which blocks nothing.
+_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
+
+
+def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
+    record, names = files.read_object(paths.store(_RECORD)), _chosen(agent)
+    installed_before = bool(record)  # if not, entries of ours were copied in by hand, and the file needs its backup
+    edits = [
+        e for name in names for e in agents.setup(name).install(_wanted(name, allow_messaging), _added(record, name))
+    ]
+    changed = [edit for edit in edits if edit.new != edit.old]
+    if dry_run:
+        return [*map(_diff, changed), "Dry run: nothing was changed."]
+    _check_writable(changed)
+    _remove_leftovers(edits)
+    for name in names:
+        record[name]["program"] = programs.find(name)
+    _save(record)
+    report = []
+    for edit in changed:
+        if edit.old is not None and not (edit.had_ours and installed_before):
+            files.replace(edit.path + BACKUP_SUFFIX, edit.old.encode(), durable=True)
+        _write(edit)
+        report.append(f"Created {edit.path}" if edit.old is None else f"Updated {edit.path}")
+    if any(os.path.exists(edit.path + BACKUP_SUFFIX) for edit in changed):
+        report.append(f"Each file's earlier text is beside it, as *{BACKUP_SUFFIX}.")
+    labels = " and ".join(agents.LABELS[name] for name in names)
+    report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
+    report += [*_permission_notes(allow_messaging), *(note for edit in edits for note in edit.notes)]
+    return [*report, "Open sessions get the tools when they restart. `agentlink doctor` shows what works."]
+
+
+def entries(agent: str, allow_messaging: bool) -> list[str]:
+    """What `install` would put into empty files, for adding by hand."""
+    names = [name for name in agents.NAMES if agent in ("all", name)]
+    parts = [part for name in names for part in agents.setup(name).entries(_wanted(name, allow_messaging)).items()]
+    return [f"# {path}\n{text}" for path, text in parts]
+
+
+def uninstall(agent: str, purging: bool) -> list[str]:
+    record = files.read_object(paths.store(_RECORD))
+    names = [name for name in agents.NAMES if agent in ("all", name)]
+    edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
+    changed = [edit for edit in edits if edit.new != edit.old]
+    _check_writable(changed)
+    _remove_leftovers(edits)
+    report = []
+    for edit in changed:
+        _write(edit)
+        backup = edit.path + BACKUP_SUFFIX
+        if read_exactly(backup) == edit.new:
+            files.remove(backup)
+        kept = f" (its text from before the install stays in {backup})" if os.path.exists(backup) else ""
+        report += [f"Removed agentlink from {edit.path}{kept}", *edit.notes]
+    for name in names:
+        _added(record, name).clear()
+    if purging:
+        report.append(_purge())
+    elif os.path.exists(paths.store(_RECORD)):
+        _save(record)
+        report.append(f"The store {paths.store()} is kept; --purge deletes it.")
+    return report if changed else ["agentlink was not set up in any client.", *report]
 
 
 def is_present(agent: str) -> bool:
     return bool(programs.find(agent)) or os.path.isdir(agents.FACTS[agent].home())
 
 
+def hook_for_copying(agent: str) -> list[str]:
+    """The hook's command line as the files in the repository's hooks/ folder have it."""
+    return _hook_command(agent, "python3", f"{PLACEHOLDER}/launch.py")
+
+
 def _chosen(agent: str) -> list[str]:
     found = [name for name in agents.NAMES if is_present(name)] if agent == "all" else [agent]
     if not found:
-        raise AgentlinkError("neither `claude` nor `codex` was found; install one, or name it with --agent")
+        programs_wanted = " nor ".join(f"`{name}`" for name in agents.NAMES)
+        raise AgentlinkError(f"neither {programs_wanted} was found; install one, or name it with --agent")
     return found
 
 
 def _wanted(agent: str, allow_messaging: bool) -> Wanted:
     return Wanted(
-        server_command(), hook_command(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+        _server_command(), _hook_command(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
     )
 
 
@@ -77,7 +147,7 @@ def _write(edit: FileChange) -> None:
 
 
 def _remove_leftovers(edits: list[FileChange]) -> None:
-    """Of an earlier run that was killed. They hold copies of the user's settings."""
+    """Delete the temporary files of a run that was killed, since they hold copies of the user's settings."""
     for edit in edits:
         for path in (edit.path, edit.path + BACKUP_SUFFIX):
             files.remove_unfinished(path)
@@ -86,34 +156,6 @@ def _remove_leftovers(edits: list[FileChange]) -> None:
 def _diff(edit: FileChange) -> str:
     sides = [(text or "").splitlines() for text in (edit.old, edit.new)]
     return mask("\n".join(difflib.unified_diff(sides[0], sides[1], edit.path, edit.path, n=0, lineterm="")))
-
-
-def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
-    record, names = files.read_object(paths.store(_RECORD)), _chosen(agent)
-    installed_before = bool(record)  # if not, entries of ours were copied in by hand, and the file needs its backup
-    edits = [
-        e for name in names for e in agents.setup(name).install(_wanted(name, allow_messaging), _added(record, name))
-    ]
-    changed = [edit for edit in edits if edit.new != edit.old]
-    if dry_run:
-        return [*map(_diff, changed), "Dry run: nothing was changed."]
-    _check_writable(changed)
-    _remove_leftovers(edits)
-    for name in names:
-        record[name]["program"] = programs.find(name)
-    _save(record)
-    report = []
-    for edit in changed:
-        if edit.old is not None and not (edit.had_ours and installed_before):
-            files.replace(edit.path + BACKUP_SUFFIX, edit.old.encode(), durable=True)
-        _write(edit)
-        report.append(f"Created {edit.path}" if edit.old is None else f"Updated {edit.path}")
-    if any(os.path.exists(edit.path + BACKUP_SUFFIX) for edit in changed):
-        report.append(f"Each file's earlier text is beside it, as *{BACKUP_SUFFIX}.")
-    labels = " and ".join(agents.LABELS[name] for name in names)
-    report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
-    report += [*_permission_notes(allow_messaging), *(note for edit in edits for note in edit.notes)]
-    return [*report, "Open sessions get the tools when they restart. `agentlink doctor` shows what works."]
 
 
 def _permission_notes(allow_messaging: bool) -> list[str]:
@@ -126,48 +168,8 @@ def _permission_notes(allow_messaging: bool) -> list[str]:
     return [*notes, f"Also allowed without a prompt: {', '.join(MESSAGING_TOOLS)}. That means {meaning}."]
 
 
-def entries(agent: str, allow_messaging: bool) -> list[str]:
-    """What `install` would put into empty files, for adding by hand."""
-    names = [name for name in agents.NAMES if agent in ("all", name)]
-    parts = [part for name in names for part in agents.setup(name).entries(_wanted(name, allow_messaging)).items()]
-    return [f"# {path}\n{text}" for path, text in parts]
-
-
-def uninstall(agent: str, purging: bool) -> list[str]:
-    record = files.read_object(paths.store(_RECORD))
-    names = [name for name in agents.NAMES if agent in ("all", name)]
-    edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
-    changed = [edit for edit in edits if edit.new != edit.old]
-    _check_writable(changed)
-    _remove_leftovers(edits)
-    report = []
-    for edit in changed:
-        _write(edit)
-        backup = edit.path + BACKUP_SUFFIX
-        if read_exactly(backup) == edit.new:
-            files.remove(backup)
-        kept = f" (its text from before the install stays in {backup})" if os.path.exists(backup) else ""
-        report += [f"Removed agentlink from {edit.path}{kept}", *edit.notes]
-    for name in names:
-        _added(record, name).clear()
-    if purging:
-        report.append(purge())
-    elif os.path.exists(paths.store(_RECORD)):
-        _save(record)
-        report.append(f"The store {paths.store()} is kept; --purge deletes it.")
-    return report if changed else ["agentlink was not set up in any client.", *report]
-
-
-# The command lines that are written into the clients' settings.
-
-PLACEHOLDER = "/path/to/agentlink"
-# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
-# folder is exit 1, which blocks nothing.
-_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
-
-
-def interpreter() -> str:
-    """This Python, by a name with no version in it if there is one, so that an upgrade does not break the hooks."""
+def _interpreter() -> str:
+    """This Python's path, with no version in it if possible, so that an upgrade does not break the hooks."""
     folder = os.path.dirname(sys.executable)
     for path in (os.path.join(folder, "python3"), *programs.on_path("python3")):
         if os.path.realpath(path) == os.path.realpath(sys.executable):
@@ -175,21 +177,12 @@ def interpreter() -> str:
     return sys.executable
 
 
-def server_command() -> list[str]:
-    return [interpreter(), "-I", "-S", paths.LAUNCHER]
+def _server_command() -> list[str]:
+    return [_interpreter(), "-I", "-S", paths.LAUNCHER]
 
 
-def hook_command(agent: str, python: str = "", launcher: str = paths.LAUNCHER) -> list[str]:
-    return [python or interpreter(), "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
-
-
-def hook_for_copying(agent: str) -> list[str]:
-    return hook_command(agent, "python3", f"{PLACEHOLDER}/launch.py")
-
-
-# Deletes the store.
-
-_ENTRIES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json", "forgotten")
+def _hook_command(agent: str, python: str = "", launcher: str = paths.LAUNCHER) -> list[str]:
+    return [python or _interpreter(), "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
 
 
 def _delete(path: str) -> None:
@@ -199,13 +192,13 @@ def _delete(path: str) -> None:
         os.unlink(path)
 
 
-def purge() -> str:
-    """Only by name, in case AGENTLINK_HOME points at a folder that holds other things too."""
+def _purge() -> str:
+    """Delete the store's files by name, and return a sentence that says so."""
     for key in project.keys():
         if all(name.startswith(project.FILE_NAME) for name in files.names_in(paths.store("projects", key)) or [""]):
             _delete(paths.store("projects", key))
     for name in files.names_in(paths.store()):
-        if name in _ENTRIES or name.startswith(("mail.db", "index.db")):
+        if name in paths.STORE_NAMES or name.startswith(paths.STORE_DATABASES):
             _delete(paths.store(name))
     for folder in spool.folders():
         _delete(folder)

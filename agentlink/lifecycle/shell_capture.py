@@ -1,4 +1,4 @@
-"""`tap CLIENT STEM COMMAND`: the reading end of tap.sh. If this fails, the script shows the copy in STEM.out."""
+"""The two ways in which a command's own shell hands its output to the filter: the tap and the trap."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.stream import Stream
 from ..team.reruns import Earlier
 
+_TRAP_SECONDS = 20  # this counts against the command's own timeout
+
 
 def tap(arguments: list[str]) -> int:
+    """`tap CLIENT STEM COMMAND` is the reading end of tap.sh. If it fails, the script shows the copy in STEM.out."""
     try:
         _filter(*arguments)
     except Exception as error:  # noqa: BLE001
@@ -23,7 +26,7 @@ def tap(arguments: list[str]) -> int:
 
 def _filter(agent: str, stem: str, command: str) -> None:
     output = Output(command, paths.current_folder(), agent, agents.presence(agent).caller(None))
-    copy_to = os.open(f"{stem}.out", os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW)
+    copy_to = system.open_no_link(f"{stem}.out", os.O_WRONLY | os.O_APPEND)
     system.try_lock(copy_to)  # tells a collecting hook that we are alive
 
     def copy(data: bytes) -> None:
@@ -52,14 +55,10 @@ def _filter(agent: str, stem: str, command: str) -> None:
         files.remove(stem + suffix)
 
 
-# `trap CLIENT CODE FOLDER SCRIPT`: run by a failed command's shell as it exits. Any doubt changes nothing.
-
-_SECONDS = 20  # this counts against the command's own timeout
-
-
 def trap(arguments: list[str]) -> int:
+    """`trap CLIENT CODE FOLDER SCRIPT` is run by a failed command's shell as it exits. In doubt it changes nothing."""
     try:
-        with Deadline(_SECONDS):
+        with Deadline(_TRAP_SECONDS):
             if not config.hooks_disabled():
                 _rewrite(*arguments)
     except (Exception, Overdue) as error:  # noqa: BLE001

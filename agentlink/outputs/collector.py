@@ -24,23 +24,23 @@ _ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about
 
 
 class _Folder:
-    """A spool, opened as a descriptor so that it cannot be swapped for a link halfway."""
+    """One spool, whose files anybody may have changed."""
 
-    def __init__(self, descriptor: int, largest: int) -> None:
-        self._descriptor, self._largest = descriptor, largest
+    def __init__(self, opened: system.OpenFolder, largest: int) -> None:
+        self._opened, self._largest = opened, largest
 
     def names(self) -> list[str]:
-        return sorted(os.listdir(self._descriptor))
+        return sorted(self._opened.names())
 
     def read(self, name: str) -> bytes | None:
         """Return a file's bytes, None while it is being written, or nothing unless it is a plain file of ours."""
         try:
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
+            descriptor = self._opened.open(name)
         except OSError:
             return b""
         try:
             status = os.fstat(descriptor)
-            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and status.st_uid == os.getuid()):
+            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and system.is_owned(status)):
                 return b""
             if not system.try_lock(descriptor, shared=True):
                 return None
@@ -53,25 +53,22 @@ class _Folder:
 
     def age(self, name: str) -> float:
         try:
-            return time.time() - os.stat(name, dir_fd=self._descriptor, follow_symlinks=False).st_mtime
+            return time.time() - self._opened.stat(name).st_mtime
         except OSError:
             return float("inf")
 
     def remove(self, *names: str) -> None:
         for name in names:
             try:
-                os.unlink(name, dir_fd=self._descriptor)
+                self._opened.unlink(name)
             except OSError:
                 pass
 
 
 def _folders(settings: dict[str, Any]) -> Iterator[_Folder]:
     for path in spool.folders():
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
-            yield _Folder(descriptor, table.largest(settings) + _HEADER_BYTES)
-        finally:
-            os.close(descriptor)
+        with system.OpenFolder(path) as opened:
+            yield _Folder(opened, table.largest(settings) + _HEADER_BYTES)
 
 
 def _output(header: dict[str, Any], body: bytes) -> Output:

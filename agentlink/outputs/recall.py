@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 
-from .. import config, log, paths, projects, startup
+from .. import config, deadline, log, paths, projects, startup
 from ..errors import AgentlinkError, ReadOnlyStore, StoreError, UsageError
 from ..redact import mask, mask_bytes
 from ..store import project
@@ -23,14 +22,10 @@ if TYPE_CHECKING:
 GREP_SECONDS = 10
 GREP_TOO_SLOW = "grep did not finish; use a simpler regular expression, or narrow it with lines"
 _GREP_SCRIPT = """
-import json, os, re, signal, sys
-# Leave with the server, however that ends: nobody else would stop a runaway search.
-signal.signal(signal.SIGALRM, lambda *_: os.getppid() == int(sys.argv[1]) or os._exit(1))
-signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+import json, re, sys
 pattern, lines = json.load(sys.stdin)
 matches = map(re.compile(pattern).search, lines)
 print([index for index, match in enumerate(matches) if match])
-signal.setitimer(signal.ITIMER_REAL, 0)
 """
 
 
@@ -127,7 +122,7 @@ def matching_lines(text: str, grep: str | None, lines: str | None) -> list[tuple
 
     _compiled(grep)  # says what is wrong with a bad one
     request = startup.dumps([grep, [line for _, line in chosen]]).encode()
-    argv = [*paths.own_command()[:-1], "-c", _GREP_SCRIPT, str(os.getpid())]
+    argv = [*paths.own_command()[:-1], "-c", deadline.ending_with_us(_GREP_SCRIPT)]
     try:
         done = subprocess.run(argv, input=request, capture_output=True, timeout=GREP_SECONDS, check=True)
     except subprocess.SubprocessError:

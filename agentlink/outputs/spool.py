@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import agents, files, paths, startup
+from .. import agents, files, paths, startup, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def is_ours(folder: str) -> bool:
         status = os.lstat(folder)
     except OSError:
         return False
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return stat.S_ISDIR(status.st_mode) and system.is_owned(status) and not status.st_mode & 0o077
 
 
 def _candidates() -> list[str]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import select
 import time
 
-from .. import files
+from .. import files, system
 from . import cut
 from .output import LARGEST_BYTES, Output
 
@@ -57,7 +56,7 @@ class Stream:
         return code
 
     def _read(self, seconds: float) -> int:
-        if not select.select([self._source], [], [], seconds)[0]:
+        if not system.can_read(self._source, seconds):
             return 0
         data = os.read(self._source, _PIPE_BYTES)
         self._open = bool(data)
@@ -95,6 +94,4 @@ class Stream:
             self._show(cut.cut(self._output, self._unfiltered, self._shown, self._earlier).text)
         if self._open:
             # Somebody must go on reading, or the child that was left behind would die at its next line.
-            os.posix_spawn(
-                "/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, self._source, 0)], setsigmask=()
-            )
+            system.copy_in_background(self._source)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 else:
-    sqlite3 = startup.sqlite()
+    sqlite3 = startup.core_of("sqlite3")
 
 
 DAMAGED_SUFFIX = ".damaged-"
