@@ -220,20 +220,11 @@ def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[
 
     A row is a message's number, transcript, position and origin. Nothing is run until the rows are read.
     """
-    if query.is_tokenizable:
-        if len(query.words) > 1:
-            yield 0, True, _best_first(db, *_FULL_TEXT.hits(db, [query.text], every_word=True))
-        yield 0, True, _best_first(db, *_FULL_TEXT.hits(db, query.words, every_word=True))
-    yield 0, False, _best_first(db, *_scan_for(query, every_word=True))  # finds parts of words, and unspaced text
-    if query.is_tokenizable:
-        yield 1, False, _best_first(db, *_FULL_TEXT.hits(db, query.telling, every_word=False))
-    elif query.words:
-        yield 1, False, _best_first(db, *_scan_for(query, every_word=False))
-
-
-def _scan_for(query: Query, *, every_word: bool) -> tuple[str, list[str]]:
-    test, values = query.scan("text", every_word=every_word)
-    return f"SELECT number, {test} AS score FROM messages WHERE score > 0", values
+    is_phrase = query.is_tokenizable and len(query.words) > 1
+    if is_phrase:
+        yield 0, False, _best_first(db, *_FULL_TEXT.hits(db, [query.text], every_word=True))
+    for step, (tier, matches) in enumerate(_FULL_TEXT.attempts(db, query)):
+        yield tier, is_phrase and not step, _best_first(db, *matches)
 
 
 def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
