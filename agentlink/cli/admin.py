@@ -1,4 +1,4 @@
-"""install, uninstall and doctor."""
+"""The commands install, uninstall, doctor, help, config and report."""
 
 from __future__ import annotations
 
@@ -7,11 +7,22 @@ import tempfile
 from argparse import Namespace
 from dataclasses import asdict
 
-from .. import config, files, paths, startup
+from .. import agents, config, files, paths, startup
 from ..errors import AgentlinkError, UsageError, nearest
 from ..install import doctor, installer
 from ..report import page
 from . import commands, terminal
+
+_DOCS = os.path.join(paths.PACKAGE, "docs")
+# Topics that are part of a page, and that page.
+_PAGE_OF = {
+    "failures": "team",
+    "filter-commands": "filter-rules",
+    "limits": "troubleshooting",
+    "memory-sources": "memory",
+    "report": "team",
+    "search": "sessions",
+}
 
 
 def install_command(given: Namespace) -> int:
@@ -38,20 +49,6 @@ def doctor_command(given: Namespace) -> int:
     return 1 if failed else 0
 
 
-# help and config.
-
-_DOCS = os.path.join(paths.PACKAGE, "docs")
-# Topics that are part of a page, and that page.
-_PAGE_OF = {
-    "failures": "team",
-    "filter-commands": "filter-rules",
-    "limits": "troubleshooting",
-    "memory-sources": "memory",
-    "report": "team",
-    "search": "sessions",
-}
-
-
 def help_command(given: Namespace) -> int:
     pages = sorted(name.removesuffix(".md") for name in files.names_in(_DOCS) if name.endswith(".md"))
     if (page := _PAGE_OF.get(given.topic, given.topic)) in pages:
@@ -65,7 +62,8 @@ def help_command(given: Namespace) -> int:
         terminal.text(
             "usage: agentlink COMMAND [--help]\n",
             *(f"  {name:10} {summary}" for name, (_, summary, _) in commands.COMMANDS.items()),
-            "\nWith no command and no terminal, agentlink is an MCP server. `hook claude|codex` is what hooks run.",
+            "\nWith no command and no terminal, agentlink is an MCP server. "
+            f"`hook {'|'.join(agents.NAMES)}` is what hooks run.",
             f"Pages for `agentlink help`: {', '.join(pages)}",
         )
     return 0
@@ -95,9 +93,6 @@ def config_command(given: Namespace) -> int:
     else:
         terminal.text(*(f"{key} = {startup.dumps(value)}" for key, value in settings.items()))
     return 0
-
-
-# report.
 
 
 def _create(name: str | None) -> tuple[int, str]:
