@@ -10,7 +10,6 @@ from dataclasses import asdict
 from .. import agents, config, files, paths, startup
 from ..errors import AgentlinkError, UsageError, nearest
 from ..install import doctor, installer
-from ..report import page
 from . import commands, terminal
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
@@ -95,20 +94,22 @@ def config_command(given: Namespace) -> int:
     return 0
 
 
-def _create(name: str | None) -> tuple[int, str]:
-    """Owner-only, and by default neither in the repository nor in the store, which may be read-only."""
+def _create_report(name: str | None) -> tuple[int, str]:
+    """Create the file, owner-only. By default it is neither in the repository nor in the store."""
     if name is None:
         return tempfile.mkstemp(".html", "agentlink-report-")
     return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), os.path.abspath(name)
 
 
 def report_command(given: Namespace) -> int:
+    from ..report import page
+
     html, warnings = page.build(paths.current_folder(), given.days)
     if given.output == "-":
         files.write_all(1, html.encode(errors="replace"))
     else:
         try:
-            descriptor, path = _create(given.output)
+            descriptor, path = _create_report(given.output)
             with open(descriptor, "wb") as file:
                 file.write(html.encode(errors="replace"))
         except OSError as error:

@@ -15,7 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..store.database import Database
     from ..store.query import Query
 
 
@@ -97,20 +96,13 @@ def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tupl
     hits = []
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.connect(key, write=False) as db:
-            tier, found = _search_project(db, query, limit or -1)
+            tier, found = table.search(db, query, limit or -1)
             for id, score, text in found:
                 if (output := table.without_body(db, id)) and not config.is_excluded(output.cwd, settings):
                     hits.append((tier, score, output, text))
     best = [hit for hit in hits if not hit[0]] or hits
     best = sorted(best, key=lambda hit: (hit[1], -hit[2].created_at))[: limit or None]
     return [(tier, output, query.snippet(text)) for tier, _, output, text in best]
-
-
-def _search_project(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:
-    """Look for every word, then for the exact text (which the index may lack), then for any word."""
-    if found := table.find_words(db, query.text, limit, every_word=True) or table.find_exact(db, query.text, limit):
-        return 0, found
-    return 1, table.find_words(db, " ".join(query.telling), limit, every_word=False)
 
 
 def matching_lines(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:

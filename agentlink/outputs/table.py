@@ -18,6 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..store.query import Query
+
 
 _INDEX = Index("knowledge", "title", "text")
 _SCOPE = "outputs"
@@ -156,20 +158,23 @@ def totals_by_day(db: Database) -> dict[str, tuple[int, int]]:
     return {day: (unfiltered, used) for day, unfiltered, used in db.rows(query) if day}
 
 
-def find_words(db: Database, query: str, limit: int, *, every_word: bool) -> list[tuple[str, float, str]]:
-    """Return the id, score and indexed text of the best matches. A lower score is better."""
-    words = [word for word in query.replace("\0", " ").split() if any(c.isalnum() for c in word)]
-    hits, values = _INDEX.hits(db, words, every_word=every_word)
-    best = db.rows(
-        f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
-            WHERE scope = ? ORDER BY score DESC, number DESC LIMIT ?""",
-        *(*values, _SCOPE, limit),
-    )
-    entry = "SELECT id, ?, text FROM knowledge WHERE number = ?"
-    return [row for number, score in best for row in db.rows(entry, score, number)]
+def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:
+    """Return the strictest tier that has hits, and each hit's id, score and text. A lower score is better."""
+    for step, (tier, (hits, values)) in enumerate(_INDEX.attempts(db, query)):
+        best = db.rows(
+            f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
+                WHERE scope = ? ORDER BY score DESC, number DESC LIMIT ?""",
+            *(*values, _SCOPE, limit),
+        )
+        entry = "SELECT id, ?, text FROM knowledge WHERE number = ?"
+        found = [row for number, score in best for row in db.rows(entry, score, number)]
+        # The index lacks some lines of a large output, so the stored text is read before a looser match is tried.
+        if found := found or (_find_exact(db, query.text, limit) if step == 0 else []):
+            return tier, found
+    return 1, []
 
 
-def find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, str]]:
+def _find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, str]]:
     """Return the id, a score of 0 and the surrounding text for the latest outputs that hold exactly this text."""
     around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
     scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
