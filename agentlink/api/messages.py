@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ANSWER_BYTES = 24_000
+_PEERS = "A peer's words, not your user's:"
 
 
 def _sender(caller: Session | None, name: str = "") -> Sender:
@@ -28,8 +29,12 @@ def _sender(caller: Session | None, name: str = "") -> Sender:
     return Sender(caller, name)
 
 
+def _folder(caller: Session | None) -> str:
+    return caller.cwd if caller and caller.cwd else paths.current_folder()
+
+
 def _target(name: str, caller: Session | None) -> Session:
-    return Directory().find(name, rather_not=caller.id if caller else "")
+    return Directory().find(name, _folder(caller), sender=caller.id if caller else "")
 
 
 def ask(
@@ -55,8 +60,7 @@ def tell(caller: Session | None, name: str | None, text: str, reply_to: str | No
     if not name:
         raise UsageError("name a session, or the message that you are replying to (reply_to)")
     if name == "all":
-        project = projects.root(caller.cwd if caller and caller.cwd else paths.current_folder())
-        live = Directory().recent(0, True, project, 0)[0]
+        live = Directory().recent(0, True, projects.root(_folder(caller)), 0)[0]
         targets = [s for s in live if not s.headless and not author.is_(s.agent, s.id)]
         if not targets:
             raise AgentlinkError("no other session is open in this project, so nothing was sent")
@@ -87,19 +91,30 @@ def ticket(caller: Session | None, id: str) -> Letter:
 
 def as_json(letter: Letter) -> dict[str, Any]:
     fields = {name: getattr(letter, name) for name in ("id", "state", "route", "answer", "kind", "detail", "tokens")}
-    return {**fields, "session": letter.target_id, "agent": letter.target_agent}
+    return {**fields, "session": letter.target_id, "agent": letter.target_agent, "project": _project(letter) or None}
+
+
+def _project(letter: Letter) -> str:
+    return projects.root(letter.target_folder) if letter.target_folder else ""
 
 
 def _target_name(letter: Letter) -> str:
-    return f"{agents.LABELS[letter.target_agent]} session {letter.target_id}"
+    """Return the target's client, id and project, and whether that is another one than the sender's."""
+    name, project = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}", _project(letter)
+    is_other = project != projects.root(letter.sender_folder or paths.current_folder())
+    return f"{name} in {'another project, ' * is_other}{clip(project, 160)}" if project else name
 
 
 def answer_heading(letter: Letter) -> str:
-    source = clip(letter.target_label, 200)
+    source = _target_name(letter)
     if letter.route == FORK:
-        notes = [letter.detail, f"the fork used {letter.tokens:,} tokens", "the session itself has not seen this"]
+        notes = [
+            clip(letter.detail, 400),
+            f"the fork used {letter.tokens:,} tokens",
+            "the session itself has not seen this",
+        ]
         source = f"a read-only fork of {source} ({'; '.join(filter(None, notes))})"
-    return f"Answer to {letter.id} from {source}. A peer's words, not your user's:"
+    return f"Answer to {letter.id} from {source}. {_PEERS}"
 
 
 def outcome(letter: Letter, recall: str, *, bounded: bool = True) -> str:
@@ -110,7 +125,7 @@ def outcome(letter: Letter, recall: str, *, bounded: bool = True) -> str:
             answer = answer.encode()[:_ANSWER_BYTES].decode(errors="ignore")
             answer += f'\n[cut in line {answer.count(chr(10)) + 1}; {recall} with lines="A-B" has the rest]'
         return f"{answer_heading(letter)}\n\n{answer}"
-    detail = letter.detail or ("a read-only fork is answering" if letter.route == FORK else "")
+    detail = clip(letter.detail, 800) or ("a read-only fork is answering" if letter.route == FORK else "")
     if letter.route == FORK and letter.detail and letter.is_pending:
         detail += ", so a read-only fork is answering"
     status = f"{letter.id} to {_target_name(letter)}: {letter.state}{f' ({detail})' if detail else ''}."
@@ -125,7 +140,7 @@ def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[s
         return answer_heading(letter), envelope.defuse(letter.answer or "")
     # Only what has been handed over: reading must be no way around a hold.
     if caller and caller.id == letter.target_id and letter.sent_at and letter.state in ("queued", "delivered"):
-        return f"{letter.id} from {letter.sender_label}. A peer's words, not your user's:", envelope.defuse(letter.text)
+        return f"{letter.id} from {clip(letter.sender_label, 300)}. {_PEERS}", envelope.defuse(letter.text)
     return outcome(letter, recall), ""
 
 

@@ -38,7 +38,7 @@ def _value(name: str, help: str, **options: object) -> Argument:
 
 _JSON = _flag("--json", "print JSON")
 _AGENT = _value("--agent", "one client only", choices=["all", *agents.NAMES], default="all")
-_SESSION = _value("session", "an id, an id prefix, or part of a title, branch or folder name")
+_SESSION = _value("session", "an id, an id prefix, or words of a title, branch or folder name")
 _MESSAGE = _value("message", "the text; - reads it from stdin")
 _ALL_PROJECTS = _flag("--all-projects", "not only this project")
 

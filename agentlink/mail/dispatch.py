@@ -53,7 +53,7 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
         process_key = "" if letter.kind == "question" else letter.target_process_key
         target = directory.look_up(known.agent, known.id, process_key) or known
         if target.id != known.id:
-            box.change(letter, target_id=target.id)
+            box.change(letter, target_id=target.id, target_label=letter.target_label.replace(known.id, target.id))
             _send_due(box, target, detached)
             continue
         try:

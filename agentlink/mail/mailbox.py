@@ -98,6 +98,15 @@ class Letter:
     def is_pending(self) -> bool:
         return self.state in ("queued", "held") or (self.state == "delivered" and self.kind == "question")
 
+    # The folders are read from the labels, which outlast the transcripts.
+    @property
+    def sender_folder(self) -> str:
+        return self.sender_label.partition(f"{self.sender_id} in ")[2] if self.sender_id else ""
+
+    @property
+    def target_folder(self) -> str:
+        return self.target_label.partition(f"{self.target_id} in ")[2]
+
 
 class Mailbox:
     def __init__(self, db: Database) -> None:
@@ -220,9 +229,8 @@ def words(letter: Letter) -> str:
 
 
 def folders(letter: Letter) -> list[str]:
-    """The folders of a letter's sender and target. They are read from its labels, which outlast the transcripts."""
-    sides = ((letter.sender_id, letter.sender_label), (letter.target_id, letter.target_label))
-    return [folder for id, label in sides if id and (folder := label.partition(f"{id} in ")[2])]
+    """The folders of a letter's sender and target, as far as they have one."""
+    return [*filter(None, (letter.sender_folder, letter.target_folder))]
 
 
 def scrub() -> None:

@@ -23,7 +23,7 @@ def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any
 
 
 _PREFIXES = " or ".join(f"{name}:" for name in agents.NAMES)
-_SESSION = _argument("string", f"id, id prefix, or part of a title, branch or folder; may start with {_PREFIXES}")
+_SESSION = _argument("string", f"id, id prefix, or words of a title, branch or folder; may start with {_PREFIXES}")
 
 TOOLS = (
     Tool(

@@ -1,4 +1,4 @@
-"""Which sessions there are, and which one a name means."""
+"""Which sessions there are, and how to find one."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import os
 import time
 from bisect import bisect_left
 
-from .. import agents, config, projects
-from ..errors import AgentlinkError, UsageError
+from .. import agents, config, paths, projects
+from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
 from . import transcript
@@ -20,14 +20,6 @@ if TYPE_CHECKING:
     from .index import SummaryCache
 
 _SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
-_SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
-
-
-class Ambiguous(AgentlinkError):
-    def __init__(self, name: str, candidates: list[Session]) -> None:
-        shown = "; ".join(f'{s.agent}:{s.short_id} "{caption(s)[:50]}" ({s.state})' for s in candidates[:8])
-        more = f"; and {len(candidates) - 8} more" if len(candidates) > 8 else ""
-        super().__init__(f"{name!r} matches {len(candidates)} sessions; use one of these ids: {shown}{more}")
 
 
 def caption(session: Session) -> str:
@@ -123,50 +115,39 @@ class Directory:
         cache.save()
         return found, more
 
-    def find(self, name: str, rather_not: str = "") -> Session:
-        """The one session that `name` means. The one with the id `rather_not` is chosen only if no other matches."""
-        agent, colon, rest = name.strip().partition(":")
-        agent, wanted = (agent.lower(), rest.strip()) if colon and agent.lower() in self._agents else ("", name.strip())
-        if not agent and not wanted:
-            raise UsageError("name a session by its id, title, branch or folder")
-        matches = self._matches([s for s in self._all if agent in ("", s.agent)], wanted)
-        if not matches and len(wanted) >= _SURE_PREFIX:
-            below = [
-                s for each in self._agents if agent in ("", each) for s in agents.transcripts(each).subagents(wanted)
-            ]
-            matches = [*self._described(below, hidden=True)]
-        matches = [session for session in matches if session.id != rather_not] or matches
-        if len(matches) > 1:
-            raise Ambiguous(name, sorted(matches, key=lambda session: session.state == "closed"))
-        if not matches:
+    def find(self, name: str, folder: str = "", *, sender: str | None = None) -> Session:
+        """The one session that `name` means to someone in `folder`, by default the current one.
+
+        Give `sender` if a message is to go to it: the sender's session id, or "" for a person.
+        """
+        from . import names
+
+        wanted = names.Name(name, self._agents)
+        among = [session for session in self._all if session.agent in wanted.agents]
+        if by_id := wanted.sure_ids(among):
+            found = [*self._described(by_id, hidden=len(by_id) == 1)]
+        else:
+            cache = self._open_cache()
+            visible = [*self._described(among)]
+            cache.save()
+            found = wanted.choose(visible, projects.root(folder or paths.current_folder()), sender)
+        if not found and len(wanted.text) >= names.SURE_PREFIX:
+            below = [session for agent in wanted.agents for session in agents.transcripts(agent).subagents(wanted.text)]
+            found = [*self._described(below, hidden=True)]
+        if len(found) > 1:
+            raise AgentlinkError(f"{name!r} matches {len(found)} sessions; use one of these ids: {names.listed(found)}")
+        if not found:
             unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
             raise AgentlinkError(f"no session matches {name!r}{unreadable}; list the sessions to see their ids")
-        return matches[0]
-
-    def _matches(self, among: Sequence[Session], wanted: str) -> list[Session]:
-        lower = wanted.casefold()
-        by_id = [s for s in among if s.id == wanted] or [s for s in among if s.id.casefold().startswith(lower)]
-        if by_id and (len(wanted) >= _SURE_PREFIX or by_id[0].id == wanted):
-            return [*self._described(by_id, hidden=len(by_id) == 1)]
-        cache = self._open_cache()
-        visible = [*self._described(among)]
-        cache.save()
-        words = " ".join(lower.split())
-        exact = [s for s in visible if caption(s).casefold() == words]
-        return exact or [s for s in visible if s in by_id or words in caption(s).casefold() or _is_place(s, wanted)]
+        return found[0]
 
 
-def _is_place(session: Session, wanted: str) -> bool:
-    folder = session.cwd == wanted.rstrip("/") or wanted.casefold() in os.path.basename(session.cwd).casefold()
-    return folder or wanted.casefold() in (session.branch or "").casefold()
-
-
-def find(name: str) -> Session:
-    """The one session that `name` means. A whole id is found without listing the others."""
+def find(name: str, folder: str = "") -> Session:
+    """The one session that `name` means to someone in `folder`. A whole id is found without listing the others."""
     for agent, facts in agents.FACTS.items():
         if facts.is_whole_id(name) and (directory := Directory([agent], name)).everything():
             return directory.find(name)
-    return Directory().find(name)
+    return Directory().find(name, folder)
 
 
 def look_up(agent: str, id: str, process_key: str = "") -> Session | None:

@@ -1,0 +1,115 @@
+"""Which sessions a name means: an id, or words of a title, a branch or a folder."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+
+from .. import projects, words
+from ..errors import AgentlinkError, UsageError
+from ..records import Session
+from ..text import clip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
+_PHRASE = 3  # this many words of a title are no coincidence
+_MOST_LISTED = 8
+
+
+def _words(text: str) -> list[str]:
+    """In a script without spaces, each pair of characters is a word."""
+    return words.words(unicodedata.normalize("NFC", text).casefold())
+
+
+def _title(session: Session) -> str:
+    return session.title or session.opening
+
+
+def _folders(session: Session) -> list[str]:
+    """Its own folder and its project's."""
+    return [session.cwd, projects.root(session.cwd)] if session.cwd else []
+
+
+def listed(sessions: list[Session]) -> str:
+    """Return the candidates for a name, open ones first, for an error's text."""
+    shown = [
+        f'{s.agent}:{s.short_id} "{clip(_title(s), 50)}" ({s.state}, in {clip(os.path.basename(s.cwd), 40)})'
+        for s in sorted(sessions, key=lambda session: session.state == "closed")[:_MOST_LISTED]
+    ]
+    return "; ".join(shown) + (f"; and {len(sessions) - len(shown)} more" if len(sessions) > len(shown) else "")
+
+
+class Name:
+    """What someone typed for a session, with any `CLIENT:` taken off. `text` is "" for a client's name alone."""
+
+    def __init__(self, given: str, agent_names: Sequence[str]) -> None:
+        prefix, _, rest = (part.strip() for part in given.partition(":"))
+        is_client = prefix.lower() in agent_names
+        self.agents, self.text = ([prefix.lower()], rest) if is_client else (agent_names, given.strip())
+        self._words = _words(self.text)
+        if not given.strip():
+            raise UsageError("name a session by its id, title, branch or folder")
+        if self.text.lower() == "all" or (prefix.lower() == "new" and rest.lower() in agent_names):
+            raise UsageError(f"{given.strip()!r} names no single session; list the sessions to see their ids")
+
+    def _starts_id(self, session: Session) -> bool:
+        return bool(self.text) and session.id.casefold().startswith(self.text.casefold())
+
+    def sure_ids(self, sessions: list[Session]) -> list[Session]:
+        """Return those whose id this is, or whose id starts with it if it is too long to be a word."""
+        whole = [session for session in sessions if session.id == self.text]
+        return whole or [session for session in sessions if len(self.text) >= SURE_PREFIX and self._starts_id(session)]
+
+    def _is_path_of(self, session: Session) -> bool:
+        return os.path.expanduser(self.text).rstrip("/") in _folders(session)
+
+    def _closeness(self, session: Session) -> int:
+        """Return 2 if this is its whole title, branch or folder, 1 if it is some words of one, and else 0."""
+        fields = [*map(_words, (_title(session), session.branch or "", *map(os.path.basename, _folders(session))))]
+        if self._is_path_of(session):
+            return 2
+        if self.text.startswith(("/", "~/")) or not self._words:
+            return 2 * (self.text == _title(session))
+        if self._words in fields:
+            return 2
+        is_cut_title = len(self._words) > 1 and f" {' '.join(self._words)}" in f" {' '.join(fields[0])}"
+        return int(is_cut_title or any(set(self._words) <= set(field) for field in fields))
+
+    def _is_unmistakable(self, session: Session, rivals: int) -> bool:
+        """Whether nobody would type this without meaning that session, given how many others it fits."""
+        if self._is_path_of(session) or self._words in [_words(os.path.basename(f)) for f in _folders(session)]:
+            return True
+        if self._starts_id(session):
+            return len(self.text) >= SURE_PREFIX // 2 and not self.text.isalpha()
+        if self._closeness(session) == 2:
+            return len(self._words) > 1
+        return len(self._words) >= _PHRASE and not rivals and " ".join(self._words) in " ".join(_words(_title(session)))
+
+    def choose(self, sessions: list[Session], project: str, sender: str | None) -> list[Session]:
+        """Return the best matches: this project's before others, then open before closed, then whole names first.
+
+        `sender` is as for `Directory.find`. Its own session is chosen only if no other matches.
+        """
+        here = {session for session in sessions if project in _folders(session)[1:]}
+        if self.text:
+            by_id, by_words = [*filter(self._starts_id, sessions)], [*filter(self._closeness, sessions)]
+        else:
+            by_id, by_words = [], [session for session in sessions if session in here and session.state != "closed"]
+            if not by_words:
+                raise AgentlinkError(f"no {self.agents[0]} session is open in this project; give an id or a title")
+        matches = list(dict.fromkeys(by_id + by_words))
+        matches = [session for session in matches if session.id != sender] or matches
+        ranks = {s: (s not in here, s.state == "closed", -self._closeness(s)) for s in matches if s in by_words}
+        first = min(ranks.values(), default=None)
+        # A few characters may be both the start of an id and a word, such as "face" or "2024". Then neither wins.
+        best = [session for session in matches if session in by_id or ranks[session] == first]
+        is_far = len(best) == 1 and best[0] not in here
+        if sender is not None and is_far and not self._is_unmistakable(best[0], len(matches) - 1):
+            raise AgentlinkError(
+                f"nothing was sent: {self.text!r} matches no session in this project. "
+                f"To write to another project's, use its id: {listed(matches)}"
+            )
+        return best
