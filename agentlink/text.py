@@ -36,7 +36,7 @@ def shown(text: str, longest: int = _LONGEST) -> str:
     if len(text) > longest:  # a test's name begins with its file and ends with its case
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     line = "".join(character if character.isprintable() else " " for character in text)
-    return envelope.defuse(line).replace("[agentlink", "(agentlink")
+    return envelope.defuse(line)
 
 
 def listed(names: list[str], most: int = _MOST) -> str:

@@ -23,6 +23,7 @@ MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
+MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py")})  # for the clients' facts
 OWNERS = {
     "memory/table.py": {"memories", "tombstones"},
     "memory/edits.py": {"edits"},

@@ -51,7 +51,7 @@ def for_model(found: Recalled, grep: str | None, lines: str | None, offset: int)
     text = found.body.decode(errors="replace")
     if not text and found.kind != "output":
         return found.heading
-    chosen = recall.matching_lines(envelope.defuse(text) if found.kind == "memory" else text, grep, lines)
+    chosen = recall.matching_lines(text, grep, lines)
     page = _page(found.id, chosen, bool(grep), offset)
     found.count_shown(len(page.encode()))
     return f"{found.heading}\n{page}" if found.kind == "output" else f"{found.heading}\n\n{page}"
@@ -62,7 +62,7 @@ def _page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> st
     room = _PAGE_BYTES
     shown: list[str] = []
     for number, line in chosen:
-        start = 0 if shown else offset
+        start, line = 0 if shown else offset, envelope.defuse(line)  # now, because that can make it longer
         row = (f"{number}: " if grep else "") + line[start:]
         if len(row.encode()) >= room:
             skip = ""

@@ -55,8 +55,8 @@ def row(session: Session, caller: Session | None) -> str:
     notes += ["headless"] * session.headless + ["archived"] * session.archived + ["interrupted"] * session.paused
     state = session.state + (f" ({', '.join(notes)})" if notes else "")
     place = clip(session.cwd or "folder unknown", 160) + (f" [{clip(session.branch, 60)}]" if session.branch else "")
-    title = clip(caption(session), 70)
-    return f'{session.agent}:{session.short_id}  {state}  "{title}"  {place}  {ago(session.updated_at)}'
+    name, title = f"{session.agent}:{session.short_id}", clip(caption(session), 70)
+    return envelope.defuse(f'{name}  {state}  "{title}"  {place}  {ago(session.updated_at)}')
 
 
 def _clipped(text: str, size: int) -> str:
@@ -64,8 +64,8 @@ def _clipped(text: str, size: int) -> str:
 
 
 class Transcript:
-    def __init__(self, name: str, last: int, before: int | None = None, actions: bool = False) -> None:
-        self.session = find(name)
+    def __init__(self, name: str, last: int, before: int | None = None, actions: bool = False, here: str = "") -> None:
+        self.session = find(name, here)
         self._excerpt = transcript.read(self.session, last, before=before, actions=actions)
         self.warnings = warnings(self._excerpt.damage)
         if self.session.opening and not self._excerpt.messages and before is None:
@@ -104,6 +104,7 @@ class Transcript:
             return f"  {message.action}{' (failed)' * message.failed}: {clip(message.text, 200)}"
         text = _clipped(message.text[offset:], size) if size else message.text
         end = offset + len(text)
+        text = envelope.escape_speakers(text)
         if end < len(message.text):
             rest = f"{self._call(message.position + 1)}, last_n=1, offset={end})"
             text += f"\n[{count(len(message.text) - end, 'more character')}: {rest}]"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import agents, config, files, log, markers, paths, startup
+from .. import agents, config, envelope, files, log, markers, paths, startup
 from ..deadline import Deadline, Overdue
 from ..outputs import spool
 from ..records import Event, Reply
@@ -156,4 +156,6 @@ def _handle(context: Context) -> Reply:
     except Overdue as error:
         log.trouble(where, error)
     context.close()
-    return context.reply
+    reply = context.reply
+    reply.context, reply.briefing = [*map(envelope.seal, reply.context)], envelope.seal(reply.briefing)
+    return reply

@@ -32,10 +32,6 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace")) + 1
 
 
-def _inert(text: str) -> str:
-    return envelope.defuse(text).replace(OPENING, "(agentlink memory)").replace(CLOSING, "(end of agentlink memory)")
-
-
 def _origin(memory: Memory) -> list[str]:
     if memory.kind == "summary":
         return [session_name(memory.agent, memory.session)]
@@ -80,7 +76,7 @@ class Block:
         return memory.id in self._seen
 
     def add_line(self, heading: str, line: str) -> bool:
-        lines = [heading] * (heading != self._heading) + [_inert(line)]
+        lines = [heading] * (heading != self._heading) + [envelope.defuse(line)]
         size = sum(map(_size, lines))
         if fits := size <= self.room:
             self._lines += lines
@@ -97,7 +93,8 @@ class Block:
         first, *rest = self.staleness.text_of(memory).split("\n", 2 if memory.kind == "summary" else 1)
         text = clip(first, _FULL_CHARACTERS)
         for part in filter(str.strip, rest):
-            text += "\n  " + clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
+            line = clip(part, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(text)))
+            text += "\n  " + (line if line.startswith(("Outcome: ", "Before that: ")) else envelope.quote(line))
         return self._is_new(item) and self._add(
             heading, item, _origin(memory) + self.staleness.of(memory), text + _files(memory)
         )

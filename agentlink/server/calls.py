@@ -46,12 +46,13 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
     text = sessions.board_for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
-    return _with_warnings(envelope.defuse(text) + hint, listing.warnings)
+    return _with_warnings(text + hint, listing.warnings)
 
 
 def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
     last = min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES)
-    transcript = sessions.Transcript(given["session"], last, given.get("before"), given.get("actions", False))
+    actions = given.get("actions", False)
+    transcript = sessions.Transcript(given["session"], last, given.get("before"), actions, _folder(caller))
     return _with_warnings(transcript.text(given.get("offset", 0)), transcript.warnings)
 
 
@@ -120,12 +121,13 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
 
 
 def run(name: str, arguments: Arguments, call: Call) -> str:
-    """Run a tool for the session that called it, and return the result's text."""
+    """Run a tool for the session that called it, and return the result's text, in which no label is left."""
     caller = directory.caller(call.meta)
     try:
-        return _TOOLS[name](arguments, caller, call)
-    except OSError as error:
-        raise AgentlinkError(f"{error}; `agentlink doctor` may tell more") from error
+        return envelope.defuse(_TOOLS[name](arguments, caller, call))
+    except (AgentlinkError, OSError) as error:  # an error may quote a title or a client's words
+        advice = "; `agentlink doctor` may tell more" * isinstance(error, OSError)
+        raise AgentlinkError(envelope.defuse(f"{error}{advice}")) from error
     finally:
         _follow_mail(caller)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import envelope, files, markers, merges, paths, projects
+from .. import files, markers, merges, paths, projects
 from ..memory import edits, told, workers
 from ..records import Session, session_name
 from ..sessions import directory
@@ -123,7 +123,7 @@ def _advice(peer: Session) -> str:
 def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
     lines = [_line(peer, clashes, here, verb) for peer, clashes in peers[:_PEERS_NAMED]]
     more = f"So have {len(peers) - _PEERS_NAMED} more. " if len(peers) > _PEERS_NAMED else ""
-    return envelope.defuse("[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])]))
+    return "[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])])
 
 
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:

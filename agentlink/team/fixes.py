@@ -139,9 +139,9 @@ def known_failure_note(db: Database, who: Who, check: Check) -> tuple[str, list[
     for subject, (advice, concerned) in (*_fixed_before(db, failures), *_held_by_peers(db, check, failures)):
         new = [key for failure in concerned if (key := f"known {subject} {failure.signature}") not in said_keys]
         if new and len(lines) < _MOST_LINES:
-            lines.append(f"[agentlink] Known failure, {text.listed([f.name for f in concerned], 2)}: {advice}")
+            lines.append(f"Known failure, {text.listed([f.name for f in concerned], 2)}: {advice}")
             keys += new
-    return "\n".join(lines), keys
+    return "[agentlink] " * bool(lines) + "\n".join(lines), keys
 
 
 def _fixed_before(db: Database, failures: list[Failure]) -> Iterator[tuple[str, Hint]]:

@@ -18,7 +18,10 @@ NAME = "codex"
 LABEL = "Codex"
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
 SLASH_COMMANDS: tuple[str, ...] = ("/clear", "/compact", "/exit", "/model", "/new", "/quit", "/resume", "/status")
-WRAPPER_TAGS: tuple[str, ...] = ("hook_prompt", "environment_context", "user_instructions", "user_shell_command")
+WRAPPER_TAGS: tuple[str, ...] = (
+    *("hook_prompt", "environment_context", "user_instructions", "user_shell_command", "instructions", "skill"),
+    *("permissions instructions", "skills_instructions", "collaboration_mode", "turn_aborted", "subagent_notification"),
+)
 
 
 def home(*parts: str) -> str:
