@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import agents, files, paths, projects, startup
+from . import agents, files, paths, projects, startup, system
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -89,8 +89,8 @@ def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     if not folder or not settings["exclude"]:
         return False
     places = {paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
-    listed = [paths.real(os.path.expanduser(path)) for path in settings["exclude"]]
-    return any(paths.is_inside(place, private) for place in places for private in listed)
+    listed = [system.comparable(paths.real(os.path.expanduser(path))) for path in settings["exclude"]]
+    return any(paths.is_inside(system.comparable(place), private) for place in places for private in listed)
 
 
 def hooks_disabled() -> bool:

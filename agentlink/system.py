@@ -17,26 +17,81 @@ if TYPE_CHECKING:
     from typing import Any
 
 _signal = startup.core_of("signal")
-_HAS_PROC = sys.platform != "darwin"
+_IS_MAC = sys.platform == "darwin"
+_PS_ENVIRONMENT = {"TZ": "UTC", "LC_TIME": "C", "LC_CTYPE": "UTF-8"}
+_PS_SECONDS, _PS_BYTES = 5, 2**24
+_MANAGED_PREFERENCES = "/Library/Managed Preferences"
 
 
 def user_id() -> int:
     return os.getuid()
 
 
-def login_shell() -> str:
-    """The path of the user's shell in the user database, or "unknown"."""
+def _account() -> tuple[str, str]:
+    """The user's name and shell in the user database."""
     import pwd
 
     try:
-        return pwd.getpwuid(os.getuid()).pw_shell
+        entry = pwd.getpwuid(os.getuid())
     except KeyError:
-        return "unknown"
+        return "", "unknown"
+    return entry.pw_name, entry.pw_shell
 
 
-def _ps(field: str, pid: int) -> str:
-    with os.popen(f"ps -o {field}= -p {int(pid)}") as pipe:
-        return pipe.read().strip()
+def login_shell() -> str:
+    """The path of the user's shell in the user database, or "unknown"."""
+    return _account()[1]
+
+
+def managed_preferences(domain: str) -> list[dict[str, Any]]:
+    """The settings that a company's macOS profiles give an application: the user's own, then the machine's."""
+    if not _IS_MAC:
+        return []
+    import plistlib
+    from xml.parsers.expat import ExpatError
+
+    found = []
+    for folder in (os.path.join(_MANAGED_PREFERENCES, _account()[0]), _MANAGED_PREFERENCES):
+        try:
+            with open(os.path.join(folder, f"{domain}.plist"), "rb") as file:
+                found.append(files.as_object(plistlib.load(file)))
+        except (OSError, ValueError, ExpatError):
+            pass
+    return found
+
+
+def comparable(path: str) -> str:
+    """One spelling for all those that name the same path. macOS ignores case and the form of accents."""
+    if not _IS_MAC:
+        return path
+    import unicodedata
+
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def on_path(name: str) -> list[str]:
+    """Every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
+    folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
+    return [path for folder in folders if is_program(path := os.path.join(folder, name))]
+
+
+def is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def core_count() -> int:
+    """How many processors this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _ps(*arguments: str) -> str:
+    """What `ps` prints, or "" where it may not run, as in a client's sandbox."""
+    argv = [*[*on_path("ps"), "/bin/ps"][:1], "-ww", *arguments]
+    try:
+        status, printed, _ = run(argv, _PS_ENVIRONMENT, b"", _PS_SECONDS, _PS_BYTES)
+    except OSError:
+        return ""
+    return "" if status else os.fsdecode(printed).strip()
 
 
 def _stat_fields(pid: int) -> list[str]:
@@ -45,17 +100,23 @@ def _stat_fields(pid: int) -> list[str]:
 
 
 def is_running(pid: int, started: str = "") -> bool:
-    """Whether `pid` lives and, on Linux, is still the process that began at the clock tick `started`."""
+    """Whether `pid` lives, and is still the process that began at `started`. If the system will not say, it is.
+
+    On Linux `started` is a clock tick, and on macOS the text of `ps -o lstart=` in UTC.
+    """
     if pid <= 0:
         return False
-    if not _HAS_PROC:
-        try:
-            os.kill(pid, 0)
-        except (OSError, OverflowError):
-            return False
-        return True
-    fields = _stat_fields(pid)
-    return len(fields) > 19 and fields[0] not in "ZX" and started in ("", fields[19])
+    if not _IS_MAC:
+        fields = _stat_fields(pid)
+        return len(fields) > 19 and fields[0] not in "ZX" and started in ("", fields[19])
+    try:
+        os.kill(pid, 0)
+    except PermissionError:
+        pass  # a sandbox lets no signal out
+    except (OSError, OverflowError):
+        return False
+    is_comparable = len(started.split()) == len("Mon Jan 1 09:00:00 2024".split())
+    return not is_comparable or _ps("-o", "lstart=", "-p", str(pid)).split() in ([], started.split())
 
 
 def ancestors() -> list[int]:
@@ -64,20 +125,23 @@ def ancestors() -> list[int]:
     pid = os.getppid()
     while pid > 0 and pid not in found:
         found.append(pid)
-        parent = "".join(_stat_fields(pid)[1:2]) if _HAS_PROC else _ps("ppid", pid)
+        parent = _ps("-o", "ppid=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[1:2])
         pid = int(parent or 0)
     return found
 
 
 def command_line(pid: int) -> list[str]:
-    return files.read_text(f"/proc/{pid}/cmdline").split("\0")[:-1] if _HAS_PROC else _ps("command", pid).split()
+    """A process's arguments, or [] if they cannot be read. On macOS one that holds spaces is split at each."""
+    if _IS_MAC:
+        line = _ps("-o", "command=", "-p", str(pid))
+        return line.split(" ") if line else []
+    return files.read_text(f"/proc/{pid}/cmdline").split("\0")[:-1]
 
 
 def command_lines() -> list[list[str]]:
-    if _HAS_PROC:
-        return [command_line(int(name)) for name in files.names_in("/proc") if name.isdigit()]
-    with os.popen("ps -x -o command=") as pipe:
-        return [line.split() for line in pipe]
+    if _IS_MAC:
+        return [line.split() for line in _ps("-x", "-o", "command=").split("\n")]
+    return [command_line(int(name)) for name in files.names_in("/proc") if name.isdigit()]
 
 
 def open_no_wait(path: str, flags: int = os.O_RDONLY) -> int:
@@ -133,6 +197,8 @@ def overwrite(descriptor: int, data: bytes) -> None:
     """Replace the text of a file that is open for appending."""
     import fcntl
 
+    # A sandbox may allow writing but not truncating. This raises before the short text is put on top of the long.
+    os.ftruncate(descriptor, os.fstat(descriptor).st_size)
     flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
     fcntl.fcntl(descriptor, fcntl.F_SETFL, flags & ~os.O_APPEND)
     try:
@@ -181,7 +247,11 @@ def start_detached(argv: list[str]) -> None:
     """Start a program that is no descendant of ours, holds none of our pipes and needs no waiting for."""
     quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
     shell = ["/bin/sh", "-c", '"$@" &', "sh", *argv]
-    os.waitpid(os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setsid=True), 0)
+    try:
+        pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setsid=True)
+    except NotImplementedError:  # conda-forge's builds; a group of its own still spares it the client's signals
+        pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setpgroup=0)
+    os.waitpid(pid, 0)
 
 
 def start_group(argv: list[str], **options: Any) -> Popen[bytes]:
@@ -284,12 +354,22 @@ def _forward_signals(pid: int, passed: tuple[int, ...]) -> None:
             received = signal.sigwaitinfo(passed)
             number, by_keyboard = received.si_signo, received.si_code > 0 and received.si_signo != signal.SIGHUP
         else:
-            number, by_keyboard = signal.sigwait(passed), False
+            number = signal.sigwait(passed)  # macOS does not say who sent it
+            by_keyboard = number in (signal.SIGINT, signal.SIGQUIT) and _has_keyboard()
         if not by_keyboard:  # the terminal has sent that one to the command too
             try:
                 os.kill(pid, number)
             except ProcessLookupError:
                 return
+
+
+def _has_keyboard() -> bool:
+    """Whether we are in the foreground of a terminal."""
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
 
 
 def exit_code(pid: int) -> int | None:

@@ -21,27 +21,17 @@ if TYPE_CHECKING:
 FORK_SECONDS = 600
 
 
-def on_path(name: str) -> list[str]:
-    """Every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
-    found = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
-    return [path for path in found if _is_program(path)]
-
-
-def _is_program(path: str) -> bool:
-    return os.path.isfile(path) and os.access(path, os.X_OK)
-
-
 def find(agent: str) -> str:
     """The path of a client's program, or "".
 
     The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH.
     """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
-        candidates = [chosen] if os.path.isabs(chosen) else on_path(chosen)
+        candidates = [chosen] if os.path.isabs(chosen) else system.on_path(chosen)
     else:
         recorded = files.as_object(files.read_object(paths.store("install.json")).get(agent))
-        candidates = [*on_path(agent), files.as_text(recorded.get("program"))]
-    return next((path for path in candidates if _is_program(path)), "")
+        candidates = [*system.on_path(agent), files.as_text(recorded.get("program"))]
+    return next((path for path in candidates if system.is_program(path)), "")
 
 
 @contextmanager

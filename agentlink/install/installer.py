@@ -10,7 +10,7 @@ import stat
 import sys
 from typing import Any
 
-from .. import agents, files, paths
+from .. import agents, files, paths, system
 from ..agents import programs
 from ..agents.settings import BACKUP_SUFFIX, FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
@@ -171,7 +171,7 @@ def _permission_notes(allow_messaging: bool) -> list[str]:
 def _interpreter() -> str:
     """This Python's path, with no version in it if possible, so that an upgrade does not break the hooks."""
     folder = os.path.dirname(sys.executable)
-    for path in (os.path.join(folder, "python3"), *programs.on_path("python3")):
+    for path in (os.path.join(folder, "python3"), *system.on_path("python3")):
         if os.path.realpath(path) == os.path.realpath(sys.executable):
             return path
     return sys.executable

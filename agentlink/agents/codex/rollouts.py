@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ... import files
+from ... import files, system
 from ...files import as_object, as_text
 from .. import jsonl
 from . import home
@@ -72,12 +72,10 @@ def _unpack_into(path: str, file: IO[bytes]) -> None:
     import shutil
     import subprocess
 
-    from .. import programs
-
     try:
         zstd = importlib.import_module("compression.zstd")
     except ImportError:
-        found = programs.on_path("zstd")
+        found = system.on_path("zstd")
         if not found:
             raise OSError("it is compressed; reading it needs Python 3.14 or the `zstd` program") from None
         quiet = subprocess.DEVNULL
