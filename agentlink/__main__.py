@@ -1,10 +1,8 @@
-"""Picks the way in, before anything that another way would need is imported."""
+"""Picks the way in, before anything that another way would need is imported. Any Python 3 can read this file."""
 
-from __future__ import annotations
-
+import gc
+import os
 import sys
-
-from . import startup
 
 # The commands that clients and agentlink itself run.
 _INTERNAL = {
@@ -16,6 +14,8 @@ _INTERNAL = {
 
 
 def main() -> int:
+    from . import startup
+
     arguments = sys.argv[1:]
     if not arguments and sys.stdin and not sys.stdin.isatty():
         module, function = "server.main", "main"
@@ -26,9 +26,25 @@ def main() -> int:
     return int(getattr(startup.load(module), function)(arguments))
 
 
+def _obstacle() -> str:
+    """Why agentlink cannot run on this Python, and what to use instead; or ""."""
+    if not hasattr(os, "O_NONBLOCK"):
+        return "it does not run on native Windows; install it and your clients inside WSL 2"
+    if sys.implementation.name != "cpython" or not hasattr(gc, "set_threshold") or sys.hexversion < 0x03090000:
+        return "it does not run on this Python; start it with CPython 3.9 or newer"
+    return ""
+
+
 def run() -> None:
-    """For a process that is ours alone. It does not return."""
-    startup.begin(is_brief=sys.argv[1:2] in (["hook"], ["trap"]))
+    """Run as a process that is ours alone. It does not return."""
+    is_hook = sys.argv[1:2] in (["hook"], ["trap"])
+    obstacle = _obstacle()
+    if obstacle:
+        print("agentlink:", obstacle, file=sys.stderr)
+        sys.exit(0 if is_hook else 1)
+    from . import startup
+
+    startup.begin(is_brief=is_hook)
     startup.end(main())
 
 

@@ -21,7 +21,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # we make few cycles
 
 class _DecoderSettings:
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
