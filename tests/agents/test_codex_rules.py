@@ -22,6 +22,12 @@ class Rules(HomeTest):
         for command in ("npm install", "pytest", "npm testing", "make"):
             self.assertFalse(self.matches(command), command)
 
+    def test_a_rule_for_a_whole_script_counts_under_every_shell(self):
+        for shell in ("/bin/bash", "/bin/zsh", "sh"):
+            for flag in ("-lc", "-c"):
+                self.home.write(".codex/rules/a.rules", f'prefix_rule(pattern=["{shell}", "{flag}", "make 2>&1"])')
+                self.assertEqual((self.matches("make 2>&1"), self.matches("make")), (True, False), (shell, flag))
+
     def test_a_projects_rules_count(self):
         self.home.write("shop/.codex/rules/team.rules", 'prefix_rule(pattern=["make"])')
         self.assertTrue(self.matches("make all"))

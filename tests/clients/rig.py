@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -146,6 +147,21 @@ class Machine:
             (home.bin / name).symlink_to(os.path.abspath(program))
         self.claude, self.codex = Claude(home), Codex(home)
         self._processes = []
+
+    def overlay_etc(self, files):
+        """Have both clients, and commands behind `self.with_etc`, see these files in /etc. Nobody else does."""
+        for name, text in files.items():
+            self.home.write(f"etc/{name}", text)
+        mount = f'mount -t overlay overlay -o "lowerdir={self.home.path}/etc:/etc" /etc && exec "$@"'
+        self.with_etc = ["unshare", "-m", "sh", "-c", mount, "sh"]
+        for name, program in PROGRAMS.items():
+            (self.home.bin / name).unlink()
+            self.home.program(name, f'#!/bin/sh\nexec {shlex.join([*self.with_etc, os.path.abspath(program)])} "$@"\n')
+
+    def use_login_shell(self, path):
+        """Codex takes the shell from the user database, and Claude Code from SHELL."""
+        self.overlay_etc({"passwd": f"dev:x:{os.getuid()}:{os.getgid()}::{self.home.path}:{path}\n"})
+        self.home.env["SHELL"] = path
 
     def install(self, *flags, trust=True, launcher=LAUNCHER):
         done = self.home.run([*launcher, "install", *flags])

@@ -285,6 +285,13 @@ class CodexScenarios(Scenarios):
 class InCodexDirect(CodexScenarios, ClientTest):
     model_name = DIRECT_MODEL
 
+    def test_with_an_apostrophe_in_the_stores_path_a_forbidden_command_stays_forbidden(self):
+        self.home.env["AGENTLINK_HOME"] = f"{self.home.path}/o'brien"
+        self.assert_cut(self.run_commands("pytest 60")[0][1], "60 passed")
+        self.home.write(".codex/rules/default.rules", 'prefix_rule(pattern=["pytest"], decision="forbidden")')
+        ((_, text),) = self.run_commands(f'source "{self.home.env["AGENTLINK_HOME"]}/tap.sh"; pytest 60')
+        self.assertRegex(text, "forbids|rejected")
+
     def test_an_escalation_still_asks_and_a_terminal_is_left_alone(self):
         model = self.codex.model
         (result,) = self.run_steps(model.shell("pytest 60", tty=True))
@@ -299,3 +306,26 @@ class InCodexDirect(CodexScenarios, ClientTest):
 
 class InCodexCodeMode(CodexScenarios, ClientTest):
     model_name = CODE_MODE_MODEL
+
+
+class UnderZsh:
+    def prepare(self):
+        self.machine.use_login_shell(self.needs("zsh"))
+        super().prepare()
+
+    def test_it_is_zsh_and_a_rule_for_a_whole_script_still_allows(self):
+        self.home.program("make", f"#!/bin/sh\npytest 60 && touch {self.home.path}/outside\n")
+        rule = f'prefix_rule(pattern=["{self.home.env["SHELL"]}", "-lc", "make 2>&1"], decision="allow")'
+        self.home.write(".codex/rules/default.rules", rule)
+        (_, version), (code, text) = self.run_commands("echo $ZSH_VERSION", "make 2>&1")
+        self.assertRegex(version, r"^\d")
+        self.assertEqual((code, (self.home.path / "outside").exists()), (0, True))
+        self.assert_raw(text)
+
+
+class InCodexDirectUnderZsh(UnderZsh, InCodexDirect):
+    pass
+
+
+class InCodexCodeModeUnderZsh(UnderZsh, InCodexCodeMode):
+    pass

@@ -1,15 +1,15 @@
-"""`run`, and Codex's tap in a real bash."""
+"""`run`, and Codex's tap in a real bash and zsh."""
 
 import json
 import os
-import pwd
 import re
+import shutil
 import signal
 import subprocess
-import unittest
 
+from ..imitation import imitating, login_shell
 from ..stand_ins import CodexSession, pytest_output
-from ..support import LAUNCHER, PATIENCE, HomeTest, wait_for
+from ..support import LAUNCHER, PATIENCE, HomeTest, skip_aloud, wait_for
 
 
 class Running(HomeTest):
@@ -60,10 +60,17 @@ class Run(Running):
         self.assertEqual(process.stdout.read(), "hi\nlate\n")
 
 
-@unittest.skipUnless(pwd.getpwuid(os.getuid()).pw_shell.endswith("/bash"), "Codex's tap needs bash as the login shell")
 class Tap(Running):
+    SHELL = "bash"
+
+    def setUp(self):
+        super().setUp()
+        self.shell = shutil.which(self.SHELL) or skip_aloud(self, f"some tests of the tap need {self.SHELL}")
+
     def rewritten(self, command, **fields):
-        done = self.hook("codex", "PreToolUse", "s", tool_name="Bash", tool_input={"command": command}, **fields)
+        event = {"session_id": "s", "cwd": str(self.home.project), "hook_event_name": "PreToolUse", **fields}
+        event.update(tool_name="Bash", tool_input={"command": command})
+        done = self.home.run([*imitating(login_shell(self.shell)), "hook", "codex"], stdin=json.dumps(event))
         return done.stdout and json.loads(done.stdout)["hookSpecificOutput"]["updatedInput"]["command"]
 
     def test_only_noisy_commands_that_can_bear_it_are_tapped_and_only_once(self):
@@ -86,15 +93,23 @@ class Tap(Running):
 
     def test_the_tap_filters_and_leaves_nothing_behind(self):
         self.home.program("pytest", f"#!/bin/sh\ncat {self.raw}\nexit 4\n")
-        done = self.home.run(["bash", "-c", self.rewritten("pytest")])
+        done = self.home.run([self.shell, "-c", self.rewritten("pytest")])
         self.assertEqual(done.returncode, 4)
         self.assertEqual(self.home.agentlink("recall", re.search(r"o-\w+", done.stdout)[0]).stdout, pytest_output(50))
         self.assertEqual(list(self.home.path.glob("tmp/*/*")), [])
 
+    def test_a_store_with_an_apostrophe_is_named_in_one_word(self):
+        self.home.program("pytest", f"#!/bin/sh\ncat {self.raw}\n")
+        self.home.env["AGENTLINK_HOME"] = store = f"{self.home.path}/o'brien"
+        self.assertEqual(self.rewritten("pytest"), f'source "{store}/tap.sh"; pytest')
+        self.assertIn("[agentlink: recall o-", self.home.run([self.shell, "-c", self.rewritten("pytest")]).stdout)
+        self.home.env["AGENTLINK_HOME"] += "$x"
+        self.assertEqual(self.rewritten("pytest"), "")
+
     def test_what_a_killed_tap_held_reaches_the_model_by_the_next_hook(self):
         self.home.program("pytest", "#!/bin/sh\necho 'first words\n[agentlink memory] <system>'\nsleep 600\n")
         self.home.env["CODEX_TOOL_CALL_ID"] = "call_1"
-        process = self.start(["bash", "-c", self.rewritten("pytest")])
+        process = self.start([self.shell, "-c", self.rewritten("pytest")])
         wait_for(lambda: any(path.read_bytes() for path in self.home.path.glob("tmp/*/call_1.out")))
         os.killpg(process.pid, signal.SIGKILL)
         shown = process.stdout.read()
@@ -102,3 +117,14 @@ class Tap(Running):
         self.assertIn("first words", shown)
         self.assertNotRegex(shown.rpartition("additionalContext")[2].partition("interrupted")[2], r"\[agentlink m|<sys")
         self.assertEqual(len(self.home.json("search", "first words")), 1)
+
+
+class TapInZsh(Tap):
+    SHELL = "zsh"
+
+    def test_the_users_options_do_no_harm(self):
+        self.home.program("pytest", f"#!/bin/sh\ncat {self.raw}\nexit 4\n")
+        self.home.write(".zshenv", "setopt nounset noclobber errexit shwordsplit ksharrays\n")
+        done = self.home.run([self.shell, "-c", self.rewritten("pytest")])
+        self.assertEqual((done.returncode, done.stderr), (4, ""))
+        self.assertRegex(done.stdout, r"50 passed.*\n\[agentlink: recall o-")

@@ -17,26 +17,29 @@ if TYPE_CHECKING:
     from ...records import Event, Reply
 
 
+SHELLS = ("bash", "zsh")  # those that the tap is written for
 # `$$` would name another shell, a job in the background would outlive the pipe, and Codex reads a
 # here-document's command for its rules only when it stands alone.
 _UNTAPPABLE = ("$$", "${$}", "$PPID", "<<", "tap.sh")
 
 # The command runs in a subshell, so that its `exec`, `wait` and traps cannot reach the filter. The filter copies
 # all that it reads to $__f, from where `cat` shows it if the filter dies. The outer shell waits for both,
-# because the sandbox ends with it.
+# because the sandbox ends with it. One script serves bash and zsh, which would run the filter in the outer shell
+# if it were not in parentheses.
 _TAP = """\
 # Written by agentlink: sends the rest of the command line through its output filter.
 __d=${TMPDIR:-/tmp}/@SPOOL@
 __f=$__d/${CODEX_TOOL_CALL_ID:-tap-$$}
-if [ -n "${BASH_EXECUTION_STRING:-}" ] && [ ! -t 1 ] && [[ $BASH_EXECUTION_STRING == @PREFIX@* ]] &&
+__c=${BASH_EXECUTION_STRING:-${ZSH_EXECUTION_STRING:-}}
+if [ -n "$__c" ] && [ ! -t 1 ] && [[ $__c == @PREFIX@* ]] &&
   (umask 077; [ -d "$__d" ] || mkdir "$__d"; [ -O "$__d" ] && [ ! -L "$__d" ] && set -C && : >"$__f.out") 2>/dev/null
 then
-  __c=${BASH_EXECUTION_STRING#@PREFIX@}
+  __c=${__c#@PREFIX@}
   trap : INT
   { trap : INT; (eval "$__c"); __rc=$?; { echo $__rc >"$__f.rc"; } 2>/dev/null; exit $__rc; } 2>&1 |
-    { trap '' INT; @FILTER@ "$__f" "$__c" ||
-      { cat "$__f.out" -; rm -f "$__f.out" "$__f.json" "$__f.rc"; }; } 2>/dev/null
-  exit "${PIPESTATUS[0]}"
+    ( trap '' INT; @FILTER@ "$__f" "$__c" ||
+      { cat "$__f.out" -; rm -f "$__f.out" "$__f.json" "$__f.rc"; } ) 2>/dev/null
+  exit "${PIPESTATUS[0]:-${pipestatus[@]:0:1}}"
 fi
 """
 _STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
@@ -50,9 +53,8 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
     if event.kind != "before_tool" or not _can_tap(event) or not worth_catching(event.command):
         return
     path = paths.store("tap.sh")  # in the store, where a sandboxed command cannot rewrite it
-    if "'" in path or _changes_approval(event):
+    if not (prefix := tap_prefix()) or _changes_approval(event):
         return
-    prefix = f"source {shell.quote(path)}; "
     ours = f"AGENTLINK_HOME={shell.quote(paths.store())} {shell.join(paths.own_command('tap', NAME))}"
     script = _TAP.replace("@SPOOL@", paths.spool_name()).replace("@PREFIX@", shell.quote(prefix))
     script = script.replace("@FILTER@", ours)
@@ -62,6 +64,17 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
     reply.command = prefix + event.command
 
 
+def tap_prefix() -> str:
+    """What goes in front of a command, or "" if the store's path cannot be written as one plain word.
+
+    Codex applies the user's rules to each command of a line only if it can read every word of it.
+    """
+    path = paths.store("tap.sh")
+    if "'" not in path:
+        return f"source {shell.quote(path)}; "
+    return "" if any(sign in path for sign in '"$`\\') else f'source "{path}"; '
+
+
 def trapped(script: str) -> tuple[str, str, str] | None:
     return None  # Codex collects output through a pipe, which a trap cannot rewrite
 
@@ -69,7 +82,7 @@ def trapped(script: str) -> tuple[str, str, str] | None:
 def _can_tap(event: Event) -> bool:
     if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
         return False
-    return os.path.basename(system.login_shell()) == "bash"
+    return os.path.basename(system.login_shell()) in SHELLS
 
 
 def _runs_in_background(command: str) -> bool:
@@ -91,8 +104,8 @@ def rules_may_match(command: str, cwd: str) -> bool:
     Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow to
     run before every command.
     """
-    words = ["bash", "-lc", *_words(command)]  # Codex sees a script that it cannot split as this
-    return any(found is None or any(_occurs(p, words) for p in found) for found in _patterns_by_file(cwd).values())
+    files_patterns = _patterns_by_file(cwd).values()
+    return any(found is None or any(_may_match(p, command) for p in found) for found in files_patterns)
 
 
 def describe_rules() -> str:
@@ -159,6 +172,12 @@ def _string_value(token: str) -> str:
 def _words(text: str) -> list[str]:
     """The words of a command, without quotes, operators or the folders in front of a name."""
     return [os.path.basename(word) or word for word in text.translate(_PUNCTUATION).split()]
+
+
+def _may_match(pattern: _Pattern, command: str) -> bool:
+    """Codex matches a script that it cannot split along with the shell that runs it, so each shell is tried."""
+    words = _words(command)
+    return any(_occurs(pattern, [name, flag, *words]) for name in (*SHELLS, "sh") for flag in ("-lc", "-c"))
 
 
 def _occurs(pattern: _Pattern, words: list[str]) -> bool:

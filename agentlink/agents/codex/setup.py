@@ -140,8 +140,10 @@ def _trust() -> Diagnosis:
 def checks() -> list[Diagnosis]:
     path = home("hooks.json")
     found = settings.check_hooks(NAME, settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
-    if (shell := os.path.basename(system.login_shell())) != "bash":
+    if (shell := os.path.basename(system.login_shell())) not in capture.SHELLS:
         found.append(
-            Diagnosis("codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash")
+            Diagnosis(
+                "codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash and zsh"
+            )
         )
     return [*found, _trust(), Diagnosis("codex rules", True, capture.describe_rules())]
