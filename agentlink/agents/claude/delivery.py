@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, projects, startup, system
+from ... import files, markers, startup, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import Session
 from .. import jsonl, programs
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
-from . import NAME, home, presence, transcripts
+from . import NAME, presence, transcripts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,10 +23,6 @@ _READ_ONLY_FORK = (
     *("--fork-session", "--no-session-persistence", "--output-format", "json"),
     *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
 )
-_INBOUND_KEY = "crossSessionInbound"
-_STRICTNESS = ("", "accept", "hold", "refuse")
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-_BYPASS = "bypassPermissions"
 
 
 def offer(session: Session) -> Offer:
@@ -41,11 +37,8 @@ def offer(session: Session) -> Offer:
         found = Offer(INBOX)
     else:
         found = Offer(why="has no inbox socket and does not run agentlink's hooks")
-    found.control, by_setting = _inbound_control(session)
-    if found.control and by_setting:
-        found.control_why = found.no_fork = f'its user set crossSessionInbound to "{found.control}"'
-    elif found.control:
-        found.control_why = "it bypasses permission prompts, so Claude Code holds peer messages for its user"
+    found.control, found.control_why, allows_fork = user_config.inbound_control(session)
+    found.no_fork = "" if allows_fork else found.control_why
     return found
 
 
@@ -166,60 +159,3 @@ def _outcome(texts: list[str], shared: bool) -> Trace:
     if shared or not texts:
         return Trace("lost", SHARED_TURN if shared else NO_WORDS)
     return Trace("answered", "\n\n".join(texts))
-
-
-def _inbound_control(session: Session) -> tuple[str, bool]:
-    """What the user has the session do with peer messages ("hold", "refuse" or ""), and whether a setting says so.
-
-    If no setting does, the session's permission mode decides. The client enforces this on its socket. We work it out so
-    as to tell the sender, and so that our own routes obey it too.
-    """
-    argv = system.command_line(session.pid) if session.pid else []
-    own = [*_managed_settings(), _settings_from_flag(argv, session.cwd), files.read_object(home("settings.json"))]
-    folders = {session.cwd, projects.root(session.cwd)} if session.cwd else set()
-    names = ("settings.local.json", "settings.json")
-    project = [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
-    chosen = next(filter(None, map(_inbound_value, own)), "")
-    tightened = [value for value in map(_inbound_value, project) if value != "accept"]  # a project may only tighten
-    chosen = max([chosen, *tightened], key=_STRICTNESS.index)
-    if chosen:
-        return ("" if chosen == "accept" else chosen), True
-    return ("hold" if session.pid and _bypasses(session, argv, [*own, *project]) else ""), False
-
-
-def _option(argv: list[str], name: str) -> str:
-    """The last value that a command line gives to an option, or ""."""
-    values = [after for word, after in zip(argv, argv[1:]) if word == name]
-    return "".join((values + [word.partition("=")[2] for word in argv if word.startswith(name + "=")])[-1:])
-
-
-def _settings_from_flag(argv: list[str], cwd: str) -> dict[str, Any]:
-    value = _option(argv, "--settings")
-    try:
-        return as_object(startup.loads(value))
-    except ValueError:
-        return files.read_object(os.path.join(cwd, value)) if value else {}
-
-
-def _managed_settings() -> list[dict[str, Any]]:
-    found = [home("remote-settings.json")]
-    for folder in _MANAGED_FOLDERS:
-        extra = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
-        found += [*(f"{folder}/managed-settings.d/{name}" for name in extra), f"{folder}/managed-settings.json"]
-    return [files.read_object(path) for path in found]
-
-
-def _inbound_value(settings: dict[str, Any]) -> str:
-    value = settings.get(_INBOUND_KEY, "")
-    return value if value in _STRICTNESS else "hold"  # as the client does with a value it does not know
-
-
-def _bypasses(session: Session, argv: list[str], settings: list[dict[str, Any]]) -> bool:
-    """Whether the session runs with permission prompts bypassed."""
-    defaults = [as_object(each.get("permissions")).get("defaultMode") for each in settings]
-    started_in = _option(argv, "--permission-mode") or next(filter(None, defaults), "")
-    available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv
-    mode = markers.last(NAME, session.id)[1]
-    if mode == "plan":
-        return available or "--allow-dangerously-skip-permissions" in argv
-    return mode == _BYPASS if mode else available

@@ -105,14 +105,38 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
 def _without_servers(cwd: str) -> list[str]:
     """The options that switch off every MCP server, since servers run outside the sandbox.
 
-    Each must be named, and must still be a valid entry.
+    Codex is asked whether they work, because a company's settings can add servers and overrule the options.
     """
-    entries = {"agentlink": 'command="true"'}
-    for settings in user_config.configurations(cwd):
-        for name, server in as_object(settings.get("mcp_servers")).items():
-            entries[name] = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
-    tables = ",".join(f"{startup.dumps(name)}={{{entry},enabled=false}}" for name, entry in entries.items())
-    return ["-c", f"mcp_servers={{{tables}}}"]
+    managed = user_config.managed_servers()
+    servers = {"agentlink": {}, **user_config.servers(cwd), **managed}
+    listed = _servers_left_on(_switching_off(servers), cwd)
+    if listed:  # from a source that we do not read
+        servers.update(listed)
+        listed = _servers_left_on(_switching_off(servers), cwd)
+    if left_on := list(managed if listed is None else listed):
+        names = ", ".join(left_on)
+        raise AgentlinkError(f"Codex's managed settings keep MCP servers on ({names}), so no read-only fork can run")
+    return _switching_off(servers)
+
+
+def _switching_off(servers: dict[str, Any]) -> list[str]:
+    """Each server must be named, and must still be a valid entry."""
+    entries = []
+    for name, server in servers.items():
+        place = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
+        entries.append(f"{startup.dumps(name)}={{{place},enabled=false}}")
+    return ["-c", f"mcp_servers={{{','.join(entries)}}}"]
+
+
+def _servers_left_on(options: list[str], cwd: str) -> dict[str, Any] | None:
+    """The servers that Codex would start with these options, by name; None if it does not tell."""
+    try:
+        listed = startup.loads(programs.run(NAME, [*_NO_OTHER_TOOLS, *options, "mcp", "list", "--json"], cwd=cwd)[1])
+    except ValueError:
+        return None
+    if not isinstance(listed, list):
+        return None
+    return {as_text(s.get("name")): s.get("transport") for s in map(as_object, listed) if s.get("enabled") is not False}
 
 
 def cursor(session: Session) -> int:

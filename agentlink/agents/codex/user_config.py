@@ -1,4 +1,4 @@
-"""What the user has configured in Codex, as far as it decides how a thread may be reached."""
+"""What the user and their company have set in Codex, as far as it bears on agentlink."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 
 from ... import files, system
 from ...errors import AgentlinkError
-from ...files import as_object
+from ...files import as_object, as_text
 from ...records import Session
 from . import home, layers, rollouts, toml
 
@@ -16,19 +16,44 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_MANAGED_FILE = "/etc/codex/managed_config.toml"
 _NO_SANDBOX = "danger-full-access"
 _NO_SANDBOX_FLAGS = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", _NO_SANDBOX)
 
 
 def read(path: str) -> dict[str, Any]:
+    return _parse(files.read_text(path), path)
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
     try:
-        return toml.parse(files.read_text(path)).data
+        return toml.parse(text).data
     except toml.TomlError as error:
-        raise AgentlinkError(f"{path} does not parse ({error}); correct it") from None
+        raise AgentlinkError(f"{source} does not parse ({error}); correct it") from None
 
 
-def configurations(cwd: str) -> list[dict[str, Any]]:
-    return [read(os.path.join(layer, "config.toml")) for layer in layers(cwd)]
+def servers(cwd: str) -> dict[str, Any]:
+    """The MCP servers in the config.toml files that apply in `cwd`, by name."""
+    return _servers_in([read(os.path.join(layer, "config.toml")) for layer in layers(cwd)])
+
+
+def managed_servers() -> dict[str, Any]:
+    """The MCP servers that a company sets, in a file or in a macOS profile, by name."""
+    import base64
+
+    found = [read(_MANAGED_FILE)]
+    for profile in system.managed_preferences("com.openai.codex"):
+        text = base64.b64decode(as_text(profile.get("config_toml_base64")) + "==").decode(errors="replace")
+        found.append(_parse(text, "the profile com.openai.codex"))
+    return _servers_in(found)
+
+
+def _servers_in(configurations: list[dict[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for configuration in configurations:
+        for name, server in as_object(configuration.get("mcp_servers")).items():
+            found[name] = {**found.get(name, {}), **as_object(server)}
+    return found
 
 
 def lacks_sandbox(session: Session) -> bool:

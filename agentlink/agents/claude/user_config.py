@@ -1,0 +1,106 @@
+"""What the user and their company have set in Claude Code, as far as it bears on agentlink."""
+
+from __future__ import annotations
+
+import os
+
+from ... import files, markers, projects, startup, system
+from ...files import as_object
+from . import NAME, home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Session
+
+    Settings = dict[str, Any]
+
+MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_INBOUND_KEY = "crossSessionInbound"
+_STRICTNESS = ("", "accept", "hold", "refuse")
+_BYPASS = "bypassPermissions"
+_MOST_WORDS_IN_PATH = 20
+
+
+def managed() -> list[Settings]:
+    """The company's settings from each source, strongest first."""
+    found = [files.read_object(home("remote-settings.json")), *system.managed_preferences("com.anthropic.claudecode")]
+    for folder in MANAGED_FOLDERS:
+        names = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
+        extra = [f"managed-settings.d/{name}" for name in names if name.endswith(".json") and not name.startswith(".")]
+        found += [files.read_object(f"{folder}/{name}") for name in (*extra, "managed-settings.json")]
+    return found
+
+
+def personal() -> Settings:
+    return files.read_object(home("settings.json"))
+
+
+def of_project(cwd: str) -> list[Settings]:
+    """The settings of the project that `cwd` is in, strongest first."""
+    folders = dict.fromkeys((cwd, projects.root(cwd))) if cwd else {}
+    names = ("settings.local.json", "settings.json")
+    return [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
+
+
+def inbound_control(session: Session) -> tuple[str, str, bool]:
+    """What the session does with peer messages ("hold", "refuse" or ""), why, and whether a fork may answer.
+
+    The client enforces this on its socket. We work it out so as to tell the sender, and so that our own routes obey it.
+    """
+    argv = system.command_line(session.pid) if session.pid else []
+    from_flag = _settings_from_flag(argv, session.cwd) if argv or not session.pid else None
+    own, project = [*managed(), from_flag or {}, personal()], of_project(session.cwd)
+    chosen = next(filter(None, map(_inbound_value, own)), "")
+    tightened = [value for value in map(_inbound_value, project) if value != "accept"]  # a project may only tighten
+    chosen = max([chosen, *tightened], key=_STRICTNESS.index)
+    if chosen in ("hold", "refuse"):
+        return chosen, f'its user set {_INBOUND_KEY} to "{chosen}"', False
+    if from_flag is None:
+        return "hold", "the settings on its command line cannot be read, and may refuse peer messages", False
+    if not chosen and session.pid and _bypasses(session, argv, [*own, *project]):
+        return "hold", "it bypasses permission prompts, so Claude Code holds peer messages for its user", True
+    return "", "", True
+
+
+def _inbound_value(settings: Settings) -> str:
+    value = settings.get(_INBOUND_KEY, "")
+    return value if value in _STRICTNESS else "hold"  # as the client does with a value it does not know
+
+
+def _words_after(argv: list[str], option: str) -> list[str]:
+    """The rest of a command line from the value that it last gives to an option, or []."""
+    for at, word in reversed(list(enumerate(argv))):
+        name, equals, value = word.partition("=")
+        if name == option:
+            return [value, *argv[at + 1 :]] if equals else argv[at + 1 :]
+    return []
+
+
+def _settings_from_flag(argv: list[str], cwd: str) -> Settings | None:
+    """The settings that `--settings` gives, as JSON or as a file; None if it has a value that cannot be read.
+
+    On macOS the value arrives split at its spaces, so words are joined until they make sense.
+    """
+    words = _words_after(argv, "--settings")
+    for count, word in enumerate(words, 1):
+        if words[0].lstrip().startswith("{") and word.rstrip().endswith("}"):
+            try:
+                return as_object(startup.loads(" ".join(words[:count])))
+            except ValueError:
+                pass
+        elif count <= _MOST_WORDS_IN_PATH and os.path.isfile(path := os.path.join(cwd, " ".join(words[:count]))):
+            return files.read_object(path)
+    return None if words else {}
+
+
+def _bypasses(session: Session, argv: list[str], layers: list[Settings]) -> bool:
+    """Whether the session runs with permission prompts bypassed."""
+    defaults = [as_object(layer.get("permissions")).get("defaultMode") for layer in layers]
+    started_in = next(filter(None, [*_words_after(argv, "--permission-mode")[:1], *defaults]), "")
+    available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv
+    mode = markers.last(NAME, session.id)[1]
+    if mode == "plan":
+        return available or "--allow-dangerously-skip-permissions" in argv
+    return mode == _BYPASS if mode else available
