@@ -6,8 +6,9 @@ Only commands that never look inside the worktree's files are safe. `status` and
 from __future__ import annotations
 
 import os
+import time
 
-from . import system
+from . import deadline, system
 from .errors import AgentlinkError
 
 _SAFELY = (
@@ -18,30 +19,33 @@ _SAFELY = (
 # A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _LARGEST_BYTES = 64 * 2**20
+_SECONDS_IN_HOOK = 3  # for all its calls together, so that a slow git leaves time for the rest of its work
+_times_in_hook: list[float] = []
 
 
 class GitTrouble(AgentlinkError):
     """Git is missing, or it could not or would not read the repository."""
 
 
-def _program() -> str:
-    # A relative folder on PATH would run the project's own `git`.
-    for folder in filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep)):
-        if os.path.isfile(path := os.path.join(folder, "git")) and os.access(path, os.X_OK):
-            return path
-    raise GitTrouble("git was not found; install it")
-
-
 def run(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1) -> bytes:
     """Run a git command in `folder`, and return what it printed."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    argv = [_program(), *_SAFELY, "-C", folder, *arguments]
+    if not (programs := system.on_path("git")):
+        raise GitTrouble("git was not found; install it")
+    argv, started = [programs[0], *_SAFELY, "-C", folder, *arguments], time.monotonic()
+    if in_hook := deadline.is_running():
+        seconds = min(seconds, _SECONDS_IN_HOOK - sum(_times_in_hook))
+        if seconds <= 0:
+            raise GitTrouble("git has used up its share of the time")
     try:
         status, printed, complaint = system.run(argv, {**env, **_OFFLINE}, given, seconds, _LARGEST_BYTES)
     except TimeoutError:
         raise GitTrouble(
             f"git took over {seconds:g} s or printed too much; see whether `git log` works there"
         ) from None
+    finally:
+        if in_hook:
+            _times_in_hook.append(time.monotonic() - started)
     if status:
         lines = complaint.decode(errors="replace").split("\n")
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]

@@ -19,6 +19,23 @@ def on_disk(worktree: str, path: str) -> bytes | None:
         return None
 
 
+def as_committed(worktree: str, path: str) -> bytes | None:
+    """A file's text as git would store it, as far as that is known without running the repository's filters.
+
+    Under a clean filter, such as LFS's or nbstripout, a file never equals its blob. But while the file has the time
+    and size that git's index noted, the blob in the index is what it would store.
+    """
+    try:
+        status = os.stat(os.path.join(worktree, path))
+    except (OSError, ValueError):
+        return None
+    noted = git.run(worktree, "ls-files", "-z", "--debug", "--", path).partition(b"\0")[2].decode(errors="replace")
+    seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
+    if f"mtime: {seconds}:{nanoseconds}\n" in noted and f"size: {status.st_size}\t" in noted:
+        return git.contents(worktree, [(":0", path)])[0]
+    return on_disk(worktree, path)
+
+
 def _lines(text: bytes | None) -> list[bytes] | None:
     return None if text is None else text[:_LARGEST_BYTES].splitlines()
 
@@ -77,7 +94,8 @@ def is_ignored(worktree: str, path: str) -> bool:
 
 def uncommitted(worktree: str, paths: list[str]) -> set[str]:
     committed = git.contents(worktree, [("HEAD", path) for path in paths])
-    return {path for path, text in zip(paths, committed) if not are_same(text, on_disk(worktree, path))}
+    differing = [(path, text) for path, text in zip(paths, committed) if not are_same(text, on_disk(worktree, path))]
+    return {path for path, text in differing if not are_same(text, as_committed(worktree, path))}
 
 
 def lacking(folder: str, tip: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""A project is a git repository with all its worktrees and subfolders, otherwise the folder. Git is never run."""
+"""A project is a git repository with all its worktrees and subfolders, otherwise the folder.
+
+Git's files are read directly. Git is run only for a repository that keeps its refs in a reftable.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,8 @@ from . import files, paths
 
 TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
 _BRANCHES = "refs/heads/"
+_REFTABLE_HEAD = f"ref: {_BRANCHES}.invalid"  # what the file HEAD says in such a repository
+_reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lists of tables, and the refs in those
 
 
 def _git_folders(folder: str) -> tuple[str, str, str] | None:
@@ -46,32 +51,74 @@ def worktree(folder: str) -> str:
     return found[2] if found else paths.real(folder)
 
 
+def file_count(folder: str) -> int:
+    """How many files the checkout has, as the header of git's index says; 0 if there is none."""
+    found = _git_folders(folder)
+    try:
+        with open(os.path.join(found[0], "index") if found else os.devnull, "rb") as index:
+            return int.from_bytes(index.read(12)[8:], "big")
+    except OSError:
+        return 0
+
+
 def branch(folder: str) -> str:
     """The branch checked out in `folder`, or "" if there is none."""
-    found = _git_folders(folder)
-    head = files.read_text(os.path.join(found[0], "HEAD")).strip() if found else ""
-    name = head.partition(f"ref: {_BRANCHES}")[2]
-    return "" if name == ".invalid" else name  # a repository that keeps its refs in a table
+    return _ref(_git_folders(folder), "HEAD").partition(f"ref: {_BRANCHES}")[2]
 
 
 def commit(folder: str) -> str:
     """The commit checked out in `folder`, or "" if there is none."""
-    found = _git_folders(folder)
-    return _resolve(found[1], files.read_text(os.path.join(found[0], "HEAD")).strip()) if found else ""
+    return _resolve(_git_folders(folder), "HEAD")
 
 
 def tip(folder: str, branch: str) -> str:
     """The commit that a local branch is at, or "" if there is no such branch."""
-    found = _git_folders(folder)
-    return _resolve(found[1], f"ref: {_BRANCHES}{branch}") if found and branch and "\0" not in branch else ""
+    return _resolve(_git_folders(folder), _BRANCHES + branch) if branch and "\0" not in branch else ""
 
 
-def _resolve(common: str, head: str) -> str:
-    if head.startswith("ref: "):
-        ref = head[len("ref: ") :]
-        head = files.read_text(os.path.join(common, ref)).strip()
-        if not head:
-            packed = files.read_text(os.path.join(common, "packed-refs"))
-            end = packed.find(f" {ref}\n")
-            head = packed[packed.rfind("\n", 0, end) + 1 : end] if end > 0 else ""
-    return head if len(head) in (40, 64) and head.isalnum() else ""
+def _resolve(folders: tuple[str, str, str] | None, name: str) -> str:
+    value = _ref(folders, name)
+    if value.startswith("ref: "):
+        value = _ref(folders, value[len("ref: ") :])
+    return value if len(value) in (40, 64) and value.isalnum() else ""
+
+
+def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
+    """What HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
+    if not folders:
+        return ""
+    own, common, checkout = folders
+    head = files.read_text(os.path.join(own, "HEAD")).strip()
+    if head == _REFTABLE_HEAD:
+        tables = "".join(files.read_text(f"{folder}/reftable/tables.list") for folder in (own, common))
+        if own not in _reftables or _reftables[own][0] != tables:
+            _reftables[own] = tables, _ask_git(checkout)
+        return _reftables[own][1].get(name, "")
+    value = head if name == "HEAD" else files.read_text(os.path.join(common, name)).strip()
+    if not value:
+        packed = files.read_text(os.path.join(common, "packed-refs"))
+        end = packed.find(f" {name}\n")
+        value = packed[packed.rfind("\n", 0, end) + 1 : end] if end > 0 else ""
+    return value
+
+
+def _ask_git(checkout: str) -> dict[str, str]:
+    """What HEAD and each branch hold, as far as git tells."""
+    from . import git
+
+    refs: dict[str, str] = {}
+    try:
+        listed = git.run(checkout, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", _BRANCHES)
+        for line in listed.decode(errors="replace").split("\n")[:-1]:
+            commit, _, name = line[1:].partition(" ")
+            refs[name] = commit
+            if line.startswith("*"):
+                refs["HEAD"] = f"ref: {name}"
+        if "HEAD" not in refs:  # it is on a branch with no commit yet, or detached
+            name = git.run(checkout, "branch", "--show-current").decode(errors="replace").strip()
+            refs["HEAD"] = (
+                f"ref: {_BRANCHES}{name}" if name else git.run(checkout, "rev-parse", "HEAD").decode().strip()
+            )
+    except git.GitTrouble:
+        pass
+    return refs

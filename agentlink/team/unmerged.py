@@ -48,7 +48,7 @@ def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
     if is_out and not edit.is_untouched and _was_reverted(edit):
         return False
     if is_out and is_in_file(edit):
-        changed = merges.on_disk(edit.worktree, edit.path)
+        changed = merges.as_committed(edit.worktree, edit.path)
     else:
         (changed,) = git.contents(here, [(tip, edit.path)])
     trunks = merges.trunks(here)
