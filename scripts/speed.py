@@ -33,6 +33,8 @@ from harness.transcripts import Json
 TARGETS = {
     "idle": (2.0, 2.0, "hook with nothing to do"),
     "edit": (3.2, 3.2, "hook recording an edit"),
+    "write": (3.8, 3.8, "hook after a command that wrote a file"),
+    "write-large": (7.6, 7.6, "the same among 100,000 files; at most twice the row above"),
     "pytest": (3.8, 3.8, "hook filtering 30 KB of pytest output"),
     "briefing": (4.0, 5.0, "subagent briefing"),
     "prompt": (3.8, 4.8, "prompt hook that finds a memory"),
@@ -57,6 +59,7 @@ def measure(rows: Rows, row: str) -> Json:
         "search": partial(rows.search, cold=variant == "first"),
     }
     work, box = (on_history[name], rows.archive) if name in on_history else (getattr(rows, name), rows.box)
+    work = partial(rows.write, large=bool(variant)) if name == "write" else work
     rows.note, rows.found = "", 0
     warm_up, rounds = (0, 1) if row == "search-first" else (2, 60)
     for n in range(warm_up):
@@ -78,7 +81,8 @@ def main() -> int:
     parser.add_argument("--scale", type=int, choices=range(1, 101), default=1, metavar="N", help="N x 0.6 GB of disk")
     parser.add_argument("--memories", type=Path, metavar="FILE", help="JSON Lines, as `agentlink export` writes")
     parser.add_argument("--json", action="store_true")
-    args, results = parser.parse_args(), []
+    args = parser.parse_args()
+    results: list[Json] = []
     given = memories.read(args.memories) if args.memories else memories.made_up(3000)
     signal.signal(signal.SIGALRM, lambda *_: require(False, "timed out"))
     with scratch_folder() as scratch:
@@ -86,6 +90,8 @@ def main() -> int:
         for row in (row for row in TARGETS if row in args.only):
             low, high, what = TARGETS[row]
             result: Json = {"row": row, "target": round(low + (high - low) * (args.scale - 1) / 9, 1)}
+            if row == "write-large" and (small := [r["ratio"] for r in results if r["row"] == "write" and r["ok"]]):
+                result["target"] = round(2 * small[0], 1)
             signal.alarm(120 * args.scale)
             try:
                 result |= measure(rows, row)

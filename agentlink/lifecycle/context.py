@@ -20,6 +20,7 @@ class Context:
     def __init__(self, event: Event, settings: dict[str, Any]) -> None:
         self.event, self.settings, self.reply = event, settings, Reply()
         self.edited = event.edited  # also the files that a shell command changed, once those are found
+        self.ended_at = 0.0  # when the tool call ended, if its edits are looked for later, outside its hook
         self.contested: dict[str, list[str]] = {}  # by worktree: edited files that other sessions have changed too
         self.made_check = False  # the output is of a test run or a build, which is to be followed up
         self._folder: str | None = None

@@ -29,6 +29,10 @@ def main(arguments: list[str]) -> int:
             from ..api import learn
 
             learn.learn(arguments[1], "", _LEARN_SECONDS, None)
+        elif arguments[:1] == ["edits"]:
+            from . import on_edit
+
+            on_edit.record_late(arguments[1])
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
                 _carry(box, *arguments)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
-from .. import config, files, markers, paths, projects
+from .. import config, files, markers, paths, projects, startup, system
 from ..memory import edits, told, workers
 from ..records import Event
 from ..redact import mask
@@ -14,6 +15,7 @@ from ..store.database import Database
 from .context import Context
 
 _FOR_PEER = "a peer's message"
+_LONGEST_PASSED_ON = 8000  # characters of a command, which has to fit in one argument
 _MOST_FILES = 200  # changed by one command; more is a build or a checkout
 
 
@@ -31,7 +33,8 @@ def find_shell_edits(context: Context) -> None:
     from ..team import changed_files
 
     event = context.event
-    words = [word for command in simple_commands(event.command.replace("\0", "")) for word in command]
+    commands = simple_commands(event.command.replace("\0", ""))
+    words = [word for command in commands for word in command]
     cwd = changed_files.folder_after_cd(event.cwd or context.folder, words)
     mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else context.folder)
     if config.is_excluded(worktree, context.settings):
@@ -46,9 +49,27 @@ def find_shell_edits(context: Context) -> None:
     files.remove(mark)
     # A peer or a subagent in the same worktree may have been at work meanwhile.
     by_others = {(edit.file, edit.stamp) for edit in known}
-    changed = changed_files.since(began, worktree, cwd, words) if began else []
+    changed = changed_files.since(began, worktree, cwd, words, context.ended_at) if began else []
     own = [path for path in changed if (path, edits.stamp_of(path)) not in by_others]
     context.edited = own if len(own) <= _MOST_FILES else []
+    if began and not context.ended_at and changed_files.is_large(worktree):
+        if not changed_files.names_its_files(commands, cwd):
+            call = [*event.who, event.cwd, event.start_folder, event.command[:_LONGEST_PASSED_ON], began, time.time()]
+            system.start_detached(paths.own_command("courier", "edits", startup.dumps(call)))
+
+
+def record_late(call: str) -> None:
+    """Record all that a command changed in a large repository. This runs detached, after the command's hook."""
+    agent, session, actor, cwd, start_folder, command, began, ended = startup.loads(call)
+    event = Event(agent, "", "after_tool", session, cwd)
+    event.actor, event.start_folder, event.command, event.began_at = actor, start_folder, command, began
+    context = Context(event, config.load())
+    context.ended_at = ended
+    try:
+        find_shell_edits(context)
+        record(context)
+    finally:
+        context.close()
 
 
 def record(context: Context) -> None:
@@ -96,4 +117,13 @@ def _note(db: Database, context: Context, worktree: str, paths: list[str], task:
         branch = projects.branch(worktree)
         with db.transaction():
             for path in paths:
-                edits.record(db, event.who, worktree, branch, path, task)
+                edits.record(db, event.who, worktree, branch, path, task, context.ended_at)
+            if context.ended_at:  # there is no reply to warn in, but the peers can be told
+                _tell_peers(db, event, context.contested.get(worktree, []))
+
+
+def _tell_peers(db: Database, event: Event, contested: list[str]) -> None:
+    from ..team import collisions
+
+    for edit in (edit for path in contested for edit in edits.of_file(db, path) if edit.session != event.session_id):
+        collisions.leave_note(db, edit.agent, edit.session, [edit.path])

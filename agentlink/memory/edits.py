@@ -61,10 +61,10 @@ def stamp_of(path: str) -> str:
     return f"{status.st_mtime_ns} {status.st_size}"
 
 
-def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: str) -> None:
+def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: str, at: float = 0) -> None:
     db.run(
         f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        *(path, *who, worktree, branch, time.time(), stamp_of(os.path.join(worktree, path)), task),
+        *(path, *who, worktree, branch, at or time.time(), stamp_of(os.path.join(worktree, path)), task),
     )
 
 

@@ -1,4 +1,8 @@
-"""Finds the files that a shell command changed, by their times."""
+"""Finds the files that a shell command changed, by their times.
+
+In a large repository a hook has time only for the files that the command names. A detached process looks at the
+rest.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,10 @@ import time
 from .. import files, git, paths, projects
 
 _SECONDS = 1.5
+_DETACHED_SECONDS = 30
+_LARGE = 8000  # files; looking at that many takes about as long as the rest of the hook
+_MOST_NAMED = 200
+_CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch truncate".split())
 
 
 def folder_after_cd(cwd: str, words: list[str]) -> str:
@@ -16,32 +24,54 @@ def folder_after_cd(cwd: str, words: list[str]) -> str:
     return paths.real(target if os.path.isdir(target) else cwd)
 
 
-def _candidates(worktree: str, named: set[str], words: list[str]) -> set[str]:
-    """Return the files that git does not ignore, and the named files that it does not look after."""
+def is_large(worktree: str) -> bool:
+    return projects.file_count(worktree) > _LARGE
+
+
+def names_its_files(commands: list[list[str]], cwd: str) -> bool:
+    """Tell whether a command line can change only files that it spells out, with no pattern and no folder."""
+    commands = commands[1:] if commands[:1] and commands[0][0] == "cd" else commands
+    words = [word for command in commands for word in command]
+    is_plain = all(command[0] in _CHANGE_ONLY_NAMED for command in commands) and len(words) <= _MOST_NAMED
+    return is_plain and not any(set(word) & set("*?[{$~`") or os.path.isdir(os.path.join(cwd, word)) for word in words)
+
+
+def _candidates(worktree: str, named: set[str], words: list[str], scope: list[str], seconds: float) -> set[str]:
+    """Return the files within `scope` that git does not ignore, and the named files that it does not look after."""
+
+    def listing(*arguments: str) -> list[str]:
+        return git.names(git.run(worktree, *arguments, "--", *scope, seconds=seconds)) if scope else []
+
     existing = set(filter(os.path.isfile, named))
     try:
-        listed = git.names(git.run(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+        listed = listing("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         if "git" in words and {"mv", "rm"} & set(words) and projects.commit(worktree):  # they left the index too
-            listed += git.names(git.run(worktree, "ls-tree", "-r", "-z", "--name-only", "HEAD"))
+            listed += listing("ls-tree", "-r", "-z", "--name-only", "HEAD")
     except git.GitTrouble:
         return existing
     elsewhere = {path for path in existing if projects.worktree(os.path.dirname(path)) != worktree}
     return {f"{worktree.rstrip('/')}/{path}" for path in listed} | elsewhere
 
 
-def since(began: float, worktree: str, cwd: str, words: list[str]) -> list[str]:
+def since(began: float, worktree: str, cwd: str, words: list[str], ended: float = 0) -> list[str]:
+    """Return the files that changed since the command began. `ended` is given by a detached process, which has time."""
     named = {os.path.normpath(os.path.join(cwd, word)) for word in words if word}
     inside = tuple(f"{path}/" for path in named if path.startswith(f"{worktree}/") and path != cwd)
-    found, limit, moves = [], time.monotonic() + _SECONDS, "mv" in words
+    scope = ["."]
+    if not ended and is_large(worktree):
+        scope = sorted(path[:-1] for path in inside if not os.path.isdir(path) and path.isprintable())[:_MOST_NAMED]
+    seconds = _DETACHED_SECONDS if ended else _SECONDS
+    found, limit, moves = [], time.monotonic() + seconds, "mv" in words
     moved = tuple(folder for folder in inside if moves and _is_moved_folder(folder, began))
-    for path in sorted(_candidates(worktree, named, words), key=lambda path: (path not in named, path)):
+    candidates = _candidates(worktree, named, words, scope, seconds * 2 / 3)
+    for path in sorted(candidates, key=lambda path: (path not in named, path)):
         try:
             status = os.lstat(path)
         except OSError:
             is_changed = (path in named or path.startswith(inside)) and _deleted_at(path) >= began
         else:
-            # A move keeps the time of the last write.
-            is_changed = (status.st_ctime if moves else status.st_mtime) >= began or path.startswith(moved)
+            changed_at = status.st_ctime if moves else status.st_mtime  # a move keeps the time of the last write
+            is_changed = (changed_at >= began or path.startswith(moved)) and not 0 < ended < changed_at
         if is_changed and not os.path.isdir(path) and not os.path.islink(path):
             found.append(path)
         if time.monotonic() > limit:

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .box import Box, require
+from .box import GIT, Box, require
 from .client import Client
 from .history import History
 from .outputs import pytest_output, server_log
@@ -22,7 +22,12 @@ from .words import MB
 
 MCP_MAX_MIB, MCP_MAX_BYTES = 15, 5000
 TOOLS = {"list_sessions", "read_session", "ask_session", "tell_session", "search", "recall", "remember", "forget"}
+LARGE_REPOSITORY = 100_000
 RULE = "Always run the linter with --strict before you commit."
+
+
+def is_in_store(box: Box, text: str) -> bool:
+    return any(text.encode() in path.read_bytes() for path in box.store.glob("projects/*/project.db"))
 
 
 class Rows:
@@ -81,6 +86,34 @@ class Rows:
         response = {"filePath": str(path), "oldString": "int(", "newString": "round(", "structuredPatch": []}
         seconds, _ = self.client.tool_call(self.session, "Edit", arguments, response)
         require(n % 10 or self.box.files_with(path.name), "the edit is not in the store")
+        return seconds
+
+    @cached_property
+    def large_client(self) -> Client:
+        box = Box(self.scratch)
+        for n in range(LARGE_REPOSITORY):
+            path = box.project / f"package_{n // 5000}/part_{n // 50}/module_{n}.py"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        box.run(["git", "add", "."])
+        box.run([*GIT, "commit", "-qm."])
+        box.cli("install", "--agent", "claude")
+        os.sync()
+        return Client(box)
+
+    def write(self, n: int, large: bool) -> float:
+        """Every other round's command names no file, as a formatter's does."""
+        client = self.large_client if large else self.client
+        box, session, name = client.box, client.open_session(), f"module_{n}_written.py"
+        command = "ruff format" if n % 2 else f"sed -i.bak s/int/round/ {name}"
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"toolu_{n}"}
+        client.hook(session, "PreToolUse", **call)
+        (box.project / name).write_text("total = round(price)\n")
+        seconds, _ = client.hook(session, "PostToolUse", **call, tool_response={"stdout": ""})
+        limit = time.monotonic() + (30 if n % 2 and large else 0)
+        while not (is_stored := is_in_store(box, name)) and time.monotonic() < limit:
+            time.sleep(0.1)
+        require(is_stored, "the file that the command wrote is not in the store")
         return seconds
 
     def pytest(self, n: int) -> float:
