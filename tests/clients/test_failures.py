@@ -5,7 +5,7 @@ import sys
 from ..team.suite import RUN, TESTS, rates
 from .rig import ClientTest
 
-MEND = "sed -i s/4/5/ rates.py"
+MEND = "perl -pi -e s/4/5/ rates.py"
 
 
 class Failures(ClientTest):

@@ -24,8 +24,8 @@ class Vendor(HomeTest):
         self.assertEqual(checksum.read_text().split(), [hashlib.sha256(archive.read_bytes()).hexdigest(), archive.name])
 
     def test_the_manuals_steps_install_the_whole_package_from_it(self):
-        if not shutil.which("sha256sum"):
-            skip_aloud(self, "one test needs sha256sum")
+        if not shutil.which("shasum"):
+            skip_aloud(self, "one test needs shasum")
         steps = re.search(r"(?s)## With no network.*?```sh\n(.*?)```", (ROOT / "agentlink/docs/install.md").read_text())
         folder = Path(self.packages.vendor("my tools")[0]).parent
         (self.home.bin / "python3").symlink_to(sys.executable)

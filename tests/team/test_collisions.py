@@ -50,7 +50,7 @@ class Collisions(ProjectTest):
 
     def test_shell_edits_count_on_both_sides(self):
         first = Agent(self, "codex", worktree(self.home, "round"))
-        first.shell("sed -i s/sum/max/ *.py && rm tax.py")
+        first.shell("perl -pi -e s/sum/max/ *.py && rm tax.py")
         second = self.second(client="claude")
         self.assertEqual(second.shell("cat cart.py tax.py > /dev/null; git checkout -- cart.py"), "")
         self.home.program("black", "#!/bin/sh\necho >> cart.py; echo >> tax.py")

@@ -165,6 +165,7 @@ class Reruns(TeamTest):
         for command in (f"{RUN} -k total", f"DB=other {RUN}", f"cd ../coupons && {RUN} -k total"):
             self.assertNotIn("Since", "".join(self.claude.run(command)))
         self.assertEqual(self.standing(self.claude)[1], [["test_refund"]])
+        self.home.program("timeout", '#!/bin/sh\nshift\nexec "$@"\n')  # macOS has none
         self.assertIn("1 fixed", self.claude.run("timeout 60 python3 -B -m unittest 2>&1 | tail -4")[1])
 
     def test_a_run_that_the_filter_could_not_reach_gets_its_delta_beside_it(self):
@@ -217,7 +218,7 @@ class KnownFailures(TeamTest):
     def test_an_edit_and_a_run_in_one_command_line_count_in_that_order(self):
         self.claude.run(f"touch before.py && {RUN}", duration_ms=60_000)
         self.claude.hook("PreToolUse", tool_name="Bash", tool_input={"command": "sed -i x"}, tool_use_id="call")
-        self.claude.run(f"sed -i s/4/5/ rates.py && {RUN}", tool_use_id="call")
+        self.claude.run(f"perl -pi -e s/4/5/ rates.py && {RUN}", tool_use_id="call")
         self.assertEqual([fix.files for fix in self.fixes()], [["rates.py"]])
 
     def test_silence_for_another_error_a_closed_peer_and_a_failure_that_left_by_itself(self):

@@ -165,8 +165,8 @@ class Shell(Workflow):
             (f"echo x >> cart.py && {save}", ["cart.py"]),
             ("git checkout -qb round && echo x >> cart.py", ["cart.py"]),
             (f"echo x >> {self.home.project}/cart.py", ["cart.py"]),
-            (f"cd {side} && sed -i s/2/3/ *.py", ["cart.py", "tax.py"]),
-            (f"sed -i s/3/4/ {side}/tax.py", ["tax.py"]),
+            (f"cd {side} && perl -pi -e s/2/3/ *.py", ["cart.py", "tax.py"]),
+            (f"perl -pi -e s/3/4/ {side}/tax.py", ["tax.py"]),
             ("cat cart.py > /dev/null; cp tax.py ../copy.py", []),
             ("rm cart.py; git checkout -q .", []),
             ("sh <<EOF\necho x >> tax.py\nEOF", ["tax.py"]),
@@ -182,7 +182,7 @@ class Shell(Workflow):
         library = repository(self.home, {"cart.py": "a\n"}, "library")
         git(self.home, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "lib")
         first = Agent(self)
-        first.shell("sed -i s/a/b/ lib/cart.py")
+        first.shell("perl -pi -e s/a/b/ lib/cart.py")
         self.assertEqual(Agent(self).edit("cart.py", "x"), "")
         self.assertIn(first.name, Agent(self).edit("lib/cart.py", "x"))
 
