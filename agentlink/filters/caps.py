@@ -13,6 +13,13 @@ def omitted(count: int, noun: str = "line") -> str:
     return f"[… {plural(count, noun)} omitted]"
 
 
+def repeats(lines: list[str]) -> str:
+    """Return the mark for one line that stands for all of these. `[x5]` is only for lines that are identical."""
+    if len(lines) < 2:
+        return ""
+    return f" [x{len(lines)}]" if lines.count(lines[0]) == len(lines) else f" [+{len(lines) - 1} similar]"
+
+
 def select(lines: list[str], chosen: set[int]) -> list[str]:
     """Return the chosen lines, with a marker for each gap."""
     kept: list[str] = []

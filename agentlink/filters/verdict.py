@@ -100,6 +100,8 @@ def _rspec(line: str) -> tuple[int, int]:
 
 def _go(line: str) -> tuple[int, int]:
     words = line.split()
+    if len(words) > 2 and words[0] == "ok" and words[2].startswith("packages"):
+        return _sum(line, ("packages",)), 0
     return (words[0] == "ok" and not line.endswith("to run]"), words[0] == "FAIL") if len(words) > 2 else (0, 0)
 
 
@@ -108,6 +110,7 @@ _COUNTERS = {
     "unittest": _unittest,
     "jest": lambda line: _labelled(line, line.startswith("Tests: ")),
     "vitest": lambda line: _labelled(line, line.startswith("Tests  ")),
+    "bun-test": lambda line: _labelled(line, line.partition(" ")[2].startswith(("pass,", "fail,"))),
     "mocha": _mocha,
     "node-test": _node,
     "cargo-test": lambda line: _labelled(line, line.startswith("test result: ")),
@@ -137,7 +140,8 @@ def _checking(command_line: CommandLine) -> list[Source]:
 
 def _reads_log(source: Source) -> bool:
     """Tell whether the program prints a log, such as CI's, whose reports are of runs at another time and place."""
-    return source.parser == "log" or any(word in ("log", "logs", "--log", "--log-failed") for word in source.words)
+    words = [word.rpartition("/")[2] for word in source.words] if source.words[0] == "gh" else source.words
+    return source.parser == "log" or any(word in ("log", "logs", "--log", "--log-failed") for word in words)
 
 
 def plain_command(command_line: CommandLine) -> str:

@@ -99,8 +99,10 @@ class FilteredFixturesTest(unittest.TestCase):
         self.assertGreater(statistics.median(1 - len(self.shown[case]) / len(case.raw) for case in noisy), 0.85)
 
     def test_a_plain_push_is_one_line(self) -> None:
-        self.assertEqual(self.shown[CASES["git-push-ok"]], "ok main\n" + FOOTER)
-        self.assertEqual(self.shown[CASES["git-push-new-branch"]], "ok main (new branch)\n" + FOOTER)
+        remote = "file:///home/dev/git/shop.git"
+        pushed = re.search(r"\w+\.\.\w+", CASES["git-push-ok"].raw)[0]
+        self.assertEqual(self.shown[CASES["git-push-ok"]], f"ok main {pushed} to {remote}\n" + FOOTER)
+        self.assertEqual(self.shown[CASES["git-push-new-branch"]], f"ok main (new branch) to {remote}\n" + FOOTER)
 
     def test_a_push_with_more_to_say_is_not(self) -> None:
         raw = CASES["git-push-ok"].raw

@@ -23,6 +23,7 @@ _CONTEXT = lazy(
     r"|\*{13} Module \S+$|/usr/\S+: +required (?:from|by) "
 )
 _INCLUDED = lazy(r"(?:In file included| {16}) from \S+[:,]$")
+_LINT = lazy(r"/index\.html#(\w+)|#\[(?:warn|deny|allow)\(([\w:]+)\)")
 _BOILERPLATE = lazy(
     r"= help: (?:for further information visit|to override `-D)|= note: `(?:-[DW] |#\[(?:warn|deny))"
     r"|note: each undeclared identifier is reported|For more information about (?:this|an) error, try"
@@ -31,13 +32,14 @@ _BOILERPLATE = lazy(
 
 
 class Diagnostic:
-    __slots__ = ("path", "line", "column", "message", "notes", "is_row")
+    __slots__ = ("path", "line", "column", "message", "notes", "is_row", "lint")
 
     def __init__(self, path: str, line: str, column: str | None, message: str, is_row: bool = False) -> None:
         self.path, self.line, self.column = path, line, column
         self.message = " ".join(message.split()) if is_row else message
         self.notes: list[str] = []
         self.is_row = is_row  # from a table under the file's name
+        self.lint = ""  # as rustc's and Clippy's notes name it
 
     @property
     def is_warning(self) -> bool:
@@ -166,6 +168,8 @@ def _read_annotations(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
         elif line.startswith((" ", "help: ", "note: ", "info: ")):
             if not _BOILERPLATE.match(line.strip()):
                 diagnostic.notes.append(line.strip().removeprefix("= "))
+            elif lint := _LINT.search(line):
+                diagnostic.lint = diagnostic.lint or (f"clippy::{lint[1]}" if lint[1] else lint[2])
         else:
             break
         at += 1
@@ -202,10 +206,11 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
         asides = [note for note in notes if ": note: " in note]
         most = min(most, notes.index(asides[MOST_ASIDES])) if len(asides) > MOST_ASIDES else most
         notes = notes[:most] + [omitted(len(notes) - most, "note")] * (len(notes) > most)
+        message = first.message + next((f" [{found.lint}]" for found in part if found.lint), "")
         if len(part) == 1:
-            rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {first.message}"]
+            rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {message}"]
         else:
-            rendered = [first.message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
+            rendered = [message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
         rendered += ["  " + clip(note, 240) for note in notes]
         # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
         pinned = len(rendered) if not brief else 0 if first.is_warning else 3

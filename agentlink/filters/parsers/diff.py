@@ -10,6 +10,10 @@ CONTEXT = 1
 GENERATED = (".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map")
 GENERATED_SHARE = 1_500  # characters
 _HUNK = lazy(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)")
+_SIGNATURE = lazy(
+    r"\s*(?:[\w()]+ )*(?:def|fn|func|fun|function|class|struct|impl|interface|enum|trait|sub|module)\b"
+    r"|\s*(?!(?:if|for|while|switch|catch|else|return)\b)[^\s}/*#][^(]*\(.*(?:\{|=>)\s*$"
+)
 HEADERS = ("index ", "--- ", "+++ ")
 EXTENDED_HEADERS = ("new ", "old mode", "deleted ", "similarity ", "dissimilarity ", "rename ", "copy ", "Binary ")
 
@@ -33,8 +37,7 @@ class File:
 def parse(lines: list[str], run: Run) -> list[str]:
     if size(lines) < SHORT_DIFF:
         return lines
-    is_exact = any(word.startswith(("-U", "--unified", "-W", "--function-context")) for word in run.words)
-    parts = _read(lines, len(lines) if is_exact else CONTEXT)
+    parts = _read(lines, len(lines) if asks_for_context(run.words) else CONTEXT)
     files = [part for part in parts if isinstance(part, File)]
     fixed = size([part.heading() if isinstance(part, File) else part for part in parts])
     share = _share([size(file.body) for file in files], run.budget - fixed - 30 * len(files))
@@ -46,6 +49,32 @@ def parse(lines: list[str], run: Run) -> list[str]:
             is_generated = part.name.endswith(GENERATED) and len(files) > 1
             kept += [part.heading(), *_cut(part.body, min(share, GENERATED_SHARE) if is_generated else share)]
     return kept
+
+
+def asks_for_context(words: list[str]) -> bool:
+    return any(word.startswith(("-U", "--unified", "-W", "--function-context")) for word in words)
+
+
+def spans(lines: list[str], may_be_cut: bool) -> list[tuple[int, int]]:
+    """Return where each run of whole file diffs starts and ends among other lines.
+
+    A pipe may have cut the last file short, and then the lines after it could pass for its context. So it is left out.
+    """
+    found: list[tuple[int, int]] = []
+    at = 0
+    while at < len(lines):
+        start = last_file = at
+        while at < len(lines) and lines[at].startswith("diff --git "):
+            last_file, at = at, at + 1
+            while at < len(lines) and lines[at].startswith(HEADERS + EXTENDED_HEADERS):
+                at += 1
+            while at < len(lines) and (hunk := _HUNK.match(lines[at])):
+                if not (end := _hunk_end(lines, at + 1, hunk[1], hunk[3])):
+                    break
+                at = end
+        found += [(start, last_file if may_be_cut else at)] if at > start else []
+        at = max(at, start + 1)
+    return found
 
 
 def _read(lines: list[str], context: int) -> list[str | File]:
@@ -86,10 +115,10 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
     changes = [at for at, line in enumerate(hunk) if line.startswith(("+", "-", "\\"))]
     if not changes or context >= len(hunk):
         return [f"@@ {number}{title}", *hunk]
-    stretches = [[max(changes[0] - context, 0), changes[0]]]
+    stretches = [[_stretch_start(hunk, 0, changes[0], context), changes[0]]]
     for at in changes:
         if at - stretches[-1][1] > 2 * context + 3:
-            stretches.append([at - context, at])
+            stretches.append([_stretch_start(hunk, stretches[-1][1] + context + 1, at, context), at])
         stretches[-1][1] = at
     kept, counted = [], 0
     for start, last in stretches:
@@ -97,6 +126,13 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
         kept += [f"@@ {number}{title}", *hunk[start : last + context + 1]]
         counted, title = start, ""
     return kept
+
+
+def _stretch_start(hunk: list[str], earliest: int, change: int, context: int) -> int:
+    """Reach back to the signature of the enclosing function. Git's own title names only an unindented one."""
+    start = max(change - context, earliest)
+    signatures = (at for at in reversed(range(earliest, change)) if _SIGNATURE.match(hunk[at][:300]))
+    return min(next(signatures, start), start)
 
 
 def _share(sizes: list[int], room: int) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..caps import cap_size, select
 from ..findings import Finding
 from ..lines import Pinned, Run, clip, indent, lazy, plural, size
+from . import name_lists
 from .traces import fold_frames
 
 DETAILED = 5
@@ -63,22 +64,32 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
     names_size = sum(len(failure.name) for failure in failures)
     is_crowded = names_size > budget // 3
     share = min(max(budget - names_size - 1_500, budget // 3) // max(len(detailed), 1), LONGEST_DETAIL)
-    lines: list[str] = []
+    reports: list[tuple[list[str], list[Failure]]] = []  # lines, and the failures to name after them
     for group in detailed:
-        lines += [group[0].name, *_detail(group[0].detail, share)]
+        same = [f"  the same in {len(group) - 1} more:"] * (len(group) > 1)
+        reports.append(([group[0].name, *_detail(group[0].detail, share), *same], group[1:]))
         for failure in group:
             failure.finding.details = "shown"
-        if len(group) > 1:
-            lines += [f"  the same in {len(group) - 1} more:", *_names(group[1:], is_crowded)]
     if rest:
-        lines.append(f"[… details of {len(rest)} more omitted]")
+        marker = f"[… details of {len(rest)} more omitted]"
         with_messages = [f"{failure.name} - {clip(_message(failure), 100)}" for failure in rest]
-        fits = size(lines) + size(with_messages) < budget * 2 // 3
-        lines += with_messages if fits else _names(rest, is_crowded)
-    lines += _names(bare, is_crowded)
+        fits = sum(size(lines) for lines, _ in reports) + size(with_messages) < budget * 2 // 3 and not is_crowded
+        reports.append(([marker, *with_messages], []) if fits else ([marker], rest))
+    reports.append(([], bare))
     if unchanged:
-        lines.append(f"[… details of {plural(len(unchanged), 'unchanged failure')} omitted, as you have seen them]")
-    return lines + _names(unchanged, is_crowded)
+        marker = f"[… details of {plural(len(unchanged), 'unchanged failure')} omitted, as you have seen them]"
+        reports.append(([marker], unchanged))
+    return _with_names(reports, budget, is_crowded)
+
+
+def _with_names(reports: list[tuple[list[str], list[Failure]]], budget: int, is_crowded: bool) -> list[str]:
+    """Put the names after each report. Where not all fit, each list gives up the same share of its names."""
+    names = [list(dict.fromkeys(failure.name for failure in failures)) for _, failures in reports]
+    rows = [name_lists.grouped(own) if is_crowded else own for own in names]
+    room = max(budget * 9 // 10 - sum(size(lines) for lines, _ in reports), budget // 4)
+    if is_crowded and (needed := sum(map(size, rows))) > room:
+        rows = [name_lists.within(own, size(row) * room // needed) for own, row in zip(names, rows)]
+    return [line for (lines, _), own in zip(reports, rows) for line in (*lines, *own)]
 
 
 def _detail(lines: list[str], budget: int) -> list[str]:
@@ -128,21 +139,3 @@ def _error(failure: Failure) -> str:
     said = [line for line in lines if not line.startswith(("at ", "> ", "❯ ", "test at ", "location: ", "panicked at"))]
     at = next((n for n, line in enumerate(said) if _MESSAGE.search(line)), 0)
     return " ".join(dict.fromkeys([*said[at : at + 1], *(values or said[at + 1 :])[:4]]))
-
-
-def _names(failures: list[Failure], is_crowded: bool) -> list[str]:
-    """Return the tests' names. Where they are crowded, those of one file or suite share a line."""
-    names = list(dict.fromkeys(failure.name for failure in failures))
-    if not is_crowded:
-        return names
-    lines: list[str] = []
-    previous = None
-    for name in names:
-        plain = name.partition("[")[0]
-        at = max((plain.rfind(mark) + len(mark) for mark in ("::", " › ", " > ", "/") if mark in plain), default=0)
-        if name[:at] == previous and len(lines[-1]) + len(name) - at < 400:
-            lines[-1] += ", " + name[at:]
-        else:
-            lines.append(name)
-        previous = name[:at]
-    return lines

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import Counter
 
-from ..caps import omitted
+from ..caps import omitted, repeats
 from ..lines import ERROR, Pinned, Run, lazy, size, trouble
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import is_entry, is_stamped
@@ -34,6 +35,7 @@ _TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?!
 _CODE = lazy(r"[{}:;,]$|^\s*(?:[<#]|//|[\w.\[\]-]+ ?[=:] ?\S+$|[\w.]+\(.*\)$)|^\s.* ==? ")
 _NUMBER = lazy(r"(?<![\w./-])\d{1,9}")
 _FINDING = lazy(r"(?i)\b(?:expect|want|got\b|should|must|line \d|differ|!=)")
+_HEADING = lazy(r"\s*(?:[=#*>▶►-]{2,}|[#▶►] )|\S.*:$")
 _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 
@@ -43,10 +45,14 @@ def parse(lines: list[str], run: Run) -> list[str]:
     free = [number for number, line in enumerate(lines) if line.strip() and not isinstance(line, Pinned)]
     texts = [lines[number] for number in free]
     shown: dict[int, str | None] = {}
+    groups = []
     for kind in kinds(texts, rough_kinds(texts)) if len(texts) >= LEAST_PROGRESS else ():
         group = [free[at] for at in kind]
         if _is_foldable([lines[number] for number in group], run, is_too_long):
-            shown.update(_fold(lines, group, run))
+            groups.append(group)
+    headings = _headings_of_rare_lines(lines, groups)
+    for group in groups:
+        shown.update(_fold(lines, group, headings, run))
     kept = [line for number, original in enumerate(lines) if (line := shown.get(number, original)) is not None]
     is_report = bool(shown or run.runners or not run.passed or len(free) < len(lines) - lines.count(""))
     return _fold_equal(_long_lines_once(_tidy(kept)) if is_report else kept)
@@ -97,7 +103,17 @@ def _is_progress(line: str) -> bool:
     return is_entry(line) or bool(_PROGRESS.match(line) and not _PLACE.search(line))
 
 
-def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]:
+def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[int]:
+    """Return the folded lines that must stay because a line that is not folded stands under them."""
+    spaced = [group for group in groups if all(after - before > 1 for before, after in zip(group, group[1:]))]
+    # Where the same few kinds take turns, the one that comes first opens each round.
+    headings = [group for group in spaced if group is spaced[0] or _HEADING.match(lines[group[0]])]
+    folded = {number for group in groups for number in group} if headings else set()
+    rare = [number for number, line in enumerate(lines) if number not in folded and line.strip()] if headings else []
+    return {group[at - 1] for group in headings for number in rare if (at := bisect(group, number))}
+
+
+def _fold(lines: list[str], group: list[int], headings: set[int], run: Run) -> dict[int, str | None]:
     """Return what to show in the place of each line of a kind. The last one stands for those that go."""
     first = lines[group[0]]
     level = trouble(first)
@@ -106,8 +122,9 @@ def _fold(lines: list[str], group: list[int], run: Run) -> dict[int, str | None]
         opening = 1 if is_routine else max(run.budget // (3 if level else 12) // len(first), 5)
     else:
         opening = int(len(group) >= LEAST_OTHER)
-    gone = [number for number in group[opening:-1] if not _leads_to_error(lines, number, first)]
-    return {**dict.fromkeys(gone), group[-1]: f"{lines[group[-1]]} [x{len(gone) + 1}]"} if gone else {}
+    gone = [n for n in group[opening:-1] if n not in headings and not _leads_to_error(lines, n, first)]
+    mark = repeats([lines[number] for number in (*gone, group[-1])])
+    return {**dict.fromkeys(gone), group[-1]: lines[group[-1]] + mark} if gone else {}
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:

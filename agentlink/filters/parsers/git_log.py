@@ -36,8 +36,19 @@ def _commit(lines: list[str], with_body: bool) -> list[str]:
     author = fields["Author"].partition(" <")[0].strip()
     line = f"{header[1][:9]}{header[2]} {_day(fields['Date'].strip())} {author}: {subject.strip()}"
     line += f" (merges{fields['Merge']})" if "Merge" in fields else ""
-    line += f" [+{plural(len(body), 'line')}]" if body and not with_body else ""
-    return [Pinned(line), *(body if with_body else []), *filter(None, lines[end:])]
+    shown = body if with_body else _breaking_changes(lines[blank + 2 : end])
+    line += f" [+{plural(len(body) - len(shown), 'line')}]" if len(shown) < len(body) else ""
+    return [Pinned(line), *shown, *filter(None, lines[end:])]
+
+
+def _breaking_changes(body: list[str]) -> list[str]:
+    """Return each `BREAKING CHANGE` footer, to the end of its paragraph."""
+    kept = []
+    in_footer = False
+    for line in body:
+        in_footer = line.lstrip(" *-").startswith("BREAKING") or (in_footer and bool(line.strip()))
+        kept += [line] * in_footer
+    return kept
 
 
 def _day(date: str) -> str:

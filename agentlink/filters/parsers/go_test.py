@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from os.path import commonprefix
+
 from ..caps import head_and_tail, omitted
-from ..lines import Pinned, Run, lazy, trouble
+from ..lines import Pinned, Run, lazy, size, trouble
 from .failures import Failure, assemble
 
+MANY_PACKAGES = 6
+RARE_LOG = 3  # what passing tests log is routine if it comes more often than this
+LOGS_SHOWN = 4_000  # characters: up to here lines count as the same by their message, and beyond by their place
+_PASSING_PACKAGE = lazy(r"ok (\S+) (?:(\(cached\))|[\d.]+s)$")
 _EVENT = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) +(\S*)")
 _RESULT = lazy(r" *--- (PASS|FAIL|SKIP): (\S+)")
 _PACKAGE = lazy(r"(?:ok  |FAIL)\t\S")
@@ -35,13 +42,31 @@ def parse(lines: list[str], run: Run) -> list[str]:
         elif line not in ("PASS", "FAIL") and not line.startswith("go: downloading "):
             parts.append(line)
     counts = {"passing test": passed, "untested package": without_tests}
-    return [Pinned(omitted(count, noun)) for noun, count in counts.items() if count] + assemble(parts, run)
+    markers = [Pinned(omitted(count, noun)) for noun, count in counts.items() if count]
+    return [*markers, *_join_passing_packages(assemble(parts, run))]
+
+
+def _join_passing_packages(lines: list[str]) -> list[str]:
+    """Name many passing packages on one line, in the place of the last. `verdict` reads their number from it."""
+    passing = {number: match for number, line in enumerate(lines) if (match := _PASSING_PACKAGE.match(line))}
+    if len(passing) < MANY_PACKAGES:
+        return lines
+    cached = sum(bool(match[2]) for match in passing.values())
+    names = [match[1] for match in passing.values()]
+    folder = commonprefix(names).rpartition("/")[0] + "/"
+    listed = ", ".join(names) if folder == "/" else f"{folder}{{{', '.join(n.removeprefix(folder) for n in names)}}}"
+    joined = Pinned(f"ok {len(names)} packages{f' ({cached} cached)' * bool(cached)}: {listed}")
+    last = max(passing)
+    return [joined if n == last else line for n, line in enumerate(lines) if n == last or n not in passing]
 
 
 def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | Failure]:
     parts: list[str | Failure] = []
     parents = {name.rpartition("/")[0] for name in logs if results.get(name, "FAIL") == "FAIL"}
     hidden = 0
+    logged = sum(size(log) for name, log in logs.items() if results.get(name) == "PASS")
+    kind = _message if logged <= LOGS_SHOWN else _place
+    times = Counter(kind(line) for log in logs.values() for line in log)
     for name, log in logs.items():
         result = results.get(name)
         if result == "FAIL" and name in parents:  # it failed with a subtest, which has the report
@@ -55,6 +80,15 @@ def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | 
         elif len(logs) <= 10 and log:  # a few tests were run with -v in order to read what they log
             parts += [f"--- {result}: {name}", *log]
         else:
-            parts += [line for line in log if trouble(line)]
-            hidden += sum(not trouble(line) for line in log)
+            telling = [line for line in log if trouble(line) or times[kind(line)] <= RARE_LOG]
+            parts += [f"--- {result}: {name}", *telling] if telling else []
+            hidden += len(log) - len(telling)
     return parts + [omitted(hidden, "logged line")] * bool(hidden)
+
+
+def _place(line: str) -> str:
+    return line.partition(": ")[0]
+
+
+def _message(line: str) -> str:
+    return line.split(": ", 1)[-1]

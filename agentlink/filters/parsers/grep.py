@@ -20,12 +20,13 @@ def parse(lines: list[str], run: Run) -> list[str]:
     if sum(map(len, rows)) == len(kept):
         return kept
     # Say where the rest is, so that the search can be narrowed.
-    kept = cap_end(rows, run.budget - 2_000, "line")
+    list_size = min(2_000, run.budget // 3)
+    kept = cap_end(rows, run.budget - list_size, "line")
     left = int(kept[-1].split()[1])
     counts: dict[str, int] = {}
     for file in filter(None, files[-left:]):
         counts[file] = counts.get(file, 0) + 1
-    listed = cap_end([[f"{file} ({count})"] for file, count in counts.items()], 1_900, "file")
+    listed = cap_end([[f"{file} ({count})"] for file, count in counts.items()], list_size - 100, "file")
     return [*kept[:-1], omitted(left, "more line") + " They are in:" * bool(listed), *listed]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import filterfalse
 
-from ..caps import cap_size
+from ..caps import cap_size, repeats
 from ..lines import ERROR, WARNING, Pinned, Run, clip, plural, size
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
@@ -37,8 +37,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     found = [kind for kind in found if kind.entries[0] in continued or lines[kind.entries[0]].strip()]
     if len(found) > len(lines) // 2 and total <= run.budget:
         return lines
-    kept = [f"[{len(lines)} lines folded by kind; [xN] counts entries like the one shown]"]
-    room = run.budget - 1_000
+    kept = [f"[{len(lines)} lines folded by kind; one entry stands for each]"]
+    room = run.budget - min(1_000, run.budget // 4)
     for level, heading in HEADINGS.items():
         of_level = [kind for kind in found if kind.severity == level]
         if of_level:
@@ -106,7 +106,7 @@ def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_al
     if with_all and kind.severity and kind.count <= RARE and first not in continued:
         return [part for number in kind.entries for part in _entry(lines[number], [], kind)]
     head, *rest = _entry(lines[first], [body(lines[number]) for number in continued.get(first, ())], kind)
-    return [f"{head} [x{kind.count}]" if kind.count > 1 else head, *rest]
+    return [head + repeats([lines[number] for number in kind.entries]), *rest]
 
 
 def _entry(line: str, more: list[str], kind: Kind) -> list[str]:

@@ -17,13 +17,15 @@ def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool)
     """Drop the noise, and each heading that has nothing else under it. Without the runner's counts, say how much."""
     kept: list[str] = []
     below = -1  # the indentation of the next line, if that was dropped
+    staying = -1  # the indentation of the next line that stays
     for line in reversed(lines):
         text = line.strip()
         is_heading = bool(text) and indent(line) == below - 2 and not (isinstance(line, Pinned) or trouble(text))
+        is_heading &= staying <= indent(line)
         if is_heading or (text and is_noise(text)):
             below = indent(line)
         else:
-            below = -1
+            below, staying = -1, indent(line) if text and not isinstance(line, Pinned) else -1
             kept.append(line)
     kept.reverse()
     dropped = len(lines) - len(kept)

@@ -7,7 +7,7 @@ from collections import Counter
 from ..caps import omitted
 from ..lines import Pinned, Run, indent, lazy
 
-MOST_FRAMES = 14
+MOST_FRAMES, MOST_DISTINCT_FRAMES = 14, 30  # of the project's own; the first is for a recursion
 _LIBRARY = lazy(
     r"site-packages/|dist-packages/|/lib/python\d|<frozen |node_modules/|[( ]node:|\(<anonymous>\)|\(native\)"
     r"|/go[\w.-]*/src/(?:runtime|testing|reflect|net|sync|internal)/|/pkg/mod/|_testmain\.go|/rustc/|\.cargo/registry/"
@@ -25,7 +25,7 @@ _ONE_LINE = lazy(
 _NODE = lazy(r"[( ]node:")
 _GO_PLACE = lazy(r"\t\S+\.(?:go|s):\d+")
 _RUST_FUNCTION = lazy(r" +\d+: +\S")
-_RUST_RUNTIME = lazy(r" +\d+: +<?(?:__rust|rust_|core::|std::|alloc::|test::)")
+_RUST_RUNTIME = lazy(r" +\d+: +<?(?:__rust|rust_|core::|std::|alloc::|test::|tokio::)")
 _ADDRESSES = lazy(r" \+0x[0-9a-f]+$|(?<=\()\{?0x[0-9a-fx{}?,. ]*(?=\)$)|(?<=\d )0x[0-9a-f]+ (?=in )")
 
 
@@ -80,7 +80,7 @@ def _frame_length(lines: list[str], at: int) -> int:
     if following.startswith("\t") and not line.startswith(("\t", " ")) and _GO_PLACE.match(following):
         return 2
     if line.startswith("  ") and _RUST_FUNCTION.match(line):
-        return 2 if following.startswith("          ") and " at " in following else int("::" in line)
+        return 2 if following.startswith("      ") and following.lstrip().startswith("at ") else int("::" in line)
     return int(bool(_ONE_LINE.match(line)))
 
 
@@ -102,9 +102,11 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
         and not _NODE.search(places[innermost])
     ):
         own = sorted([*own, innermost])
-    only_libraries = len(own) <= MOST_FRAMES
+    is_recursion = 2 * len({places[n].lstrip(" #0123456789:") for n in own}) < len(own)
+    most = MOST_FRAMES if is_recursion else MOST_DISTINCT_FRAMES
+    only_libraries = len(own) <= most
     if not only_libraries:
-        own = own[: MOST_FRAMES // 2] + own[-MOST_FRAMES // 2 :]
+        own = own[: most // 2] + own[-most // 2 :]
     kept = [
         line for n in own for line in (frames[n] if is_python else [_one_line(frames[n])]) if not is_underline(line)
     ]

@@ -11,7 +11,7 @@ class GenericTest(unittest.TestCase):
     def test_repetition_folds_around_the_odd_line(self):
         lines = numbered("packed img/{}.png", 500)
         lines[217] = "left img/217.png as it was\n"
-        expected = "packed img/0.png\nleft img/217.png as it was\npacked img/499.png [x498]\n"
+        expected = "packed img/0.png\nleft img/217.png as it was\npacked img/499.png [+497 similar]\n"
         self.assertEqual(shorten("./pack", "".join(lines), 0).text, expected)
 
     def test_a_rare_state_or_value_is_kept(self):

@@ -48,8 +48,8 @@ class LogTest(unittest.TestCase):
 
     def test_counts_add_up_and_each_line_shown_is_real(self):
         lines = log(3000)
-        counted = [line.rpartition(" [x") for line in fold(lines).splitlines()[1:] if " [x" in line]
-        self.assertEqual(sum(int(count[:-1]) for _, _, count in counted), 3000)
+        counted = [line.rpartition(" [+") for line in fold(lines).splitlines()[1:] if " [+" in line]
+        self.assertEqual(sum(int(count.split()[0]) + 1 for _, _, count in counted), 3000)
         self.assertEqual([line for line, _, _ in counted if line + "\n" not in lines], [])
 
     def test_a_failing_status_is_an_error_though_only_a_number_differs(self):

@@ -59,7 +59,7 @@ class PytestTest(unittest.TestCase):
         text = shorten("pytest", failing_run(3000, lambda n: f"KeyError: 'key{n}'"), 1).text
         self.assertLessEqual(len(text), 9_000)
         self.assertIn("'key4'", text)
-        self.assertIn("lines omitted]", text)
+        self.assertIn("more failing tests omitted]", text)
         self.assertTrue(text.endswith("3000 failed in 1.00s\n"))
 
 
@@ -76,7 +76,7 @@ class OtherRunnersTest(unittest.TestCase):
         }
         for command, line in runs.items():
             with self.subTest(command):
-                text = shorten(command, "".join(map(line.format, range(60))) + "Killed\n", 137).text
+                text = shorten(command, "".join(map(line.format, range(90))) + "Killed\n", 137).text
                 self.assertRegex(text, r"\[… \d\d .* omitted\]\n(.*\n)?Killed\n$")
 
     def test_an_error_above_a_passing_test_is_no_heading(self):

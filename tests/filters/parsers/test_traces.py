@@ -6,7 +6,8 @@ from agentlink.filters.shorten import shorten
 class TracesTest(unittest.TestCase):
     def test_deep_recursion_keeps_both_ends(self):
         frame = '  File "/srv/tree.py", line {}, in walk\n    walk(child)\n'
-        raw = "Traceback (most recent call last):\n" + "".join(map(frame.format, range(1000))) + "RecursionError\n"
+        lines = [0, *[7, 9] * 499, 999]
+        raw = "Traceback (most recent call last):\n" + "".join(map(frame.format, lines)) + "RecursionError\n"
         text = shorten("python tree.py", raw, 1).text
         self.assertIn(frame.format(0), text)
         self.assertTrue(text.endswith(frame.format(999) + "  [… 986 frames omitted]\nRecursionError\n"))

@@ -1,0 +1,58 @@
+"""Lists of hundreds of failing tests: what their names share is said once, and what does not fit is counted."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..caps import omitted
+from ..lines import lazy, size
+
+ROW = 380  # characters, which a cap leaves unclipped
+MOST_COUNTED = 8  # files or suites
+_UNITTEST = lazy(r"(\w+: )(\w+) \(([\w.]+?)(?:\.\2)?\)(.*)")
+_OUTCOME = lazy(r"(?:--- FAIL:|FAILED|FAIL|ERROR|not ok|[✖●]) ")
+
+
+def grouped(names: list[str]) -> list[str]:
+    """Return rows such as `FAILED tests/a.py::test_one, test_two[x], [y]`."""
+    suites: dict[str, list[str]] = {}
+    for suite, test in map(_split, names):
+        suites.setdefault(suite, []).append(test)
+    rows = []
+    for suite, tests in suites.items():
+        rows.append(suite + tests[0])
+        for before, test in zip(tests, tests[1:]):
+            function, bracket, case = test.partition("[")
+            short = bracket + case if bracket and before.startswith(function + bracket) else test
+            if len(rows[-1]) + len(short) < ROW:
+                rows[-1] += ", " + short
+            else:
+                rows.append(suite + test)
+    return rows
+
+
+def within(names: list[str], room: int) -> list[str]:
+    """Return as many names as fit, and then how many more there are and where."""
+    shown = len(names)
+    while shown and size(grouped(names[:shown]) + _rest(names[shown:])) > room:
+        shown = shown * 9 // 10
+    return grouped(names[:shown]) + _rest(names[shown:])
+
+
+def _rest(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    suites = Counter(_OUTCOME.sub("", _split(name)[0]).rstrip(":/.›> ") for name in names)
+    places = [f"{suite} ({count})" for suite, count in suites.most_common(MOST_COUNTED) if suite]
+    where = f" They are in: {', '.join(places)}" + ", …" * (len(suites) > MOST_COUNTED)
+    return [omitted(len(names), "more failing test") + where * bool(places)]
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Return the part of a name that its file or suite shares, and the test's own part."""
+    if match := _UNITTEST.match(name):
+        return f"{match[1]}{match[3]}.", match[2] + match[4]
+    plain = name.partition("[")[0]
+    ends = [plain.rfind(mark) + len(mark) for mark in ("::", " › ", " > ", "/") if mark in plain]
+    at = max(ends) if ends else outcome.end() if (outcome := _OUTCOME.match(name)) else 0
+    return name[:at], name[at:]
