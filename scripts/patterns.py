@@ -15,7 +15,7 @@ from harness.box import Failed
 from harness.checks import run_all
 
 from agentlink.filters.rulebook import BUILT_IN
-from agentlink.filters.shorten import LONGEST_LINE
+from agentlink.filters.treatment import LONGEST_LINE
 
 UNITS = (" ", "a", "1", ".", "a ", "1 ", "a/", "a.o ", "[", "\t", "-")
 STARTS = ("", " ", "gcc ", "-- ", "copying ")

@@ -13,7 +13,8 @@ _SILENT = frozenset(
 )
 _VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pipe they pass lines on unchanged
 _SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
-_INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node"}
+_READERS = frozenset("cat bat head tail sed awk gawk nl tac cut zcat less more jq yq diff xxd od strings".split())
+_INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node", "bun"}
 _MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
 _FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
 _MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
@@ -59,6 +60,8 @@ _LAUNCHERS = {
     "yarn exec": ("", 0),
     "yarn dlx": ("-p", 0),
     "bun x": ("-p", 0),
+    "doppler run": ("-p --project -c --config", 0),
+    "dotenvx run": ("-f -e", 0),
     "docker exec": (_CONTAINER, 1),
     "podman exec": (_CONTAINER, 1),
     "docker compose exec": (_CONTAINER, 1),
@@ -75,13 +78,13 @@ _ALIASES = {
 # Programs installed under a name with a version: python3.12, pip3, gcc-13.
 _VERSIONED = frozenset(["python", "pypy", "pip", "gcc", "g++", "clang", "clang++", "clang-tidy", "php", "ruby"])
 # `yarn jest` runs the package's program, where `yarn test` runs a script.
-_NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright"])
+_NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright", "turbo", "biome"])
 
 
 class Source:
     """One program whose output is in the text."""
 
-    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables")
+    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables", "origin", "pipe")
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words, self.rule = words, rule
@@ -90,6 +93,8 @@ class Source:
         self.is_piped = False
         self.keeps_end = True  # no pipe has taken any of its last lines
         self.variables: list[str] = []  # the NAME=value words in front of it
+        self.origin = self  # the first program of its pipeline
+        self.pipe: list[str] = []  # the programs that the origin's output went through
 
     @property
     def parser(self) -> str:
@@ -100,16 +105,25 @@ class Source:
         """Tell whether the output is what the agent asked to see, rather than a report of work."""
         return self.is_content or self.parser in LISTINGS
 
+    @property
+    def reads_file(self) -> bool:
+        return self.words[0] in _READERS or (self.words[0] == "git" and _shows_file(self.words))
+
+    @property
+    def runs_anything(self) -> bool:
+        """Tell whether this is a script, a task runner or a CI log, whose output may be any tool's."""
+        return self.parser == "auto" and not _asks_for_data(self.words)
+
 
 class CommandLine:
     """What a command line says about its output."""
 
-    __slots__ = ("sources", "owns_exit_code", "has_labels", "folders")
+    __slots__ = ("sources", "owns_exit_code", "labels", "folders")
 
     def __init__(self) -> None:
         self.sources: list[Source] = []
         self.owns_exit_code = True  # exit 0 means that every source succeeded: not so after `| tail` or `|| true`
-        self.has_labels = False  # an `echo` adds lines of its own
+        self.labels: list[tuple[int, str]] = []  # for each `echo`: the sources before it, and its line or ""
         self.folders: list[str] = []  # where each `cd` before the first source led
 
 
@@ -124,7 +138,7 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
         if not last or _is_silent(last):
             continue
         if last[0] in ("echo", "printf"):
-            command_line.has_labels |= not pipeline.hidden
+            command_line.labels += [] if pipeline.hidden else [(len(command_line.sources), _label(pipeline, last))]
             continue
         source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
@@ -137,6 +151,15 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
     return command_line
 
 
+def _label(pipeline: shell.Pipeline, words: list[str]) -> str:
+    """Return the one line that an `echo` prints once, or "" if that cannot be told without running it."""
+    line = " ".join(words[1:])
+    if words[0] == "printf" or words[1:2] == ["-e"]:
+        line = line.removeprefix("-e ").removeprefix("%s\\n ").removeprefix("\\n%s\\n ")
+        line = line.removeprefix("\\n").removesuffix("\\n")
+    return "" if pipeline.in_compound or any(sign in line for sign in "$`\\\n") else line
+
+
 def worth_tapping(command: str, user_rules: str | None = None) -> bool:
     """Tell whether the line runs a noisy command that ends by itself, and nothing interactive or endless."""
     try:
@@ -145,7 +168,13 @@ def worth_tapping(command: str, user_rules: str | None = None) -> bool:
         return False
     if any(source.is_live or _may_serve(source) for source in sources):
         return False
+    if any(source.origin.parser == "github" or _is_ci_log(source.origin) for source in sources):
+        return True  # these are shortened after a pipe too
     return any(not source.is_content and bool(source.rule or _is_script(source.words)) for source in sources)
+
+
+def _is_ci_log(source: Source) -> bool:
+    return source.words[0] == "gh" and source.runs_anything
 
 
 def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
@@ -176,18 +205,33 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
     commands = list(map(unwrap, written))
     at = len(commands) - 1
     selected = False
-    while at and commands[at][0] in _VIEWERS | _SELECTORS and "xargs" not in written[at]:
+    while at and _passes_lines_on(commands[at]) and "xargs" not in written[at]:
         selected |= commands[at][0] in _SELECTORS
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))
     source.variables = [word for word in written[at][: -len(commands[at])] if _is_assignment(word)]
     source.is_piped = at < len(commands) - 1
-    source.keeps_end = not selected and all(words[0] != "head" for words in commands[at + 1 :])
+    source.keeps_end = not selected and all(words[0] not in ("head", "sed") for words in commands[at + 1 :])
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
     source.is_content |= selected and source.parser not in ("log", "paths", "grep")
-    for words in commands[:at]:
-        source.is_live |= Source(words, rulebook.find(words)).is_live
+    earlier = [Source(words, rulebook.find(words)) for words in commands[:at]]
+    source.is_live |= any(other.is_live for other in earlier)
+    if earlier and not any("xargs" in words for words in written):
+        source.origin = earlier[0]
+    source.pipe = [words[0] for words in commands[1:]]
     return source
+
+
+def _passes_lines_on(words: list[str]) -> bool:
+    """Tell whether a program in a pipe leaves unchanged the lines that it keeps, as `sed -n 10,40p` does too."""
+    if words[:2] == ["sed", "-n"] and len(words) == 3:
+        return words[2].removesuffix("p").replace(",", "").isdecimal()
+    return words[0] in _VIEWERS | _SELECTORS
+
+
+def _shows_file(words: list[str]) -> bool:
+    """Tell whether git is asked for a file as it was in some commit."""
+    return "show" in words and any(":" in word and word[0] != "-" for word in words)
 
 
 def _is_silent(words: list[str]) -> bool:
@@ -197,8 +241,8 @@ def _is_silent(words: list[str]) -> bool:
 
 
 def _asks_for_data(words: list[str]) -> bool:
-    if words[0] == "git" and "show" in words and any(":" in word and word[0] != "-" for word in words):
-        return True  # a file as it was in some commit
+    if words[0] == "git" and _shows_file(words):
+        return True
     if words[0] in _INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
         return True  # a program written on the spot prints just what its author wants to read
     for word, following in zip(words[1:], [*words[2:], ""]):
@@ -262,6 +306,8 @@ def _launched(words: list[str]) -> list[str]:
         return rest[1:] if rest[:1] == ["-m"] else []
     if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in _NODE_PROGRAMS):
         return arguments
+    if program == "mise" and arguments[:1] in (["exec"], ["x"]) and "--" in arguments:
+        return arguments[arguments.index("--") + 1 :]
     for length in (3, 2, 1):
         launcher = _LAUNCHERS.get(" ".join(words[:length]))
         if launcher:

@@ -73,6 +73,10 @@ class Run:
         self.steps.append(f"{step}: {effect}")
         return after
 
+    def record_text(self, step: str, before: str, after: str) -> str:
+        self.steps.append(f"{step}: removed {len(before) - len(after):,} characters")
+        return after
+
 
 class Pinned(str):
     """A line that a parser knows to matter. Later parsers leave it alone, and a cap drops it last."""
@@ -136,6 +140,10 @@ def trouble(line: str) -> int:
 
 _TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")
 _ESCAPE = lazy(r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])")
+
+
+def without_colour(text: str) -> str:
+    return _ESCAPE.sub("", text) if "\x1b" in text else text
 
 
 def visible_lines(text: str) -> list[str]:

@@ -62,7 +62,7 @@ class Rule:
 
 
 def has_argument(words: list[str], wanted: str) -> bool:
-    """Tell whether a command has an argument. `--a` also finds `--a=x`, `-l` finds `-rl`, and `*` is any ending."""
+    """Tell whether a command has an argument. `--a` also finds `--a=x`, `-l` finds `-rl`, and `*` is any text."""
     is_short = len(wanted) == 2 and wanted[0] == "-" and wanted[1].isalpha()
     for word in words[1:]:
         if _same_word(wanted, word) or word.startswith(wanted + "="):
@@ -73,6 +73,8 @@ def has_argument(words: list[str], wanted: str) -> bool:
 
 
 def _same_word(wanted: str, word: str) -> bool:
+    if wanted.startswith("*"):
+        return wanted.strip("*") in word if wanted.endswith("*") else word.endswith(wanted[1:])
     return word.startswith(wanted[:-1]) if wanted.endswith("*") else word == wanted
 
 

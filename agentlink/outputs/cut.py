@@ -79,16 +79,18 @@ def _cut(
     table.check_size(output, settings)
     ending = footer(output)
     text, was_seen = body.decode(errors="surrogateescape"), earlier.was_seen if earlier else None
-    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen)
+    room = len(body) if output.is_part or already_shown else unfiltered(len(body))
+    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen, room)
     result.steps, result.problems = short.steps, short.problems
     shown = short.text.encode(errors="surrogateescape").rstrip(b"\n") + b"\n" + ending if short.cut else body
-    is_cut = len(shown) < len(body) - already_shown
+    # Claude Code shows only a preview of a long success. A result that it would show more of is no saving.
+    is_cut = len(shown) < len(body) - already_shown and unfiltered(len(shown)) <= room
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
         return
     if short.check and earlier and output.session and output.exit_code is not None:
         changes = earlier.changes(short.check) if is_cut else ""
         with_changes = changes.encode(errors="replace") + b"\n" + shown
-        client_shows_all = unfiltered(len(with_changes)) == len(with_changes)
+        client_shows_all = unfiltered(len(with_changes)) == len(with_changes) <= room
         if opens_with_changes := bool(changes) and client_shows_all and len(with_changes) < len(body) - already_shown:
             shown = with_changes
         for finding in () if is_cut else short.check.findings:

@@ -61,7 +61,7 @@ class StagesTest(RuleFolder):
         self.assertEqual(self.apply(NOISE * 2, unique=["^sent"]).text, NOISE)
 
     def test_a_rule_can_use_another(self):
-        text = "go: downloading example.com/x v1.0.0\n" * 20 + "end\n"
+        text = "go: downloading example.com/x v1.0.0\n" * 30 + "end\n"
         self.assertEqual(self.apply(text, uses=["go build"]).text, "end\n")
 
     def test_a_long_line_is_cut_with_its_size(self):

@@ -55,7 +55,7 @@ class PropertyTest(unittest.TestCase):
         result = shorten(command, text, exit_code)
         if result.cut:
             self.assertLess(len(result.text) + 45, len(text))
-            self.assertLessEqual(len(result.text), 25_000 if exit_code == 0 else 9_000)
+            self.assertLessEqual(len(result.text), 9_000 if exit_code != 0 and result.is_check else 25_000)
             self.assertTrue(result.text.strip() or not text.strip("\r\b \n"))
         else:
             self.assertEqual(result.text, text)

@@ -15,6 +15,7 @@ RUNNERS = {
     "unittest": ("----------\nRan ",),
     "jest": ("\nTest Suites: ",),
     "vitest": ("\n Test Files  ",),
+    "bun-test": ("\nbun test v", "\n(pass) ", "\n(fail) ", " expect() calls\n"),
     "mocha": (" passing (",),
     "node-test": ("\nTAP version 1", "\n1..", "\nℹ tests "),
     "cargo-test": ("\ntest result: ",),
@@ -22,7 +23,7 @@ RUNNERS = {
     "rspec": (" seconds to load)\n", " second to load)\n"),
 }
 # Their output is an answer rather than a report of work, so no other parser may touch it.
-LISTINGS = ("diff", "git-log", "git-status", "grep", "paths", "ls")
+LISTINGS = ("diff", "git-log", "git-status", "grep", "paths", "ls", "github")
 PARSER_NAMES = ("auto", "generic", "log", "diagnostics", "traces", *RUNNERS, *LISTINGS)
 FEW_LINES = 3  # so few that no general parser could gain anything
 
@@ -37,6 +38,8 @@ def apply_parser(name: str, lines: list[str], run: Run) -> list[str]:
         return [line for line in lines if line]
     if name == "auto" and not run.runners and _load("log_entries").is_long_log(lines, run.budget):
         return parse_with("log", lines, run)
+    if any(line.endswith("━━━") for line in lines):
+        lines = parse_with("biome", lines, run)
     for general in ("traces", "diagnostics", "generic"):
         lines = parse_with(general, lines, run)
     return lines

@@ -1,0 +1,193 @@
+"""Tell apart what the commands of a chain printed. Text whose writer is in doubt belongs to none, and stays whole."""
+
+from __future__ import annotations
+
+from .commands import CommandLine, Source
+from .lines import lazy, visible_lines
+from .parsers import diff
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Span = tuple[int, int]  # the number of a first line, and of the line after the last
+
+LEAST_PROGRESS = 8  # lines
+# For the test runners that mark both ends of a run: its first line, and its last.
+_RUN_BOUNDS = {
+    "pytest": (
+        lazy(r"=+ test session starts =+$|[.sxXFE]+ +\[ *\d+%\]$"),
+        lazy(r"(?:=+ )?\d+ (?:passed|failed|error|skipped).* in [\d.]+s\b"),
+    ),
+    "unittest": (lazy(r"\w+ \([\w.]+\) \.\.\. |={70}$"), lazy(r"Ran \d+ tests? in ")),
+    "jest": (lazy(r" ?(?:PASS|FAIL) +\S+\.[cm]?[jt]sx?\b"), lazy(r"Tests: +\d")),
+    "vitest": (lazy(r" RUN +v\d"), lazy(r" +Tests +\d")),
+    "cargo-test": (lazy(r"running [1-9]\d* tests?$"), lazy(r"test result: (?!ok\. 0 passed)")),
+    "bun-test": (lazy(r"bun test v\d"), lazy(r"Ran \d+ tests? across ")),
+    "node-test": (lazy(r"TAP version \d+$"), lazy(r"# duration_ms \d")),
+}
+_GO_TEST = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) |(?:    )*--- (?:PASS|FAIL|SKIP): |(?:ok  |FAIL|\?   )\t|(?:PASS|FAIL)$")
+_GO_LOG = lazy(r"    +\w+\.go:\d+: |        +\S")
+_CARGO_PROGRESS = lazy(r" +(?:Compiling|Checking|Downloaded) [\w-]+ v\d")
+_MATCH = lazy(r"[^\s:]+:\d+:|[^\s:./]*[./][^\s:]*:")
+_WORD = lazy(r"(?<!\\)[A-Za-z]{3,}")
+# An option of git, and the lines that git then prints.
+_GIT_LINES = {
+    **dict.fromkeys(("--short", "-s", "-sb", "--porcelain"), lazy(r"## |[ MADRCU?!]{2} \S")),
+    "--oneline": lazy(r"[0-9a-f]{7,40} "),
+    "--stat": lazy(r" \S.* \| +(?:\d+|Bin)\b| \d+ files? changed"),
+    "--check": lazy(r"\S+:\d+: .*\.$|\+"),
+}
+
+
+class Part:
+    """A piece of an output, and the commands that may have written it. With none, it must stay as it is."""
+
+    __slots__ = ("sources", "text", "is_shared")
+
+    def __init__(self, sources: list[Source], text: str, is_shared: bool = False) -> None:
+        self.sources, self.text = sources, text
+        self.is_shared = is_shared or len(sources) > 1  # some lines may be another command's
+
+
+def split(command_line: CommandLine, text: str) -> list[Part]:
+    """Return parts whose texts add up to `text`."""
+    return [part for labelled in _between_labels(command_line, text) for part in _by_format(labelled)]
+
+
+def _lines_of(text: str) -> list[str]:
+    *ended, last = text.split("\n")
+    return [line + "\n" for line in ended] + [last] * bool(last)
+
+
+def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
+    """Cut at the lines that `echo` printed, where each is there exactly as often as it was echoed."""
+    lines, echoed = _lines_of(text), [label for _, label in command_line.labels]
+    places: dict[str, list[int]] = {}
+    for label in filter(str.strip, set(echoed)):
+        found = [number for number, line in enumerate(lines) if line.rstrip("\n").endswith(label)]
+        if len(found) == echoed.count(label) and all(lines[number].rstrip("\n") == label for number in found):
+            places[label] = found
+    parts: list[Part] = []
+    first_source = first_line = 0
+    is_shared = False
+    for next_source, label in command_line.labels:
+        if label not in places:
+            is_shared = True
+            continue
+        number = places[label].pop(0)
+        if number < first_line:
+            return [Part(command_line.sources, text, is_shared=True)]
+        parts.append(Part(command_line.sources[first_source:next_source], "".join(lines[first_line:number]), is_shared))
+        parts.append(Part([], lines[number]))
+        first_source, first_line, is_shared = next_source, number + 1, False
+    return [*parts, Part(command_line.sources[first_source:], "".join(lines[first_line:]), is_shared)]
+
+
+def _by_format(part: Part) -> list[Part]:
+    """Where an answer shares the text, pick out the stretches that their format gives away."""
+    sources = part.sources
+    if not part.is_shared or not any(source.is_answer for source in sources):
+        return [part]
+    if all(source.parser == "grep" and not source.is_content for source in sources):
+        return [Part(sources[:1], part.text)]  # its parser leaves other lines as they are
+    raw = _lines_of(part.text)
+    lines = ["".join(visible_lines(line[:400])[-1:]) for line in raw]
+    work = [source for source in sources if not source.is_answer]
+    diffs = _diffs(sources, lines)
+    git_lines = _git_lines(sources)
+    is_rest_work = git_lines is not None and diffs is not None
+    claims = [*(diffs or ()), *_matches(sources, lines), *(() if is_rest_work else _reports(sources, lines))]
+    parts: list[Part] = []
+    done = 0
+    for (start, end), source in [*sorted(claims, key=lambda claim: claim[0]), ((len(raw), len(raw)), None)]:
+        if start < done:
+            continue
+        if git_lines and is_rest_work:
+            first = next((n for n in range(done, start) if not git_lines(lines[n])), start)
+            last = next((n + 1 for n in reversed(range(first, start)) if not git_lines(lines[n])), first)
+            rest = Part(work, "".join(raw[first:last]), is_shared=True)
+            parts += [Part([], "".join(raw[done:first])), rest, Part([], "".join(raw[last:start]))]
+        else:
+            parts.append(Part(sources, "".join(raw[done:start]), is_shared=True))
+        parts += [Part([source], "".join(raw[start:end]), is_shared=not source.is_answer)] if source else []
+        done = end
+    return parts
+
+
+def _git_lines(sources: list[Source]) -> Callable[[str], bool] | None:
+    """Return a test for the lines of the answers, if all are git's, of a known form, and not between two other runs."""
+    work = [number for number, source in enumerate(sources) if not source.is_answer]
+    forms = []
+    for number, source in enumerate(sources):
+        if not source.is_answer or (source.parser == "diff" and "diff" in source.words and not source.is_piped):
+            continue
+        own = [_GIT_LINES[word] for word in source.words if word in _GIT_LINES]
+        is_known = source.words[0] == "git" and own and not {"show", "-p", "--graph"}.intersection(source.words)
+        if not is_known or not work or work[0] < number < work[-1]:
+            return None
+        forms += own
+    return (lambda line: any(form.match(line) for form in forms)) if work else None
+
+
+def _runs(flags: list[bool], least: int) -> list[Span]:
+    edges = [n for n, (before, flag) in enumerate(zip([False, *flags], [*flags, False])) if before != flag]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2]) if end - start >= least]
+
+
+def _may_read(sources: list[Source], endings: tuple[str, ...]) -> bool:
+    """Tell whether the chain prints a file that, by its name, holds the very format that is looked for."""
+    return any(word.endswith(endings) for source in sources if source.origin.reads_file for word in source.origin.words)
+
+
+def _diffs(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]] | None:
+    """Return each diff with its writer, or None if a file that was read may hold one."""
+    writers = [source for source in sources if source.parser == "diff" and not source.is_content]
+    spans = diff.spans(lines, may_be_cut=any(source.is_piped for source in writers)) if writers else []
+    if len(spans) > len(writers) or _may_read(sources, (".diff", ".patch", ".rej")):
+        return None
+    widest = max(writers, key=lambda source: diff.asks_for_context(source.words), default=None)
+    return [(span, widest) for span in spans if widest]
+
+
+def _matches(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
+    """Return the runs of `path:line:text` that hold a word of some search's pattern."""
+    writers = [source for source in sources if source.parser == "grep" and not source.is_content]
+    words = {word.lower() for source in writers for word in _WORD.findall(" ".join(source.words[1:]))}
+    if not words or _may_read(sources, (".log", ".out", ".txt")):
+        return []
+    prefixes = map(_MATCH.match, lines)
+    texts = [line[prefix.end() :].lower() if prefix else "" for line, prefix in zip(lines, prefixes)]
+    spans = _runs([bool(text) for text in texts], least=3)
+    return [(span, writers[0]) for span in spans if _mostly_hold(texts[span[0] : span[1]], words)]
+
+
+def _mostly_hold(texts: list[str], words: set[str]) -> bool:
+    return sum(any(word in text for word in words) for text in texts) >= 0.8 * len(texts)
+
+
+def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
+    """Return each test run that is there just once, and the stretches of a build's progress."""
+    found: list[tuple[Span, Source]] = []
+    for source in (source for source in sources if not source.is_answer):
+        runners = [*_RUN_BOUNDS, "go-test"] if source.parser == "auto" else [source.parser]
+        spans = [span for runner in runners for span in _test_run(runner, lines)]
+        if (source.parser == "auto" or source.words[0] == "cargo") and not _may_read(sources, (".log", ".out", ".txt")):
+            spans += _runs([bool(_CARGO_PROGRESS.match(line)) for line in lines], LEAST_PROGRESS)
+        found += [(span, source) for span in spans]
+    return found
+
+
+def _test_run(runner: str, lines: list[str]) -> list[Span]:
+    """Return the one run of this runner. With two, one may be a file's text, so neither is returned."""
+    if runner == "go-test":
+        spans = _runs([bool(_GO_TEST.match(line) or _GO_LOG.match(line)) for line in lines], least=1)
+        marked = [[n for n in range(start, end) if _GO_TEST.match(lines[n])] for start, end in spans]
+        spans = [(numbers[0], numbers[-1] + 1) for numbers in marked if numbers]
+        return spans if len(spans) == 1 else []
+    if runner not in _RUN_BOUNDS:
+        return []
+    first, last = _RUN_BOUNDS[runner]
+    ends = [number + 1 for number, line in enumerate(lines) if last.match(line)]
+    start = next((number for number, line in enumerate(lines) if first.match(line)), len(lines))
+    return [(start, ends[0])] if len(ends) == 1 and start < ends[0] else []

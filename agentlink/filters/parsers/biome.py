@@ -1,0 +1,33 @@
+"""Biome's findings, rewritten as `file:line:column: message` for `diagnostics`."""
+
+from __future__ import annotations
+
+from ..lines import Run, lazy
+
+_HEADING = lazy(r"(\S+?)(?::(\d+:\d+))? +([a-z][\w/-]*)(?: +[A-Z]+)* +━{3,}$")
+_MESSAGE = lazy(r"  ([×✖!⚠iℹ]) (.*)")
+_EXCERPT = lazy(r" +(>)? *(?:\d+ +){0,2}│(?: |$)| +·+ │")
+_SEVERITIES = {"×": "error", "✖": "error", "!": "warning", "⚠": "warning"}
+
+
+def parse(lines: list[str], run: Run) -> list[str]:
+    """Keep each finding's lint, message, advice and the line that it points at. A fix's diff is left to `--write`."""
+    kept: list[str] = []
+    place, lint = "", ""  # of the finding that is being read
+    has_statement = False
+    for line in lines:
+        if heading := _HEADING.match(line):
+            place, lint = (f"{heading[1]}:{heading[2]}", heading[3]) if heading[2] else ("", "")
+            kept += [] if place else [line.rstrip("━ ")]
+            has_statement = False
+        elif not lint:
+            kept.append(line)
+        elif place and (message := _MESSAGE.match(line)):
+            kept.append(f"{place}: {_SEVERITIES.get(message[1], 'info')}: {message[2]} [{lint}]")
+            place = ""
+        elif excerpt := _EXCERPT.match(line):
+            kept += ["  > " + line[excerpt.end() :].strip()] if excerpt[1] and not has_statement else []
+            has_statement |= bool(excerpt[1])
+        elif line.strip():
+            kept.append(line)
+    return kept

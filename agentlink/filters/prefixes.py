@@ -1,0 +1,92 @@
+"""Take off the prefix that CI or a task runner puts before each line, and say once whose lines they are."""
+
+from __future__ import annotations
+
+from .lines import lazy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
+
+LEAST_PREFIXED = 4  # lines
+TASK_RUNNERS = frozenset(["turbo", "nx", "lerna", "mise", "npm", "pnpm", "yarn", "bun"])
+_CI = lazy(r"(\d+[:-])?(?:([^\t]*)\t([^\t]*)\t)?\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{1,7}Z(?: |$)")
+_SPELLED_COLOUR = lazy(r"\^\[\[[\d;]*m")  # `gh` spells out the escape character
+_TASK_FORMS = (
+    lazy(r"((?:@[\w.-]+/)?(?:[\w.-]+|//):[a-z][\w:-]*):(?: |$)"),  # turbo: `web:build: `
+    lazy(r"((?:[@\w.-]+/)*[\w.-]+ [a-z][\w:-]*)(?::(?: |$)|(?=\$ ))"),  # pnpm -r, bun --filter: `apps/web build: `
+    lazy(r"\[([@/a-z][\w@/:.-]*)\]:?(?: +(?=\$ )| |$)"),  # mise, yarn workspaces: `[build] `
+)
+_CACHE_NOTE = lazy(r"cache (?:hit|miss|bypass)\b[^,]*, (?:replaying logs|suppressing logs|(?:force )?executing) \w+$")
+_SCRIPT_TITLE = lazy(r"> \S+@\S* [\w:.-]+(?: /\S+)?$")  # npm prints it above the script
+_TASK_END = lazy(r"(?:Done(?: in [\d.]+ ?m?s)?|Finished in [\d.]+ ?[mµ]?s|Exited with code 0)$")
+_BANNER = lazy(r" *• (?:turbo \d|Packages in scope: |Remote caching (?:dis|en)abled)")
+
+
+class Section:
+    """The lines of one CI step or one task. Those before the first prefix make a section with no name."""
+
+    __slots__ = ("name", "command", "lines")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.command = ""  # as the task runner echoed it
+        self.lines: list[str] = []
+
+
+def by_step(lines: list[str]) -> list[Section]:
+    """Split a log of GitHub Actions into its steps, in order. Return nothing for any other text."""
+    sample = [line for line in lines[:: len(lines) // 100 + 1] if line not in ("", "--")]
+    if 2 * sum(1 for line in sample if _CI.match(line)) <= len(sample):
+        return []
+    sections = [Section("")]
+    for line in lines:
+        if prefix := _CI.match(line):
+            name = " / ".join(part for part in prefix.group(2, 3) if part and part != "UNKNOWN STEP")
+            if name != sections[-1].name:
+                sections.append(Section(name))
+            line = (prefix[1] or "") + _SPELLED_COLOUR.sub("", line[prefix.end() :])  # `grep -n` put its number first
+        sections[-1].lines.append(line)
+    return [section for section in sections if section.lines]
+
+
+def by_task(lines: list[str], program: str, keeps_all: bool) -> list[Section]:
+    """Gather the interleaved lines of a task runner by task. Return nothing for any other text.
+
+    The first and the last section have the lines with no prefix.
+    The runner's own banner and notes on its cache are dropped, unless `keeps_all`.
+    """
+    for form in _TASK_FORMS:
+        sample = [(match, line) for line in lines[:2000] if (match := form.match(line))]
+        started = {match[1] for match, line in sample if _starts_task(line[match.end() :])}
+        # After `| tail` no start is left, but turbo's prefix is unlike anything else that these programs print.
+        is_turbo = form is _TASK_FORMS[0] and (bool(started) or program in TASK_RUNNERS)
+        if sum(is_turbo or match[1] in started for match, _ in sample) >= LEAST_PREFIXED:
+            return _gathered(lines, [form.match(line) for line in lines], is_turbo, keeps_all)
+    return []
+
+
+def _starts_task(text: str) -> bool:
+    return text.startswith("$ ") or text == "Process started" or bool(_CACHE_NOTE.match(text))
+
+
+def _gathered(lines: list[str], prefixes: list[Match[str] | None], is_turbo: bool, keeps_all: bool) -> list[Section]:
+    found = [(match, line) for match, line in zip(prefixes, lines) if match]
+    names = {match[1] for match, line in found if is_turbo or _starts_task(line[match.end() :])}
+    before, after = Section(""), Section("no task")
+    tasks: dict[str, Section] = {}
+    for prefix, line in zip(prefixes, lines):
+        if not prefix or prefix[1] not in names:
+            if keeps_all or not _BANNER.match(line):
+                (after if tasks else before).lines.append(line)
+            continue
+        task, text = tasks.setdefault(prefix[1], Section(prefix[1])), line[prefix.end() :]
+        is_opening = not task.command and not any(map(str.strip, task.lines))
+        if is_opening and text.startswith(("$ ", "> ")):
+            task.command = "" if _SCRIPT_TITLE.match(text) else text[2:].strip()
+        elif keeps_all or not _CACHE_NOTE.match(text):
+            task.lines.append(text)
+    for task in tasks.values():
+        if not keeps_all and len(task.lines) == 1 and _TASK_END.match(task.lines[0]):
+            task.lines.clear()
+    return [before, *tasks.values(), after]

@@ -1,0 +1,192 @@
+"""Give each part of an output the treatment that suits whoever wrote it."""
+
+from __future__ import annotations
+
+from .. import startup
+from ..shell import Unparsable
+from . import caps, pipeline
+from .commands import CommandLine, Source, read_command
+from .lines import Pinned, Run, clip, size, visible_lines, without_colour
+from .parsers.table import apply_parser
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .prefixes import Section
+    from .rulebook import Rulebook
+
+# Claude Code shows about this many characters of a failing and of a passing command.
+FAILING_LIMIT, PASSING_LIMIT = 10_000, 30_000
+FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000  # what a result may take of that
+LONGEST_LINE = 2_000  # characters that any pattern is shown
+LEAST_PART_SAVING = 100  # characters
+
+
+class Treatment:
+    """Shortens one output. `room` is how many of its characters the client would show, and no result is longer."""
+
+    def __init__(self, rulebook: Rulebook, run: Run, exit_code: int | None, room: int, is_shown_whole: bool) -> None:
+        self._rulebook, self._run = rulebook, run
+        self._limit = min(PASSING_LIMIT if exit_code == 0 else FAILING_LIMIT, room)
+        # An answer gets its full budget whatever the exit code: a search fails over one missing path.
+        self._answer_budget = 2 * room if is_shown_whole else room
+        self._report_budget = PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET
+        if not is_shown_whole:
+            self._report_budget = min(self._report_budget, room)
+
+    def apply(self, command_line: CommandLine, text: str) -> str:
+        sources = command_line.sources
+        if len(sources) <= 1 and not command_line.labels:
+            return self._part(sources, text, is_shared=False)
+        from . import chains
+
+        pieces = []
+        for part in chains.split(command_line, text):
+            short = self._part(part.sources, part.text, part.is_shared) if part.text.strip() else part.text
+            pays = len(part.text) - len(short) >= LEAST_PART_SAVING
+            pieces.append(short if pays else part.text)
+        short = "".join(pieces)
+        if len(short) > self._report_budget and sources and not any(source.is_answer for source in sources):
+            self._run.budget = self._report_budget
+            return self._filter(short, lambda lines: lines)
+        return short
+
+    def _part(self, sources: list[Source], text: str, is_shared: bool) -> str:
+        run = self._run
+        answers = [source for source in sources if source.is_answer]
+        run.words = [word for source in sources for word in source.words]
+        run.budget = self._answer_budget if answers else self._report_budget
+        if not sources:
+            return text
+        if _asks_github(sources):
+            from .parsers import github
+
+            has_chosen_fields = any(map(github.chooses_fields, sources))
+            is_shared = not all(source.origin.parser == "github" for source in sources)
+            return run.record_text("parser github", text, github.shorten(text, has_chosen_fields, is_shared))
+        if not is_shared and _reads_long_log(sources[0], text):
+            return self._filter(text, lambda lines: apply_parser("auto", lines, run))
+        if not is_shared and sources[0].is_content and not sources[0].origin.runs_anything:
+            run.steps.append("unchanged: this is content that was asked for")
+            return text
+        if not is_shared and sources[0].is_content:
+            return self._picked_lines(sources[0].origin, text)
+        if is_shared and answers:
+            is_plain = len(answers) == len(sources) or any(source.origin.reads_file for source in sources)
+            run.steps.append("not filtered: some of these lines are content that was asked for")
+            return text if is_plain else without_colour(text)
+        if _is_json(text):
+            run.steps.append("unchanged: this is a JSON document")
+            return text
+        if sources[0].parser == "diff":
+            text = text.replace("\r\n", "^M\n")  # a change of line ends has to stay visible
+        return self._filter(text, lambda lines: self._by_steps(sources, lines, is_shared))
+
+    def _picked_lines(self, origin: Source, text: str) -> str:
+        """Keep every line that `grep` or the like picked from a run, but name its CI step or task only once."""
+        from . import prefixes
+
+        lines = visible_lines(text)
+        sections = prefixes.by_step(lines) or prefixes.by_task(lines, origin.words[0], keeps_all=True)
+        if not sections:
+            self._run.steps.append("unchanged: these lines were picked out")
+            return text
+        kept = [line for section in sections for line in (*_heading(section), *section.lines)]
+        return self._run.record_text("prefixes", text, "\n".join(kept).strip("\n") + "\n")
+
+    def _filter(self, text: str, stages: Callable[[list[str]], list[str]]) -> str:
+        run, lines = self._run, visible_lines(text)
+        run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
+        whole: dict[str, str] = {}
+        if max(map(len, lines), default=0) > LONGEST_LINE:
+            whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
+            lines = [clip(line, LONGEST_LINE) for line in lines]
+        last = next((line for line in reversed(lines) if line.strip()), "")
+        lines = stages(lines)
+        if not any(map(str.strip, lines)):
+            lines = [last]  # all of it was progress, so show how far that got
+        if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
+            lines = restored
+        if run.size(lines) > run.budget:
+            if len(text) <= self._limit:
+                run.steps.append("unchanged: a cap would hide what the client has room to show")
+                return text
+            for finding in run.findings:
+                finding.details = finding.details.replace("shown", "")  # the cap may take any of them
+            lines = run.record(f"cap of {run.budget:,} characters", lines, caps.cap_size(lines, run.budget))
+        return "\n".join(lines).strip("\n") + "\n"
+
+    def _by_steps(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
+        """Filter each step of a CI log by itself, and any other text as one."""
+        if not any(source.parser == "auto" for source in sources):
+            return self._by_rules(sources, lines, is_shared)
+        from . import prefixes
+
+        kept: list[str] = []
+        for step in prefixes.by_step(lines):
+            body = self._by_tasks(sources, step.lines, is_shared)
+            kept += [*_heading(step), *body] if any(map(str.strip, body)) else []
+        return kept or self._by_tasks(sources, lines, is_shared)
+
+    def _by_tasks(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
+        """Filter each task of a task runner by the rule of the command that it ran."""
+        from . import prefixes
+
+        tasks = prefixes.by_task(lines, sources[0].words[0], keeps_all=False)
+        if not tasks:
+            return self._by_rules(sources, lines, is_shared)
+        for task in tasks:
+            task.lines = self._by_rules(self._sources_of(task.command) or sources, task.lines, is_shared=True)
+        before, *named, after = tasks
+        silent = [task.name for task in named if not any(map(str.strip, task.lines))]
+        kept = [*before.lines, *[Pinned(f"[nothing but progress from {', '.join(silent)}]")] * bool(silent)]
+        kept += [line for task in named if task.name not in silent for line in (*_heading(task), *task.lines)]
+        return [*kept, *_heading(after), *after.lines]
+
+    def _sources_of(self, command: str) -> list[Source]:
+        """Return the programs in a task's command, or nothing unless all of them have a rule and report work."""
+        try:
+            sources = read_command(command, self._rulebook).sources
+        except Unparsable:
+            return []
+        return sources if all(source.rule and not source.is_answer for source in sources) else []
+
+    def _by_rules(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
+        rules = [source.rule for source in sources if source.rule]
+        if rules and not is_shared:
+            return pipeline.apply_rule(rules[0], lines, self._run)
+        # Nothing tells whose line is whose, so only the stages that name the lines they drop can run.
+        if len(rules) == len(sources):
+            for rule in rules:
+                lines = pipeline.strip(rule, lines, self._run)
+        parsers = {source.parser for source in sources}
+        return apply_parser(parsers.pop() or "auto" if len(parsers) == 1 else "auto", lines, self._run)
+
+
+def _heading(section: Section) -> list[str]:
+    if not section.name or not any(map(str.strip, [section.command, *section.lines])):
+        return []
+    return [Pinned(f"[{section.name}]" + f" $ {section.command}" * bool(section.command))]
+
+
+def _asks_github(sources: list[Source]) -> bool:
+    origins = [source.origin for source in sources]
+    return any(origin.parser == "github" for origin in origins) and not any(origin.reads_file for origin in origins)
+
+
+def _reads_long_log(source: Source, text: str) -> bool:
+    """Tell whether this prints a log file that is too long for the client to show. A shorter one is content."""
+    if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= PASSING_LIMIT:
+        return False
+    return any(word.endswith(".log") or ".log." in word or word.startswith("/var/log/") for word in source.words)
+
+
+def _is_json(text: str) -> bool:
+    if text[:80].lstrip()[:1] + text[-80:].rstrip()[-1:] not in ("{}", "[]"):
+        return False
+    try:
+        startup.loads(text)
+    except ValueError:
+        return False
+    return True
