@@ -37,6 +37,10 @@ def record(event: Event) -> None:
         latest = (event.kind, event.permission_mode or known[1])
         if latest != known:
             files.replace(_path(event.agent, event.session_id), " ".join(latest).encode(errors="replace"))
+    if event.kind == "start" and event.source == "clear":
+        files.touch(_path(event.agent, event.session_id) + "-cleared")
+    elif event.kind == "start" and event.source != "compact":
+        files.remove(_path(event.agent, event.session_id) + "-cleared")
     if event.kind == "start":
         for name in files.names_in(folder):
             if "." not in name and files.modified_at(os.path.join(folder, name)) < time.time() - _KEEP_SECONDS:
@@ -47,6 +51,11 @@ def last(agent: str, session_id: str) -> tuple[str, str]:
     """Return the kind of a session's latest event and its permission mode; both "" if its hooks never ran."""
     kind, _, mode = files.read_text(_path(agent, session_id)).partition(" ")
     return kind, mode
+
+
+def began_by_clearing(agent: str, session_id: str) -> bool:
+    """Whether the session came into its window by /clear, and so carries on for the one before it."""
+    return os.path.exists(_path(agent, session_id) + "-cleared")
 
 
 def has_hooks(agent: str, session_id: str) -> bool:

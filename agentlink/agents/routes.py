@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from ..errors import AgentlinkError
+
 INBOX = "inbox"  # agentlink's own, emptied by the target's hooks
 FORK = "fork"
+
+
+class Refused(AgentlinkError):
+    """The session took no connection just now. Nothing was sent, so it is safe to try again."""
 
 
 class Offer:

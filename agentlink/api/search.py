@@ -189,8 +189,7 @@ def _questions(request: Request, coverage: Coverage) -> list[Hit]:
     project = "" if request.all_projects else projects.root(request.here)
     found: list[Hit] = []
     for tier, letter in mail.answered(request.query):
-        folders = mail.folders(letter)
-        if not any(map(coverage.excludes, folders)) and (not project or project in map(projects.root, folders)):
+        if not project or project in map(projects.root, mail.folders(letter)):
             found.append(_question(letter, tier, request.query.snippet(coverage.tombstones.scrub(mail.words(letter)))))
             if len(found) == request.limit:
                 break

@@ -98,6 +98,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_collision.warn", lambda c: c.contested and c.settings["collision_warnings"]),
     ("on_output.follow_check", lambda c: _may_have_check(c) and c.folder),
     ("on_collision.pass_on_notes", lambda c: _has_notes(c.event) and c.folder),
+    ("on_mail.take_window", lambda c: c.event.source == "resume" and os.access(paths.store("mail.db"), os.W_OK)),
     ("on_mail.hand_over", lambda c: _has_mail(c.event)),
     ("on_session.catch_up", lambda c: _is_starting(c) and c.event.source in ("resume", "compact") and c.folder),
     ("on_session.brief", lambda c: _is_starting(c) and c.folder),

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from .. import markers, paths, system
 from ..mail import inbox, mailbox
+from ..sessions import directory
 from .context import Context
+
+
+def take_window(context: Context) -> None:
+    """Make sure that a later /clear in this window does not draw the mail of the sessions before this one."""
+    agent, id = context.event.agent, context.event.session_id
+    # The client may or may not have registered the resumed session yet.
+    for session in (directory.look_up(agent, id), directory.caller(None)):
+        if session and session.agent == agent and session.process_key:
+            with mailbox.opened() as box:
+                box.leave_window(session.process_key, id)
+            return
 
 
 def hand_over(context: Context) -> None:

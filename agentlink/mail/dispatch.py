@@ -6,7 +6,7 @@ import os
 import time
 
 from .. import agents, envelope, files, markers, paths, system
-from ..agents.routes import FORK, INBOX, Offer
+from ..agents.routes import FORK, INBOX, Offer, Refused
 from ..errors import AgentlinkError
 from ..records import Session, new_id
 from ..redact import mask
@@ -16,11 +16,14 @@ from .mailbox import FILE_NAME, Letter, Mailbox
 
 NOTICE_SECONDS = 7 * 86400  # long enough for a closed session to be resumed
 _BELL_SECONDS = 3  # a watcher reports a file only once it has been quiet for a while
+_RETRY_SECONDS = 10
+_AGAIN = "; it will be tried again"
 _LONGEST_FORWARDED = 8000
 
 
 def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
     """Go once over all unsettled mail, or one session's. `detached` says that this process is no client's child."""
+    box.stop_excluded()
     groups: dict[tuple[str, str], list[Letter]] = {}
     for letter in box.unsettled(target_id):
         if letter.is_pending and is_reachable(letter):
@@ -56,12 +59,25 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
             box.change(letter, target_id=target.id, target_label=letter.target_label.replace(known.id, target.id))
             _send_due(box, target, detached)
             continue
+        is_first_try = not letter.detail.endswith(_AGAIN)
         try:
             offer = agents.delivery(target.agent).offer(target)
             step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
             _carry_out(box, letter, target, offer, step, others, detached)
         except AgentlinkError as error:
-            box.change_if_pending(letter.id, state="failed", detail=str(error))
+            _after_failed_send(box, letter, error, is_first_try)
+
+
+def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_first_try: bool) -> None:
+    """Fail a letter, or keep it for another try. An answer is always kept, since nobody could send it again."""
+    is_refused, is_recent = isinstance(error, Refused), letter.created_at > time.time() - _RETRY_SECONDS
+    if letter.kind != "answer" and not (is_refused and (is_recent or letter.kind == "notice")):
+        box.change_if_pending(letter.id, state="failed", detail=f"{error}{'; a fork can still answer' * is_refused}")
+        return
+    # The target's own hooks can hand it over too, so only a cheap route is tried for long.
+    box.change_if_pending(letter.id, sent_at=0, parked=int(not is_refused and not is_recent), detail=f"{error}{_AGAIN}")
+    if is_first_try:
+        system.start_detached(paths.own_command("courier", "follow", letter.target_id))
 
 
 def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:

@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import contextmanager
 
-from .. import markers, paths, projects
+from .. import config, markers, paths, projects
 from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..store.database import Database
@@ -112,6 +112,7 @@ class Mailbox:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._in_transaction = False
+        self._settings = config.load()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -135,7 +136,14 @@ class Mailbox:
         )
         markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 
+    def _is_private(self, letter: Letter) -> bool:
+        return any(config.is_excluded(folder, self._settings) for folder in folders(letter))
+
     def _select(self, condition: str, *values: object) -> list[Letter]:
+        """The letters that meet a condition, but for those from or to an excluded folder."""
+        return [letter for letter in self._stored(condition, *values) if not self._is_private(letter)]
+
+    def _stored(self, condition: str, *values: object) -> list[Letter]:
         cursor = self._db.run(f"SELECT * FROM letters WHERE {condition} ORDER BY created_at", *values)
         names = [_FIELDS.get(column, column) for column, *_ in cursor.description]
         return [Letter(dict(zip(names, row))) for row in cursor.fetchall()]
@@ -151,7 +159,24 @@ class Mailbox:
         return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
 
     def everything(self) -> list[Letter]:
-        return self._select("1")
+        """Every letter, the excluded ones too. This is only for erasing them."""
+        return self._stored("1")
+
+    def stop_excluded(self) -> None:
+        """End the letters that were under way when their sender's or target's folder was excluded."""
+        for letter in filter(self._is_private, self._stored("settled = 0") if self._settings["exclude"] else ()):
+            ending = {"state": "failed", "detail": "its folder was excluded"} if letter.is_pending else {}
+            self.change(letter, answer_undelivered=0, **ending)
+
+    def keep_waiting(self, id: str, until: float) -> None:
+        """Note that the asker is still there. This is no `change`, so it makes no other process's change fail."""
+        self._db.run("UPDATE letters SET waiting_until = ? WHERE id = ?", until, id)
+
+    def leave_window(self, process_key: str, session_id: str) -> None:
+        """Keep all other sessions' mail from following into a process in which this one has been resumed."""
+        for side in ("sender", "target"):
+            update = f"UPDATE letters SET {side}_seat = '', revision = revision + 1"
+            self._db.run(f"{update} WHERE {side}_seat = ? AND {side}_id != ?", process_key, session_id)
 
     def written_since(self, since: float) -> list[Letter]:
         """The questions and notices from that time on. An answer is also in its question, so it is left out."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import calendar
 import time
 
-from .. import agents, config
+from .. import agents, config, paths, system
 from ..agents.routes import FORK
 from ..errors import AgentlinkError, UsageError
 from ..records import Session, iso_time, new_id
@@ -22,6 +22,7 @@ QUESTION_SECONDS = 3600
 LONGEST_BYTES = 100_000  # Linux refuses an argument of 128 KiB, and Codex's queue takes the text as one
 _RECEIPT_SECONDS = 2  # how long a notice's sender waits to be able to say "delivered"
 _CHAIN_SECONDS = 3600
+_WAITING_SECONDS = 4  # an asker that has given no sign for this long was killed, and is sent its answer
 
 
 class Sender:
@@ -112,6 +113,13 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
     return letter.sender_id in reached
 
 
+def _drop_late_answer(box: Mailbox, question: Letter) -> None:
+    """Stop an outcome from being sent after an asker that has just read it."""
+    for late in box.unsettled(question.sender_id):
+        if late.kind == "answer" and late.reply_to == question.id and not late.sent_at:
+            box.change(late, state="delivered", route="recall", detail="")
+
+
 def ask(
     box: Mailbox, sender: Sender, target: Session, text: str, wait: float, fork: bool, pause: Callable[[float], object]
 ) -> Letter:
@@ -119,28 +127,30 @@ def ask(
 
     `pause` sleeps, and returns True if the caller has given up. The outcome is then sent after the caller as a message.
     """
-    started = time.time()
-    fields = {
-        "wants_fork": int(fork),
-        "waiting_until": started + wait + 5,
-        "answer_undelivered": int(bool(sender.session)),
-    }
-    id, gave_up, deadlock = _post(box, "question", sender, target, text, **fields).id, False, False
-    while True:
-        dispatch.settle(box, target.id)
-        letter, elapsed = box.get(id), time.time() - started
-        deadlock = letter.is_pending and letter.route != FORK and _is_awaited_by(box, letter)
-        if not letter.is_pending or deadlock or elapsed >= wait:
-            break
-        if gave_up := bool(pause(min(wait - elapsed, 0.03 if elapsed < 2 else 0.2))):
-            break
-    with box.transaction():
-        letter = box.get(id)
-        box.change(
-            letter,
-            waiting_until=0,
-            answer_undelivered=int(letter.answer_undelivered and (letter.is_pending or gave_up)),
-        )
+    started = renewed = time.time()
+    fields = {"waiting_until": started + _WAITING_SECONDS, "answer_undelivered": int(bool(sender.session))}
+    id, gave_up = _post(box, "question", sender, target, text, wants_fork=int(fork), **fields).id, True
+    try:
+        while True:
+            dispatch.settle(box, target.id)
+            letter, elapsed = box.get(id), time.time() - started
+            deadlock = letter.is_pending and letter.route != FORK and _is_awaited_by(box, letter)
+            if not letter.is_pending or deadlock or elapsed >= wait:
+                gave_up = False
+                break
+            if pause(min(wait - elapsed, 0.03 if elapsed < 2 else 0.2)):
+                break
+            if sender.session and time.time() > renewed + _WAITING_SECONDS / 4:
+                box.keep_waiting(id, (renewed := time.time()) + _WAITING_SECONDS)
+    finally:  # also after Ctrl-C
+        with box.transaction():
+            letter = box.get(id)
+            is_owed = letter.answer_undelivered and (letter.is_pending or gave_up)
+            box.change(letter, waiting_until=0, answer_undelivered=int(is_owed))
+            if not gave_up:
+                _drop_late_answer(box, letter)
+        if is_owed and not letter.is_pending:
+            dispatch.settle(box, target.id)
     if deadlock and letter.is_pending:
         letter.detail = "that session is waiting for an answer from you; end your turn, so that you can both answer"
     return letter
@@ -172,6 +182,8 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
             )
     if answers:
         dispatch.settle(box, letter.target_id)
+        if letter.answer_undelivered and letter.waiting_until > time.time():  # in case its asker has been killed
+            system.start_detached(paths.own_command("courier", "follow", letter.target_id))
         return letter
     writer = (
         directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_process_key)
@@ -196,13 +208,11 @@ def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
     letter = box.get(id)
     own = sender.is_(letter.sender_agent, letter.sender_id)
     if own and not letter.settled:
-        box.change(letter, waiting_until=time.time() + 5)
+        box.change(letter, waiting_until=time.time() + _WAITING_SECONDS)
     dispatch.settle(box, letter.target_id)
     with box.transaction():
         letter = box.get(id)
         if own:
             box.change(letter, waiting_until=0, answer_undelivered=int(letter.answer_undelivered and letter.is_pending))
-            for late in box.unsettled(letter.sender_id):
-                if late.kind == "answer" and late.reply_to == id and not late.sent_at:
-                    box.change(late, state="delivered", route="recall", detail="")
+            _drop_late_answer(box, letter)
     return letter

@@ -6,7 +6,7 @@ import os
 import time
 from bisect import bisect_left
 
-from .. import agents, config, paths, projects
+from .. import agents, config, markers, paths, projects
 from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
@@ -153,14 +153,13 @@ def find(name: str, folder: str = "") -> Session:
 def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
     """One session as it is right now, or None.
 
-    If it is closed and `process_key` is given, the session that now runs in that process is returned instead, as after
-    /clear.
+    If it is closed and `process_key` is given, the session that /clear has started in that process is returned instead.
     """
     known = agents.transcripts(agent).sessions(id)
     running = agents.presence(agent).open_sessions(known, id)
     if not running and process_key:
         for other in agents.presence(agent).open_sessions([]):
-            if other.process_key == process_key and other.id != id:
+            if other.process_key == process_key and other.id != id and markers.began_by_clearing(agent, other.id):
                 return look_up(agent, other.id)
     session = next(iter(running or known), None)
     if session:

@@ -83,6 +83,23 @@ class ClaudeRoutes(ClientTest):
         gate.set()
         self.assertEqual(self.model.wait(ANSWER).session, cleared)
 
+    def test_a_late_answer_does_not_go_to_another_conversation_resumed_in_the_same_window(self):
+        closed, other = (self.machine.headless(self.claude, prompt) for prompt in ("Hello", "Write my CV"))
+        gate = self.model.gate()
+        self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))
+        self.model.on("Go and ask", self.model.mcp("ask_session", session=closed, message=QUESTION, wait_seconds=0))
+        window = self.claude.open()
+        asker = window.id
+        self.machine.take_turn(window, "Go and ask")
+        window.submit(f"/resume {other}")
+        window.id = window.until(lambda: self.claude.record(window).get("sessionId") == other and other, "the resume")
+        gate.set()
+        wait_for(lambda: any("is closed; this waits" in m["detail"] for m in self.home.json("mail")), "the answer")
+        self.machine.take_turn(window, "Add my hobbies")
+        self.assertEqual(self.model.seen(ANSWER), [])
+        self.machine.headless(self.claude, "Any news?", resume=asker)
+        self.assertEqual([request.session for request in self.model.seen(ANSWER)], [asker])
+
     def test_a_missing_login_is_reported(self):
         closed = self.machine.headless(self.claude, "Hello")
         del self.home.env["ANTHROPIC_API_KEY"]

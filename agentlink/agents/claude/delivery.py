@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 
 from ... import files, markers, startup, system
-from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import Session
 from .. import jsonl, programs
-from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
+from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Refused, Trace
 from . import NAME, presence, transcripts, user_config
 
 TYPE_CHECKING = False
@@ -54,7 +53,7 @@ def send(session: Session, sender: str, text: str) -> str:
     try:
         system.send_to_socket(_socket_path(session), startup.dumps(frame).encode() + b"\n", timeout=2)
     except OSError as error:
-        raise AgentlinkError(f"its inbox socket cannot be reached ({error}); a fork can still answer") from None
+        raise Refused(f"its inbox socket cannot be reached ({error})") from None
     return ""
 
 
