@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import agents, files, paths, projects, startup, system
+from . import agents, files, paths, projects, startup
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -27,6 +27,8 @@ DEFAULTS: dict[str, Any] = {
     "max_exchanges": 8,
     **{f"{name}_command": "" for name in agents.NAMES},
 }
+_MOST_ARGUMENTS = 200
+_LONGEST_PATH = 1024
 
 
 def _expected(key: str, value: object) -> str:
@@ -38,8 +40,8 @@ def _expected(key: str, value: object) -> str:
         fits = isinstance(value, (int, float)) and not isinstance(value, bool) and 0 < value < 1e9
         return "" if fits else "a number above 0"
     if isinstance(default, list):
-        fits = isinstance(value, list) and all(isinstance(v, str) and v.startswith(("/", "~")) for v in value)
-        return "" if fits else 'a list of absolute folders, such as ["~/private"]'
+        fits = isinstance(value, list) and all(isinstance(v, str) and _is_understood(v) for v in value)
+        return "" if fits else 'a list of absolute folders with no $ or {}, such as ["~/private", "~/clients/*"]'
     return "" if isinstance(value, str) else "a string"
 
 
@@ -85,12 +87,60 @@ def change(key: str, value: object) -> None:
     files.replace(paths.store("config.json"), ("{\n" + ",\n".join(lines) + "\n}\n").encode(), durable=True)
 
 
+def _is_understood(folder: str) -> bool:
+    """Whether an entry of `exclude` means what its writer thinks: no variable, list or unknown user is left in it."""
+    path = os.path.expanduser(folder)
+    return path.startswith("/") and (not any(sign in path for sign in "${") or os.path.exists(path))
+
+
+def _parts(path: str) -> list[str]:
+    """A path's names, in one case and Unicode form, since macOS takes all their spellings for one folder."""
+    if not path.isascii():
+        import unicodedata
+
+        path = unicodedata.normalize("NFC", path)
+    return [part for part in os.path.normpath(path).casefold().split("/") if part]
+
+
+def _covers(pattern: list[str], place: list[str]) -> bool:
+    """Whether a place is, or is inside, a folder that fits the pattern. `**` stands for any number of folders."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(_covers(pattern[1:], place[at:]) for at in range(len(place) + 1))
+    if not place:
+        return pattern == ["*"]  # a folder is as private as all that is in it
+    is_same = place[0] == pattern[0]
+    if not is_same and any(sign in pattern[0] for sign in "*?["):
+        from fnmatch import fnmatchcase
+
+        is_same = fnmatchcase(place[0], pattern[0])
+    return is_same and _covers(pattern[1:], place[1:])
+
+
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     if not folder or not settings["exclude"]:
         return False
-    places = {paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
-    listed = [system.comparable(paths.real(os.path.expanduser(path))) for path in settings["exclude"]]
-    return any(paths.is_inside(system.comparable(place), private) for place in places for private in listed)
+    places = {folder, paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
+    written = [os.path.expanduser(path) for path in settings["exclude"]]
+    patterns = [*map(_parts, {*written, *map(paths.real, written)})]
+    return any(_covers(pattern, place) for place in map(_parts, places) for pattern in patterns)
+
+
+def touches_excluded(command: str, cwd: str, settings: dict[str, Any]) -> bool:
+    """Whether a command line runs in an excluded folder, enters one, or names a path in one."""
+    if not settings["exclude"]:
+        return False
+    from . import shell
+
+    named = {cwd}
+    for call in shell.simple_commands(command.replace("\0", "")):
+        for word in call[:_MOST_ARGUMENTS]:
+            path = word.rpartition("=")[2][:_LONGEST_PATH].replace("${HOME}", "~").replace("$HOME", "~")
+            named.add(place := os.path.join(cwd, os.path.expanduser(path) if path[:2] in ("~", "~/") else path))
+        if {"cd", "pushd"} & set(call[:2]):
+            cwd = place if call[1:] else os.path.expanduser("~")
+    return any(is_excluded(place, settings) for place in named)
 
 
 def hooks_disabled() -> bool:

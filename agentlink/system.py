@@ -60,15 +60,6 @@ def managed_preferences(domain: str) -> list[dict[str, Any]]:
     return found
 
 
-def comparable(path: str) -> str:
-    """One spelling for all those that name the same path. macOS ignores case and the form of accents."""
-    if not _IS_MAC:
-        return path
-    import unicodedata
-
-    return unicodedata.normalize("NFD", path).casefold()
-
-
 def on_path(name: str) -> list[str]:
     """Every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
     folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))

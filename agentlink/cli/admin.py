@@ -75,6 +75,8 @@ def _parsed(key: str, text: str) -> object:
         return startup.loads(text)
     except ValueError:
         is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
+        if is_folder and text.startswith("*"):  # made absolute, it would fit less than was meant
+            return text
         # One folder is added, not put in place of the others: that would expose them.
         return (
             list(dict.fromkeys([*config.load()[key], os.path.abspath(os.path.expanduser(text))])) if is_folder else text

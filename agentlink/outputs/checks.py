@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from .. import paths, projects
+from .. import config, paths, projects
 from ..files import as_list, as_text
 from ..redact import mask
 
@@ -218,5 +218,10 @@ def fixes_of(db: Database, signature: str) -> list[tuple[str, str]]:
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Check]:
-    """Return the checks that meet an SQL condition, which may go on to an order and a limit."""
-    return [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]
+    """Return the checks that meet an SQL condition, which may go on to an order and a limit.
+
+    One that ran in a folder which has since been excluded is left out.
+    """
+    found = [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]
+    settings = config.load() if found else {}
+    return [check for check in found if not config.touches_excluded(check.command, check.folder, settings)]

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from .. import config, log, paths, projects, system
+from .. import log, paths, projects, system
 from ..agents import jsonl
 from ..errors import AgentlinkError
 from ..files import as_object, as_text
@@ -125,7 +125,7 @@ def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, byt
 
 
 def _keep(output: Output | None, settings: dict[str, Any]) -> None:
-    if output and not config.is_excluded(output.cwd, settings) and len(output.body) <= table.largest(settings):
+    if output and not output.is_private(settings) and len(output.body) <= table.largest(settings):
         try:
             table.save(output, settings)
         except MemoryError as error:  # left in the spool, it would stop every later hook at this place

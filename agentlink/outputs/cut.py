@@ -110,6 +110,7 @@ def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
     filtered_before = finished.body[-200:].rstrip().rpartition(b"\n")[2].startswith(_FOOTER_START)
     return (
         output.is_left_alone(finished.command, finished.cwd, settings)
+        or finished.is_private(settings)
         or filtered_before
         or b"\0" in finished.body[:8192]
     )

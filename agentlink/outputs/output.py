@@ -35,10 +35,14 @@ class Output:
         self.is_in_hook = False  # the hook that follows its command is the one that cuts it
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
 
+    def is_private(self, settings: dict[str, Any]) -> bool:
+        """Whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
+        return any(config.touches_excluded(self.command, folder, settings) for folder in {self.cwd, self.ran_in} - {""})
+
 
 def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
     switched_off = not settings["filter"] or os.environ.get("AGENTLINK_RAW") == "1" or "AGENTLINK_RAW=1" in command
-    return switched_off or config.is_excluded(cwd, settings) or _runs_agentlink(command)
+    return switched_off or config.touches_excluded(command, cwd, settings) or _runs_agentlink(command)
 
 
 def _runs_agentlink(command: str) -> bool:

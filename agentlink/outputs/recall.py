@@ -45,7 +45,7 @@ def fetch(id: str, here: str) -> tuple[str, Output]:
     if spooled := collector.peek(id, settings):
         spooled.body, spooled.command = mask_bytes(spooled.body), mask(spooled.command)
     found = ("", spooled) if spooled else table.load(id, here)
-    if not found or config.is_excluded(found[1].cwd, settings):
+    if not found or found[1].is_private(settings):
         raise AgentlinkError(f"there is no output {id} in {paths.store()}; check the id, or search for the text")
     return found
 
@@ -98,7 +98,7 @@ def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tupl
         with project.connect(key, write=False) as db:
             tier, found = table.search(db, query, limit or -1)
             for id, score, text in found:
-                if (output := table.without_body(db, id)) and not config.is_excluded(output.cwd, settings):
+                if (output := table.without_body(db, id)) and not output.is_private(settings):
                     hits.append((tier, score, output, text))
     best = [hit for hit in hits if not hit[0]] or hits
     best = sorted(best, key=lambda hit: (hit[1], -hit[2].created_at))[: limit or None]

@@ -60,6 +60,8 @@ def check_size(output: Output, settings: dict[str, Any]) -> None:
 
 def save(output: Output, settings: dict[str, Any]) -> None:
     check_size(output, settings)
+    if output.is_private(settings):
+        raise StoreError("its command has to do with a folder in the setting `exclude`")
     body, command = mask_bytes(output.body), mask(output.command)
     values = {name: getattr(output, name) for name in (*_COLUMNS, "unfiltered", "shown")}
     values.update(command=command, cwd=output.cwd.encode(errors="replace").decode(), size=len(body))
