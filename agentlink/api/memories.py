@@ -1,19 +1,14 @@
-"""Remembering, forgetting and showing memories, and previewing a briefing."""
+"""Remembering and showing memories, and previewing a briefing."""
 
 from __future__ import annotations
 
-from .. import agents, config, envelope, files, paths, projects
-from ..errors import AgentlinkError, UsageError
-from ..mail import mailbox as letters
+from .. import agents, config, envelope, projects
+from ..errors import UsageError
 from ..memory import briefing, remember, search, table
 from ..memory.briefing import BYTES_PER_TOKEN, Block
 from ..memory.record import Memory
-from ..outputs import collector
-from ..outputs import table as printed
 from ..records import Session, is_id, iso_time
-from ..sessions import index as transcripts
 from ..store import project
-from ..store.database import DAMAGED_SUFFIX
 from ..text import clip
 
 TYPE_CHECKING = False
@@ -34,33 +29,6 @@ def fetch(id: str, here: str) -> Memory:
         if is_id(id, "m"):
             raise
         raise UsageError(f"{id[:60]!r} is not an id of an output (o-…), a memory (m-…) or a message (q-…)") from None
-
-
-def forget(id: str, here: str) -> Memory:
-    key, found = search.fetch(id, here)
-    # The copies first: if this is cut short, the memory is still there to be forgotten again.
-    transcripts.forget_text(*remember.passages(found))
-    letters.scrub()
-    with project.connect(key) as db, db.transaction():
-        if not (memory := table.get(db, id)):
-            raise AgentlinkError(f"{id} has just been forgotten by someone else")
-        remember.forget(db, memory)
-        printed.scrub(db, remember.passages(memory), remember.GONE)
-    return memory
-
-
-def forget_project(folder: str) -> int:
-    """Its memories, outputs and working state. Returns how many memories there were."""
-    collector.collect(config.load())
-    transcripts.forget_project(projects.root(folder))
-    letters.forget_project(projects.root(folder))
-    for name in files.names_in(paths.store("projects", key := projects.key(folder))):
-        if DAMAGED_SUFFIX in name:
-            files.remove(paths.store("projects", key, name))
-    with project.connect(key) as db, db.transaction():
-        count = remember.forget_all(db)
-        printed.purge_index(db)
-    return count
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:

@@ -159,9 +159,9 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "forget": (
         "memory",
-        "delete a memory, or all that is stored of this project",
+        "delete a memory, an output, a message, or all that is stored of this project",
         [
-            _value("id", "m-…", nargs="?"),
+            _value("id", "m-…, o-… or q-…", nargs="?"),
             _flag("--project", "every memory and stored output of this project"),
             _flag("--yes", "confirm --project"),
             _JSON,

@@ -7,7 +7,7 @@ import time
 from argparse import Namespace
 
 from .. import agents, config, files, paths, projects
-from ..api import learn, memories
+from ..api import forget, learn, memories
 from ..errors import AgentlinkError, UsageError
 from ..memory import formats, table, transfer
 from ..memory.formats import BadLine
@@ -53,17 +53,18 @@ def remember_command(given: Namespace) -> int:
 def forget_command(given: Namespace) -> int:
     folder = paths.current_folder()
     if given.project == bool(given.id):
-        raise UsageError("give either a memory's id or --project")
+        raise UsageError("give either an id or --project")
     if given.project and not given.yes:
         raise UsageError(f"this deletes every memory and stored output of {projects.root(folder)}; add --yes to do it")
     if given.project:
-        id, what = projects.key(folder), f"{projects.root(folder)} (memories: {memories.forget_project(folder):,})"
+        id = projects.key(folder)
+        receipt = f"Forgot {projects.root(folder)} (memories: {forget.forget_project(folder):,})."
     else:
-        id = what = memories.forget(_text(given.id), folder).id
+        receipt = forget.forget(id := _text(given.id), folder)
     if given.json:
         terminal.data({"id": id})
     else:
-        terminal.text(f"Forgot {what}.")
+        terminal.text(receipt)
     return 0
 
 

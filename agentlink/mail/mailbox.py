@@ -148,8 +148,8 @@ class Mailbox:
         names = [_FIELDS.get(column, column) for column, *_ in cursor.description]
         return [Letter(dict(zip(names, row))) for row in cursor.fetchall()]
 
-    def get(self, id: str) -> Letter:
-        found = self._select("id = ?", id)
+    def get(self, id: str, *, even_excluded: bool = False) -> Letter:
+        found = (self._stored if even_excluded else self._select)("id = ?", id)
         if not found:
             raise AgentlinkError(f"there is no message {id}; check the id (`agentlink mail` lists the pending ones)")
         return found[0]
@@ -205,6 +205,12 @@ class Mailbox:
 
     def delete(self, letter: Letter) -> None:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
+
+    def with_answer(self, id: str) -> list[Letter]:
+        """A message and what carries its answer to the asker, by the id of either. This is only for erasing them."""
+        letter = self.get(id, even_excluded=True)
+        question = letter.reply_to if letter.kind == "answer" else id
+        return self._stored("id IN (?, ?) OR (kind = 'answer' AND reply_to = ?)", id, question, question)
 
     def change(self, letter: Letter, **fields: object) -> bool:
         """Apply `fields`, or return False if another process has changed the letter since it was read."""
@@ -264,7 +270,10 @@ def scrub() -> None:
         known = Tombstones()
         with opened() as box, box.transaction():
             for letter in box.everything():
-                box.change(letter, **{name: known.scrub(text) for name in _TEXTS if (text := getattr(letter, name))})
+                for folder in folders(letter) or [""]:
+                    texts = {name: text for name in _TEXTS if (text := getattr(letter, name))}
+                    clean = {name: known.scrub(text, folder, letter.created_at) for name, text in texts.items()}
+                    box.change(letter, **clean)
 
 
 def forget_project(root: str) -> None:

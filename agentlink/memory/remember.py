@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import config, projects, words
 from ..errors import AgentlinkError, UsageError
+from ..forgotten import GONE
 from ..store import project
 from . import capture, edits, table, told, workers
 from .record import MAX_CHARACTERS, Memory
@@ -11,6 +12,8 @@ from .tasks import OUTCOME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ..store.database import Database
 
 
@@ -54,7 +57,6 @@ def _check_replaceable(old: Memory | None, id: str, author: str) -> None:
         raise AgentlinkError(f"{id} is the user's, and only they can replace it; tell them. Nothing was stored")
 
 
-GONE = "[forgotten]"
 _SHORTEST_QUOTE = 24  # a shorter start of the text could be anybody's words
 _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
 
@@ -70,7 +72,7 @@ def passages(memory: Memory) -> list[str]:
 def _without(text: str, passage: str) -> str:
     """Also finds a copy that was cut short, or that differs in its spacing."""
     start = passage[:_SHORTEST_QUOTE]
-    if len(passage) < _SHORTEST_QUOTE // 2:
+    if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so the tombstones find it
         return GONE if text == passage else text
     for spaced in ("\n".join(" ".join(line.split()) for line in text.split("\n")), " ".join(text.split())):
         scrubbed, at = spaced.replace(passage, GONE), 0
@@ -96,29 +98,44 @@ def _scrubbed(text: str, quoted: list[str]) -> str:
     return text if clean == plain else clean
 
 
-def forget(db: Database, memory: Memory) -> None:
+def forget(db: Database, memory: Memory, without_forgotten: Callable[[str], str] = str) -> None:
     """Inside the caller's transaction. What it had replaced stays replaced."""
     quoted = passages(memory)
+
+    def scrubbed(text: str) -> str:
+        return without_forgotten(_scrubbed(text, quoted))
+
     table.bury(db, memory)
     table.remove(db, memory)
-    changed = [memory]
+    scrub(db, scrubbed, memory)
+    for owner in (workers, edits):
+        owner.scrub(db, scrubbed)
+
+
+def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None = None) -> None:
+    """Reword the recorded memories, and drop the decisions that were part of a `forgotten` one.
+
+    A rule or a note was saved on purpose, and is never reworded.
+    """
+    changed = [forgotten] if forgotten else []
     for other in table.found_by_agents(db):
-        is_own = other.kind == "decision" and other.session == memory.session
-        is_part = is_own and _plain(other.text) in _plain(memory.text)
-        if (text := "" if is_part else _scrubbed(other.text, quoted)) != other.text:
+        is_own = forgotten and other.kind == "decision" and other.session == forgotten.session
+        is_part = forgotten and is_own and _plain(other.text) in _plain(forgotten.text)
+        clean = ("" if is_part else scrubbed(other.text), scrubbed(other.role), scrubbed(other.branch))
+        files = [path for path in other.files if scrubbed(path) == path]
+        if (clean, files) != ((other.text, other.role, other.branch), other.files):
             table.bury(db, other)  # or else `learn` would write it out again
             table.remove(db, other)
-            other.text = text
+            (other.text, other.role, other.branch), other.files = clean, files
             changed.append(other)
-            if words.telling(text.replace(GONE, "")):
+            if words.telling(other.text.replace(GONE, "")):
                 table.insert(db, other)
     for origin in changed:
         if summary := table.from_source(db, capture.summary_source(origin)):
             table.remove(db, summary)
             capture.summarise(db, origin)
-    for owner in (workers, edits):
-        owner.scrub(db, lambda text: _scrubbed(text, quoted))
-    table.purge_index(db)
+    if changed:
+        table.purge_index(db)
 
 
 def forget_all(db: Database) -> int:

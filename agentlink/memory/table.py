@@ -84,8 +84,9 @@ def users_rules(db: Database, before: float) -> list[Memory]:
 
 
 def found_by_agents(db: Database) -> list[Memory]:
-    """Return the memories that may quote a session's words."""
-    return _select(db, "author = 'agent' AND kind IN ('task', 'decision', 'fix')")
+    """Return the memories that may quote other text. A summary is left out, as it is made from them."""
+    is_found = "author = 'agent' AND kind IN ('task', 'decision', 'fix')"
+    return _select(db, f"({is_found}) OR (source != '' AND kind != 'summary')")
 
 
 def learned_documents(db: Database) -> list[Memory]:

@@ -138,11 +138,11 @@ def record_fix(db: Database, signature: str, memory_id: str, output_id: str) -> 
     db.run("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?)", signature, memory_id, output_id)
 
 
-def scrub(db: Database, text: str, mark: str) -> None:
-    """Replace forgotten text with `mark`, inside the caller's transaction."""
-    for table, columns in (("checks", ("command", "summary")), ("failures", ("name", "error"))):
-        for column in columns:
-            db.run(f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)", text, mark)
+def take_fixes(db: Database, output_id: str) -> list[str]:
+    """Unlink the fixes of the failures that an output showed, and return their memories' ids."""
+    found = db.rows("SELECT DISTINCT memory FROM fixes WHERE output = ?", output_id)
+    db.run("DELETE FROM fixes WHERE output = ?", output_id)
+    return [id for (id,) in found]
 
 
 def remove(db: Database, id: str) -> None:

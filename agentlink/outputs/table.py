@@ -16,6 +16,7 @@ from .output import LARGEST_BYTES, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ..store.query import Query
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 _INDEX = Index("knowledge", "title", "text")
 _SCOPE = "outputs"
-_SHORTEST_SCRUBBED = 12  # a shorter text could be any program's own words
 _INDEXED_BYTES = 256 * 1024
 _INDEXED_LINE = 2000
 _VARYING = b"0123456789abcdef"  # without these, lines that differ only in times, counts and ids are alike
@@ -184,20 +184,21 @@ def _find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, s
     return [(id, 0.0, found.decode(errors="replace")) for id, found in rows]
 
 
-def scrub(db: Database, texts: list[str], mark: str) -> None:
-    """Replace forgotten texts with `mark` in outputs and their checks, inside the caller's transaction."""
-    was_indexed = False
-    for text in (text for text in texts if len(text) >= _SHORTEST_SCRUBBED):
-        for (number,) in db.rows("SELECT number FROM output_bodies WHERE instr(body, ?)", text.encode()):
-            body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
-            scrubbed = body.replace(text.encode(), mark.encode())
-            db.run("UPDATE output_bodies SET body = ? WHERE number = ?", scrubbed, number)
-        for table, column in (("outputs", "command"), ("knowledge", "title"), ("knowledge", "text")):
-            update = f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)"
-            was_indexed |= bool(db.run(update, text, mark).rowcount) and table == "knowledge"
-        checks.scrub(db, text, mark)
-    if was_indexed:
-        purge_index(db)
+def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
+    """Rewrite the outputs' bodies, inside the caller's transaction. `store.project` does the columns of text."""
+    for (number,) in db.rows("SELECT number FROM output_bodies"):
+        body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
+        if (clean := scrubbed(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")) != body:
+            db.run("UPDATE output_bodies SET body = ? WHERE number = ?", clean, number)
+
+
+def remove(db: Database, id: str) -> None:
+    """Delete an output with its check and its figures, inside the caller's transaction."""
+    db.run("DELETE FROM output_bodies WHERE number IN (SELECT number FROM outputs WHERE id = ?)", id)
+    db.run("DELETE FROM outputs WHERE id = ?", id)
+    _remove_from_index(db, id)
+    checks.remove(db, id)
+    purge_index(db)
 
 
 def purge_index(db: Database) -> None:

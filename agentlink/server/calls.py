@@ -6,7 +6,7 @@ import threading
 import time
 
 from .. import agents, envelope, log, markers, paths
-from ..api import memories, messages, recall, search, sessions
+from ..api import forget, memories, messages, recall, search, sessions
 from ..errors import AgentlinkError
 from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
@@ -105,7 +105,7 @@ def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _forget(given: Arguments, caller: Session | None, call: Call) -> str:
-    return f"Forgot {memories.forget(given['id'].strip(), _folder(caller)).id}."
+    return forget.forget(given["id"].strip(), _folder(caller))
 
 
 _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {

@@ -110,7 +110,9 @@ TOOLS = (
         ("text",),
         effect="adds",
     ),
-    Tool("forget", "Delete a memory for good.", {"id": _argument("string")}, ("id",), effect="deletes"),
+    Tool(
+        "forget", "Delete a memory, output or message for good.", {"id": _argument("string")}, ("id",), effect="deletes"
+    ),
 )
 
 # Claude Code hands a prompt only the first word of its argument, but shows the model the command as it was typed.

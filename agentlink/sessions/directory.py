@@ -86,7 +86,7 @@ class Directory:
                     self._cache.forget(session)
                 continue
             if name := self._given_title(session):
-                session.title = transcript.as_title(name, self._forgotten)
+                session.title = transcript.as_title(name, session, self._forgotten)
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening

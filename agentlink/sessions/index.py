@@ -19,7 +19,7 @@ from .transcript import summarise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterable, Iterator
+    from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
     from typing import Any
 
     from ..records import Entry
@@ -52,7 +52,8 @@ DONE = -1
 _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
 _SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
-_SUMMARY_VERSION = 1  # raise it when summaries change, so that old ones are made anew
+_SUMMARY_VERSION = 2  # raise it when summaries change, so that old ones are made anew
+_REPAIRED = "forgotten_repaired"  # in `state`
 _MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
 
 
@@ -285,21 +286,41 @@ class SummaryCache:
         return f"{_SUMMARY_VERSION} {session.size} {session.updated_at!r}"
 
 
-def forget_text(*texts: str) -> None:
-    """Take texts out of the index for good. Give all those of one memory at once: each call rebuilds the index."""
+def forget_text(*texts: str, roots: Sequence[str] = ()) -> set[str]:
+    """Take texts of these projects out of the index for good, and return words of which every copy holds one.
+
+    Give all those of one memory at once: each call rebuilds the index.
+    """
     with _as_store_error():
-        anchors = {word for text in texts for word in forgotten.add_text(mask(text))}
-        _erase(lambda db: scrub(db, anchors))
+        anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots)}
+        if anchors:
+            _erase(lambda db: scrub(db, anchors))
+    return anchors
 
 
 def scrub(db: Database, anchors: set[str]) -> None:
     """Replace forgotten text in the messages. Every match holds one of the words in `anchors`."""
     can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
     patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
-    rows = db.run(f"SELECT number, text FROM messages WHERE {' OR '.join(['text LIKE ?'] * len(patterns))}", *patterns)
-    known = Tombstones()
-    changed = [(scrubbed, number) for number, held in rows if (scrubbed := known.scrub(held)) != held]
+    sifted = " OR ".join(["text LIKE ?"] * len(patterns))
+    known, roots = Tombstones(), {mark.number: mark.root for mark in _select(db)}
+    rows = db.run(f"SELECT number, text, transcript, at FROM messages WHERE {sifted}", *patterns)
+    changed = [
+        (scrubbed, number)
+        for number, held, holder, at in rows
+        if (scrubbed := known.scrub(held, roots.get(holder, ""), at)) != held
+    ]
     db.run_many("UPDATE messages SET text = ? WHERE number = ?", changed)
+
+
+def repair(db: Database) -> None:
+    """Have the transcripts read again from which an older agentlink may have erased a common word."""
+    if database.get_state(db, _REPAIRED) or not os.path.exists(paths.store(forgotten.FILE_NAME)):
+        return
+    with db.transaction():
+        holders = "number IN (SELECT transcript FROM messages WHERE instr(text, ?))"
+        drop(db, _select(db, holders, forgotten.GONE))
+        database.put_state(db, _REPAIRED, 1)
 
 
 def forget_project(root: str) -> None:

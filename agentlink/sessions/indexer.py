@@ -80,7 +80,7 @@ class Coverage:
         masked = mask(_SEPARATOR.join(texts)).split(_SEPARATOR)  # several times quicker than one by one
         if len(masked) != len(texts):  # something that looks like a key ran from one into the next
             masked = [mask(text) for text in texts]
-        return [self.tombstones.scrub(text)[:LONGEST_MESSAGE] for text in masked]
+        return [self.tombstones.scrub(text, mark.root, e.at)[:LONGEST_MESSAGE] for text, e in zip(masked, entries)]
 
 
 def speaker(entry: Entry) -> str:
@@ -110,6 +110,7 @@ class Indexer:
 
     def update(self, sessions: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
         """Index until the monotonic time `stop_at`, and return the sessions that are still to do."""
+        index.repair(self._db)
         late, deleted = outdated(self._db, sessions, self._coverage)
         self._drop(deleted, self._coverage.excluded_among(self._db))
         queue = deque(late)

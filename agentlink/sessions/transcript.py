@@ -63,10 +63,10 @@ def last_prompt_time(session: Session, not_before: str) -> str:
     return not_before
 
 
-def as_title(text: str, forgotten: Tombstones | None = None) -> str:
+def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -> str:
     """`text` as a short title. It is masked first, since a cut could leave part of a secret that no pattern knows."""
     text = mask(text[: _TITLE_LENGTH * 40])
-    text = forgotten.scrub(text) if forgotten else text
+    text = forgotten.scrub(text, session.cwd, session.updated_at) if forgotten else text
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 
 
@@ -75,8 +75,8 @@ def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
     cwd, headless = session.cwd, session.headless
     agents.transcripts(session.agent).summarise(session)
     session.title, session.opening = (
-        session.title and as_title(session.title, forgotten),
-        as_title(session.opening, forgotten),
+        session.title and as_title(session.title, session, forgotten),
+        as_title(session.opening, session, forgotten),
     )
     if session.state != "closed":
         session.cwd, session.headless = cwd or session.cwd, headless

@@ -6,6 +6,10 @@ from .. import files, paths
 from . import database
 from .database import Database
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 FILE_NAME = "project.db"
 MIGRATIONS = (
     (
@@ -77,6 +81,9 @@ MIGRATIONS = (
         database.STATE_TABLE,
     ),
 )
+# These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
+_ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}
+_SCRUBBED_BY_OWNER = ("memories", "state")  # a memory's hash and index follow its text; `state` has no prose
 
 
 def connect(key: str, *, write: bool = True) -> Database:
@@ -87,8 +94,26 @@ def keys() -> list[str]:
     return sorted(files.names_in(paths.store("projects")))
 
 
+def _tables(db: Database) -> list[str]:
+    """Those that forgetting changes: all but the tombstones, the full-text indexes and SQLite's own."""
+    names = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    return [name for name in names if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_")]
+
+
 def empty(db: Database) -> None:
     """Delete the rows of every table but the tombstones. The owners then purge their full-text indexes."""
-    for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
-        if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_"):
-            db.run(f"DELETE FROM {name}")
+    for name in _tables(db):
+        db.run(f"DELETE FROM {name}")
+
+
+def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
+    """Rewrite every column of text, so that a new one cannot be missed. Returns the tables that changed."""
+    changed = set()
+    for table in (name for name in _tables(db) if name not in _SCRUBBED_BY_OWNER):
+        for _, column, kind, *_ in db.rows(f"PRAGMA table_info({table})"):
+            if kind == "TEXT" and column not in _ADDRESSES:
+                texts = db.run(f"SELECT DISTINCT {column} FROM {table} WHERE {column} != ''")
+                if changes := [(clean, text) for (text,) in texts if (clean := scrubbed(text)) != text]:
+                    db.run_many(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", changes)
+                    changed.add(table)
+    return changed

@@ -4,7 +4,7 @@ import json
 from unittest import mock
 
 from agentlink import projects
-from agentlink.api import memories
+from agentlink.api import forget, memories
 from agentlink.memory import search
 from agentlink.store import fulltext
 from agentlink.store.query import Query
@@ -51,7 +51,7 @@ class Commands(ProjectTest):
             later = save("Payments are retried twice.")
             self.assertEqual((found("retrying payment"), found("zanzibar")), ([later], [doomed]))
             self.assertIn(later, memories.preview(folder, "", "retry the payment", "", 0, 2e9).text)
-            memories.forget(doomed, folder)
+            forget.forget(doomed, folder)
             self.assertEqual(holders(self.home, "zanzibar"), [])
         self.assertEqual(found("payments"), [later])
         self.assertCountEqual([save("Payments are logged."), later], found("payments"))
