@@ -90,10 +90,19 @@ def remove(path: str) -> None:
         pass
 
 
+def _read(file: IO[bytes], most: int) -> bytes:
+    """Read as from a blocking file. A non-blocking pipe that is empty for now gives None, which is not its end."""
+    while (piece := file.read(most)) is None:
+        from . import system
+
+        system.can_read(file.fileno(), 1)
+    return piece
+
+
 def read_up_to(file: IO[bytes], most: int) -> bytes:
     """All that is left, or `most` bytes and one more to show that there was too much."""
     pieces = []  # asked for all at once, Python would reserve it all at once
-    while most >= 0 and (piece := file.read(min(most + 1, _PIECE_BYTES))):
+    while most >= 0 and (piece := _read(file, min(most + 1, _PIECE_BYTES))):
         pieces.append(piece)
         most -= len(piece)
     return b"".join(pieces)
@@ -101,7 +110,7 @@ def read_up_to(file: IO[bytes], most: int) -> bytes:
 
 def pass_on(file: IO[bytes], descriptor: int | None) -> None:
     """Copy the rest of a file, or with None discard it: its writer must not meet a closed pipe."""
-    while piece := file.read(_PIECE_BYTES):
+    while piece := _read(file, _PIECE_BYTES):
         if descriptor is not None:
             write_all(descriptor, piece)
 
@@ -109,7 +118,12 @@ def pass_on(file: IO[bytes], descriptor: int | None) -> None:
 def write_all(descriptor: int, data: bytes | memoryview) -> None:
     rest = memoryview(data)
     while rest:
-        rest = rest[os.write(descriptor, rest) :]
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:  # Node leaves the pipes that it shares with us non-blocking
+            from . import system
+
+            system.wait_to_write(descriptor)
 
 
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:

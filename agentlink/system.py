@@ -266,6 +266,12 @@ def can_read(descriptor: int, seconds: float) -> bool:
     return bool(select.select([descriptor], [], [], seconds)[0])
 
 
+def wait_to_write(descriptor: int) -> None:
+    import select
+
+    select.select([], [descriptor], [])
+
+
 def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most: int) -> tuple[int, bytes, bytes]:
     """Run a program, and return its wait status, stdout and stderr. `subprocess` is too slow to import in a hook.
 

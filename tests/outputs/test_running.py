@@ -75,12 +75,16 @@ class Tap(Running):
 
     def test_only_noisy_commands_that_can_bear_it_are_tapped_and_only_once(self):
         tapped = self.rewritten("cd x && pytest 2>&1")
+        self.assertIn("tap.sh; ", self.rewritten("timeout --foreground 300 pytest --timeout 5"))
         self.assertEqual(tapped, f"source {self.home.store}/tap.sh; cd x && pytest 2>&1")
         for command in (
             tapped,
             "cat a.py",
             "pytest & wait",
             "pytest; echo $$",
+            'cd "$(dirname "${BASH_SOURCE[0]}")" && pytest',
+            'cd "${0:h}" && pytest',
+            "timeout 300 pytest",
             "AGENTLINK_RAW=1 pytest",
             "pytest <<E\nE",
         ):

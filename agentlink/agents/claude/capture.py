@@ -23,13 +23,14 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
     path = os.environ.get("CLAUDE_ENV_FILE")
     if event.kind != "start" or not path:
         return
-    # A command's exports reach the trap, so the store is named here.
-    ours = f"AGENTLINK_HOME={shell.quote(paths.store())} {shell.join(paths.own_command('trap', NAME))}"
+    # A command's exports reach the trap, so the store is named here, and the spool's place is noted before it runs.
+    places = f'AGENTLINK_HOME={shell.quote(paths.store())} TMPDIR="$__agentlink_tmp"'
+    ours = f"{places} {shell.join(paths.own_command('trap', NAME))}"
     script = '"${BASH_EXECUTION_STRING:-${ZSH_EXECUTION_STRING:-}}"'
     skip = '[ "$__rc" = 0 ] || [ "${!:-0}" != 0 ]'  # it passed, or a background job may still write
     call = f'{ours} "$__rc" {shell.quote(event.start_folder)} {script}'
     action = f"{{ __rc=$?; set +eux; {skip} || {call} </dev/null; }} 2>/dev/null"
-    line = f"trap {shell.quote(action)} EXIT\n"
+    line = f"__agentlink_tmp=${{TMPDIR:-}}; trap {shell.quote(action)} EXIT\n"
     if line not in files.read_text(path):
         with open(path, "ab") as file:
             file.write(os.fsencode(line))

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 
 SHELLS = ("bash", "zsh")  # those that the tap is written for
-# `$$` would name another shell, a job in the background would outlive the pipe, and Codex reads a
+# `$$` would name another shell, `$0` and the shell's own variables would describe tap.sh, and Codex reads a
 # here-document's command for its rules only when it stands alone.
-_UNTAPPABLE = ("$$", "${$}", "$PPID", "<<", "tap.sh")
+_UNTAPPABLE = ("$$", "${$}", "$PPID", "$0", "${0", "BASH_SOURCE", "${(%)", "_EXECUTION_STRING", "<<", "tap.sh")
+# Unless they lead the command's process group, as they do without the tap, these leave it, and Ctrl-C misses them.
+_GROUP_LEADERS = frozenset(["timeout", "gtimeout", "setsid"])
 
 # The command runs in a subshell, so that its `exec`, `wait` and traps cannot reach the filter. The filter copies
 # all that it reads to $__f, from where `cat` shows it if the filter dies. The outer shell waits for both,
@@ -50,11 +52,10 @@ _Pattern = list[list[str]]  # the choices for each word
 
 
 def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
-    if event.kind != "before_tool" or not _can_tap(event) or not worth_catching(event.command):
+    if event.kind != "before_tool" or not is_tapped(event, worth_catching):
         return
     path = paths.store("tap.sh")  # in the store, where a sandboxed command cannot rewrite it
-    if not (prefix := tap_prefix()) or _changes_approval(event):
-        return
+    prefix = tap_prefix()
     ours = f"AGENTLINK_HOME={shell.quote(paths.store())} {shell.join(paths.own_command('tap', NAME))}"
     script = _TAP.replace("@SPOOL@", paths.spool_name()).replace("@PREFIX@", shell.quote(prefix))
     script = script.replace("@FILTER@", ours)
@@ -62,6 +63,10 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
         paths.make_store_folder()
         files.replace(path, os.fsencode(script))
     reply.command = prefix + event.command
+
+
+def is_tapped(event: Event, worth_catching: Callable[[str], bool]) -> bool:
+    return _can_tap(event) and worth_catching(event.command) and bool(tap_prefix()) and not _changes_approval(event)
 
 
 def tap_prefix() -> str:
@@ -82,10 +87,13 @@ def trapped(script: str) -> tuple[str, str, str] | None:
 def _can_tap(event: Event) -> bool:
     if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
         return False
+    if _GROUP_LEADERS.intersection(words := _words(event.command)) and "--foreground" not in words:
+        return False
     return os.path.basename(system.login_shell()) in SHELLS
 
 
 def _runs_in_background(command: str) -> bool:
+    """Whether the command starts a job, which would outlive the pipe."""
     return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
 
 
