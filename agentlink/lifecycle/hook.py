@@ -89,6 +89,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_command.catch_output", lambda c: c.event.takes_command and _can_store()),
     ("on_output.collect_spool", lambda c: c.event.kind not in ("before_tool", "end") and spool.folders()),
     ("on_output.shorten", lambda c: _has_output(c.event)),
+    ("on_output.tell_way_back", lambda c: c.event.in_subagent and (c.reply.output or c.event.printed) and c.folder),
     (
         "on_edit.follow_branch",
         lambda c: _may_change_branch(c.event) and c.folder,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import time
 
-from .. import agents, envelope, files, paths
+from .. import agents, envelope, files, paths, shell
 from ..memory import told
 from ..outputs import checks
-from ..outputs.output import LARGEST_BYTES, Output
+from ..outputs.output import LARGEST_BYTES, Output, id_in_footer
 from ..records import Event
 from ..team import reruns
 from .context import Context
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
 
 _ORPHANED_SECONDS = 60  # by then its own hook has failed, or the command ran in the background
+_WAY_BACK = "way back"
 
 
 def collect_spool(context: Context) -> None:
@@ -54,6 +56,21 @@ def shorten(context: Context) -> None:
     context.made_check = bool(output.check)
     if short is not None:
         reply.output = short.decode(errors="replace").rstrip("\n")
+
+
+def tell_way_back(context: Context) -> None:
+    """Tell a subagent, at its first cut output, how to recall from its shell. A `tools:` list may leave ours out."""
+    event, reply = context.event, context.reply
+    id = id_in_footer(reply.output or event.printed)
+    if not id or told.has(context.database(write=False), event.who, _WAY_BACK):
+        return
+    store = f"AGENTLINK_HOME={shell.quote(paths.store())} " if os.environ.get("AGENTLINK_HOME") else ""
+    reply.context.append(
+        "[agentlink] If you need all of a cut output and have no recall tool, run this with its id "
+        f"(--grep PATTERN or --lines A-B gives a part): `{store}{shell.join(paths.own_command('recall', id))}`"
+    )
+    with (db := context.database()).transaction():
+        told.add(db, event.who, [_WAY_BACK])
 
 
 def follow_check(context: Context) -> None:

@@ -6,7 +6,7 @@ import os
 import time
 
 from .. import config
-from ..records import new_id
+from ..records import is_id, new_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 LARGEST_BYTES = 128 * 2**20  # a larger output is neither held nor cut: filtering takes several times its size
+FOOTER_START = "[agentlink: recall "
 
 
 class Output:
@@ -38,6 +39,13 @@ class Output:
     def is_private(self, settings: dict[str, Any]) -> bool:
         """Whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
         return any(config.touches_excluded(self.command, folder, settings) for folder in {self.cwd, self.ran_in} - {""})
+
+
+def id_in_footer(text: str) -> str:
+    """Return the id that the last line of a cut output names, or ""."""
+    last = text[-200:].rstrip().rpartition("\n")[2]
+    id = last.removeprefix(FOOTER_START).partition(" ")[0]
+    return id if last.startswith(FOOTER_START) and is_id(id, "o") else ""
 
 
 def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:

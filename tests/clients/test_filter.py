@@ -173,6 +173,26 @@ class InClaude(ClaudeScenarios, ClientTest):
         self.assertIn(f"62: tests/test_cart.py::{LAST_TEST}", recalled)
         self.assertEqual(self.home.json("stats")[0]["recalled"], len(recalled.partition("\n")[2]))
 
+    def test_a_subagent_with_only_a_shell_can_recall(self):
+        self.home.write(".claude/agents/tester.md", "---\nname: tester\ndescription: Tests\ntools: Bash\n---\nTest.\n")
+        model = self.claude.model
+
+        def recall(request):
+            return model.shell(re.search(r"no recall tool[^`]*`([^`]*)`", request.everything)[1])(request)
+
+        model.on("Run the suite.", model.shell("pytest 60 fail"), recall)
+        call = {"description": "Job", "prompt": "Run the suite.", "subagent_type": "tester", "run_in_background": False}
+        self.play(self.claude, [model.tool("Agent", call)])
+        short, whole = model.results("Run the suite.", 2)
+        self.assertRegex(short, FOOTER)
+        self.assert_raw(whole)
+
+    def test_a_long_success_takes_no_more_than_the_clients_preview(self):
+        self.home.program("grep", "#!/bin/sh\nseq -f 'src/cart.py:%g:    total += price * quantity' 2000\n")
+        ((_, text),) = self.run_commands("command grep -rn total src")
+        self.assertLess(len(text.encode()), 2200)
+        self.assertRegex(text, r"(?s)more lines omitted.*" + FOOTER)
+
     def test_the_trap_works_in_zsh(self):
         self.home.env["SHELL"] = self.needs("zsh")
         ((code, text),) = self.run_commands('pytest 60 fail # it\'s "quoted"')
