@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Setup, Transcripts
+    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Setup, ShellCalls, Transcripts
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
@@ -60,6 +60,11 @@ def delivery(agent: str) -> Delivery:
 
 def capture(agent: str) -> Capture:
     module: Capture = _optional(agent, "capture")
+    return module
+
+
+def shell_calls(agent: str) -> ShellCalls:
+    module: ShellCalls = _optional(agent, "shell_calls")
     return module
 
 

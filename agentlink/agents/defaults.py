@@ -1,4 +1,4 @@
-"""Stands in for a client's missing `delivery` or `capture` module: it takes no message, and catches no output."""
+"""Stands in for a client's missing optional modules: it takes no message, and catches and replays no output."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from .routes import Offer, Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ..records import Event, Reply, Session
+    from .shell_call import ShellCall
 
 _NO_ROUTE = "agentlink has no way to reach its client; read the session instead"
 _USUAL_TOOL_TIMEOUT = 60
@@ -47,6 +48,10 @@ def longest_wait() -> float:
 
 def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
     pass
+
+
+def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
+    return iter(())
 
 
 def trapped(script: str) -> tuple[str, str, str] | None:

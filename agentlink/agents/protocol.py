@@ -13,6 +13,7 @@ from ..records import Damage, Entry, Event, Reply, Session
 from . import defaults
 from .routes import Offer, Trace
 from .settings import Diagnosis, FileChange, Wanted
+from .shell_call import ShellCall
 
 
 class Facts(Protocol):
@@ -126,6 +127,13 @@ class Capture(Protocol):
         """The command, the session's id and the file to rewrite, as a shell's EXIT trap sees them."""
 
 
+class ShellCalls(Protocol):
+    """Reads past commands with their output, for `stats --replay`. A client may leave this module out."""
+
+    def recorded(self, session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
+        """The calls of a summarised session, and of the subagents kept with it. Raises OSError if it is unreadable."""
+
+
 class Setup(Protocol):
     """Registers agentlink in the client's settings, and checks that it works there."""
 
@@ -151,5 +159,5 @@ class Setup(Protocol):
 
 
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
-Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture]
-_DEFAULTS: tuple[Delivery, Capture] = (defaults, defaults)
+Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls]
+_DEFAULTS: tuple[Delivery, Capture, ShellCalls] = (defaults, defaults, defaults)

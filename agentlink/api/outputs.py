@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 def describe(output: Output) -> str:
@@ -51,5 +51,5 @@ def savings_text(rows: list[dict[str, Any]]) -> str:
     for row in [*rows, total]:
         share = f"{row['saved'] / row['unfiltered']:7.0%}" if row["unfiltered"] else ""
         lines.append(f"{clip(row['command'], 27):28}" + "".join(f"{row[name]:12,}" for name in columns) + share)
-    tokens = count(total["saved"] // _BYTES_PER_TOKEN, "token")
+    tokens = count(total["saved"] // BYTES_PER_TOKEN, "token")
     return "\n".join([*lines, f"In bytes, against what the client would have shown. The saving is about {tokens}."])

@@ -199,7 +199,16 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _flag("--explain", "tell on stderr which rule ran and what each stage removed"),
         ],
     ),
-    "stats": ("search", "show what the filter saved, by command", [_ALL_PROJECTS, _JSON]),
+    "stats": (
+        "search",
+        "show what the filter saved, by command",
+        [
+            _ALL_PROJECTS,
+            _flag("--replay", "what it would have saved on all projects' transcripts; runs and stores nothing"),
+            _value("--days", "with --replay: sessions this recent; 0 for all (default 30)", type=_amount, metavar="N"),
+            _JSON,
+        ],
+    ),
     "report": (
         "admin",
         "write an HTML page of this project's sessions, messages, memory and savings",

@@ -9,7 +9,7 @@ from functools import partial
 from .. import files, paths
 from ..api import outputs, recall, search
 from ..deadline import Deadline, Overdue
-from ..errors import AgentlinkError
+from ..errors import AgentlinkError, UsageError
 from ..outputs.recall import GREP_SECONDS, GREP_TOO_SLOW, numbered
 from ..sessions import directory
 from . import terminal
@@ -62,7 +62,25 @@ def recall_command(given: Namespace) -> int:
     return 0
 
 
+def _replay(given: Namespace) -> int:
+    from ..api import replay
+
+    days = replay.DAYS if given.days is None else given.days
+    with terminal.Progress() as progress:
+        found = replay.run(days, partial(progress.show, "sessions"))
+    if given.json:
+        terminal.data(found.rows())
+    else:
+        terminal.text(found.text(days))
+    terminal.warn(*dict.fromkeys(found.problems))
+    return 0
+
+
 def stats_command(given: Namespace) -> int:
+    if given.replay:
+        return _replay(given)
+    if given.days is not None:
+        raise UsageError("--days goes with --replay")
     rows = outputs.savings(paths.current_folder(), given.all_projects)
     if given.json:
         terminal.data(rows)

@@ -7,10 +7,10 @@ import os
 from .. import config, log, paths, projects
 from ..deadline import Deadline, Overdue
 from ..errors import ReadOnlyStore, StoreError
-from ..filters.shorten import shorten
+from ..filters.shorten import Shortened, shorten
 from ..store import project
 from . import checks, output, spool, table
-from .output import Output
+from .output import FOOTER_START, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 _BASE_SECONDS = 4  # more than the store waits for a lock
 _SLOWEST_BYTES_PER_SECOND = 2e6
-_FOOTER_START = b"[agentlink: recall o-"
 
 
 class Cut:
@@ -45,7 +44,7 @@ class Cut:
 
 def footer(output: Output) -> bytes:
     lines = output.body.count(b"\n") + (not output.body.endswith(b"\n"))
-    return f"[agentlink: recall {output.id} for all {lines} lines]\n".encode()
+    return f"{FOOTER_START}{output.id} for all {lines} lines]\n".encode()
 
 
 def cut(
@@ -59,7 +58,7 @@ def cut(
     """
     result = Cut()
     try:
-        with Deadline(_BASE_SECONDS + len(output.body) / _SLOWEST_BYTES_PER_SECOND):
+        with _deadline(output):
             _cut(output, unfiltered, already_shown, earlier, result)
     except (Exception, Overdue) as error:  # noqa: BLE001
         log.trouble("filter", error)
@@ -77,12 +76,9 @@ def _cut(
         result.steps.append("unchanged: switched off, already filtered, or not text")
         return
     table.check_size(output, settings)
-    ending = footer(output)
-    text, was_seen = body.decode(errors="surrogateescape"), earlier.was_seen if earlier else None
     room = len(body) if output.is_part or already_shown else unfiltered(len(body))
-    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen, room)
+    short, shown = _shortened(output, room, earlier)
     result.steps, result.problems = short.steps, short.problems
-    shown = short.text.encode(errors="surrogateescape").rstrip(b"\n") + b"\n" + ending if short.cut else body
     # Claude Code shows only a preview of a long success. A result that it would show more of is no saving.
     is_cut = len(shown) < len(body) - already_shown and unfiltered(len(shown)) <= room
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
@@ -106,8 +102,30 @@ def _cut(
     result.text = shown if is_cut else None
 
 
+def _shortened(output: Output, room: int, earlier: Earlier | None) -> tuple[Shortened, bytes]:
+    """Return the filter's result, and the text that would be shown, with its footer."""
+    ending, was_seen = footer(output), earlier.was_seen if earlier else None
+    text = output.body.decode(errors="surrogateescape")
+    short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen, room)
+    if not short.cut:
+        return short, output.body
+    return short, short.text.encode(errors="surrogateescape").rstrip(b"\n") + b"\n" + ending
+
+
+def size_if_cut(output: Output, room: int, settings: dict[str, Any]) -> int:
+    """Return how many bytes would be shown, where the client shows `room` without us. Nothing is stored."""
+    if _is_left_whole(output, settings):
+        return room
+    with _deadline(output):
+        return min(len(_shortened(output, room, None)[1]), room)
+
+
+def _deadline(output: Output) -> Deadline:
+    return Deadline(_BASE_SECONDS + len(output.body) / _SLOWEST_BYTES_PER_SECOND)
+
+
 def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
-    filtered_before = finished.body[-200:].rstrip().rpartition(b"\n")[2].startswith(_FOOTER_START)
+    filtered_before = bool(output.id_in_footer(finished.body[-200:].decode(errors="replace")))
     return (
         output.is_left_alone(finished.command, finished.cwd, settings)
         or finished.is_private(settings)
@@ -119,7 +137,8 @@ def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
 def keep_if_check(output: Output) -> bool:
     """Store a test run or a build that the model got uncut, since the filter could not get at it."""
     settings = config.load()
-    if _is_left_whole(output, settings) or _FOOTER_START in output.body or len(output.body) > table.largest(settings):
+    was_cut = f"{FOOTER_START}o-".encode() in output.body
+    if _is_left_whole(output, settings) or was_cut or len(output.body) > table.largest(settings):
         return False
     short = shorten(output.command, output.body.decode(errors="replace"), output.exit_code, paths.store("filters"))
     if not short.check or short.check.outcome == "unknown":  # it may have been only one part of the output

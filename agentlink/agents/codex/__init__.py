@@ -10,9 +10,9 @@ from ...records import is_uuid
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..protocol import Modules
-    from . import capture, delivery, hooks, presence, setup, transcripts
+    from . import capture, delivery, hooks, presence, setup, shell_calls, transcripts
 
-    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture)
+    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls)
 
 NAME = "codex"
 LABEL = "Codex"
