@@ -91,4 +91,8 @@ def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
     unlike = sorted({lines[n].translate(_NO_DIGITS): n for n in reversed(errors)}.values())
     warnings = [n for n, level in enumerate(levels) if level]
     ends = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
+    # A CI job marks where it failed, and its last lines only tidy up.
+    if marked := [n for n in errors if lines[n].startswith("##[error]")]:
+        lead = [*range(marked[-1], -1, -1)][:ending]
+        return [marked[-ending:], unlike[:ending], lead, pinned, context, unlike, errors, warnings, ends]
     return [ends[1 : 2 * ending : 2], pinned, [0], context, unlike, errors, warnings, ends]

@@ -118,6 +118,12 @@ class Floods(unittest.TestCase):
             self.assertLessEqual(len(text), 9_000)
             self.assertEqual({int(n) for n in re.findall(r"(?:Total|total_)(\d+)", text)}, set(range(300)), command)
 
+    def test_hundreds_that_only_pytests_summary_names_are_all_named_too(self):
+        failed = [f"FAILED tests/test_{WORDS[n % 7]}.py::test_case_{n} - assert {n} == -1" for n in range(400)]
+        text = shown("pytest --tb=no", ["=== short test summary info ===", *failed, "400 failed in 3.00s"], 1)
+        self.assertEqual(text.splitlines()[:6], [*failed[:5], "[… messages of 395 more omitted]"])
+        self.assertEqual(len(set(re.findall(r"test_case_\d+", text))), 400)
+
     def test_the_cases_of_one_test_share_its_name(self):
         raw = re.sub(r"test_total_(\d+)", r"test_rounds_the_total_half_up[\1]", failing_run(900, lambda n: n))
         text = shorten("pytest", raw, 1).text
@@ -140,3 +146,18 @@ class Floods(unittest.TestCase):
         }
         for command, lines in outputs.items():
             self.assertLessEqual(len(shown(command, lines, room=2_200).encode()), 2_150, command)
+
+    def test_a_diff_of_too_many_files_lists_them_and_miscounts_no_gap(self):
+        lines = [line for n in range(200) for line in file_diff(f"m{n}.py", ["+rate = tariff(basket)"] * 20)]
+        first, *headings, last = shown("git diff", lines, room=2_200).splitlines()
+        self.assertEqual(first, "[… the changes to 200 files omitted]")
+        self.assertEqual(headings, [f"diff m{n}.py (+20 -0)" for n in range(len(headings))])
+        self.assertEqual(last, f"[… {200 - len(headings)} more lines omitted]")
+
+    def test_a_long_ci_log_keeps_its_failure_rather_than_its_clean_up(self):
+        def notes(verb):
+            return [f"{verb} {a}/{b}/{'settings-' * 30}: {a}" for a in WORDS for b in WORDS]
+
+        failure = ["Error: the ledger is unbalanced", "see ledger.html", "##[error]The audit exited with 3"]
+        text = shown("gh run view 7 --log", [*notes("kept"), *failure, *notes("unset")], room=2_200)
+        self.assertIn("\n".join(failure), text)

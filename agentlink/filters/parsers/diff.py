@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..caps import omitted
-from ..lines import Pinned, Run, clip, lazy, size
+from ..caps import cap_end, omitted
+from ..lines import Pinned, Run, clip, lazy, plural, size
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1
@@ -40,7 +40,12 @@ def parse(lines: list[str], run: Run) -> list[str]:
     parts = _read(lines, len(lines) if asks_for_context(run.words) else CONTEXT)
     files = [part for part in parts if isinstance(part, File)]
     fixed = size([part.heading() if isinstance(part, File) else part for part in parts])
-    share = _share([size(file.body) for file in files], run.budget - fixed - 30 * len(files))
+    room = run.budget - fixed - 30 * len(files)
+    if room < 0 and files:  # there is not even room to mark a gap under each heading
+        headings = [[part.heading() if isinstance(part, File) else part] for part in parts]
+        marker = Pinned(f"[… the changes to {plural(len(files), 'file')} omitted]")
+        return [marker, *cap_end(headings, run.budget - len(marker), "line")]
+    share = _share([size(file.body) for file in files], room)
     kept = []
     for part in parts:
         if isinstance(part, str):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..caps import omitted
-from ..lines import Pinned, Run
+from ..lines import Pinned, Run, size
 
 HEADER = (
     *("platform ", "cachedir: ", "rootdir: ", "configfile: ", "testpaths: ", "plugins: ", "asyncio: ", "django: "),
@@ -61,11 +61,12 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         else:
             kept += [f"= {title} =", *body] if title else body
     if failures_named:
-        from .pytest_failures import summarised
+        from .pytest_failures import fitted, summarised
 
         run.findings += summarised(summary)
+        summary = fitted(summary, max(run.budget - size(kept), run.budget // 3))
     kept += [
-        Pinned(line) if line.startswith(FAILING) else line.strip("! ")
+        Pinned(line) if line.startswith((*FAILING, "[… ")) else line.strip("! ")
         for line in summary
         if not line.startswith("PASSED ")
     ]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ..caps import head_and_tail
 from ..findings import Finding
-from ..lines import Run, clip, indent, lazy
-from .failures import Failure, assemble
+from ..lines import Run, clip, indent, lazy, size
+from . import name_lists
+from .failures import DETAILED, Failure, assemble
 from .traces import is_library, is_underline
 
 _HEADING = lazy(r"_+ (.*[^_ ].*) _+$")
@@ -48,6 +49,21 @@ def summarised(summary: list[str]) -> list[Finding]:
     """Return the tests that only the summary names, as with `--tb=no` or after `| tail`."""
     entries = [(_without_message(line), line) for line in summary if line.startswith(("FAILED ", "ERROR "))]
     return [Finding(name.partition(" ")[2], line[len(name) :].removeprefix(" - "), []) for name, line in entries]
+
+
+def fitted(summary: list[str], room: int) -> list[str]:
+    """Where the summary's failures do not fit, keep the first few different messages, and group the other names."""
+    entries = [line for line in summary if line.startswith(("FAILED ", "ERROR "))]
+    if size(entries) <= room:
+        return summary
+    by_message: dict[str, str] = {}
+    for line in entries:
+        by_message.setdefault(line[len(_without_message(line)) :], line)
+    whole = list(by_message.values())[:DETAILED]
+    names = [_without_message(line) for line in entries if line not in whole]
+    kept = [*(clip(line, 240) for line in whole), f"[… messages of {len(names)} more omitted]"]
+    others = [line for line in summary if not line.startswith(("FAILED ", "ERROR "))]
+    return [*kept, *name_lists.within(names, room * 9 // 10 - size(kept)), *others]
 
 
 def _without_message(line: str) -> str:
