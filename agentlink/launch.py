@@ -4,7 +4,7 @@ import os
 import sys
 
 if __name__ == "__main__":
-    if sys.argv[0] == "-c":  # how hooks start us; see install/installer.py
+    if sys.argv[0] == "-c":  # how hooks start us; see agents/settings.py
         del sys.argv[0]
     package = os.path.dirname(os.path.abspath(sys.argv[0]))
     compiled = os.path.join(package, "__pycache__", f"startup.{sys.implementation.cache_tag}.pyc")

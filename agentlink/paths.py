@@ -10,7 +10,10 @@ from . import system
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
 # Every name in the store. `uninstall --purge` deletes only these, in case the folder holds other things too.
-STORE_NAMES = ("pulse", "pending", "bytecode", "filters", "log", "tap.sh", "config.json", "install.json", "forgotten")
+STORE_NAMES = (
+    *("pulse", "pending", "bytecode", "package", "filters"),
+    *("log", "tap.sh", "config.json", "install.json", "forgotten"),
+)
 STORE_DATABASES = ("mail.db", "index.db")  # each with the files whose names start with its own
 
 

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Setup, ShellCalls, Transcripts
+    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Rehearsal, Setup, ShellCalls, Transcripts
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
@@ -65,6 +65,11 @@ def capture(agent: str) -> Capture:
 
 def shell_calls(agent: str) -> ShellCalls:
     module: ShellCalls = _optional(agent, "shell_calls")
+    return module
+
+
+def rehearsal(agent: str) -> Rehearsal:
+    module: Rehearsal = _optional(agent, "rehearsal")
     return module
 
 

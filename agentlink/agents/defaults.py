@@ -1,4 +1,4 @@
-"""Stands in for a client's missing optional modules: it takes no message, and catches and replays no output."""
+"""Stands in for a client's missing optional modules: it delivers, catches, replays and rehearses nothing."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from ..records import Event, Reply, Session
+    from .protocol import Stage
     from .shell_call import ShellCall
 
+CAPTURE = ""
 _NO_ROUTE = "agentlink has no way to reach its client; read the session instead"
 _USUAL_TOOL_TIMEOUT = 60
 
@@ -56,3 +58,11 @@ def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterato
 
 def trapped(script: str) -> tuple[str, str, str] | None:
     return None
+
+
+def run_command(stage: Stage, command: str) -> tuple[int, str]:
+    return stage.shell("/bin/sh", command)
+
+
+def write_session(stage: Stage, prompt: str) -> str:
+    return ""

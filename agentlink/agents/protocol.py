@@ -151,13 +151,48 @@ class Setup(Protocol):
     def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]:
         """Our hook entries by event, each of which runs `command`."""
 
+    def repository_files(self) -> dict[str, dict[str, Any]]:
+        """By path in the repository, the JSON that scripts/manifests.py writes: hooks to copy, a plugin's manifests."""
+
+    def is_allowed(self, tool: str) -> bool:
+        """Whether the settings, as they now stand, let a model use one of our tools with no prompt."""
+
     def server_command(self) -> list[str]:
-        """The registered server's command line, or []."""
+        """The command line of the server that the client would start, or []."""
+
+    def server_obstacle(self) -> str:
+        """What keeps the client from loading our registered server, with the fix; or ""."""
 
     def checks(self) -> list[Diagnosis]:
-        """What `doctor` should report about our hooks in this client."""
+        """What else `doctor` should report. The filter counts as off while a check named "NAME hooks", "NAME trust",
+        "NAME shell" or "NAME rules" is not ok.
+        """
+
+
+class Stage(Protocol):
+    """The scratch home of `doctor --self-test`."""
+
+    home: str
+
+    def hook(self, agent: str, payload: dict[str, Any], **env: str) -> dict[str, Any]:
+        """Fire our hook, and return its reply."""
+
+    def shell(self, program: str, script: str, output_file: str = "") -> tuple[int, str]:
+        """Run a script, and return its exit code and all that it printed, into a pipe or into that file."""
+
+
+class Rehearsal(Protocol):
+    """Plays the client's part in `doctor --self-test`. A client may leave this module out."""
+
+    CAPTURE: str  # what the client's way to catch a command's output is called, or ""
+
+    def run_command(self, stage: Stage, command: str) -> tuple[int, str]:
+        """Run a command as the client would, hooks and all. Return its exit code, and what the model would get."""
+
+    def write_session(self, stage: Stage, prompt: str) -> str:
+        """Leave a transcript that holds a prompt, and return its session's id; or ""."""
 
 
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
-Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls]
-_DEFAULTS: tuple[Delivery, Capture, ShellCalls] = (defaults, defaults, defaults)
+Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls, Rehearsal]
+_DEFAULTS: tuple[Delivery, Capture, ShellCalls, Rehearsal] = (defaults, defaults, defaults, defaults)

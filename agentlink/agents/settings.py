@@ -29,6 +29,10 @@ _DEEPEST = 100
 _TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
 _decode = json.JSONDecoder().raw_decode
 HOOK_TIMEOUT_SECONDS = 10  # a hook ends itself well before this
+PLACEHOLDER = "/path/to/agentlink/launch.py"  # in the files for copying by hand
+# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
+# folder is exit 1, which blocks nothing.
+_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
 _OUR_HOOK = rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?\s*$"""
 
 
@@ -59,6 +63,15 @@ class Diagnosis:
     name: str
     ok: bool
     detail: str
+    off: bool = False  # it is not ok, but by the user's choice or for another line's reason
+
+    @classmethod
+    def switched_off(cls, name: str, detail: str) -> Diagnosis:
+        return cls(name, False, detail, True)
+
+
+def hook_command(agent: str, python: str = "python3", launcher: str = PLACEHOLDER) -> list[str]:
+    return [python, "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
 
 
 def read_exactly(path: str) -> str | None:
@@ -221,11 +234,20 @@ def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
         present, missing = section(table, event, list, path), list(wanted)
         for index, group in enumerate(present):
             handlers = _handlers(group)
+            for handler in filter(is_ours, handlers) if missing else ():
+                _keep_spelling(handler, missing[0]["hooks"][0])
             if missing and handlers and all(map(is_ours, handlers)):
                 present[index] = missing.pop(0)
             elif missing and any(map(is_ours, handlers)):  # the user has put ours into a group of their own
                 handlers[list(map(is_ours, handlers)).index(True)] = missing.pop(0)["hooks"][0]
         present += missing
+
+
+def _keep_spelling(present: Json, wanted: Json) -> None:
+    """Leave a command line as it is if it is only quoted in another way, as one that was copied by hand is."""
+    with suppress(ValueError):  # an open quote
+        if "args" not in wanted and shlex.split(str(present.get("command"))) == shlex.split(wanted["command"]):
+            wanted["command"] = present["command"]
 
 
 def remove_hooks(data: Json) -> None:
@@ -242,6 +264,10 @@ def remove_hooks(data: Json) -> None:
 def _our_handlers(data: Json, event: str) -> list[Json]:
     groups = as_list(as_object(data.get("hooks")).get(event))
     return [handler for group in groups for handler in _handlers(group) if is_ours(handler)]
+
+
+def has_our_hooks(data: Json) -> bool:
+    return any(_our_handlers(data, event) for event in as_object(data.get("hooks")))
 
 
 def others_follow_ours(data: Json) -> bool:
@@ -270,6 +296,16 @@ def check_hooks(agent: str, data: Json, events: list[str], path: str, if_silent:
         return [Diagnosis(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]
     if gone := _missing_path([handler for event in events for handler in _our_handlers(data, event)]):
         return [Diagnosis(f"{agent} hooks", False, f"they start {gone}, which is gone; run `agentlink install`")]
+    return check_firing(agent, events, if_silent)
+
+
+def check_plugin(agent: str, key: str, is_doubled: bool) -> Diagnosis:
+    if is_doubled:
+        return Diagnosis(f"{agent} plugin", False, f"{key} doubles what install added; run `agentlink install`")
+    return Diagnosis(f"{agent} plugin", True, f"{key} brings the hooks and the server")
+
+
+def check_firing(agent: str, events: list[str], if_silent: str) -> list[Diagnosis]:
     fired = {event: markers.fired_at(agent, event) for event in events}
     report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
     if not any(fired.values()):

@@ -7,41 +7,42 @@ import json
 import os
 import shutil
 import stat
-import sys
 from typing import Any
 
-from .. import agents, files, paths, system
-from ..agents import programs
+from .. import agents, files, paths
+from ..agents import programs, settings
 from ..agents.settings import BACKUP_SUFFIX, FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
 from ..outputs import spool
 from ..redact import mask
 from ..store import project
+from . import launcher, location
+from .location import Location
 
 READ_ONLY_TOOLS = ["list_sessions", "read_session", "search", "recall"]
 MESSAGING_TOOLS = ["ask_session", "tell_session"]
 _RECORD = "install.json"
-PLACEHOLDER = "/path/to/agentlink"
-# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
-# folder is exit 1, which blocks nothing.
-_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
 
 
 def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
     record, names = files.read_object(paths.store(_RECORD)), _chosen(agent)
     installed_before = bool(record)  # if not, entries of ours were copied in by hand, and the file needs its backup
-    edits = [
-        e for name in names for e in agents.setup(name).install(_wanted(name, allow_messaging), _added(record, name))
-    ]
+    best = location.lasting()
+    places = {name: location.for_client(agents.setup(name).server_command(), best) for name in names}
+    wanted = {name: _wanted(name, places[name], allow_messaging) for name in names}
+    edits = [edit for name in names for edit in agents.setup(name).install(wanted[name], _added(record, name))]
     changed = [edit for edit in edits if edit.new != edit.old]
     if dry_run:
-        return [*map(_diff, changed), "Dry run: nothing was changed."]
+        return [*map(_diff, changed), *launcher.install(best, dry_run), "Dry run: nothing was changed."]
     _check_writable(changed)
     _remove_leftovers(edits)
     for name in names:
         record[name]["program"] = programs.find(name)
     _save(record)
     report = []
+    if location.is_copy(best.launcher) and not location.is_copy_current():
+        location.update_copy()
+        report.append(f"Copied agentlink to {os.path.dirname(best.launcher)}, since {paths.PACKAGE} may not last.")
     for edit in changed:
         if edit.old is not None and not (edit.had_ours and installed_before):
             files.replace(edit.path + BACKUP_SUFFIX, edit.old.encode(), durable=True)
@@ -51,14 +52,17 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
         report.append(f"Each file's earlier text is beside it, as *{BACKUP_SUFFIX}.")
     labels = " and ".join(agents.LABELS[name] for name in names)
     report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
-    report += [*_permission_notes(allow_messaging), *(note for edit in edits for note in edit.notes)]
+    report += [*_permission_notes(names, allow_messaging), *(note for edit in edits for note in edit.notes)]
+    report += [*_lasting_notes(list(places.values()), best), *launcher.install(best, dry_run)]
     return [*report, "Open sessions get the tools when they restart. `agentlink doctor` shows what works."]
 
 
 def entries(agent: str, allow_messaging: bool) -> list[str]:
     """What `install` would put into empty files, for adding by hand."""
     names = [name for name in agents.NAMES if agent in ("all", name)]
-    parts = [part for name in names for part in agents.setup(name).entries(_wanted(name, allow_messaging)).items()]
+    place = location.lasting()._replace(launcher=paths.LAUNCHER)  # printing makes no copy
+    wanted = {name: _wanted(name, place, allow_messaging) for name in names}
+    parts = [part for name in names for part in agents.setup(name).entries(wanted[name]).items()]
     return [f"# {path}\n{text}" for path, text in parts]
 
 
@@ -76,9 +80,13 @@ def uninstall(agent: str, purging: bool) -> list[str]:
         if read_exactly(backup) == edit.new:
             files.remove(backup)
         kept = f" (its text from before the install stays in {backup})" if os.path.exists(backup) else ""
-        report += [f"Removed agentlink from {edit.path}{kept}", *edit.notes]
+        report.append(f"Removed agentlink from {edit.path}{kept}")
+    report += [note for edit in edits for note in edit.notes]
     for name in names:
-        _added(record, name).clear()
+        del record[name]["added"][agents.FACTS[name].home()]
+    if not any(files.as_object(entry).get("added") for entry in record.values()):  # no client's home is left
+        report += launcher.uninstall()
+        location.remove_copy()
     if purging:
         report.append(_purge())
     elif os.path.exists(paths.store(_RECORD)):
@@ -91,11 +99,6 @@ def is_present(agent: str) -> bool:
     return bool(programs.find(agent)) or os.path.isdir(agents.FACTS[agent].home())
 
 
-def hook_for_copying(agent: str) -> list[str]:
-    """The hook's command line as the files in the repository's hooks/ folder have it."""
-    return _hook_command(agent, "python3", f"{PLACEHOLDER}/launch.py")
-
-
 def _chosen(agent: str) -> list[str]:
     found = [name for name in agents.NAMES if is_present(name)] if agent == "all" else [agent]
     if not found:
@@ -104,10 +107,9 @@ def _chosen(agent: str) -> list[str]:
     return found
 
 
-def _wanted(agent: str, allow_messaging: bool) -> Wanted:
-    return Wanted(
-        _server_command(), _hook_command(agent), [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
-    )
+def _wanted(agent: str, place: Location, allow_messaging: bool) -> Wanted:
+    tools = [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+    return Wanted(place.command(), settings.hook_command(agent, *place), tools)
 
 
 def _added(record: dict[str, Any], agent: str) -> list[str]:
@@ -158,31 +160,34 @@ def _diff(edit: FileChange) -> str:
     return mask("\n".join(difflib.unified_diff(sides[0], sides[1], edit.path, edit.path, n=0, lineterm="")))
 
 
-def _permission_notes(allow_messaging: bool) -> list[str]:
-    notes = [
-        f"Allowed without a prompt: {', '.join(READ_ONLY_TOOLS)}, which only read, and remember, which saves a note."
-    ]
-    if not allow_messaging:
-        return [*notes, "ask_session and tell_session were not allowed; --allow-messaging lifts the client's prompt."]
-    meaning = "any session can start a turn in another, which costs tokens and runs with that one's own permissions"
-    return [*notes, f"Also allowed without a prompt: {', '.join(MESSAGING_TOOLS)}. That means {meaning}."]
+def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
+    """What the settings now allow, which an earlier install and the user's own rules decide too."""
+    wanted = [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+    clients: dict[tuple[str, ...], list[str]] = {}
+    for name in names:
+        tools = filter(agents.setup(name).is_allowed, [*READ_ONLY_TOOLS, "remember", "forget", *MESSAGING_TOOLS])
+        clients.setdefault(tuple(tools), []).append(agents.LABELS[name])
+    notes = []
+    for allowed, labels in clients.items():
+        notes.append(f"Allowed without a prompt in {' and '.join(labels)}: {', '.join(allowed) or 'no tool'}.")
+        if held := [tool for tool in wanted if tool not in allowed]:
+            notes.append(f"Your own or your company's settings there hold back {', '.join(held)}.")
+    if any(tool in allowed for allowed in clients for tool in MESSAGING_TOOLS):
+        notes.append(
+            "With ask_session or tell_session a session can start a turn in another, which costs tokens and runs with "
+            "that one's own permissions."
+        )
+    elif not allow_messaging:
+        notes.append("ask_session and tell_session were not allowed; --allow-messaging lifts the client's prompt.")
+    return notes
 
 
-def _interpreter() -> str:
-    """This Python's path, with no version in it if possible, so that an upgrade does not break the hooks."""
-    folder = os.path.dirname(sys.executable)
-    for path in (os.path.join(folder, "python3"), *system.on_path("python3")):
-        if os.path.realpath(path) == os.path.realpath(sys.executable):
-            return path
-    return sys.executable
-
-
-def _server_command() -> list[str]:
-    return [_interpreter(), "-I", "-S", paths.LAUNCHER]
-
-
-def _hook_command(agent: str, python: str = "", launcher: str = paths.LAUNCHER) -> list[str]:
-    return [python or _interpreter(), "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
+def _lasting_notes(places: list[Location], best: Location) -> list[str]:
+    temporary = dict.fromkeys(path for place in places for path in place.temporary_parts())
+    fix = "install from another Python" if best.temporary_parts() else "uninstall, and install again"
+    return [f"The hooks depend on {' and '.join(temporary)}, which may not last. To change that, {fix}."] * bool(
+        temporary
+    )
 
 
 def _delete(path: str) -> None:
@@ -198,7 +203,8 @@ def _purge() -> str:
         if all(name.startswith(project.FILE_NAME) for name in files.names_in(paths.store("projects", key)) or [""]):
             _delete(paths.store("projects", key))
     for name in files.names_in(paths.store()):
-        if name in paths.STORE_NAMES or name.startswith(paths.STORE_DATABASES):
+        is_ours = name in paths.STORE_NAMES or name.startswith(paths.STORE_DATABASES)
+        if is_ours and name != location.COPY_FOLDER:  # if that is still there, a client starts it
             _delete(paths.store(name))
     for folder in spool.folders():
         _delete(folder)

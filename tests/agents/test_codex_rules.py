@@ -41,4 +41,4 @@ class Rules(HomeTest):
         for text in computed:
             self.home.write(".codex/rules/default.rules", text)
             self.assertTrue(self.matches("pytest"), text)
-            self.assertIn("computes its rules", capture.describe_rules())
+            self.assertIn("computes its rules", capture.describe_rules()[1])

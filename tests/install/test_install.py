@@ -6,7 +6,6 @@ import sys
 
 from agentlink import agents
 from agentlink.agents.codex import toml
-from agentlink.install import installer
 
 from ..support import ROOT, HomeTest
 
@@ -72,6 +71,24 @@ class Install(InstallTest):
         self.assertEqual(self.allowed(), {"list_sessions", "read_session", "search", "recall", "remember"})
         self.assertIn("own permissions", self.succeed("install", "--allow-messaging"))
         self.assertLessEqual({"ask_session", "tell_session"}, self.allowed())
+
+    def test_it_reports_what_the_settings_really_allow(self):
+        self.succeed("install", "--allow-messaging")
+        settings = self.load(".claude/settings.json")
+        settings["permissions"].update(deny=["mcp__agentlink__read_*"], ask=["mcp__agentlink__tell_session"])
+        self.home.write(".claude/settings.json", settings)
+        said = self.succeed("install")
+        self.assertIn("in Claude Code: list_sessions, search, recall, remember, ask_session.\n", said)
+        self.assertRegex(said, r"hold back read_session\.\n.* in Codex: .*read_session.*ask_session, tell_session")
+        self.assertNotIn("not allowed", said)
+
+    def test_the_server_goes_where_an_early_claude_code_home_keeps_its_state(self):
+        self.home.write(".claude/.config.json", {"hasCompletedOnboarding": True})
+        before = self.snapshot()
+        self.succeed("install")
+        self.assertIn("agentlink", self.load(".claude/.config.json")["mcpServers"])
+        self.succeed("uninstall")
+        self.assertEqual(self.snapshot(), before)
 
     def test_a_second_install_changes_nothing_and_uninstall_restores_every_byte(self):
         for newline, mark in (("\n", ""), ("\r\n", "\ufeff")):
@@ -185,10 +202,10 @@ class Copies(InstallTest):
             next(c for c in self.home.json("doctor") if c["name"] == "claude server")["detail"],
         )
 
-    def test_the_files_in_hooks_are_what_install_writes(self):
-        for agent, name in (("claude", "claude-settings.json"), ("codex", "codex-hooks.json")):
-            expected = {"hooks": agents.setup(agent).hook_groups(installer.hook_for_copying(agent))}
-            self.assertEqual(json.loads((ROOT / "hooks" / name).read_text()), expected)
+    def test_the_files_in_hooks_and_the_manifests_are_current(self):
+        for agent in agents.NAMES:
+            for name, expected in agents.setup(agent).repository_files().items():
+                self.assertEqual(json.loads((ROOT / name).read_text()), expected, "run scripts/manifests.py")
 
     def test_doctor_compares_the_clients_versions(self):
         self.home.program("claude", "#!/bin/sh\necho '2.0.9 (Claude Code)'\n")

@@ -99,5 +99,5 @@ class AtRunTime(HomeTest):
         for _, program, *arguments in (event for event in events if event[0] == "program"):
             if program.endswith("git"):
                 self.assertFalse({"fetch", "pull", "push", "clone", "ls-remote"} & set(arguments), arguments)
-            elif program != "true":
+            elif [program, *arguments][-1] != "true":  # `run`'s command, and the login shell that `doctor` tries
                 self.assertIn(LAUNCHER[-1], arguments, program)

@@ -10,9 +10,9 @@ from ...records import is_uuid
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..protocol import Modules
-    from . import capture, delivery, hooks, presence, setup, shell_calls, transcripts
+    from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts
 
-    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls)
+    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls, rehearsal)
 
 NAME = "claude"
 LABEL = "Claude Code"

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatchcase
 
+from ... import paths, projects
 from ...files import as_list, as_object
-from .. import settings
+from .. import plugins, programs, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, drop_if_empty, read_exactly, section
-from . import NAME, home
+from . import NAME, home, plugin, user_config
 from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
 TESTED_VERSION = "2.1.358"
+_SERVER_RULE = "mcp__agentlink"
 _WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
 
 
+def _state_files() -> list[str]:
+    """Where the client may keep its servers. It reads the first: an early release's file, if that is still there."""
+    usual = home(".claude.json") if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~/.claude.json")
+    return [home(".config.json"), usual] if os.path.exists(home(".config.json")) else [usual]
+
+
 def _state_file() -> str:
-    return home(".claude.json") if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~/.claude.json")
+    return _state_files()[0]
 
 
 def _read(path: str) -> Json:
@@ -31,8 +40,37 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     return groups
 
 
-def _rules(wanted: Wanted) -> list[str]:
-    return [f"mcp__agentlink__{tool}" for tool in wanted.allowed_tools]
+def repository_files() -> dict[str, Json]:
+    of_plugin = hook_groups(settings.hook_command(NAME, plugins.PYTHON, plugin.LAUNCHER))
+    by_hand = hook_groups(settings.hook_command(NAME))
+    return {"hooks/claude-settings.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin})}
+
+
+def _server_rule() -> str:
+    return "mcp__" + plugin.SERVER.replace(":", "_") if plugin.enabled() else _SERVER_RULE
+
+
+def _rules(wanted: Wanted, server: str = _SERVER_RULE) -> list[str]:
+    # The user's rules against a tool do not know the name that it has in the plugin.
+    tools = [t for t in wanted.allowed_tools if server == _SERVER_RULE or not _is_held_back(_SERVER_RULE, t)]
+    return [f"{server}__{tool}" for tool in tools]
+
+
+def _has_rule(kind: str, server: str, tool: str) -> bool:
+    layers = user_config.layers()
+    if user_config.strongest(user_config.managed(), "allowManagedPermissionRulesOnly"):
+        layers = user_config.managed()
+    rules = [str(rule) for layer in layers for rule in as_list(as_object(layer.get("permissions")).get(kind))]
+    rules = [rule for rule in rules if kind != "allow" or rule.startswith(server)]  # no wider pattern allows
+    return any(rule == server or fnmatchcase(f"{server}__{tool}", rule) for rule in rules)
+
+
+def _is_held_back(server: str, tool: str) -> bool:
+    return _has_rule("ask", server, tool) or _has_rule("deny", server, tool)
+
+
+def is_allowed(tool: str) -> bool:
+    return _has_rule("allow", _server_rule(), tool) and not _is_held_back(_server_rule(), tool)
 
 
 def _server(wanted: Wanted) -> Json:
@@ -54,12 +92,15 @@ def _remove_settings(data: Json, added: list[str]) -> None:
 
 
 def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
-    path = home("settings.json")
+    path, key = home("settings.json"), plugin.enabled()
 
     def add_settings(data: Json) -> None:
-        settings.add_hooks(data, hook_groups(wanted.hook), path)
+        if key:
+            settings.remove_hooks(data)
+        else:
+            settings.add_hooks(data, hook_groups(wanted.hook), path)
         allow = section(section(data, "permissions", dict, path), "allow", list, path)
-        missing = [rule for rule in _rules(wanted) if rule not in allow]
+        missing = [rule for rule in _rules(wanted, _server_rule()) if rule not in allow]
         allow += missing
         added.extend(rule for rule in missing if rule not in added)
 
@@ -68,6 +109,11 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
         entry.update(_server(wanted))
 
     edit = settings.plan_addition(path, add_settings, lambda data: _remove_settings(data, added))
+    if key:
+        edit.notes.append(
+            f"The plugin {key} brings Claude Code's hooks and server, so its settings get only the rules."
+        )
+        return [edit, settings.plan_removal(_state_file(), _remove_server)]
     return [edit, settings.plan_addition(_state_file(), add_server, _remove_server)]
 
 
@@ -82,17 +128,68 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 def uninstall(added: list[str]) -> list[FileChange]:
     edit = settings.plan_removal(home("settings.json"), lambda data: _remove_settings(data, added))
-    return [edit, settings.plan_removal(_state_file(), _remove_server)]
+    if key := plugin.enabled():
+        edit.notes.append(f"The plugin stays on; `claude plugin uninstall {key}` removes it.")
+    return [edit, *(settings.plan_removal(path, _remove_server) for path in _state_files())]
 
 
-def server_command() -> list[str]:
+def _registered_server() -> list[str]:
     entry = as_object(as_object(_read(_state_file()).get("mcpServers")).get("agentlink"))
     return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
 
 
+def server_command() -> list[str]:
+    if (registered := _registered_server()) or not (key := plugin.enabled(paths.current_folder())):
+        return registered
+    return [plugins.PYTHON, "-I", "-S", os.path.join(plugin.folder(key), "agentlink", "launch.py")]
+
+
+def server_obstacle() -> str:
+    here = paths.current_folder()
+    name = "agentlink" if _registered_server() else plugin.SERVER
+    denied = [entry for layer in user_config.layers(here) for entry in as_list(layer.get("deniedMcpServers"))]
+    project = as_object(as_object(_read(_state_file()).get("projects")).get(projects.root(here)))
+    if path := user_config.managed_servers_file():
+        return f"{path} shuts out every other server; ask your administrator to add agentlink there"
+    if {"serverName": name} in denied or {"serverCommand": server_command()} in denied:
+        return "deniedMcpServers in Claude Code's settings names it; take it out, or ask your administrator"
+    if name != plugin.SERVER and user_config.is_only_for_plugins("mcp"):
+        return "your company's strictPluginOnlyCustomization allows only plugins' servers; use the plugin"
+    if name in as_list(project.get("disabledMcpServers")):
+        return "it is switched off in this project; turn it on under /mcp"
+    # Not in this folder, where the client would start the project's own server of that name.
+    if programs.find(NAME) and (name != plugin.SERVER or plugin.enabled()):
+        if "No MCP server" in "".join(programs.run(NAME, ["mcp", "get", name])[1:]):
+            return f"`claude mcp get {name}` does not find it; ask your administrator about allowedMcpServers"
+    return ""
+
+
+def _hooks_obstacle(here: str, key: str) -> str:
+    managed = user_config.managed()
+    if user_config.strongest(user_config.layers(here), "disableAllHooks"):
+        return "disableAllHooks is on in your, this project's or your company's settings; turn it off to use the hooks"
+    if user_config.strongest(managed, "allowManagedHooksOnly") and not plugin.enabled_in(managed):
+        return "your company's allowManagedHooksOnly blocks them; ask your administrator to enable the plugin"
+    if not key and user_config.is_only_for_plugins("hooks"):
+        return "your company's strictPluginOnlyCustomization allows only plugins' hooks; use the plugin"
+    return ""
+
+
 def checks() -> list[Diagnosis]:
-    path = home("settings.json")
-    edit = _read(path)
-    if edit.get("disableAllHooks"):
-        return [Diagnosis("claude hooks", False, f"disableAllHooks is on in {path}; turn it off to use the hooks")]
-    return settings.check_hooks(NAME, edit, list(KINDS), path, "start `claude` and send a prompt")
+    here, path, if_silent = paths.current_folder(), home("settings.json"), "start `claude` and send a prompt"
+    own, key = _read(path), plugin.enabled(here)
+    if obstacle := _hooks_obstacle(here, key):
+        found = [Diagnosis("claude hooks", False, obstacle)]
+    elif key:
+        found = settings.check_firing(NAME, list(KINDS), if_silent)
+    else:
+        found = settings.check_hooks(NAME, own, list(KINDS), path, if_silent)
+    is_doubled = bool(key) and (settings.has_our_hooks(own) or bool(_registered_server()))
+    if is_doubled and not plugin.enabled():
+        found.append(Diagnosis("claude plugin", False, f"{key} doubles what install added; disable it in this project"))
+    elif key:
+        found.append(settings.check_plugin(NAME, key, is_doubled))
+    if path := user_config.managed_servers_file():
+        why = f"under {path} no fork can do without MCP servers, so closed sessions cannot be asked"
+        found.append(Diagnosis("claude forks", False, f"{why}; read them instead"))
+    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ... import files, markers, projects, startup, system
-from ...files import as_object
+from ...files import as_list, as_object
 from . import NAME, home
 
 TYPE_CHECKING = False
@@ -42,6 +42,26 @@ def of_project(cwd: str) -> list[Settings]:
     folders = dict.fromkeys((cwd, projects.root(cwd))) if cwd else {}
     names = ("settings.local.json", "settings.json")
     return [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
+
+
+def layers(cwd: str = "") -> list[Settings]:
+    """All the settings that apply in `cwd` or, without one, in every project; strongest first."""
+    return [*managed(), *of_project(cwd), personal()]
+
+
+def managed_servers_file() -> str:
+    """The file with which a company shuts out every other MCP server, or ""."""
+    return next((path for folder in MANAGED_FOLDERS if os.path.exists(path := f"{folder}/managed-mcp.json")), "")
+
+
+def strongest(settings: list[Settings], key: str) -> Any:
+    return next((layer[key] for layer in settings if key in layer), None)
+
+
+def is_only_for_plugins(kind: str) -> bool:
+    """Whether the company lets only plugins bring this kind of thing: "hooks" or "mcp"."""
+    locked = strongest(managed(), "strictPluginOnlyCustomization")
+    return locked is True or kind in as_list(locked)
 
 
 def inbound_control(session: Session) -> tuple[str, str, bool]:

@@ -116,16 +116,17 @@ def rules_may_match(command: str, cwd: str) -> bool:
     return any(found is None or any(_may_match(p, command) for p in found) for found in files_patterns)
 
 
-def describe_rules() -> str:
-    """A sentence for `doctor` on which commands the user's rules keep from being filtered."""
+def describe_rules() -> tuple[bool, str]:
+    """Whether the user's rules let any command be filtered, and a sentence for `doctor` on those that they do not."""
     by_file = _patterns_by_file(paths.current_folder())
     if computed := [path for path, found in by_file.items() if found is None]:
-        return f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
+        return False, f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
     shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
     if not shown:
-        return "none, so no command is left unfiltered on their account"
+        return True, "none, so no command is left unfiltered on their account"
     more = f" and {len(shown) - 20} more" if len(shown) > 20 else ""
-    return f"commands that match one of your rules stay untapped, and so unfiltered: {'; '.join(shown[:20])}{more}"
+    listed = "; ".join(shown[:20]) + more
+    return True, f"commands that match one of your rules stay untapped, and so unfiltered: {listed}"
 
 
 def _patterns_by_file(cwd: str) -> dict[str, list[_Pattern] | None]:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import shlex
+import subprocess
 
-from ... import system
+from ... import paths, system
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import settings
+from .. import jsonl, plugins, programs, settings
 from ..settings import BACKUP_SUFFIX, Diagnosis, FileChange, Json, Wanted, read_exactly
-from . import NAME, capture, delivery, home, toml
+from . import NAME, capture, delivery, home, plugin, toml, user_config
 from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
 _SERVER = ("mcp_servers", "agentlink")
+_SHELL_SECONDS = 5
 _SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 1}  # Codex allows these no more
 _TRUST = 'start `codex` and choose "Trust all and continue" under "Hooks need review"'
 # Codex gives a server almost no environment. These reach it by name, so no value is ever written down.
@@ -40,13 +42,25 @@ def _parse(text: str | None) -> Json:
         raise AgentlinkError(f"{home('config.toml')} {error}; correct it. Nothing was changed") from None
 
 
-def _entry(config: Json) -> Json:
-    return as_object(as_object(config.get(_SERVER[0])).get(_SERVER[1]))
+def _config() -> Json:
+    return _parse(read_exactly(home("config.toml")))
 
 
-def _without_entry(config: Json) -> Json:
-    servers = {name: server for name, server in as_object(config.get(_SERVER[0])).items() if name != _SERVER[1]}
-    return {**config, _SERVER[0]: servers}
+def _table(config: Json) -> tuple[str, ...]:
+    """The table with our server's settings."""
+    key = plugin.enabled(config)
+    return ("plugins", key, *_SERVER) if key else _SERVER
+
+
+def _entry(config: Json, table: tuple[str, ...] = _SERVER) -> Json:
+    for name in table:
+        config = as_object(config.get(name))
+    return config
+
+
+def _without_entry(config: Json, table: tuple[str, ...]) -> Json:
+    rest = {name: value for name, value in config.items() if name != table[0]}
+    return {**rest, table[0]: _without_entry(as_object(config.get(table[0])), table[1:])} if table[1:] else rest
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
@@ -60,64 +74,129 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     return groups
 
 
-def _register(wanted: Wanted, old: str | None) -> FileChange:
-    path = home("config.toml")
-    config = _parse(old)
-    entry, text, notes = _entry(config), old or "", []
+def repository_files() -> dict[str, Json]:
+    of_plugin = hook_groups(settings.hook_command(NAME, plugins.PYTHON))
+    for groups in of_plugin.values():
+        (handler,) = groups[0]["hooks"]
+        handler["command"] = handler["command"].replace(settings.PLACEHOLDER, plugin.LAUNCHER)
+    by_hand = hook_groups(settings.hook_command(NAME))
+    return {"hooks/codex-hooks.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin}, _FORWARDED)}
+
+
+def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
+    """Take our own server out, and give the plugin's the limits and approvals that were set on it."""
+    config = _parse(text)
+    ours, text = _entry(config), toml.remove(text, _SERVER)
+    for key in ("enabled_tools", "disabled_tools", "default_tools_approval_mode"):
+        if key in ours and key not in _entry(config, table):
+            text = toml.assign(text, table, key, ours[key])
+    for tool in _entry(ours, ("tools",)):
+        mode = _entry(ours, ("tools", tool)).get("approval_mode")
+        if mode and not _entry(config, (*table, "tools", tool)):
+            text = toml.assign(text, (*table, "tools", tool), "approval_mode", mode)
+            added += [f"{tool} {table[1]}"] * (mode == "approve")
+    return text
+
+
+def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
+    path, text, notes = home("config.toml"), old or "", []
+    config = _parse(text)
+    had_ours, table = bool(_entry(config) or added), _table(config)
+    if table != _SERVER:
+        text = _move_to_plugin(text, table, added)
+        config = _parse(text)
+    entry = _entry(config, table)
     providers = map(as_object, as_object(config.get("model_providers")).values())
     keys = [name for p in providers for name in (p.get("env_key"), *as_object(p.get("env_http_headers")).values())]
     variables = as_list(entry.get("env_vars"))
     variables = variables + [name for name in dict.fromkeys(_FORWARDED + keys) if name and name not in variables]
     try:
         for key, value in (("command", wanted.server[0]), ("args", wanted.server[1:]), ("env_vars", variables)):
-            if entry.get(key) != value:
+            if table == _SERVER and entry.get(key) != value:
                 text = toml.assign(text, _SERVER, key, value)
         for tool in wanted.allowed_tools:
             mode = as_object(as_object(entry.get("tools")).get(tool)).get("approval_mode")
             if mode is None:
-                text = toml.assign(text, (*_SERVER, "tools", tool), "approval_mode", "approve")
+                text = toml.assign(text, (*table, "tools", tool), "approval_mode", "approve")
+                added += [f"{tool} {table[1]}"] * (table != _SERVER)
             elif mode != "approve":
                 notes.append(f'Your approval_mode = "{mode}" for {tool} stays as it is.')
-        sound = repr(_without_entry(toml.parse(text).data)) == repr(_without_entry(config))
+        sound = repr(_without_entry(toml.parse(text).data, table)) == repr(_without_entry(config, table))
     except toml.TomlError:
         sound = False
     if not sound:
         fix = "write its entries as [mcp_servers.NAME] tables, or add ours by hand from `agentlink install --print`"
         raise AgentlinkError(f"cannot add to mcp_servers as {path} spells it; {fix}. Nothing was changed")
-    return FileChange(path, old, text, bool(entry), notes)
+    return FileChange(path, old, text, had_ours, notes)
+
+
+def _remove_hooks() -> FileChange:
+    hooks = settings.plan_removal(home("hooks.json"), settings.remove_hooks)
+    if settings.others_follow_ours(settings.parse(hooks.path, hooks.old)):
+        hooks.notes.append("Your later hooks move up a place, so Codex will ask you to trust them again.")
+    return hooks
 
 
 def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
-    path = home("hooks.json")
-    groups = hook_groups(wanted.hook)
-    hooks = settings.plan_addition(path, lambda data: settings.add_hooks(data, groups, path), settings.remove_hooks)
-    if hooks.new != hooks.old:
-        hooks.notes.append(f"Codex runs new hooks only once you trust them: {_TRUST}.")
-    return [_register(wanted, read_exactly(home("config.toml"))), hooks]
+    path, groups = home("hooks.json"), hook_groups(wanted.hook)
+    if key := plugin.enabled(_config()):
+        hooks = _remove_hooks()
+        hooks.notes.append(
+            f"The plugin {key} brings Codex's hooks and server, so its settings get only the approvals. Codex asks for "
+            f"trust after each of its updates; to avoid that, run `codex plugin remove {key}` and install again."
+        )
+    else:
+        hooks = settings.plan_addition(path, lambda data: settings.add_hooks(data, groups, path), settings.remove_hooks)
+        if hooks.new != hooks.old:
+            hooks.notes.append(f"Codex runs new hooks only once you trust them: {_TRUST}.")
+    return [_register(wanted, read_exactly(home("config.toml")), added), hooks]
 
 
 def entries(wanted: Wanted) -> dict[str, str]:
     hooks = settings.rewrite(None, {"hooks": hook_groups(wanted.hook)})
-    return {home("config.toml"): _register(wanted, None).new or "", home("hooks.json"): hooks}
+    return {home("config.toml"): _register(wanted, None, []).new or "", home("hooks.json"): hooks}
 
 
 def uninstall(added: list[str]) -> list[FileChange]:
     path = home("config.toml")
     old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
     new = old
-    if old and _entry(_parse(old)):
-        new = toml.remove(old, _SERVER) or (None if backup is None else "")
+    if old and (added or _entry(_parse(old))):
+        for tool, _, key in (approval.partition(" ") for approval in added):
+            new = toml.remove(new or "", ("plugins", key, *_SERVER, "tools", tool))
+        new = toml.remove(new or "", _SERVER) or (None if backup is None else "")
         if backup is not None and new in (backup + "\n", backup + "\r\n"):  # its last line had no ending
             new = backup
-    hooks = settings.plan_removal(home("hooks.json"), settings.remove_hooks)
-    if settings.others_follow_ours(settings.parse(hooks.path, hooks.old)):
-        hooks.notes.append("Your later hooks move up a place, so Codex will ask you to trust them again.")
-    return [FileChange(path, old, new, True), hooks]
+    key = plugin.enabled(_parse(old))
+    notes = [f"The plugin stays on; `codex plugin remove {key}` removes it."] if key else []
+    return [FileChange(path, old, new, True, notes), _remove_hooks()]
+
+
+def is_allowed(tool: str) -> bool:
+    entry = _entry(config := _config(), _table(config))
+    if tool in as_list(entry.get("disabled_tools")) or tool not in as_list(entry.get("enabled_tools", [tool])):
+        return False
+    mode = _entry(entry, ("tools", tool)).get("approval_mode", entry.get("default_tools_approval_mode"))
+    return bool(mode == "approve")
 
 
 def server_command() -> list[str]:
-    entry = _entry(_parse(read_exactly(home("config.toml"))))
-    return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
+    if "command" in (entry := _entry(config := _config())):
+        return [str(word) for word in (entry["command"], *as_list(entry.get("args")))]
+    key = plugin.enabled(config)
+    return [plugins.PYTHON, "-I", "-S", os.path.join(plugin.folder(key), "agentlink", "launch.py")] if key else []
+
+
+def server_obstacle() -> str:
+    config = _config()
+    if (_entry(config) or _entry(config, _table(config))).get("enabled") is False:
+        return f"{home('config.toml')} has `enabled = false` for it; take that line out"
+    if programs.find(NAME):
+        printed = programs.run(NAME, ["mcp", "get", "agentlink", "--json"], cwd=paths.current_folder())[1]
+        if (server := jsonl.parse(printed.encode())).get("enabled") is False:
+            why = server.get("disabled_reason") or "this project's or your company's settings"
+            return f"Codex has it switched off ({why}); change that, or ask your administrator"
+    return ""
 
 
 def _trust() -> Diagnosis:
@@ -137,13 +216,37 @@ def _trust() -> Diagnosis:
     return Diagnosis("codex trust", True, f"all {len(ours)} hooks are trusted")
 
 
-def checks() -> list[Diagnosis]:
-    path = home("hooks.json")
-    found = settings.check_hooks(NAME, settings.parse(path, read_exactly(path)), list(KINDS), path, _TRUST)
-    if (shell := os.path.basename(system.login_shell())) not in capture.SHELLS:
-        found.append(
-            Diagnosis(
-                "codex shell", True, f"your login shell is {shell}, and Codex is filtered only under bash and zsh"
-            )
+def _shell() -> Diagnosis:
+    """Whether the tap can work in the login shell. Codex starts our hooks through that too."""
+    name, shell = "codex shell", system.login_shell()
+    if os.path.basename(shell) not in capture.SHELLS:
+        return Diagnosis.switched_off(name, f"your login shell is {shell}; Codex is filtered only under bash and zsh")
+    try:
+        printed = subprocess.run([shell, "-c", "true"], input=b"", capture_output=True, timeout=_SHELL_SECONDS).stdout
+    except subprocess.TimeoutExpired:
+        return Diagnosis(name, False, f"`{shell} -c true` takes over {_SHELL_SECONDS} s; shorten its start-up files")
+    except OSError as error:
+        return Diagnosis(name, False, f"cannot start your login shell {shell}: {error.strerror}")
+    if printed.strip():
+        culprit = "~/.zshenv" if shell.endswith("zsh") else "$BASH_ENV"
+        fix = f"move what prints out of {culprit}"
+        return Diagnosis(name, False, f"`{shell} -c true` prints, which spoils every hook's reply; {fix}")
+    if not capture.tap_prefix():
+        return Diagnosis(
+            name, False, "the store's path cannot be quoted for Codex; set AGENTLINK_HOME to a plainer one"
         )
-    return [*found, _trust(), Diagnosis("codex rules", True, capture.describe_rules())]
+    for key, value in (("approval_policy", "untrusted"), ("sandbox_mode", "read-only")):
+        if user_config.setting(key, paths.current_folder()) == value:
+            return Diagnosis.switched_off(name, f'no command is filtered under your {key} = "{value}"')
+    return Diagnosis(name, True, shell)
+
+
+def checks() -> list[Diagnosis]:
+    path, config = home("hooks.json"), _config()
+    own = settings.parse(path, read_exactly(path))
+    if key := plugin.enabled(config):
+        found = settings.check_firing(NAME, list(KINDS), _TRUST)
+        found.append(settings.check_plugin(NAME, key, settings.has_our_hooks(own) or bool(_entry(config))))
+    else:
+        found = settings.check_hooks(NAME, own, list(KINDS), path, _TRUST)
+    return [*found, _trust(), _shell(), Diagnosis("codex rules", *capture.describe_rules())]

@@ -171,6 +171,10 @@ def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # for strings and lists of them, JSON is TOML
 
 
+def _spelt(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _literal(key)
+
+
 def assign(text: str, table: Key, key: str, value: object) -> str:
     """`text` with `key` set in `table`, which is added at the end if it is missing."""
     statements = parse(text).statements
@@ -182,7 +186,7 @@ def assign(text: str, table: Key, key: str, value: object) -> str:
     line = f"{key} = {_literal(value)}{newline}"
     at = max((statement.end for statement in statements if statement.table == table), default=0)
     if not at:
-        at, line = len(text), f"{newline if text else ''}[{'.'.join(table)}]{newline}{line}"
+        at, line = len(text), f"{newline if text else ''}[{'.'.join(map(_spelt, table))}]{newline}{line}"
     return text[:at] + ("" if text[:at].endswith("\n") or not text else newline) + line + text[at:]
 
 

@@ -37,6 +37,12 @@ def servers(cwd: str) -> dict[str, Any]:
     return _servers_in([read(os.path.join(layer, "config.toml")) for layer in layers(cwd)])
 
 
+def setting(key: str, cwd: str) -> Any:
+    """A top-level setting as the files that apply in `cwd` give it, or None."""
+    sources = [*(os.path.join(layer, "config.toml") for layer in layers(cwd)), _MANAGED_FILE]
+    return next((found[key] for found in map(read, reversed(sources)) if key in found), None)
+
+
 def managed_servers() -> dict[str, Any]:
     """The MCP servers that a company sets, in a file or in a macOS profile, by name."""
     import base64

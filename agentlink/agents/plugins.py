@@ -1,0 +1,15 @@
+"""What the clients' plugin manifests have in common."""
+
+from __future__ import annotations
+
+from .. import __version__
+
+NAME = "agentlink"
+DESCRIPTION = "Makes the coding agents on one machine work as a team"
+MANIFEST = {"name": NAME, "version": __version__, "description": DESCRIPTION, "license": "MIT"}
+PYTHON = "python3"  # a manifest cannot know a path
+
+
+def is_ours(key: str) -> bool:
+    """Whether PLUGIN@MARKETPLACE names agentlink, from whichever marketplace."""
+    return key.startswith(f"{NAME}@")

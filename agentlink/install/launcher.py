@@ -1,0 +1,62 @@
+"""The `agentlink` command that `install` puts in ~/.local/bin."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+from .. import files, paths, system
+from .location import Location
+
+_HEAD = "#!/bin/sh\n# Written by `agentlink install`, and removed by `agentlink uninstall`.\n"
+_START_UP_FILES = {"zsh": "~/.zshrc", "bash": "~/.bashrc"}
+
+
+def _path() -> str:
+    return os.path.expanduser("~/.local/bin/agentlink")
+
+
+def _is_ours() -> bool:
+    return not os.path.islink(_path()) and files.read_text(_path()).startswith(_HEAD)
+
+
+def install(location: Location, dry_run: bool) -> list[str]:
+    """Write the command, unless another file has its name, and return what the user needs to know to run it."""
+    path, command = _path(), shlex.join(location.command())
+    script = os.fsencode(f'{_HEAD}exec {command} "$@"\n')
+    if os.path.lexists(path) and not _is_ours():
+        return [f"{path} was not written by this command, and stays as it is. To run this copy: {command}"]
+    if files.read_text(path) == script.decode(errors="replace") and system.is_program(path):
+        return _path_advice()
+    if dry_run:
+        return [f"The command {path} would run {command}"]
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        files.remove_unfinished(path)
+        files.replace(path, script, 0o755)
+    except OSError as error:
+        return [f"Cannot write the command {path}: {error.strerror}. To run agentlink: {command}"]
+    return [f"Wrote the command {path}", *_path_advice()]
+
+
+def _path_advice() -> list[str]:
+    found = system.on_path("agentlink")
+    if paths.real(_path()) not in map(paths.real, found):
+        if os.path.basename(system.login_shell()) == "fish":
+            return ["~/.local/bin is not on your PATH. Run: fish_add_path ~/.local/bin"]
+        where = _START_UP_FILES.get(os.path.basename(system.login_shell()), "~/.profile")
+        return [
+            f'~/.local/bin is not on your PATH. Run this, and add it to {where}: export PATH="$HOME/.local/bin:$PATH"'
+        ]
+    return [] if paths.real(found[0]) == paths.real(_path()) else [f"{found[0]} comes before it on your PATH."]
+
+
+def uninstall() -> list[str]:
+    files.remove_unfinished(_path())
+    if not _is_ours():
+        return []
+    try:
+        os.unlink(_path())
+    except OSError as error:
+        return [f"Cannot remove the command {_path()}: {error.strerror}"]
+    return [f"Removed the command {_path()}"]

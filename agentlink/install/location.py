@@ -1,0 +1,127 @@
+"""Chooses a Python and a copy of agentlink for the clients to start, that will both still be there next month."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import files, paths, system
+
+COPY_FOLDER = "package"  # in the store
+_COPY = (COPY_FOLDER, "agentlink")
+_CACHES = (".cache", "Caches")
+_TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")  # in the environment of a tool that was installed to stay
+_PROBE_SECONDS = 10
+_PROBE = """
+import sqlite3, sys
+sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
+if sys.version_info >= (3, 9) and sys.implementation.name == "cpython": print(sys.executable)
+"""
+
+
+class Location(NamedTuple):
+    python: str
+    launcher: str
+
+    def command(self) -> list[str]:
+        return [self.python, "-I", "-S", self.launcher]
+
+    def temporary_parts(self) -> list[str]:
+        return [path for path in self if os.path.isabs(path) and is_temporary(path)]
+
+
+def lasting() -> Location:
+    """Where this release is best started from. If that is the store's copy, `update_copy` has to make it."""
+    return Location(_lasting_python(), _copied_launcher() if is_temporary(paths.LAUNCHER) else paths.LAUNCHER)
+
+
+def for_client(registered: list[str], best: Location) -> Location:
+    """What a client starts now, if that is this copy and works: any change would cost the user's trust in the hooks."""
+    if registered[1:-1] != ["-I", "-S"]:
+        return best
+    now = Location(registered[0], registered[-1])
+    is_this_copy = paths.real(now.launcher) in map(paths.real, (paths.LAUNCHER, best.launcher))
+    works = is_this_copy and (paths.real(now.python) == paths.real(sys.executable) or _probe(now.python))
+    return now if works else best
+
+
+def is_temporary(path: str) -> bool:
+    """Whether a file is in a virtual environment, a cache or a temporary folder. What holds the store too, lasts."""
+    for folder in Path(path).parents:
+        if paths.is_inside(paths.real(paths.store()), paths.real(str(folder))):
+            break
+        names = files.names_in(str(folder))
+        if "pyvenv.cfg" in names or ("conda-meta" in names and folder.parent.name == "envs"):
+            if not any(receipt in names for receipt in _TOOL_RECEIPTS):
+                return True
+        elif "CACHEDIR.TAG" in names or folder.name in _CACHES or paths.real(str(folder)) in _temporary_folders():
+            return True
+    return False
+
+
+def _temporary_folders() -> list[str]:
+    return [paths.real(folder) for folder in ("/tmp", *map(os.environ.get, ("TMPDIR", "XDG_CACHE_HOME"))) if folder]
+
+
+def _lasting_python() -> str:
+    """This Python under its most lasting name or, if it has none, another on PATH that can run agentlink.
+
+    A name with no version in it comes first, since Homebrew takes `python3` out of python@3.N when it moves on.
+    """
+    real = paths.real(sys.executable)
+    aliases = [os.path.join(os.path.dirname(sys.executable), "python3"), *system.on_path("python3")]
+    names = [path for path in aliases if paths.real(path) == real and not re.search(r"\d\.\d", path)]
+    names.append(sys.executable)
+    while os.path.islink(names[-1]):  # out of a virtual environment
+        names.append(os.path.normpath(os.path.join(os.path.dirname(names[-1]), os.readlink(names[-1]))))
+    if found := [path for path in names if system.is_program(path) and not is_temporary(path)]:
+        return found[0]
+    others = map(_probe, (os.path.join(sys.base_prefix, "bin", "python3"), *system.on_path("python3")))
+    return next((path for path in others if path and not is_temporary(path)), sys.executable)
+
+
+def _probe(python: str) -> str:
+    """A Python's own path, which a version manager's shim is not; or "" if it cannot run all of agentlink."""
+    try:
+        done = subprocess.run([python, "-I", "-S", "-c", _PROBE], capture_output=True, timeout=_PROBE_SECONDS, cwd="/")
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return ""
+    return os.fsdecode(done.stdout).strip()
+
+
+def _copied_launcher() -> str:
+    return paths.store(*_COPY, os.path.basename(paths.LAUNCHER))
+
+
+def is_copy(launcher: str) -> bool:
+    return launcher == _copied_launcher()
+
+
+def _contents(package: str) -> dict[Path, bytes]:
+    found = (path.relative_to(package) for path in Path(package).rglob("*") if path.is_file())
+    return {name: (package / name).read_bytes() for name in found if "__pycache__" not in name.parts}
+
+
+def is_copy_current() -> bool:
+    return _contents(paths.store(*_COPY)) == _contents(paths.PACKAGE)
+
+
+def update_copy() -> None:
+    """Make the store's copy equal to this one, file by file, so that a hook that fires meanwhile finds it whole."""
+    ours, copied = _contents(paths.PACKAGE), _contents(paths.store(*_COPY))
+    for name, data in ours.items():
+        if copied.get(name) != data:
+            folder = paths.make_store_folder(*_COPY, *name.parent.parts)
+            files.replace(os.path.join(folder, name.name), data, durable=True)
+            shutil.rmtree(os.path.join(folder, "__pycache__"), ignore_errors=True)
+    for name in copied.keys() - ours.keys():
+        files.remove(paths.store(*_COPY, str(name)))
+
+
+def remove_copy() -> None:
+    shutil.rmtree(paths.store(COPY_FOLDER), ignore_errors=True)
