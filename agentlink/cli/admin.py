@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from .. import agents, config, files, paths, startup
 from ..errors import AgentlinkError, UsageError, nearest
-from ..install import doctor, installer
+from ..install import doctor, installer, self_test
 from . import commands, terminal
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
@@ -38,12 +38,13 @@ def uninstall_command(given: Namespace) -> int:
 
 
 def doctor_command(given: Namespace) -> int:
-    checks = doctor.examine()
+    checks = self_test.run() if given.self_test else doctor.examine()
     if given.json:
         terminal.data([asdict(check) for check in checks])
     else:
-        terminal.text(*(f"{'ok ' if check.ok else 'FIX'}  {check.name:15} {check.detail}" for check in checks))
-    if failed := [check.name for check in checks if not check.ok]:
+        for check in checks:
+            terminal.text(f"{'ok ' if check.ok else 'off' if check.off else 'FIX'}  {check.name:15} {check.detail}")
+    if failed := [check.name for check in checks if not check.ok and not check.off]:
         terminal.warn(f"to fix, as shown above: {', '.join(failed)}")
     return 1 if failed else 0
 

@@ -55,7 +55,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "uninstall": ("admin", "remove what install added", [_AGENT, _flag("--purge", "delete the store too")]),
-    "doctor": ("admin", "show what works, and how to fix what does not", [_JSON]),
+    "doctor": (
+        "admin",
+        "show what works, and how to fix what does not",
+        [_flag("--self-test", "try each mechanism in a scratch home instead, with no client and no model"), _JSON],
+    ),
     "list": (
         "sessions",
         "list sessions",

@@ -26,11 +26,12 @@ from ..outputs import table
 from ..sessions import directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX, Database
-from . import installer
+from . import installer, location
 
 _HANDSHAKE_SECONDS = 10
 _LEAST_FREE_BYTES = 2**20
 _RECENT_SECONDS = 86400
+_NEEDED_BY_FILTER = ("hooks", "trust", "shell", "rules")  # a client's checks
 _SETTLE_SECONDS = 30  # for a client to write a tool's result to its transcript
 
 
@@ -85,6 +86,18 @@ def _settings() -> Diagnosis:
     return Diagnosis("config", True, "valid")
 
 
+def _features() -> list[Diagnosis]:
+    """The features that the user has switched off. The filter has a line for each client."""
+    settings, found = config.load(), []
+    if off := [
+        key for key, default in config.DEFAULTS.items() if default is True and key != "filter" and not settings[key]
+    ]:
+        found.append(Diagnosis.switched_off("features", f"{', '.join(off)}; `agentlink config KEY true` turns one on"))
+    if config.is_excluded(paths.current_folder(), settings):
+        found.append(Diagnosis.switched_off("this folder", "is in `exclude`, so nothing here is read or recorded"))
+    return found
+
+
 def _filter_rules() -> Diagnosis:
     problems = check_rules(paths.store("filters"))
     return Diagnosis(
@@ -119,6 +132,8 @@ def _handshake(agent: str) -> Diagnosis:
     name, argv = f"{agent} server", agents.setup(agent).server_command()
     if not argv:
         return Diagnosis(name, False, "not registered; run `agentlink install`")
+    if obstacle := agents.setup(agent).server_obstacle():
+        return Diagnosis(name, False, obstacle)
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
     requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
     given = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests).encode()
@@ -130,14 +145,23 @@ def _handshake(agent: str) -> Diagnosis:
     if not tools:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         return Diagnosis(name, False, f"no handshake ({reason}); run `agentlink install`")
+    if location.is_copy(argv[-1]) and not location.is_copy_current():
+        return Diagnosis(name, False, "runs the store's copy, which differs from this one; run `agentlink install`")
     return Diagnosis(name, True, f"handshake made, {len(tools)} tools")
 
 
-def _filtering(agent: str) -> Diagnosis:
+def _filtering(agent: str, earlier: list[Diagnosis]) -> Diagnosis:
     """Check in the transcripts that the latest cuts reached the model, since a client can ignore a hook's reply."""
     name = f"{agent} filter"
     if not config.load()["filter"]:
-        return Diagnosis(name, True, "switched off; `agentlink config filter true` turns it on")
+        return Diagnosis.switched_off(name, "switched off; `agentlink config filter true` turns it on")
+    if os.environ.get("AGENTLINK_RAW") == "1":
+        return Diagnosis.switched_off(name, "AGENTLINK_RAW is set, which leaves every output alone")
+    if config.hooks_disabled():
+        return Diagnosis.switched_off(name, 'see "config" above')
+    for check in earlier:
+        if not check.ok and check.name.removeprefix(f"{agent} ") in _NEEDED_BY_FILTER:
+            return Diagnosis.switched_off(name, f'see "{check.name}" above')
     cuts = [cut for key in project.keys() for cut in table.latest_cuts(key, agent, time.time() - _SETTLE_SECONDS)]
     transcripts = [(id, directory.look_up(agent, session)) for _, id, session in sorted(cuts, reverse=True)[:5]]
     found = [agents.transcripts(agent).mentions(session, id) for id, session in transcripts if session and session.path]
@@ -149,7 +173,7 @@ def _filtering(agent: str) -> Diagnosis:
     return Diagnosis(name, True, "the latest cuts reached the model" if found else "nothing has been cut yet")
 
 
-def _attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> list[Diagnosis]:
+def attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> list[Diagnosis]:
     try:
         found = check()
     except (AgentlinkError, OSError) as error:
@@ -160,17 +184,17 @@ def _attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> lis
 def _client(agent: str) -> list[Diagnosis]:
     if not installer.is_present(agent):
         return [Diagnosis(agent, True, "not on this machine")]
-    return [
-        *_attempt(f"{agent} version", partial(_version, agent)),
-        *_attempt(f"{agent} server", partial(_handshake, agent)),
-        *_attempt(f"{agent} hooks", agents.setup(agent).checks),
-        *_attempt(f"{agent} filter", partial(_filtering, agent)),
+    found = [
+        *attempt(f"{agent} version", partial(_version, agent)),
+        *attempt(f"{agent} server", partial(_handshake, agent)),
+        *attempt(f"{agent} hooks", agents.setup(agent).checks),
     ]
+    return [*found, *attempt(f"{agent} filter", partial(_filtering, agent, found))]
 
 
 def examine() -> list[Diagnosis]:
     own = {"fts5": _fts5, "store": _store, "config": _settings, "filter rules": _filter_rules}
-    steps: dict[str, Callable[[], Diagnosis | list[Diagnosis]]] = {**own}
+    steps: dict[str, Callable[[], Diagnosis | list[Diagnosis]]] = {**own, "features": _features}
     steps.update({agent: partial(_client, agent) for agent in agents.NAMES})
     steps["hook errors"] = _hook_errors
-    return [check for name, step in steps.items() for check in _attempt(name, step)]
+    return [check for name, step in steps.items() for check in attempt(name, step)]

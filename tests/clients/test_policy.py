@@ -1,5 +1,8 @@
 """The real clients under a company's managed settings."""
 
+import json
+
+from ..support import LAUNCHER
 from .codex_model import DIRECT_MODEL
 from .rig import ClientTest
 
@@ -19,3 +22,24 @@ class ManagedCodex(ClientTest):
         self.assertFalse(started.exists())
         self.machine.headless(self.codex, "An ordinary session.", "-m", DIRECT_MODEL)
         self.assertTrue(started.exists())
+
+
+class Doctor(ClientTest):
+    def failed(self, files):
+        self.machine.overlay_etc(files)
+        checks = json.loads(self.home.run([*self.machine.with_etc, *LAUNCHER, "doctor", "--json"]).stdout)
+        return {check["name"]: check["detail"] for check in checks if not check["ok"]}
+
+    def test_it_asks_each_client_whether_a_companys_list_lets_our_server_in(self):
+        self.machine.install(trust=False)
+        failed = self.failed(
+            {
+                "claude-code/managed-settings.json": {"allowedMcpServers": [{"serverName": "corp"}]},
+                "codex/requirements.toml": '[mcp_servers.corp]\nidentity = { command = "corp" }\n',
+            }
+        )
+        self.assertIn("allowedMcpServers", failed["claude server"])
+        self.assertIn("Codex has it switched off", failed["codex server"])
+        failed = self.failed({"claude-code/managed-mcp.json": {"mcpServers": {}}})
+        self.assertIn("managed-mcp.json shuts out", failed["claude server"])
+        self.assertIn("closed sessions cannot be asked", failed["claude forks"])
