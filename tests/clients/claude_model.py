@@ -38,6 +38,8 @@ class ClaudeRequest(Request):
 
 
 class ClaudeModel(Model):
+    server = "agentlink"  # as the tools' names have it
+
     @staticmethod
     def say(text):
         return lambda request: [{"type": "text", "text": text(request) if callable(text) else text}]
@@ -52,7 +54,7 @@ class ClaudeModel(Model):
         return self.tool("Bash", {"command": command, **options})
 
     def mcp(self, name, arguments=None, **more):
-        return self.tool(f"mcp__agentlink__{name}", arguments or more)
+        return self.tool(f"mcp__{self.server}__{name}", arguments or more)
 
     def _content(self, request):
         """A script's position is kept in its tool ids, so that one script serves many sessions at once."""

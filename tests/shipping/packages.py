@@ -44,6 +44,13 @@ class Packages:
             self.run(*git, *arguments)
         return f"git+{self.source.as_uri()}"
 
+    def clone(self):
+        """A fresh clone, with the plugin manifests."""
+        for name in (".agents", ".claude-plugin", ".codex-plugin"):
+            shutil.copytree(ROOT / name, self.source / name)
+        self.run("git", "clone", "-q", self.repository().removeprefix("git+"), self.home.path / "my clone")
+        return self.home.path / "my clone"
+
     def pip_install(self, requirement):
         """The `agentlink` command of a new virtual environment. The source is gone by then."""
         venv = self.home.path / "my venv"

@@ -7,6 +7,8 @@ import shlex
 import shutil
 import sys
 
+from agentlink.agents.claude import plugin
+
 from ..clients.codex_model import DIRECT_MODEL
 from ..clients.rig import ClientTest
 from ..clients.test_filter import FOOTER, LAST_TEST, PYTEST
@@ -51,7 +53,7 @@ class WayIn(ClientTest):
 class WithPip(WayIn):
     def try_out(self, requirement):
         self.machine.install(launcher=self.packages.pip_install(requirement))
-        self.assertIn("my venv", (self.home.path / ".claude/settings.json").read_text())
+        shutil.rmtree(self.home.path / "my venv")
         self.assert_works(self.claude, self.codex)
 
     def test_a_wheel(self):
@@ -128,3 +130,42 @@ class AsAFolder(WayIn):
         for name in (".claude/settings.json", ".claude.json", ".codex/config.toml"):
             self.assertNotIn("launch.py", (self.home.path / name).read_text())
         self.assertFalse((self.home.path / ".codex/hooks.json").exists())
+
+
+class AsAPlugin(WayIn):
+    def setUp(self):
+        super().setUp()
+        self.clone = self.packages.clone()
+        (self.home.bin / "python3").symlink_to(sys.executable)
+        self.launcher = [sys.executable, str(self.clone / "agentlink/launch.py")]
+
+    def follow_manual(self, client):
+        lines = re.findall(rf"(?m)^{client} plugin .*", (ROOT / "agentlink/docs/install.md").read_text())
+        self.packages.run("sh", "-ec", "\n".join(lines), cwd=self.clone)
+
+    def failed(self, client):
+        return {name: detail for name, detail in self.failed_checks(self.launcher).items() if name.startswith(client)}
+
+    def test_in_claude_code_where_install_takes_its_own_entries_out(self):
+        self.machine.install("--agent", "claude", trust=False, launcher=self.launcher)
+        self.assertIn("Validation passed", self.packages.run("claude", "plugin", "validate", self.clone))
+        self.follow_manual("claude")
+        self.assertIn("doubles", self.failed("claude")["claude plugin"])
+        self.machine.install("--agent", "claude", trust=False, launcher=self.launcher)
+        self.claude.model.server = "plugin_agentlink_agentlink"
+        self.assert_works(self.claude)
+        self.assertEqual(re.findall(r"(?m)^(\S+): ", self.packages.run("claude", "mcp", "list")), [plugin.SERVER])
+        self.assertEqual(self.failed("claude"), {})
+
+    def test_in_codex(self):
+        config = self.home.path / ".codex/config.toml"
+        config.write_text(config.read_text().replace("plugins = false\n", ""))
+        self.follow_manual("codex")
+        self.machine.install("--agent", "codex", "--allow-messaging", launcher=self.launcher)
+        self.assertFalse((self.home.path / ".codex/hooks.json").exists())
+        self.assert_works(self.codex)
+        self.assertEqual(self.failed("codex"), {})
+        model = self.codex.model
+        model.on("Tell it.", model.mcp("tell_session", session=self.earlier.id, message="The port is 8080."))
+        self.machine.headless(self.codex, "Tell it.", "-m", DIRECT_MODEL)
+        self.assertEqual(len(self.home.json("mail")), 1)
