@@ -14,22 +14,30 @@ from ..support import ROOT, HomeTest
 
 README = (ROOT / "README.md").read_text("utf-8")
 BLOCKS = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", README)
-RUN_ELSEWHERE = (["python3", "-m", "unittest"], ["scripts/demo"])  # this very run, and test_demo.py
+COMMANDS = "".join(text for kind, text in BLOCKS if kind == "sh").splitlines()
+INSTALLING, IN_A_PROJECT = COMMANDS[:2], [line for line in COMMANDS if line.startswith("agentlink ")]
+RUN_ELSEWHERE = ["python3 -m unittest", "scripts/demo"]  # this very run, and test_demo.py
 
 
 class Readme(HomeTest):
-    def test_its_commands_work_in_their_order(self):
+    def test_its_commands_can_be_pasted_into_zsh_which_takes_no_comments(self):
+        self.assertEqual([line for line in COMMANDS if "#" in line], [])
+        self.assertEqual(COMMANDS, [*INSTALLING, *RUN_ELSEWHERE, *IN_A_PROJECT])
+
+    def test_its_commands_work_in_their_order_from_inside_another_project(self):
         repository(self.home, {"cart.py": ""})
-        shutil.copytree(ROOT / "agentlink", self.home.project / "agentlink")
+        clone = shutil.copytree(ROOT / "agentlink", self.home.path / "o'brien's clone/agentlink").parent
         CodexSession(self).talk("Fix the retry bug.", "It listens on port 8080.")
         self.home.program("codex", "#!/bin/sh\nexit 1\n")
-        printed = {}
-        for line in "".join(text for kind, text in BLOCKS if kind == "sh").splitlines():
-            if (words := shlex.split(line, comments=True)) not in RUN_ELSEWHERE:
-                done = self.home.run([sys.executable, *words[1:]])
-                # With no real client, these two have to report a failure. tests/clients/ shows them succeed.
-                self.assertEqual(done.returncode, int(words[3] in ("doctor", "ask")), line + done.stderr)
-                printed[words[3]] = done.stdout + done.stderr
+        (self.home.bin / "python3").symlink_to(sys.executable)
+        printed = {"install": self.home.run(["sh", "-ec", INSTALLING[0]], cwd=clone).stdout}
+        for line in IN_A_PROJECT:
+            done, command = self.home.run(["sh", "-ec", f"{INSTALLING[1]}\n{line}"]), shlex.split(line)[1]
+            # With no real client, these two have to report a failure. test_new_user.py shows them succeed.
+            self.assertEqual(done.returncode, int(command in ("doctor", "ask")), line + done.stderr)
+            printed[command] = done.stdout + done.stderr
+        self.assertIn("Use pnpm", self.home.agentlink("memories").stdout)
+        self.assertEqual(list(self.home.path.glob(".local/bin/*")), [])
         expected = {"install": "set up for Codex", "doctor": "handshake made", "ask": "fork", "search": "retry bug"}
         expected.update(context="Use pnpm, not npm.", report="report.html", uninstall="Removed agentlink")
         for command, text in expected.items():
