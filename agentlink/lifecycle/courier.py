@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from .. import config, log, paths
@@ -29,6 +30,10 @@ def main(arguments: list[str]) -> int:
             from ..api import learn
 
             learn.learn(arguments[1], "", _LEARN_SECONDS, None)
+        elif arguments == ["index"]:
+            from ..sessions import indexer
+
+            indexer.index_share(sys.stdin.buffer.read())
         elif arguments[:1] == ["edits"]:
             from . import on_edit
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 import time
 from collections import deque
 
-from .. import agents, config, projects
+from .. import agents, config, projects, startup
 from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
 from ..redact import mask
-from . import index, transcript
+from . import helpers, index, transcript
 from .index import DONE, END, Bookmark
 
 TYPE_CHECKING = False
@@ -40,7 +40,7 @@ class Coverage:
     def __init__(self, here: str, all_projects: bool) -> None:
         self.tombstones = Tombstones()
         self._settings = config.load()
-        self._project = "" if all_projects else projects.root(here)
+        self.project = "" if all_projects else projects.root(here)
         self._excluded: dict[str, bool] = {}
         self._projects: dict[str, str] = {}
         self._roots = {"": ""}
@@ -57,9 +57,9 @@ class Coverage:
     def covers(self, mark: Bookmark) -> bool:
         if mark.hidden or self.excludes(mark.cwd):
             return False
-        if self._project and mark.cwd not in self._projects:
+        if self.project and mark.cwd not in self._projects:
             self._projects[mark.cwd] = mark.project()
-        return not self._project or self._projects[mark.cwd] == self._project
+        return not self.project or self._projects[mark.cwd] == self.project
 
     def describe(self, mark: Bookmark, session: Session) -> None:
         """Update a bookmark's folder and size. Raises OSError or ValueError if the transcript is unreadable."""
@@ -113,6 +113,21 @@ class Indexer:
         index.repair(self._db)
         late, deleted = outdated(self._db, sessions, self._coverage)
         self._drop(deleted, self._coverage.excluded_among(self._db))
+        own, *others = helpers.shares(late)
+        if not others:
+            return self.work(late, stop_at, progress)
+
+        def in_proportion(done: int, of_own: int) -> None:
+            if progress:
+                progress(done * len(late) // of_own, len(late))
+
+        with helpers.Helpers(others, self._coverage.project, stop_at) as started:
+            finished = set(own) - set(self.work(own, stop_at, in_proportion))
+            started.wait()
+        left = [session for session in outdated(self._db, sessions, self._coverage)[0] if session not in finished]
+        return self.work(left, stop_at, None) if time.monotonic() < stop_at else left
+
+    def work(self, late: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
         queue = deque(late)
         while queue:
             steps = self._gather(queue, min(stop_at, time.monotonic() + _BATCH_SECONDS))
@@ -204,6 +219,16 @@ class Indexer:
             for step in saved:
                 index.remove_between(db, step.mark, step.low, step.high)
             index.add_messages(db, ((step.mark, row) for step in saved for row in step.rows()))
+
+
+def index_share(job: bytes) -> None:
+    """Do the work of one of the `helpers`."""
+    project, seconds, share = startup.loads(job)
+    stop_at = float("inf") if seconds is None else time.monotonic() + seconds
+    known = {s.path: s for agent in {agent for agent, _ in share} for s in agents.transcripts(agent).sessions()}
+    with index.connect() as db:
+        builder = Indexer(db, Coverage(project, not project), Damage())
+        builder.work([known[path] for _, path in share if path in known], stop_at, None)
 
 
 def outdated(db: Database, sessions: list[Session], coverage: Coverage) -> tuple[list[Session], list[Bookmark]]:

@@ -6,7 +6,7 @@ from contextlib import closing
 from unittest import mock
 
 from agentlink.api import search
-from agentlink.sessions import index, indexer, transcript
+from agentlink.sessions import helpers, index, indexer, transcript
 from agentlink.store import fulltext
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -27,6 +27,28 @@ class IndexTest(HomeTest):
 
     def stored(self):
         return b"".join(path.read_bytes().lower() for path in self.home.store.rglob("*") if path.is_file())
+
+
+class Cores(IndexTest):
+    def setUp(self):
+        super().setUp()
+        kinds = [ClaudeSession, CodexSession] * 55
+        self.ids = [kind(self).talk(f"Hello {n}", f"An okapi, number {n}.").id for n, kind in enumerate(kinds)]
+
+    def build(self):
+        """Search once on three cores, and return how many sessions this process read."""
+        reading = mock.patch.object(transcript, "newest_first", wraps=transcript.newest_first)
+        with mock.patch("agentlink.system.core_count", return_value=3), reading as read:
+            self.assertCountEqual(self.found("okapi", seconds=None), self.ids)
+        self.assertEqual((self.sql("SELECT count(*) FROM messages"), self.home.log()), ([(220,)], ""))
+        return len({call.args[0].id for call in read.call_args_list})
+
+    def test_a_large_history_is_shared_out(self):
+        self.assertLess(self.build(), 45)
+
+    def test_what_helpers_leave_undone_is_done_all_the_same(self):
+        with mock.patch.object(helpers.paths, "own_command", return_value=["false"]):
+            self.assertEqual(self.build(), 110)
 
 
 class Steps(IndexTest):
