@@ -19,6 +19,7 @@ DEFAULTS: dict[str, Any] = {
     "memory": True,
     "memory_tokens": 3000,
     "learn": True,
+    "client_notes": True,
     "collision_warnings": True,
     "known_failures": True,
     "rerun_deltas": True,

@@ -97,7 +97,11 @@ def _starts_turn(line: str) -> bool:
     if any(character in _MARK_OPENERS for character in line[:start]):
         return bool(_letters(line)) and not line.lstrip().startswith(("- [", "* ["))  # not a list of tasks or links
     name, colon, _ = line.partition(":")
-    return bool(colon) and line[:1].isspace() and _letters(name).removesuffix("failed") in ("ran", "edited")
+    return (
+        bool(colon)
+        and line[:1].isspace()
+        and _letters(name).removesuffix("failed") in ("ran", "edited", "planned", "stopped")
+    )
 
 
 def seal(note: str) -> str:

@@ -103,6 +103,14 @@ def add_project(root: str) -> None:
     _append([f"project {startup.digest(root)} {_exact_time(time.time())}"])
 
 
+def move_project(former: str, root: str) -> None:
+    """Let what was forgotten in a project stay so in its new folder."""
+    old, new = (f" {startup.digest(each)} " for each in (former, root))
+    lines = files.read_text(paths.store(FILE_NAME)).split("\n")
+    if moved := [line.replace(old, new) for line in lines if old in line]:
+        _append(moved)
+
+
 def _blanked(pattern: str, text: str) -> str:
     """The text with spaces for each match, so that all else keeps its place."""
     return re.sub(pattern, lambda match: " " * len(match[0]), text)

@@ -10,6 +10,7 @@ import os
 from . import files, paths
 
 TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
+_MOST_MOVES = 8
 _BRANCHES = "refs/heads/"
 _REFTABLE_HEAD = f"ref: {_BRANCHES}.invalid"  # what the file HEAD says in such a repository
 _reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lists of tables, and the refs in those
@@ -32,12 +33,40 @@ def _git_folders(folder: str) -> tuple[str, str, str] | None:
 
 
 def root(folder: str) -> str:
+    """The main folder of the project that `folder` belongs to, or belonged to before it was removed or moved."""
+    for _ in range(_MOST_MOVES):
+        if not (later := _later_home(folder)):
+            break
+        folder = later
     found = _git_folders(folder)
     return found[1].removesuffix("/.git") if found else paths.real(folder)
 
 
+def home_record(folder: str) -> str:
+    """The file in the store that names the project of a folder, given by its real path. `homes` writes it."""
+    return paths.store("homes", paths.fingerprint(folder))
+
+
+def _later_home(folder: str) -> str:
+    folder = folder if os.path.exists(folder) else paths.real(folder)
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        if known := files.read_text(home_record(folder)):
+            return known
+        folder = os.path.dirname(folder)
+    return ""
+
+
+def git_folder(folder: str) -> str:
+    """The git folder that all worktrees of the repository share, or ""."""
+    found = _git_folders(folder)
+    return found[1] if found else ""
+
+
 def key(folder: str) -> str:
-    path = root(folder)
+    return key_of_root(root(folder))
+
+
+def key_of_root(path: str) -> str:
     return f"{paths.file_name(os.path.basename(path))[:40]}-{paths.fingerprint(path)}"
 
 

@@ -5,6 +5,13 @@ from __future__ import annotations
 import os
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+INTERRUPTED = "interrupted"  # why a turn stopped, if no error is known
+
 
 def new_id(prefix: str) -> str:
     """An id such as q-7f3ak29x. Its 40 random bits are what keeps stores and spools from colliding."""
@@ -25,6 +32,11 @@ def session_name(agent: str, id: str) -> str:
     return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
 
 
+def checklist(items: Iterable[tuple[str, str]]) -> str:
+    """Return a task list as text, given each item's words and status."""
+    return "\n".join(f"- [{'x' if status == 'completed' else ' '}] {text}" for text, status in items if text)
+
+
 def iso_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
@@ -34,9 +46,10 @@ class Session:
 
     # Defaults, since most of the thousands in a listing are never filled in.
     title: str | None = None
-    opening = ""  # the first prompt
+    opening = ""  # the first request
     cwd = ""
     branch: str | None = None
+    remote = ""  # the address of its repository, if the transcript has it
     headless = False  # `claude -p` or `codex exec`
     hidden = False  # a subagent, or a session in which nothing was said
     archived = False
@@ -55,7 +68,11 @@ class Session:
 
 
 class Message:
-    """Something said. With `action` set, a command ("ran") or a file change ("edited") instead."""
+    """Something said, or with `action` set something done.
+
+    An action is a command ("ran"), a file change ("edited"), a task list ("planned"), or why a turn ended early
+    ("stopped").
+    """
 
     def __init__(self, role: str, text: str, at: str, *, peer: str = "", action: str = "", failed: bool = False):
         self.role = role
@@ -65,6 +82,15 @@ class Message:
         self.action = action
         self.failed = failed
         self.position = 0  # rises through the history, and does not change as the history grows
+
+
+class Note:
+    """One of the notes that a client keeps on a project by itself."""
+
+    def __init__(self, text: str, path: str, at: float, folder: str, *, is_preference: bool = False) -> None:
+        self.text, self.path, self.at = text, path, at
+        self.folder = folder  # the one that it is about
+        self.is_preference = is_preference  # it tells how the user wants work done
 
 
 class Damage:
@@ -109,6 +135,8 @@ class Event:
         self.text = ""  # the prompt, the final message, or the task that is done
         self.delegation: Delegation | None = None
         self.edited: list[str] = []  # the files that an editing tool changes
+        self.turn_id = ""  # a prompt that arrives during a turn has that turn's id
+        self.error = ""  # of a stop: why the turn ended early
         self.call_id = ""
         self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
@@ -148,4 +176,6 @@ class Reply:
 
 class Entry(Message):
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
+    is_plan = False  # the model put it to the user for approval
+    is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked

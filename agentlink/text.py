@@ -23,8 +23,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def ago(seconds: float) -> str:
-    age = max(0, time.time() - seconds)
+def ago(seconds: float, now: float = 0) -> str:
+    age = max(0, (now or time.time()) - seconds)
     for length, unit in ((86400, "d"), (3600, "h"), (60, "min")):
         if age >= length:
             return f"{int(age // length)} {unit} ago"

@@ -24,6 +24,15 @@ def _is_unspaced(character: str) -> bool:
     return "\u0e00" <= character <= "\u0eff" or "\u2e80" <= character <= "\ud7af"
 
 
+def composed(text: str) -> str:
+    """Return the text with each accent joined to its letter. macOS writes them apart in the names of files."""
+    if text.isascii():
+        return text
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text)
+
+
 def has_unspaced(text: str) -> bool:
     return not text.isascii() and any(map(_is_unspaced, text))
 
@@ -94,8 +103,12 @@ def stem(word: str) -> str:
     return word[:_STEM]
 
 
+def each_stem(text: str) -> list[str]:
+    return [word[:_STEM] for word in words(text) if word not in _STOP_WORDS]
+
+
 def stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in words(text) if word not in _STOP_WORDS}
+    return set(each_stem(text))
 
 
 def similarity(first: set[str], second: set[str]) -> float:

@@ -17,15 +17,16 @@ MAY_IMPORT = {
     "sessions": ["agents", "store"],
     "outputs": ["agents", "filters", "store"],
     "mail": ["sessions", "agents", "store"],
-    "memory": ["store"],
+    "memory": ["agents", "store"],
 }
 MAY_IMPORT["team"] = list(MAY_IMPORT)
 MAY_IMPORT["api"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
-MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py")})  # for the clients' facts
+MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py", "prompts.py")})  # for the clients' facts
 OWNERS = {
     "memory/table.py": {"memories", "tombstones"},
+    "memory/accounts.py": {"accounts"},
     "memory/edits.py": {"edits"},
     "memory/workers.py": {"workers"},
     "memory/told.py": {"said"},

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .protocol import Capture, Delivery, Facts, Hooks, Presence, Rehearsal, Setup, ShellCalls, Transcripts
+    from .protocol import Capture, Delivery, Facts, Hooks, Notes, Presence, Rehearsal, Setup, ShellCalls, Transcripts
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
@@ -70,6 +70,11 @@ def shell_calls(agent: str) -> ShellCalls:
 
 def rehearsal(agent: str) -> Rehearsal:
     module: Rehearsal = _optional(agent, "rehearsal")
+    return module
+
+
+def notes(agent: str) -> Notes:
+    module: Notes = _optional(agent, "notes")
     return module
 
 

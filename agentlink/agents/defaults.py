@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from ..records import Event, Reply, Session
+    from ..records import Event, Note, Reply, Session
     from .protocol import Stage
     from .shell_call import ShellCall
 
@@ -66,3 +66,7 @@ def run_command(stage: Stage, command: str) -> tuple[int, str]:
 
 def write_session(stage: Stage, prompt: str) -> str:
     return ""
+
+
+def notes_on(root: str) -> list[Note]:
+    return []

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from ..records import Damage, Entry, Event, Reply, Session
+from ..records import Damage, Entry, Event, Note, Reply, Session
 from . import defaults
 from .routes import Offer, Trace
 from .settings import Diagnosis, FileChange, Wanted
@@ -134,6 +134,13 @@ class ShellCalls(Protocol):
         """The calls of a summarised session, and of the subagents kept with it. Raises OSError if it is unreadable."""
 
 
+class Notes(Protocol):
+    """Reads the notes that the client keeps by itself. A client may leave this module out. Hooks import it."""
+
+    def notes_on(self, root: str) -> list[Note]:
+        """Its notes on the project in the folder `root`, as they are now; none if the user has switched them off."""
+
+
 class Setup(Protocol):
     """Registers agentlink in the client's settings, and checks that it works there."""
 
@@ -196,3 +203,4 @@ class Rehearsal(Protocol):
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
 Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls, Rehearsal]
 _DEFAULTS: tuple[Delivery, Capture, ShellCalls, Rehearsal] = (defaults, defaults, defaults, defaults)
+_DEFAULT_NOTES: Notes = defaults

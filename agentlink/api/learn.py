@@ -6,22 +6,22 @@ import os
 import time
 from contextlib import nullcontext
 
-from .. import config, paths, projects, startup
+from .. import config, homes, paths, projects, prompts, startup
 from ..deadline import Deadline, Overdue
 from ..errors import AgentlinkError, StoreError
 from ..git import GitTrouble
 from ..memory import capture, commits, documents, formats, table, tasks
-from ..memory.record import MAX_CHARACTERS, Memory
-from ..records import Damage
-from ..sessions import transcript
+from ..memory.record import Memory
+from ..sessions import turns
 from ..sessions.directory import Directory
 from ..store import database, project
+from . import relearning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..records import Message, Session
+    from ..records import Session
     from ..store.database import Database
 
     Progress = Callable[[str, int, int], None]
@@ -90,9 +90,21 @@ class _Learner:
         except GitTrouble as error:
             self.learned.problems.append(str(error))
 
+    def _own_among(self, sessions: list[Session]) -> list[Session]:
+        """Return the project's sessions. One in a folder that is gone is known by the address of its repository."""
+        root = projects.root(self._worktree)
+        homes.note(self._worktree)
+        homes.note_worktrees(self._worktree)
+        for session in sessions:
+            if session.cwd and not os.path.exists(session.cwd) and homes.has_remote(root, session.remote):
+                if projects.root(session.cwd) == paths.real(session.cwd):
+                    homes.adopt(paths.real(session.cwd), root)
+        roots = {folder: projects.root(folder) for folder in {session.cwd for session in sessions} if folder}
+        return [session for session in sessions if roots.get(session.cwd) == root]
+
     def from_transcripts(self, db: Database) -> None:
         directory = Directory()
-        sessions = directory.recent(0, False, projects.root(self._worktree), 0)[0]
+        sessions = self._own_among(directory.recent(0, False, "", 0)[0])
         new = [session for session in sessions if is_new(db, session)]
         for done, session in enumerate(new, 1):
             before = _counts(db, session)
@@ -107,26 +119,15 @@ class _Learner:
                 self.learned.added[kind] += count - before.get(kind, 0)
             self._progress("sessions", done, len(new))
             time.sleep(_PAUSE_SECONDS)
+        with db.transaction():
+            relearning.add_missing_accounts(db)
 
 
-MOST_TURNS = 300  # of one session, from its end
 _BATCH = 20  # turns in one transaction, for which hooks have to wait
 
 
 def _counts(db: Database, session: Session) -> dict[str, int]:
-    return {kind: len(table.of_session(db, session.agent, session.id, kind)) for kind in ("task", "decision")}
-
-
-class _Turn:
-    """Filled in from its end."""
-
-    def __init__(self, last: Message) -> None:
-        # Words that were followed by an action were not its final message: the turn was interrupted.
-        self.answer = last.text[:MAX_CHARACTERS] if last.role == "assistant" and not last.action else ""
-        self.ended = last.at
-        self.edited: dict[str, None] = {}
-        self.prompt = self.task = self.began = ""
-        self.position = 0
+    return {kind: len(table.of_session(db, session.agent, session.id, kind)) for kind in ("task", "decision", "note")}
 
 
 def is_new(db: Database, session: Session) -> bool:
@@ -134,7 +135,8 @@ def is_new(db: Database, session: Session) -> bool:
 
 
 def _mark_name(session: Session) -> str:
-    return f"learned {startup.digest(f'{session.agent} {session.id}')}"
+    """The number rises when more can be learned from the same transcript, so that all are read again."""
+    return f"learned 2 {startup.digest(f'{session.agent} {session.id}')}"
 
 
 def _mark(db: Database, session: Session) -> tuple[int, int]:
@@ -143,40 +145,24 @@ def _mark(db: Database, session: Session) -> tuple[int, int]:
     return int(size), int(position)
 
 
-def _turns_since(session: Session, position: int) -> list[_Turn]:
-    """The user's turns, oldest first, from the task at `position`, which later turns may have carried on."""
-    found: list[_Turn] = []
-    turn = None
-    for message in transcript.newest_first(session, Damage(), actions=True):
-        if message.inherited or len(found) == MOST_TURNS:
-            break
-        turn = turn or _Turn(message)
-        if message.action == "edited" and not message.failed:
-            turn.edited[message.text] = None
-        if message.role != "user":
-            continue
-        if not message.peer:
-            turn.prompt, turn.task = tasks.own_words(message.text)[:MAX_CHARACTERS], tasks.of(message.text)
-            turn.began, turn.position = message.at, message.position
-            found.append(turn)
-            if turn.task and turn.position <= position:
-                break
-        turn = None
-    return found[::-1]
-
-
 def learn_session(db: Database, session: Session, is_private: Callable[[str], bool]) -> None:
     """`is_private` tells the absolute paths that must not be recorded."""
     position = _mark(db, session)[1]
-    found = _turns_since(session, position)
+    found = turns.read(session, position)
     is_under_way = session.state in ("busy", "waiting")
     found = found[:-1] if is_under_way else found
+    if found and position < 0:
+        with db.transaction():
+            found = relearning.clear_way(db, _origin(session, "", []), found)
     task = ""
     for start in range(0, len(found), _BATCH):
         with db.transaction():
             for turn in found[start : start + _BATCH]:
-                task, position = (turn.task, turn.position) if turn.task else (task, position)
-                _record(db, session, turn, task, _relative(list(turn.edited)[::-1], session.cwd, is_private))
+                if turn.kind == prompts.REQUEST:
+                    task, position = tasks.of(turn.prompt), turn.position
+                if task:
+                    files = _relative(turn.edited, session.cwd, is_private)
+                    capture.record_turn(db, _origin(session, turn.ended, files), _work(turn, task, bool(files)))
             database.put_state(db, _mark_name(session), f"-1 {position}")
     with db.transaction():
         if found:
@@ -184,14 +170,10 @@ def learn_session(db: Database, session: Session, is_private: Callable[[str], bo
         database.put_state(db, _mark_name(session), f"{-1 if is_under_way else session.size} {position}")
 
 
-def _record(db: Database, session: Session, turn: _Turn, task: str, files: list[str]) -> None:
-    if not turn.task and not files and len(turn.answer) < capture.SHORTEST_RESULT:
-        return
-    capture.record_decisions(db, _origin(session, turn.began, files), turn.prompt, by_user=True)
-    origin = _origin(session, turn.ended, files)
-    capture.record_decisions(db, origin, turn.answer, by_user=False)
-    if task:
-        capture.record(db, origin, task, turn.answer)
+def _work(turn: turns.Turn, task: str, has_edits: bool) -> capture.Work:
+    work = capture.Work(task, turn.kind, tasks.typed(turn.typed), turn.answer)
+    work.is_proposal, work.stopped, work.has_edits = turn.is_proposal, turn.stopped, has_edits
+    return work
 
 
 def _origin(session: Session, at: str, files: list[str]) -> Memory:
@@ -205,7 +187,13 @@ def _origin(session: Session, at: str, files: list[str]) -> Memory:
 
 
 def _relative(edited: list[str], folder: str, is_private: Callable[[str], bool]) -> list[str]:
-    """A worktree that has been removed since can only be told by where its session ran."""
-    top = projects.worktree(folder) if os.path.isdir(folder) else paths.real(folder)
-    whole = [paths.real(os.path.join(folder, path)) for path in edited]
-    return [os.path.relpath(path, top) for path in whole if paths.is_inside(path, top) and not is_private(path)]
+    """Return the edited files of the session's project, each relative to its own worktree."""
+    is_gone = not os.path.isdir(folder)  # a removed worktree can only be told by where its session ran
+    own, root, found = paths.real(folder) if is_gone else projects.worktree(folder), projects.root(folder), []
+    for path in dict.fromkeys(paths.real(os.path.join(folder, path)) for path in edited):
+        parent = os.path.dirname(path)
+        is_sibling = projects.is_repository(parent) and projects.root(parent) == root
+        top = projects.worktree(parent) if is_sibling and not (is_gone and paths.is_inside(path, own)) else own
+        if paths.is_inside(path, top) and not is_private(path):
+            found.append(os.path.relpath(path, top))
+    return found

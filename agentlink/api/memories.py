@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from .. import agents, config, envelope, projects
 from ..errors import UsageError
-from ..memory import briefing, remember, search, table
-from ..memory.briefing import BYTES_PER_TOKEN, Block
+from ..memory import remember, search, table
+from ..memory.block import BYTES_PER_TOKEN, Block
+from ..memory.briefing import Briefing
 from ..memory.record import Memory
 from ..records import Session, is_id, iso_time
 from ..store import project
 from ..text import clip
+from . import instructions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 def save(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
     memory = Memory(kind, text, author=author, role=role).made_in(folder, *((by.agent, by.id) if by else ()))
+    memory.is_quotation = bool(by and author != "user" and instructions.are_users_words(text, by, folder))
     return remember.remember(folder, memory, replaces.strip())
 
 
@@ -40,7 +43,11 @@ def listed(folder: str, kind: str, role: str) -> list[Memory]:
 
 def as_json(memory: Memory) -> dict[str, Any]:
     shown = ("id", "kind", "text", "role", "author", "files", "agent", "session", "branch", "commit", "replaced_by")
-    return {**{name: getattr(memory, name) for name in shown}, "created_at": iso_time(memory.created_at)}
+    return {
+        **{name: getattr(memory, name) for name in shown},
+        "created_at": iso_time(memory.created_at),
+        "quotation": memory.is_quotation,
+    }
 
 
 def row(memory: Memory) -> str:
@@ -51,6 +58,7 @@ def row(memory: Memory) -> str:
 def describe(memory: Memory) -> str:
     """Its origin, to go above its text."""
     author = {"user": "by the user", "agent": "by an agent", "import": "imported"}.get(memory.author, memory.author)
+    author += ", quoting its user" * memory.is_quotation
     session = f"session {memory.agent}:{memory.session}" if memory.session else ""
     details = [f"{name} {value}" for name, value in (("role", memory.role), ("branch", memory.branch)) if value]
     details += [f"commit {memory.commit[:12]}"] if memory.commit else []
@@ -61,20 +69,21 @@ def describe(memory: Memory) -> str:
     return envelope.defuse("\n".join(lines))
 
 
-def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float) -> Block:
+def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float, agent: str = "") -> Block:
     """Return the briefing for a prompt; else for a subagent with this role or task; else for a new session."""
     settings = config.load()
-    cap = min(agents.hooks(agent).CONTEXT_BYTES for agent in agents.NAMES)
+    cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.NAMES)
     with project.connect(projects.key(folder), write=False) as db:
         block = Block(db, folder, min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)))
         if config.is_excluded(folder, settings) or not settings["memory"]:
             return block
+        briefing = Briefing(block, db, folder, now, agent)
         if prompt:
-            briefing.for_prompt(block, db, role, prompt, now)
+            briefing.for_prompt(role, prompt)
         elif role or task:
-            briefing.for_task(block, db, role, task, now)
+            briefing.for_task(role, task)
         else:
-            briefing.for_session(block, db, "", projects.branch(folder), now)
+            briefing.for_session()
     return block
 
 

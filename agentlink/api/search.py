@@ -127,6 +127,7 @@ def _in_memory(request: Request) -> list[Hit]:
     for tier, _, memory in memories.search(request.query, request.here, request.all_projects, request.limit):
         about = ", ".join(filter(None, (f"by {memory.author}", clip(memory.role, 40), ago(memory.created_at))))
         snippet = request.query.snippet("\n".join([memory.text, *memory.files]))
+        snippet = f"{clip(memory.headline, 160)} ({snippet})" if snippet in memory.files else snippet
         heading = f"{memory.id}  {memory.kind} ({about})"
         hit = Hit("memory", memory.id, tier, snippet, iso_time(memory.created_at), heading)
         hit.details = {"kind": memory.kind, "role": memory.role, "files": memory.files}

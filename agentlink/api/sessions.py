@@ -100,6 +100,8 @@ class Transcript:
         return f'read_session(session="{self.session.short_id}", before={before}'
 
     def _message(self, message: Message, offset: int, size: int) -> str:
+        if message.action == "planned":
+            return "  planned: " + clip("; ".join(line[2:] for line in message.text.split("\n")), 600)
         if message.action:
             return f"  {message.action}{' (failed)' * message.failed}: {clip(message.text, 200)}"
         text = _clipped(message.text[offset:], size) if size else message.text

@@ -174,7 +174,12 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "memories": (
         "memory",
         "list this project's memories, oldest first",
-        [_value("--kind", "one kind only", choices=KINDS), _value("--role", "one role only", metavar="R"), _JSON],
+        [
+            _value("--kind", "one kind only", choices=KINDS),
+            _value("--role", "one role only", metavar="R"),
+            _flag("--suggest", "list instead what you told agents that could become a rule"),
+            _JSON,
+        ],
     ),
     "context": (
         "memory",
@@ -183,6 +188,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _value("--role", "for a subagent of this type", metavar="R"),
             _value("--task", "for a subagent with this task", metavar="T"),
             _value("--prompt", "for this prompt in a session", metavar="P"),
+            _value("--agent", "for this client, which is not given its own notes", choices=agents.NAMES, default=""),
             _value("--budget", "in tokens (default: the setting memory_tokens)", type=_count, metavar="N"),
             _value("--as-of", "as it would have been at this time", metavar="TIME"),
             _flag("--explain", "add each item's score by signal"),

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import __version__, log, startup
+from .. import __version__, homes, log, paths, startup
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
 from . import terminal
 from .commands import COMMANDS, parser
+
+_ANYWHERE = ("admin", "shell")  # the modules whose commands need no project's memory
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -25,6 +27,8 @@ def _dispatch(arguments: list[str]) -> int:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
         hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
+    if COMMANDS[name][0] not in _ANYWHERE:
+        homes.note(paths.current_folder())
     return int(getattr(startup.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
 
 

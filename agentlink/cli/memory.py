@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 import time
 from argparse import Namespace
 
 from .. import agents, config, files, paths, projects
-from ..api import forget, learn, memories
+from ..api import forget, instructions, learn, memories
 from ..errors import AgentlinkError, UsageError
 from ..memory import formats, table, transfer
 from ..memory.formats import BadLine
 from ..memory.record import MAX_CHARACTERS
 from ..records import Session
 from ..store import project
+from ..text import count
 from . import terminal
 
 LARGEST_BYTES = 64 * 2**20
@@ -68,7 +70,25 @@ def forget_command(given: Namespace) -> int:
     return 0
 
 
+def _suggest(given: Namespace) -> int:
+    if given.kind or given.role:
+        raise UsageError("--suggest lists candidates for rules, and takes no --kind or --role")
+    found = instructions.suggestions(paths.current_folder())
+    if given.json:
+        terminal.data([{"text": each.text, "sessions": each.sessions, "at": each.at} for each in found])
+        return 0
+    for each in found:
+        command = shlex.join(
+            ["agentlink", "remember", "--kind", "rule", *["--"] * each.text.startswith("-"), each.text]
+        )
+        terminal.text(f"In {count(len(each.sessions), 'session')}, last on {each.at[:10]}:", f"  {command}")
+    terminal.text("Run the command of any that should hold for every agent." if found else "Nothing to suggest.")
+    return 0
+
+
 def memories_command(given: Namespace) -> int:
+    if given.suggest:
+        return _suggest(given)
     found = memories.listed(paths.current_folder(), given.kind or "", _text(given.role))
     if given.json:
         terminal.data([memories.as_json(memory) for memory in found])
@@ -85,7 +105,7 @@ def context_command(given: Namespace) -> int:
     if given.budget == 0:
         raise UsageError("the budget must be above 0")
     asked = (_text(given.role), _text(given.task), _text(given.prompt))
-    block = memories.preview(paths.current_folder(), *asked, given.budget or 0, now)
+    block = memories.preview(paths.current_folder(), *asked, given.budget or 0, now, given.agent)
     if given.json:
         terminal.data(memories.preview_json(block))
     elif block.text:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from .. import agents, config, paths, projects
 from ..errors import StoreError
 from ..records import Event, Reply
@@ -10,7 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..memory.briefing import Block
+    from ..memory.block import Block
+    from ..memory.briefing import Briefing
     from ..store.database import Database
 
 
@@ -62,19 +65,22 @@ class Context:
 
     def memory_room(self) -> int:
         """Return how many more bytes of memory fit both the client's limit and the user's budget."""
-        from ..memory.briefing import BYTES_PER_TOKEN
+        from ..memory.block import BYTES_PER_TOKEN
 
         return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
 
-    def start_briefing(self, *, is_fresh: bool = False) -> Block:
+    def start_briefing(self, *, is_fresh: bool = False) -> Briefing:
         """`is_fresh` if it is for a context that has seen none of what this one has."""
-        from ..memory.briefing import Block
+        from ..memory.block import Block
+        from ..memory.briefing import Briefing
 
-        room = self.memory_room() if self.settings["memory"] else 0
-        return Block(self.database(), self.folder, room, None if is_fresh else self.event.who)
+        db, event, room = self.database(), self.event, self.memory_room() if self.settings["memory"] else 0
+        block = Block(db, self.folder, room, None if is_fresh else event.who)
+        own_session = "" if is_fresh or event.in_subagent else event.session_id
+        return Briefing(block, db, self.folder, time.time(), event.agent, own_session)
 
     def give(self, block: Block) -> None:
         """Put a briefing in the reply. Call inside a transaction."""
         block.note_as_given(self.database(), self.event.who)
-        if block.items:
+        if block.text:
             self.reply.context.append(block.text)

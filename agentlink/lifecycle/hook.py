@@ -83,6 +83,7 @@ def _starts_subagent(event: Event) -> bool:
 # Each handler, and a cheap test of whether it has work: an idle hook imports none of them.
 # Their order is also their claim on the reply's room: notes, then mail, then memory.
 _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
+    ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
     ("on_session.set_up", lambda c: _is_starting(c) and _can_store()),
@@ -106,6 +107,13 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_prompt.take_prompt", lambda c: c.event.kind == "prompt" and c.folder),
     ("on_prompt.brief_subagent", lambda c: _starts_subagent(c.event) and c.folder),
 )
+
+
+def note_home(context: Context) -> None:
+    from .. import homes
+
+    paths.make_store_folder()
+    homes.note(context.folder)
 
 
 def note_event(context: Context) -> None:

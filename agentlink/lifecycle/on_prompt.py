@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import time
-
-from .. import envelope, projects
-from ..memory import briefing, table, tasks, told, workers
+from .. import envelope, projects, prompts
+from ..memory import table, tasks, told, workers
 from ..records import Delegation
-from ..redact import mask
 from .context import Context
 
 
 def take_prompt(context: Context) -> None:
     db, event = context.database(), context.event
-    prompt = tasks.own_words(event.text) if event.source == "user" else ""
-    worker, block = workers.get(db, event.who), context.start_briefing()
+    prompt = prompts.clean(event.text) if event.source == "user" else ""
+    worker, briefing = workers.get(db, event.who), context.start_briefing()
     worker.role = event.role or worker.role
+    # A question always opens a turn. Without ids, nothing else shows that the turn before was cut short.
+    is_new_turn = not worker.turn or event.turn_id != worker.turn_id or envelope.has_question(event.text)
     if task := tasks.of(prompt):
         worker.take_on(task)
-        worker.turn, worker.prompt = "task", mask(prompt[: tasks.READ_CHARACTERS])
-        briefing.for_prompt(block, db, worker.role, prompt, time.time())
-    elif envelope.has_question(event.text):  # it opens a turn, so any earlier one was interrupted
-        worker.turn = "peer"
-    else:
-        worker.turn = worker.turn or ("peer" if event.source == "peer" else "steering")
+        worker.turn, worker.prompt = prompts.REQUEST, tasks.typed(event.text)
+        briefing.for_prompt(worker.role, event.text)
+    elif is_new_turn:
+        worker.turn = "peer" if event.source == "peer" else prompts.kind(prompt)
+        worker.prompt = tasks.typed(event.text) if prompt else ""
+    worker.turn_id = event.turn_id
     with db.transaction():
         table.note_folder(db, projects.root(context.folder))
         workers.save(db, worker)
-        context.give(block)
+        context.give(briefing.block)
 
 
 def brief_subagent(context: Context) -> None:
@@ -40,13 +39,13 @@ def brief_subagent(context: Context) -> None:
 
 def _brief_call(context: Context, delegation: Delegation) -> None:
     db, event = context.database(), context.event
-    block = context.start_briefing(is_fresh=not delegation.inherits)
-    if tasks.OPENING not in delegation.prompt:
-        briefing.for_task(block, db, delegation.role, delegation.prompt, time.time())
+    briefing = context.start_briefing(is_fresh=not delegation.inherits)
+    if prompts.BRIEFING_START not in delegation.prompt:
+        briefing.for_task(delegation.role, delegation.prompt)
     with db.transaction():
-        block.staleness.save()
+        briefing.block.staleness.save()
         told.note_briefed_call(db, event.agent, event.session_id, event.call_id)
-    context.reply.briefing = block.text
+    context.reply.briefing = briefing.block.text
 
 
 def _brief_start(context: Context) -> None:
@@ -55,12 +54,12 @@ def _brief_start(context: Context) -> None:
         worker, is_briefed = workers.get(db, event.who), told.note_start(db, event.who)
         if event.source == "fork":
             told.inherit(db, event.who, event.session_id)
-        worker.role, worker.turn = event.role or worker.role, "task"
+        worker.role, worker.turn = event.role or worker.role, prompts.REQUEST
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)
         workers.save(db, worker)
     if not is_briefed:
-        block = context.start_briefing()
-        briefing.for_task(block, db, worker.role, worker.task, time.time())
+        briefing = context.start_briefing()
+        briefing.for_task(worker.role, worker.task)
         with db.transaction():
-            context.give(block)
+            context.give(briefing.block)

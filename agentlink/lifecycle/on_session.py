@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 
 from .. import agents, files, markers, paths, projects, system
-from ..memory import briefing, table, told, workers
+from ..memory import table, told, workers
 from .context import Context
 
 _TIDY_SECONDS = 86400
@@ -45,13 +44,13 @@ def brief(context: Context) -> None:
     db, event, folder, settings = context.database(), context.event, context.folder, context.settings
     if event.source == "fork":  # its parent, whose briefing it has, is not named
         told.inherit(db, event.who)
-    block = context.start_briefing()
+    briefing = context.start_briefing()
     if event.source != "fork":
-        briefing.for_session(block, db, event.session_id, projects.branch(folder), time.time())
+        briefing.for_session()
     with db.transaction():
         table.note_folder(db, projects.root(folder))
         workers.save(db, workers.get(db, event.who))
-        context.give(block)
+        context.give(briefing.block)
     if (
         settings["memory"]
         and settings["learn"]

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
-from .. import projects
+from .. import projects, prompts
+from ..errors import AgentlinkError
 from ..memory import capture, edits, table, tasks, told, workers
 from ..memory.record import Memory
 from ..memory.workers import Worker
-from ..records import Delegation
+from ..records import INTERRUPTED, Delegation, Event, Session
 from .context import Context
 
 
 def store_turn(context: Context) -> None:
     db, event = context.database(), context.event
+    is_over = event.kind in ("stop", "finish", "idle", "end") or event.source == "resume"
+    answer = event.text if event.kind in ("stop", "finish") else ""
+    ending = capture.Work("", answer=answer)
+    if not answer and (is_over or event.kind == "prompt") and not event.in_subagent:
+        ending.stopped = event.error or INTERRUPTED * is_over
+        _add_unreported_ending(ending, event, workers.get(db, event.who))
     with db.transaction():
-        work = _Work(context, workers.get(db, event.who))
+        keeper = _Keeper(context, workers.get(db, event.who))
         if event.delegation:
             _name_task(context, event.delegation)
         elif event.kind == "done":
-            work.keep_item(tasks.of(event.text), event.role)
-        elif event.kind in ("stop", "finish"):
-            work.keep(event.text, ends_turn=True)
-        elif work.worker.turn:
-            work.keep("", ends_turn=event.kind in ("idle", "end") or event.source == "resume")
+            keeper.keep_item(tasks.of(prompts.clean(event.text)), event.role)
+        elif event.kind in ("stop", "finish") or keeper.worker.turn:
+            keeper.keep(ending, ends_turn=is_over)
         if event.kind == "compact" or event.source == "compact":
             told.clear(db, event.who)
+
+
+def _add_unreported_ending(ending: capture.Work, event: Event, worker: Worker) -> None:
+    """Only the transcript has a plan that awaits the user, and the error of a turn that ended without a hook."""
+    if not worker.turn or not event.transcript or event.error:
+        return
+    from ..sessions import turns
+
+    try:
+        last = turns.read(Session(event.agent, event.session_id, event.transcript), most=2)
+    except AgentlinkError:
+        return  # it has not been written yet
+    for turn in last:
+        if tasks.typed(turn.typed) == worker.prompt and turn.is_proposal:
+            ending.answer, ending.is_proposal, ending.stopped = turn.answer, True, ""
+        elif tasks.typed(turn.typed) == worker.prompt and ending.stopped:
+            ending.stopped = turn.stopped or ending.stopped
 
 
 def _name_task(context: Context, delegation: Delegation) -> None:
@@ -32,32 +54,33 @@ def _name_task(context: Context, delegation: Delegation) -> None:
     child = workers.get(db, (event.agent, event.session_id, delegation.child))
     has_finished = bool(child.task) and not child.turn
     child.role = delegation.role or child.role
-    child.take_on(tasks.of(delegation.prompt) or child.task)
+    child.take_on(tasks.of(prompts.clean(delegation.prompt)) or child.task)
     edits.retitle(db, child.who, child.task)
     workers.save(db, child)
     if has_finished:
-        _Work(context, child).keep("", ends_turn=True)
+        _Keeper(context, child).keep(capture.Work(""), ends_turn=True)
 
 
-class _Work:
+class _Keeper:
     def __init__(self, context: Context, worker: Worker) -> None:
         self.worker = worker
         self._db, self._folder = context.database(), context.folder
         self._remembers = context.settings["memory"]
 
-    def keep(self, answer: str, *, ends_turn: bool) -> None:
+    def keep(self, work: capture.Work, *, ends_turn: bool) -> None:
+        """Store the worker's turn. `work` tells how it ended, and the rest is filled in here."""
         db, worker = self._db, self.worker
         changes = [edit for edit in self._edits() if edit.task == worker.task]
         # A teammate's later turns have no event at their start. A main agent's are those of a Stop hook.
-        is_wanted = worker.turn in ("task", "steering") or bool(worker.actor)
+        is_wanted = worker.turn not in ("", "peer") or bool(worker.actor)
         if is_wanted and worker.task and self._remembers:
-            if worker.turn == "steering" and len(answer) < capture.SHORTEST_RESULT:
-                answer = answer if any(edit.at >= worker.updated_at for edit in changes) else ""
+            work.task, work.typed, work.actor = worker.task, worker.prompt, worker.actor
+            work.kind = prompts.REQUEST if worker.actor else worker.turn
+            work.has_edits = any(edit.at >= worker.updated_at for edit in changes)
             origin = self._origin(changes)
-            stored = capture.record_decisions(db, origin, worker.prompt, by_user=True)
-            stored += capture.record_decisions(db, origin, answer, by_user=False)
-            self._close([*stored, capture.record(db, origin, worker.task, answer, worker.actor)], origin)
-        worker.prompt, worker.turn = "", "" if ends_turn else worker.turn
+            self._close(capture.record_turn(db, origin, work), origin)
+        if ends_turn:
+            worker.prompt = worker.turn = ""
         workers.save(db, worker)
 
     def keep_item(self, task: str, role: str) -> None:
@@ -66,7 +89,8 @@ class _Work:
             earlier = table.of_session(self._db, self.worker.agent, self.worker.session, "task")
             origin = self._origin(self._edits(max([self.worker.task_at, *(done.created_at for done in earlier)])))
             origin.role = role or origin.role
-            self._close([capture.record(self._db, origin, task, "Marked as completed.")], origin)
+            stored = capture.record_task(self._db, origin, capture.Work(task, answer="Marked as completed."))
+            self._close([stored] if stored else [], origin)
 
     def _edits(self, since: float = 0) -> list[edits.Edit]:
         worker = self.worker
@@ -82,7 +106,7 @@ class _Work:
                 origin.branch, origin.commit = last.branch, projects.tip(self._folder, last.branch) or origin.commit
         return origin
 
-    def _close(self, stored: list[Memory | None], origin: Memory) -> None:
+    def _close(self, stored: list[Memory], origin: Memory) -> None:
         capture.summarise(self._db, origin)
         for actor in {self.worker.actor, ""}:  # a subagent's result goes to its parent
-            told.add(self._db, (*self.worker.who[:2], actor), [memory.id for memory in stored if memory])
+            told.add(self._db, (*self.worker.who[:2], actor), [memory.id for memory in stored])

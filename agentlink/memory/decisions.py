@@ -7,95 +7,21 @@ from __future__ import annotations
 
 import re
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-
-# Nobody writes a longer sentence. The bound also keeps the patterns that are tried on one linear in the message.
-LONGEST = 500
-
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
-_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
-_PASTED = re.compile(
-    r"[>|$#%@{}\[<]|//|/\*|\+\+\+|diff --git|\d+[-:/]\d|\S+:\d+\b|(?:npm |yarn )?(?:WARN|ERR|INFO|DEBUG|FAIL|PASS|E )"
-    r"|[\w.]*(?:Error|Exception|Warning):|(?:error|warning|fatal|hint|help|note|remote)(?:\[\w+\])?:|Traceback "
-)
-_TAG = re.compile(r"<([A-Za-z][\w-]*)[^>]*>$")
-
-
-class Passage:
-    """A paragraph or a list item. `under` is the heading, or the line that ends in a colon, that introduces it."""
-
-    def __init__(self, under: str, text: str, listed: bool) -> None:
-        self.under, self.listed = under, listed
-        self.sentences = [part for part in _END.split(_unemphasised(text)) if part]
-
-
-def passages(text: str) -> Iterator[Passage]:
-    """Leaves out code, quotations, tables and what looks like a program's output."""
-    heading = lead_in = ""
-    for line, listed in _blocks(text):
-        if line.startswith("#") or (not listed and line[:2] == line[-2:] == "**" and line.count("**") == 2):
-            heading, lead_in = line.strip("#*: ")[:LONGEST], ""
-            continue
-        passage = Passage(lead_in or heading, line, listed)
-        yield passage
-        if passage.sentences and passage.sentences[-1].endswith(":"):
-            lead_in = passage.sentences[-1][-LONGEST:]
-        elif not listed:
-            lead_in = ""
-
-
-def _unemphasised(text: str) -> str:
-    """Stars inside backticks are code, such as `**kwargs`."""
-    parts = text.replace("’", "'").split("`")
-    return "`".join(part if index % 2 else part.replace("**", "") for index, part in enumerate(parts)).strip()
-
-
-def _blocks(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line and whether it is a list item. A line that was wrapped in mid-sentence is joined again."""
-    held: list[str] = []
-    listed = False
-    for raw in _outside_fences(text):
-        line = raw.strip()
-        bullet = _BULLET.match(line)
-        if held and len(held[-1]) > 60 and held[-1][-1] not in ".!?:" and line[:1].islower():
-            held.append(line)
-            continue
-        if held:
-            yield " ".join(held), listed
-        listed, line = bool(bullet), line[bullet.end() :] if bullet else line
-        is_heading = not bullet and line.lstrip("#").startswith(" ")
-        is_code = not bullet and raw.startswith(("    ", "\t"))
-        held = [line] if line and (is_heading or not (is_code or _PASTED.match(line[:LONGEST]))) else []
-    if held:
-        yield " ".join(held), listed
-
-
-def _outside_fences(text: str) -> Iterator[str]:
-    closer = ""
-    for raw in text.splitlines():
-        line = raw.strip()
-        if closer:
-            closer = "" if line.startswith(closer) or line.endswith(closer) else closer
-        elif line.startswith(("```", "~~~", '"""')) and line.count(line[:3]) == 1:
-            closer = line[: len(line) - len(line.lstrip(line[0]))]
-            yield ""
-        elif tag := _TAG.match(line[:LONGEST]):
-            closer = f"</{tag[1]}>"
-            yield ""
-        else:
-            yield raw
-
+from .prose import LONGEST, passages
 
 # What an introduction says of the lines under it.
 _NOT_SETTLED = (
     r"\b(?:options?|alternatives?|next|plan|todo|to do|follow-ups?|future|ideas?|suggest\w*|recommend\w*|propos\w+"
-    r"|questions?|could|might|would|pending|open|needed|remaining|possible|says?|said|wrote|reads|output|log|error"
+    r"|questions?|unresolved|undecided|outstanding|could|might|would|pending|open|needed|remaining|possible|says?|said|wrote|reads|output|log|error"
     r"|translate|examples?|quote|email)\b"
 )
-_SETTLED = r"^(?:\w+ ){0,2}(?:decisions?|choices)(?: made| taken| i made)?:?$"
+_SETTLED = r"^(?:\w+ ){0,2}(?:decisions?|choices)(?: made| taken| i made| captured| recorded)?:?$"
+_LEAST_LISTED_WORDS = 5
+# "`cart.py`: Replaced this with that" and "Added a helper, so…" tell what was edited.
+_EDIT = (
+    r"^(?:\S+ ){0,6}?\S*(?:CODE|\w\.\w{1,4})\S*(?: \S+){0,4}?(?::| —) "
+    r"|^(?:\w+(?: \d)?: )?(?:added|replaced|swapped|migrated|moved)\b(?!.*\b(?:because|since)\b)"
+)
 
 _QUOTED = r'`[^`]*`|"[^"]*"|“[^”]*”|(?<!\w)\'[^\']*\'(?!\w)'
 _FILLER = r"^(?:(?:ok(?:ay)?|no|yes|yeah|so|and|but|also|actually|please|right|well|oh|btw|note|important)\b[ ,:;-]*)+"
@@ -105,7 +31,7 @@ _DOUBT = (
     r"|option \w+|alternative\w*|either|next|later|tomorrow)\b"
     r"|\b(?:maybe|perhaps|probably|might|i think|i guess|i wonder|thinking (?:about|of)|not sure|unclear|undecided"
     r"|recommend\w*|suggest\w*|propos\w+|said|says?|according to|let me know|up to you|your call|(?:i|we)'d"
-    r"|(?:i|we|you) (?:could|would|may)|if (?:we|i)|wrong|by mistake|accidentally|mistakenly|typo|tried)\b"
+    r"|(?:i|we|you) (?:could|would|may)|if (?:we|i|not)|wrong|by mistake|accidentally|mistakenly|typo|tried)\b"
 )
 _ONE_OFF = (
     r"\b(?:this (?:time|task|once|one|page|line|run|pr|session|turn)|just (?:now|once)|right now|today|yet"
@@ -141,7 +67,8 @@ _MISHAP = (
 
 _REASON = (
     r"\b(?:because|since|so|as (?:it|they|there|the|we|that|this)|given that|due to|which \w+s|to (?:avoid|keep|cut"
-    r"|limit|prevent|reduce|save|allow|support|match|stay|make|preserve|ensure|simplify|minimi[sz]e))\b|[;:—] "
+    r"|limit|prevent|reduce|save|allow|support|match|stay|make|preserve|ensure|simplify|minimi[sz]e))\b"
+    r"|[;:—] (?:it|they|that|this|the|we|a|an)\b"
 )
 _CONTRAST = r"\b(?:instead of|rather than|in favou?r of)\b"
 _GIVES_REASON = (
@@ -154,18 +81,18 @@ _DID = rf"(?:^|: |{_WE})"  # a report often drops its subject
 _DECLARED = (
     r"^(?:\w+ )?decision: \w|^(?:the|our|my) (?:decision|choice|trade-?off)(?: \w+ made)? (?:is|was) to\b"
     rf"|{_DID}(?:decided (?:to|not to|on|against|that)|chose|opted|elected|went with|settled on|landed on"
-    r"|agreed (?:to|on|that|with .* that)|standardi[sz]ed on|adopted)\b"
+    r"|standardi[sz]ed on|adopted)\b|\b(?:i|we)(?:'ve| have)? agreed (?:to|on|that|with .* that)\b"
     r"|\b(?:i|we)(?:'ve| have) (?:chosen|gone with)\b"
     r"|\b(?:i'm|we're|i am|we are) (?:going with|sticking with|standardi[sz]ing on)\b"
     r"|\b(?:from now on|from here on|henceforth)\b|^(?:going|moving) forward(?:,| (?:we|i|all|always|never|use)\b)"
 )
 # These report plain work too, so they count only with a reason.
 _WEIGHED = (
-    rf"{_DID}(?:picked(?! up)|stuck (?:with|to)|ruled out|rejected|avoided|pinned|kept(?! \w+ing\b)"
+    rf"{_DID}(?:picked(?! up)|stuck (?:with|to)|ruled out|rejected|avoided|pinned|kept(?! (?:\w+ing|it)\b)"
     r"|(?:switched|migrated|moved)\b.* from (?!CODE to CODE).* to|(?:switched|migrated) (?!.*\bbranch\b)(?:.* )?to"
     r"|replaced .* with|swapped .* for|did(?:n't| not) (?:add|use))\b"
     rf"|{_WE}(?:left|kept|made|used) .*\b(?:on purpose|deliberately|intentionally)\b"
-    r"|(?<!that )\b(?:deliberately|intentionally|on purpose|by design)\b"
+    rf"|{_WE}(?:deliberately|intentionally)\b|\b(?:is|are) (?:deliberately|intentionally)\b|\bon purpose\b"
     r"|\b(?:was|were) chosen\b|\bwe(?:'ll| will) use\b"
 )
 _BUILT = (
@@ -216,9 +143,11 @@ def found_in(text: str, by_user: bool) -> list[str]:
             near = later is passage or following.lower().startswith(("the reason", "reason:", "why:", "rationale"))
             if near and _explains(following) and not re.search(r"\b(?:because|since)\b", words):
                 reason = following
-        if _in_doubt(words):
+        is_fragment = sentence[0].islower() and sentence.endswith(",")
+        if _in_doubt(words) or is_fragment or (not by_user and re.search(_EDIT, words)):
             continue
-        listed = passage.listed and sentence is passage.sentences[0] and bool(re.search(_SETTLED, under))
+        is_item = passage.listed and sentence is passage.sentences[0] and len(words.split()) >= _LEAST_LISTED_WORDS
+        listed = is_item and bool(re.search(_SETTLED, under))
         if listed or (_is_instruction(words) if by_user else _is_choice(words, bool(reason))):
             found[f"{sentence} {reason}".strip()] = None
     return list(found)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from math import log, sqrt
 
-from .. import words
-from . import table
+from .. import prompts, words
+from . import table, topics
 from .record import LASTING_KINDS
 
 TYPE_CHECKING = False
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 _READ_CHARACTERS = 2000
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
-_LONGEST_WEIGHED = 30
-_CLEAR_SHARES = (0.48, 0.4)  # of the prompt's weight, with two words shared and with more
+_OPENING_CHARACTERS = 300
+_CLEAR_SHARE, _FAIR_SHARE = 0.4, 0.2  # of the weight of the words with which a task opens
+_FEW_FILES = 3
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
 
@@ -117,27 +118,42 @@ def rank(
 
 
 class Question:
-    """The bar of relevance for a prompt. Ranking always finds a best memory, but most prompts should get none."""
+    """The bars of relevance for a task. Ranking always finds a best memory, but most prompts should get none."""
 
-    def __init__(self, db: Database, prompt: str) -> None:
-        self._db = db
-        self._words = {words.stem(word): word for word in words.telling(prompt[:_READ_CHARACTERS])}
+    def __init__(self, db: Database, prompt: str, *, is_strict: bool) -> None:
+        self._least_share = _CLEAR_SHARE if is_strict else _FAIR_SHARE
+        self._db, self._text = db, prompt[:_READ_CHARACTERS]
+        self._stems = set(topics.stems(self._text))
+        self._opening = set(topics.stems(prompts.headline(prompt)[:_OPENING_CHARACTERS]))
+        self._words = {words.stem(word): word for word in words.telling(self._text)}
         self._weights: dict[str, float] = {}
-        self.is_specific = len(self._words) > 1
+
+    def is_near(self, memory: Memory) -> bool:
+        """Tell whether it has two of the task's words, or the only one."""
+        shared = self._stems.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
+        return len(shared) >= min(2, len(self._stems) or 1)
 
     def is_answered_by(self, memory: Memory) -> bool:
-        shared = self._words.keys() & words.stems(memory.headline[:300])
-        if len(shared) >= _ENOUGH_WORDS:
-            return True
-        if len(shared) < 2 or len(self._words) > _LONGEST_WEIGHED:
-            return False
-        weights = self._weights or self._weigh()
-        covered = self._words.keys() & words.stems(" ".join([memory.text[:1000], *memory.files[:10]]))
-        return sum(weights[stem] for stem in covered) >= _CLEAR_SHARES[len(shared) > 2] * sum(weights.values())
+        """Tell whether its first line is clearly on the same matter."""
+        shared = self._opening.intersection(topics.stems(memory.headline[:_OPENING_CHARACTERS]))
+        return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _CLEAR_SHARE)
 
-    def _weigh(self) -> dict[str, float]:
+    def is_touched_by(self, memory: Memory) -> bool:
+        """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""
+        own = set(topics.stems(memory.text[:1000]))
+        shared = self._stems & own
+        is_named = any(path.rpartition("/")[2] in self._text for path in memory.files[:_FEW_FILES])
+        if not shared or (is_named and len(memory.files) <= _FEW_FILES and len(shared) > 1):
+            return bool(shared)
+        is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
+        return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
+
+    def _share_in(self, memory: Memory) -> float:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
-        total = table.count(self._db) + _SMALLEST_STORE
-        for stem, word in self._words.items():
-            self._weights[stem] = log(total / max(1, table.count_with_word(self._db, word)))
-        return self._weights
+        if not self._weights:
+            total = table.count(self._db) + _SMALLEST_STORE
+            for stem in self._opening:
+                having = table.count_with_word(self._db, self._words.get(stem, stem))
+                self._weights[stem] = log(total / max(1, having))
+        covered = self._opening.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
+        return sum(self._weights[stem] for stem in covered) / (sum(self._weights.values()) or 1)

@@ -16,6 +16,8 @@ LASTING_KINDS = (*STATED_KINDS, "fix")  # short ones that hold beyond their task
 KINDS = (*STATED_KINDS, "task", "fix", "summary", "commit", "document")
 MAX_CHARACTERS = 20_000
 MAX_FILES = 200
+# After its first line, a task or a summary has some of these lines.
+DETAILS, LATEST, OUTCOME, CAVEAT, STOPPED = "\nDetails: ", "\nLatest: ", "\nOutcome: ", "\nCaveat: ", "\nStopped: "
 
 
 class Memory:
@@ -36,10 +38,15 @@ class Memory:
         self.commit = ""
         self.source = ""  # a digest of where it was found, by which it is recognised when it is found again
         self.replaced_by = ""
+        self.is_quotation = False  # an agent saved it, and it is what its user typed, word for word
 
     @property
     def headline(self) -> str:
         return self.text.partition("\n")[0]
+
+    def part(self, label: str) -> str:
+        """Return the line of a task or a summary that opens with `label`, without that label; or ""."""
+        return self.text.partition(label)[2].partition("\n")[0]
 
     @property
     def breadth(self) -> float:

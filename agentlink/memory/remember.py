@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from .. import config, projects, words
+from .. import config, homes, projects, words
 from ..errors import AgentlinkError, UsageError
 from ..forgotten import GONE
 from ..store import project
 from . import capture, edits, table, told, workers
-from .record import MAX_CHARACTERS, Memory
-from .tasks import OUTCOME
+from .record import CAVEAT, DETAILS, MAX_CHARACTERS, OUTCOME, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +34,8 @@ def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
         table.note_folder(db, projects.root(folder))
         same = table.find_duplicate(db, memory)
         stands = same and not same.replaced_by and same.role.lower() == memory.role.strip().lower()
-        if same and stands and (same.author == "user" or memory.author != "user"):
+        adds_weight = memory.author == "user" or (memory.is_quotation and not (same and same.is_quotation))
+        if same and stands and (same.author == "user" or not adds_weight):
             memory = same
         else:
             table.insert(db, memory)
@@ -45,6 +45,7 @@ def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
             table.mark_replaced(db, old, memory.id)
         if memory.session:
             told.add(db, (memory.agent, memory.session, ""), [memory.id])
+    homes.note(folder)  # there may have been no store until now
     return memory
 
 
@@ -63,9 +64,9 @@ _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
 
 def passages(memory: Memory) -> list[str]:
     """Its text as other records may quote it."""
-    task, _, outcome = memory.text.partition(OUTCOME)
-    outcome = outcome.partition("\n")[0]
-    parts = [memory.text, task, outcome if len(outcome) >= _SHORTEST_OUTCOME else ""]
+    said = [memory.part(label) for label in (DETAILS, OUTCOME, CAVEAT)]
+    task = memory.headline if any(said) else memory.text
+    parts = [memory.text, task, *(part for part in said if len(part) >= _SHORTEST_OUTCOME)]
     return list(dict.fromkeys(" ".join(part.split()).rstrip("…") for part in parts if part.strip(" …")))
 
 
@@ -119,7 +120,7 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
     """
     changed = [forgotten] if forgotten else []
     for other in table.found_by_agents(db):
-        is_own = forgotten and other.kind == "decision" and other.session == forgotten.session
+        is_own = forgotten and other.kind in ("decision", "note") and other.session == forgotten.session
         is_part = forgotten and is_own and _plain(other.text) in _plain(forgotten.text)
         clean = ("" if is_part else scrubbed(other.text), scrubbed(other.role), scrubbed(other.branch))
         files = [path for path in other.files if scrubbed(path) == path]

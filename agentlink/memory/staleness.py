@@ -43,7 +43,7 @@ class Staleness:
         return text
 
     def of(self, memory: Memory) -> list[str]:
-        is_gone = bool(memory.files) and not any(map(self._has_file, memory.files))
+        is_gone = bool(memory.files) and not any(map(self.has_file, memory.files))
         if not memory.branch:
             return ["unmerged, in another worktree"] if self._is_elsewhere(memory) else ["files gone"] * is_gone
         if memory.branch != self._branch:
@@ -63,10 +63,10 @@ class Staleness:
         for name, value in self._learned.items():
             database.put_state(self._db, name, value)
 
-    def _has_file(self, path: str) -> bool:
+    def has_file(self, path: str) -> bool:
         if path not in self._exists:
             folder = path.rpartition("/")[0]
-            is_possible = not folder or path.count("/") > _DEEPEST or self._has_file(folder)
+            is_possible = not folder or path.count("/") > _DEEPEST or self.has_file(folder)
             self._exists[path] = is_possible and "\0" not in path and os.access(f"{self._worktree}/{path}", os.F_OK)
         return self._exists[path]
 

@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 
 # At twice the weight, bm25 gives little more for a word's repeats, and holds length less against a text.
 _INDEX = Index("memories", "text", "files", "terms", weight=2)
-_COLUMNS = (
-    "number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source, files, text"
-)
+_COLUMNS = """number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source,
+    files, text, quoted"""
 _FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was last forgotten
 _FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
 # A summary repeats its session's tasks, and the clients load the documents themselves.
@@ -35,6 +34,7 @@ def _from_row(row: Any) -> Memory:
     memory = Memory(row[2], row[13], author=row[5], role=row[6], files=row[12].split("\n") if row[12] else ())
     memory.number, memory.id, _, memory.created_at, memory.replaced_by = row[:5]
     memory.agent, memory.session, memory.branch, memory.commit, memory.source = row[7:12]
+    memory.is_quotation = bool(row[14])
     return memory
 
 
@@ -81,6 +81,15 @@ def tasks_since(db: Database, since: float) -> list[Memory]:
 def users_rules(db: Database, before: float) -> list[Memory]:
     condition = "kind = 'rule' AND author = 'user' AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC"
     return _select(db, condition, before)
+
+
+def quotations(db: Database, before: float, most: int) -> list[Memory]:
+    """Return the user's own words as agents saved them, newest first."""
+    return _select(db, "quoted AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC LIMIT ?", before, most)
+
+
+def sessions_with_tasks(db: Database) -> list[tuple[str, str]]:
+    return db.rows("SELECT DISTINCT agent, session FROM memories WHERE kind = 'task' AND session != ''")
 
 
 def found_by_agents(db: Database) -> list[Memory]:
@@ -164,7 +173,7 @@ def digest(text: str) -> str:
 
 
 def _clean(text: str) -> str:
-    return mask(text.replace("\r\n", "\n").replace("\0", " ")).strip()
+    return mask(words.composed(text).replace("\r\n", "\n").replace("\0", " ")).strip()
 
 
 def folder(db: Database) -> str:
@@ -213,9 +222,9 @@ def insert(db: Database, memory: Memory) -> Memory:
     paths = _clean("\n".join(path.replace("\n", " ") for path in memory.files[:MAX_FILES] if path.strip()))
     memory.files = paths.split("\n") if paths else []
     written = db.run(
-        f"INSERT INTO memories ({_COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 16})",
+        f"INSERT INTO memories ({_COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 17})",
         *(memory.id, memory.kind, memory.created_at, memory.replaced_by, memory.author, memory.role, memory.agent),
-        *(memory.session, memory.branch, memory.commit, memory.source, paths, memory.text),
+        *(memory.session, memory.branch, memory.commit, memory.source, paths, memory.text, memory.is_quotation),
         *(digest(memory.text), memory.breadth, words.hidden(f"{memory.text} {paths}")),
     )
     memory.number = written.lastrowid or 0

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
     from .told import Who
 
-_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at"
+_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at, turn_id"
 
 
 class Worker:
@@ -24,8 +24,9 @@ class Worker:
         self.agent, self.session, self.actor = self.who = who
         self.role = ""  # only one that it was given
         self.started_at, self.updated_at = time.time(), 0.0
-        self.turn = ""  # what opened the turn under way: a "task", "steering" or a "peer"; "" between turns
-        self.prompt = ""  # the user's, until its decisions have been taken from it
+        self.turn = ""  # what opened the turn under way: "task", "steering", "chore" or "peer"; "" between turns
+        self.turn_id = ""  # the client's, if it gives one
+        self.prompt = ""  # what the user typed to open that turn
         self.task = ""  # stays until the next one
         self.task_at = 0.0
 
@@ -36,7 +37,7 @@ class Worker:
 def _from_row(row: Any) -> Worker:
     worker = Worker(row[:3])
     worker.role, worker.started_at, worker.updated_at = row[3:6]
-    worker.turn, worker.prompt, worker.task, worker.task_at = row[6:]
+    worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id = row[6:]
     return worker
 
 
@@ -50,11 +51,18 @@ def everyone(db: Database) -> list[Worker]:
     return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM workers ORDER BY started_at")]
 
 
+def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
+    """Return the main agents whose user's turn began in that time and was not seen to end, newest first."""
+    busy = "actor = '' AND turn NOT IN ('', 'peer') AND task != '' AND updated_at BETWEEN ? AND ?"
+    rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE {busy} ORDER BY updated_at DESC", since, before)
+    return [_from_row(row) for row in rows]
+
+
 def save(db: Database, worker: Worker) -> None:
     db.run(
-        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(*worker.who, worker.role, worker.started_at, time.time()),
-        *(worker.turn, worker.prompt, worker.task, worker.task_at),
+        *(worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id),
     )
 
 

@@ -169,11 +169,17 @@ def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
     """
     found = _select(db, f"{_OF_SESSION} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
     latest = {(check.command, check.folder): check for check in found}
-    return [_with_failing_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
+    newest = [_with_failing_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
+    return [check for check in newest if check.failing or not failures_of(db, check)]
 
 
 def _with_failing_names(db: Database, check: Check) -> Check:
-    check.failing = list(dict.fromkeys(f.name for f in failures_of(db, check, "open", "changed", "repeated")))
+    """A failure that a later run repeated is over when that run's is."""
+    later = "SELECT number FROM checks WHERE worktree = ? AND created_at > ?"
+    query = f"SELECT name FROM failures WHERE check_number IN ({later}) AND state IN ('open', 'changed')"
+    still = {name for (name,) in db.rows(query, check.worktree, check.created_at)}
+    repeated = [failure for failure in failures_of(db, check, "repeated") if failure.name in still]
+    check.failing = list(dict.fromkeys(f.name for f in [*failures_of(db, check, "open", "changed"), *repeated]))
     return check
 
 

@@ -9,7 +9,7 @@ from ..mail import mailbox
 from ..mail import mailbox as mail
 from ..mail.mailbox import Letter
 from ..memory import edits, table, workers
-from ..memory.tasks import OUTCOME
+from ..memory.record import CAVEAT, OUTCOME
 from ..outputs import checks
 from ..records import Session
 from ..sessions.directory import Directory, caption
@@ -101,7 +101,7 @@ def _steps(db: Database, session: Session) -> list[Step]:
     for memory in table.of_session(db, session.agent, session.id, ""):
         if memory.kind == "summary":
             continue
-        text, _, outcome = memory.text.partition(OUTCOME)
+        text, outcome = memory.headline, f"{memory.part(OUTCOME)} {memory.part(CAVEAT)}".strip()
         detail = "Replaced since." if memory.replaced_by else outcome
         files = memory.files if memory.kind == "task" else []
         steps.append(Step(memory.created_at, memory.kind, text, detail, files, memory.id))

@@ -101,7 +101,8 @@ def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
 def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
     details = (given["kind"], given.get("role", ""), given.get("replaces", ""))
     memory = memories.save(_folder(caller), caller, "agent", given["text"], *details)
-    return f"Remembered as {memory.id}. Later agents get it when it bears on their task."
+    use = "as your user's own words" if memory.is_quotation else "when it bears on their task"
+    return f"Remembered as {memory.id}. Later agents get it {use}."
 
 
 def _forget(given: Arguments, caller: Session | None, call: Call) -> str:

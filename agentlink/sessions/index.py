@@ -44,6 +44,8 @@ MIGRATIONS = (
         "CREATE INDEX messages_in_order ON messages (transcript, position)",
         database.STATE_TABLE,
     ),
+    # A transcript that has shrunk is read again from nothing. This makes all look so, now that more is read in them.
+    (f"UPDATE transcripts SET size = {2**62}",),
 )
 _FULL_TEXT = Index("messages", "text", merge_at=16)
 END = 2**62  # as a cursor: nothing has been read since the transcript changed
@@ -51,8 +53,8 @@ DONE = -1
 
 _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
-_SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived")
-_SUMMARY_VERSION = 2  # raise it when summaries change, so that old ones are made anew
+_SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived", "remote")
+_SUMMARY_VERSION = 3  # raise it when summaries change, so that old ones are made anew
 _REPAIRED = "forgotten_repaired"  # in `state`
 _MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
 
@@ -91,7 +93,9 @@ class Bookmark:
         return self.modified == session.updated_at and self.size == session.size and self.path == session.path
 
     def project(self) -> str:
-        return projects.root(self.cwd) if self.cwd and os.path.isdir(self.cwd) else self.root
+        if not self.cwd or os.path.isdir(self.cwd):
+            return self.cwd and projects.root(self.cwd)
+        return projects.root(self.cwd if self.root == paths.real(self.cwd) else self.root)
 
     def save(self, db: Database) -> bool:
         """Store the bookmark, or return False if another process has changed the stored one since this was read."""

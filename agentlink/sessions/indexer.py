@@ -14,6 +14,7 @@ from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
 from ..redact import mask
+from ..words import composed
 from . import helpers, index, transcript
 from .index import DONE, END, Bookmark
 
@@ -77,6 +78,7 @@ class Coverage:
         forgotten_at = self.tombstones.has_projects and self.tombstones.project_time(mark.project())
         most = LONGEST_MESSAGE + _LONGEST_SECRET
         texts = ["" if forgotten_at and e.at <= forgotten_at else e.text[:most].replace("\0", " ") for e in entries]
+        texts = [composed(text) for text in texts]
         masked = mask(_SEPARATOR.join(texts)).split(_SEPARATOR)  # several times quicker than one by one
         if len(masked) != len(texts):  # something that looks like a key ran from one into the next
             masked = [mask(text) for text in texts]

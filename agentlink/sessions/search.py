@@ -8,6 +8,7 @@ from functools import cache
 from .. import log
 from ..errors import AgentlinkError, ReadOnlyStore, StoreError
 from ..records import Damage
+from ..words import composed
 from . import index, indexer, transcript
 from .index import END, Bookmark
 
@@ -94,7 +95,7 @@ class Search:
             later: list[int] = []
             for entry in transcript.newest_first(session, Damage(), False):
                 later = [*later[-_FOLLOWING:], entry.position]
-                if entry.position < end and self._query.closeness(entry.text):
+                if entry.position < end and self._query.closeness(composed(entry.text)):
                     (text,) = self._coverage.texts_of(mark, [entry])
                     rank = (self._query.has_every_word(text), self._query.closeness(text), not entry.inherited)
                     if rank > best_rank:
@@ -114,7 +115,8 @@ class Search:
         """The position from which on a session's messages are not searched."""
         if (session.agent, session.id) != self._caller or session.state == "closed":
             return END
-        prompts = (entry for entry in transcript.newest_first(session, Damage(), False) if entry.role == "user")
+        said = transcript.newest_first(session, Damage(), False)
+        prompts = (entry for entry in said if entry.role == "user" and not entry.is_aside)
         return next((prompt.position for prompt in prompts), END)
 
     def _look_up(self, db: Database, among: list[Session], limit: int) -> list[SessionHit]:

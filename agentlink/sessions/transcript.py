@@ -58,7 +58,7 @@ def last_prompt_time(session: Session, not_before: str) -> str:
     for message in newest_first(session, Damage(), False):
         if message.at < not_before:
             break
-        if message.role == "user" and not message.peer:
+        if message.role == "user" and not message.peer and not message.is_aside:
             return message.at
     return not_before
 

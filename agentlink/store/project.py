@@ -80,6 +80,17 @@ MIGRATIONS = (
         "CREATE TABLE fixes (signature TEXT PRIMARY KEY, memory TEXT NOT NULL, output TEXT NOT NULL) WITHOUT ROWID",
         database.STATE_TABLE,
     ),
+    (
+        # `goal` and `latest` are the ids of tasks. `stems` and their `weights` are what the session was about.
+        """CREATE TABLE accounts (
+            agent TEXT NOT NULL, session TEXT NOT NULL, at REAL NOT NULL, goal TEXT NOT NULL, latest TEXT NOT NULL,
+            stopped TEXT NOT NULL, role TEXT NOT NULL, branch TEXT NOT NULL, files TEXT NOT NULL,
+            stems TEXT NOT NULL, weights TEXT NOT NULL, PRIMARY KEY (agent, session))""",
+        "CREATE INDEX accounts_by_time ON accounts (at)",
+        "ALTER TABLE workers ADD COLUMN turn_id TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE memories ADD COLUMN quoted INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX memories_quoted ON memories (created_at) WHERE quoted",
+    ),
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}

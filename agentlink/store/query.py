@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..words import has_unspaced, pairs, pieces, without_ending
+from ..words import composed, has_unspaced, pairs, pieces, without_ending
 
 _LONGEST = 1000
 _MOST_WORDS = 30
@@ -40,7 +40,7 @@ def scan_test(column: str, terms: list[str], *, every_word: bool) -> tuple[str, 
 
 class Query:
     def __init__(self, text: str) -> None:
-        self.text = text[:_LONGEST].encode(errors="replace").decode().replace("\0", " ").strip()
+        self.text = composed(text[:_LONGEST]).encode(errors="replace").decode().replace("\0", " ").strip()
         typed = self.text.split()[:_MOST_WORDS]
         self.words = [piece for piece in typed if any(map(str.isalnum, piece))]
         self.telling = [word for word in self.words if word.lower() not in _FILLERS] or self.words

@@ -64,7 +64,7 @@ class Memory(ClientTest):
             self.assertEqual(got.count(OPENING), 1)
         parent = model.seen("Delegate to frontend again")[0].session
         last = [request for request in model.requests if request.session == parent][-1]
-        self.assertNotIn("Most relevant to your task", last.everything)
+        self.assertNotIn("Earlier sessions on this", last.everything)
 
     def test_a_codex_subagent_has_each_memory_once(self):
         rule = "Always run the linter."

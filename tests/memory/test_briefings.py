@@ -58,7 +58,7 @@ class Briefings(ProjectTest):
         printed = self.home.agentlink("context", "--role", "qa", "--task", task).stdout
         self.assertEqual(printed, Agent(self).spawn(task, "qa").briefing + "\n")
         explained = self.home.agentlink("context", "--task", task, "--explain").stdout
-        self.assertRegex(explained, r"m-\w+ +\d+\.\d\d = .*title \+\d")
+        self.assertRegex(explained, r"m-\w+ +\d+\.\d\d = words \+\d")
 
     def test_nothing_is_given_twice_until_compaction(self):
         agent = Agent(self)
@@ -98,8 +98,8 @@ class Briefings(ProjectTest):
                 got = self.home.json("context", "--budget", str(budget), *asked)
                 self.assertLessEqual(len(got["text"].encode()), min(9000, budget * 4))
                 self.assertLessEqual(got["tokens"], budget)
-        briefing = Agent(self).briefing
-        self.assertRegex(briefing, r"- \d+ more did not fit(?s:.*)Recent decisions")
+        briefing = self.home.json("context", "--task", "cache word7")["text"]
+        self.assertRegex(briefing, r"- \d+ more did not fit(?s:.*)Notes that match")
         self.configure(memory_tokens=300)
         self.assertLessEqual(len(Agent(self).briefing.encode()), 1200)
 
@@ -122,13 +122,15 @@ class Briefings(ProjectTest):
     def test_a_replaced_decision_is_not_given_through_the_task_that_quoted_it(self):
         Agent(self).turn("Set up the build. From now on use npm instead of yarn.", "It builds.", "package.json")
         Agent(self).turn("From now on use pnpm instead of npm.", "Noted.")
-        for text in (Agent(self).briefing, self.home.json("context", "--task", "the npm build")["text"]):
+        for text in (Agent(self).briefing, for_task := self.home.json("context", "--task", "the npm build")["text"]):
             self.assertIn("Set up the build. [a decision that was later replaced]", text)
-            self.assertEqual((text.count("use pnpm"), text.count("use npm")), (1, 0))
+            self.assertNotIn("use npm", text)
+        self.assertEqual(for_task.count("use pnpm"), 1)
 
     def test_work_that_is_not_in_this_checkout_is_marked(self):
         def labels():
-            return re.search(r"\((task.*)\): Add", self.home.json("context", "--task", "coupons")["text"])[1]
+            text = self.home.json("context", "--task", "coupons")["text"]
+            return "".join(re.search(r"\((task, claude):[\w-]+(.*)\): Add", text).groups())
 
         side = worktree(self.home, "side")
         Agent(self, folder=side).turn("Add coupons.", "Added.", "coupon.py")
@@ -143,7 +145,7 @@ class Briefings(ProjectTest):
 
     def marks(self, folder=None):
         text = self.home.json("context", "--task", "coupons", cwd=folder)["text"]
-        return {task: mark for mark, task in re.findall(r"\(task, claude,? ?(.*)\): (\w+) coupons", text)}
+        return {task: mark for mark, task in re.findall(r"\(task, claude:[\w-]+,? ?(.*)\): (\w+) coupons", text)}
 
     def test_merged_work_is_not_marked_when_its_branch_moves_on(self):
         side = worktree(self.home, "side")

@@ -14,7 +14,7 @@ class Capture(ProjectTest):
             agent = Agent(self, client, folder)
             agent.turn(f"Round totals, says {client}.", "Done:\n```\nraw output\n```\nit **rounds**.", "api/cart.py")
             task = self.home.json("memories", "--kind", "task")[-1]
-            expected = {"text": f"Round totals, says {client}.\nOutcome: Done: it rounds.", "files": ["api/cart.py"]}
+            expected = {"text": f"Round totals, says {client}.\nOutcome: it rounds.", "files": ["api/cart.py"]}
             expected.update(role="backend", author="agent", agent=client, session=agent.id, branch=client)
             self.assertEqual({key: task[key] for key in expected}, expected)
             self.assertEqual(task["commit"], git(self.home, "rev-parse", "HEAD"))

@@ -5,10 +5,10 @@ import shutil
 import sys
 from unittest import mock
 
-from agentlink import projects
+from agentlink import projects, prompts
 from agentlink.api import learn
 from agentlink.deadline import Overdue
-from agentlink.memory import remember, table, tasks
+from agentlink.memory import remember, table
 from agentlink.store import project
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -214,7 +214,9 @@ class FromTranscripts(LearnTest):
         self.assertEqual(self.texts("task"), ["Add refunds"])
 
     def test_peers_and_briefings_set_no_task(self):
-        session = ClaudeSession(self).talk(f"{tasks.OPENING}\nOld work\n{tasks.CLOSING}\nAdd refunds", "Done.")
+        session = ClaudeSession(self).talk(
+            f"{prompts.BRIEFING_START}\nOld work\n{prompts.BRIEFING_END}\nAdd refunds", "Done."
+        )
         session.user("Which port?", origin={"kind": "peer", "name": "other"})
         session.assistant("Port 80.")
         self.learn()

@@ -46,7 +46,7 @@ class Branches(Workflow):
         first.shell("git checkout -q main")
         first.stop("It is on its branch.")
         self.assertIn(f"{first.name} (idle, branch round,", self.warning("new.py"))
-        self.assertIn("(task, claude, unmerged branch round)", self.home.json("context", "--task", "totals")["text"])
+        self.assertIn(", unmerged branch round): Round", self.home.json("context", "--task", "totals")["text"])
 
     def test_a_detached_worktree_and_a_renamed_branch(self):
         first = self.editor(self.detached(), "codex")

@@ -21,11 +21,14 @@ SESSION_VARIABLES: tuple[str, ...] = (
     *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
     *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"),
 )
-SLASH_COMMANDS: tuple[str, ...] = ("/clear", "/compact", "/exit", "/help", "/model", "/resume", "/status")
 WRAPPER_TAGS: tuple[str, ...] = (
     *("cross-session-message", "teammate-message", "system-reminder", "task-notification", "user-prompt-submit-hook"),
     *("command-name", "command-message", "command-args", "local-command", "bash-input", "bash-stdout", "bash-stderr"),
     *("user-memory-input", "persisted-output", "tool_use_error"),
+)
+SLASH_COMMANDS: tuple[str, ...] = (
+    *("/clear", "/compact", "/exit", "/help", "/model", "/resume", "/status"),
+    *("/add-dir", "/btw", "/bug", "/context", "/copy", "/effort", "/export", "/feedback", "/login", "/rename"),
 )
 
 

@@ -9,7 +9,7 @@ from ...files import as_object, as_text
 from ...records import Session
 from .. import jsonl, programs
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Refused, Trace
-from . import NAME, presence, transcripts, user_config
+from . import NAME, messages, presence, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
                 state = "accepted"
             elif record.get("type") == "system" and as_text(record.get("content")).startswith("Held peer message"):
                 state = "held"
-            elif record.get("type") == "user" and marker in transcripts.text_of(transcripts.content_of(record)):
+            elif record.get("type") == "user" and marker in messages.text_of(messages.content_of(record)):
                 return _answer(session, rest, shared=_shares_turn_with(record, jsonl.parse(previous)))
             elif attachment.get("type") in ("queued_command", "hook_additional_context"):
                 if marker in startup.dumps(attachment):
@@ -120,7 +120,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 def _shares_turn_with(record: dict[str, Any], before: dict[str, Any]) -> bool:
     """Whether the line above is another message that the client put into the same turn."""
-    said = transcripts.speech(before)
+    said = messages.speech(before)
     return bool(said and said.role == "user" and before.get("promptId") == record.get("promptId"))
 
 
@@ -134,13 +134,13 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
         record = jsonl.parse(line) if b'"parentUuid"' in line else {}
         if not record or record.get("isSidechain"):
             continue
-        kind, message, said = record.get("type"), as_object(record.get("message")), transcripts.speech(record)
+        kind, message, said = record.get("type"), as_object(record.get("message")), messages.speech(record)
         if record.get("subtype") == "turn_duration" or (ended and texts and message.get("id") != message_id):
             return _outcome(texts, shared)
-        content = transcripts.content_of(record)
+        content = messages.content_of(record)
         if record.get("isApiErrorMessage"):
-            return Trace("lost", f"its model failed: {transcripts.text_of(content)[:300]}")
-        if kind == "user" and transcripts.text_of(content).startswith(transcripts.INTERRUPTION):
+            return Trace("lost", f"its model failed: {messages.text_of(content)[:300]}")
+        if kind == "user" and messages.text_of(content).startswith(messages.INTERRUPTION):
             return Trace("lost", INTERRUPTED)
         if kind == "assistant":
             if message.get("id") != message_id or any(block.get("type") == "tool_use" for block in content):

@@ -24,6 +24,7 @@ KINDS = {
     "PostToolUse": "after_tool",
     "PostToolUseFailure": "after_tool",
     "Stop": "stop",
+    "StopFailure": "stop",
     "SubagentStart": "spawn",
     "SubagentStop": "finish",
     "TeammateIdle": "idle",
@@ -35,8 +36,9 @@ KINDS = {
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 SPAWN_TOOLS = ("Agent", "Task")
 WAKE_SUMMARY = "Message via agentlink"
+NOTIFICATION = "[SYSTEM NOTIFICATION"
 _FROM_PEER = ("<cross-session-message", "<teammate-message", "Another Claude session sent a message")
-_FROM_CLIENT = ("<task-notification>", "<system-reminder>", "<local-command-", "<bash-input>")
+_FROM_CLIENT = ("<task-notification>", "<system-reminder>", "<local-command-", "<bash-input>", NOTIFICATION)
 _SAVED_OUTPUT_LIMIT = 64 * 2**20  # the client saves no more, so the file's end would not be the output's
 _SHOWN_OF_FAILURE = 10_000
 _SHOWN_OF_SUCCESS = 30_000
@@ -49,7 +51,10 @@ def _source(prompt: str) -> str:
     """The payload does not say who a prompt is from."""
     if prompt.startswith(_FROM_PEER) or (prompt.startswith(_FROM_CLIENT) and WAKE_SUMMARY in prompt[:200]):
         return "peer"
-    return "machine" if prompt.startswith(_FROM_CLIENT) else "user"
+    from ... import prompts
+
+    is_only_prefixed = prompt.startswith("<system-reminder>") and bool(prompts.clean(prompt))
+    return "machine" if prompt.startswith(_FROM_CLIENT) and not is_only_prefixed else "user"
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -57,11 +62,14 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
         return None
     event.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
-    event.takes_context |= event.kind in ("stop", "wake")
+    event.takes_context |= event.kind in ("stop", "wake") and event.name != "StopFailure"
+    event.turn_id = as_text(payload.get("prompt_id"))
     given, response = as_object(payload.get("tool_input")), as_object(payload.get("tool_response"))
     event.role = payloads.role(payload.get("teammate_name")) or event.role
     if event.kind == "prompt" and event.source == "user":
         event.source = _source(event.text.lstrip())
+    elif event.name == "StopFailure":
+        event.error, event.text = event.text or as_text(payload.get("error")) or "an error", ""
     elif event.kind == "done":
         parts = map(as_text, (payload.get("task_subject"), payload.get("task_description")))
         event.text = ": ".join(dict.fromkeys(filter(None, parts)))

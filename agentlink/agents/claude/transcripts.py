@@ -1,21 +1,18 @@
 """Lists and reads Claude Code's transcripts.
 
-A transcript is a tree of JSON lines. It is walked from its last line up, which leaves rewound branches out. Only known
-types of line are read, since new ones keep coming.
+A transcript is a tree of JSON lines. It is walked from its last line up, which leaves rewound branches out.
 """
 
 from __future__ import annotations
 
 import os
-import re
 from collections import deque
 
-from ... import envelope, files
-from ...files import as_list, as_object, as_text
+from ... import files, prompts
+from ...files import as_object, as_text
 from ...records import Entry, Session
 from .. import jsonl
-from . import NAME, home
-from .hooks import EDIT_TOOLS, WAKE_SUMMARY
+from . import NAME, home, messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,29 +22,13 @@ if TYPE_CHECKING:
     from ...records import Damage
 
 
-INTERRUPTION = "[Request interrupted"
-_CONTEXT_BLOCKS = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>")
-# How the client's own `user` lines start, for the lines that do not name their origin.
-_MACHINE_TEXT = (
-    *_CONTEXT_BLOCKS,
-    INTERRUPTION,
-    "<local-command-",
-    "<bash-input>",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<task-notification>",
-    "<user-prompt-submit-hook>",
-    "<user-memory-input>",
-    "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
-    "Stop hook feedback:",
-)
 _HEAD_BYTES = 2 * 2**20
 _TAIL_BYTES = 512 * 1024  # the client repeats its title lines near the end
 _TITLES = ((b'"custom-title"', "customTitle"), (b'"ai-title"', "aiTitle"))
 _TREE_TYPES = ("user", "assistant", "attachment", "system", "progress")
 _PARENT = b'{"parentUuid":"'
 _LINE_START = 400  # bytes, within which a line names its type
+_RESULT_START = 800  # and within which the text of a tool's result begins
 
 
 def sessions(id: str = "") -> list[Session]:
@@ -107,7 +88,8 @@ def summarise(session: Session) -> None:
     if not session.opening and start > _HEAD_BYTES:
         session.opening = "…"  # there is a first prompt, but too far in
     session.hidden = not session.opening or "/subagents/agent-" in session.path
-    session.headless = _last_value(tail, b'"entrypoint"', "entrypoint").startswith("sdk")
+    entrypoint = _last_value(tail, b'"entrypoint"', "entrypoint")
+    session.headless = entrypoint.startswith("sdk")
     branch = _last_value(tail, b'"gitBranch"', "gitBranch") or _last_value(head, b'"gitBranch"', "gitBranch")
     session.branch = branch if branch not in ("", "HEAD") else None
     latest = _last_value(tail, b'"cwd"', "cwd")
@@ -115,21 +97,27 @@ def summarise(session: Session) -> None:
     if "".join(c if c.isascii() and c.isalnum() else "-" for c in latest) == session.path.split("/")[-2]:
         session.cwd = latest
     session.cwd = session.cwd or latest
-    session.title = _title(session, head, tail) or (None if session.headless else session.opening or None)
+    # A launcher's session is a person's like any other, but a run of `claude -p` has no title.
+    session.title = _title(session, head, tail) or session.opening * (entrypoint != "sdk-cli") or None
 
 
 def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
-    """Read up to the first prompt, and return those bytes and whether any line of them was JSON."""
-    taken, readable = [], False
-    for line in jsonl.forwards(file, limit=_HEAD_BYTES):
-        taken.append(line)
-        record = jsonl.parse(line)
-        readable = readable or bool(record)
-        session.cwd = session.cwd or as_text(record.get("cwd"))
-        said = speech(record)
-        if said:
-            session.opening = said.text if said.role == "user" else "…"
-            break
+    """Read up to the first request, and return those bytes and whether any line of them was JSON."""
+    taken, readable, has_spoken = [], False, False
+
+    def users_prompts() -> Iterator[str]:
+        nonlocal readable, has_spoken
+        for line in jsonl.forwards(file, limit=_HEAD_BYTES):
+            taken.append(line)
+            record = jsonl.parse(line)
+            readable = readable or bool(record)
+            session.cwd = session.cwd or as_text(record.get("cwd"))
+            if said := messages.speech(record):
+                has_spoken = True
+                if said.role == "user":
+                    yield said.text
+
+    session.opening = prompts.opening(users_prompts()) or "…" * has_spoken
     return b"".join(taken), readable
 
 
@@ -161,17 +149,19 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
         ):
             # Only some of a fork's copied lines name the parent, but all that is above one is copied too.
             inherited = inherited or record.get("session_id", session.id) != session.id
-            found = [said] if (said := speech(record)) else []
+            found = messages.said_in(record)
             if with_actions:
                 if b'"is_error"' in line:
-                    failed.update(_failed_calls(record or jsonl.parse(line)))
+                    failed.update(messages.failed_calls(record or jsonl.parse(line)))
+                found += messages.actions(record, failed)
                 if record.get("type") == "assistant":
-                    found += [a for call in (record, *_siblings(record, aside)) for a in _actions(call, failed)]
+                    found += [action for call in _siblings(record, aside) for action in messages.actions(call, failed)]
                     aside.clear()
                 elif not record and b'"tool_use"' in line:
                     aside.appendleft(line)
             for index, message in reversed(list(enumerate(found))):
-                message.position, message.origin, message.inherited = offset + index, record["uuid"], inherited
+                message.position, message.inherited = offset + index, inherited
+                message.origin = as_text(record.get("uuid")) or f"{session.id}:{offset}"
                 yield message
 
 
@@ -188,6 +178,10 @@ def _walk_branch(
         for offset, line in jsonl.backwards(file, end):
             if not every and (parent := _silent_parent(line, wanted)):
                 wanted, end, before = parent, offset, damage.lines
+                continue
+            if line.find(b'"queued_command"', 0, _RESULT_START) > 0 and b'"uuid"' not in line:
+                end = offset  # some versions leave a prompt that was typed mid-turn outside the tree
+                yield offset, line, jsonl.parse(line, damage)
                 continue
             if line.rfind(wanted or b'"uuid"') < 0:
                 jsonl.pass_over(line, damage)
@@ -220,11 +214,12 @@ def _silent_parent(line: bytes, uuid: bytes) -> bytes:
     """
     if not line.startswith(_PARENT) or not line.endswith(b"}") or line.rfind(b'"uuid":"%s"' % uuid) < 0:
         return b""
-    is_silent = (
-        line.find(b'"type":"tool_result"', 0, _LINE_START) > 0
-        or line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
-        or (line.find(b'"role":"assistant"', 0, _LINE_START) > 0 and line.find(b'"text"') < 0)
-    )
+    if line.find(b'"type":"tool_result"', 0, _LINE_START) > 0:
+        is_silent = all(line.find(sign, 0, _RESULT_START) < 0 for sign in messages.SIGNS_OF_USER)
+    elif line.find(b'"role":"assistant"', 0, _LINE_START) > 0:
+        is_silent = line.find(b'"text"') < 0 and line.find(messages.PLAN_TOOL.encode()) < 0
+    else:
+        is_silent = line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
     return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_silent else b""
 
 
@@ -242,89 +237,3 @@ def mentions(session: Session, text: str) -> bool:
             if any(text.encode() in line and b'"tool_result"' in line for _, line in jsonl.backwards(file)):
                 return True
     return False
-
-
-def speech(record: dict[str, Any]) -> Entry | None:
-    """What the user, a peer or the model said in one line, or None."""
-    kind, at = record.get("type"), as_text(record.get("timestamp"))
-    if kind == "user":
-        return _from_user(record, content_of(record), at)
-    if kind == "assistant" and as_object(record.get("message")).get("model") != "<synthetic>":
-        text = text_of(content_of(record))
-        return Entry("assistant", text, at) if text.strip() else None
-    attachment = as_object(record.get("attachment"))
-    if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
-        return _from_user(attachment, _blocks(attachment.get("prompt")), at)  # sent mid-turn
-    if attachment.get("type") == "hook_additional_context" and attachment.get("hookEvent") == "Stop":
-        return _from_our_hook("\n".join(map(as_text, as_list(attachment.get("content")))), at)
-    return None
-
-
-def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -> Entry | None:
-    origin = as_object(record.get("origin"))
-    if any(block.get("type") == "tool_result" for block in content):
-        return None
-    text = _typed_text(content)
-    if origin.get("kind") == "peer":
-        return Entry("user", as_text(origin.get("body")) or text, at, peer=as_text(origin.get("name")) or "a peer")
-    if origin.get("kind") == "task-notification" and f"<summary>{WAKE_SUMMARY}</summary>" in text[:100]:
-        return _from_our_hook(text, at)
-    if record.get("isMeta") or record.get("isCompactSummary") or origin.get("kind", "human") != "human":
-        return None
-    if text.startswith(("<command-message>", "<command-name>")):
-        text = _slash_command(text)
-    elif not origin and record.get("promptSource") not in ("sdk", "typed") and text.startswith(_MACHINE_TEXT):
-        return None
-    return Entry("user", text, at) if text.strip() else None
-
-
-def _from_our_hook(text: str, at: str) -> Entry | None:
-    """The peers' messages with which our hook started or continued a turn, if `text` has any."""
-    found = envelope.unwrap_all(text)
-    return Entry("user", "\n\n".join(words for _, words in found), at, peer=found[0][0]) if found else None
-
-
-def _typed_text(content: list[dict[str, Any]]) -> str:
-    """What the user typed, without the blocks that the client or an editor added."""
-    if len(content) > 1:
-        content = [block for block in content if not as_text(block.get("text")).startswith(_CONTEXT_BLOCKS)]
-    images = "[image]" if any(block.get("type") == "image" for block in content) else ""
-    return text_of(content) or images
-
-
-def _slash_command(text: str) -> str:
-    """A slash command as it was typed, or "" for one of the client's own, such as /model, which opens with its name."""
-    name = re.search(r"<command-name>([^<]*)", text)
-    if not name or not text.startswith("<command-message>"):
-        return ""
-    return f"{name[1]} {text.partition('<command-args>')[2].rpartition('</command-args>')[0]}".strip()
-
-
-def _blocks(content: object) -> list[dict[str, Any]]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(map(as_object, as_list(content)))
-
-
-def content_of(record: dict[str, Any]) -> list[dict[str, Any]]:
-    return _blocks(as_object(record.get("message")).get("content"))
-
-
-def text_of(content: list[dict[str, Any]]) -> str:
-    return "\n\n".join(text for block in content if block.get("type") == "text" if (text := as_text(block.get("text"))))
-
-
-def _failed_calls(record: dict[str, Any]) -> list[str]:
-    return [as_text(block.get("tool_use_id")) for block in content_of(record) if block.get("is_error")]
-
-
-def _actions(record: dict[str, Any], failed: set[str]) -> list[Entry]:
-    """The commands and edits in one line. `failed` holds the ids of the calls that failed."""
-    found = []
-    for block in content_of(record) if record.get("type") == "assistant" else []:
-        given, name = as_object(block.get("input")), block.get("name")
-        text = given.get("command") if name == "Bash" else given.get("file_path") or given.get("notebook_path")
-        if block.get("type") == "tool_use" and name in ("Bash", *EDIT_TOOLS):
-            action, at = "ran" if name == "Bash" else "edited", as_text(record.get("timestamp"))
-            found.append(
-                Entry("assistant", as_text(text), at, action=action, failed=as_text(block.get("id")) in failed)
-            )
-    return found

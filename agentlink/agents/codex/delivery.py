@@ -12,7 +12,7 @@ from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from .. import jsonl, programs
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
-from . import NAME, home, presence, rollouts, transcripts, user_config
+from . import NAME, home, messages, presence, rollouts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
             if b'"event_msg"' not in line[:200] and marker.encode() not in line:
                 continue
             record = jsonl.parse(line)
-            event, said = as_object(record.get("payload")), transcripts.speech(record)
+            event, said = as_object(record.get("payload")), messages.speech(record)
             if event.get("role") == "developer":
                 return Trace("delivered")  # as a hook's context, which is only for notices
             if event.get("type") == "task_started" and not ours:

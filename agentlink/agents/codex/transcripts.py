@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import re
 
-from ... import files, startup
-from ...files import as_list, as_object, as_text
+from ... import files, prompts, startup
+from ...files import as_object, as_text
 from ...records import Damage, Entry, Session
 from .. import jsonl
-from . import NAME, home, rollouts
+from . import NAME, home, messages, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-_ITEM_ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}
-_EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
-_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<user_shell_command>")
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
-_TAP = r"""source (?:'[^']*/tap\.sh'|"[^"]*/tap\.sh"|\S*/tap\.sh); """
 _HEAD_BYTES = 2 * 2**20
 _FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
 _LINE_START = 300  # bytes, within which a line names its type
@@ -70,13 +65,14 @@ def names() -> dict[str, str]:
 def summarise(session: Session) -> None:
     parts = _chain(session.path, Damage())
     header = parts[0][1]
-    for path, _, end in reversed(parts):
-        session.opening = session.opening or _first_prompt(session, path, end)
+    said = (prompt for path, _, end in reversed(parts) for prompt in _first_prompts(session, path, end))
+    session.opening = prompts.opening(said)
     if not header and not session.opening and session.size:
         raise ValueError("it is not a Codex log")
     source = header.get("source")
     session.cwd = as_text(header.get("cwd")) or session.cwd
     session.branch = as_text(as_object(header.get("git")).get("branch")) or None
+    session.remote = as_text(as_object(header.get("git")).get("repository_url"))
     session.headless = source == "exec"
     session.archived = rollouts.is_archived(session.path)
     subagent = "subagent" in as_object(source) or header.get("thread_source") in ("subagent", "guardian_review")
@@ -85,7 +81,7 @@ def summarise(session: Session) -> None:
     session.title = None if subagent else session.opening or None
 
 
-def _first_prompt(session: Session, path: str, end: float) -> str:
+def _first_prompts(session: Session, path: str, end: float) -> Iterator[str]:
     with rollouts.open_log(path) as file:
         spoke = False
         for line in jsonl.forwards(file, limit=_HEAD_BYTES):
@@ -95,16 +91,18 @@ def _first_prompt(session: Session, path: str, end: float) -> str:
             if b"essage" in line[:400] and b'"response_item"' not in line[:100]:
                 record = jsonl.parse(line)
                 if isinstance(record.get("ordinal"), int) and record["ordinal"] >= end:
-                    return ""
-                if (said := speech(record)) and said.role == "user":
-                    return said.text
-        # A conversation that we cannot find is listed all the same; reading it gives a warning.
-        return "…" if spoke or file.read(1) else ""
+                    return
+                said = [*filter(None, [messages.speech(record)]), *messages.prompts_kept_in(record)]
+                yield from (message.text for message in said if message.role == "user")
+        if spoke or file.read(1):  # a conversation that we cannot find is listed all the same
+            yield "…"
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     parts = _chain(session.path, damage)
     failed_calls: set[str] = set()
+    patches: set[str] = set()
+    kept: list[Entry] = []  # by a compaction before which nothing was said: this is all that is left of them
     undone = 0  # user turns that a rollback dropped
     later = ("", "", "")
     for index, (path, header, end) in enumerate(parts):
@@ -114,13 +112,13 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
         within = start - base if start is not None and start < base + _FILE_SPAN else None
         thread, own = rollouts.ids_of(path)
         legacy = with_actions and header.get("history_mode") != "paginated"
-        wanted = bool if legacy or "unwrapped" in header else _is_event if with_actions else _may_be_speech
+        wanted = bool if legacy or "unwrapped" in header else _may_be_action if with_actions else _may_be_speech
         for offset, record in _records(path, header, end, within, damage, wanted):
-            payload, said = as_object(record.get("payload")), speech(record)
+            payload, said = as_object(record.get("payload")), messages.said_in(record)
             if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
                 undone += payload["num_turns"]
             if undone > 0:
-                undone -= bool(said and said.role == "user")
+                undone -= bool(said and said.role == "user" and not said.is_aside)
                 continue
             found: list[Entry] = []
             if said:
@@ -128,12 +126,22 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                 this = (said.role, said.text, as_text(payload.get("type")))
                 is_repeat = this[:2] == later[:2] and this[2] != later[2]
                 found, later = ([], ("", "", "")) if is_repeat else ([said], this)
+            elif record.get("type") == "compacted":
+                found = messages.prompts_kept_in(record)
+            elif legacy:
+                found = messages.steering_actions(record)
+                found += messages.legacy_actions(record, session.cwd, failed_calls, patches)
             elif with_actions:
-                found = _legacy_actions(record, session.cwd, failed_calls) if legacy else _item_actions(record)
-            for place, message in reversed(list(enumerate(found))):
+                found = messages.steering_actions(record) + messages.item_actions(record)
+            for place, message in enumerate(found):
                 message.position = base + offset + place
-                message.origin, message.inherited = f"{own}:{offset}", thread != session.id
-                yield message
+                message.origin, message.inherited = f"{own}:{offset + place}", thread != session.id
+            if record.get("type") == "compacted":
+                kept = found
+            elif found:
+                kept = []
+                yield from reversed(found)
+    yield from reversed(kept)
 
 
 def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
@@ -178,86 +186,24 @@ def _records(
 
 def _may_be_speech(line: bytes) -> bool:
     """Whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
-    if (
-        line.find(b'"type":"response_item"', 0, _LINE_START) > 0
-        or line.find(b'"type":"CommandExecution"', 0, _LINE_START) > 0
-    ):
-        return False
-    is_bookkeeping = (
-        line.find(b'"type":"token_count"', 0, _LINE_START) > 0 or line.find(b'"type":"task_', 0, _LINE_START) > 0
+    if line.find(b'"type":"response_item"', 0, _LINE_START) > 0:
+        return line.find(b'"output":"{\\"answers\\"', 0, _LINE_START) > 0
+    if line.find(b'"type":"task_', 0, _LINE_START) > 0:
+        return line.find(b'"error"') > 0
+    is_other = any(
+        line.find(kind, 0, _LINE_START) > 0 for kind in (b'"type":"CommandExecution"', b'"type":"token_count"')
     )
-    return not is_bookkeeping and _is_event(line)
+    return not is_other and _is_event(line)
+
+
+def _may_be_action(line: bytes) -> bool:
+    return line.find(b'"update_plan"', 0, _LINE_START) > 0 or _is_event(line) or _may_be_speech(line)
 
 
 def _is_event(line: bytes) -> bool:
-    return line.find(b'"event_msg"') >= 0
+    return line.find(b'"event_msg"') >= 0 or line.find(b'"compacted"', 0, _LINE_START) > 0
 
 
 def mentions(session: Session, text: str) -> bool:
     with rollouts.open_log(session.path) as file:
         return any(text.encode() in line for _, line in jsonl.backwards(file))
-
-
-def speech(record: dict[str, Any]) -> Entry | None:
-    """What the user or the model said in one line, or None.
-
-    Only events count. `response_item` lines are the model's view: they repeat the events, and add injected text.
-    """
-    payload, role, text = as_object(record.get("payload")), None, ""
-    if record.get("type") == "event_msg":
-        item = as_object(payload.get("item"))
-        if payload.get("type") == "item_completed":
-            role = _ITEM_ROLES.get(as_text(item.get("type")))
-            text = _text(item.get("content")) or as_text(item.get("text"))
-        elif payload.get("kind") in (None, "plain"):
-            role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
-    elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
-        text = _text(record.get("content"))
-        role = None if text.startswith(_INJECTED) else record["role"]
-    return Entry(role, text, as_text(record.get("timestamp"))) if role and text.strip() else None
-
-
-def _text(content: object) -> str:
-    parts = list(map(as_object, as_list(content)))
-    images = "[image]" if any("image" in as_text(part.get("type")) for part in parts) else ""
-    return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
-
-
-def _command(value: object) -> str:
-    """A command as the model wrote it, without the shell around it or our tap in front."""
-    words = [as_text(word) for word in as_list(value)]
-    text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
-    return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
-
-
-def _item_actions(record: dict[str, Any]) -> list[Entry]:
-    item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
-    failed = item.get("status") in ("failed", "declined")
-    if item.get("type") == "CommandExecution":
-        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
-    changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
-    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
-
-
-def _legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str]) -> list[Entry]:
-    """The commands and edits in one line of an older log.
-
-    Lines are read last first, so a failed call's id is in `failed_calls` by the time the call itself is read.
-    """
-    call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
-    kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
-    if kind.endswith("call_output"):
-        if re.search(r'(?:exited with code |Exit code: |"exit_code": ?)[1-9]', as_text(call.get("output"))[:300]):
-            failed_calls.add(id)
-    elif kind == "function_call" and call.get("name") in _SHELL_TOOLS:
-        try:
-            given = as_object(startup.loads(as_text(call.get("arguments"))))
-        except ValueError:
-            return []
-        command = _command(given.get("cmd") or given.get("command"))
-        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)]
-    elif call.get("name") == "apply_patch":
-        changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
-        failed = id in failed_calls
-        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
-    return []

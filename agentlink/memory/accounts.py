@@ -1,0 +1,58 @@
+"""Owns the `accounts` table: for each session, its goal, its latest task, its files and why it stopped.
+
+The words are in the session's tasks and its summary, which are memories. `capture` keeps the three in step.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..store.database import Database
+
+_COLUMNS = "agent, session, at, goal, latest, stopped, role, branch, files, stems, weights"
+_OF_SESSION = "agent = ? AND session = ?"
+
+
+class Account:
+    def __init__(self, agent: str, session: str) -> None:
+        self.agent, self.session = agent, session
+        self.at = 0.0
+        self.goal = self.latest = ""  # the ids of its first task and of its last
+        self.stopped = ""  # why its last turn has no final message
+        self.role = self.branch = ""
+        self.files: list[str] = []
+        self.stems = self.weights = ""  # from `topics.profile`
+
+
+def _select(db: Database, condition: str, *values: object) -> list[Account]:
+    return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM accounts WHERE {condition}", *values)]
+
+
+def _from_row(row: Any) -> Account:
+    account = Account(row[0], row[1])
+    account.at, account.goal, account.latest, account.stopped, account.role, account.branch = row[2:8]
+    account.files, account.stems, account.weights = row[8].split("\n") if row[8] else [], row[9], row[10]
+    return account
+
+
+def get(db: Database, agent: str, session: str) -> Account:
+    """Return the stored account, or else a blank one."""
+    return next(iter(_select(db, _OF_SESSION, agent, session)), Account(agent, session))
+
+
+def newest(db: Database, most: int, before: float) -> list[Account]:
+    return _select(db, "at <= ? ORDER BY at DESC LIMIT ?", before, most)
+
+
+def save(db: Database, account: Account) -> None:
+    db.run(
+        f"INSERT OR REPLACE INTO accounts ({_COLUMNS}) VALUES (?{', ?' * 10})",
+        *(account.agent, account.session, account.at, account.goal, account.latest, account.stopped),
+        *(account.role, account.branch, "\n".join(account.files), account.stems, account.weights),
+    )
+
+
+def remove(db: Database, account: Account) -> None:
+    db.run(f"DELETE FROM accounts WHERE {_OF_SESSION}", account.agent, account.session)

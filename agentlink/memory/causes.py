@@ -1,0 +1,54 @@
+"""Finds the diagnosed cause of a fault in an agent's final message. It is what a later agent would spend most on."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from .prose import LONGEST, Passage, passages
+
+_NOUN = r"(?:(?:actual|real|underlying|original|main) )?(?:cause|problem|bug|issue|culprit|catch|gotcha)"
+_FAILED = r"(?:fail(?:ed|s|ing)|broke|breaks|crash(?:ed|es|ing)|hung|hangs)"
+_STATED = (
+    rf"\broot cause(?: \S+){{0,6}}?(?::| is| was) |^(?:the )?(?:cause|problem|bug|culprit|diagnosis): \S"
+    rf"|(?:^|\b(?:because|so) )the {_NOUN}(?: here)? (?:was|is that|is in) (?!(?:not|now|fixed|resolved|closed)\b)"
+    r"|\b(?:was|were) the (?:cause|problem|culprit|missing piece)\b|^it turn(?:s|ed) out\b"
+    r"|\b(?:known|confirmed|upstream) (?:bug|limitation) (?:in|of)\b|\b(?:was|were|is|are) caused by\b"
+    rf"|\b(?:failures?|errors?|crash) (?:is|was|are|were|comes?|came) (?:from|due to)\b"
+    rf"|\b(?:{_FAILED}|failure) (?:\S+ ){{0,5}}?(?:because|due to)\b"
+)
+_ANNOUNCED = rf"^(?:the )?(?:root cause|diagnosis|{_NOUN}|why it {_FAILED}|what was wrong)(?: was| is)?\W*$"
+_UNSURE = r"^(?:if|unless|when you)\b|\b(?:likely|maybe|perhaps|probably|might|could be|i think|i suspect|would)\b"
+_LEAST_WORDS = 10
+_MOST_SENTENCES = 4
+
+
+def found_in(answer: str) -> str:
+    """Return the first cause that a message states, with as much of its paragraph or list as fits; or ""."""
+    found = [passage for passage in passages(answer) if passage.sentences]
+    for index, passage in enumerate(found):
+        for at, sentence in enumerate(passage.sentences):
+            words = sentence[:LONGEST].lower()
+            is_announced = not at and re.search(_ANNOUNCED, passage.under.lower())
+            if (is_announced or re.search(_STATED, words)) and not re.search(_UNSURE, words):
+                text = _told(passage.sentences[at:] + _list_after(passage, found[index + 1 :]))
+                if len(text.split()) >= _LEAST_WORDS:
+                    return text
+    return ""
+
+
+def _list_after(passage: Passage, later: list[Passage]) -> list[str]:
+    """Return the sentences of the list that a passage introduces, or of the rest of a list of causes."""
+    goes_on = re.search(_ANNOUNCED, passage.under.lower()) if passage.listed else passage.sentences[-1].endswith(":")
+    items = takewhile(lambda item: item.listed and bool(goes_on), later)
+    return [sentence for item in items for sentence in item.sentences]
+
+
+def _told(sentences: list[str]) -> str:
+    """Return the first few sentences, up to one that asks something or introduces code."""
+    text = ""
+    for sentence in sentences[:_MOST_SENTENCES]:
+        if sentence.endswith("?") or len(text) + len(sentence) > LONGEST:
+            break
+        text += ("" if not text else " " if text[-1] in ".!:" else ". ") + sentence
+    return text.rpartition(". ")[0] if text.endswith(":") else text

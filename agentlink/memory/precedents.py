@@ -1,0 +1,145 @@
+"""Finds the earlier sessions that bear on a task, and the files that it is likely to concern.
+
+Whole sessions are compared, not single turns: a session's later requests and outcomes say what its first one meant.
+"""
+
+from __future__ import annotations
+
+from math import hypot, log, sqrt
+
+from .. import prompts, words
+from . import accounts, table, topics
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ..store.database import Database
+    from .accounts import Account
+    from .record import Memory
+
+_SESSIONS_COMPARED = 150
+_READ_CHARACTERS = 6000
+_NAMING_CHARACTERS = 2000
+_OPENING_CHARACTERS = 300  # say most about a task
+_SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
+_PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
+_TASK_PADDING = 50
+_TASKS_COMPARED = 40
+_NEARLY = 0.7
+_VOTERS = 8
+_DAY = 86400
+# Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
+_WEIGHTS = {"words": 1, "paths": 0.5, "file names": 0.07, "recent": 0.04, "edits": 0.05, "role": 0.03, "branch": 0.03}
+_LEAST_LIKENESS, _CLEAR_LIKENESS = 0.08, 0.14
+_FAMILIAR_SHARE = 0.5
+
+
+class Precedent:
+    def __init__(self, account: Account, signals: dict[str, float]) -> None:
+        self.account = account
+        self.signals = {name: _WEIGHTS[name] * value for name, value in signals.items()}
+        self.score = sum(self.signals.values())
+        self.likeness = sum(list(self.signals.values())[:3])
+        self.is_clear = self.likeness >= _CLEAR_LIKENESS
+
+
+class Precedents:
+    """The sessions that are related to a task, best first."""
+
+    def __init__(self, db: Database, task: str, role: str, branch: str, now: float) -> None:
+        self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, now), task[:_READ_CHARACTERS]
+        self._role = role
+        self.compared = {(account.agent, account.session) for account in known}
+        profiles = [account.stems.split() for account in known]
+        self._rarity, self._file_rarity = _Rarity(profiles), _Rarity([account.files for account in known])
+        own = topics.weighed(topics.stems(f"{prompts.headline(task)[:_OPENING_CHARACTERS]} {task}"))
+        self._weights = {stem: weight * self._rarity[stem] for stem, weight in own.items()}
+        # A task such as "review these changes" is about whatever was done last.
+        self.is_vague = all(stem.startswith("#") for stem in own)
+        paths, names = _named_files(task, self._file_rarity.known)
+        self.found: list[Precedent] = []
+        for account, stems in zip(known, profiles):
+            shared = self._weights.keys() & stems
+            if self.is_vague or shared or not paths.isdisjoint(account.files):
+                signals = {
+                    "words": self._likeness(shared, dict(zip(stems, map(int, account.weights)))),
+                    "paths": self._file_rarity.cosine(paths, account.files),
+                    "file names": self._file_rarity.cosine(names, account.files),
+                    "recent": 1 / (1 + (now - account.at) / _DAY),
+                    "edits": bool(account.files),
+                    "role": bool(role) and account.role.lower() == role.lower(),
+                    "branch": bool(branch) and account.branch == branch,
+                }
+                self.found.append(Precedent(account, signals))
+        self.found.sort(key=lambda each: -each.score)
+        if not (self.is_vague or self._passes_bar()):
+            self.found = []
+
+    def _passes_bar(self) -> bool:
+        """Tell whether one session is like the task, or else most of its words are familiar from several."""
+        familiar = sum(weight for stem, weight in self._weights.items() if stem in self._rarity.known)
+        is_familiar = familiar >= _FAMILIAR_SHARE * sum(self._weights.values())
+        return is_familiar or any(each.likeness >= _LEAST_LIKENESS for each in self.found)
+
+    def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
+        """Return the cosine of the task's and a session's words, each weighed by how rare it is."""
+        rarity = self._rarity
+        product = sum(self._weights[stem] * profile[stem] * rarity[stem] for stem in shared)
+        length = sum([(weight * rarity[stem]) ** 2 for stem, weight in profile.items()]) + _PADDING
+        return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
+
+    def likely_files(self) -> list[str]:
+        """Return the files of the best sessions. One that changed few files says more about each."""
+        votes: dict[str, float] = {}
+        for voter in self.found[:_VOTERS]:
+            for path in voter.account.files:
+                votes[path] = votes.get(path, 0) + voter.score / sqrt(len(voter.account.files))
+        return sorted(votes, key=lambda path: -votes[path])
+
+    def closest_tasks(self, account: Account) -> list[Memory]:
+        """Return the session's task that has most of this one's words, and then any that have nearly as many."""
+        closeness = {}
+        for task in table.of_session(self._db, account.agent, account.session, "task")[: -_TASKS_COMPARED - 1 : -1]:
+            stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
+            weight = sum(self._weights[stem] for stem in stems & self._weights.keys())
+            is_same_role = bool(self._role) and task.role.lower() == self._role.lower()
+            closeness[task] = weight / sqrt(len(stems) + _TASK_PADDING) * (2 + bool(task.files) + is_same_role)
+        best = sorted(closeness, key=lambda task: -closeness[task])
+        return best[:1] + [task for task in best[1:] if closeness[task] > _NEARLY * closeness[best[0]]]
+
+
+class _Rarity(dict[str, float]):
+    """How much it says of a session that it has a stem, or that it changed a file."""
+
+    def __init__(self, of_each_session: list[list[str]]) -> None:
+        self._total = len(of_each_session) + _SMALLEST_STORE
+        self.known: dict[str, int] = {}
+        for names in of_each_session:
+            for name in names:
+                self.known[name] = self.known.get(name, 0) + 1
+
+    def __missing__(self, name: str) -> float:
+        return self.setdefault(name, log(self._total / (self.known.get(name, 0) + 1)))
+
+    def cosine(self, wanted: set[str], had: list[str]) -> float:
+        if not (both := wanted.intersection(had)):
+            return 0
+        shared, first, second = (hypot(*map(self.__getitem__, names)) for names in (both, wanted, had))
+        return shared**2 / first / second
+
+
+def _named_files(task: str, changed: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return the files whose path or full name is in the task, and those whose name it has as words."""
+    given: dict[str, list[str]] = {}
+    for piece in task.split():
+        if "." in (path := piece.strip("`'\"()[]<>*@,.;!?").partition(":")[0]):
+            given.setdefault(path.rpartition("/")[2], []).append(f"/{path}")
+    said, paths, names = set(words.words(task[:_NAMING_CHARACTERS])), set(), set()
+    for path in changed:
+        name = path.rpartition("/")[2]
+        if any(f"/{path}".endswith(other) or other.endswith(f"/{path}") for other in given.get(name, ())):
+            paths.add(path)
+        if said.issuperset(words.words(name.partition(".")[0]) or [""]):
+            names.add(path)
+    return paths, names

@@ -1,0 +1,53 @@
+"""What a text is about, as the stems of its telling words. Every prompt's hook runs this, so it does without `re`."""
+
+from __future__ import annotations
+
+from math import log
+
+from .. import words
+
+_MOST_STEMS = 200
+# Words that any task in any project may have.
+_GENERIC = words.stems(
+    """all any each every both other another same more less many much few one two first last next new now currently
+    current still already again just only even not no yes ok need needs needed must may might get gets see look take
+    give put keep try run ran work works working done change changes changed update updated implement implementation
+    create created check review help sure think know way thing things something anything everything good better right
+    well also instead actually really maybe following below above after before up out over off down back between
+    code file files repo repository project codebase line lines function issue problem plan step steps context summary
+    details detail commit commits push pr branch main please thanks pass passes passing tests test report find show
+    tell want wants wanted should seems seem able possible existing caveat latest doesn didn isn""",
+)
+
+
+def stems(text: str) -> list[str]:
+    """Return the stems that tell this text from others, with repeats. Of an address, only an issue's number counts."""
+    numbers, plain = [], text
+    if "#" in text or "://" in text:
+        pieces = text.split()
+        for piece in pieces:
+            if ("://" in piece or piece[0] == "#") and (end := _last_name(piece)).isdigit() and len(end) < 7:
+                numbers.append(f"#{end}")
+        plain = " ".join(piece for piece in pieces if "://" not in piece)
+    telling = (stem for stem in words.each_stem(plain) if len(stem) > 1 or not stem.isascii())
+    return numbers + [stem for stem in telling if stem not in _GENERIC and not stem.isdigit()]
+
+
+def _last_name(address: str) -> str:
+    return address.lstrip("#").partition("#")[0].rstrip("/.,:;)>?").rpartition("/")[2]
+
+
+def weighed(found: list[str]) -> dict[str, float]:
+    """Return a weight for each stem, which grows slowly with its repeats."""
+    counts = dict.fromkeys(found, 0)
+    for stem in found:
+        counts[stem] += 1
+    return {stem: 1 + log(count) for stem, count in counts.items()}
+
+
+def profile(text: str, paths: list[str]) -> tuple[str, str]:
+    """Return the main stems of a long text and of its files' names, as one line, and a digit for each one's weight."""
+    in_paths = stems(" ".join(paths))
+    weights = weighed([*stems(text), *in_paths, *dict.fromkeys(in_paths)])
+    main = sorted(weights, key=lambda stem: -weights[stem])[:_MOST_STEMS]
+    return " ".join(main), "".join(str(min(9, round(weights[stem] * 2))) for stem in main)

@@ -1,0 +1,134 @@
+"""Cleans a prompt once, for every use, and tells a request from steering and from a chore.
+
+Every prompt's hook runs this, so it does without `re`.
+"""
+
+from __future__ import annotations
+
+from . import agents, words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+BRIEFING_START = "[agentlink memory]"
+BRIEFING_END = "[end of agentlink memory]"
+REQUEST, STEERING, CHORE = "task", "steering", "chore"  # as the table of workers has them
+READ_CHARACTERS = 20_000
+
+_OPENING_PROMPTS = 6
+_MOST_BLOCKS = 50
+_LONGEST_TAG = 200
+_NOT_THE_USERS = ("system", "ide_", "context", "notification", "instructions")  # in the name of a tag
+_PLAN_LABELS = ("plan:", "plan -", "plan —", "implementation plan:")
+_LONGEST_ASIDE = 160  # characters of a prompt that may still be steering or a chore
+_CHATTER = frozenset(
+    """ok okay kk yes yep yeah yup no nope sure fine good great nice cool perfect awesome excellent right alright
+    thanks thank thx ty pls continue go ahead proceed carry keep going now again try retry next done stop wait hmm hm
+    huh hi hello hey lgtm looks sounds works much lot agreed agree correct exactly sense option both all first second
+    one well job work resume finish approved approve sorry oops bye exit quit not too still same else more rest
+    implement apply explain change changes everything anything think mean need needed image yet really a b c
+    好 好的 继续 谢谢 是的 可以 对 嗯 はい""".split()
+)
+_CHORES = frozenset("commit commits push pr prs merge rebase ship stash squash amend pull branch".split())
+_CHORE_WORDS = frozenset(
+    """create open new up out down main master trunk origin remote upstream onto draft git request latest current
+    stage staged message conflict conflicts resolve existing any checkout check switch back update updated raise submit
+    separate meaningful logical force directly locally file files stuff afterwards after first""".split()
+)
+
+
+def clean(prompt: str) -> str:
+    """Return what the user asked for, without what was wrapped around it.
+
+    The request comes before anything that was pasted, and a plan opens with its heading.
+    """
+    typed, pasted = split(prompt)
+    return "\n\n".join(filter(None, [typed, *pasted]))[:READ_CHARACTERS]
+
+
+def split(prompt: str) -> tuple[str, list[str]]:
+    """Return what the user typed, and what they pasted."""
+    first, *rest = words.composed(prompt).split(BRIEFING_START)
+    text = (first + "".join(part.partition(BRIEFING_END)[2] for part in rest)).replace("\r\n", "\n")
+    text, pasted = _without_blocks(_after_editors_notes(text))
+    if text.startswith("```") and text.count("```") > 1:
+        fenced, _, after = text[3:].partition("```")
+        text, pasted = after.strip(), [f"```{fenced}```", *pasted]
+    return _plan_by_its_heading(text), pasted
+
+
+def _after_editors_notes(text: str) -> str:
+    """An editor lists open files and attachments under headings, and ends with "## My request for …:"."""
+    if text.lstrip().startswith("#") and (at := text.find("# My request")) >= 0:
+        return text[at:].partition("\n")[2]
+    return text
+
+
+def _without_blocks(text: str) -> tuple[str, list[str]]:
+    """Take out the blocks that programs put in tags. Returns the rest, and the blocks that hold the user's text.
+
+    Such a tag opens a line, and has a hyphen or an underscore in its name, which HTML's own never have.
+    """
+    kept, pasted, at = "", [], 0
+    for _ in range(_MOST_BLOCKS):
+        if (start := text.find("<", at)) < 0:
+            break
+        tag = text[start + 1 : start + _LONGEST_TAG].partition(">")[0]
+        name = tag.partition(" ")[0]
+        is_ours = name.replace("_", "").replace("-", "").isalnum() and not name.isalnum()
+        opens_line = not (kept + text[at:start]).rpartition("\n")[2].strip()
+        end = text.find(f"</{name}", start) if is_ours and opens_line else -1
+        if end < 0:
+            kept, at = kept + text[at : start + 1], start + 1
+            continue
+        if not any(sign in name for sign in _NOT_THE_USERS):
+            pasted.append(text[start + len(tag) + 2 : end].strip())
+        kept, at = kept + text[at:start], text.find(">", end) + 1 or len(text)
+    return (kept + text[at:]).strip(), pasted
+
+
+def _plan_by_its_heading(text: str) -> str:
+    """A client hands an accepted plan over under a line that ends in "plan:"."""
+    lead, _, rest = text.partition("\n")
+    if lead.rstrip().endswith("plan:") and len(lead) < _LONGEST_ASIDE and rest.lstrip().startswith("#"):
+        text = rest.lstrip().partition("\nIf you need specific details from before")[0]
+    if not text.startswith(("# ", "## ", "### ")):
+        return text
+    text = text.lstrip("# ")
+    return next((text[len(label) :].lstrip() for label in _PLAN_LABELS if text[:30].lower().startswith(label)), text)
+
+
+def is_plan(prompt: str) -> bool:
+    """Tell whether a cleaned prompt is a document with a title and sections."""
+    title, _, rest = prompt.partition("\n")
+    return len(title) < _LONGEST_ASIDE and rest.lstrip().startswith("## ")
+
+
+def headline(prompt: str) -> str:
+    """Return the part of a cleaned prompt by which it is called: a plan's title, or else all of it."""
+    return prompt.partition("\n")[0] if is_plan(prompt) else prompt
+
+
+def kind(prompt: str) -> str:
+    """Return REQUEST, or STEERING ("why?", "fix it") or CHORE ("commit and push") for the request before it."""
+    if len(prompt) > _LONGEST_ASIDE:
+        return REQUEST
+    if prompt.startswith("/") and prompt.split()[0] in ("/", *agents.SLASH_COMMANDS):
+        return STEERING
+    said = {word for word in words.telling(prompt) if word not in _CHATTER and not (word.isascii() and len(word) < 2)}
+    if not said:
+        return STEERING
+    chores, others = said & _CHORES, said - _CHORES - _CHORE_WORDS
+    # "Commit and push, the CI is green" is a chore, and "Add push notifications" is none.
+    return CHORE if chores and len(others) <= 2 * (len(chores) > 1) else REQUEST
+
+
+def opening(said: Iterable[str]) -> str:
+    """Return what a session is called after: the first request among its first prompts, or else the first prompt."""
+    first = ""
+    for _, prompt in zip(range(_OPENING_PROMPTS), map(clean, said)):
+        if kind(prompt) == REQUEST:
+            return headline(prompt)
+        first = first or prompt or "…"
+    return first

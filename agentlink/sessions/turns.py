@@ -1,0 +1,71 @@
+"""Reads a transcript as the user's turns: what was asked, what was done, and how it ended."""
+
+from __future__ import annotations
+
+from .. import prompts
+from ..records import INTERRUPTED, Damage, Entry, Session
+from . import transcript
+
+MOST_TURNS = 300  # of one session, from its end
+
+
+class Turn:
+    """One prompt of the user's and all that followed it. Its secrets are not masked yet."""
+
+    def __init__(self, ended: str) -> None:
+        self.typed = self.prompt = self.kind = self.began = ""  # `prompt` is `typed` once it is cleaned
+        self.ended, self.position = ended, 0
+        self.asides: list[str] = []  # the user's words in dialogs and on refusing a tool
+        self.edited: list[str] = []
+        self.plan = self.checklist = ""  # the latest of each
+        self.answer = ""  # the final message
+        self.last_words = ""  # even if it went on to act after them
+        self.stopped = ""  # why it has no final message
+        self._is_at_end = True
+
+    def take_earlier(self, message: Entry) -> None:
+        """Add the message that came before all those that it has."""
+        if message.action == "stopped":
+            self.stopped = self.stopped or message.text * self._is_at_end
+        elif message.role == "user":
+            self.asides[:0] = [] if message.peer else [message.text]
+        else:
+            # A plan awaits the user, who may well refuse it in order to carry it out in a new session.
+            if self._is_at_end and not message.action and (message.is_plan or not self.stopped):
+                self.answer, self.stopped = message.text, ""
+            self._is_at_end = False
+            self.last_words = self.last_words or message.text * (not message.action)
+            self.plan = self.plan or message.text * message.is_plan
+            self.checklist = self.checklist or message.text * (message.action == "planned")
+            self.edited[:0] = [message.text] if message.action == "edited" and not message.failed else []
+
+    @property
+    def is_proposal(self) -> bool:
+        """Whether it ended with a plan that the user has yet to accept."""
+        return bool(self.plan) and self.answer == self.plan
+
+    def open_with(self, message: Entry) -> None:
+        self.typed, self.began, self.position = message.text, message.at, message.position
+        self.prompt = prompts.clean(message.text)
+        self.kind = prompts.kind(self.prompt)
+        self.stopped = self.stopped or INTERRUPTED * (not self.answer)
+
+
+def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, with_inherited: bool = False) -> list[Turn]:
+    """Return the last turns, oldest first, from the request at the position `since` on. Peers' turns are left out."""
+    found: list[Turn] = []
+    turn = None
+    for message in transcript.newest_first(session, Damage(), actions=True):
+        if message.inherited and not with_inherited:
+            break
+        turn = turn or Turn(message.at)
+        if message.role != "user" or message.is_aside:
+            turn.take_earlier(message)
+            continue
+        if not message.peer:
+            turn.open_with(message)
+            found.append(turn)
+            if len(found) == most or (turn.kind == prompts.REQUEST and turn.position <= since):
+                break
+        turn = None
+    return found[::-1]
