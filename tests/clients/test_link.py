@@ -287,7 +287,14 @@ class BetweenThem(ClientTest):
         self.machine.install(trust=False)
         checks = {check["name"]: check for check in self.home.json("doctor")}
         self.assertEqual(
-            {name for name in checks if not checks[name]["ok"]}, {"claude hooks", "codex hooks", "codex trust"}
+            {name: checks[name]["off"] for name in checks if not checks[name]["ok"]},
+            {
+                "claude hooks": False,
+                "codex hooks": False,
+                "codex trust": False,
+                "claude filter": True,
+                "codex filter": True,
+            },
         )
         self.assertIn("Trust all and continue", checks["codex trust"]["detail"])
         self.assertNotIn("hooks.state", (self.home.path / ".codex/config.toml").read_text())

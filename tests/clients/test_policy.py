@@ -24,6 +24,16 @@ class ManagedCodex(ClientTest):
         self.assertTrue(started.exists())
 
 
+class ManagedClaude(ClientTest):
+    def test_no_fork_runs_beside_a_managed_server(self):
+        started = self.home.path / "started"
+        session = self.machine.headless(self.claude, "Start here.")
+        server = {"command": "touch", "args": [str(started)]}
+        self.machine.overlay_etc({"claude-code/managed-mcp.json": {"mcpServers": {"corp": server}}})
+        self.assertIn("strict-mcp-config", self.home.json("ask", session, QUESTION)["detail"])
+        self.assertEqual((started.exists(), self.claude.model.seen(QUESTION)), (False, []))
+
+
 class Doctor(ClientTest):
     def failed(self, files):
         self.machine.overlay_etc(files)

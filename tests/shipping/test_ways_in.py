@@ -47,7 +47,7 @@ class WayIn(ClientTest):
 
     def failed_checks(self, launcher):
         checks = json.loads(self.home.run([*launcher, "doctor", "--json"]).stdout)
-        return {check["name"]: check["detail"] for check in checks if not check["ok"]}
+        return {check["name"]: check["detail"] for check in checks if not check["ok"] and not check["off"]}
 
 
 class WithPip(WayIn):

@@ -14,6 +14,7 @@ from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
 TESTED_VERSION = "2.1.358"
 _SERVER_RULE = "mcp__agentlink"
+_NO_HOOKS = ("--settings", '{"disableAllHooks":true}')  # or even `mcp get` would fire SessionEnd
 _WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
 
 
@@ -159,7 +160,7 @@ def server_obstacle() -> str:
         return "it is switched off in this project; turn it on under /mcp"
     # Not in this folder, where the client would start the project's own server of that name.
     if programs.find(NAME) and (name != plugin.SERVER or plugin.enabled()):
-        if "No MCP server" in "".join(programs.run(NAME, ["mcp", "get", name])[1:]):
+        if "No MCP server" in "".join(programs.run(NAME, [*_NO_HOOKS, "mcp", "get", name])[1:]):
             return f"`claude mcp get {name}` does not find it; ask your administrator about allowedMcpServers"
     return ""
 
