@@ -10,6 +10,12 @@ _MOST = 3
 _LONGEST = 110
 
 
+def shared_start(texts: list[str]) -> str:
+    """The longest text that all these begin with. Python 3.15 deprecates `os.path.commonprefix`."""
+    first, last = min(texts, default=""), max(texts, default="")
+    return next((first[:at] for at, character in enumerate(first) if character != last[at]), first)
+
+
 def clip(text: str, most: int) -> str:
     """Return `text` on one line of at most `most` characters. A cut falls between words and is marked."""
     line = " ".join(text[: most * 4].split())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from bisect import bisect_left
 
@@ -10,6 +9,7 @@ from .. import agents, config, markers, paths, projects
 from ..errors import AgentlinkError
 from ..forgotten import Tombstones
 from ..records import Damage, Session
+from ..text import shared_start
 from . import transcript
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ class Directory:
             return id
         at = bisect_left(self._ids, id)
         others = [other for other in self._ids[max(0, at - 1) : at + 2] if other != id]
-        return id[: max([_SHORT_ID, *(len(os.path.commonprefix([id, other])) + 1 for other in others)])]
+        return id[: max([_SHORT_ID, *(len(shared_start([id, other])) + 1 for other in others)])]
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
         """The sessions that may be shown, with their summaries filled in. `hidden` lets subagents and empty ones

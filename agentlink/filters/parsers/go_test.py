@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from os.path import commonprefix
 
+from ...text import shared_start
 from ..caps import head_and_tail, omitted
 from ..lines import Pinned, Run, lazy, size, trouble
 from .failures import Failure, assemble
@@ -53,7 +53,7 @@ def _join_passing_packages(lines: list[str]) -> list[str]:
         return lines
     cached = sum(bool(match[2]) for match in passing.values())
     names = [match[1] for match in passing.values()]
-    folder = commonprefix(names).rpartition("/")[0] + "/"
+    folder = shared_start(names).rpartition("/")[0] + "/"
     listed = ", ".join(names) if folder == "/" else f"{folder}{{{', '.join(n.removeprefix(folder) for n in names)}}}"
     joined = Pinned(f"ok {len(names)} packages{f' ({cached} cached)' * bool(cached)}: {listed}")
     last = max(passing)
