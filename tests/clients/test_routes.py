@@ -84,6 +84,7 @@ class ClaudeRoutes(ClientTest):
         self.assertEqual(self.model.wait(ANSWER).session, cleared)
 
     def test_a_late_answer_does_not_go_to_another_conversation_resumed_in_the_same_window(self):
+        self.home.agentlink("config", "memory", "false")  # a briefing would quote the prompt that makes the model ask
         closed, other = (self.machine.headless(self.claude, prompt) for prompt in ("Hello", "Write my CV"))
         gate = self.model.gate()
         self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))
