@@ -1,4 +1,7 @@
-"""Masks secrets. Each pattern runs only if a plain search finds its needle, so large texts stay cheap."""
+"""Masks secrets. Each rule runs only if a plain search finds its needle, so most texts never load `re`.
+
+The rules for a secret's shape or place are here. Those for a value that a name gives away are in `credentials`.
+"""
 
 from __future__ import annotations
 
@@ -6,124 +9,165 @@ from . import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
+
+    Span = tuple[int, int]
 
 MASK = b"[masked]"
 _LARGE = 2**19
 _HEX = b"0123456789abcdef"
+_TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_SHORTEST_TOKEN, _LONGEST_TOKEN = 16, 2048
+
+# What vendors put in front of a generated token.
+_PREFIXES = b"""
+    sk- sk_ rk_live_ rk_test_ whsec_ sq0atp- sq0csp- shpat_ shpss_ shpca_ shppa_
+    ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- glcbt- npm_ pypi-Ag rubygems_ dckr_ ATATT
+    xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- SG. xkeysib- re_ lin_api_ ntn_ secret_ figd_ PMAK-
+    AIza GOCSPX- ya29. 1//0 hf_ gsk_ r8_ xai- pplx- nvapi- tvly- lsv2_
+    dop_v1_ doo_v1_ dapi dp.pt. dp.st. hvs. hvb. sbp_ sb_secret_ nfp_ pul- pscale_ tskey- ops_eyJ AGE-SECRET-KEY-
+    sntrys_ sntryu_ glsa_ glc_ NRAK-
+""".split()
 
 # (needle, pattern): the `secret` group is masked. Patterns start with a literal, which `re` finds quickly,
 # and their repeats are bounded or final, so that no input makes them backtrack far.
-_TOKENS = (
-    (b"sk-", rb"(?P<secret>sk-(?<![\w-]sk-)(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,})"),
-    (b"k_live_", rb"k_live_(?P<secret>\w{16,})"),
-    (b"k_test_", rb"k_test_(?<!pk_test_)(?<!\w\wk_test_)(?P<secret>[A-Za-z0-9]{16,})"),
-    *((b"gh%c_" % kind, rb"(?P<secret>gh%c_[A-Za-z0-9]{20,})" % kind) for kind in b"pousr"),
-    (b"github_pat_", rb"(?P<secret>github_pat_\w{20,})"),
-    (b"glpat-", rb"(?P<secret>glpat-[\w-]{16,})"),
-    (b"xox", rb"(?P<secret>xox[abeprs]-[\w-]{10,})"),
-    (b"hooks.slack.com", rb"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
+_KEY_LINE = rb"[A-Za-z0-9+/=]{16,}"
+_KEY_BREAK = rb"(?:[\s\"',+>#|]|\\+[nr]|\d{1,6}[\t:-]){1,60}"  # with the indent, quotes or number of the next line
+_SHAPES = (
     *((prefix, rb"(?P<secret>%s(?<!\w....)[A-Z0-9]{16})\b" % prefix) for prefix in (b"AKIA", b"ASIA")),
-    (b"AIza", rb"(?P<secret>AIza[\w-]{35})"),
-    (b"ya29.", rb"(?P<secret>ya29\.[\w.-]{30,})"),
-    (b"npm_", rb"(?P<secret>npm_[A-Za-z0-9]{36})\b"),
-    (b"pypi-Ag", rb"(?P<secret>pypi-Ag[\w-]{40,})"),
-    (b"hf_", rb"(?P<secret>hf_(?<!\whf_)[A-Za-z0-9]{30,})"),
-    (b"eyJ", rb"(?P<secret>eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,16384}\.[\w-]*)"),
-    (b"@", rb"://[^\s:/@\"']{0,100}:(?P<secret>[^\s/\"'$<{][^\s/\"']{0,200})@"),
-    (b"curl", rb"curl [^\n]{0,300}?(?:-u|--user)[ =][\"']?[^\s:]{1,100}:(?P<secret>[^\s\"'$]+)"),
+    (b"eyJ", rb"(?P<secret>eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,16384}(?:\.[\w-]*)?)"),
+    (b".atlasv1.", rb"\.atlasv1\.(?P<secret>[\w=-]{40,})"),
+    (b":AA", rb":(?<=\d{8}:)(?P<secret>AA[\w-]{30,})"),
+    (b"hooks.slack.com", rb"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/]{20,})"),
+    (b"/webhooks/", rb"/webhooks/\d{10,24}/(?P<secret>[\w-]{30,})"),
+    (b"zip -P ", rb"zip -P [\"']?(?P<secret>[^\s\"'$]{1,200})"),
+    (b"Private-Lines", rb"Private-Lines: \d+\s+(?P<secret>%s(?:\s+%s)*)" % (_KEY_LINE, _KEY_LINE)),
+    (b"LS0tLS1CRUdJTi", rb"(?P<secret>LS0tLS1CRUdJTi(?!BDRVJU|BQVUJM)[A-Za-z0-9+/=]{40,})"),  # a key, in base64 again
     (
         b"PRIVATE KEY",
-        rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,20}"
-        rb"(?P<secret>(?:[^-]|-(?!----)){1,16384}?(?=(?:\s|\\n){0,20}-----END)|[A-Za-z0-9+/=\r\n]{20,})",
+        rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,60}"
+        rb"(?P<secret>(?=[^-]{0,200}?%s|Proc-Type)(?:[^-]|-(?!----)){1,16384}?(?=(?:\s|\\n){0,20}-----END)"
+        rb"|(?:Proc-Type.{1,40}\s+DEK-Info.{1,80})?(?:%s)?%s(?:%s%s)*(?:%s[A-Za-z0-9+/=]{1,15}(?!\S| \S))?)"
+        % (_KEY_LINE, _KEY_BREAK, _KEY_LINE, _KEY_BREAK, _KEY_LINE, _KEY_BREAK),
     ),
 )
 
-# These run on the lower-cased text.
-_HEADERS = (
-    (b"authorization", rb"authorization[\"']?[:=] {0,3}[\"']?(?:bearer|basic|token) {1,3}(?P<secret>[\w.~+/=-]{6,})"),
-    (b"bearer ", rb"bearer (?P<secret>(?=[\w.~+/=-]{0,60}\d)[\w.~+/=-]{16,})"),
+# These run on the lower-cased text, and a placeholder such as $PASSWORD is left alone.
+_ARGUMENT = rb"(?P<quote>[\"'])?(?P<secret>(?(quote)(?:(?!(?P=quote))[^\r\n]){1,300}|[^\s\"'`-][^\s\"'`]{0,300}))"
+_OPTIONS = rb"(?:[^\n|;&]|\\\n){0,300}?\s"
+# A program, what may follow its name, and the flag in front of its password.
+_FLAGS = (
+    (b"mysql", rb"\w{0,8}", rb"-p(?!\d{1,5}\b|\w{0,12}=)"),
+    (b"mariadb", rb"[\w-]{0,8}", rb"-p(?!\d{1,5}\b)"),
+    (b"mongo", rb"\w{0,8}", rb"-p (?![\d:]{1,11}\s)"),
+    (b"sshpass", rb"(?= -p)", rb"-p ?"),
+    (b" login", b"", rb"-p "),
+    (b"sqlcmd", b"", rb"-p ?"),
+    (b"cqlsh", b"", rb"-p "),
+    (b"redis-cli", b"", rb"-a "),
+    (b"ldap", rb"(?:search|add|modify|delete|whoami|passwd)", rb"-w "),
+    (b"htpasswd", rb" -\w{0,4}b\w{0,4}(?: \S{1,200}){1,2}(?= \S)", b""),
+    (b"curl", b"", rb"(?:-u ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{1,100}:"),
+    (b"smbclient", b"", rb"-u [^\s%]{1,100}%"),
+    (b"secret set", b"", rb"(?:-b|--body)[ =]"),
+)
+_URL_PASSWORD = rb"(?!\d{1,5}[/?#])(?P<secret>[^\s\"'/][^\s\"'@]{0,200}(?:@[^\s\"'/@]{0,100}){0,4})"
+_PLACES = (
+    *((name, name + rest + rb"(?= )" + _OPTIONS + flag + _ARGUMENT) for name, rest, flag in _FLAGS),
+    (b"@", rb"://[^\s:/\"'\[]{0,100}:" + _URL_PASSWORD + rb"@(?=[\w\[$({</])"),
+    (b"@", rb"://(?P<secret>(?=[a-z_-]{0,40}\d)[\w-]{24,200}):?@"),
+    (b"@tcp(", rb":(?<=\w:)(?P<secret>[^\s:\"']{1,200})@tcp\("),
+    (b"jdbc:oracle", rb"jdbc:oracle:\w{1,8}:\w{1,60}/(?P<secret>[^\s@]{1,200})@"),
+    (b"sqlplus", rb"sqlplus (?:-\w )?\w{1,60}/(?P<secret>[^\s@]{1,200})"),
+    (b":5432:", rb":5432:[\w*-]{1,64}:[\w*-]{1,64}:(?P<secret>\S{4,200})"),
+    (b"identified ", rb"(?:user|grant) [^\n]{1,200}?\sidentified (?:with \w{1,40} )?by (?=[\"'])" + _ARGUMENT),
+    (b"-stdin", rb"echo (?:-n )?" + _ARGUMENT + rb"[\"']? ?\|[^\n|]{1,200}--password-stdin"),
+    (b"securestring", rb"convertto-securestring (?:-string )?" + _ARGUMENT),
     *(
-        (option, option + rb"[\"']?(?P<secret>[^\s\"'$<-][^\s\"']{5,})")
-        for option in (b"--password ", b"--token ", b"--secret ", b"--api-key ", b"--client-secret ")
+        (call, call.replace(b"(", rb"\(") + rb"[\"'][^\"'\n]{1,100}[\"'], ?(?=[\"'])" + _ARGUMENT)
+        for call in (b"auth=(", b"auth(", b"login(", b"credential(", b"credentials(")
     ),
-    (b"cookie:", rb"cookie: (?P<secret>[\w.-]{1,100}=[^\r\n\"']{8,})"),
+    (b"bearer ", rb"bearer (?P<secret>(?=[\w.~+/=|-]{0,60}\d)[\w.~+/=|:-]{16,})"),
+    (
+        b"cookie",
+        rb"cookie[\"']?(?:: ?| )[\"']?(?=[^\n\"']{1,300}?=[\w%.:+/-]{12})(?P<secret>[\w.-]{1,100}=[^\r\n\"']{8,})",
+    ),
 )
-_NAMES = (b"token", b"secret", b"passw", b"passphrase", b"_pass", b"_pwd", b"key", b"credential")
-_ASSIGNMENT = (
-    rb"(?:ord|d|s)?(?:[_-]?key)?(?:[_-]?(?:base|value))?(?:\\?[\"'])?(?P<sign>[ \t]{0,8}(?::=|=>|[=:])[ \t]{0,8})"
-    rb"(?=\\?\"(?P<double>[^\"\\\r\n]{1,4096})\\?\"|'(?P<single>[^'\r\n]{1,4096})'|(?P<bare>[^\s\"'`,;&\\]{1,4096}))"
-)
-_KEY_KINDS = (b"api", b"access", b"secret", b"private", b"signing", b"encryption", b"master", b"auth", b"account")
-_NOT_VALUES = (b"true", b"false", b"none", b"null", b"nil", b"undefined")
-_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
-
-def _is_secret(name: bytes, sign: bytes, value: bytes, quoted: bool) -> bool:
-    """Tell `API_TOKEN=abc` from `token = next_token()`, `max_tokens: 100` and "unexpected token: foo"."""
-    word = name.lower().replace(b"-", b"_")
-    if value.lower() in _NOT_VALUES or value.startswith((b"$", b"<", b"{", b"%", b"*", b"=", b":", MASK)):
-        return False
-    if word.endswith((b"tokens", b"keys")):
-        return False
-    if word.endswith(b"key") and not any(kind in word for kind in _KEY_KINDS):
-        if not (name.isupper() and word.endswith(b"_key") and len(value) >= 16):
-            return False
-    if not quoted and (b"(" in value or b"[" in value):
-        return False
-    if sign == b"=" and (name.isupper() or name.startswith(b"--")):
-        return True
-    is_password = b"pass" in word or b"pwd" in word
-    if quoted:
-        return len(value) >= (4 if is_password else 8) and (is_password or b" " not in value)
-    if is_password and sign == b"=":
-        return not any(hint in value.lower() for hint in (b"passw", b"self.", b")"))
-    is_name = value.translate(None, b"_.-:)").isalpha()
-    return len(value) >= (6 if is_password else 8) and (not is_name or (len(value) >= 20 and value.isalpha()))
-
-
-def _assignments(data: bytes, lower: bytes, needle: bytes) -> list[tuple[int, int]]:
-    spans = []
-    for match in startup.regex().finditer(needle + _ASSIGNMENT, lower):
-        before = data[max(0, match.start() - 60) : match.start()]
-        name = before[len(before.rstrip(_NAME_BYTES)) :] + data[match.start() : match.start("sign")].rstrip(b"\\\"'")
-        kind = match.lastgroup or "bare"
-        start, end = match.span(kind)
-        if _is_secret(name, match["sign"], data[start:end], kind != "bare"):
-            spans.append((start, end))
-    return spans
+_NAMES = b"token secret pass pw _pat jwt cookie mnemonic psk key cred auth salt pepper sig sessionid".split()
 
 
 def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
     """Tests of whether a needle may be in each text. They can only err towards yes."""
     if len(data) < _LARGE:
-        return data.__contains__, lower.__contains__
+        return data.__contains__, lower.replace(b"passed", b"").__contains__
     # Without its hex digits a log has few distinct lines, and a needle without them is still in one.
     shapes = b"\n".join(set(data.translate(None, _HEX).split(b"\n")))
     lower_shapes = shapes.lower().translate(None, _HEX)
     return lambda n: n.translate(None, _HEX) in shapes, lambda n: n.translate(None, _HEX) in lower_shapes
 
 
-def mask_bytes(data: bytes) -> bytes:
-    """`data` with each secret replaced by [masked]. Line numbers stay as they were."""
+def _tokens(data: bytes, prefix: bytes) -> Iterator[Span]:
+    """The generated tokens that start with a prefix."""
+    alphabet = _TOKEN_BYTES + (b".=" if b"." in prefix or prefix.isupper() else b"")
+    start = data.find(prefix)
+    while start >= 0:
+        end = start + len(prefix)
+        if not start or data[start - 1] not in _TOKEN_BYTES or data[start - 2 : start] == b"\\n":
+            rest = data[end : end + _LONGEST_TOKEN]
+            body = rest[: len(rest) - len(rest.lstrip(alphabet))].rstrip(b".")
+            end += len(body)
+            if len(body) >= _SHORTEST_TOKEN:
+                from . import credentials
+
+                if credentials.is_generated(body):
+                    yield start, end
+        start = data.find(prefix, end)
+
+
+def _spans(data: bytes) -> Iterator[Span]:
     lower = data.lower()
     in_data, in_lower = _haystacks(data, lower)
-    spans = [
-        match.span("secret")
-        for text, haystack, table in ((data, in_data, _TOKENS), (lower, in_lower, _HEADERS))
-        for needle, pattern in table
-        if haystack(needle)
-        for match in startup.regex().finditer(pattern, text)
-    ]
-    for needle in filter(in_lower, _NAMES):
-        spans += _assignments(data, lower, needle)
+    for prefix in filter(in_data, _PREFIXES):
+        yield from _tokens(data, prefix)
+    for needle, pattern in _SHAPES:
+        if in_data(needle):
+            yield from (match.span("secret") for match in startup.regex().finditer(pattern, data))
+    places, names = [pattern for needle, pattern in _PLACES if in_lower(needle)], [*filter(in_lower, _NAMES)]
+    if places or names:
+        from . import credentials
+
+        for match in (match for pattern in places for match in startup.regex().finditer(pattern, lower)):
+            if not credentials.is_placeholder(data[match.start("secret") : match.end("secret")]):
+                yield match.span("secret")
+        for needle in names:
+            yield from credentials.named(data, lower, needle)
+
+
+def _spans_through_colours(data: bytes) -> list[Span]:
+    """The spans that the text has without its terminal codes, which may stand inside a name or a value."""
+    first, *coloured = data.split(b"\x1b[")
+    pieces = [first, *(piece.lstrip(b"0123456789;?")[1:] for piece in coloured)]
+    spans = list(_spans(b"".join(pieces)))
+    if not spans or not coloured:
+        return spans
+    from bisect import bisect_left, bisect_right
+    from itertools import accumulate
+
+    plain_ends = list(accumulate(map(len, pieces)))
+    ends = list(accumulate([len(first), *(len(piece) + 2 for piece in coloured)]))
+    shifts = [end - plain_end for end, plain_end in zip(ends, plain_ends)]
+    return [(a + shifts[bisect_right(plain_ends, a)], z + shifts[bisect_left(plain_ends, z)]) for a, z in spans]
+
+
+def mask_bytes(data: bytes) -> bytes:
+    """`data` with each secret replaced by [masked]. Line numbers stay as they were."""
     pieces, position = [], 0
-    for start, end in sorted(spans):
+    for start, end in sorted(_spans_through_colours(data) if b"\x1b" in data else _spans(data)):
         if start >= position:
             pieces += [data[position:start], MASK]
         pieces.append(b"\n" * data.count(b"\n", max(start, position), end))
         position = max(position, end)
-    return b"".join([*pieces, data[position:]]) if spans else data
+    return b"".join([*pieces, data[position:]]) if pieces else data
 
 
 def mask(text: str) -> str:

@@ -1,7 +1,11 @@
 import random
+import re
+import sys
 import unittest
 
 from agentlink.redact import mask
+
+from .support import ROOT, HomeTest
 
 BODY = "A1b2C3d4" * 5  # made up, and joined to each prefix here so that no scanner takes this file for a leak
 
@@ -32,13 +36,15 @@ class Masking(unittest.TestCase):
 
     def test_known_tokens_are_masked_anywhere(self):
         tokens = [prefix + BODY for prefix in ("sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "glpat-", "hf_")]
+        tokens += [prefix + BODY for prefix in ("sk_live_", "whsec_", "SG.a1.", "gsk_", "dop_v1_", "hvs.", "shpat_")]
         for token in [*tokens, "AKIA" + BODY[:16].upper(), f"eyJ{BODY}.eyJ{BODY}.{BODY}"]:
             self.assertEqual(mask(f"use ({token}) here"), "use ([masked]) here")
 
     def test_a_private_key_goes_and_line_numbers_stay(self):
         begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
         self.assertEqual(mask(f"{begin}\n{BODY}\n{BODY}\n{end}\nnext"), f"{begin}\n[masked]\n\n{end}\nnext")
-        self.assertNotIn(BODY, mask(f"{begin}\n{BODY}\n{BODY}"))
+        for line_break in ("\n", "\n    ", "\\n", '\\n" +\n  "', "\n+", "\n  12\t", "\n# "):
+            self.assertNotIn(BODY[:8], mask(line_break.join([begin, BODY, BODY, BODY[:12]])), line_break)
 
     def test_a_large_text_is_masked_as_a_small_one_is(self):
         filler = "".join(f"served order {n:x}\n" for n in range(40_000))
@@ -74,3 +80,13 @@ class Masking(unittest.TestCase):
             text = "".join(rng.choices(pieces, k=8))
             self.assertEqual(mask(text).count("\n"), text.count("\n"))
             self.assertEqual(mask(mask(mask(text))), mask(mask(text)))
+
+
+class Forms(HomeTest):
+    def test_each_form_is_masked_whole_and_no_ordinary_one_is_touched(self):
+        printed = self.home.run([sys.executable, "-B", str(ROOT / "scripts/score_masking.py"), "--show"]).stdout
+        # By chance a generated value may look like code, so a form can miss now and then. None may miss often.
+        missed = [int(part) / int(whole) for part, whole in re.findall(r"(?m)^  (\d+)/(\d+) ", printed)]
+        self.assertLess(max(missed, default=0), 0.15, printed)
+        self.assertGreater(float(re.match(r"secrets.txt: ([\d.]+)%", printed)[1]), 99.5, printed)
+        self.assertIn("ordinary.txt: 0 of", printed)
