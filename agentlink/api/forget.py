@@ -47,10 +47,10 @@ class _Copies:
             return self.scrubbed(text, key)
 
         if self._anchors:
-            remember.scrub(db, scrubbed)
             outputs.scrub(db, scrubbed)
             if "knowledge" in project.scrub(db, scrubbed):
                 outputs.purge_index(db)
+            remember.scrub(db, scrubbed)  # last, since summaries are made from the other tables
             self.kept += [memory.id for memory in memories.listed(db) if scrubbed(memory.text) != memory.text]
 
     def erase_in_projects(self, but: str = "") -> None:

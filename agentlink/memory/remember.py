@@ -131,9 +131,11 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
             changed.append(other)
             if words.telling(other.text.replace(GONE, "")):
                 table.insert(db, other)
+    changed += [summary for summary in table.listed(db, "summary") if scrubbed(summary.text) != summary.text]
     for origin in changed:
         if summary := table.from_source(db, capture.summary_source(origin)):
             table.remove(db, summary)
+        if summary or (origin.kind == "task" and origin.session):  # its account outlasts a forgotten summary
             capture.summarise(db, origin)
     if changed:
         table.purge_index(db)

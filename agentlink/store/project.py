@@ -94,6 +94,7 @@ MIGRATIONS = (
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}
+_DERIVED = {"stems", "weights"}  # made anew from the memories, and in step with each other
 _SCRUBBED_BY_OWNER = ("memories", "state")  # a memory's hash and index follow its text; `state` has no prose
 
 
@@ -122,7 +123,7 @@ def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
     changed = set()
     for table in (name for name in _tables(db) if name not in _SCRUBBED_BY_OWNER):
         for _, column, kind, *_ in db.rows(f"PRAGMA table_info({table})"):
-            if kind == "TEXT" and column not in _ADDRESSES:
+            if kind == "TEXT" and column not in _ADDRESSES | _DERIVED:
                 texts = db.run(f"SELECT DISTINCT {column} FROM {table} WHERE {column} != ''")
                 if changes := [(clean, text) for (text,) in texts if (clean := scrubbed(text)) != text]:
                     db.run_many(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", changes)

@@ -73,9 +73,20 @@ class Copies(ProjectTest):
             for table in {name for (name,) in db.execute(tables)} - {"memories", "state", "sqlite_sequence"}:
                 texts = {"TEXT": f"See {NOTE}", "BLOB": NOTE.encode()}
                 columns = db.execute(f"PRAGMA table_info({table})").fetchall()
-                row = ["x" if name in addresses else texts.get(kind, 99) for _, name, kind, *_ in columns]
+                row = [
+                    "x" if name in {*addresses, "stems", "weights"} else texts.get(kind, 99)
+                    for _, name, kind, *_ in columns
+                ]
                 db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
         self.home.json("forget", id)
+        self.assertEqual(holders(self.home, "zanzibar"), [])
+
+    def test_a_task_whose_summary_was_forgotten_first(self):
+        agent = Agent(self)
+        agent.turn("Move the billing service to the zanzibar cluster.", "Moved.", "cart.py")
+        agent.turn("Round the tax to whole cents in every invoice.", "Rounded.", "tax.py")
+        for kind in ("summary", "task"):
+            self.home.json("forget", self.home.json("memories", "--kind", kind)[0]["id"])
         self.assertEqual(holders(self.home, "zanzibar"), [])
 
     def test_an_output_by_its_id(self):
