@@ -85,6 +85,16 @@ class Lasting(HomeTest):
             self.home.run([self.home.path / ".local/bin/agentlink", "uninstall", "--purge"])
             self.assertFalse(self.home.store.exists())
 
+    def test_everything_works_in_a_home_with_an_apostrophe(self):
+        home = self.home.path / "Se\u00e1n O'Brien"
+        (home / "tmp").mkdir(parents=True)
+        self.home.env.update(HOME=str(home), TMPDIR=str(home / "tmp"))
+        self.assertIn("Copied agentlink", self.install(package=self.package_in(home / ".cache")))
+        line = json.loads((home / ".codex/hooks.json").read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+        self.home.run(["sh", "-c", line], stdin='{"session_id": "s", "hook_event_name": "Stop"}')
+        for flags, passed in (([], "codex hooks"), (["--self-test"], "claude trap")):
+            self.assertRegex(self.home.run([home / ".local/bin/agentlink", "doctor", *flags]).stdout, f"ok +{passed}")
+
     def test_a_tool_that_was_installed_to_stay_is_not_copied(self):
         venv = self.venv(".local/share/uv/tools/agentlink")
         for name in ("uv-receipt.toml", "CACHEDIR.TAG"):
