@@ -21,6 +21,7 @@ _LETTERS_READ = 14  # enough to tell a label, also one that was cut short
 _HIDDEN = r"\x1b\[[0-9;]*[mK]|[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
 _LOOKALIKES = dict(zip("аеорсухіјѕԁкмтнвɡοαεικντρı", "aeopcyxijsdkmthbgoaeikntpi"))
 _TAG_OPENERS, _MARK_OPENERS = "<＜﹤‹〈⟨˂", "[［【〔⟦〚⁅"
+_known_tags: list[str] = []  # filled on first use, since that loads every client's facts
 
 
 def marker(id: str) -> str:
@@ -60,8 +61,11 @@ def _letters(text: str) -> str:
     return letters
 
 
-# A tag of one word must be the whole name, or `Option<SystemTime>` would count.
-_TAGS = tuple(_letters(tag) + ">" * tag.isalpha() for tag in (*agents.WRAPPER_TAGS, *_MODEL_TAGS))
+def _tags() -> tuple[str, ...]:
+    """A tag of one word must be the whole name, or `Option<SystemTime>` would count."""
+    if not _known_tags:
+        _known_tags[:] = [_letters(tag) + ">" * tag.isalpha() for tag in (*agents.WRAPPER_TAGS, *_MODEL_TAGS)]
+    return tuple(_known_tags)
 
 
 def defuse(text: str) -> str:
@@ -70,8 +74,9 @@ def defuse(text: str) -> str:
         import re
 
         text = printable(re.sub(_HIDDEN, "", text)).replace("\u2028", "\n").replace("\u2029", "\n")
-    for openers, labels, harmless in ((_TAG_OPENERS, _TAGS, "&lt;"), (_MARK_OPENERS, _MARKS, "(")):
+    for openers, harmless in ((_TAG_OPENERS, "&lt;"), (_MARK_OPENERS, "(")):
         for opener in filter(text.__contains__, openers):
+            labels = _tags() if openers is _TAG_OPENERS else _MARKS
             first, *rest = text.split(opener)
             is_label, pieces = False, []
             for part in reversed(rest):  # so that `[[agentlink` loses both its brackets

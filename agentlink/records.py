@@ -141,7 +141,9 @@ class Event:
         self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
         self.output: str | None = None  # of a shell call, where the reply can replace it
-        self.output_file = ""  # holds all of the output, where `output` is only its start
+        self.output_file = ""  # holds all of the output, where `output` is only a part
+        self.most_shown = 0  # how many bytes of the output the client would show, if it tells
+        self.was_trapped = False  # its shell's trap has seen the output, and recorded it
         self.printed = ""  # of a shell call, where the reply cannot replace it
         self.exit_code: int | None = None
 

@@ -14,7 +14,7 @@ def main() -> None:
     for agent in agents.NAMES:
         for name, data in agents.setup(agent).repository_files().items():
             (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
-            (ROOT / name).write_text(json.dumps(data, indent=2) + "\n")
+            (ROOT / name).write_text(data if isinstance(data, str) else json.dumps(data, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ OWNERS = {
     "sessions/index.py": {"summaries", "transcripts", "messages"},
     "store/database.py": {"state"},
 }
+CLIENTS_OWN = re.compile(r"agents/\w+/database\.py")  # reads a client's own database
 SQL = re.compile(r"\b(?:SELECT|INSERT|UPDATE|DELETE FROM|ORDER BY|WHERE)\b|\w = \?")
 
 
@@ -68,7 +69,7 @@ class Layout(unittest.TestCase):
         for path, found in sources.items():
             named = set(re.findall(r"\b(?:FROM|INTO|UPDATE|JOIN) (\w+)", " ".join(found))) & tables
             self.assertLessEqual(named, OWNERS.get(path, set()), path)
-            if path not in OWNERS and not path.startswith("store/"):
+            if path not in OWNERS and not path.startswith("store/") and not CLIENTS_OWN.fullmatch(path):
                 self.assertEqual([text for text in found if SQL.search(text)], [], path)
 
     def test_no_client_is_named_outside_its_folder(self):

@@ -102,6 +102,23 @@ class ThirdClient(HomeTest):
             self.assertIn("no way to reach its client", receipt["detail"])
         self.assertEqual(self.home.log(), "")
 
+    def test_without_its_folder_it_costs_no_word_and_none_of_its_code_but_its_facts(self):
+        shutil.rmtree(self.home.path / ".toy")
+
+        def imported(*arguments, stdin=""):
+            done = self.home.run([self.launcher[0], "-X", "importtime", *self.launcher[1:], *arguments], stdin=stdin)
+            self.assertNotRegex(done.stdout, r"(?i)\btoy\b")
+            return set(re.findall(r"agents\.(toy(?:\.[a-z]+)?)", done.stderr))
+
+        event = {"session_id": "s", "cwd": "/", "hook_event_name": "PostToolUse"}
+        self.assertEqual(imported("hook", "claude", stdin=json.dumps(event)), set())
+        hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}
+        self.assertEqual(
+            imported(stdin=f"{json.dumps(hello)}\n{json.dumps({**hello, 'method': 'tools/list'})}\n"), {"toy"}
+        )
+        for command in (["list"], ["search", "okapi"], ["doctor"], ["install", "--print"], ["uninstall"]):
+            self.assertLessEqual(imported(*command), {"toy"})
+
     def test_the_lists_of_clients_have_it(self):
         self.assertEqual(self.json("config", "toy_command"), "")
         self.assertIn(FIRST, Client(self, self.launcher).call("list_sessions", agent="toy"))

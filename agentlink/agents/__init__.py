@@ -1,6 +1,6 @@
 """The clients. Each is a folder here, with the modules that `protocol.py` describes.
 
-This module loads only the clients' facts, so any layer may import it. Their other modules load when they are asked for.
+A client's modules load only when they are asked for, so any layer may import this one.
 """
 
 from __future__ import annotations
@@ -19,18 +19,44 @@ _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
     name for name in sorted(os.listdir(_FOLDER)) if "." not in name and os.path.exists(f"{_FOLDER}/{name}/__init__.py")
 )
-FACTS: dict[str, Facts] = {name: startup.load(f"agents.{name}") for name in NAMES}
-LABELS = {name: facts.LABEL for name, facts in FACTS.items()}
-SESSION_VARIABLES = tuple(variable for facts in FACTS.values() for variable in facts.SESSION_VARIABLES)
-SLASH_COMMANDS = tuple(command for facts in FACTS.values() for command in facts.SLASH_COMMANDS)
-WRAPPER_TAGS = tuple(tag for facts in FACTS.values() for tag in facts.WRAPPER_TAGS)
+_ALWAYS_IN_USE = ("claude", "codex")
+
+if TYPE_CHECKING:
+    FACTS: dict[str, Facts]
+    LABELS: dict[str, str]
+    SESSION_VARIABLES: tuple[str, ...]
+    SLASH_COMMANDS: tuple[str, ...]
+    WRAPPER_TAGS: tuple[str, ...]
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Gather those on first use, so that an idle hook does not pay for each further client."""
+        if name == "FACTS":
+            found = {agent: _facts(agent) for agent in NAMES}
+        elif name == "LABELS":
+            found = {agent: _facts(agent).LABEL for agent in NAMES}
+        elif name in ("SESSION_VARIABLES", "SLASH_COMMANDS", "WRAPPER_TAGS"):
+            found = tuple(word for agent in NAMES for word in getattr(_facts(agent), name))
+        else:
+            raise AttributeError(name)
+        return globals().setdefault(name, found)
+
+
+def _facts(agent: str) -> Facts:
+    module: Facts = startup.load(f"agents.{agent}")
+    return module
+
+
+def in_use() -> list[str]:
+    """The clients that are looked at and named to a model. Any but the first two counts once it has its folder."""
+    return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(_facts(agent).home())]
 
 
 def temporary_folders() -> list[str]:
     """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
-    sandboxed = [folder for facts in FACTS.values() for folder in facts.temporary_folders(usual)]
-    return list(dict.fromkeys([*usual, *sandboxed]))
+    catching = [_facts(agent) for agent in NAMES if _provides(agent, "capture")]
+    return list(dict.fromkeys([*usual, *(folder for facts in catching for folder in facts.temporary_folders(usual))]))
 
 
 def hooks(agent: str) -> Hooks:
@@ -78,6 +104,9 @@ def notes(agent: str) -> Notes:
     return module
 
 
+def _provides(agent: str, name: str) -> bool:
+    return os.path.exists(f"{_FOLDER}/{agent}/{name}.py")
+
+
 def _optional(agent: str, name: str) -> Any:
-    is_provided = os.path.exists(f"{_FOLDER}/{agent}/{name}.py")
-    return startup.load(f"agents.{agent}.{name}" if is_provided else "agents.defaults")
+    return startup.load(f"agents.{agent}.{name}" if _provides(agent, name) else "agents.defaults")

@@ -6,7 +6,7 @@ So a session need not be a file: its path need only differ from every other sess
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from ..records import Damage, Entry, Event, Note, Reply, Session
@@ -25,13 +25,13 @@ class Facts(Protocol):
     WRAPPER_TAGS: tuple[str, ...]  # the tags around the client's own messages, which no peer may forge
 
     def home(self, *parts: str) -> str:
-        """A path in the folder where the client keeps its settings and sessions."""
+        """A path in the folder where the client keeps its sessions. Until that exists, the client is not looked at."""
 
     def is_whole_id(self, text: str) -> bool:
         """Whether `text` has the shape of a complete session id."""
 
     def temporary_folders(self, usual: list[str]) -> list[str]:
-        """The other folders that $TMPDIR may name inside the client's sandbox, given those outside it."""
+        """The other folders that $TMPDIR may name inside the client's sandbox. Only asked if it has `capture`."""
 
 
 class Hooks(Protocol):
@@ -158,8 +158,8 @@ class Setup(Protocol):
     def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]:
         """Our hook entries by event, each of which runs `command`."""
 
-    def repository_files(self) -> dict[str, dict[str, Any]]:
-        """By path in the repository, the JSON that scripts/manifests.py writes: hooks to copy, a plugin's manifests."""
+    def repository_files(self) -> Mapping[str, dict[str, Any] | str]:
+        """By path in the repository, the JSON or text that scripts/manifests.py writes: hooks to copy, manifests."""
 
     def is_allowed(self, tool: str) -> bool:
         """Whether the settings, as they now stand, let a model use one of our tools with no prompt."""

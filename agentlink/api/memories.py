@@ -72,7 +72,7 @@ def describe(memory: Memory) -> str:
 def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float, agent: str = "") -> Block:
     """Return the briefing for a prompt; else for a subagent with this role or task; else for a new session."""
     settings = config.load()
-    cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.NAMES)
+    cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.in_use())
     with project.connect(projects.key(folder), write=False) as db:
         block = Block(db, folder, min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)))
         if config.is_excluded(folder, settings) or not settings["memory"]:

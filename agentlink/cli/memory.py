@@ -33,7 +33,7 @@ def _text(given: str | None) -> str:
 
 def _agent_at_work() -> Session | None:
     """Return the session in whose shell this runs. What an agent saves must not pass for the user's own rule."""
-    running = ((agent, agents.presence(agent).shell_session()) for agent in reversed(agents.NAMES))
+    running = ((agent, agents.presence(agent).shell_session()) for agent in reversed(agents.in_use()))
     return next((Session(agent, id) for agent, id in running if id), None)
 
 

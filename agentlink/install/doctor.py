@@ -192,9 +192,16 @@ def _client(agent: str) -> list[Diagnosis]:
     return [*found, *attempt(f"{agent} filter", partial(_filtering, agent, found))]
 
 
+def _clients() -> list[str]:
+    try:
+        return installer.known_here()
+    except AgentlinkError:  # our own settings are invalid, which has a line of its own
+        return agents.in_use()
+
+
 def examine() -> list[Diagnosis]:
     own = {"fts5": _fts5, "store": _store, "config": _settings, "filter rules": _filter_rules}
     steps: dict[str, Callable[[], Diagnosis | list[Diagnosis]]] = {**own, "features": _features}
-    steps.update({agent: partial(_client, agent) for agent in agents.NAMES})
+    steps.update({agent: partial(_client, agent) for agent in _clients()})
     steps["hook errors"] = _hook_errors
     return [check for name, step in steps.items() for check in attempt(name, step)]

@@ -50,7 +50,7 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
         report.append(f"Created {edit.path}" if edit.old is None else f"Updated {edit.path}")
     if any(os.path.exists(edit.path + BACKUP_SUFFIX) for edit in changed):
         report.append(f"Each file's earlier text is beside it, as *{BACKUP_SUFFIX}.")
-    labels = " and ".join(agents.LABELS[name] for name in names)
+    labels = _joined([agents.LABELS[name] for name in names])
     report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
     report += [*_permission_notes(names, allow_messaging), *(note for edit in edits for note in edit.notes)]
     report += [*_lasting_notes(list(places.values()), best), *launcher.install(best, dry_run)]
@@ -59,7 +59,7 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
 
 def entries(agent: str, allow_messaging: bool) -> list[str]:
     """What `install` would put into empty files, for adding by hand."""
-    names = [name for name in agents.NAMES if agent in ("all", name)]
+    names = known_here() if agent == "all" else [agent]
     place = location.lasting()._replace(launcher=paths.LAUNCHER)  # printing makes no copy
     wanted = {name: _wanted(name, place, allow_messaging) for name in names}
     parts = [part for name in names for part in agents.setup(name).entries(wanted[name]).items()]
@@ -68,7 +68,7 @@ def entries(agent: str, allow_messaging: bool) -> list[str]:
 
 def uninstall(agent: str, purging: bool) -> list[str]:
     record = files.read_object(paths.store(_RECORD))
-    names = [name for name in agents.NAMES if agent in ("all", name)]
+    names = sorted({*known_here(), *record.keys() & agents.NAMES}) if agent == "all" else [agent]
     edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
     changed = [edit for edit in edits if edit.new != edit.old]
     _check_writable(changed)
@@ -99,12 +99,21 @@ def is_present(agent: str) -> bool:
     return bool(programs.find(agent)) or os.path.isdir(agents.FACTS[agent].home())
 
 
+def known_here() -> list[str]:
+    """The clients that are worth a word on this machine."""
+    return [name for name in agents.NAMES if name in agents.in_use() or is_present(name)]
+
+
 def _chosen(agent: str) -> list[str]:
     found = [name for name in agents.NAMES if is_present(name)] if agent == "all" else [agent]
     if not found:
         programs_wanted = " nor ".join(f"`{name}`" for name in agents.NAMES)
         raise AgentlinkError(f"neither {programs_wanted} was found; install one, or name it with --agent")
     return found
+
+
+def _joined(labels: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
 
 
 def _wanted(agent: str, place: Location, allow_messaging: bool) -> Wanted:
@@ -169,7 +178,7 @@ def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
         clients.setdefault(tuple(tools), []).append(agents.LABELS[name])
     notes = []
     for allowed, labels in clients.items():
-        notes.append(f"Allowed without a prompt in {' and '.join(labels)}: {', '.join(allowed) or 'no tool'}.")
+        notes.append(f"Allowed without a prompt in {_joined(labels)}: {', '.join(allowed) or 'no tool'}.")
         if held := [tool for tool in wanted if tool not in allowed]:
             notes.append(f"Your own or your company's settings there hold back {', '.join(held)}.")
     if any(tool in allowed for allowed in clients for tool in MESSAGING_TOOLS):

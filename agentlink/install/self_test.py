@@ -106,7 +106,8 @@ def _detached(stage: _Stage) -> str:
 
 
 def _index(stage: _Stage) -> str:
-    written = [id for agent in agents.NAMES if (id := agents.rehearsal(agent).write_session(stage, "Feed the okapis."))]
+    rehearsals = map(agents.rehearsal, agents.in_use())
+    written = [id for rehearsal in rehearsals if (id := rehearsal.write_session(stage, "Feed the okapis."))]
     found = stage.agentlink("search", "okapis", "--scope", "sessions", "--json")[1]
     stage.require(all(id in found for id in written), f"a session was not found: {' '.join(found.split())[:200]}")
     stage.require(b"Feed the okapis" in Path(stage.home, ".agentlink", "index.db").read_bytes(), "nothing was indexed")
@@ -131,7 +132,7 @@ def _staged(name: str, trial: Callable[[_Stage], str]) -> Diagnosis:
 
 def run() -> list[Diagnosis]:
     trials: dict[str, Callable[[_Stage], str]] = {"filter": _filter}
-    for agent in agents.NAMES:
+    for agent in agents.in_use():
         if capture := agents.rehearsal(agent).CAPTURE:
             trials[f"{agent} {capture}"] = partial(_capture, agent)
     trials.update({"detached": _detached, "search index": _index, "processes": _processes})

@@ -42,7 +42,7 @@ def _has_output(event: Event) -> bool:
 
 def _may_have_check(context: Context) -> bool:
     event = context.event
-    if event.output is not None and not event.exit_code:
+    if event.output is not None and not event.was_trapped:
         return context.made_check
     return event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)
 

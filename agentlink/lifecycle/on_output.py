@@ -51,8 +51,10 @@ def shorten(context: Context) -> None:
         with open(event.output_file, "rb") as file:
             output.body = files.read_up_to(file, LARGEST_BYTES)
     client = agents.hooks(event.agent)
-    earlier = None if event.exit_code else reruns.Earlier(output)  # else its shell's trap has recorded it
-    short = cut.cut(output, lambda size: client.unfiltered_size(size, False), 0, earlier).text
+    earlier = None if event.was_trapped else reruns.Earlier(output)
+    short = cut.cut(
+        output, lambda size: min(client.unfiltered_size(size, False), event.most_shown or size), 0, earlier
+    ).text
     context.made_check = bool(output.check)
     if short is not None:
         reply.output = short.decode(errors="replace").rstrip("\n")

@@ -45,6 +45,10 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
         return NextStep("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
     if not route:
         return NextStep("park", INBOX, f"the session {offer.why}; this waits for its next prompt or resume")
+    if letter.kind == "notice" and not offer.wakes_for_notices:
+        return NextStep(
+            "park", INBOX, "its client is not woken for a notice; it comes with the next tool call or prompt"
+        )
     if letter.kind == "question":
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
         if not offer.separates_turns and (

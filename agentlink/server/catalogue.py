@@ -9,9 +9,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_AGENTS = agents.in_use()
+_CLIENTS = ", ".join(agents.LABELS[name] for name in _AGENTS[:-1]) + f" and {agents.LABELS[_AGENTS[-1]]}"
 # Codex shows only the first 250 characters of the first line until a tool is looked up.
 INSTRUCTIONS = (
-    "Use to list, read, search or ask the other Claude Code and Codex sessions on this machine, to search or add to "
+    f"Use to list, read, search or ask the other {_CLIENTS} sessions, to search or add to "
     "this project's memory (m-… ids), and to recall all of a shell output that ends in [agentlink: recall o-…].\n"
     "Search before you dig into an error or a design that may have been solved. When your user corrects you or states "
     "a lasting preference, remember their exact sentence. "
@@ -24,16 +26,15 @@ def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any
     return {"type": kind, **({"description": description} if description else {}), **more}
 
 
-_PREFIXES = " or ".join(f"{name}:" for name in agents.NAMES)
-_SESSION = _argument("string", f"id, id prefix, or words of a title, branch or folder; may start with {_PREFIXES}")
+_SESSION = _argument("string", "id, id prefix, or words of a title, branch or folder; may start with AGENT:")
 
 TOOLS = (
     Tool(
         "list_sessions",
-        "List the Claude Code and Codex sessions on this machine: id, state (busy, idle, waiting, closed), "
+        f"List the {_CLIENTS} sessions on this machine: id, state (busy, idle, waiting, closed), "
         "title, folder, branch.",
         {
-            "agent": _argument("string", enum=["all", *agents.NAMES], default="all"),
+            "agent": _argument("string", enum=["all", *_AGENTS], default="all"),
             "days": _argument("number", "closed ones this recent; 0 for all", default=3),
             "running_only": _argument("boolean"),
             "here": _argument("boolean", "this project's board: tasks, changed files, test results"),
@@ -42,7 +43,7 @@ TOOLS = (
     ),
     Tool(
         "read_session",
-        "Read the last messages of another Claude Code or Codex session, without disturbing it.",
+        "Read the last messages of another agent's session, without disturbing it.",
         {
             "session": _SESSION,
             "last_n": _argument("integer", default=10),
@@ -54,7 +55,7 @@ TOOLS = (
     ),
     Tool(
         "ask_session",
-        "Ask another Claude Code or Codex session a question. An idle one is woken, a busy one answers after its "
+        "Ask another agent's session a question. An idle one is woken, a busy one answers after its "
         "turn, a closed one by a read-only fork. Returns the answer, or a q-… ticket whose answer is sent later.",
         {
             "session": _SESSION,

@@ -38,7 +38,7 @@ class Directory:
         self._agents = agent_names
         self._names: dict[str, dict[str, str]] = {}
         found: list[Session] = []
-        for agent in agent_names:
+        for agent in filter(agents.in_use().__contains__, agent_names):
             known = agents.transcripts(agent).sessions(id)
             found += known + [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
         self._all = sorted(found, key=lambda session: -session.updated_at)
@@ -174,7 +174,7 @@ def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
 
 def caller(meta: dict[str, Any] | None) -> Session | None:
     """The session that is making this MCP call or, with `meta` None, running this command."""
-    for agent in reversed(agents.NAMES):
+    for agent in reversed(agents.in_use()):
         if id := agents.presence(agent).caller(meta):
             return look_up(agent, id) or Session(agent, id)
     return None

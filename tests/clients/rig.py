@@ -146,7 +146,13 @@ class Machine:
         for name, program in {**PROGRAMS, "node": NODE}.items():
             (home.bin / name).symlink_to(os.path.abspath(program))
         self.claude, self.codex = Claude(home), Codex(home)
-        self._processes = []
+        self._clients, self._processes = [self.claude, self.codex], []
+
+    def add(self, kind):
+        """Put a further client on this machine. Only the tests of that client have it."""
+        (self.home.bin / kind.name).symlink_to(os.path.abspath(os.environ[f"{kind.name.upper()}_BIN"]))
+        self._clients.append(kind(self.home))
+        return self._clients[-1]
 
     def overlay_etc(self, files):
         """Have both clients, and commands behind `self.with_etc`, see these files in /etc. Nobody else does."""
@@ -231,8 +237,8 @@ class Machine:
         for process in self._processes:
             with process:
                 process.kill()
-        self.claude.model.close()
-        self.codex.model.close()
+        for client in self._clients:
+            client.model.close()
         if (self.home.path / "tmux.sock").exists():
             clients = tmux(self.home, "list-panes", "-a", "-F", "#{pane_pid}").stdout.split()
             tmux(self.home, "kill-server")  # this HOME's private server
@@ -261,6 +267,11 @@ class ClientTest(unittest.TestCase):
         except (AssertionError, TimeoutError):
             print(self.machine.report(), file=sys.stderr)
             raise
+
+    def add_client(self, kind):
+        if not os.environ.get(variable := f"{kind.name.upper()}_BIN"):
+            self.skip_aloud(f"some real-client tests need {variable}")
+        return self.machine.add(kind)
 
     def needs(self, program):
         return shutil.which(program) or self.skip_aloud(f"some real-client tests need {program}")

@@ -171,7 +171,7 @@ class Install(InstallTest):
             self.snapshot(),
             {"CLAUDE_CONFIG_DIR": str(self.home.path / "a"), "CODEX_HOME": str(self.home.path / "b")},
         )
-        for agent in agents.NAMES:
+        for agent in ("claude", "codex"):
             self.succeed("install", "--agent", agent, **homes)
         made = sorted(str(path.relative_to(self.home.path)) for path in self.home.path.glob("[ab]/*"))
         self.assertEqual(made, ["a/.claude.json", "a/settings.json", "b/config.toml", "b/hooks.json"])
@@ -205,7 +205,10 @@ class Copies(InstallTest):
     def test_the_files_in_hooks_and_the_manifests_are_current(self):
         for agent in agents.NAMES:
             for name, expected in agents.setup(agent).repository_files().items():
-                self.assertEqual(json.loads((ROOT / name).read_text()), expected, "run scripts/manifests.py")
+                text = (ROOT / name).read_text()
+                self.assertEqual(
+                    text if isinstance(expected, str) else json.loads(text), expected, "run scripts/manifests.py"
+                )
 
     def test_doctor_compares_the_clients_versions(self):
         self.home.program("claude", "#!/bin/sh\necho '2.0.9 (Claude Code)'\n")

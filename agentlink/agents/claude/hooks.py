@@ -87,6 +87,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
             event.output = as_text(response["stdout"])
             event.output_file = as_text(response.get("persistedOutputPath"))
             event.exit_code = 1 if response.get("returnCodeInterpretation") else 0  # such as grep finding nothing
+            event.was_trapped = bool(event.exit_code)
     heading, _, printed = as_text(payload.get("error")).partition("\n")
     code = heading.removeprefix("Exit code ")
     if event.command and code.isdecimal() and len(code) <= 3 and not payload.get("is_interrupt"):
