@@ -117,7 +117,8 @@ def kind(prompt: str) -> str:
     if prompt.startswith("/") and prompt.split()[0] in ("/", *agents.SLASH_COMMANDS):
         return STEERING
     said = {word for word in words.telling(prompt) if word not in _CHATTER and not (word.isascii() and len(word) < 2)}
-    if not said:
+    is_one_word = prompt.isascii() and prompt.isalpha() and not said & _CHORES  # often a slip of the keys
+    if not said or is_one_word:
         return STEERING
     chores, others = said & _CHORES, said - _CHORES - _CHORE_WORDS
     # "Commit and push, the CI is green" is a chore, and "Add push notifications" is none.

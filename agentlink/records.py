@@ -179,5 +179,6 @@ class Reply:
 class Entry(Message):
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
     is_plan = False  # the model put it to the user for approval
+    is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked

@@ -67,6 +67,11 @@ class Agent:
         self.session.assistant(answer)
         return self.hook("Stop", last_assistant_message=answer)
 
+    def fail(self, error):
+        """End the turn as Claude Code does on an error of the API."""
+        self.session.fail(error)
+        return self.hook("StopFailure", error="billing_error", last_assistant_message=error)
+
     def turn(self, prompt, answer, *paths):
         context = self.prompt(prompt)
         for path in paths:

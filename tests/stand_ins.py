@@ -51,6 +51,18 @@ class ClaudeSession(Transcript):
         self.node("assistant", message={"id": uuid.uuid4().hex, "content": content, "stop_reason": "end_turn"})
         self.node("system", subtype="turn_duration")
 
+    def tool(self, name, given, result=None, *, is_error=False, **fields):
+        call = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": given}
+        self.node("assistant", message={"id": uuid.uuid4().hex, "content": [call], "stop_reason": "tool_use"})
+        if result is not None:
+            self.user(
+                [{"type": "tool_result", "tool_use_id": call["id"], "content": result, "is_error": is_error}], **fields
+            )
+
+    def fail(self, error):
+        message = {"model": "<synthetic>", "content": [{"type": "text", "text": error}]}
+        self.node("assistant", message=message, isApiErrorMessage=True)
+
     def open(self, status="idle", **fields):
         """Register it under a process of its own."""
         if not self.process:

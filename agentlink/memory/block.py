@@ -25,7 +25,7 @@ _HEADER = (
 )
 _FULL_CHARACTERS = 500
 _TASK_CHARACTERS = 200
-_PART_CHARACTERS = {LATEST: 160, OUTCOME: 360, CAVEAT: 240, STOPPED: 160}
+_PART_CHARACTERS = {DETAILS: 240, LATEST: 160, OUTCOME: 300, CAVEAT: 240, STOPPED: 160}
 _BRIEF_CHARACTERS = 110
 _FILES_NAMED = 5
 _COMPARED_CHARACTERS = 400
@@ -52,9 +52,12 @@ def _files(memory: Memory) -> str:
 def _body(memory: Memory, text: str) -> str:
     """Return a memory's text in a few lines, none of which can pass for one of ours."""
     first, _, rest = text.partition("\n")
-    if memory.kind in ("task", "summary") and (not rest or f"\n{rest}".startswith((DETAILS, *_PART_CHARACTERS))):
+    if memory.kind in ("task", "summary") and (not rest or f"\n{rest}".startswith(tuple(_PART_CHARACTERS))):
         parts = ((label, text.partition(label)[2].partition("\n")[0], most) for label, most in _PART_CHARACTERS.items())
-        lines = [label[1:] + clip(part, most) for label, part, most in parts if part]
+        is_told = len(first) > _BRIEF_CHARACTERS  # a short line, such as a plan's title, needs its details
+        lines = [
+            label[1:] + clip(part, most) for label, part, most in parts if part and (label, is_told) != (DETAILS, True)
+        ]
         return "\n  ".join([clip(first, _TASK_CHARACTERS), *lines])
     first = clip(first, _FULL_CHARACTERS)
     more = clip(rest, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(first)))

@@ -26,7 +26,7 @@ _UNFINISHED_SECONDS = 3 * 86400
 _SESSIONS = 3
 _FILES = 10
 _FINDINGS = 3  # rules, decisions, notes and fixes that match
-_LOOSE_WORK = (2, 10)  # commits and imported tasks: beside sessions, and in their place
+_LOOSE_WORK = 10  # commits and imported tasks, where no session bears on the task
 _IN_FULL = 2
 _TASK_CANDIDATES = 80
 _PROMPT_CANDIDATES = 30
@@ -95,6 +95,7 @@ class Briefing:
             block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
         others = [summary for summary in summaries if summary not in unfinished]
         on_branch = [summary for summary in others if summary.branch == self._branch][:1]
+        on_branch = [each for each in on_branch if each.created_at > since or each.branch not in projects.TRUNKS]
         for summary in list(dict.fromkeys(on_branch + others))[: _SUMMARIES - len(unfinished)]:
             block.add_full("Where recent sessions stopped:", Ranked(summary))
 
@@ -107,12 +108,23 @@ class Briefing:
         """`is_unasked` if it interrupts a session, which then gets only clear matches."""
         branch = "" if self._branch in projects.TRUNKS else self._branch
         precedents = Precedents(self._db, task, role, branch, self._now)
-        others = [each for each in precedents.found if each.account.session != self._session][:_SESSIONS]
-        sessions = [each for each in others if each.is_clear] + [
-            each for each in others if not each.is_clear and not is_unasked
-        ]
-        if self._add_sessions(precedents, sessions, _SESSIONS if is_unasked else _SESSIONS + 1):
+        others = [each for each in precedents.found if each.account.session != self._session]
+        best = [each for each in others if each.is_clear or each.account.files][:_SESSIONS]
+        sessions = sorted(
+            (each for each in best if each.is_clear or not is_unasked), key=lambda each: not each.is_clear
+        )
+        closest = self._closest_tasks(precedents, sessions, _SESSIONS if is_unasked else _SESSIONS + 1)
+        if closest:
             self._add_files(precedents.likely_files(), _FILES // 2 if is_unasked else _FILES)
+        for item, is_clear in closest:
+            if not (is_clear and self.block.add_full("Earlier sessions on this:", item, with_files=False)):
+                self.block.add_brief("Latest sessions:" if precedents.is_vague else "Perhaps related:", item)
+        self._add_matches(task, role, precedents.compared, has_sessions=bool(sessions), is_unasked=is_unasked)
+
+    def _add_matches(
+        self, task: str, role: str, compared: set[tuple[str, str]], *, has_sessions: bool, is_unasked: bool
+    ) -> None:
+        """Give single memories: notes, commits, and tasks that their session as a whole does not resemble."""
         question = ranking.Question(self._db, task, is_strict=is_unasked)
         candidates = _PROMPT_CANDIDATES if is_unasked else _TASK_CANDIDATES
         ranked = ranking.rank(self._db, task, role, self._now, candidates, matches_only=is_unasked)
@@ -122,25 +134,21 @@ class Briefing:
         self._add_some("Notes that match:", findings, _FINDINGS, _FINDINGS)
         self._notes.add_matching(question)
         work = [item for item in ranked if item.memory.kind not in LASTING_KINDS]
-        if sessions or is_unasked:
-            shown = {each.account.session for each in sessions}
-            work = [item for item in work if question.is_answered_by(item.memory) and item.memory.session not in shown]
+        loose = [item for item in work if (item.memory.agent, item.memory.session) not in compared]
+        if not (has_sessions or is_unasked) and any(question.is_near(item.memory) for item in loose[:_LOOSE_WORK]):
+            self._add_some("Related work:", loose, _LOOSE_WORK, _IN_FULL)
         else:
-            work = [item for item in work if (item.memory.agent, item.memory.session) not in precedents.compared]
-            work = work if any(question.is_near(item.memory) for item in work[: _LOOSE_WORK[1]]) else []
-        most = _LOOSE_WORK[not (sessions or is_unasked)]
-        self._add_some("Other related work:" if sessions else "Related work:", work, most, 0 if sessions else _IN_FULL)
+            clear = [item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory)]
+            self._add_some("Other related work:" if has_sessions else "Related work:", clear, _IN_FULL, _IN_FULL)
 
-    def _add_sessions(self, precedents: Precedents, sessions: list[Precedent], most: int) -> bool:
-        """Give each session's closest task, and up to `most` in all. Returns whether any was new to the reader."""
-        block, start, spare = self.block, len(self.block.items), most - len(sessions)
+    def _closest_tasks(self, precedents: Precedents, sessions: list[Precedent], most: int) -> list[tuple[Ranked, bool]]:
+        """Return each session's closest task and up to `most` in all, each with whether its session clearly matches."""
+        found, spare = [], most - len(sessions)
         for precedent in sessions:
             closest = precedents.closest_tasks(precedent.account)[: 1 + spare * precedent.is_clear]
             spare -= len(closest[1:])
-            for item in (Ranked(task, precedent.signals) for task in closest):
-                if not (precedent.is_clear and block.add_full("Earlier sessions on this:", item, with_files=False)):
-                    block.add_brief("Latest sessions:" if precedents.is_vague else "Perhaps related:", item)
-        return len(block.items) > start
+            found += [(Ranked(task, precedent.signals), precedent.is_clear) for task in closest]
+        return [(item, is_clear) for item, is_clear in found if not self.block.has(item.memory.id)]
 
     def _add_files(self, ranked: list[str], most: int) -> None:
         present = (path for path in ranked if self.block.staleness.has_file(path))

@@ -105,6 +105,8 @@ def _lines(parts: dict[str, str]) -> str:
 
 def _details(work: Work) -> str:
     """Return how the request goes on after the task's own line."""
+    if prompts.is_plan(work.typed):
+        return clip(prose.flattened(work.typed.partition("\n")[2]), _REQUEST_CHARACTERS - len(work.task))
     request, start = clip(work.typed, _REQUEST_CHARACTERS), work.task.rstrip("…")
     return request[len(start) :].lstrip(" #") if request.startswith(start) else ""
 
@@ -147,6 +149,8 @@ def summarise(db: Database, origin: Memory) -> Memory | None:
         return None
     by_id = {task.id: task for task in done}
     goal, latest = by_id.get(account.goal, done[0]), by_id.get(account.latest, done[-1])
+    if latest.headline.endswith("?") and not latest.files and not account.stopped:  # a question on the side
+        latest = next((task for task in reversed(done) if task.files), latest)
     parts = {LATEST: clip(latest.headline, 160) if latest is not goal else ""}
     parts.update({OUTCOME: clip(latest.part(OUTCOME), 360), CAVEAT: latest.part(CAVEAT), STOPPED: account.stopped})
     summary = latest.sibling("summary", clip(goal.headline, 160) + _lines(parts))

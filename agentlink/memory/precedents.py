@@ -30,7 +30,7 @@ _NEARLY = 0.7
 _VOTERS = 8
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
-_WEIGHTS = {"words": 1, "paths": 0.5, "file names": 0.07, "recent": 0.04, "edits": 0.05, "role": 0.03, "branch": 0.03}
+_WEIGHTS = {"words": 1, "paths": 0.5, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
 _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.08, 0.14
 _FAMILIAR_SHARE = 0.5
 
@@ -102,7 +102,8 @@ class Precedents:
         closeness = {}
         for task in table.of_session(self._db, account.agent, account.session, "task")[: -_TASKS_COMPARED - 1 : -1]:
             stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
-            weight = sum(self._weights[stem] for stem in stems & self._weights.keys())
+            shared = [*stems & self._weights.keys(), *self._weights.keys() & topics.stems(task.headline)]
+            weight = sum(map(self._weights.__getitem__, shared))
             is_same_role = bool(self._role) and task.role.lower() == self._role.lower()
             closeness[task] = weight / sqrt(len(stems) + _TASK_PADDING) * (2 + bool(task.files) + is_same_role)
         best = sorted(closeness, key=lambda task: -closeness[task])

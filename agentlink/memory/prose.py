@@ -94,12 +94,19 @@ _OUTCOME_CHARACTERS = 700
 _CAVEAT_CHARACTERS = 240
 _CLOSING_SENTENCES = 6
 _CAVEAT = (
-    r"^(?:note|caveat|warning|however|heads up|one (?:caveat|note|thing)|be aware)\b|\b(?:untested|unverified)\b"
+    r"^(?:note|caveat|warning|however|heads up|be aware)(?:[:,]| that)|^one (?:caveat|note|thing)\b"
+    r"|\b(?:untested|unverified)\b"
     r"|\b(?:i|we)(?: did| could| have| was| were| can)(?:n't| not|not|'t) (?!need|change|touch|find any|see any)"
     r"|\b(?:not|n't|never) (?:yet |been |be )*(?:run|re-?run|tested|verified|checked|implemented|covered|fixed)\b"
     r"|\bno tests (?:were )?run\b|\bunable to\b|\bstill (?:fail|broken|need|miss|open|red)|\bpre-?existing\b"
     r"|\bremain(?:s|ing)? (?:fail|broken|open|to be|issue|gap|risk)|\byou(?:'ll| will)? (?:still )?need to\b"
 )
+# "All done." and "Here's a summary of the changes:" say nothing that the rest does not.
+_PREAMBLE = (
+    r"(?:all |everything(?: is|'s)? )?(?:done|clean|set|good|looks good|(?:\w+ ){0,3}completed?)\W*$"
+    r"|here(?:'s| is| are) (?:a |the )?(?:\w+ )?(?:summary|what|changes|recap|rundown)\b[^`]{0,60}$"
+)
+_INTENTION = r"(?:now |first,? )?(?:let me|i'll|i will|i'm going to) (?!know\b)"
 _SHIPPING = r"\b(?:commit|push|stag)\w*"  # the next chore makes such a caveat untrue
 
 
@@ -107,17 +114,24 @@ def outcome(answer: str) -> tuple[str, str]:
     """Return the opening of a final message as prose on one line, and its closing caveat or ""."""
     found = [passage for passage in passages(answer) if passage.sentences]
     said = [sentence for passage in found for sentence in passage.sentences]
+    if said and len(said) < 3 and re.match(_INTENTION, said[-1].lower()):  # the turn was cut off before it acted
+        return "", ""
     caveat = next(filter(_is_caveat, reversed(said[1:][-_CLOSING_SENTENCES:])), "")
     text = ""
     for passage, following in zip(found, [*found[1:], None]):
-        sentences = [sentence for sentence in passage.sentences if sentence != caveat]
+        sentences = [each for each in passage.sentences if each != caveat and not re.match(_PREAMBLE, each.lower())]
         is_list_next = bool(following and following.listed)
         if sentences and sentences[-1].endswith(":") and not is_list_next:  # it introduced code or a table
             sentences[-1:] = [sentences[-1][:-1] + "."] if sentences[-1].count(" ") > 4 else []
         if line := " ".join(sentences):
             text += line + (" " if line[-1] in ".!?:。！？…" else "; " if passage.listed and is_list_next else ". ")
-    is_plain = len(said) == 1  # such as "Done", to which we add no full stop
+    is_plain = len(said) == 1 or (said and not text)  # such as "Done", to which we add no full stop
     return clip(said[0] if is_plain else text, _OUTCOME_CHARACTERS), clip(caveat, _CAVEAT_CHARACTERS)
+
+
+def flattened(text: str) -> str:
+    """Return the prose of a document on one line."""
+    return " ".join(sentence for passage in passages(text) for sentence in passage.sentences)
 
 
 def _is_caveat(sentence: str) -> bool:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _READ_CHARACTERS = 2000
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _OPENING_CHARACTERS = 300
-_CLEAR_SHARE, _FAIR_SHARE = 0.4, 0.2  # of the weight of the words with which a task opens
+_SAME_MATTER_SHARE, _CLEAR_SHARE, _FAIR_SHARE = 0.55, 0.4, 0.2  # of the weight of the words with which a task opens
 _FEW_FILES = 3
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
@@ -136,7 +136,7 @@ class Question:
     def is_answered_by(self, memory: Memory) -> bool:
         """Tell whether its first line is clearly on the same matter."""
         shared = self._opening.intersection(topics.stems(memory.headline[:_OPENING_CHARACTERS]))
-        return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _CLEAR_SHARE)
+        return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _SAME_MATTER_SHARE)
 
     def is_touched_by(self, memory: Memory) -> bool:
         """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""

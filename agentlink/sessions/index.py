@@ -5,6 +5,7 @@ deleted.
 from __future__ import annotations
 
 import os
+from collections import Counter
 from contextlib import contextmanager
 
 from .. import agents, files, forgotten, log, paths, projects, startup
@@ -56,6 +57,8 @@ _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden
 _SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived", "remote")
 _SUMMARY_VERSION = 3  # raise it when summaries change, so that old ones are made anew
 _REPAIRED = "forgotten_repaired"  # in `state`
+_MESSAGES_WEIGHED = 300
+_LATER_SHARE = 0.3
 _MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
 
 
@@ -229,7 +232,8 @@ def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[
     if is_phrase:
         yield 0, False, _best_first(db, *_FULL_TEXT.hits(db, [query.text], every_word=True))
     for step, (tier, matches) in enumerate(_FULL_TEXT.attempts(db, query)):
-        yield tier, is_phrase and not step, _best_first(db, *matches)
+        rows = _by_session(db, *matches) if tier else _best_first(db, *matches)
+        yield tier, query.is_paraphrase if tier else is_phrase and not step, rows
 
 
 def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
@@ -239,6 +243,19 @@ def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any,
             ORDER BY score DESC, at DESC, inherited, transcript DESC""",
         *values,
     )
+
+
+def _by_session(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
+    """Put first the sessions that come back to the words: each further message of one counts for less."""
+    ranked = f"""SELECT number, transcript, position, origin, score FROM ({matches}) CROSS JOIN messages USING (number)
+                 ORDER BY score DESC, at DESC, inherited, transcript DESC"""
+    rows = db.run(ranked, *values)
+    best, totals, counts = rows.fetchmany(_MESSAGES_WEIGHED), Counter[int](), Counter[int]()
+    for _, transcript, _, _, score in best:
+        totals[transcript] += score * _LATER_SHARE ** counts[transcript]
+        counts[transcript] += 1
+    yield from (row[:4] for row in sorted(best, key=lambda row: -totals[row[1]]))
+    yield from (row[:4] for row in rows)
 
 
 class SummaryCache:

@@ -133,8 +133,10 @@ class Search:
         found: dict[int, SessionHit] = {}
         seen: set[str] = set()
         for tier, adds, rows in index.searches(db, self._query):
-            if found and (not adds or len(found) == limit):
+            if found and len(found) == limit:
                 break
+            if found and not adds:
+                continue
             for number, holder, position, origin in rows:
                 if origin not in seen and (known := covered(holder)):
                     seen.add(origin)

@@ -31,7 +31,8 @@ class Turn:
             self.asides[:0] = [] if message.peer else [message.text]
         else:
             # A plan awaits the user, who may well refuse it in order to carry it out in a new session.
-            if self._is_at_end and not message.action and (message.is_plan or not self.stopped):
+            is_last_word = self._is_at_end and not message.action and not message.is_interim
+            if is_last_word and (message.is_plan or not self.stopped):
                 self.answer, self.stopped = message.text, ""
             self._is_at_end = False
             self.last_words = self.last_words or message.text * (not message.action)

@@ -6,6 +6,7 @@ from ..words import composed, has_unspaced, pairs, pieces, without_ending
 
 _LONGEST = 1000
 _MOST_WORDS = 30
+_PARAPHRASE_WORDS = 4
 _SNIPPET = 240
 _OPENERS = frozenset("which what who where when why how did do does has have was were is are".split())
 _FILLERS = _OPENERS | frozenset(
@@ -44,6 +45,8 @@ class Query:
         typed = self.text.split()[:_MOST_WORDS]
         self.words = [piece for piece in typed if any(map(str.isalnum, piece))]
         self.telling = [word for word in self.words if word.lower() not in _FILLERS] or self.words
+        # Among so many words some are the asker's own, so what has them all may do so by chance.
+        self.is_paraphrase = len(self.telling) >= _PARAPHRASE_WORDS
         self.is_tokenizable = bool(self.words) and not has_unspaced(self.text)
         # What a scan looks for: all of the first, or else any of the second.
         self._every = [without_ending(piece) for piece in self.words or typed]

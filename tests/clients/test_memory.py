@@ -1,6 +1,7 @@
 """Memory inside the real clients. Judged by what the scripted models receive."""
 
 import json
+import re
 import shlex
 
 from ..acting import holders, repository, worktree
@@ -119,3 +120,22 @@ class Memory(ClientTest):
         terminal.expect("Compacted")
         terminal.submit("go on")
         self.assertIn("Your latest task: Round the cart totals.", self.claude.model.wait("go on").everything)
+
+    def test_each_client_gets_the_others_own_notes_where_it_really_keeps_them(self):
+        self.turn(self.claude, "Where do you keep notes?", cwd=worktree(self.home, "side"))
+        told = self.claude.model.requests[-1].everything
+        folder = re.search(re.escape(str(self.home.path)) + r"/\.claude/projects/[\w-]+/memory", told)[0]
+        self.home.write(f"{folder}/MEMORY.md", "- Deploys go out on Tuesdays.\n")
+        group = (
+            f"# Task Group: shop\napplies_to: cwd={self.home.project}\n## Reusable knowledge\n- Fonts are vendored.\n"
+        )
+        self.home.write(".codex/memories/MEMORY.md", group)
+        self.home.write(".codex/memories/memory_summary.md", "v1\nA summary.\n")
+        settings = self.home.path / ".codex/config.toml"
+        settings.write_text(settings.read_text().replace("[features]", "[features]\nmemories = true"))
+        self.assertIn("Deploys go out on Tuesdays", self.turn(self.codex, "Plan the release."))
+        told = self.codex.model.wait("Plan the release.").everything
+        self.assertIn(f"{self.home.path}/.codex/memories/MEMORY.md", told)
+        self.assertNotIn("Fonts are vendored", told)
+        self.assertIn("Fonts are vendored", self.turn(self.claude, "Print an invoice."))
+        self.assertEqual(self.claude.model.wait("Print an invoice.").everything.count("Deploys go out"), 1)

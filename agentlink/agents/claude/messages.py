@@ -77,7 +77,9 @@ def speech(record: dict[str, Any]) -> Entry | None:
         return _from_user(record, content_of(record), at)
     if kind == "assistant" and as_object(record.get("message")).get("model") != "<synthetic>":
         text = text_of(content_of(record))
-        return Entry("assistant", text, at) if text.strip() else None
+        said = Entry("assistant", text, at)
+        said.is_interim = as_object(record.get("message")).get("stop_reason") == "tool_use"
+        return said if text.strip() else None
     attachment = as_object(record.get("attachment"))
     if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
         if (sent := _from_user(attachment, _blocks(attachment.get("prompt")), at)) and sent.peer:

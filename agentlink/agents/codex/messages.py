@@ -41,6 +41,7 @@ def speech(record: dict[str, Any]) -> Entry | None:
         return None
     said = Entry(role, text, as_text(record.get("timestamp")))
     said.is_plan = as_object(payload.get("item")).get("type") == "Plan"
+    said.is_interim = (as_object(payload.get("item")) or payload).get("phase") == "commentary"
     return said
 
 
