@@ -110,14 +110,14 @@ def headline(prompt: str) -> str:
     return prompt.partition("\n")[0] if is_plan(prompt) else prompt
 
 
-def kind(prompt: str) -> str:
+def kind(prompt: str, *, is_typed: bool = True) -> str:
     """Return REQUEST, or STEERING ("why?", "fix it") or CHORE ("commit and push") for the request before it."""
     if len(prompt) > _LONGEST_ASIDE:
         return REQUEST
     if prompt.startswith("/") and prompt.split()[0] in ("/", *agents.SLASH_COMMANDS):
         return STEERING
     said = {word for word in words.telling(prompt) if word not in _CHATTER and not (word.isascii() and len(word) < 2)}
-    is_one_word = prompt.isascii() and prompt.isalpha() and not said & _CHORES  # often a slip of the keys
+    is_one_word = is_typed and prompt.isascii() and prompt.isalpha() and not said & _CHORES  # often a slip of the keys
     if not said or is_one_word:
         return STEERING
     chores, others = said & _CHORES, said - _CHORES - _CHORE_WORDS

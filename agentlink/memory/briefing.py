@@ -48,7 +48,7 @@ class Briefing:
 
     def for_task(self, role: str, task: str) -> None:
         self._add_rules(role)
-        if prompts.kind(task := prompts.clean(task)) == prompts.REQUEST:
+        if prompts.kind(task := prompts.clean(task), is_typed=False) == prompts.REQUEST:
             self._add_related(task, role or tasks.role_from_task(task), is_unasked=False)
         elif role and not task:
             for memory in table.newest_to_rank(self._db, _SESSIONS, self._now, role):
@@ -91,7 +91,7 @@ class Briefing:
             block.add_full("Unfinished work:", Ranked(summary))
         for worker in under_way[:_SUMMARIES]:
             name, task = session_name(worker.agent, worker.session), clip(worker.task, 160)
-            line = f"- {name}, since {ago(worker.updated_at, self._now)}: {task}"
+            line = f"- {name}, last seen {ago(worker.updated_at, self._now)}: {task}"
             block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
         others = [summary for summary in summaries if summary not in unfinished]
         on_branch = [summary for summary in others if summary.branch == self._branch][:1]

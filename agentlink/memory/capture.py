@@ -156,12 +156,8 @@ def summarise(db: Database, origin: Memory) -> Memory | None:
     summary = latest.sibling("summary", clip(goal.headline, 160) + _lines(parts))
     summary.created_at, summary.source = done[-1].created_at, source
     summary.files = list(dict.fromkeys(path for task in reversed(done) for path in task.files))[:MAX_FILES]
-    account.at, account.role, account.branch, account.files = (
-        summary.created_at,
-        goal.role,
-        latest.branch,
-        summary.files,
-    )
+    account.at, account.branch, account.files = summary.created_at, latest.branch, summary.files
+    account.role = next((task.role for task in [goal, *done] if task.role), "")
     profiled = dict.fromkeys([goal, *done[-_TASKS_PROFILED:]])
     account.stems, account.weights = topics.profile(
         " ".join(f"{task.headline} {task.text}" for task in profiled), summary.files

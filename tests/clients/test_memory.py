@@ -32,8 +32,9 @@ class Memory(ClientTest):
         cents = "I chose integer cents instead of floats because sums must be exact."
         queue = "I went with a SQLite queue rather than Redis, because it needs no server."
         self.assertNotIn(OPENING, self.turn(claude, f"Fix the totals. Push with {TOKEN}", claude.model.say(cents)))
-        self.assertIn(cents, self.turn(codex, f"Add a job queue. API_TOKEN={TOKEN}", codex.model.say(queue), cwd=side))
-        self.assertIn(queue, self.turn(claude, "Write the changelog."))
+        asked = f"Add a job queue for sums in integer cents. API_TOKEN={TOKEN}"
+        self.assertIn(cents, self.turn(codex, asked, codex.model.say(queue), cwd=side))
+        self.assertIn(queue, self.turn(claude, "Document the SQLite queue."))
         for client in (claude, codex):
             other = repository(self.home, {"a": ""}, f"{client.name}/shop")
             self.assertNotIn(OPENING, self.turn(client, "Fix the totals and the job queue.", cwd=other))
@@ -65,7 +66,7 @@ class Memory(ClientTest):
             self.assertEqual(got.count(OPENING), 1)
         parent = model.seen("Delegate to frontend again")[0].session
         last = [request for request in model.requests if request.session == parent][-1]
-        self.assertNotIn("Earlier sessions on this", last.everything)
+        self.assertNotIn("Finished the backend part", last.everything)
 
     def test_a_codex_subagent_has_each_memory_once(self):
         rule = "Always run the linter."

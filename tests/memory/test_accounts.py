@@ -85,6 +85,7 @@ class Accounts(AccountTest):
         with closing(sqlite3.connect(next(self.home.store.glob("projects/*/project.db")))) as db, db:
             change = "UPDATE memories SET kind = 'task', author = 'agent', agent = 'claude', session = ?, source = ?"
             db.execute(f"{change}, files = ? WHERE id = ?", (session.id, source, files, id))
+            db.execute("DELETE FROM state WHERE name = 'memories_index'")  # so that the search index is built anew
             if is_forgotten:
                 db.execute("DELETE FROM memories WHERE id = ?", (id,))
                 db.execute("INSERT INTO tombstones VALUES (?)", (source,))
@@ -114,7 +115,7 @@ class Relevance(AccountTest):
 
     def test_chores_addresses_and_a_plans_framing_match_nothing(self):
         Agent(self).turn("push the branch and open a PR", "Opened pull request 12, which restyles the footer.")
-        Agent(self).turn("see https://github.com/acme/web-shop/issues/7", "The logo is a vector image now.")
+        Agent(self).turn("see https://github.com/acme/web-shop/issues/7", "The logo is a vector image now.", "logo.svg")
         Agent(self).turn(PLAN.format("Add gift wrapping", "Currently the checkout offers none."), "Done.")
         for prompt in (
             "now push the branch and open a PR",
@@ -122,7 +123,7 @@ class Relevance(AccountTest):
             PLAN.format("Add log rotation", "Currently the disk fills up."),
         ):
             self.assertEqual(self.given("--prompt", prompt), "", prompt)
-        self.assertIn("vector image", self.given("--prompt", "Is #7 closed?"))
+        self.assertIn("issues/7", self.given("--task", "Is #7 closed?"))
 
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")

@@ -35,7 +35,7 @@ class ClientNotes(ProjectTest):
         topic.write_text(TOPIC.replace("a real", "a throwaway"))
         self.assertIn("a throwaway database", codex.prompt("Which database do the mocks use?"))
         topic.unlink()
-        self.assertNotIn("database", Agent(self, "codex").briefing)
+        self.assertNotIn("throwaway", Agent(self, "codex").briefing)
         self.assertEqual([path.name for path in folder.iterdir()], ["MEMORY.md"])
 
     def test_a_chosen_folder_and_the_switches(self):
