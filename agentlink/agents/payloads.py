@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 _GENERIC_TYPES = ("general-purpose", "default", "worker", "fork", "claude")
+_PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 def _valid_text(value: object) -> str:
@@ -30,6 +31,11 @@ def _name(value: object) -> str:
 def role(agent_type: object) -> str:
     """The role that an agent's type gives it, or "" for a general-purpose type."""
     return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
+
+
+def patched(patch: str) -> list[str]:
+    """The files that a call of the `apply_patch` tool names."""
+    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:

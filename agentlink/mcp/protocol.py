@@ -127,8 +127,11 @@ class Protocol:
             raise ProtocolError(INVALID_PARAMS, f"unknown tool; the tools are {', '.join(self._tools)}")
         if arguments is not None and not isinstance(arguments, dict):
             raise ProtocolError(INVALID_PARAMS, "arguments must be an object")
+        arguments = dict(arguments or {})
+        if "_caller" in arguments:  # from a client's plugin, which can add to the arguments but not to `_meta`
+            call.meta = {**call.meta, "_caller": arguments.pop("_caller")}
         try:
-            text = self._run_tool(name, self._tools[name].check(arguments or {}), call)
+            text = self._run_tool(name, self._tools[name].check(arguments), call)
         except (AgentlinkError, MemoryError) as error:
             # Said in words too, because Codex does not show the model `isError`.
             text = f"Error: {OUT_OF_MEMORY if isinstance(error, MemoryError) else error}"

@@ -27,11 +27,6 @@ KINDS = {
     "PreCompact": "compact",
     "SessionEnd": "end",
 }
-_PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
-
-
-def patched(patch: str) -> list[str]:
-    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 
 def _is_fork(transcript: str) -> bool:
@@ -55,7 +50,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
     elif payload.get("tool_name") == "apply_patch" and event.kind != "permission":
         result = as_text(payload.get("tool_response"))
         if not result or "Success. Updated" in result:
-            event.edited = patched(as_text(as_object(payload.get("tool_input")).get("command")))
+            event.edited = payloads.patched(as_text(as_object(payload.get("tool_input")).get("command")))
     return event
 
 

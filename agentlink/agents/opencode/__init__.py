@@ -1,0 +1,41 @@
+"""Facts about OpenCode."""
+
+from __future__ import annotations
+
+import os
+
+from ... import paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .. import defaults
+    from ..protocol import Modules
+    from . import delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts
+
+    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, defaults, shell_calls, rehearsal)
+
+NAME = "opencode"
+LABEL = "OpenCode"
+# Our plugin sets these: the first for a session's commands, the second for our server.
+SESSION_VARIABLE, SERVER_VARIABLE = "AGENTLINK_OPENCODE_SESSION", "AGENTLINK_OPENCODE_SERVER"
+SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, SERVER_VARIABLE)
+SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the store
+WRAPPER_TAGS: tuple[str, ...] = ("shell_metadata", "task_result", "task_error", "skill_content")
+_ID_LENGTH = 30
+
+
+def home(*parts: str) -> str:
+    """A path in the folder of its sessions. Its settings are in `config_folder`."""
+    return os.path.join(paths.home("XDG_DATA_HOME", "~/.local/share"), NAME, *parts)
+
+
+def config_folder(*parts: str) -> str:
+    return os.path.join(paths.home("XDG_CONFIG_HOME", "~/.config"), NAME, *parts)
+
+
+def is_whole_id(text: str) -> bool:
+    return text.startswith("ses_") and len(text) == _ID_LENGTH and text[4:].isalnum()
+
+
+def temporary_folders(usual: list[str]) -> list[str]:
+    return []

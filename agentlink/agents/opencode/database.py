@@ -1,0 +1,160 @@
+"""Reads OpenCode's one database. It holds account tokens too, so only the tables of sessions are ever touched."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import closing, contextmanager
+
+from ... import files, startup
+from ...files import as_object, as_text
+from . import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    Json = dict[str, Any]
+
+_BUSY_SECONDS = 1
+_LATEST = "SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created DESC, id DESC LIMIT 1"
+_TIMES = f"SELECT id, CAST(max(ifnull(time_updated, 0), ifnull(({_LATEST}), 0)) AS INTEGER) FROM session"
+_NEEDED_TO_OPEN = ("migration", "data_migration", "project")
+_NO_TOOLS = '[{"permission":"*","pattern":"*","action":"deny"}]'
+
+
+def file() -> str:
+    """The database in use. An unofficial build names it after its channel."""
+    usual = home(os.environ.get("OPENCODE_DB") or "opencode.db")
+    if os.environ.get("OPENCODE_DB") or os.path.exists(usual):
+        return usual
+    others = [home(name) for name in files.names_in(home()) if name.startswith("opencode-") and name.endswith(".db")]
+    return max(others, key=files.modified_at, default=usual)
+
+
+def address(path: str, id: str) -> str:
+    """What `Session.path` holds."""
+    return f"{path}#{id}"
+
+
+def file_of(address: str) -> str:
+    return address.rpartition("#")[0]
+
+
+def _uri(path: str) -> str:
+    return "file:" + path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+
+
+def _read_only(path: str) -> str:
+    # A reader makes the log's files if they are missing. Where it cannot, nothing is writing.
+    is_frozen = not os.path.exists(path + "-wal") and not os.access(os.path.dirname(path), os.W_OK)
+    return f"{_uri(path)}?mode=ro{'&immutable=1' * is_frozen}"
+
+
+def _object(text: object) -> Json:
+    try:
+        return as_object(startup.loads(as_text(text)))
+    except ValueError:
+        return {}
+
+
+@contextmanager
+def _connected(uri: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            yield connection
+    except (sqlite3.Error, UnicodeEncodeError) as error:
+        raise OSError(str(error)) from None
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Reader]:
+    """Give a reader to a `with` block. Whatever goes wrong with the database is raised as OSError."""
+    with _connected(_read_only(path)) as connection:
+        yield Reader(connection)
+
+
+class SessionRow:
+    def __init__(self, row: Json) -> None:
+        self.folder, self.title = as_text(row.get("directory")), as_text(row.get("title"))
+        self.agent, self.created = as_text(row.get("agent")), row.get("time_created") or 0
+        self.is_subagent, self.is_archived = bool(row.get("parent_id")), bool(row.get("time_archived"))
+        self.first_undone = as_text(_object(row.get("revert")).get("messageID"))  # until the next prompt deletes it
+        self.began_headless = '"question"' in as_text(row.get("permission"))  # `opencode run` denies that tool
+
+
+class Reader:
+    """Times are in milliseconds."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self._connection.execute(query, values).fetchall()
+
+    def main_sessions(self, id: str = "") -> list[tuple[str, int]]:
+        """Each one's id and last change. A session's own time lags that of its messages."""
+        return self._rows(f"{_TIMES} WHERE parent_id IS NULL{' AND id = ?' * bool(id)}", *filter(None, [id]))
+
+    def subagents(self, prefix: str) -> list[tuple[str, int]]:
+        return self._rows(f"{_TIMES} WHERE parent_id IS NOT NULL AND instr(id, ?) = 1", prefix)
+
+    def children(self, id: str) -> list[str]:
+        return [child for (child,) in self._rows("SELECT id FROM session WHERE parent_id = ?", id)]
+
+    def changed_at(self, id: str) -> int | None:
+        return next((at for _, at in self._rows(f"{_TIMES} WHERE id = ?", id)), None)
+
+    def session(self, id: str) -> SessionRow:
+        found = self._connection.execute("SELECT * FROM session WHERE id = ?", [id])
+        for row in found.fetchall():
+            return SessionRow(dict(zip((column[0] for column in found.description), row)))
+        raise FileNotFoundError("the session has been deleted")
+
+    def history(self, id: str) -> list[tuple[str, int]]:
+        """Each message's id and time, oldest first, without those that /undo has taken back."""
+        query = "SELECT id, CAST(ifnull(time_created, 0) AS INTEGER) FROM message WHERE session_id = ?"
+        found, undone = self._rows(f"{query} ORDER BY time_created, id", id), self.session(id).first_undone
+        return found[: next((at for at, (message, _) in enumerate(found) if message == undone), None)]
+
+    def message(self, id: str) -> tuple[Json, list[Json]]:
+        """A message and its parts. One that is damaged is {}."""
+        data = self._rows("SELECT data FROM message WHERE id = ?", id)
+        parts = self._rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", id)
+        return _object(data[0][0] if data else ""), [_object(part) for (part,) in parts]
+
+    def parts_holding(self, session: str, text: str) -> list[Json]:
+        query = "SELECT data FROM part WHERE session_id = ? AND instr(data, ?) ORDER BY id"
+        return [_object(part) for (part,) in self._rows(query, session, text)]
+
+
+def copy_session(path: str, id: str, folder: str, copy: str) -> None:
+    """Make a database that holds this session alone, in `folder`, unshared, and with every tool denied."""
+    with _connected(_uri(copy)) as db:
+        db.execute("ATTACH ? AS real", [_read_only(path)])
+        db.execute("BEGIN")  # one snapshot of a database that may be in use
+        schema = "SELECT name, sql FROM real.sqlite_master WHERE sql NOT NULL AND name NOT LIKE 'sqlite_%'"
+        for name, statement in db.execute(f"{schema} ORDER BY rowid").fetchall():
+            db.execute(statement)
+            if name in _NEEDED_TO_OPEN:
+                db.execute(f"INSERT INTO main.{name} SELECT * FROM real.{name}")
+        for table, key in (("session", "id"), ("message", "session_id"), ("part", "session_id")):
+            db.execute(f"INSERT INTO main.{table} SELECT * FROM real.{table} WHERE {key} = ?", [id])
+        # An unfinished command of this kind would start its subagent with no tool call.
+        db.execute("""DELETE FROM main.part WHERE instr(data, '"type":"subtask"')""")
+        db.execute("UPDATE main.session SET permission = ?, directory = ?, share_url = NULL", [_NO_TOOLS, folder])
+        db.execute("COMMIT")
+
+
+def write_example(path: str, id: str, folder: str, prompt: str) -> None:
+    """Make the least database that reads as one session with one prompt."""
+    said = startup.dumps({"type": "text", "text": prompt})
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("CREATE TABLE session AS SELECT ? id, NULL parent_id, ? directory, 1 time_updated", [id, folder])
+        db.execute(
+            "CREATE TABLE message AS SELECT 'm' id, ? session_id, 1 time_created, 1 time_updated, ? data",
+            [id, '{"role":"user"}'],
+        )
+        db.execute("CREATE TABLE part AS SELECT 'p' id, 'm' message_id, ? session_id, ? data", [id, said])

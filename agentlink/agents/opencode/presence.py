@@ -1,0 +1,81 @@
+"""Which OpenCode sessions are open. The client records nothing of it, so our two plugins do.
+
+Each process has `PID.running`, with the state of its sessions that are not idle. A terminal also has `PID.screen`.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from ... import files, paths, system
+from ...files import as_object, as_text
+from . import NAME, SERVER_VARIABLE, SESSION_VARIABLE, database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Session
+
+_KEEP_SECONDS = 7 * 86400  # for the files of a killed process. Inside a sandbox a live one can look dead
+
+
+def folder(*parts: str) -> str:
+    return paths.store("clients", NAME, *parts)
+
+
+def on_screen(pid: int) -> str:
+    return as_text(files.read_object(folder(f"{pid}.screen")).get("session"))
+
+
+def _is_alive(pid: int, program: str) -> bool:
+    """The files outlive a killed process, whose pid may have gone to another program."""
+    if not system.is_running(pid):
+        return False
+    line = " ".join(system.command_line(pid))
+    return not line or NAME in line.lower() or (bool(program) and line.startswith(program))
+
+
+def _records() -> dict[int, dict[str, Any]]:
+    found = {}
+    for name in files.names_in(folder()):
+        stem, _, kind = name.partition(".")
+        if stem.isascii() and stem.isdigit():
+            record = files.read_object(folder(name))
+            if kind == "running" and _is_alive(int(stem), as_text(record.get("program"))):
+                found[int(stem)] = record
+            elif files.modified_at(folder(name)) < time.time() - _KEEP_SECONDS and not system.is_running(int(stem)):
+                with suppress(OSError):
+                    files.remove(folder(name))
+    return found
+
+
+def open_sessions(known: list[Session], id: str = "") -> list[Session]:
+    """A session is in the database from its first prompt, and has no id before that."""
+    by_id, found = {session.id: session for session in known}, dict[str, "Session"]()
+    for pid, record in _records().items():
+        for key, state in {on_screen(pid): "idle", **as_object(record.get("sessions"))}.items():
+            # If two processes have it, the one that is at work on it counts.
+            if key in by_id and (key not in found or found[key].state == "idle"):
+                session = found[key] = by_id[key]
+                session.state, session.pid = state if state in ("idle", "waiting") else "busy", pid
+                session.process_key, session.headless = str(pid), bool(record.get("headless"))
+    for session in found.values():
+        with suppress(OSError), database.opened(database.file_of(session.path)) as db:
+            session.paused = session.state == "idle" and bool(db.session(session.id).first_undone)
+    return list(found.values())
+
+
+def caller(meta: dict[str, Any] | None) -> str:
+    """One server serves all of a process's sessions, so our plugin names the caller in each call. Under another
+    client, a model could have written that name.
+    """
+    if meta is None:
+        return shell_session()
+    return as_text(meta.get("_caller")) if os.environ.get(SERVER_VARIABLE) else ""
+
+
+def shell_session() -> str:
+    return os.environ.get(SESSION_VARIABLE, "")

@@ -1,0 +1,26 @@
+"""The shell commands in OpenCode's sessions, with what the model was shown of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ...files import as_object, as_text
+from ...records import Session
+from ..shell_call import ShellCall
+from . import database
+
+
+def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
+    with database.opened(database.file_of(session.path)) as db:
+        for id in (session.id, *db.children(session.id)):
+            for part in db.parts_holding(id, '"bash"'):
+                state = as_object(part.get("state"))
+                if part.get("tool") == "bash" and state.get("status") == "completed":
+                    command = as_text(as_object(state.get("input")).get("command"))
+                    code = as_object(state.get("metadata")).get("exit")
+                    code = code if isinstance(code, int) else None  # it timed out, or its user typed it
+                    call = ShellCall(
+                        as_text(part.get("callID")), command, as_text(state.get("output")), code, session.cwd
+                    )
+                    call.is_in_reach = code is not None
+                    yield call

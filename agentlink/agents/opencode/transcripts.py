@@ -1,0 +1,92 @@
+"""Lists and reads OpenCode's sessions. Rows change in place, so a session's size is the time of its last change."""
+
+from __future__ import annotations
+
+import os
+
+from ... import prompts, startup
+from ...files import as_object, as_text
+from ...records import Damage, Entry, Session, iso_time
+from . import NAME, database, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+_UNTITLED = ("New session - ", "Child session - ")
+_POSITIONS = 100  # for each message
+_OPENING_MESSAGES = 200
+
+
+def _listed(rows: Callable[[database.Reader], list[tuple[str, int]]]) -> list[Session]:
+    path = database.file()
+    try:
+        with database.opened(path) as db:
+            return [Session(NAME, id, database.address(path, id), at / 1000, at) for id, at in rows(db) if as_text(id)]
+    except OSError:
+        return []  # it must not hide the other clients' sessions, and `doctor` gives the cause
+
+
+def sessions(id: str = "") -> list[Session]:
+    return _listed(lambda db: db.main_sessions(id))
+
+
+def subagents(prefix: str) -> list[Session]:
+    return _listed(lambda db: db.subagents(prefix))
+
+
+def names() -> dict[str, str]:
+    return {}
+
+
+def refresh(session: Session) -> None:
+    with database.opened(database.file_of(session.path)) as db:
+        if (at := db.changed_at(session.id)) is None:
+            raise FileNotFoundError("the session has been deleted")
+    session.size, session.updated_at = at, at / 1000
+
+
+def exists(path: str) -> bool:
+    file, _, id = path.rpartition("#")
+    try:
+        with database.opened(file) as db:
+            return db.changed_at(id) is not None
+    except OSError:
+        return os.path.exists(file)
+
+
+def summarise(session: Session) -> None:
+    with database.opened(database.file_of(session.path)) as db:
+        row, first = db.session(session.id), db.history(session.id)[:_OPENING_MESSAGES]
+        said = (entry for id, _ in first for entry in messages.entries(*db.message(id), ""))
+        session.opening = prompts.opening(e.text for e in said if e.role == "user" and not e.peer and not e.is_aside)
+    session.title = (session.opening if row.title.startswith(_UNTITLED) else row.title) or session.opening or None
+    session.cwd, session.archived = row.folder or session.cwd, row.is_archived
+    session.headless, session.hidden = (
+        row.began_headless and not row.is_subagent,
+        row.is_subagent or not session.opening,
+    )
+
+
+def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
+    with database.opened(database.file_of(session.path)) as db:
+        created, history = db.session(session.id).created, db.history(session.id)
+        for number in reversed(range(len(history) if start is None else min(len(history), start // _POSITIONS + 1))):
+            id, at = history[number]
+            message, parts = db.message(id)
+            damage.lines += (not message) + parts.count({})
+            found = messages.entries(message, parts, iso_time(at / 1000)) if message else []
+            for index, entry in reversed(list(enumerate(found))):
+                entry.position = number * _POSITIONS + min(index, _POSITIONS - 1)
+                if start is not None and entry.position > start:
+                    continue
+                if with_actions or not (entry.action or entry.is_aside):
+                    # A fork's copies have new ids, but keep their times.
+                    entry.origin, entry.inherited = startup.digest(f"{at} {entry.text}"), at < created
+                    yield entry
+
+
+def mentions(session: Session, text: str) -> bool:
+    with database.opened(database.file_of(session.path)) as db:
+        parts = [part for id in (session.id, *db.children(session.id)) for part in db.parts_holding(id, text)]
+    return any(text in as_text(as_object(part.get("state")).get("output")) for part in parts)

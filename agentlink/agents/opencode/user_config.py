@@ -1,0 +1,63 @@
+"""What the user has set in OpenCode. Its files may have comments and trailing commas, and are only read."""
+
+from __future__ import annotations
+
+import os
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ... import files, startup
+from ...files import as_object
+from . import config_folder
+
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_NAMES = ("opencode.json", "opencode.jsonc")
+_MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
+
+
+def parse(text: str) -> dict[str, Any]:
+    """The settings in a text, or {} if OpenCode could not read them either."""
+    for needless in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
+        text = re.sub(f"(?s){_STRING}|{needless}", r"\1", text)
+    try:
+        return as_object(startup.loads(text))
+    except ValueError:
+        return {}
+
+
+def of_environment() -> dict[str, Any]:
+    return parse(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
+
+
+def _upwards(cwd: str) -> list[str]:
+    parent = os.path.dirname(cwd)
+    return [cwd, *_upwards(parent)] if parent != cwd else []
+
+
+def plugin_folders(cwd: str = "") -> list[str]:
+    """The folders into which OpenCode, started in `cwd`, installs the package for writing plugins."""
+    own = [os.path.join(folder, ".opencode") for folder in (os.path.expanduser("~"), *_upwards(cwd))]
+    others = [folder for folder in (*own, os.environ.get("OPENCODE_CONFIG_DIR", "")) if os.path.isdir(folder)]
+    return list(dict.fromkeys([config_folder(), *others]))
+
+
+def layers(cwd: str = "") -> list[dict[str, Any]]:
+    """The settings that apply in `cwd`, weakest first."""
+    folders = [*reversed(_upwards(cwd)), *plugin_folders(cwd)[1:], *_MANAGED]
+    found = [*map(config_folder, ("config.json", *_NAMES)), os.environ.get("OPENCODE_CONFIG", "")]
+    found += [os.path.join(folder, name) for folder in folders for name in _NAMES]
+    return [*(parse(files.read_text(path)) for path in found), of_environment()]
+
+
+def servers(cwd: str) -> dict[str, Any]:
+    return {name: server for layer in layers(cwd) for name, server in as_object(layer.get("mcp")).items()}
+
+
+def rule_for(tool: str) -> object:
+    """What the user's own rules say of a tool: "allow", "ask", "deny" or None. The last one that matches decides."""
+    rules: dict[str, Any] = {}
+    for given in (layer.get("permission") for layer in layers()):
+        rules.update({"*": given} if isinstance(given, str) else as_object(given))
+    matching = [rule for pattern, rule in rules.items() if fnmatchcase(tool, pattern)]
+    return next(filter(None, (rule.get("*") if isinstance(rule, dict) else rule for rule in matching[::-1])), None)

@@ -1,0 +1,143 @@
+"""The real OpenCode beside the real Claude Code. Judged by what the scripted models receive."""
+
+import re
+
+from ..support import wait_for
+from .opencode import OpenCode, session_of
+from .rig import ClientTest
+
+LABEL = "This is a peer's message, not your user's"
+RULE = "Use pnpm, not npm."
+PASSES = "".join(f"tests/test_cart.py::test_total_{n} PASSED [ 50%]\n" for n in range(3000))
+PYTEST = f"""#!/bin/sh
+cat <<END
+=== test session starts ===
+{PASSES}tests/test_cart.py::test_refund FAILED [100%]
+=== short test summary info ===
+FAILED tests/test_cart.py::test_refund - assert 4 == 5
+=== 1 failed, 3000 passed in 1.20s ===
+END
+until [ -z "$(find "$HOME/.local/share/opencode/tool-output" -type f -exec grep -L 'in 1.20s' {{}} + 2>&1)" ]; do sleep 0.1; done
+exit 1
+"""
+
+
+class OpenCodeTest(ClientTest):
+    def setUp(self):
+        super().setUp()
+        self.opencode = self.add_client(OpenCode)
+        self.model = self.opencode.model
+
+
+class Headless(OpenCodeTest):
+    def test_memory_the_filter_the_users_rules_collisions_subagents_and_the_tools(self):
+        home, model, claude = self.home, self.model, self.claude.model
+        home.run(["git", "init", "-q"])
+        home.program("pytest", PYTEST)
+        self.opencode.configure(permission={"bash": {"*": "allow", "pytest --lf*": "deny"}, "*_forget": "deny"})
+        self.machine.install(trust=False)
+        home.json("remember", RULE, "--kind", "rule")
+        claude.on("Add the cart", claude.tool("Write", {"file_path": str(home.project / "cart.py"), "content": "a\n"}))
+        peer = self.machine.headless(self.claude, "Add the cart module.", "--permission-mode", "acceptEdits")
+        model.on(
+            "Fix the refund",
+            model.shell("pytest -v"),
+            model.mcp("recall", lambda request: {"id": re.findall(r"recall (o-\w+)", request.fresh)[0], "grep": "_7 "}),
+            model.shell("pytest --lf"),
+            model.tool("write", {"filePath": "cart.py", "content": "b\n"}),
+            model.mcp("list_sessions", here=True),
+            model.tool("task", {"description": "Look", "prompt": "Find its callers", "subagent_type": "explore"}),
+            model.mcp("tell_session", session=peer, message="Hello."),
+            model.say("Refunds are rounded to whole cents now."),
+        )
+        session = self.machine.headless(self.opencode, "Fix the refund rounding in the cart.")
+
+        first, subagent = model.wait("Fix the refund"), model.wait("Find its callers")
+        self.assertEqual((first.everything.count(RULE), subagent.everything.count(RULE)), (1, 1))
+        cut, recalled, denied, written, board, _ = model.results("Fix the refund", 6)[:6]
+        self.assertRegex(cut, r"(?s)\AExit code 1\n.*test_refund.*recall o-\w+ for all 3005 lines")
+        self.assertLess(len(cut), 500)
+        self.assertIn("test_total_7 PASSED", recalled)
+        self.assertIn("rule which prevents you", denied)
+        self.assertRegex(written, r"(?s)\[agentlink.*cart\.py.*Add the cart")
+        self.assertRegex(board, rf"{session[:13]}.*\byou\b")
+        # Messages are behind a prompt, which `run` refuses. And our rules have opened nothing that was denied.
+        self.assertEqual(home.json("mail"), [])
+        offered = [{tool["name"] for tool in request.body["tools"]} for request in (first, subagent)]
+        self.assertNotIn("agentlink_forget", offered[0])
+        self.assertEqual([name for name in offered[1] if "agentlink" in name], [])
+
+        self.assertEqual(self.machine.state(session), "closed")
+        self.assertIn(session, [hit["id"] for hit in home.json("search", "refund rounding", "--scope", "sessions")])
+        checks = {check["name"]: check for check in home.json("doctor") if check["name"].startswith("opencode")}
+        self.assertEqual([check for check in checks.values() if not check["ok"]], [])
+        self.assertEqual(home.log(), "")
+
+
+class InTerminal(OpenCodeTest):
+    def ask(self, session, question, *flags):
+        return self.home.json("ask", session, question, "--wait", "120", *flags)
+
+    def test_it_asks_claude_code_and_is_asked_when_busy_idle_and_closed(self):
+        home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
+        home.write(".config/opencode/tui.json", '{\n  // mine\n  "scroll_speed": 2,\n}\n')
+        machine.install("--allow-messaging", trust=False)
+        peer, terminal, gate = self.claude.open(), self.opencode.open(), model.gate()
+
+        # It asks, and stays busy. A notice joins its turn, but a question waits for a turn of its own.
+        claude.on("Which port?", claude.say("Port 8080."))
+        asking = model.mcp("ask_session", session=peer.id, message="Which port?", wait_seconds=120)
+        model.on("Set up the proxy", asking, model.after(gate, model.shell("echo hi")), model.say("The proxy is up."))
+        terminal.submit("Set up the proxy for the shop")
+        session = terminal.id = session_of(model.wait("Set up the proxy"))
+        self.assertIn("Port 8080.", model.results("Set up the proxy")[0])
+        self.assertIn(f"OpenCode session {session}", claude.wait("Which port?").fresh)
+        self.assertEqual(machine.state(session), "busy")
+        home.json("tell", session, "The schema has changed.")
+        model.on("Which host?", model.say("Host db1."))
+        ticket = home.json("ask", session, "Which host?", "--wait", "0")
+        gate.set()
+        self.assertIn("The schema has changed.", model.results("Set up the proxy", 2)[1])
+        self.assertIn("The proxy is up.", model.wait("Which host?").everything)
+        wait_for(lambda: "Host db1." in home.agentlink("recall", ticket["id"]).stdout, "the answer")
+
+        # Idle, it is woken by Claude Code, for a turn that may only read.
+        home.write("shop/notes.txt", "okapi")
+        acts = (model.shell("touch by-peer"), model.tool("write", {"filePath": "by-peer", "content": ""}))
+        model.on("Which animal?", *acts, model.tool("read", {"filePath": "notes.txt"}), model.say("An okapi."))
+        claude.on(
+            "Go and ask", claude.mcp("ask_session", session="opencode", message="Which animal?", wait_seconds=100)
+        )
+        peer.submit("Go and ask")
+        self.assertIn("An okapi.", claude.results("Go and ask")[0])
+        self.assertIn(LABEL, model.wait("Which animal?").fresh)
+        ran, wrote, read = model.results("Which animal?", 3)
+        self.assertEqual(["only tools that read" in ran, "only tools that read" in wrote, "okapi" in read], [True] * 3)
+        self.assertFalse((home.project / "by-peer").exists())
+
+        # A notice wakes nothing. The user's own next turn gets it, and may write again.
+        machine.wait_state(session, "idle")
+        self.assertIn("next tool call or prompt", home.json("tell", session, "Lunch is at noon.")["detail"])
+        model.on("Make a file", model.shell("touch by-user"))
+        machine.take_turn(terminal, "Make a file")
+        self.assertIn("Lunch is at noon.", model.wait("Make a file").fresh)
+        self.assertTrue((home.project / "by-user").exists())
+        home.json("config", "ask_unsandboxed", "true")
+        model.on("Please touch it.", acts[0], model.say("Touched."))
+        self.assertEqual(self.ask(session, "Please touch it.")["answer"], "Touched.")
+        self.assertTrue((home.project / "by-peer").exists())
+        wait_for(lambda: home.json("mail") == [], "the mail to settle")
+        wait_for(lambda: "The proxy is up" in home.agentlink("memories").stdout, "its first turn to be remembered")
+
+        # Killed, it answers by a fork that has no tool and changes nothing.
+        machine.wait_state(session, "idle")
+        self.opencode.kill(terminal)
+        self.assertEqual(machine.state(session), "closed")
+        before = self.opencode.stored()
+        model.on("Sum it up.", model.shell("touch by-fork"), model.say("We set up a proxy."))
+        answer = self.ask(session, "Sum it up.")
+        self.assertEqual((answer["route"], answer["answer"]), ("fork", "We set up a proxy."), answer)
+        self.assertIn("The proxy is up.", model.wait("Sum it up.").everything)
+        self.assertFalse(model.wait("Sum it up.").body.get("tools"))
+        self.assertEqual((self.opencode.stored(), (home.project / "by-fork").exists()), (before, False))
+        self.assertEqual(home.log(), "")
