@@ -64,7 +64,8 @@ class Layout(unittest.TestCase):
 
     def test_every_table_has_one_owner_and_sql_is_nowhere_else(self):
         sources = {"/".join(parts): texts(tree) for parts, tree in modules()}
-        tables = set(re.findall(r"CREATE TABLE (\w+)", " ".join(text for found in sources.values() for text in found)))
+        ours = [text for path, found in sources.items() if not CLIENTS_OWN.fullmatch(path) for text in found]
+        tables = set(re.findall(r"CREATE TABLE (\w+)", " ".join(ours)))
         self.assertEqual(sorted(tables), sorted(table for owned in OWNERS.values() for table in owned))
         for path, found in sources.items():
             named = set(re.findall(r"\b(?:FROM|INTO|UPDATE|JOIN) (\w+)", " ".join(found))) & tables

@@ -17,7 +17,8 @@ cat <<END
 FAILED tests/test_cart.py::test_refund - assert 4 == 5
 === 1 failed, 3000 passed in 1.20s ===
 END
-until [ -z "$(find "$HOME/.local/share/opencode/tool-output" -type f -exec grep -L 'in 1.20s' {{}} + 2>&1)" ]; do sleep 0.1; done
+# OpenCode can lose the end of a fast burst if the command exits before that is saved.
+until grep -qrs 'in 1.20s' "$HOME/.local/share/opencode/tool-output"; do sleep 0.1; done
 exit 1
 """
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 from ... import files, startup
 from ...files import as_object
 from . import config_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _NAMES = ("opencode.json", "opencode.jsonc")
