@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .commands import CommandLine, Source
+from .commands import CommandLine, Source, shows_earlier_run
 from .lines import lazy, visible_lines
 from .parsers import diff
 
@@ -169,7 +169,7 @@ def _mostly_hold(texts: list[str], words: set[str]) -> bool:
 def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
     """Return each test run that is there just once, and the stretches of a build's progress."""
     found: list[tuple[Span, Source]] = []
-    for source in (source for source in sources if not source.is_answer):
+    for source in (source for source in sources if not source.is_answer and not shows_earlier_run(sources)):
         runners = [*_RUN_BOUNDS, "go-test"] if source.parser == "auto" else [source.parser]
         spans = [span for runner in runners for span in _test_run(runner, lines)]
         if (source.parser == "auto" or source.words[0] == "cargo") and not _may_read(sources, (".log", ".out", ".txt")):

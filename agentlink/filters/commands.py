@@ -84,13 +84,12 @@ _NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettie
 class Source:
     """One program whose output is in the text."""
 
-    __slots__ = ("words", "rule", "is_content", "is_live", "is_piped", "keeps_end", "variables", "origin", "pipe")
-
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words, self.rule = words, rule
         self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in _LIVE_FLAGS)
-        self.is_piped = False
+        self.is_piped = self.is_redirected = False
+        self.owns_exit_code = True  # its failure is the line's: not so after `| tail`, `;` or `|| true`
         self.keeps_end = True  # no pipe has taken any of its last lines
         self.variables: list[str] = []  # the NAME=value words in front of it
         self.origin = self  # the first program of its pipeline
@@ -146,9 +145,18 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
             continue  # as in `cat > file`
         command_line.sources.append(source)
         is_followed = any(later.ends_with != "&&" for later in pipelines[number - 1 : -1])
-        if source.is_piped or source.is_live or pipeline.in_compound or is_followed:
-            command_line.owns_exit_code = False
+        source.is_redirected = pipeline.hidden
+        source.owns_exit_code = not (source.is_piped or source.is_live or pipeline.in_compound or is_followed)
+        command_line.owns_exit_code &= source.owns_exit_code
     return command_line
+
+
+def shows_earlier_run(sources: list[Source]) -> bool:
+    """Tell whether a log is printed that none of these programs wrote, so that a report in the text may be old."""
+    origins = [source.origin for source in sources]
+    files = [word for origin in origins if origin.reads_file for word in origin.words]
+    reads_log = any(file.endswith((".log", ".out")) for file in files)
+    return any(map(_is_ci_log, origins)) or (reads_log and not any(source.is_redirected for source in sources))
 
 
 def _label(pipeline: shell.Pipeline, words: list[str]) -> str:

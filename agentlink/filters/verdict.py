@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..shell import Unparsable
-from .commands import read_command
+from .commands import read_command, shows_earlier_run
 from .lines import ERROR, plural, trouble, visible_lines
 from .parsers import pytest
 from .parsers.table import RUNNERS
@@ -32,29 +32,30 @@ _CUT_SHORT = ("\npanic: ", "[build failed]", "[setup failed]", "KeyboardInterrup
 
 
 class _Counts:
-    """How many tests passed and failed, by the runner's own account. For Go they are packages."""
+    """How many tests passed and failed, by the runners' own accounts. Go counts packages, which are worded apart."""
 
-    __slots__ = ("passed", "failed", "unit")
+    __slots__ = ("passed", "failed", "_by_unit")
 
-    def __init__(self) -> None:
-        self.passed = self.failed = 0
-        self.unit = ""
+    def __init__(self, runners: list[str], lines: list[str]) -> None:
+        self._by_unit = {"": [0, 0], "package": [0, 0]}
+        for runner in dict.fromkeys(runners):
+            counts = [_COUNTERS[runner](line.strip()) for line in lines]
+            total = self._by_unit["package" if runner == "go-test" else ""]
+            total[0] += max(sum(passed for passed, _ in counts), 0)
+            total[1] += sum(failed for _, failed in counts)
+        self.passed, self.failed = map(sum, zip(*self._by_unit.values()))
+
+    @property
+    def has_failed_package(self) -> bool:
+        return bool(self._by_unit["package"][1])
 
     def __str__(self) -> str:
-        amounts = ((self.failed, "failed"), (self.passed, "passed"))
-        return ", ".join(f"{plural(n, self.unit) if self.unit else n} {word}" for n, word in amounts if n)
-
-
-def _read_counts(runners: list[str], lines: list[str]) -> _Counts:
-    counts = _Counts()
-    for runner in dict.fromkeys(runners):
-        for line in lines:
-            passed, failed = _COUNTERS[runner](line.strip())
-            counts.passed += passed
-            counts.failed += failed
-    counts.passed = max(counts.passed, 0)
-    counts.unit = "package" if "go-test" in runners else ""
-    return counts
+        return ", ".join(
+            f"{plural(n, unit) if unit else n} {word}"
+            for unit, (passed, failed) in self._by_unit.items()
+            for n, word in ((failed, "failed"), (passed, "passed"))
+            if n
+        )
 
 
 def _sum(line: str, labels: tuple[str, ...], label_first: bool = False) -> int:
@@ -167,21 +168,25 @@ def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: 
     sources = _checking(command_line)
     if all(source.is_content and not source.is_piped for source in sources):
         return None
-    runners = run.runners or [source.parser for source in sources if source.parser in RUNNERS]
-    counts = _read_counts(runners, visible_lines(short[-_ENDING:]) if runners else [])
+    is_mixed_up = shows_earlier_run(command_line.sources)  # then only the exit code is surely this run's
+    runners = [] if is_mixed_up else run.runners or [source.parser for source in sources if source.parser in RUNNERS]
+    lines = visible_lines(short[-_ENDING:]) if runners else []
+    counts = _Counts(runners, lines)
     verdict = Verdict()
     verdict.command, verdict.folder = plain_command(command_line), os.path.join("", *command_line.folders)
-    verdict.ran, verdict.findings = counts.passed + counts.failed, run.findings[:MOST_FINDINGS]
+    verdict.ran, verdict.findings = counts.passed + counts.failed, [] if is_mixed_up else run.findings[:MOST_FINDINGS]
     tests = sum(finding.is_test for finding in verdict.findings)
+    # In `pytest && git push`, it may be the push that failed.
+    has_failing_exit = exit_code and command_line.owns_exit_code and command_line.sources[-1] in sources
     if run.passed and not counts.failed:
         verdict.outcome, verdict.findings, tests = "passed", [], 0  # such as a test that is expected to fail
-    elif counts.failed or verdict.findings or (exit_code and command_line.owns_exit_code):
+    elif counts.failed or verdict.findings or has_failing_exit:
         verdict.outcome = "failed"
-    elif verdict.ran and not exit_code and _ends_well(text, sources, runners):
+    elif verdict.ran and not exit_code and _ends_well(text, sources, runners) and _speaks_for_all(sources, lines):
         verdict.outcome = "passed"
     if verdict.ran and verdict.outcome != "unknown":
         was_stopped = verdict.outcome == "failed" and any(sign in text for sign in _CUT_SHORT)
-        may_lack_names = bool(counts.unit and counts.failed) and any(source.is_piped for source in sources)
+        may_lack_names = counts.has_failed_package and any(source.is_piped for source in sources)
         verdict.is_whole = tests >= counts.failed and not (was_stopped or may_lack_names)
     verdict.summary = _summary(verdict, counts, exit_code if command_line.owns_exit_code else None)
     return verdict
@@ -191,6 +196,14 @@ def _ends_well(text: str, sources: list[Source], runners: list[str]) -> bool:
     """Tell from the last lines that a run passed, with no exit code to go by. pytest's one line is enough alone."""
     has_end = runners == ["pytest"] or all(source.keeps_end for source in sources)
     return has_end and ERROR not in map(trouble, visible_lines(text[-2000:])[-_SUMMARY_LINES:])
+
+
+def _speaks_for_all(sources: list[Source], lines: list[str]) -> bool:
+    """Tell whether passing tests mean that every check passed. In `mypy; pytest` they say nothing about the first."""
+    *earlier, last = sources
+    if all(source.owns_exit_code for source in earlier):  # the last ran only because these passed
+        return not earlier or last.parser in (*RUNNERS, "auto")
+    return all(source.parser in RUNNERS for source in sources) and ERROR not in map(trouble, lines)
 
 
 def _summary(verdict: Verdict, counts: _Counts, exit_code: int | None) -> str:

@@ -53,6 +53,7 @@ class Parts(unittest.TestCase):
             ("cat fix.patch; git diff", DIFF),
             ("cat notes; git diff", DIFF + "and then\n" + DIFF),
             ("cat build.log; rg -n tariff", MATCHES),
+            ("cat old.log; pytest", PASSING_RUN),
             ("cat notes; rg -n refund", MATCHES),
             ("cat notes; go test", GO_RUN + "and then\n" + GO_RUN),
         ]:

@@ -7,6 +7,7 @@ from agentlink.filters.findings import Finding
 from agentlink.filters.shorten import shorten
 
 from ..support import ROOT
+from .test_shorten import PASSING_RUN
 
 FOLDERS = [*(ROOT / "tests/benchmark/cases").iterdir(), *(ROOT / "tests/filters/fixtures").iterdir()]
 CASES = {folder.name: folder for folder in FOLDERS}
@@ -62,6 +63,30 @@ class Checks(unittest.TestCase):
         ending = load("pytest-12-failures")[1].splitlines(keepends=True)
         self.assertFalse(shorten("pytest | tail -5", "".join(ending[-5:]), 0).check.is_whole)
         self.assertTrue(shorten("pytest | tail -14", "".join(ending[-14:]), 0).check.is_whole)
+
+    def test_a_chain_is_judged_only_by_what_its_checks_came_to(self):
+        passing = PASSING_RUN
+        for command, text, code, outcome in (
+            ("mypy .; pytest", "a.py:1: error: bad  [misc]\n" + passing, 0, "unknown"),
+            ("ruff format --check; pytest", "Would reformat: a.py\n" + passing, 0, "unknown"),
+            ("pytest && ruff format --check | tail", passing + "Would reformat: a.py\n", 0, "unknown"),
+            ("pytest a; pytest b", "ERROR: file or directory not found: a\n" + passing, 0, "unknown"),
+            ("go test ./...; pytest", "zsh: command not found: go\n" + passing, 0, "unknown"),
+            ("pytest && git push", passing + "error: failed to push some refs\n", 1, "unknown"),
+            ("pytest; cat old.log", "Killed\n" + passing, 0, "unknown"),
+            ("pytest; gh run view 1 --log", "Killed\n" + passing, 0, "unknown"),
+            ("cat old.log && pytest", load("pytest-fails")[1] + passing, 0, "passed"),
+            ("pytest > new.log; tail -500 new.log", passing, 0, "passed"),
+            ("mypy . && pytest | tail -500", "Success: no issues found\n" + passing, 0, "passed"),
+            ("pytest a; pytest b", passing + passing, 0, "passed"),
+            ("pytest && git push", load("pytest-fails")[1], 1, "failed"),
+            ("git pull && make", "Killed\n", 137, "failed"),
+        ):
+            self.assertEqual(shorten(command, text, code).check.outcome, outcome, command)
+
+    def test_gos_packages_are_not_added_to_another_runners_tests(self):
+        check = shorten("go test ./... && pytest", "ok  \tshop\t0.1s\n" + load("pytest-fails")[1], 1).check
+        self.assertEqual(check.summary, "4 failed, 44 passed, 1 package passed")
 
     def test_a_report_in_a_log_and_a_version_are_no_checks(self):
         self.assertIsNone(shorten(*load("gh-run-log-failed")).check)
