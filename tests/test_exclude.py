@@ -30,7 +30,7 @@ class Exclude(ProjectTest):
             self.assertEqual(found, inside, entry)
 
     def test_a_pattern_that_would_not_work_is_refused(self):
-        for entry in ("**/secret", "~/{a,b}", "$HOME/private", '["~nobody-at-all/a"]', '["private"]'):
+        for entry in ("**/secret", "~/{a,b}", "$HOME/private", "~privat/a", '["~nobody-at-all/a"]', '["private"]'):
             done = self.home.agentlink("config", "exclude", entry)
             self.assertEqual((done.returncode, self.home.json("config", "exclude")), (2, []), entry)
 

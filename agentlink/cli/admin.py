@@ -76,7 +76,8 @@ def _parsed(key: str, text: str) -> object:
         return startup.loads(text)
     except ValueError:
         is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
-        if is_folder and text.startswith("*"):  # made absolute, it would fit less than was meant
+        # Made absolute, a pattern or an unknown user's home would fit less than was meant, so they are refused.
+        if is_folder and os.path.expanduser(text).startswith(("*", "~")):
             return text
         # One folder is added, not put in place of the others: that would expose them.
         return (
