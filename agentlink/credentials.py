@@ -49,6 +49,7 @@ _NO_VALUES = set(
     number object unknown empty missing invalid incorrect expired hidden redacted masked unset include omit write read
     await new lambda function self this not the""".split()
 )
+_DIRECTIVES = (b"requirepass", b"bindpw", b"rootpw", b"-storepass", b"-keypass")  # a space joins these to their value
 _PLACEHOLDER = re.compile(
     rb"""\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d)(?:[/.:@$,;)\\].*)?
     | \$?\{\{.* | [$#%]?\{[\w.:$ \[\]()'"!?-]*(?:\}.*)? | \$\((?:[a-zA-Z_./-]+(?:[ )].*)?)?
@@ -75,7 +76,7 @@ _SIGNS = (
     rb"(?P<block>: ?[|>][+-]?\r?\n[ \t]{1,40})",
     rb"(?P<assigned>%s%s(?::=|=>|\?=|\|\|=|<-|:-|=(?!=[ =]|~ )|:(?!:))(?:\*\*)?%s)" % (_CLOSE, _GAP, _GAP),
     rb"(?P<argument>(?:%s, ?|\(|%s\)? (?:\|\||\?\?|or|===?) )(?=[a-z]?[\"'`]))" % (_QUOTE, _CLOSE),
-    rb"(?P<told>%s(?: (?:for|of) [^\n:=]{1,40}?(?::| is)| \d{1,2}:| \([^)\n]{1,30}\):"
+    rb"(?P<told>%s(?: (?:is [a-z]{3,9}ed )?(?:for|of) [^\n:=]{1,40}?(?::| is)| \d{1,2}:| \([^)\n]{1,30}\):"
     rb"| is(?: now|:)?| was| (?:set |changed |reset )?to| ?\||:\r?\n)%s)" % (_CLOSE, _GAP),
     rb"(?P<spaced>[ \t]{1,40})",
     rb"(?P<closed>[\">])",
@@ -103,6 +104,8 @@ _NEARBY = re.compile(
 )
 _PHRASE = re.compile(rb"(?m)[a-z]{1,20}(?: [a-z]{1,20}){3,23}(?=\r?$)")  # an .env file needs no quotes for one
 _LONG_ENOUGH = re.compile(rb"\S{%d}" % _SHORTEST_DOUBTFUL)
+# What stands before `name=value` in a command line, a log or a connection string, and not in a call.
+_AMONG_WORDS = re.compile(rb"[^(,]*(?:\w=[^\s(,]+ |\s--?[a-z][a-z-]*[ =]['\"]?)")
 _SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9-]{2,19} +(?=\S)")
 _EXPRESSION = re.compile(rb"[-+!&*@$:(\[{]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$#][\w$]*)*(?P<rest>.*)")
 
@@ -260,7 +263,7 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
     is_name = bool(re.fullmatch(rb"[A-Za-z_]+", _TECHNICAL.sub(b"_", value)))
     is_last = not after.strip() or after.startswith((b" #", b"\\n"))
     if sign.strip() not in (b"=", b":"):
-        if name.startswith(b"--") or re.search(rb"\b(?:ENV|login \S+) $", lead) or name == b"requirepass":
+        if name.startswith(b"--") or re.search(rb"\b(?:ENV|setenv|login \S+) $", lead) or name in _DIRECTIVES:
             return meaning == _PASSWORD and not value.isupper() and (not is_name or is_last or after[:2] == b" -")
         return meaning == _PASSWORD and bool(re.fullmatch(rb"(?=.*\d)(?=.*[A-Za-z]{3})[^\s(/:]{6,}", value))
     if meaning == _TOKEN:
@@ -269,6 +272,8 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
     if not is_name:
         return not value.isdigit() or is_last
     if sign == b"=" and lead[-1:] in (b";", b"?", b"&"):
+        return True
+    if sign == b"=" and value.isalpha() and value.islower() and _AMONG_WORDS.fullmatch(lead) and after[:1] in b" '\"":
         return True
     # A plain word may be a variable or a type. An indented assignment is code, and a setting ends its line.
     is_plain = value.islower() or (is_setting and not re.search(rb"Str|Secret|Type", value))
