@@ -246,7 +246,7 @@ def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> boo
 
 
 def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: bytes, after: bytes) -> bool:
-    """`lead` and `after` are the rest of the line."""
+    """Whether an unquoted value is a secret. `lead` and `after` are the rest of its line."""
     is_setting = name.isupper() or name.startswith(b"-")
     if value.startswith(b"=") and not _is_scrambled(value):  # a comparison, or a pinned version
         return False

@@ -37,7 +37,7 @@ _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
 def _word_pattern(text: str) -> str:
-    """In a script without spaces, each character is a word."""
+    """Return the pattern for one word of this text. In a script without spaces, each character is a word."""
     return r"[A-Za-z0-9]+" if text.isascii() else rf"[^\W_{_UNSPACED}]+|[^\W_]"
 
 
@@ -117,7 +117,7 @@ def _blanked(pattern: str, text: str) -> str:
 
 
 class Tombstones:
-    """As they were when it was made."""
+    """A snapshot of all that has been forgotten, which takes it out of other texts."""
 
     def __init__(self) -> None:
         self._size = files.size_of(paths.store(FILE_NAME))

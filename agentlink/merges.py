@@ -56,7 +56,7 @@ def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> b
 
 
 def _base(folder: str, first: str, second: str) -> str:
-    """Empty if they have no history in common. Unlike `merge-base`, this does not fail for that."""
+    """Return the common ancestor of two commits, or "" if there is none, where `merge-base` would fail."""
     printed = git.run(folder, "rev-parse", f"{first}...{second}").decode() if first != second else f"^{first}"
     return printed.partition("^")[2].partition("\n")[0]
 

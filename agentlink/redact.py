@@ -171,5 +171,5 @@ def mask_bytes(data: bytes) -> bytes:
 
 
 def mask(text: str) -> str:
-    """Also replaces lone surrogates, which SQLite and some clients refuse."""
+    """Return `text` with its secrets masked, and without lone surrogates, which SQLite and some clients refuse."""
     return mask_bytes(text.encode(errors="replace")).decode(errors="replace")

@@ -50,7 +50,7 @@ def pieces(text: str) -> list[str]:
 
 
 def _parts(piece: str) -> list[str]:
-    """`parseHTTPDate` gives parse, http and date. Unspaced text gives every pair of characters."""
+    """Split a name: `parseHTTPDate` gives parse, http and date. Unspaced text gives every pair of characters."""
     if piece.isascii() and (piece[1:].islower() or piece.isupper() or piece.isdigit()):
         return [piece.lower()]
     runs, start = [], 0

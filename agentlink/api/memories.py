@@ -56,7 +56,7 @@ def row(memory: Memory) -> str:
 
 
 def describe(memory: Memory) -> str:
-    """Its origin, to go above its text."""
+    """Return the line that says where a memory came from, to go above its text."""
     author = {"user": "by the user", "agent": "by an agent", "import": "imported"}.get(memory.author, memory.author)
     author += ", quoting its user" * memory.is_quotation
     session = f"session {memory.agent}:{memory.session}" if memory.session else ""

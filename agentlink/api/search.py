@@ -63,7 +63,7 @@ class Found:
         return [{"id": hit.id, "scope": hit.scope, "text": hit.text, "at": hit.at, **hit.details} for hit in self.hits]
 
     def text(self, *, for_tool: bool = True) -> str:
-        """For a tool it is bounded, names tool calls and ends with the warnings; else it names commands."""
+        """Word the hits. For a tool the text is bounded, names tool calls and ends with the warnings."""
         lines = ["Nothing has all the words. These have some:"] if self.hits and self.hits[0].tier else []
         room = _TEXT_BYTES
         for shown, hit in enumerate(self.hits):

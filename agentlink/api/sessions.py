@@ -81,7 +81,7 @@ class Transcript:
         return {"session": as_json(self.session), "messages": [entry(message) for message in self._excerpt.messages]}
 
     def text(self, offset: int = 0, *, bounded: bool = True) -> str:
-        """`offset` skips into the last message. Bounded, the text says how to get what it leaves out."""
+        """Word the messages, the last from `offset` on. A bounded text says how to get what it leaves out."""
         messages, room = self._excerpt.messages, _RESULT_BYTES
         each = max(_MESSAGE_BYTES, (room - 500) // max(1, sum(not message.action for message in messages)))
         parts: list[str] = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .lines import ERROR, Pinned, clip, plural, size, trouble
+from .lines import ERROR, Pinned, cut_middle, plural, size, trouble
 
 MARKER_SIZE = 26
 ENDING = 8  # lines: tools put their summary last
@@ -46,7 +46,7 @@ def cap_lines(lines: list[str], limit: int) -> list[str]:
 
 def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
     if size(lines) > budget:
-        lines = [clip(line, 400) for line in lines]
+        lines = [cut_middle(line, 400) for line in lines]
     if size(lines) <= budget:
         return lines
     return _best(lines, [len(line) + 1 for line in lines], MARKER_SIZE, budget, ending)

@@ -97,7 +97,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def clip(line: str, limit: int) -> str:
+def cut_middle(line: str, limit: int) -> str:
     """Cut the middle out of a long line, as the end of a message often holds its cause."""
     if len(line) <= limit + 30:  # the marker would cost as much as it saves
         return line

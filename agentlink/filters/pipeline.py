@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import caps
-from .lines import MULTILINE, Pinned, Run, clip, lazy, size, trouble
+from .lines import MULTILINE, Pinned, Run, cut_middle, lazy, size, trouble
 from .parsers.table import apply_parser
 from .rulebook import Rule
 
@@ -25,7 +25,7 @@ def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
     if "parser" in keys:
         lines = apply_parser(keys["parser"], lines, run)
     if "max_line_length" in keys:
-        lines = run.record("5 max_line_length", lines, [clip(line, keys["max_line_length"]) for line in lines])
+        lines = run.record("5 max_line_length", lines, [cut_middle(line, keys["max_line_length"]) for line in lines])
     if run.passed and ("head" in keys or "tail" in keys):
         lines = run.record("6 head, tail", lines, caps.head_and_tail(lines, keys.get("head", 0), keys.get("tail", 0)))
     if "max_lines" in keys:

@@ -6,7 +6,7 @@ from .. import startup
 from ..shell import Unparsable
 from . import caps, pipeline
 from .commands import CommandLine, Source, read_command
-from .lines import Pinned, Run, clip, size, visible_lines, without_colour
+from .lines import Pinned, Run, cut_middle, size, visible_lines, without_colour
 from .parsers.table import apply_parser
 
 TYPE_CHECKING = False
@@ -100,8 +100,8 @@ class Treatment:
         run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
         whole: dict[str, str] = {}
         if max(map(len, lines), default=0) > LONGEST_LINE:
-            whole = {clip(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
-            lines = [clip(line, LONGEST_LINE) for line in lines]
+            whole = {cut_middle(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}
+            lines = [cut_middle(line, LONGEST_LINE) for line in lines]
         last = next((line for line in reversed(lines) if line.strip()), "")
         lines = stages(lines)
         if not any(map(str.strip, lines)):

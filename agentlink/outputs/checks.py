@@ -49,7 +49,7 @@ class Check:
         self.failing: list[str] = []  # the tests, or files with errors, not known to be fixed: see `last_check`
 
 
-class Failure:
+class StoredFailure:
     """A failing test, or a build's error, whose name is then its file."""
 
     def __init__(self, row: Any) -> None:
@@ -129,7 +129,7 @@ def clear(db: Database, check: Check) -> None:
     db.run("UPDATE checks SET is_cleared = 1 WHERE number = ?", check.number)
 
 
-def set_state(db: Database, failure: Failure, state: str) -> None:
+def set_state(db: Database, failure: StoredFailure, state: str) -> None:
     db.run("UPDATE failures SET state = ? WHERE number = ?", state, failure.number)
 
 
@@ -150,10 +150,10 @@ def remove(db: Database, id: str) -> None:
     db.run("DELETE FROM checks WHERE id = ?", id)
 
 
-def failures_of(db: Database, check: Check, *states: str) -> list[Failure]:
+def failures_of(db: Database, check: Check, *states: str) -> list[StoredFailure]:
     """Return the check's failures: all, or those in one of `states`, which `store.project` lists."""
     query = f"SELECT {_FAILURE_COLUMNS}, state FROM failures WHERE check_number = ? ORDER BY number"
-    return [Failure(row) for row in db.rows(query, check.number) if not states or row[-1] in states]
+    return [StoredFailure(row) for row in db.rows(query, check.number) if not states or row[-1] in states]
 
 
 def last_check(db: Database, agent: str, session: str) -> Check | None:

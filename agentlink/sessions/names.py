@@ -20,7 +20,7 @@ _MOST_LISTED = 8
 
 
 def _words(text: str) -> list[str]:
-    """In a script without spaces, each pair of characters is a word."""
+    """Return the words in lower case. In a script without spaces, each pair of characters is a word."""
     return words.words(unicodedata.normalize("NFC", text).casefold())
 
 
@@ -29,7 +29,7 @@ def _title(session: Session) -> str:
 
 
 def _folders(session: Session) -> list[str]:
-    """Its own folder and its project's."""
+    """Return the session's folder and its project's main folder."""
     return [session.cwd, projects.root(session.cwd)] if session.cwd else []
 
 

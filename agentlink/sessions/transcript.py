@@ -67,6 +67,7 @@ def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -
     """`text` as a short title. It is masked first, since a cut could leave part of a secret that no pattern knows."""
     text = mask(text[: _TITLE_LENGTH * 40])
     text = forgotten.scrub(text, session.cwd, session.updated_at) if forgotten else text
+    # Not `text.clip`, which joins lines: the `title` field of the JSON output keeps them.
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 
 

@@ -98,14 +98,14 @@ class Database:
                     raise
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        """Only inside a transaction, where there is no lock to wait for."""
+        """Run a statement once for each row. Call it inside a transaction, since it does not wait for a lock."""
         self._connection.executemany(sql, rows)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self.run(sql, *values).fetchall()
 
     def transaction(self) -> _Transaction:
-        """For `with`. Takes the write lock at once, so that what is read inside still holds at the end."""
+        """Begin a transaction for a `with` block. It takes the write lock at once, so what it reads stays true."""
         self.run("BEGIN IMMEDIATE")
         return _Transaction(self, self._connection)
 

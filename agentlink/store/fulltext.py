@@ -29,7 +29,7 @@ def available(db: Database) -> bool:
 
 
 class Index:
-    """Over some text columns of a table whose key is `number`. Change it inside a transaction."""
+    """A search index over text columns of a table whose key is `number`. Change it inside a transaction."""
 
     def __init__(self, table: str, *columns: str, weight: float = 1, merge_at: int = 4) -> None:
         """With a higher `merge_at`, writes merge less often, and searches look in more segments."""
@@ -39,7 +39,7 @@ class Index:
         self._columns, self._all_text = ", ".join(columns), "(" + " || ' ' || ".join(columns) + ")"
 
     def add(self, db: Database, number: int) -> None:
-        """Call after the row is written."""
+        """Index a row that has just been written."""
         if self._is_usable(db):
             row = f"SELECT number, {self._columns} FROM {self._table} WHERE number = ?"
             db.run(f"INSERT INTO {self._name} (rowid, {self._columns}) {row}", number)
@@ -47,7 +47,7 @@ class Index:
             self.rebuild(db)
 
     def add_after(self, db: Database, number: int) -> None:
-        """As `add`, for every row whose number is higher."""
+        """Index every row with a higher number."""
         if self._is_usable(db):
             rows = f"SELECT number, {self._columns} FROM {self._table} WHERE number > ?"
             db.run(f"INSERT INTO {self._name} (rowid, {self._columns}) {rows}", number)
@@ -55,7 +55,7 @@ class Index:
             self.rebuild(db)
 
     def remove(self, db: Database, number: int) -> None:
-        """Call before the row is changed or deleted."""
+        """Take a row out of the index, before it is changed or deleted."""
         if self._is_usable(db):
             row = f"SELECT 'delete', number, {self._columns} FROM {self._table} WHERE number = ?"
             db.run(f"INSERT INTO {self._name} ({self._name}, rowid, {self._columns}) {row}", number)

@@ -127,7 +127,7 @@ def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
 
 
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
-    """Call inside a transaction, as `take_notes` too."""
+    """Note for a session that a peer has changed these files. Call it, like `take_notes`, inside a transaction."""
     for path in changed:
         db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
     paths.make_store_folder("pulse")

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ..memory.told import Who
-    from ..outputs.checks import Check, Failure
+    from ..outputs.checks import Check, StoredFailure
     from ..store.database import Database
 
-    Hint = tuple[str, list[Failure]]  # what is known, and of which failures
+    Hint = tuple[str, list[StoredFailure]]  # what is known, and of which failures
 
 
 _FOLLOWED_SECONDS = 3 * 86400
@@ -41,7 +41,7 @@ def follow(db: Database, check: Check, *, remember: bool) -> None:
         _remember(db, check, fixed)
 
 
-def _update(db: Database, old: Check, check: Check, current: list[Failure]) -> list[Failure]:
+def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]) -> list[StoredFailure]:
     """Returns the failures of `old` that `check` shows to be fixed."""
     is_rerun = (old.command, old.folder) == (check.command, check.folder)
     is_own = (old.agent, old.session) == (check.agent, check.session)
@@ -68,7 +68,7 @@ def _update(db: Database, old: Check, check: Check, current: list[Failure]) -> l
     return [failure for failure, state in states.items() if state == "fixed"]
 
 
-def _shows_passing(check: Check, old: Check, failure: Failure, covers: bool) -> bool:
+def _shows_passing(check: Check, old: Check, failure: StoredFailure, covers: bool) -> bool:
     """Whether a test that `check` does not name as failing was among those that it ran."""
     if covers and check.verdict == "passed" and not check.ran:
         return not old.ran  # neither has counts, so the exit code is all there is
@@ -102,8 +102,11 @@ def _is_path(word: str) -> bool:
     return not word.startswith("-") and any(sign in word for sign in "/.:")
 
 
-def _remember(db: Database, check: Check, fixed: list[tuple[Check, Failure]]) -> None:
-    """Newest first. A failure that went away with no edit was flaky, or was cured by something that we did not see."""
+def _remember(db: Database, check: Check, fixed: list[tuple[Check, StoredFailure]]) -> None:
+    """Store a memory of the edits that fixed these failures, which come newest first.
+
+    A failure that went away with no edit is left out: it was flaky, or was cured by something that we did not see.
+    """
     first = min((old for old, _ in fixed), key=lambda old: old.created_at)
     changes = edits.between(db, check.worktree, first.created_at, check.created_at)
     fixed = [(old, failure) for old, failure in fixed if any(edit.at > old.created_at for edit in changes)]
@@ -144,8 +147,8 @@ def known_failure_note(db: Database, who: Who, check: Check) -> tuple[str, list[
     return "[agentlink] " * bool(lines) + "\n".join(lines), keys
 
 
-def _fixed_before(db: Database, failures: list[Failure]) -> Iterator[tuple[str, Hint]]:
-    found: dict[str, tuple[str, list[Failure]]] = {}
+def _fixed_before(db: Database, failures: list[StoredFailure]) -> Iterator[tuple[str, Hint]]:
+    found: dict[str, tuple[str, list[StoredFailure]]] = {}
     for failure in failures:
         for id, output in checks.fixes_of(db, failure.signature):
             found.setdefault(id, (output, []))[1].append(failure)
@@ -159,8 +162,8 @@ def _fixed_before(db: Database, failures: list[Failure]) -> Iterator[tuple[str, 
             yield id, (words, concerned)
 
 
-def _held_by_peers(db: Database, check: Check, failures: list[Failure]) -> Iterator[tuple[str, Hint]]:
-    found: dict[tuple[str, str], tuple[Check, list[Failure]]] = {}
+def _held_by_peers(db: Database, check: Check, failures: list[StoredFailure]) -> Iterator[tuple[str, Hint]]:
+    found: dict[tuple[str, str], tuple[Check, list[StoredFailure]]] = {}
     for failure in failures:
         for theirs in checks.others_with_failure(db, failure.signature, check.session, time.time() - _CURRENT_SECONDS):
             found.setdefault((theirs.agent, theirs.session), (theirs, []))[1].append(failure)

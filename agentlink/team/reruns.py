@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _seen_key(command: str, digest: str) -> str:
-    """For `said`. By command, since one that asks for a single test is run to see its details."""
+    """Return the key that notes a failure as shown. It is per command: a single test is rerun to see its details."""
     return f"failure {startup.digest(f'{checks.as_stored(command)} {digest}')}"
 
 
@@ -53,14 +53,14 @@ class Earlier:
 
 
 def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
-    """A command's shell cannot tell which agent started it, so it is the main one only while no other is at work."""
+    """Return what the main agent has been shown, or nothing while a subagent works, as either may be the reader."""
     if workers.has_busy_subagent(db, agent, session):
         return set()
     return told.keys(db, (agent, session, ""))
 
 
 def note(db: Database, check: Check) -> str:
-    """For an output that could not begin with it: one that was too short to cut, or was not ours to change."""
+    """Return what changed since the last run, unless the output itself already opens with that."""
     if check.opens_with_changes or not check.is_whole:
         return ""
     before = checks.previous_run(db, check.agent, check.session, check.command, check.folder, check.created_at)
@@ -68,12 +68,12 @@ def note(db: Database, check: Check) -> str:
 
 
 def shown_keys(db: Database, check: Check) -> list[str]:
-    """For `said`, once the output has reached a context."""
+    """Return the keys of the failures whose details this output showed."""
     return [_seen_key(check.command, f.digest) for f in checks.failures_of(db, check) if f.details == "shown"]
 
 
 def note_of_unseen(db: Database, who: Who, check: Check) -> str:
-    """In case the filter took this reader for another, as it may a teammate that has woken up."""
+    """Return a pointer to details that the filter left out because it took this reader for another, or ""."""
     skipped = [failure for failure in checks.failures_of(db, check) if failure.details == "skipped"]
     if all(told.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
         return ""

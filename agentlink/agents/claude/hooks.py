@@ -48,7 +48,7 @@ _WAKE = 2  # the exit code with which an asyncRewake hook starts a turn
 
 
 def _source(prompt: str) -> str:
-    """The payload does not say who a prompt is from."""
+    """Return who a prompt is from: "user", "peer" or "machine". The payload does not say, so its text must."""
     if prompt.startswith(_FROM_PEER) or (prompt.startswith(_FROM_CLIENT) and WAKE_SUMMARY in prompt[:200]):
         return "peer"
     from ... import prompts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..caps import omitted
 from ..findings import Finding
-from ..lines import Pinned, Run, clip, lazy, size
+from ..lines import Pinned, Run, cut_middle, lazy, size
 from .traces import is_underline
 
 MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate
@@ -211,7 +211,7 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
             rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {message}"]
         else:
             rendered = [message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
-        rendered += ["  " + clip(note, 240) for note in notes]
+        rendered += ["  " + cut_middle(note, 240) for note in notes]
         # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
         pinned = len(rendered) if not brief else 0 if first.is_warning else 3
         kept += [*heading, *map(Pinned, rendered[:pinned]), *rendered[pinned:]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..caps import cap_end, omitted
-from ..lines import Pinned, Run, clip, lazy, plural, size
+from ..lines import Pinned, Run, cut_middle, lazy, plural, size
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1
@@ -154,7 +154,7 @@ def _cut(body: list[str], room: int) -> list[str]:
         return body
     kept: list[str] = []
     for line in body:
-        line = clip(line, 300)
+        line = cut_middle(line, 300)
         room -= len(line) + 1
         if room < 0:
             return [*kept, omitted(len(body) - len(kept))] if kept else [omitted(len(body))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..caps import cap_size, select
 from ..findings import Finding
-from ..lines import Pinned, Run, clip, indent, lazy, plural, size
+from ..lines import Pinned, Run, cut_middle, indent, lazy, plural, size
 from . import name_lists
 from .traces import fold_frames
 
@@ -72,7 +72,7 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
             failure.finding.details = "shown"
     if rest:
         marker = f"[… details of {len(rest)} more omitted]"
-        with_messages = [f"{failure.name} - {clip(_message(failure), 100)}" for failure in rest]
+        with_messages = [f"{failure.name} - {cut_middle(_message(failure), 100)}" for failure in rest]
         fits = sum(size(lines) for lines, _ in reports) + size(with_messages) < budget * 2 // 3 and not is_crowded
         reports.append(([marker, *with_messages], []) if fits else ([marker], rest))
     reports.append(([], bare))
@@ -94,7 +94,7 @@ def _with_names(reports: list[tuple[list[str], list[Failure]]], budget: int, is_
 
 def _detail(lines: list[str], budget: int) -> list[str]:
     margin = min(map(indent, lines))
-    lines = _without_context([" " + clip(line[margin:], 500) for line in lines])
+    lines = _without_context([" " + cut_middle(line[margin:], 500) for line in lines])
     if size(lines) > budget:
         places = [n for n, line in enumerate(lines) if _LOCATION.search(line)]
         changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)]
@@ -104,7 +104,7 @@ def _detail(lines: list[str], budget: int) -> list[str]:
 
 
 def _without_context(lines: list[str]) -> list[str]:
-    """In the diff of a long value, keep the lines near a change."""
+    """Drop the lines that are far from any change, in the diff of a long value."""
     changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)] if len(lines) > LONG_DIFF else []
     if not changes:
         return lines

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..caps import cap_end, omitted
-from ..lines import Run, clip, lazy, size
+from ..lines import Run, cut_middle, lazy, size
 
 SHORT_RESULT = 1_500  # characters
 _MATCH = lazy(r"([^\s:./]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")
@@ -15,7 +15,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     files = [match[1] if (match := _MATCH.match(line)) else "" for line in lines]
     rows = _grouped(lines, files)
     if size([line for row in rows for line in row]) > run.budget:
-        rows = [[clip(line, 300) for line in row] for row in rows]
+        rows = [[cut_middle(line, 300) for line in row] for row in rows]
     kept = cap_end(rows, run.budget, "line")
     if sum(map(len, rows)) == len(kept):
         return kept

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import filterfalse
 
 from ..caps import cap_size, repeats
-from ..lines import ERROR, WARNING, Pinned, Run, clip, plural, size
+from ..lines import ERROR, WARNING, Pinned, Run, cut_middle, plural, size
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
@@ -46,7 +46,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
             kept += [f"{heading}:", *section]
             room -= size(section)
     if not any(line.startswith(lines[-1][:200]) for line in kept) and lines[-1][:1].strip():
-        kept += ["last line:", clip(lines[-1], 200)]
+        kept += ["last line:", cut_middle(lines[-1], 200)]
     return list(map(Pinned, kept))
 
 
@@ -113,6 +113,6 @@ def _entry(line: str, more: list[str], kind: Kind) -> list[str]:
     if kind.severity and len(line) > 600 and "\\n" in line:  # a stack trace inside a JSON string
         line, *inner = line.replace('\\"', '"').replace("\\t", "\t").split("\\n")
         more = inner + more
-    rest = [clip(part, 400) for part in fold_frames(more, marked=True) if part.strip()]
+    rest = [cut_middle(part, 400) for part in fold_frames(more, marked=True) if part.strip()]
     limit = 700 if kind.severity == ERROR else 300 if kind.severity or kind.count <= RARE else 160
-    return [clip(line, limit), *cap_size(rest, 2_500 if kind.severity else 800)]
+    return [cut_middle(line, limit), *cap_size(rest, 2_500 if kind.severity else 800)]

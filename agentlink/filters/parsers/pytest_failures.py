@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..caps import head_and_tail
 from ..findings import Finding
-from ..lines import Run, clip, indent, lazy, size
+from ..lines import Run, cut_middle, indent, lazy, size
 from . import name_lists
 from .failures import DETAILED, Failure, assemble
 from .traces import is_library, is_underline
@@ -61,7 +61,7 @@ def fitted(summary: list[str], room: int) -> list[str]:
         by_message.setdefault(line[len(_without_message(line)) :], line)
     whole = list(by_message.values())[:DETAILED]
     names = [_without_message(line) for line in entries if line not in whole]
-    kept = [*(clip(line, 240) for line in whole), f"[… messages of {len(names)} more omitted]"]
+    kept = [*(cut_middle(line, 240) for line in whole), f"[… messages of {len(names)} more omitted]"]
     others = [line for line in summary if not line.startswith(("FAILED ", "ERROR "))]
     return [*kept, *name_lists.within(names, room * 9 // 10 - size(kept)), *others]
 
@@ -117,7 +117,7 @@ def _frames(lines: list[str]) -> list[str]:
                 number = next(remaining)
                 source.append(lines[number].strip())
             if not is_library(location[1]):
-                kept.append(f"{location[1]}: {clip(' '.join(source), 160)}")
+                kept.append(f"{location[1]}: {cut_middle(' '.join(source), 160)}")
         else:
             kept += _long_frame(location[1], location[2] or "", pending)
             pending = []
@@ -133,9 +133,9 @@ def _long_frame(place: str, exception: str, lines: list[str]) -> list[str]:
     after = [line for line in lines[running + 1 :] if not line.startswith("    ")]
     kept = [line for line in before if line.startswith(("E ", "During handling", "The above exception"))]
     if is_own or (exception and not any(line.startswith("E ") for line in after)):
-        kept.append(f"{place}: {clip(lines[running][1:].strip(), 160)}")
+        kept.append(f"{place}: {cut_middle(lines[running][1:].strip(), 160)}")
     if is_own:
-        kept += ["  " + clip(line, 120) for line in before if _ARGUMENT.match(line) and " = <" not in line]
+        kept += ["  " + cut_middle(line, 120) for line in before if _ARGUMENT.match(line) and " = <" not in line]
     return kept + [line for line in after if is_own or line.startswith("E ")]
 
 
