@@ -9,6 +9,8 @@ from .. import files, paths, system
 from .location import Location
 
 _HEAD = "#!/bin/sh\n# Written by `agentlink install`, and removed by `agentlink uninstall`.\n"
+_REMEDY = "run `python3 -m agentlink install` in the folder that now holds agentlink/"
+_CHECK = rf"""[ -e "$file" ] || {{ printf 'agentlink: %s is gone; {_REMEDY}\n' "$file" >&2; exit 1; }}"""
 _START_UP_FILES = {"zsh": "~/.zshrc", "bash": "~/.bashrc"}
 
 
@@ -23,7 +25,8 @@ def _is_ours() -> bool:
 def install(location: Location, dry_run: bool) -> list[str]:
     """Write the command, unless another file has its name, and return what the user needs to know to run it."""
     path, command = _path(), shlex.join(location.command())
-    script = os.fsencode(f'{_HEAD}exec {command} "$@"\n')
+    needed = shlex.join(filter(os.path.isabs, location))
+    script = os.fsencode(f'{_HEAD}for file in {needed}; do\n  {_CHECK}\ndone\nexec {command} "$@"\n')
     if os.path.lexists(path) and not _is_ours():
         return [f"{path} was not written by this command, and stays as it is. To run this copy: {command}"]
     if files.read_text(path) == script.decode(errors="replace") and system.is_program(path):

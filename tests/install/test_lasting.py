@@ -40,6 +40,15 @@ class Command(HomeTest):
         self.install()
         self.assertFalse(self.command.exists())
 
+    def test_once_its_folder_has_moved_it_says_what_to_do(self):
+        package = shutil.copytree(ROOT / "agentlink", self.home.path / "50% 'new'/agentlink")
+        self.home.run([REAL_PYTHON, package / "launch.py", "install", "--agent", "claude"])
+        self.assertIn(__version__, self.home.run([self.command, "--version"]).stdout)
+        package.rename(self.home.path / "moved")
+        done = self.home.run([self.command, "list"])
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(f"agentlink: {package}/launch.py is gone; run `python3 -m agentlink install` in", done.stderr)
+
     def test_it_goes_with_the_last_home_of_the_last_client(self):
         work = {"CLAUDE_CONFIG_DIR": str(self.home.path / "work")}
         self.install()
