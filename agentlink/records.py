@@ -128,10 +128,13 @@ class Event:
         self.transcript = ""
         self.permission_mode = ""
         self.actor = ""  # the subagent that it happens in
+        self.may_be_subagents = False  # one is at work, and the client does not say whose event this is
         self.role = ""  # a teammate's name or an agent's type, unless that is a generic one
         self.takes_context = False
         self.takes_command = False  # the reply may rewrite the command
         self.source = ""  # of a start: startup, resume, compact, clear or fork. Of a prompt: user, peer or machine
+        # Of a prompt, where a start takes no context: the source of the start since the last prompt, or "rewind".
+        self.late_start = ""
         self.text = ""  # the prompt, the final message, or the task that is done
         self.delegation: Delegation | None = None
         self.edited: list[str] = []  # the files that an editing tool changes
@@ -150,6 +153,16 @@ class Event:
     @property
     def in_subagent(self) -> bool:
         return bool(self.actor)
+
+    @property
+    def is_for_session(self) -> bool:
+        """Whether the reply is sure to go to the session's own model, and to no subagent."""
+        return not self.actor and not self.may_be_subagents
+
+    @property
+    def fresh_start(self) -> str:
+        """How the context that is now to be briefed began; "" if this is not the event for that."""
+        return (self.source or "startup") if self.kind == "start" and self.takes_context else self.late_start
 
     @property
     def who(self) -> tuple[str, str, str]:

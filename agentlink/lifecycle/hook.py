@@ -52,7 +52,8 @@ def _has_mail(event: Event) -> bool:
 
 
 def _has_notes(event: Event) -> bool:
-    listens = event.kind in ("prompt", "after_tool") and not event.in_subagent  # a start has the catch-up
+    """A start gets none, since it has the catch-up."""
+    listens = event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
     return listens and os.path.exists(markers.notes_flag(event.agent, event.session_id))
 
 
@@ -86,6 +87,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
+    ("on_session.note_loss", lambda c: c.event.late_start in ("compact", "rewind") and c.folder),
     ("on_session.set_up", lambda c: _is_starting(c) and _can_store()),
     ("on_command.catch_output", lambda c: c.event.takes_command and _can_store()),
     ("on_output.collect_spool", lambda c: c.event.kind not in ("before_tool", "end") and spool.folders()),
@@ -102,8 +104,9 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_collision.pass_on_notes", lambda c: _has_notes(c.event) and c.folder),
     ("on_mail.take_window", lambda c: c.event.source == "resume" and os.access(paths.store("mail.db"), os.W_OK)),
     ("on_mail.hand_over", lambda c: _has_mail(c.event)),
-    ("on_session.catch_up", lambda c: _is_starting(c) and c.event.source in ("resume", "compact") and c.folder),
-    ("on_session.brief", lambda c: _is_starting(c) and c.folder),
+    ("on_session.catch_up", lambda c: c.event.fresh_start in ("resume", "compact") and c.folder),
+    ("on_session.brief", lambda c: c.event.fresh_start and c.folder),
+    ("on_session.learn", lambda c: _is_starting(c) and c.folder),
     ("on_prompt.take_prompt", lambda c: c.event.kind == "prompt" and c.folder),
     ("on_prompt.brief_subagent", lambda c: _starts_subagent(c.event) and c.folder),
 )

@@ -21,7 +21,7 @@ def take_window(context: Context) -> None:
 
 def hand_over(context: Context) -> None:
     event, reply = context.event, context.reply
-    own = markers.has_mail(event.agent, event.session_id) and not event.in_subagent
+    own = markers.has_mail(event.agent, event.session_id) and event.is_for_session
     # A resumed session is given its mail with its first prompt, when its permission mode is known.
     if own and event.takes_context and event.kind != "start":
         with mailbox.opened() as box:

@@ -26,6 +26,12 @@ def set_up(context: Context) -> None:
         system.start_detached(paths.own_command("courier", "tidy"))
 
 
+def note_loss(context: Context) -> None:
+    """Its context has lost what it was told, and no event said so at the time."""
+    with (db := context.database()).transaction():
+        told.clear(db, context.event.who)
+
+
 def catch_up(context: Context) -> None:
     if not context.settings["catch_up"]:
         return
@@ -40,8 +46,8 @@ def catch_up(context: Context) -> None:
 
 
 def brief(context: Context) -> None:
-    """Give it the project's memory, and have the project's past read if nobody has lately."""
-    db, event, folder, settings = context.database(), context.event, context.folder, context.settings
+    """Give it the project's memory."""
+    db, event, folder = context.database(), context.event, context.folder
     if event.source == "fork":  # its parent, whose briefing it has, is not named
         told.inherit(db, event.who)
     briefing = context.start_briefing()
@@ -51,6 +57,11 @@ def brief(context: Context) -> None:
         table.note_folder(db, projects.root(folder))
         workers.save(db, workers.get(db, event.who))
         context.give(briefing.block)
+
+
+def learn(context: Context) -> None:
+    """Have the project's past read, if nobody has lately."""
+    folder, settings = context.folder, context.settings
     if (
         settings["memory"]
         and settings["learn"]

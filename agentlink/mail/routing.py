@@ -44,7 +44,9 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
     if offer.control == "hold":
         return NextStep("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
     if not route:
-        return NextStep("park", INBOX, f"the session {offer.why}; this waits for its next prompt or resume")
+        is_working = target.state in ("busy", "waiting") and has_hooks and not target.headless
+        until = "tool call or prompt" if is_working else "prompt or resume"
+        return NextStep("park", INBOX, f"the session {offer.why}; this waits for its next {until}")
     if letter.kind == "notice" and not offer.wakes_for_notices:
         return NextStep(
             "park", INBOX, "its client is not woken for a notice; it comes with the next tool call or prompt"
