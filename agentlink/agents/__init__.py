@@ -104,6 +104,13 @@ def notes(agent: str) -> Notes:
     return module
 
 
+def begin_serving() -> None:
+    """Let each client that wants to know that our server has started."""
+    for agent in in_use():
+        if _provides(agent, "serving"):
+            startup.load(f"agents.{agent}.serving").begin()
+
+
 def _provides(agent: str, name: str) -> bool:
     return os.path.exists(f"{_FOLDER}/{agent}/{name}.py")
 

@@ -141,6 +141,13 @@ class Notes(Protocol):
         """Its notes on the project in the folder `root`, as they are now; none if the user has switched them off."""
 
 
+class Serving(Protocol):
+    """For a client whose open sessions can only be told by their servers. A client may leave this module out."""
+
+    def begin(self) -> None:
+        """Called as our server starts, under whichever client."""
+
+
 class Setup(Protocol):
     """Registers agentlink in the client's settings, and checks that it works there."""
 

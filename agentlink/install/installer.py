@@ -180,7 +180,7 @@ def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
     for allowed, labels in clients.items():
         notes.append(f"Allowed without a prompt in {_joined(labels)}: {', '.join(allowed) or 'no tool'}.")
         if held := [tool for tool in wanted if tool not in allowed]:
-            notes.append(f"Your own or your company's settings there hold back {', '.join(held)}.")
+            notes.append(f"The client's, your own or your company's rules there hold back {', '.join(held)}.")
     if any(tool in allowed for allowed in clients for tool in MESSAGING_TOOLS):
         notes.append(
             "With ask_session or tell_session a session can start a turn in another, which costs tokens and runs with "

@@ -48,10 +48,10 @@ def catch_up(context: Context) -> None:
 def brief(context: Context) -> None:
     """Give it the project's memory."""
     db, event, folder = context.database(), context.event, context.folder
-    if event.source == "fork":  # its parent, whose briefing it has, is not named
+    if event.fresh_start == "fork":  # its parent, whose briefing it has, is not named
         told.inherit(db, event.who)
     briefing = context.start_briefing()
-    if event.source != "fork":
+    if event.fresh_start != "fork":
         briefing.for_session()
     with db.transaction():
         table.note_folder(db, projects.root(folder))

@@ -27,10 +27,11 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
         return []
     waiting = [letter for letter in pending if not letter.sent_at]
     chosen = [letter for letter in waiting if letter.kind != "question"]
-    if target.headless and event.kind != "prompt":
+    if (target.headless and event.kind != "prompt") or (starts_turn and not offer.wakes_for_notices):
         chosen = [letter for letter in chosen if letter.kind == "answer"]
     if not chosen and starts_turn and (event.kind == "stop" or target.state == "idle"):
-        chosen = [letter for letter in waiting if not letter.wants_fork][:1]  # alone, so that the reply is its answer
+        chosen = [letter for letter in waiting if letter.kind == "question" and not letter.wants_fork]
+        del chosen[1:]  # alone, so that the reply is its answer
     texts = []
     for letter in chosen:
         text = _fit(letter, room)

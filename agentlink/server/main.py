@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import __version__, startup
+from .. import __version__, agents, startup
 from ..mcp.protocol import Protocol
 from ..mcp.stdio import Loop
 from ..mcp.tools import Call
@@ -28,6 +28,7 @@ def main(arguments: list[str]) -> int:
     os.dup2(2, 1)
     signal = startup.core_of("signal")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # the clients stop a server with either
+    agents.begin_serving()
     info = {"name": "agentlink", "version": __version__}
     loop = Loop(Protocol(info, INSTRUCTIONS, TOOLS, _run_tool, PROMPTS), replies)
     try:

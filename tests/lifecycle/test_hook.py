@@ -20,9 +20,10 @@ class Hook(HomeTest):
         self.assertGreater(len(recorded), 60)
         for path in recorded:
             payload = path.read_text("utf-8").replace('"persistedOutputPath": "[trimmed]"', '"x": 0')
-            done = self.home.agentlink("hook", path.parts[-3], stdin=payload)
+            named = [path.name.partition(".")[0]] * (path.parts[-3] == "copilot")  # its payloads do not name the event
+            done = self.home.agentlink("hook", path.parts[-3], *named, stdin=payload)
             self.assertEqual((done.returncode, done.stderr), (0, ""), path.name)
-            if done.stdout:
+            if done.stdout and not named:
                 self.assertEqual(list(json.loads(done.stdout)), ["hookSpecificOutput"])
         self.assertEqual(self.home.log(), "")
 

@@ -58,6 +58,8 @@ def _source(prompt: str) -> str:
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
+    if "timestamp" in payload and os.environ.get("COPILOT_PROJECT_DIR"):
+        return None  # Copilot CLI also runs the hooks in a project's .claude/settings.json
     event = payloads.decode(NAME, KINDS, payload)
     if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
         return None

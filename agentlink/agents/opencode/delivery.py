@@ -10,6 +10,7 @@ from ... import config, files, paths, startup
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import INTERRUPTED as WAS_INTERRUPTED
+from ...records import new_id
 from .. import jsonl, programs
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, database, messages, presence, user_config
@@ -106,6 +107,22 @@ def _ending(message: dict[str, Any], parts: list[dict[str, Any]]) -> Trace | Non
     if not reason and messages.is_final(message, parts):
         return Trace("answered", words) if words else Trace("lost", NO_WORDS)
     return None
+
+
+def resume_arguments(session: Session) -> list[str]:
+    return ["--session", session.id]
+
+
+def start_arguments(prompt: str) -> list[str]:
+    return [f"--prompt={prompt}"]
+
+
+def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    """Run as an agent of our own, whose rules come after the user's. No project can know its name, and add to them."""
+    name = new_id("agentlink")
+    settings = {"agent": {name: {"mode": "primary", "permission": {"*": "deny"}}}}
+    with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as scratch, programs.folder_or_empty(folder) as cwd:
+        return _run([f"--agent={name}", "--title=agentlink"], cwd, text, settings, f"{scratch}/new.db", wanted)
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:

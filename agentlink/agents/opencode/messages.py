@@ -62,6 +62,7 @@ def entries(message: Json, parts: list[Json], at: str) -> list[Entry]:
     for part in parts:
         if text := _spoken(part):
             found.append(Entry("assistant", text, at))
+            found[-1].is_interim = any(other.get("type") == "tool" for other in parts)
         elif part.get("type") == "tool":
             found += _of_call(as_text(part.get("tool")), as_object(part.get("state")), at)
     if reason := why_stopped(message):

@@ -1,0 +1,115 @@
+"""A session's folder: its log of events, which its subagents share, and the workspace file beside that."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ... import files, paths, startup
+from ...files import as_object, as_text
+from .. import jsonl
+from . import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from ...records import Damage
+
+LOG = "events.jsonl"
+TAIL_BYTES = 2 * 2**20
+_TYPE_FIRST = b'{"type":"'
+_BLOCK_MARKS = ("|", ">")
+
+
+class Record:
+    """One line of a log."""
+
+    def __init__(self, line: bytes, damage: Damage | None = None) -> None:
+        found = jsonl.parse(line, damage)
+        self.type, self.data = as_text(found.get("type")), as_object(found.get("data"))
+        self.id, self.at = as_text(found.get("id")), as_text(found.get("timestamp"))
+        self.actor = as_text(found.get("agentId"))  # the subagent whose line it is
+
+    def text(self, key: str) -> str:
+        return as_text(self.data.get(key))
+
+
+def folder(id: str, *parts: str) -> str:
+    return home("session-state", paths.file_name(id), *parts)
+
+
+def ids() -> list[str]:
+    return [name for name in files.names_in(home("session-state")) if name == paths.file_name(name)]
+
+
+def address(log: str, actor: str) -> str:
+    """What a subagent's `Session.path` holds."""
+    return f"{log}#{actor}"
+
+
+def place(path: str) -> tuple[str, str]:
+    """The log and the subagent, if any, that a `Session.path` names."""
+    log, _, actor = path.rpartition("#")
+    return (path, "") if path.endswith(LOG) else (log, actor)
+
+
+def _is_other(line: bytes, types: tuple[str, ...]) -> bool:
+    """Whether it is plain without parsing that a line has none of these types. Most of a log is of no use to us."""
+    start = len(_TYPE_FIRST)
+    return line.startswith(_TYPE_FIRST) and line[start : line.find(b'"', start)].decode(errors="replace") not in types
+
+
+def forwards(log: str, types: tuple[str, ...], start: int = 0, limit: int | None = None) -> Iterator[Record]:
+    with jsonl.open_file(log) as file:
+        for line in jsonl.forwards(file, start, limit):
+            if not _is_other(line, types) and (record := Record(line)).type in types:
+                yield record
+
+
+def backwards(
+    log: str, types: tuple[str, ...], damage: Damage | None = None, start: int | None = None, limit: int | None = None
+) -> Iterator[tuple[int, Record]]:
+    """Each record of these types with its offset, from the end or from the line that holds the offset `start`."""
+    with open(log, "rb") as file:
+        for offset, line in jsonl.backwards(file, jsonl.end_of_line(file, start), limit):
+            if _is_other(line, types):
+                if damage:
+                    jsonl.pass_over(line, damage)
+            elif (record := Record(line, damage)).type in types:
+                yield offset, record
+
+
+def latest(log: str, *types: str, limit: int | None = TAIL_BYTES) -> Iterator[Record]:
+    """The last records of these types, newest first. There are none before the first prompt has made the log."""
+    with suppress(OSError, ValueError):
+        yield from (record for _, record in backwards(log, types, limit=limit))
+
+
+def header(log: str) -> dict[str, Any]:
+    """What the first line says of the session."""
+    return next((record.data for record in forwards(log, ("session.start",), limit=1)), {})
+
+
+def workspace(session_folder: str) -> dict[str, str]:
+    """The values in workspace.yaml, which is flat. One of several lines comes back with spaces between them."""
+    lines: dict[str, list[str]] = {}
+    value: list[str] = []
+    for line in files.read_text(os.path.join(session_folder, "workspace.yaml")).split("\n"):
+        if line[:1].strip():
+            key, _, first = line.partition(":")
+            value = lines[key] = [first.strip()]
+        elif line.strip():
+            value.append(line.strip())
+    return {key: _scalar(value) for key, value in lines.items()}
+
+
+def _scalar(lines: list[str]) -> str:
+    if lines[0].startswith(_BLOCK_MARKS):
+        return " ".join(lines[1:])
+    text = " ".join(lines).strip()
+    if text.startswith('"'):
+        with suppress(ValueError):
+            return as_text(startup.loads(text))
+    return text[1:-1].replace("''", "'") if text.startswith(("'", '"')) else text

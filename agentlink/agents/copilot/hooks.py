@@ -1,0 +1,174 @@
+"""Copilot CLI's hook payloads and replies."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from ... import files, paths, startup
+from ...files import as_object, as_text
+from ...records import Delegation
+from .. import payloads
+from . import NAME, events, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Event, Reply
+
+CONTEXT_BYTES = 9000  # after a tool it cuts context at 10,000
+KINDS = {
+    "sessionStart": "start",
+    "userPromptSubmitted": "prompt",
+    "preToolUse": "before_tool",
+    "postToolUse": "after_tool",
+    "agentStop": "stop",
+    "subagentStart": "spawn",
+    "subagentStop": "finish",
+    "preCompact": "compact",
+    "sessionEnd": "end",
+}
+NO_APPROVALS = "allow-all"
+_SHOWN = 20_480  # bytes of a command's output
+_PREVIEW = 900  # more is shown as a path and its first 500 characters
+_TOO_LARGE = "Output too large to read at once ("
+_LOGGING_SECONDS = 1
+
+
+def decode(payload: dict[str, Any]) -> Event | None:
+    actor, session = as_text(payload.get("agentId")), as_text(payload.get("sessionId"))
+    if actor:
+        from . import presence
+
+        session = presence.root_of(as_text(payload.get("parentAgentId")) or session)
+    named = {"session_id": session, "agent_id": actor, "agent_type": payload.get("agentType")}
+    event = payloads.decode(NAME, KINDS, {**payload, **named})
+    if not event or (actor and event.kind in ("start", "prompt", "stop", "end")):  # it has two events of its own
+        return None
+    event.transcript = events.folder(event.session_id, events.LOG)
+    is_unasking = os.environ.get("COPILOT_ALLOW_ALL", "").strip().lower() in ("true", "1", "yes", "on", "y")
+    event.permission_mode = NO_APPROVALS if is_unasking else "default"
+    if event.kind in ("before_tool", "after_tool"):
+        _read_call(event, payload)
+    elif event.kind == "stop":
+        event.takes_context, event.text = True, _final_message(event.transcript, payload.get("timestamp"))
+    elif event.kind == "finish":
+        event.text = as_text(payload.get("response"))
+    elif event.kind == "prompt" and event.text.startswith("<system_notification>"):
+        event.source = "machine"
+    if not actor:
+        with suppress(OSError):
+            _put_off_start(event)
+    return event
+
+
+def _put_off_start(event: Event) -> None:
+    """Brief a session at its next prompt or tool call. A resume or a rewind loses what it is told at its start, and no
+    event follows a compaction.
+    """
+    owed = paths.store("clients", NAME, f"{paths.file_name(event.session_id)}.start")
+    if event.kind == "start":
+        event.takes_context, event.source = False, _source(event)
+    if event.kind in ("start", "compact"):
+        paths.make_store_folder("clients", NAME)
+        files.replace(owed, (event.source or "compact").encode(errors="replace"))
+    elif event.kind in ("prompt", "after_tool") and (source := files.read_text(owed)):
+        files.remove(owed)
+        event.late_start = source
+    elif event.kind == "prompt" and _last_upheaval(event.transcript) == "rewind":
+        event.late_start = "rewind"
+
+
+def _source(event: Event) -> str:
+    return "startup" if event.source != "resume" else "fork" if _last_upheaval(event.transcript) == "fork" else "resume"
+
+
+def _last_upheaval(log: str) -> str:
+    """Return "fork" if one has just made the session, "rewind" if one has taken all its prompts back, or else ""."""
+    is_rewound = False
+    for record in events.latest(log, messages.USER, "session.info"):
+        if record.type == messages.USER:
+            return ""
+        if record.text("infoType") == "fork" and record.text("message").startswith("Forked from"):
+            return "fork"
+        is_rewound = is_rewound or record.text("infoType") == "rewind"
+    return "rewind" * is_rewound
+
+
+def _final_message(log: str, fired_at: object) -> str:
+    """The payload lacks it, and the log runs a few milliseconds behind. It has caught up once it shows this hook."""
+
+    def has_caught_up() -> bool:
+        last = next(events.latest(log, "hook.start"), None)
+        return last is not None and as_object(last.data.get("input")).get("timestamp") == fired_at
+
+    limit = time.monotonic() + _LOGGING_SECONDS
+    while not has_caught_up() and os.path.isdir(os.path.dirname(log)) and time.monotonic() < limit:
+        time.sleep(0.01)
+    last = next((record for record in events.latest(log, *messages.SPEECH) if not record.actor), None)
+    said = messages.entries(last, "", set()) if last else []
+    return "".join(entry.text for entry in said if entry.role == "assistant" and not entry.is_interim)
+
+
+def _read_call(event: Event, payload: dict[str, Any]) -> None:
+    tool, given = as_text(payload.get("toolName")), as_object(payload.get("toolArgs"))
+    if tool == messages.SHELL_TOOL:
+        event.command = as_text(given.get("command"))
+        event.call_id = startup.digest(event.command)  # it has no id, and this is the same before and after
+        output, _, event.exit_code = messages.split_output(_result(payload))
+        if event.exit_code is not None:
+            event.output, event.output_file = output, _saved_file(output)
+    elif tool == messages.SPAWN_TOOL and isinstance(prompt := given.get("prompt"), str):
+        child = _child(event.transcript, prompt) if event.kind == "after_tool" else ""
+        event.call_id = startup.digest(prompt)
+        event.delegation = Delegation(prompt, payloads.role(given.get("agent_type")), child, False)
+    else:
+        event.edited = messages.edited(tool, payload.get("toolArgs"))
+
+
+def _result(payload: dict[str, Any]) -> str:
+    return as_text(as_object(payload.get("toolResult")).get("textResultForLlm"))
+
+
+def _saved_file(output: str) -> str:
+    """The file that has all of a long output. A command can print those words too, so the name must be the client's."""
+    if not output.startswith(_TOO_LARGE):
+        return ""
+    import re
+    import tempfile
+
+    folder, name = os.path.split(output.partition("\n")[0].partition("). Saved to: ")[2])
+    pid = re.escape(os.environ.get("COPILOT_LOADER_PID", "-"))
+    is_clients = re.fullmatch(rf"\d+-copilot-tool-output-{pid}-[0-9a-f-]+\.txt", name)
+    path = os.path.join(tempfile.gettempdir(), name)
+    return path if is_clients and paths.real(folder) == paths.real(os.path.dirname(path)) and _is_plain(path) else ""
+
+
+def _is_plain(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
+
+
+def _child(log: str, prompt: str) -> str:
+    """The id of the subagent that was given this task."""
+    tasks = (record for record in events.latest(log, messages.USER) if record.actor)
+    return next((task.actor for task in tasks if task.text("content").startswith(prompt)), "")
+
+
+def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
+    context = "\n\n".join(reply.context).encode(errors="replace").decode()
+    fields: dict[str, Any] = {"additionalContext": context} if context and event.takes_context else {}
+    if context and event.kind == "stop":
+        fields = {"decision": "block", "reason": context}  # which gives it a turn of its own
+    if reply.briefing:  # with no decision beside it, so that the user's rules still decide
+        given = payload["toolArgs"]
+        fields["modifiedArgs"] = {**given, "prompt": f"{given['prompt']}\n\n{reply.briefing}"}
+    if reply.output is not None:
+        short = f"{reply.output}\n{messages.split_output(_result(payload))[1]}"
+        fields["modifiedResult"] = {"resultType": "success", "textResultForLlm": short}
+    return startup.dumps(fields) if fields else "", "", 0
+
+
+def unfiltered_size(size: int, failed: bool) -> int:
+    return size if size <= _SHOWN else _PREVIEW

@@ -1,0 +1,85 @@
+"""Which Copilot CLI sessions are open: the client's locks, and its list of those in a terminal."""
+
+from __future__ import annotations
+
+import os
+
+from ... import files, system
+from ...files import as_object
+from ...records import Session
+from . import NAME, SESSION_VARIABLE, events, home, messages, serving
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_DIALOG_TOOLS = {"ask_user": "question", "exit_plan_mode": "plan"}
+_ASKED, _DECIDED = "permission.requested", "permission.completed"
+
+
+def _holder(id: str) -> int:
+    """The pid of the process that has the session, or 0. Its files outlive a killed one, but its lock does not."""
+    for name in files.names_in(events.folder(id)):
+        pid = name.removeprefix("inuse.").removesuffix(".hold")
+        if pid.isascii() and pid.isdigit() and system.is_locked(events.folder(id, name)):
+            return int(pid)
+    return 0
+
+
+def _in_terminals() -> dict[str, Any]:
+    """Entries outlive a crash."""
+    return files.read_object(home("open-sessions-state.json"))
+
+
+def _waits_for(log: str) -> str:
+    """What a session that is at work needs from its user, if anything."""
+    settled = set()
+    for record in events.latest(log, _ASKED, _DECIDED, messages.CALL, messages.RESULT, messages.USER, *messages.STOPS):
+        key = record.text("requestId") or record.text("toolCallId")
+        if record.type in (_DECIDED, messages.RESULT):
+            settled.add(key)
+        elif record.type in (_ASKED, messages.CALL):
+            needed = "approval" if record.type == _ASKED else _DIALOG_TOOLS.get(record.text("toolName"))
+            if needed and key not in settled:
+                return needed
+        elif not record.actor:
+            break
+    return ""
+
+
+def open_sessions(known: list[Session], id: str = "") -> list[Session]:
+    by_id, in_terminals, found = {session.id: session for session in known}, _in_terminals(), []
+    for one in [id] if id else events.ids():
+        pid = _holder(one)
+        if not pid and not (one in in_terminals and serving.is_served(one)):
+            continue
+        session = by_id.get(one) or Session(NAME, one, updated_at=files.modified_at(events.folder(one)))
+        session.cwd = events.workspace(events.folder(one)).get("cwd", "")
+        session.pid, session.process_key, session.headless = pid, str(pid or ""), one not in in_terminals
+        session.state = "idle"
+        if session.headless or (pid and as_object(in_terminals[one]).get("working")):
+            needed = "" if session.headless else _waits_for(session.path)
+            session.state = "waiting" if needed else "busy"
+        found.append(session)
+    return found
+
+
+def root_of(id: str) -> str:
+    """The session itself or, for a subagent, the open one that it works for. A subagent has no folder."""
+    if not os.path.isdir(events.folder(id)):
+        for parent in filter(_holder, events.ids()):
+            started = events.latest(events.folder(parent, events.LOG), "subagent.started", limit=None)
+            if any(record.actor == id for record in started):
+                return parent
+    return id
+
+
+def caller(meta: dict[str, Any] | None) -> str:
+    """A client that was started from a session's shell has the variable too, but sends more in `_meta`."""
+    is_others = meta and any(key != "progressToken" and not key.startswith("io.modelcontext") for key in meta)
+    return "" if is_others else shell_session()
+
+
+def shell_session() -> str:
+    id = os.environ.get(SESSION_VARIABLE, "")
+    return id and root_of(id)

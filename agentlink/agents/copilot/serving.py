@@ -1,0 +1,33 @@
+"""Shows a session as open while our server for it lives. A resumed one takes no lock of its own until a prompt."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from ... import files, paths, system
+from . import NAME, SESSION_VARIABLE
+
+_SUFFIX = ".served"
+_KEEP_SECONDS = 86400
+
+
+def _file(id: str) -> str:
+    return paths.store("clients", NAME, paths.file_name(id) + _SUFFIX)
+
+
+def begin() -> None:
+    if not (id := os.environ.get(SESSION_VARIABLE)):
+        return
+    with suppress(OSError):  # the session then only looks closed
+        folder = paths.make_store_folder("clients", NAME)
+        for path in (os.path.join(folder, name) for name in files.names_in(folder)):
+            if files.modified_at(path) < time.time() - _KEEP_SECONDS and not system.is_locked(path):
+                files.remove(path)
+        files.touch(_file(id))
+        system.try_lock(system.open_no_wait(_file(id)))  # held until this process ends
+
+
+def is_served(id: str) -> bool:
+    return system.is_locked(_file(id))

@@ -1,0 +1,100 @@
+"""Lists and reads Copilot CLI's sessions. A rewind writes a log anew, so a message is known by its event's id."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ... import envelope, prompts
+from ...files import as_object, as_text
+from ...records import Session
+from .. import jsonl
+from . import NAME, events, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ...records import Damage, Entry
+
+_HEAD_BYTES = 2 * 2**20
+
+
+def _found(id: str, path: str) -> list[Session]:
+    session = Session(NAME, id, path)
+    try:
+        refresh(session)
+    except OSError:  # a terminal that was closed before any prompt leaves a folder with no log
+        return []
+    return [session]
+
+
+def sessions(id: str = "") -> list[Session]:
+    return [
+        session for one in ([id] if id else events.ids()) for session in _found(one, events.folder(one, events.LOG))
+    ]
+
+
+def subagents(prefix: str) -> list[Session]:
+    """Only their parents' logs name them, so all of those are read. A fork's copy of a subagent is the same one."""
+    if prefix.strip("0123456789abcdef-"):
+        return []
+    found = {}
+    for parent in sessions():
+        with suppress(OSError):
+            started = events.forwards(parent.path, ("subagent.started",))
+            found.update({record.actor: parent.path for record in started if record.actor.startswith(prefix)})
+    return [session for id, log in found.items() for session in _found(id, events.address(log, id))]
+
+
+def refresh(session: Session) -> None:
+    status = os.stat(events.place(session.path)[0])
+    session.size, session.updated_at = status.st_size, status.st_mtime
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(events.place(path)[0])
+
+
+def names() -> dict[str, str]:
+    """Those that the user gave, since /rename leaves the log as it is."""
+    spaces = {id: events.workspace(events.folder(id)) for id in events.ids()}
+    return {id: space.get("name", "") for id, space in spaces.items() if space.get("user_named") == "true"}
+
+
+def summarise(session: Session) -> None:
+    log, actor = events.place(session.path)
+    space, context = events.workspace(os.path.dirname(log)), as_object(events.header(log).get("context"))
+    opening = events.forwards(log, (messages.USER,), limit=None if actor else _HEAD_BYTES)
+    said = [record.text("content") for record in opening if record.actor == actor and messages.is_prompt(record)]
+    if not said and not context:
+        with jsonl.open_file(log) as file:
+            if (first := file.readline(_HEAD_BYTES)).endswith(b"\n") and not jsonl.parse(first):
+                raise ValueError("it does not begin with JSON")
+    session.opening = prompts.opening(text for text in said if not envelope.is_wrapped(text))
+    session.cwd = space.get("cwd") or as_text(context.get("cwd")) or session.cwd
+    session.branch = space.get("branch") or as_text(context.get("branch")) or None
+    session.hidden = bool(actor) or not session.opening
+    # Until a model or the user names it, it is called by its first prompt, however long.
+    name = "" if actor else " ".join(space.get("name", "").split())
+    is_prompt = any(" ".join(first.split()).startswith(name.rstrip(".…")) for first in said[:1])
+    session.title = (session.opening if is_prompt else name) or session.opening or None
+
+
+def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
+    log, actor = events.place(session.path)
+    header, failed = events.header(log), set[str]()
+    cwd, began = session.cwd or as_text(as_object(header.get("context")).get("cwd")), as_text(header.get("startTime"))
+    for offset, record in events.backwards(log, messages.SPEECH + messages.ACTIONS * with_actions, damage, start):
+        if record.type == messages.RESULT and messages.has_failed(record):
+            failed.add(record.text("toolCallId"))
+        found = messages.entries(record, cwd, failed) if record.actor == actor else []
+        for index, entry in reversed(list(enumerate(found))):
+            # A fork's copies keep their ids and their times.
+            entry.position, entry.origin, entry.inherited = offset + index, record.id, "" < record.at < began
+            yield entry
+
+
+def mentions(session: Session, text: str) -> bool:
+    results = events.backwards(events.place(session.path)[0], (messages.RESULT,))
+    return any(text in messages.shown(result) for _, result in results)

@@ -1,0 +1,60 @@
+"""What the user has set in Copilot CLI, in its files and for one session."""
+
+from __future__ import annotations
+
+import os
+
+from ... import files, markers, startup, system
+from ...files import as_object
+from . import NAME, events, home
+from .hooks import NO_APPROVALS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Session
+
+_UNASKING_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo", "--assisted-approval")
+_ANY_COMMAND = ("shell", "shell(*)", "shell(:*)")
+
+
+def read(path: str) -> dict[str, Any]:
+    """The client heads some of its files with comments."""
+    lines = [line for line in files.read_text(path).split("\n") if not line.lstrip().startswith("//")]
+    try:
+        return as_object(startup.loads("\n".join(lines)))
+    except ValueError:
+        return {}
+
+
+def settings(project: str = "") -> dict[str, Any]:
+    own = [os.path.join(project, ".github", "copilot", name) for name in ("settings.json", "settings.local.json")]
+    layers = map(read, [home("config.json"), home("settings.json"), *own * bool(project)])
+    return {key: value for layer in layers for key, value in layer.items()}
+
+
+def server() -> dict[str, Any]:
+    return as_object(as_object(read(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
+
+
+def lacks_approvals(session: Session) -> bool:
+    """Whether it runs commands without asking its user. If its command line cannot be read, it may."""
+    words = system.command_line(session.pid)
+    tools = [tool for word in words for tool in word.removeprefix("--allow-tool=").split(",")]
+    if not words or any(word in _UNASKING_FLAGS for word in words) or any(tool in _ANY_COMMAND for tool in tools):
+        return True
+    if markers.last(NAME, session.id)[1] == NO_APPROVALS:
+        return True
+    for change in events.latest(session.path, "session.permissions_changed", limit=None):
+        modes = (change.data.get("mode"), change.data.get("allowAllPermissionMode"))
+        return bool(change.data.get("allowAllPermissions")) or any(
+            mode not in (None, "manual", "off") for mode in modes
+        )
+    return settings().get("defaultPermissionMode") not in (None, "manual")
+
+
+def uses_own_provider(log: str) -> bool:
+    """Whether the session's last model call went to a provider that the user named, and not through GitHub."""
+    last = next(events.latest(log, "session.usage_record", limit=None), None)
+    return bool(last and as_object(last.data.get("usage")).get("isByok"))
