@@ -314,6 +314,8 @@ def _launched(words: list[str]) -> list[str]:
         return rest[1:] if rest[:1] == ["-m"] else []
     if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in _NODE_PROGRAMS):
         return arguments
+    if program == "bun" and arguments and arguments[0].partition("=")[0] in ("--filter", "-F"):
+        return ["bun", "run", *arguments]  # here `test` names each package's script, and not bun's own runner
     if program == "mise" and arguments[:1] in (["exec"], ["x"]) and "--" in arguments:
         return arguments[arguments.index("--") + 1 :]
     for length in (3, 2, 1):

@@ -57,22 +57,29 @@ def by_task(lines: list[str], program: str, keeps_all: bool) -> list[Section]:
     The runner's own banner and notes on its cache are dropped, unless `keeps_all`.
     """
     for form in _TASK_FORMS:
-        sample = [(match, line) for line in lines[:2000] if (match := form.match(line))]
-        started = {match[1] for match, line in sample if _starts_task(line[match.end() :])}
-        # After `| tail` no start is left, but turbo's prefix is unlike anything else that these programs print.
-        is_turbo = form is _TASK_FORMS[0] and (bool(started) or program in TASK_RUNNERS)
-        if sum(is_turbo or match[1] in started for match, _ in sample) >= LEAST_PREFIXED:
-            return _gathered(lines, [form.match(line) for line in lines], is_turbo, keeps_all)
+        if sum(1 for line in lines[:2000] if form.match(line)) < LEAST_PREFIXED:
+            continue
+        prefixes = [form.match(line) for line in lines]
+        found = [(match[1], line[match.end() :]) for match, line in zip(prefixes, lines) if match]
+        # bun marks only the end of a task, and `| tail` leaves no more of pnpm's.
+        is_runner = program in TASK_RUNNERS
+        names = {name for name, text in found if _starts_task(text) or (is_runner and _ends_task(text))}
+        if form is _TASK_FORMS[0] and (names or is_runner):  # turbo's prefix is unlike anything else that these print
+            names = {name for name, _ in found}
+        if sum(name in names for name, _ in found) >= LEAST_PREFIXED:
+            return _gathered(lines, prefixes, names, keeps_all)
     return []
+
+
+def _ends_task(text: str) -> bool:
+    return text == "Failed" or text.startswith("Exited with code ") or bool(_TASK_END.match(text))
 
 
 def _starts_task(text: str) -> bool:
     return text.startswith("$ ") or text == "Process started" or bool(_CACHE_NOTE.match(text))
 
 
-def _gathered(lines: list[str], prefixes: list[Match[str] | None], is_turbo: bool, keeps_all: bool) -> list[Section]:
-    found = [(match, line) for match, line in zip(prefixes, lines) if match]
-    names = {match[1] for match, line in found if is_turbo or _starts_task(line[match.end() :])}
+def _gathered(lines: list[str], prefixes: list[Match[str] | None], names: set[str], keeps_all: bool) -> list[Section]:
     before, after = Section(""), Section("no task")
     tasks: dict[str, Section] = {}
     for prefix, line in zip(prefixes, lines):

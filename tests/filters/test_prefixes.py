@@ -51,6 +51,18 @@ def ci_log(job, step, lines):
 
 
 class Tasks(unittest.TestCase):
+    def test_a_task_that_shows_only_its_end_is_gathered_too(self):
+        passing = [*BUN_FAILURE[:3], *PASSES, "", " 30 pass", " 0 fail", "Ran 30 tests across 1 file. [9.00ms]"]
+        for command, code, failed, done in (
+            ("bun --filter '*' test", 1, "Exited with code 1", "Exited with code 0"),
+            ("bun run --filter '*' test", 1, "Exited with code 1", "Exited with code 0"),
+            ("pnpm -r test | tail -200", 0, "Failed", "Done"),
+        ):
+            web, api = [f"web test: {x}" for x in (*BUN_FAILURE, failed)], [f"api test: {x}" for x in (*passing, done)]
+            result = shorten(command, interleaved(web, api), code)
+            self.assertTrue(result.text.startswith(f"[web test]\n{BUN_REPORT}{failed}\n[api test]\n"), result.text)
+            self.assertEqual((result.check.outcome, result.check.summary), ("failed", "2 failed, 60 passed"))
+
     def test_each_runners_tasks_are_gathered_and_filtered_by_their_own_commands(self):
         runners = {
             "bun run check": ("{}:{}", ": $ ", ": "),
