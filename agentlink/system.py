@@ -110,14 +110,29 @@ def is_running(pid: int, started: str = "") -> bool:
     return not is_comparable or _ps("-o", "lstart=", "-p", str(pid)).split() in ([], started.split())
 
 
+def start_of(pid: int) -> str:
+    """When a process began, as `is_running` takes it; or ""."""
+    return _ps("-o", "lstart=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[19:20])
+
+
+def parent_of(pid: int) -> int:
+    return int((_ps("-o", "ppid=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[1:2])) or 0)
+
+
+def is_at_terminal(pid: int) -> bool:
+    """Whether a process reads from a terminal. On macOS it is enough that it has one."""
+    if _IS_MAC:
+        return _ps("-o", "tty=", "-p", str(pid)) != "??"
+    return os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
+
+
 def ancestors() -> list[int]:
     """This process's parents, nearest first."""
     found: list[int] = []
     pid = os.getppid()
     while pid > 0 and pid not in found:
         found.append(pid)
-        parent = _ps("-o", "ppid=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[1:2])
-        pid = int(parent or 0)
+        pid = parent_of(pid)
     return found
 
 

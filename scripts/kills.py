@@ -30,7 +30,7 @@ from harness.client import Client, peer
 from harness.outputs import pytest_output
 from harness.transcripts import Claude
 
-from agentlink.agents.codex import toml
+from agentlink.agents import toml
 
 WORK = ("hooks", "server", "import_", "learn", "install")
 _MOST_TRIES = 20  # for each point: the work may end before the kill

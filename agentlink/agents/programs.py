@@ -19,6 +19,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 FORK_SECONDS = 600
+# What our server needs in order to find and start the clients. Where a client withholds these from its servers, our
+# entry asks for them by name, so no value is ever written down.
+VARIABLES = """
+    AGENTLINK_HOME AGENTLINK_DISABLE AGENTLINK_RAW CODEX_HOME CODEX_SQLITE_HOME CLAUDE_CONFIG_DIR
+    XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
+    OPENCODE_DB OPENCODE_CONFIG OPENCODE_CONFIG_DIR
+    OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_API_KEY CODEX_CA_CERTIFICATE
+    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_OAUTH_TOKEN
+    CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY ANTHROPIC_BEDROCK_BASE_URL
+    ANTHROPIC_VERTEX_BASE_URL ANTHROPIC_VERTEX_PROJECT_ID ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_RESOURCE
+    CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS AWS_PROFILE AWS_REGION AWS_BEARER_TOKEN_BEDROCK
+    AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
+    GEMINI_CLI_HOME GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL
+    GOOGLE_GENAI_USE_VERTEXAI GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY DISABLE_ERROR_REPORTING
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+""".split()
 
 
 def find(agent: str) -> str:
@@ -43,6 +61,8 @@ def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options
         raise AgentlinkError(f"{LABELS[agent]}'s program `{agent}` was not found; {fix}")
     # With these the child would take itself for part of the session that we happen to run under.
     inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
+    # Gemini CLI hands over an unset variable as an empty one, which would hide a login that is kept elsewhere.
+    inherited = {name: value for name, value in inherited.items() if value or name not in VARIABLES}
     # npm's launchers need the `node` that usually lies beside them.
     inherited["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program)])
     try:

@@ -179,7 +179,7 @@ class Setup(Protocol):
 
     def checks(self) -> list[Diagnosis]:
         """What else `doctor` should report. The filter counts as off while a check named "NAME hooks", "NAME trust",
-        "NAME shell" or "NAME rules" is not ok.
+        "NAME shell" or "NAME rules" is not ok. A client that cannot be filtered says why in "NAME filter".
         """
 
 

@@ -33,7 +33,11 @@ PLACEHOLDER = "/path/to/agentlink/launch.py"  # in the files for copying by hand
 # Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
 # folder is exit 1, which blocks nothing.
 _RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
-_OUR_HOOK = rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?\s*$"""
+NEVER_FAILS = " 2>/dev/null || true"  # ends a shell line for a client in which a missing Python would block the prompt
+_OUR_HOOK = (
+    rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?(?:{re.escape(NEVER_FAILS)})?\s*$"""
+)
+_STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)'
 
 
 @dataclass
@@ -95,7 +99,20 @@ def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
     return levels > 0 and all(_is_shallow(held, levels - 1) for held in inner)
 
 
-def parse(path: str, text: str | None) -> Json:
+def _comments(text: str) -> list[str]:
+    return [*filter(None, re.findall(_STRING_OR_COMMENT, text))]
+
+
+def _blanked(text: str) -> str:
+    """`text` with spaces in place of its comments, so that all else stays where it is."""
+    if "//" not in text and "/*" not in text:
+        return text
+    return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
+
+
+def parse(path: str, text: str | None, *, comments: bool = False) -> Json:
+    """`comments` says, here and below, that the client allows them in this file."""
+    text = _blanked(text) if text and comments else text
     try:
         data = json.loads((text or "").removeprefix(_BOM)) if (text or "").strip(_BOM + " \t\r\n") else {}
     except json.JSONDecodeError as error:
@@ -124,10 +141,12 @@ def drop_if_empty(data: Json, key: str) -> None:
         del data[key]
 
 
-def plan_addition(path: str, add: Callable[[Json], None], remove: Callable[[Json], None]) -> FileChange:
+def plan_addition(
+    path: str, add: Callable[[Json], None], remove: Callable[[Json], None], *, comments: bool = False
+) -> FileChange:
     """The change that `add` makes to a file. `remove` is only tried, to see whether our entries were there already."""
     old = read_exactly(path)
-    data = parse(path, old)
+    data = parse(path, old, comments=comments)
     without = copy.deepcopy(data)
     remove(without)
     had_ours = without != data
@@ -135,19 +154,21 @@ def plan_addition(path: str, add: Callable[[Json], None], remove: Callable[[Json
     return FileChange(path, old, rewrite(old, data), had_ours)
 
 
-def plan_removal(path: str, remove: Callable[[Json], None]) -> FileChange:
+def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
     """The change that `remove` makes to a file. If that leaves what the backup holds, its exact text comes back."""
     old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
-    data = parse(path, old)
+    data = parse(path, old, comments=comments)
     remove(data)
-    if data == parse(path, old):
+    if data == parse(path, old, comments=comments):
         return FileChange(path, old, old, False)
+    remarks = _comments(old or "") if comments else []
     if backup is None:  # we made the file
-        return FileChange(path, old, rewrite(old, data) if data else None, True)
+        return FileChange(path, old, rewrite(old, data) if data or remarks else None, True)
     try:
-        untouched = _without_empties(parse(path, backup)) == _without_empties(data)
+        untouched = _without_empties(parse(path, backup, comments=comments)) == _without_empties(data)
     except AgentlinkError:
         untouched = False
+    untouched = untouched and (not comments or remarks == _comments(backup))
     return FileChange(path, old, backup if untouched else rewrite(old, data), True)
 
 
@@ -159,18 +180,21 @@ def _without_empties(value: Any) -> Any:
 
 
 def rewrite(text: str | None, data: Json) -> str:
-    """`data` as JSON, with every part that is also in `text` spelt as it is there."""
-    if text is None or "{" not in text:
-        return json.dumps(data, indent=2) + "\n"
-    indent = re.search(r"\n([ \t]+)\S", text)
-    writer = _Writer(text, indent[1] if indent else "  ", "\r\n" if "\r\n" in text else "\n")
-    start = text.index("{")
-    return text[:start] + writer.value(data, start, 0) + text[_decode(text, start)[1] :]
+    """`data` as JSON, with every part that is also in `text` spelt as it is there. No comment is lost."""
+    plain = _blanked(text or "")
+    if text is None or "{" not in plain:
+        return "".join(f"{comment}\n" for comment in _comments(text or "")) + json.dumps(data, indent=2) + "\n"
+    indent = re.search(r"\n([ \t]+)\S", plain)
+    writer = _Writer(text, plain, indent[1] if indent else "  ", "\r\n" if "\r\n" in text else "\n")
+    start = plain.index("{")
+    return text[:start] + writer.value(data, start, 0) + text[_decode(plain, start)[1] :]
 
 
 class _Writer:
-    def __init__(self, text: str, indent: str, newline: str) -> None:
-        self._text, self._indent, self._newline = text, indent, newline
+    """Reads `plain`, in which the comments are blanked, and copies from `text`."""
+
+    def __init__(self, text: str, plain: str, indent: str, newline: str) -> None:
+        self._text, self._plain, self._indent, self._newline = text, plain, indent, newline
 
     def _break(self, depth: int) -> str:
         return self._newline + self._indent * depth
@@ -179,40 +203,69 @@ class _Writer:
         return json.dumps(value, indent=self._indent).replace("\n", self._break(depth))
 
     def _skip(self, at: int) -> int:
-        while self._text[at] in " \t\r\n,:":
+        while self._plain[at] in " \t\r\n,:":
             at += 1
         return at
 
     def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
         """Each member's key (in a list, its value), and where it, its value and its end are."""
         found, at = [], self._skip(start + 1)
-        while self._text[at] not in "]}":
-            key, end = _decode(self._text, at)
+        while self._plain[at] not in "]}":
+            key, end = _decode(self._plain, at)
             value_at = self._skip(end) if self._text[start] == "{" else at
-            end = _decode(self._text, value_at)[1]
+            end = _decode(self._plain, value_at)[1]
             found.append((key, at, value_at, end))
             at = self._skip(end)
         return found
 
     def value(self, new: Any, start: int, depth: int) -> str:
         """`new`, written in place of the value that begins at `start`."""
-        old, end = _decode(self._text, start)
+        old, end = _decode(self._plain, start)
         if old == new:
             return self._text[start:end]
-        if type(old) is not type(new) or not isinstance(new, (dict, list)) or not old or not new:
+        has_comments = self._text[start:end] != self._plain[start:end]
+        if type(old) is not type(new) or not isinstance(new, (dict, list)) or not (has_comments or (old and new)):
             return self._fresh(new, depth)
-        members, parts = self._members(start), []
+        members, parts, places = self._members(start), [], []
         for key in new:
             _, at, value_at, stop = next((m for m in reversed(members) if m[0] == key), (None, 0, 0, 0))
+            places.append(at)
             if isinstance(new, list):
                 parts.append(self._text[at:stop] or self._fresh(key, depth + 1))
             elif at:
                 parts.append(self._text[at:value_at] + self.value(new[key], value_at, depth + 1))
             else:
                 parts.append(f"{json.dumps(key)}: {self._fresh(new[key], depth + 1)}")
+        if has_comments and (remarks := self._remarks(start, end, members, places, depth)):
+            return self._with_remarks(start, end, list(zip(places, parts)), remarks, depth)
         opening, closing = self._text[start : members[0][1]], self._text[members[-1][3] : end]
         between = self._text[members[0][3] : members[1][1]] if len(members) > 1 else "," + (opening[1:] or " ")
         return opening + between.join(parts) + closing
+
+    def _remarks(
+        self, start: int, end: int, members: list[tuple[Any, int, int, int]], kept: list[int], depth: int
+    ) -> list[tuple[int, str]]:
+        """The comments between members, and inside those that are not kept, each with its place and leading space."""
+        found = []
+        for _, at, _, stop in [*members, (None, end - 1, 0, 0)]:
+            gap = zip(self._text[start + 1 : at], self._plain[start + 1 : at])
+            found.append((start, "".join(character for character, plain in gap if plain != ",").rstrip()))
+            if at not in kept:
+                found += [(at, self._break(depth + 1) + comment) for comment in _comments(self._text[at:stop])]
+            start = stop - 1
+        return [remark for remark in found if remark[1]]
+
+    def _with_remarks(
+        self, start: int, end: int, parts: list[tuple[int, str]], remarks: list[tuple[int, str]], depth: int
+    ) -> str:
+        """One member to a line. Each comment stays in front of the old member that followed it."""
+        text = self._text[start]
+        for index, (_, part) in enumerate(parts):
+            next_old = next((at for at, _ in parts[index:] if at), end)
+            text += "," * bool(index) + "".join(remark for at, remark in remarks if at < next_old)
+            text += self._break(depth + 1) + part
+            remarks = [(at, remark) for at, remark in remarks if at >= next_old]
+        return text + "".join(remark for _, remark in remarks) + self._break(depth) + self._text[end - 1]
 
 
 def is_ours(handler: object) -> bool:

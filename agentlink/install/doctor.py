@@ -189,6 +189,8 @@ def _client(agent: str) -> list[Diagnosis]:
         *attempt(f"{agent} server", partial(_handshake, agent)),
         *attempt(f"{agent} hooks", agents.setup(agent).checks),
     ]
+    if any(check.name == f"{agent} filter" for check in found):
+        return found
     return [*found, *attempt(f"{agent} filter", partial(_filtering, agent, found))]
 
 

@@ -20,7 +20,7 @@ from .mutating import Mutator, as_bytes
 from .outputs import pytest_output
 
 ANY_EXIT = (0, 1, 2, 3)
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\.jsonl))")
 _PING = b'\n{"jsonrpc":"2.0","id":"last","method":"ping"}\n'
 _NO_CLIENTS = {"claude_command": "/none/claude", "codex_command": "/none/codex"}  # so that nothing asks a real one
 _SETTINGS = {"exclude": ["~/private"], **_NO_CLIENTS}

@@ -29,4 +29,6 @@ def copy_transcripts(home: Path) -> list[Path]:
     shutil.copytree(SAMPLES / "claude/store/.claude/projects", home / ".claude/projects", dirs_exist_ok=True)
     shutil.copytree(SAMPLES / "codex/store/.codex", home / ".codex", dirs_exist_ok=True)
     (home / ".codex/thread-writer-locks").mkdir(exist_ok=True)  # empty, as when every session is closed
-    return sorted([*home.glob(".claude/projects/*/*.jsonl"), *home.glob(".codex/**/rollout-*.jsonl")])
+    shutil.copytree(SAMPLES / "gemini/store/.gemini", home / ".gemini", dirs_exist_ok=True)
+    patterns = (".claude/projects/*/*.jsonl", ".codex/**/rollout-*.jsonl", ".gemini/tmp/*/chats/*.jsonl")
+    return sorted(path for pattern in patterns for path in home.glob(pattern))

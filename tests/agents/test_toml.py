@@ -1,6 +1,6 @@
 import unittest
 
-from agentlink.agents.codex import toml
+from agentlink.agents import toml
 
 DOCUMENT = """\
 title = "a \\"b\\" \\u00e9 # not a comment"  # a comment

@@ -45,7 +45,7 @@ class Model:
                     details = {"type": "invalid_request_error", "message": str(error)}
                     status, reply = 400, {"type": "error", "error": details}
                 stream = isinstance(reply, list)
-                events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in reply)
+                events = map(model.framed, reply)
                 with suppress(ConnectionError):  # the client was interrupted or has exited
                     self.send_response(status)
                     self.send_header("Content-Type", "text/event-stream" if stream else "application/json")
@@ -58,6 +58,10 @@ class Model:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    @staticmethod
+    def framed(event):
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
 
     def close(self):
         for gate in self._gates:

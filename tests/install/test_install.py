@@ -5,7 +5,7 @@ import stat
 import sys
 
 from agentlink import agents
-from agentlink.agents.codex import toml
+from agentlink.agents import toml
 
 from ..support import ROOT, HomeTest
 

@@ -9,9 +9,9 @@ import subprocess
 from ... import paths, system
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import jsonl, plugins, programs, settings
+from .. import jsonl, plugins, programs, settings, toml
 from ..settings import BACKUP_SUFFIX, Diagnosis, FileChange, Json, Wanted, read_exactly
-from . import NAME, capture, delivery, home, plugin, toml, user_config
+from . import NAME, capture, delivery, home, plugin, user_config
 from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
@@ -19,21 +19,6 @@ _SERVER = ("mcp_servers", "agentlink")
 _SHELL_SECONDS = 5
 _SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 1}  # Codex allows these no more
 _TRUST = 'start `codex` and choose "Trust all and continue" under "Hooks need review"'
-# Codex gives a server almost no environment. These reach it by name, so no value is ever written down.
-_FORWARDED = """
-    AGENTLINK_HOME AGENTLINK_DISABLE AGENTLINK_RAW CODEX_HOME CODEX_SQLITE_HOME CLAUDE_CONFIG_DIR
-    XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
-    OPENCODE_DB OPENCODE_CONFIG OPENCODE_CONFIG_DIR
-    OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_API_KEY CODEX_CA_CERTIFICATE
-    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_OAUTH_TOKEN
-    CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY ANTHROPIC_BEDROCK_BASE_URL
-    ANTHROPIC_VERTEX_BASE_URL ANTHROPIC_VERTEX_PROJECT_ID ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_RESOURCE
-    CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS AWS_PROFILE AWS_REGION AWS_BEARER_TOKEN_BEDROCK
-    AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY DISABLE_ERROR_REPORTING
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
-""".split()
 
 
 def _parse(text: str | None) -> Json:
@@ -81,7 +66,7 @@ def repository_files() -> dict[str, Json]:
         (handler,) = groups[0]["hooks"]
         handler["command"] = handler["command"].replace(settings.PLACEHOLDER, plugin.LAUNCHER)
     by_hand = hook_groups(settings.hook_command(NAME))
-    return {"hooks/codex-hooks.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin}, _FORWARDED)}
+    return {"hooks/codex-hooks.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin}, programs.VARIABLES)}
 
 
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
@@ -110,7 +95,9 @@ def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
     providers = map(as_object, as_object(config.get("model_providers")).values())
     keys = [name for p in providers for name in (p.get("env_key"), *as_object(p.get("env_http_headers")).values())]
     variables = as_list(entry.get("env_vars"))
-    variables = variables + [name for name in dict.fromkeys(_FORWARDED + keys) if name and name not in variables]
+    variables = variables + [
+        name for name in dict.fromkeys(programs.VARIABLES + keys) if name and name not in variables
+    ]
     try:
         for key, value in (("command", wanted.server[0]), ("args", wanted.server[1:]), ("env_vars", variables)):
             if table == _SERVER and entry.get(key) != value:

@@ -10,7 +10,8 @@ from ... import files, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import Session
-from . import home, layers, rollouts, toml
+from .. import toml
+from . import home, layers, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

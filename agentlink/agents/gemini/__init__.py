@@ -1,0 +1,46 @@
+"""Facts about Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+
+from ... import paths
+from ...records import is_uuid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .. import defaults
+    from ..protocol import Modules
+    from . import delivery, hooks, presence, rehearsal, setup, transcripts
+
+    _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, defaults, defaults, rehearsal)
+
+NAME = "gemini"
+LABEL = "Gemini CLI"
+SESSION_VARIABLES: tuple[str, ...] = ("GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD")
+SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or a transcript
+WRAPPER_TAGS: tuple[str, ...] = (
+    *("hook_context", "session_context", "loaded_context", "untrusted_context", "state_snapshot"),
+)
+FORK_FOLDER = ("clients", NAME, "fork")  # in the store
+
+
+def users_home(*parts: str) -> str:
+    return os.path.join(paths.home("GEMINI_CLI_HOME", "~"), *parts)
+
+
+def config_folder(*parts: str) -> str:
+    return users_home(".gemini", *parts)
+
+
+def home(*parts: str) -> str:
+    """A path in the folder of its sessions. ~/.gemini itself proves nothing: other programs make it too."""
+    return config_folder("tmp", *parts)
+
+
+def is_whole_id(text: str) -> bool:
+    return is_uuid(text)
+
+
+def temporary_folders(usual: list[str]) -> list[str]:
+    return []

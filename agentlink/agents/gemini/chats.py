@@ -1,0 +1,187 @@
+"""Gemini CLI's logs. They are only appended to: a message is written again when its tool calls change, a rewind is a
+line, and compression appends the turns that it keeps under new ids.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ... import files, prompts
+from ...files import as_list, as_object, as_text
+from .. import jsonl
+from . import FORK_FOLDER, home, messages, users_home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import IO, Any
+
+    from ...records import Damage
+
+_MESSAGE, _TOUCH = b'{"id":"', b'{"$set":{"lastUpdated":"'
+_SHORT_LINE = 60
+_COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+_HEADER_BYTES = 2**16
+_TAIL_BYTES = 2**25
+
+
+def project_folder(slug: str) -> str:
+    return files.read_text(os.path.join(slug, ".project_root")).strip()
+
+
+def is_of_forks(slug: str) -> bool:
+    return project_folder(slug).endswith(os.path.join(*FORK_FOLDER))
+
+
+def slugs() -> list[str]:
+    """The client's folder for each project. Its sandbox on macOS has a home of its own."""
+    homes = (home(), users_home(".cache", ".gemini", "tmp"))
+    return [os.path.join(folder, name) for folder in homes for name in files.names_in(folder)]
+
+
+def header(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        return jsonl.parse(file.readline(_HEADER_BYTES))
+
+
+def find(id: str = "") -> dict[str, str]:
+    """By id, the log of every session or of this one. A resume can leave a second, empty one, so the longest counts."""
+    found: dict[str, str] = {}
+    for slug in slugs():
+        names = files.names_in(os.path.join(slug, "chats"))
+        names = [name for name in names if name.startswith("session-") and name.endswith(f"{id[:8]}.jsonl")]
+        for name in [] if not names or is_of_forks(slug) else names:
+            path = os.path.join(slug, "chats", name)
+            try:
+                own = as_text(header(path).get("sessionId")) if os.path.isfile(path) else ""
+            except OSError:
+                continue
+            if own and id in ("", own) and (own not in found or files.size_of(path) > files.size_of(found[own])):
+                found[own] = path
+    return found
+
+
+def _message_id(line: bytes) -> str:
+    return line[len(_MESSAGE) : line.find(b'"', len(_MESSAGE))].decode(errors="replace")
+
+
+class History:
+    """What was said in a log, including what compression took from the model's view. Few lines are parsed for it."""
+
+    def __init__(self, file: IO[bytes], damage: Damage | None = None) -> None:
+        self.places: dict[str, list[int]] = {}  # by message, in order: the offsets of its first and its last copy
+        self.facts: dict[str, Any] = {}  # the header, with later changes
+        self._file = file
+        self._copies: dict[str, int] = {}
+        offset = 0
+        run: list[str] = []  # the new messages since the last line of another kind
+        for line in jsonl.forwards(file):
+            is_whole = line.endswith((b"}\n", b"}"))
+            record: dict[str, Any] = {}
+            if is_whole and line.startswith(_MESSAGE):
+                id = _message_id(line)
+            else:
+                is_idle = (is_whole and len(line) < _SHORT_LINE and line.startswith(_TOUCH)) or line.isspace()
+                record = {} if is_idle else jsonl.parse(line, damage)
+                id = as_text(record.get("id"))
+            if id in self.places:
+                self.places[id][1] = offset
+            elif id:
+                self.places[id] = [offset, offset]
+                run.append(id)
+            else:
+                if record:
+                    self._apply(record, run)
+                    file.seek(offset + len(line))
+                run = []
+            offset += len(line)
+
+    def record_at(self, offset: int, damage: Damage | None = None) -> dict[str, Any]:
+        return jsonl.parse(next(jsonl.forwards(self._file, offset), b""), damage)
+
+    def _apply(self, record: dict[str, Any], run: list[str]) -> None:
+        if "$patch" in record:  # anything that was really said is followed by a `$set` first
+            for id in run:
+                if not self.record_at(self.places[id][0]).get("model"):
+                    self._copies[id] = self.places.pop(id)[0]
+        elif "$rewindTo" in record:
+            self._rewind(as_text(record["$rewindTo"]))
+        else:
+            self.facts.update(as_object(record.get("$set", record)))
+
+    def _rewind(self, id: str) -> None:
+        if id in self._copies:
+            said = messages.words(self.record_at(cut := self._copies[id]))
+            earlier = (first for first, _ in reversed(self.places.values()) if said and first < cut)
+            cut = next((first for first in earlier if messages.words(self.record_at(first)) == said), cut)
+        elif id in self.places and id != next(reversed(self.places)):
+            cut = self.places[id][0]
+        else:
+            return  # the client itself takes back a last message that its model refused, but it was said
+        self.places = {id: place for id, place in self.places.items() if place[0] < cut}
+
+
+def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:
+    """The records of messages after the offset `since`, last first, as far as the log can be read."""
+    try:
+        with jsonl.open_file(path) as file:
+            for offset, line in jsonl.backwards(file, limit=_TAIL_BYTES):
+                if offset < since:
+                    return
+                if line.startswith(_MESSAGE):
+                    yield jsonl.parse(line)
+    except (OSError, ValueError):
+        return
+
+
+def last_prompt(path: str) -> int:
+    """The offset of the last prompt that was really sent, which a `$set` follows, unlike its copies; or 0."""
+    with jsonl.open_file(path) as file:
+        is_said = False
+        for offset, line in jsonl.backwards(file):
+            if is_said and b'"type":"user"' in line[:120] and messages.words(jsonl.parse(line)):
+                return offset
+            is_said = line.startswith(_TOUCH)
+    return 0
+
+
+def was_cut_short(path: str, since: int) -> bool:
+    """Whether the turn that began at the offset `since` was interrupted or failed. Esc fires no hook."""
+    for record in latest(path, since):
+        if messages.why_stopped(record):
+            return True
+        is_cancelled = any(call.get("status") == "cancelled" for call in messages.calls(record))
+        if (record.get("type") == "gemini" and record.get("model") and not is_cancelled) or messages.words(record):
+            break
+    return False
+
+
+def lost_context(path: str, since: int) -> str:
+    """Return "compact" or "rewind" if the model's view has lost a briefing after the offset `since`; else ""."""
+    with jsonl.open_file(path) as file:
+        has_dropped = False
+        for line in jsonl.forwards(file, since):
+            if _COMPRESSED in line[:300]:
+                return "compact"
+            has_dropped |= _may_drop(line)
+        return "rewind" * (has_dropped and _dropped_briefing(file, since))
+
+
+def _may_drop(line: bytes) -> bool:
+    return line.startswith(b'{"$rewindTo"') or (line.startswith(b'{"$patch"') and b'"removeIds"' in line)
+
+
+def _dropped_briefing(file: IO[bytes], since: int) -> bool:
+    in_view: dict[str, bool] = {}  # whether each message holds a briefing
+    offset, mark = 0, prompts.BRIEFING_START.encode()
+    for line in jsonl.forwards(file):
+        if line.startswith(_MESSAGE):
+            in_view.setdefault(_message_id(line), mark in line and messages.HOOK_CONTEXT.encode() in line)
+        elif _may_drop(line):
+            record, ids = jsonl.parse(line), list(in_view)
+            gone = [as_text(id) for id in as_list(as_object(record.get("$patch")).get("removeIds"))]
+            gone += ids[ids.index(record["$rewindTo"]) :] if record.get("$rewindTo") in ids else []
+            if sum(in_view.pop(id, False) for id in gone) and offset >= since:
+                return True
+        offset += len(line)
+    return False

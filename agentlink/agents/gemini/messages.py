@@ -1,0 +1,133 @@
+"""What one record of Gemini CLI's log says and does."""
+
+from __future__ import annotations
+
+import os
+
+from ... import startup
+from ...files import as_list, as_object, as_text
+from ...records import INTERRUPTED, Entry, checklist
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+SHELL_TOOL, SPAWN_TOOL = "run_shell_command", "invoke_agent"
+EDIT_TOOLS = ("write_file", "replace")
+HOOK_CONTEXT = "<hook_context>"
+_CONTEXT_TAGS = ("hook_context", "session_context", "loaded_context")
+_ATTACHMENTS = "--- Content from referenced files ---"
+_FROM_CLIENT = (
+    *("Here is the user's editor context", "Here is a summary of changes in the user's editor context"),
+    *("System: ", "[System", "I ran the following shell command:"),
+)
+_AFTER_OUTPUT = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")  # last first
+_PLAN_FEEDBACK = "Plan rejected. User feedback: "
+
+
+def texts(content: object) -> list[str]:
+    """The texts in a message's or a result's content, without the model's thoughts."""
+    if isinstance(content, str):
+        return [content]
+    parts = map(as_object, as_list(content))
+    return [part["text"] for part in parts if isinstance(part.get("text"), str) and not part.get("thought")]
+
+
+def typed(text: str) -> str:
+    """A prompt without the context that the client and hooks put before it, and the files that `@` put behind it."""
+    text = text.partition(_ATTACHMENTS)[0].strip()
+    while tag := next((tag for tag in _CONTEXT_TAGS if text.startswith(f"<{tag}>")), ""):
+        text = text.partition(f"</{tag}>")[2].strip()
+    return "" if text.startswith(_FROM_CLIENT) else text
+
+
+def words(record: Json) -> str:
+    """What the user or the model said. A `gemini` record with no model is the client's own."""
+    parts = texts(record.get("content"))
+    if record.get("type") == "gemini":
+        return "".join(parts).strip() if record.get("model") else ""
+    if record.get("type") != "user":
+        return ""
+    attached = next((index for index, part in enumerate(parts) if _ATTACHMENTS in part), len(parts))
+    said = "\n".join(filter(None, map(typed, parts[: attached + 1])))
+    kinds = {key for part in as_list(record.get("content")) for key in as_object(part)}
+    return "" if "functionResponse" in kinds else said or "[image]" * ("inlineData" in kinds)
+
+
+def calls(record: Json) -> list[Json]:
+    return [as_object(call) for call in as_list(record.get("toolCalls"))]
+
+
+def why_stopped(record: Json) -> str:
+    text = as_text(record.get("content"))
+    if record.get("type") == "info" and text == "Request cancelled.":
+        return INTERRUPTED
+    return text.partition("\n")[0].strip("[]") if record.get("type") == "error" and "API Error" in text[:20] else ""
+
+
+def shell_result(shown: str) -> tuple[str, int | None]:
+    """A command's output and exit code, from what the model is shown. None if it did not run to its end."""
+    opening, _, rest = shown.partition("\n")
+    if opening.startswith("<untrusted_context"):
+        shown = rest.partition("\n</untrusted_context>")[0]
+    if not shown.startswith("Output: "):
+        return "", None
+    output, fields = shown.removeprefix("Output: "), {}
+    for name in _AFTER_OUTPUT:
+        before, _, last = output.rpartition("\n")
+        if last.startswith(f"{name}: "):
+            output, fields[name] = before, last[len(name) + 2 :]
+    code = fields.get("Exit Code", "0")
+    is_known = code.isdecimal() and len(code) <= 3 and fields.get("Signal", "0") == "0"
+    return "" if output == "(empty)" else output, int(code) if is_known else None
+
+
+def result_of(call: Json) -> str:
+    responses = [as_object(as_object(part).get("functionResponse")) for part in as_list(call.get("result"))]
+    return "".join(as_text(as_object(response.get("response")).get("output")) for response in responses[:1])
+
+
+def entries(record: Json, folder: str) -> list[Entry]:
+    """All that was said and done in a record, in order. `folder` is the session's."""
+    at, found = as_text(record.get("timestamp")), []
+    if text := words(record):
+        found.append(Entry("user" if record["type"] == "user" else "assistant", text, at))
+    for call in calls(record):
+        found += _of_call(call, at, folder)
+    if reason := why_stopped(record):
+        found.append(Entry("assistant", reason, at, action="stopped"))
+    return found
+
+
+def _of_call(call: Json, at: str, folder: str) -> list[Entry]:
+    name, given, status = call.get("name"), as_object(call.get("args")), call.get("status")
+    failed = status in ("error", "cancelled")
+    if name == SHELL_TOOL and (command := as_text(given.get("command"))):
+        exit_code = shell_result(result_of(call))[1]
+        return [Entry("assistant", command, at, action="ran", failed=failed or bool(exit_code))]
+    if name in EDIT_TOOLS and (path := as_text(given.get("file_path"))) and (failed or status == "success"):
+        return [Entry("assistant", os.path.normpath(os.path.join(folder, path)), at, action="edited", failed=failed)]
+    if name == "write_todos" and not failed:
+        items = [item for item in map(as_object, as_list(given.get("todos"))) if item.get("status") != "cancelled"]
+        text = checklist((as_text(item.get("description")), as_text(item.get("status"))) for item in items)
+        return [Entry("assistant", text, at, action="planned")]
+    aside = Entry("user", _said_in_dialog(name, given, result_of(call)), at)
+    aside.is_aside = True
+    return [aside] if aside.text else []
+
+
+def _said_in_dialog(name: object, given: Json, result: str) -> str:
+    """The user's answers to the model's questions, or their words on refusing a plan."""
+    if name == "exit_plan_mode" and result.startswith(_PLAN_FEEDBACK):
+        return result.removeprefix(_PLAN_FEEDBACK).partition("\n\nThe plan is stored at")[0]
+    if name != "ask_user":
+        return ""
+    try:
+        answers = as_object(as_object(startup.loads(result.partition(HOOK_CONTEXT)[0])).get("answers"))
+    except ValueError:  # the dialog was dismissed
+        return ""
+    asked = (as_text(as_object(one).get("question")) for one in as_list(given.get("questions")))
+    pairs = ((question, as_text(answers.get(str(index)))) for index, question in enumerate(asked))
+    return "\n".join(f"{question} → {answer}" for question, answer in pairs if answer)

@@ -1,0 +1,131 @@
+"""Which Gemini CLI sessions are open. The client records nothing of it, so our hooks keep a file for each process.
+
+The file names the process's session, and holds no folder and no words.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from ... import files, markers, paths, startup, system
+from ...files import as_text
+from ...records import Session
+from .. import NAMES
+from . import NAME, chats
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...records import Event
+
+_FOLDER = ("clients", NAME, "open")
+_KEEP_SECONDS = 7 * 86400  # for the file of a killed process. Inside a sandbox a live one can look dead
+_HEADLESS_FLAGS = ("-p", "--prompt")
+_EDITOR_FLAGS = ("--acp", "--experimental-acp")
+
+
+def _path(pid: int) -> str:
+    return paths.store(*_FOLDER, str(pid))
+
+
+def _record(pid: int) -> dict[str, Any]:
+    """What our hooks noted of a live process, or {}."""
+    record = files.read_object(_path(pid))
+    return record if as_text(record.get("session")) and system.is_running(pid, as_text(record.get("started"))) else {}
+
+
+def _save(pid: int, record: dict[str, Any]) -> None:
+    paths.make_store_folder(*_FOLDER)
+    files.replace(_path(pid), startup.dumps(record).encode())
+
+
+def _client() -> int:
+    """The process that fired this hook, through a shell."""
+    pid = os.getppid()
+    return system.parent_of(pid) if system.command_line(pid)[1:2] == ["-c"] else pid
+
+
+def _new_record(pid: int, event: Event, source: str) -> dict[str, Any]:
+    flags = {word.partition("=")[0] for word in system.command_line(pid)}
+    is_headless = bool(flags & {*_HEADLESS_FLAGS}) or not (flags & {*_EDITOR_FLAGS} or system.is_at_terminal(pid))
+    return {"session": event.session_id, "started": system.start_of(pid), "headless": is_headless, "start": source}
+
+
+def _turn_start(record: dict[str, Any]) -> int:
+    """How long the log was at the latest prompt."""
+    return size if isinstance(size := record.get("size"), int) and size > 0 else 0
+
+
+def note_start(event: Event) -> bool:
+    """Return False if it comes late: the client does not wait for it before it takes a first prompt."""
+    known = _record(pid := _client())
+    if known.get("session") == event.session_id and not known.get("start"):
+        return False
+    _save(pid, _new_record(pid, event, event.source or "startup"))
+    return True
+
+
+def note_prompt(event: Event) -> str:
+    """Return the prompt's `late_start`."""
+    record = _record(pid := _client())
+    if record.get("session") != event.session_id:  # /resume fires no start
+        has_past = any(record.get("model") for record in chats.latest(event.transcript))
+        record = _new_record(pid, event, "resume" if has_past else "startup")
+    source = as_text(record.get("start"))
+    if source in ("", "resume"):
+        with suppress(OSError):
+            source = (
+                chats.lost_context(event.transcript, _turn_start(record) or chats.last_prompt(event.transcript))
+                or source
+            )
+    _save(pid, {**record, "start": "", "size": files.size_of(event.transcript)})
+    return source
+
+
+def note_end(event: Event) -> None:
+    if _record(pid := _client()).get("session") == event.session_id:
+        files.remove(_path(pid))
+
+
+def _state(session: Session, record: dict[str, Any]) -> str:
+    kind = markers.last(NAME, session.id)[0]
+    if kind in ("", "start", "stop") or chats.was_cut_short(session.path, _turn_start(record)):
+        return "busy" if record.get("headless") else "idle"
+    return "waiting" if kind == "permission" else "busy"
+
+
+def open_sessions(known: list[Session], id: str = "") -> list[Session]:
+    by_id, found = {session.id: session for session in known}, dict[str, Session]()
+    for pid in (int(name) for name in files.names_in(paths.store(*_FOLDER)) if name.isascii() and name.isdigit()):
+        record = _record(pid)
+        if not record and files.modified_at(_path(pid)) < time.time() - _KEEP_SECONDS:
+            with suppress(OSError):
+                files.remove(_path(pid))
+        if not record or id not in ("", record["session"]) or (record.get("headless") and record["session"] in found):
+            continue
+        # With no log its folder is unknown, and might be excluded. But the client writes one as it starts.
+        session = by_id.get(record["session"]) or (None if known or id else Session(NAME, record["session"]))
+        if session and (session.path or chats.find(session.id)):
+            session.state, session.headless = _state(session, record), bool(record.get("headless"))
+            session.pid, session.process_key = pid, f"{pid}:{record.get('started', '')}"
+            found[session.id] = session
+    return list(found.values())
+
+
+def caller(meta: dict[str, Any] | None) -> str:
+    """Neither our server nor a command is told its session, but each descends from the client."""
+    if not os.environ.get("GEMINI_CLI") or (meta and "threadId" in meta):
+        return ""
+    for pid in system.ancestors():
+        if record := _record(pid):
+            return as_text(record["session"])
+        if os.path.basename("".join(system.command_line(pid)[:1])) in NAMES:
+            break  # a client that was started from Gemini CLI's shell
+    return ""
+
+
+def shell_session() -> str:
+    return caller(None)

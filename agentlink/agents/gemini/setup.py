@@ -1,0 +1,153 @@
+"""Registers agentlink in Gemini CLI: hooks and the server in settings.json, and a policy file of our own."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+
+from ... import paths
+from ...errors import AgentlinkError
+from ...files import as_list, as_object
+from .. import programs, settings
+from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
+from . import NAME, config_folder, messages, user_config
+from .hooks import KINDS
+from .user_config import SERVER
+
+TESTED_VERSION = "0.72.0"
+_HEADING = (
+    "# `agentlink install` writes this file, and `agentlink uninstall` deletes it. Put your own rules in another.\n"
+)
+_WITHHELD = r"KEY|TOKEN|SECRET|AUTH|CREDENTIAL|CERT|GOOGLE_CLOUD_PROJECT"  # from a server, unless its entry names them
+_NO_FILTER = (
+    "not possible: each way to replace a command's output hides the command from you or weakens a check of Gemini CLI's"
+)
+_NO_WAKING = (
+    "a session cannot be woken: a fork answers questions, and notices wait for its next tool call or prompt; "
+    "see `agentlink help clients`"
+)
+
+
+def _settings_file() -> str:
+    return config_folder("settings.json")
+
+
+def _policy_file() -> str:
+    return config_folder("policies", "agentlink.toml")
+
+
+def _own_settings() -> Json:
+    return settings.parse(_settings_file(), read_exactly(_settings_file()), comments=True)
+
+
+def hook_groups(command: list[str]) -> dict[str, list[Json]]:
+    line, timeout = shlex.join(command) + settings.NEVER_FAILS, settings.HOOK_TIMEOUT_SECONDS * 1000
+    tools = {"matcher": f"^({'|'.join((messages.SHELL_TOOL, *messages.EDIT_TOOLS, messages.SPAWN_TOOL))})$"}
+    handler = {"name": SERVER, "type": "command", "command": line, "timeout": timeout}
+    return {
+        event: [{**(tools if kind == "before_tool" else {}), "hooks": [{**handler}]}] for event, kind in KINDS.items()
+    }
+
+
+def _server(wanted: Wanted) -> Json:
+    """The server starts forks of any client, which need that client's login. Only the variables' names are written."""
+    logins = {name: f"${name}" for name in programs.VARIABLES if re.search(_WITHHELD, name)}
+    return {"command": wanted.server[0], "args": wanted.server[1:], "env": logins}
+
+
+def _policy(tools: list[str]) -> str:
+    """With the lowest priority, so that the user's own rules decide. Plan mode keeps its own limits."""
+    rule = f'mcpName = "{SERVER}"\ntoolName = {json.dumps(tools)}\nmodes = ["default", "autoEdit", "yolo"]\n'
+    return _HEADING + f'[[rule]]\n{rule}decision = "allow"\npriority = 0\n' * bool(tools)
+
+
+def _remove(data: Json) -> None:
+    settings.remove_hooks(data)
+    if as_object(data.get("mcpServers")).pop(SERVER, None) is not None:
+        settings.drop_if_empty(data, "mcpServers")
+
+
+def _is_our_policy(text: str | None) -> bool:
+    return (text or "").startswith(_HEADING.rstrip())
+
+
+def _add_policy(wanted: Wanted) -> FileChange:
+    path = _policy_file()
+    if (old := read_exactly(path)) is not None and not _is_our_policy(old):
+        raise AgentlinkError(f"{path} was not written by agentlink; rename it. Nothing was changed")
+    earlier = [str(tool) for rule in user_config.rules_in(path) for tool in as_list(rule.get("toolName"))]
+    others = [other for other in user_config.policy_files() if other != path]
+    tools = dict.fromkeys([*earlier, *wanted.allowed_tools])
+    # Between rules of the same priority the client takes the first, which may be ours.
+    return FileChange(path, old, _policy([t for t in tools if user_config.decision(t, others) in ("", "allow")]), True)
+
+
+def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
+    path = _settings_file()
+
+    def add(data: Json) -> None:
+        settings.add_hooks(data, hook_groups(wanted.hook), path)
+        entry, ours = section(section(data, "mcpServers", dict, path), SERVER, dict, path), _server(wanted)
+        entry.update(ours, env={**ours["env"], **as_object(entry.get("env"))})
+
+    edit = settings.plan_addition(path, add, _remove, comments=True)
+    edit.notes.append("Gemini CLI runs agentlink only in folders that you trust, and its output cannot be filtered.")
+    return [edit, _add_policy(wanted)]
+
+
+def uninstall(added: list[str]) -> list[FileChange]:
+    policy = read_exactly(_policy_file())
+    removal = [FileChange(_policy_file(), policy, None, True)] * _is_our_policy(policy)
+    return [settings.plan_removal(_settings_file(), _remove, comments=True), *removal]
+
+
+def _entries(wanted: Wanted) -> Json:
+    return {"hooks": hook_groups(wanted.hook), "mcpServers": {SERVER: _server(wanted)}}
+
+
+def entries(wanted: Wanted) -> dict[str, str]:
+    return {_settings_file(): settings.rewrite(None, _entries(wanted)), _policy_file(): _policy(wanted.allowed_tools)}
+
+
+def repository_files() -> dict[str, Json]:
+    wanted = Wanted(["python3", "-I", "-S", settings.PLACEHOLDER], settings.hook_command(NAME), [])
+    return {"hooks/gemini-settings.json": _entries(wanted)}
+
+
+def is_allowed(tool: str) -> bool:
+    return user_config.decision(tool, user_config.policy_files()) == "allow"
+
+
+def server_command() -> list[str]:
+    entry = as_object(as_object(_own_settings().get("mcpServers")).get(SERVER))
+    return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
+
+
+def server_obstacle() -> str:
+    here = paths.current_folder()
+    allowed = [as_list(names) for names in user_config.values("mcp", "allowed", folder=here)]
+    if SERVER in user_config.listed("mcp", "excluded", folder=here):
+        return "mcp.excluded in Gemini CLI's settings names it; take it out, or ask your administrator"
+    if any(names and SERVER not in names for names in allowed):
+        return "mcp.allowed in Gemini CLI's settings lacks it; add it, or ask your administrator"
+    return f"it is switched off; run `gemini mcp enable {SERVER}`" * user_config.is_server_disabled()
+
+
+def _check_hooks(here: str) -> list[Diagnosis]:
+    name, own = f"{NAME} hooks", _own_settings()
+    if user_config.is_off("hooksConfig", "enabled", folder=here):
+        return [Diagnosis(name, False, "hooksConfig.enabled is false in Gemini CLI's settings; take that out")]
+    if SERVER in user_config.listed("hooksConfig", "disabled", folder=here):
+        return [Diagnosis(name, False, f"they are switched off; type `/hooks enable {SERVER}` in Gemini CLI")]
+    advice = "start `gemini` in a folder that you trust, and send a prompt"
+    return settings.check_hooks(NAME, own, list(KINDS), _settings_file(), advice)
+
+
+def checks() -> list[Diagnosis]:
+    found = _check_hooks(here := paths.current_folder())
+    if not user_config.is_trusted(here):
+        why = "Gemini CLI does not trust this folder, so it runs no hook and no server here; see its /permissions"
+        found.append(Diagnosis.switched_off(f"{NAME} trust", why))
+    limits = {"messages": _NO_WAKING, "filter": _NO_FILTER}
+    return [*found, *(Diagnosis.switched_off(f"{NAME} {name}", why) for name, why in limits.items())]

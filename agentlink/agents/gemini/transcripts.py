@@ -1,0 +1,89 @@
+"""Lists and reads Gemini CLI's sessions."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ... import files, prompts, startup
+from ...files import as_text
+from ...records import Damage, Entry, Session
+from .. import jsonl
+from . import NAME, chats, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_MOST_ENTRIES = 50  # with a position of their own in one record, whose line is longer than that
+
+
+def _listed(paths: dict[str, str]) -> list[Session]:
+    found = []
+    for id, path in paths.items():
+        with suppress(OSError):
+            refresh(session := Session(NAME, id, path))
+            found.append(session)
+    return found
+
+
+def sessions(id: str = "") -> list[Session]:
+    """Only a log's first line has the whole id, so that much is read."""
+    return _listed(chats.find(id))
+
+
+def subagents(prefix: str) -> list[Session]:
+    folders = [os.path.join(slug, "chats") for slug in chats.slugs()]
+    parents = [os.path.join(folder, name) for folder in folders for name in files.names_in(folder) if "." not in name]
+    logs = [(parent, name) for parent in parents for name in files.names_in(parent) if name.endswith(".jsonl")]
+    wanted = [(parent, name) for parent, name in logs if name.startswith(prefix)]
+    return _listed({name.removesuffix(".jsonl"): os.path.join(parent, name) for parent, name in wanted})
+
+
+def names() -> dict[str, str]:
+    return {}
+
+
+def refresh(session: Session) -> None:
+    jsonl.refresh(session)
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(path)
+
+
+def _folder(session: Session) -> str:
+    return chats.project_folder(session.path.rpartition(f"{os.sep}chats{os.sep}")[0])
+
+
+def summarise(session: Session) -> None:
+    with jsonl.open_file(session.path) as file:
+        history = chats.History(file)
+        records = (history.record_at(last) for _, last in history.places.values())
+        said = (messages.words(record) for record in records if record.get("type") == "user")
+        session.opening = prompts.opening(filter(None, said))
+    is_subagent = history.facts.get("kind") == "subagent"  # its summary is its result
+    session.title = (not is_subagent and as_text(history.facts.get("summary"))) or session.opening or None
+    session.cwd, session.hidden = _folder(session) or session.cwd, is_subagent or not session.opening
+
+
+def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
+    with jsonl.open_file(session.path) as file:
+        history, folder = chats.History(file, damage), _folder(session)
+        began = as_text(history.facts.get("startTime"))
+        for id, (first, last) in reversed(history.places.items()):
+            if start is not None and first > start:
+                continue
+            for index, entry in reversed(list(enumerate(messages.entries(history.record_at(last, damage), folder)))):
+                entry.position = first + min(index, _MOST_ENTRIES)
+                is_wanted = with_actions or not (entry.action or entry.is_aside)
+                if is_wanted and (start is None or entry.position <= start):
+                    # A session that was imported from a file keeps its messages' ids and times.
+                    entry.origin, entry.inherited = startup.digest(f"{id} {entry.at} {index}"), "" < entry.at < began
+                    yield entry
+
+
+def mentions(session: Session, text: str) -> bool:
+    with jsonl.open_file(session.path) as file:
+        records = (jsonl.parse(line) for line in jsonl.forwards(file) if text.encode() in line)
+        return any(text in messages.result_of(call) for record in records for call in messages.calls(record))

@@ -1,0 +1,101 @@
+"""What the user and their company have set in Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from ... import files, paths
+from ...errors import AgentlinkError
+from ...files import as_list, as_object, as_text
+from .. import settings, toml
+from ..settings import Json
+from . import config_folder
+
+SERVER = "agentlink"
+_MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+
+
+def _read(path: str) -> Json:
+    try:
+        return settings.parse(path, files.read_text(path), comments=True)
+    except AgentlinkError:
+        return {}
+
+
+def values(*keys: str, folder: str = "") -> list[object]:
+    """A setting in each file that has it, strongest first. The project in `folder` counts too."""
+    managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_MANAGED, "settings.json")
+    project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
+    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    found: list[object] = [_read(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
+    for key in keys:
+        found = [as_object(layer).get(key) for layer in found]
+    return [value for value in found if value is not None]
+
+
+def is_off(*keys: str, folder: str = "") -> bool:
+    return values(*keys, folder=folder)[:1] == [False]
+
+
+def listed(*keys: str, folder: str = "") -> list[str]:
+    return [as_text(item) for value in values(*keys, folder=folder) for item in as_list(value)]
+
+
+def is_server_disabled() -> bool:
+    return as_object(_read(config_folder("mcp-server-enablement.json")).get(SERVER)).get("enabled") is False
+
+
+def is_trusted(folder: str) -> bool:
+    if (chosen := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return chosen == "true"
+    if is_off("security", "folderTrust", "enabled"):
+        return True
+    rules = _read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
+    for path, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
+        if paths.is_inside(paths.real(folder), paths.real(os.path.dirname(path) if level == "TRUST_PARENT" else path)):
+            return level in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def policy_files() -> list[str]:
+    """The files of rules that the client reads. The setting `policyPaths` takes the place of the usual folder."""
+    chosen = [os.path.expanduser(path) for path in listed("policyPaths")] or [config_folder("policies")]
+    found = []
+    for path in (os.path.join(_MANAGED, "policies"), *chosen):
+        found += [os.path.join(path, name) for name in sorted(files.names_in(path))] or [path]
+    return [path for path in found if path.endswith(".toml")]
+
+
+def rules_in(path: str) -> list[Json]:
+    with suppress(toml.TomlError):
+        return [as_object(rule) for rule in as_list(toml.parse(files.read_text(path)).data.get("rule"))]
+    return []
+
+
+def _covers(rule: Json, tool: str) -> bool:
+    names = [as_text(name) for name in as_list(rule.get("toolName")) or [rule.get("toolName")]]
+    if "mcpName" in rule:
+        return rule["mcpName"] in (SERVER, "*") and any(name in (tool, "*") for name in names)
+    return any(fnmatchcase(f"mcp_{SERVER}_{tool}", name) for name in names)
+
+
+def decision(tool: str, policies: list[str]) -> str:
+    """What the settings and the rules in these files say of one of our tools in a terminal's usual mode; or ""."""
+    name = f"mcp_{SERVER}_{tool}"
+    if any(fnmatchcase(name, other) for key in ("exclude", "confirmationRequired") for other in listed("tools", key)):
+        return "ask_user"
+    if values("tools", "core") and name not in listed("tools", "core") + listed("tools", "allowed"):
+        return "deny"
+    ranked = [
+        (path.startswith(_MANAGED), rule["priority"], rule.get("decision") != "allow", as_text(rule.get("decision")))
+        for path in policies
+        for rule in rules_in(path)
+        if _covers(rule, tool) and isinstance(rule.get("priority"), int) and rule.get("interactive") is not False
+        if "default" in as_list(rule.get("modes", ["default"]))
+    ]
+    if True in values("mcpServers", SERVER, "trust") or {SERVER, "*"} & {*listed("mcp", "allowed")}:
+        ranked.append((False, 100, False, "allow"))
+    return max(ranked)[-1] if ranked else ""
