@@ -118,7 +118,7 @@ class Open(WithSamples):
         return process
 
     def test_states_and_what_rules_out_waking(self):
-        self.show(FORK, **{KILLED: "waiting"})
+        self.show(FORK, **{KILLED: "approval"})
         self.show(MAIN)
         self.show(FAILED, program="reused-pid")
         states = {id: row["state"] for id, row in self.rows().items()}

@@ -1,6 +1,8 @@
 """The real OpenCode beside the real Claude Code. Judged by what the scripted models receive."""
 
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ..support import wait_for
 from .opencode import OpenCode, session_of
@@ -74,6 +76,29 @@ class Headless(OpenCodeTest):
         self.assertEqual([check for check in checks.values() if not check["ok"]], [])
         self.assertEqual(home.log(), "")
 
+    def test_it_waits_for_no_retry_of_npm_and_works_on_when_our_python_is_gone(self):
+        attempts = []
+
+        class Unavailable(BaseHTTPRequestHandler):
+            def do_GET(self):
+                attempts.append(self.path)
+                self.send_error(503)
+
+            def log_message(self, *_):
+                pass
+
+        registry = ThreadingHTTPServer(("127.0.0.1", 0), Unavailable)
+        threading.Thread(target=registry.serve_forever, daemon=True).start()
+        self.addCleanup(registry.server_close)
+        self.addCleanup(registry.shutdown)
+        self.home.env["npm_config_registry"] = f"http://127.0.0.1:{registry.server_port}"
+        self.machine.install(trust=False)
+        loader = self.home.path / ".config/opencode/plugins/agentlink.js"
+        loader.write_text(re.sub(r'"(hook|server)": \["', r'"\1": ["/gone', loader.read_text()))
+        self.model.on("Say hello", self.model.shell("echo hello"))
+        self.machine.headless(self.opencode, "Say hello.")
+        self.assertEqual((self.model.results("Say hello"), len(attempts)), (["hello\n"], 1))
+
 
 class InTerminal(OpenCodeTest):
     def ask(self, session, question, *flags):
@@ -141,4 +166,5 @@ class InTerminal(OpenCodeTest):
         self.assertIn("The proxy is up.", model.wait("Sum it up.").everything)
         self.assertFalse(model.wait("Sum it up.").body.get("tools"))
         self.assertEqual((self.opencode.stored(), (home.project / "by-fork").exists()), (before, False))
+        self.assertEqual([*home.path.glob(".local/state/opencode/locks/*")], [])  # one would hold up the next start
         self.assertEqual(home.log(), "")

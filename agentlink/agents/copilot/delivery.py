@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 _USUAL_TIMEOUT_MS = 180_000
 _CALL_ENDED = "assistant.turn_end"  # it follows every call of the model
 _TRACED = (messages.USER, messages.ASSISTANT, messages.RESULT, _CALL_ENDED, *messages.STOPS)
-# With no value, --available-tools would leave every tool on.
-_READ_ONLY = ("--available-tools=none", "--disable-builtin-mcps", "--no-remote-export")
+_NO_TOOLS = ("--available-tools=none",)  # with no value it would leave every tool on
+# A read outside the folder needs an approval, which nobody is there to give.
+_ONLY_READING = ("--available-tools=view,grep,rg,glob", "--disallow-temp-dir")
+_UNSHARED = ("--silent", "--disable-builtin-mcps", "--no-remote-export")
 # What a fork takes from the user's files. The two of the login name an account, and hold no token.
 _LOGIN = ("lastLoggedInUser", "loggedInUsers")
 _SETTINGS = ("model", "contextTier", "autoUpdate", "proxyUrl", "proxyKerberosServicePrincipal")
@@ -107,8 +109,9 @@ def resume_arguments(session: Session) -> list[str]:
     return [f"--resume={session.id}"]
 
 
-def start_arguments(prompt: str) -> list[str]:
-    return [f"--interactive={prompt}"]
+def start_arguments(prompt: str, folder: str) -> list[str]:
+    """The client attaches the file that `@path` names. A word joiner behind the sign keeps it text."""
+    return ["--interactive=" + startup.regex().sub(r"(?<!\w)@", "@\u2060", prompt)]
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
@@ -123,23 +126,23 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
                 copy.writelines(line for line in log if line.endswith(b"\n"))
         except OSError as error:
             raise AgentlinkError(f"cannot copy the session: {error.strerror}") from None
-        return _run(resume_arguments(session), scratch, session.cwd, text, wanted)
+        return _run([*resume_arguments(session), *_NO_TOOLS], scratch, session.cwd, text, wanted)
 
 
 def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     if (asker := presence.shell_session()) and _lacks_provider(events.folder(asker, events.LOG)):
         raise AgentlinkError(f"the asking session {_NO_PROVIDER}")
     with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as scratch:
-        return _run([], scratch, folder, text, wanted)
+        return _run([*_ONLY_READING], scratch, folder, text, wanted)
 
 
 def _run(options: list[str], scratch: str, folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    """Run one turn with no tools in the home `scratch`, which has no hooks or servers, and trusts no project's."""
+    """Run one turn in the home `scratch`, which has no hooks or servers, and trusts no project's."""
     chosen, usage = user_config.settings(), os.path.join(scratch, "usage.json")
     for name, keys in (("config.json", _LOGIN), ("settings.json", _SETTINGS)):
         kept = {key: chosen[key] for key in keys if key in chosen}
         files.replace(os.path.join(scratch, name), startup.dumps(kept).encode())
-    arguments = ["--silent", *options, *_READ_ONLY, "--usage-output-file", usage]
+    arguments = [*options, *_UNSHARED, "--usage-output-file", usage]
     env = {"COPILOT_HOME": scratch, "COPILOT_ALLOW_ALL": "false"}  # "true" would trust the folder
     with programs.folder_or_empty(folder) as cwd:
         code, out, err = programs.run(

@@ -23,6 +23,7 @@ KINDS = {
     "sessionStart": "start",
     "userPromptSubmitted": "prompt",
     "preToolUse": "before_tool",
+    "notification": "permission",
     "postToolUse": "after_tool",
     "agentStop": "stop",
     "subagentStart": "spawn",
@@ -35,6 +36,7 @@ _SHOWN = 20_480  # bytes of a command's output
 _PREVIEW = 900  # more is shown as a path and its first 500 characters
 _TOO_LARGE = "Output too large to read at once ("
 _LOGGING_SECONDS = 1
+_DIALOGS = ("permission_prompt", "elicitation_dialog")
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -44,6 +46,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
         session = presence.root_of(as_text(payload.get("parentAgentId")) or session)
     named = {"session_id": session, "agent_id": actor, "agent_type": payload.get("agentType")}
+    if "notification_type" in payload:  # the one payload that names its event, in another spelling
+        named["hook_event_name"] = "notification" if payload["notification_type"] in _DIALOGS else "other"
     event = payloads.decode(NAME, KINDS, {**payload, **named})
     if not event or (actor and event.kind in ("start", "prompt", "stop", "end")):  # it has two events of its own
         return None

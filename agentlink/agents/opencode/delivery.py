@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import time
+from fnmatch import fnmatchcase
 
 from ... import config, files, paths, startup
 from ...errors import AgentlinkError
@@ -23,9 +24,11 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _TOOL_TIMEOUT = 600  # each report of progress starts OpenCode's own 60 s afresh
+_FILE_READERS = ("read", "grep", "glob", "list")
+_ASKED_BY_DEFAULT = ("*.env", "*.env.*")  # OpenCode asks before it reads these
 # All that may run in a turn that a peer began. `tell_session` is one of the two ways to answer.
 _READING_TOOLS = (
-    *("read", "grep", "glob", "list"),
+    *_FILE_READERS,
     *(f"agentlink_{tool}" for tool in ("list_sessions", "read_session", "search", "recall", "tell_session")),
 )
 _ONLY_READS = (
@@ -113,22 +116,38 @@ def resume_arguments(session: Session) -> list[str]:
     return ["--session", session.id]
 
 
-def start_arguments(prompt: str) -> list[str]:
+def start_arguments(prompt: str, folder: str) -> list[str]:
     return [f"--prompt={prompt}"]
 
 
 def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     """Run as an agent of our own, whose rules come after the user's. No project can know its name, and add to them."""
-    name = new_id("agentlink")
-    settings = {"agent": {name: {"mode": "primary", "permission": {"*": "deny"}}}}
     with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as scratch, programs.folder_or_empty(folder) as cwd:
-        return _run([f"--agent={name}", "--title=agentlink"], cwd, text, settings, f"{scratch}/new.db", wanted)
+        name, env = new_id("agentlink"), _set_apart(scratch, cwd)
+        code, out, err = programs.run(NAME, ["debug", "config", "--pure"], cwd=cwd, env=env, timeout=60, wanted=wanted)
+        if code or not (resolved := user_config.parse(out)):
+            raise programs.failure(NAME, err)
+        settings = {"agent": {name: {"mode": "primary", "permission": _only_reading(resolved.get("permission"))}}}
+        return _run([f"--agent={name}", "--title=agentlink"], cwd, text, settings, env, wanted)
+
+
+def _only_reading(users: object) -> dict[str, Any]:
+    """Deny all but what the user's rules let a session read with no prompt. The last rule that matches decides."""
+    found: dict[str, Any] = {"*": "deny"}
+    for tool in _FILE_READERS:
+        rules = found[tool] = {"*": "allow", **dict.fromkeys(_ASKED_BY_DEFAULT * (tool == "read"), "deny")}
+        matching = (rule for name, rule in user_config.as_rules(users).items() if fnmatchcase(tool, name))
+        for pattern, action in (pair for rule in matching for pair in user_config.as_rules(rule).items()):
+            rules.pop(pattern, None)
+            rules[pattern] = "allow" if action == "allow" else "deny"
+    return found
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     """Continue the session in a scratch database. `run --fork` would leave a session behind, and show undone turns."""
     with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as scratch, programs.folder_or_empty(session.cwd) as cwd:
-        copy = os.path.join(scratch, "fork.db")
+        env = _set_apart(scratch, cwd)
+        copy = env["OPENCODE_DB"]
         try:
             database.copy_session(database.file_of(session.path), session.id, cwd, copy)
             with database.opened(copy) as db:
@@ -136,17 +155,30 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
         except OSError as error:
             raise AgentlinkError(f"cannot copy the session: {error}") from None
         agent = [f"--agent={row.agent}"] if row.agent and not row.is_subagent else []
-        return _run(["--session", session.id, *agent], cwd, text, {}, copy, wanted)
+        return _run(["--session", session.id, *agent], cwd, text, {}, env, wanted)
+
+
+def _set_apart(scratch: str, cwd: str) -> dict[str, str]:
+    """The variables that give a run its own database and state, with the user's choice of model.
+
+    Under --pure it ends without waiting for the npm install that it has begun. Left in the user's state, that one's
+    lock would hold up their next start for a minute.
+    """
+    os.mkdir(os.path.join(scratch, NAME))
+    if chosen := files.read_text(os.path.join(paths.home("XDG_STATE_HOME", "~/.local/state"), NAME, "model.json")):
+        files.replace(os.path.join(scratch, NAME, "model.json"), chosen.encode())
+    # `run` believes PWD over its real folder.
+    return {"OPENCODE_DB": os.path.join(scratch, "fork.db"), "XDG_STATE_HOME": scratch, "PWD": cwd}
 
 
 def _run(
-    options: list[str], cwd: str, text: str, settings: dict[str, Any], store: str, wanted: Callable[[], bool]
+    options: list[str], cwd: str, text: str, settings: dict[str, Any], env: dict[str, str], wanted: Callable[[], bool]
 ) -> tuple[str, int]:
-    """Run one turn in the database `store`, with no plugin and no MCP server, and share nothing."""
+    """Run one turn with no plugin and no MCP server, and share nothing."""
     servers = {name: {"enabled": False} for name in user_config.servers(cwd)}
     quiet = {"snapshot": False, "share": "disabled", "autoupdate": False, "mcp": servers, **settings}
     content = startup.dumps({**user_config.of_environment(), **quiet})
-    env = {"OPENCODE_DB": store, "OPENCODE_CONFIG_CONTENT": content, "OPENCODE_AUTO_SHARE": "0", "PWD": cwd}
+    env = {**env, "OPENCODE_CONFIG_CONTENT": content, "OPENCODE_AUTO_SHARE": "0"}
     arguments = ["run", "--format", "json", "--pure", "--dir", cwd, *options]
     code, out, err = programs.run(
         NAME, arguments, stdin=text, cwd=cwd, env=env, timeout=programs.FORK_SECONDS, wanted=wanted

@@ -21,6 +21,7 @@ KINDS = {
     "start": "start",
     "prompt": "prompt",
     "before_tool": "before_tool",
+    "permission": "permission",
     "after_tool": "after_tool",
     "stop": "stop",
     "subagent_start": "spawn",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ...records import Session
 
+_NEEDS = ("approval", "question")
 _KEEP_SECONDS = 7 * 86400  # for the files of a killed process. Inside a sandbox a live one can look dead
 
 
@@ -60,7 +61,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
             # If two processes have it, the one that is at work on it counts.
             if key in by_id and (key not in found or found[key].state == "idle"):
                 session = found[key] = by_id[key]
-                session.state, session.pid = state if state in ("idle", "waiting") else "busy", pid
+                session.state, session.pid = (
+                    "idle" if state == "idle" else "waiting" if state in _NEEDS else "busy",
+                    pid,
+                )
                 session.process_key, session.headless = str(pid), bool(record.get("headless"))
     for session in found.values():
         with suppress(OSError), database.opened(database.file_of(session.path)) as db:

@@ -32,10 +32,12 @@ const guarded =
     } catch {}
   }
 
+const isWaiting = (state) => state === "approval" || state === "question"
+
 function publishStates() {
   const states = {}
   for (const { root, state } of sessions.values()) {
-    if (state !== "idle" && states[root] !== "waiting") states[root] = state
+    if (state !== "idle" && !isWaiting(states[root])) states[root] = state
   }
   publish("running", { program: process.argv0, headless: process.argv.slice(2).includes("run"), sessions: states })
 }
@@ -165,8 +167,9 @@ export const plugin = (options) => async ({ client, directory }) => {
       const isMain = session.id === session.root
       const status = type === "session.status" ? properties.status.type : ""
       const failedToStart = type === "session.error" && session.state === "starting"
-      if (/^(permission|question)\.asked$/.test(type)) setState(session, "waiting")
-      else if (/^(permission|question)\.(replied|rejected)$/.test(type)) session.state === "waiting" && setState(session, "busy")
+      const needs = { "permission.asked": "approval", "question.asked": "question" }[type]
+      if (needs) setState(session, needs) && report(session, "permission")
+      else if (/^(permission|question)\.(replied|rejected)$/.test(type)) isWaiting(session.state) && setState(session, "busy")
       else if (status === "idle" || failedToStart) setState(session, "idle") && report(session, isMain ? "stop" : "subagent_stop")
       else if (status) setState(session, "busy")
       else if (type === "session.compacted" && isMain) report(session, "compacted")

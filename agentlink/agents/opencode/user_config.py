@@ -57,10 +57,15 @@ def servers(cwd: str) -> dict[str, Any]:
     return {name: server for layer in layers(cwd) for name, server in as_object(layer.get("mcp")).items()}
 
 
+def as_rules(given: object) -> dict[str, Any]:
+    """Rules by pattern. A bare action stands for all."""
+    return {"*": given} if isinstance(given, str) else as_object(given)
+
+
 def rule_for(tool: str) -> object:
     """What the user's own rules say of a tool: "allow", "ask", "deny" or None. The last one that matches decides."""
     rules: dict[str, Any] = {}
-    for given in (layer.get("permission") for layer in layers()):
-        rules.update({"*": given} if isinstance(given, str) else as_object(given))
+    for layer in layers():
+        rules.update(as_rules(layer.get("permission")))
     matching = [rule for pattern, rule in rules.items() if fnmatchcase(tool, pattern)]
     return next(filter(None, (rule.get("*") if isinstance(rule, dict) else rule for rule in matching[::-1])), None)
