@@ -52,6 +52,11 @@ def in_use() -> list[str]:
     return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(_facts(agent).home())]
 
 
+def is_keyless() -> bool:
+    """Whether this process descends from the hook of a client that keeps API keys from its hooks."""
+    return any(name in os.environ for agent in NAMES for name in getattr(_facts(agent), "KEYLESS_VARIABLES", ()))
+
+
 def temporary_folders() -> list[str]:
     """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]

@@ -63,6 +63,8 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
         try:
             offer = agents.delivery(target.agent).offer(target)
             step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
+            if step.action in ("fork", "fail") and agents.is_keyless():
+                continue  # a fork may need a key, so that is left to the asker's own process
             _carry_out(box, letter, target, offer, step, others, detached)
         except AgentlinkError as error:
             _after_failed_send(box, letter, error, is_first_try)

@@ -9,7 +9,7 @@ from agentlink import agents, system
 from agentlink.agents.copilot import events
 
 from ..mcp_client import Client
-from ..support import SAMPLES, HomeTest
+from ..support import SAMPLES, HomeTest, wait_for
 
 RECORDED = json.loads((SAMPLES / "copilot/EXPECTED.json").read_bytes())
 EXPECTED = {one["id"]: one for one in RECORDED["sessions"]}
@@ -154,6 +154,17 @@ class Open(WithSamples):
         receipt = self.home.json("ask", MAIN, "Which port?")
         self.assertEqual((receipt["state"], (self.home.path / "started").exists()), ("failed", False))
         self.assertIn("would go to GitHub", receipt["detail"])
+
+    def test_a_fork_is_left_to_the_asker_by_a_hooks_courier_which_has_no_keys(self):
+        self.home.env["COPILOT_PROVIDER_BASE_URL"] = "http://localhost"
+        self.home.program("copilot", "#!/bin/sh\necho Port 8080.\n")
+        self.hold(PARENT)
+        self.fire("userPromptSubmitted", prompt="Go on.")
+        id = self.home.json("ask", PARENT, "Which port?", "--wait", "0")["id"]
+        self.hold(PARENT, working=False)
+        self.home.agentlink("courier", "once", COPILOT_HOOK_DIR="/", COPILOT_PROVIDER_BASE_URL="")
+        self.assertNotIn("failed", self.home.agentlink("recall", id).stdout)
+        wait_for(lambda: "Port 8080." in self.home.agentlink("recall", id).stdout, "the fork's answer")
 
     def test_a_fork_gets_the_accounts_name_and_no_token_hook_or_trust(self):
         login = {"lastLoggedInUser": {"login": "dev"}, "copilotTokens": {"dev": "t"}, "trustedFolders": ["/"]}

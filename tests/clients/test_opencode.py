@@ -104,6 +104,20 @@ class InTerminal(OpenCodeTest):
     def ask(self, session, question, *flags):
         return self.home.json("ask", session, question, "--wait", "120", *flags)
 
+    def test_a_question_leaves_it_in_plan_mode(self):
+        self.machine.install(trust=False)
+        self.home.json("config", "ask_unsandboxed", "true")
+        terminal = self.opencode.open("--agent", "plan")
+        terminal.submit("Plan the cart")
+        session = session_of(self.model.wait("Plan the cart"))
+        self.machine.wait_reply(session, "Plan the cart")
+        self.model.on(
+            "Write it.", self.model.tool("write", {"filePath": "by-peer", "content": ""}), self.model.say("No.")
+        )
+        answer = self.ask(session, "Write it.")
+        self.assertEqual((answer["route"], answer["answer"]), ("queue", "No."), answer)
+        self.assertIn("rule which prevents you", self.model.results("Write it.")[0])
+
     def test_it_asks_claude_code_and_is_asked_when_busy_idle_and_closed(self):
         home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
         home.write(".config/opencode/tui.json", '{\n  // mine\n  "scroll_speed": 2,\n}\n')

@@ -19,9 +19,8 @@ if TYPE_CHECKING:
 NAME = "copilot"
 LABEL = "Copilot CLI"
 SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"  # of a session's server and of its commands
-SESSION_VARIABLES: tuple[str, ...] = (
-    *(SESSION_VARIABLE, "COPILOT_CLI", "COPILOT_LOADER_PID", "COPILOT_PROJECT_DIR", "COPILOT_HOOK_DIR"),
-)
+KEYLESS_VARIABLES = ("COPILOT_HOOK_DIR", "COPILOT_PROJECT_DIR")
+SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, "COPILOT_CLI", "COPILOT_LOADER_PID", *KEYLESS_VARIABLES)
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the log
 WRAPPER_TAGS: tuple[str, ...] = ("system_reminder", "system_notification", "current_datetime")
 
