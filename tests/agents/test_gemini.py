@@ -200,6 +200,20 @@ class Hooks(SessionTest):
         self.assertIn("`exclude`", self.home.agentlink("tell", ID, "Hi", GEMINI_CLI="1").stderr)
         self.assertEqual(self.home.json("list"), [])
 
+    def test_a_notice_is_delivered_only_once_the_model_has_gone_on_from_it(self):
+        self.prompt("u1", "Add okapis")
+        notice = self.home.json("tell", ID, "Lunch is at noon.")["id"]
+        self.assertIn("Lunch is at noon.", self.prompt("u2"))
+        self.append({"$rewindTo": "u2"})
+        self.say(user("u3", "Go on"), model("m3", "Done."))
+        self.assertEqual([letter["id"] for letter in self.home.json("mail")], [notice])
+        self.fire("SessionEnd")
+        self.home.json("mail")
+        self.fire("SessionStart", source="resume")
+        self.assertIn("Lunch is at noon.", self.prompt("u4"))
+        self.say(model("m4", "Noted."))
+        self.assertEqual(self.home.json("mail"), [])
+
     def test_a_fork_that_fails_says_why_and_leaves_no_copy(self):
         self.prompt("u1", "Add okapis")
         error = json.dumps({"error": {"message": "quota exceeded"}}, indent=2)

@@ -103,6 +103,9 @@ class GeminiTerminal(Terminal):
         """An Enter right behind a letter counts as a paste's line break, and the key handler lags one frame behind
         the screen. Moving the cursor first, and waiting to see that, rules out both.
         """
+        # It drops keys while it starts, resumes or clears. This one does no harm, and shows when it listens.
+        self.until(lambda: self.draft().startswith("~") or self.keys("~"), "the input box to listen")
+        self.keys("C-u")
         self.keys("-l", "--", line)
         self.until(lambda: self.draft().startswith(line), f"{line!r} to be typed")
         self.keys("Home")

@@ -2,7 +2,6 @@
 
 import json
 
-from ..support import wait_for
 from .gemini import Gemini
 from .rig import ClientTest
 
@@ -128,14 +127,14 @@ class InTerminal(GeminiTest):
 
         # Idle, a notice waits for its next prompt. Esc fires no hook, and still shows as idle.
         self.assertIn("next prompt", home.json("tell", session, "Lunch is at noon.")["detail"])
-        model.on("Think hard", model.after(model.gate(), model.say("Never.")))
+        model.on("Think hard", model.shell("echo hm"), model.after(model.gate(), model.say("Never.")))
         terminal.submit("Think hard")
         self.assertIn("Lunch is at noon.", model.wait("Think hard").fresh)
         self.assertEqual(model.wait("Think hard").everything.count(RULE), 1)
-        self.assertEqual(machine.state(session), "busy")
+        model.results("Think hard")
+        self.assertEqual((machine.state(session), home.json("mail")), ("busy", []))
         terminal.keys("Escape")
         machine.wait_state(session, "idle")
-        wait_for(lambda: home.json("mail") == [], "the mail to settle")
 
         # After /clear the same server knows the new caller, whose first prompt is briefed, even on a retry.
         terminal.submit("/clear")

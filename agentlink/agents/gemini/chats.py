@@ -114,10 +114,11 @@ class History:
             said = messages.words(self.record_at(cut := self._copies[id]))
             earlier = (first for first, _ in reversed(self.places.values()) if said and first < cut)
             cut = next((first for first in earlier if messages.words(self.record_at(first)) == said), cut)
-        elif id in self.places and id != next(reversed(self.places)):
-            cut = self.places[id][0]
         else:
-            return  # the client itself takes back a last message that its model refused, but it was said
+            cut = self.places[id][0] if id in self.places else -1
+            later = (first for first, _ in self.places.values() if first >= cut >= 0)
+            if not any(self.record_at(first).get("model") for first in later):
+                return  # the client itself takes back a prompt that got no answer, but it was said
         self.places = {id: place for id, place in self.places.items() if place[0] < cut}
 
 

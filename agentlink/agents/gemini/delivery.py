@@ -11,13 +11,14 @@ from contextlib import contextmanager, suppress
 
 from ... import files, paths, startup
 from ...errors import AgentlinkError
-from ...files import as_object, as_text
+from ...files import as_list, as_object, as_text
 from ...records import Session
 from .. import jsonl, programs
 from ..routes import Offer, Trace
 from . import FORK_FOLDER, NAME, chats, messages
 
 _TOOL_TIMEOUT = 600
+_ELSEWHERE = "\nThe workspace that you were shown above is a scratch folder, and not the project."
 # The client makes up a result for a call that has none.
 _STILL_AT_WORK = "\nIf your last tool call shows as interrupted, it is really still under way in the session itself."
 _NO_FILES = "\nYou have no tools and can open no file. Answer from the text above, and say what it leaves open."
@@ -51,12 +52,20 @@ def cursor(session: Session) -> int:
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
-    """Only notices and answers are sent, and each as a hook's context."""
+    """Only notices and answers are sent, each as a hook's context. It counts once the model has gone on from it: the
+    client takes back a prompt that was interrupted or refused before that.
+    """
+    carrier = ""
     with jsonl.open_file(session.path) as file:
         for line in jsonl.forwards(file, start if start <= session.size else 0):
-            if marker.encode() in line.partition(messages.HOOK_CONTEXT.encode())[2]:
-                if jsonl.parse(line).get("type") == "user":
-                    return Trace("delivered")
+            is_marked = marker.encode() in line.partition(messages.HOOK_CONTEXT.encode())[2]
+            record = jsonl.parse(line) if carrier or is_marked else {}
+            if is_marked and record.get("type") == "user":
+                carrier = as_text(record.get("id"))
+            elif "$rewindTo" in record or carrier in as_list(as_object(record.get("$patch")).get("removeIds")):
+                carrier = ""
+            elif carrier and record.get("model"):
+                return Trace("delivered")
     return Trace("unseen")
 
 
@@ -78,12 +87,12 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     project's .geminiignore would not count.
     """
     with _scratch() as scratch:
-        return _run([f"--session-id={os.path.basename(scratch)}"], text + _NO_FILES, wanted)
+        return _run([f"--session-id={os.path.basename(scratch)}"], text + _ELSEWHERE + _NO_FILES, wanted)
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     model = next(filter(None, (as_text(record.get("model")) for record in chats.latest(session.path))), "")
-    text += _STILL_AT_WORK * (session.state in ("busy", "waiting"))
+    text += _ELSEWHERE + _STILL_AT_WORK * (session.state in ("busy", "waiting"))
     with _scratch() as scratch:
         # A copy, since the user's sandbox lets the fork see no other folder.
         copy = shutil.copyfile(session.path, os.path.join(scratch, "session.jsonl"))
