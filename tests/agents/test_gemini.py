@@ -1,11 +1,13 @@
 """Gemini CLI without the client: its recorded logs and payloads, and its settings."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
 from agentlink.agents import settings, toml
 
+from ..imitation import MAC, imitating
 from ..support import ROOT, SAMPLES, HomeTest
 
 EXPECTED = json.loads((SAMPLES / "gemini/EXPECTED.json").read_bytes())["sessions"]
@@ -175,6 +177,22 @@ class Hooks(SessionTest):
         states.append(self.state())
         self.fire("SessionEnd")
         self.assertEqual([*states, self.state()], ["busy", "waiting", "closed"])
+
+    def test_on_a_mac_its_process_is_found_behind_the_hooks_shell_and_until_it_ends(self):
+        self.fire("SessionEnd")
+        self.say(user("u1", "Add okapis"))
+        payload = json.dumps({"session_id": ID, "hook_event_name": "SessionStart"})
+        hook = f"echo {shlex.quote(payload)} | {shlex.join(imitating(MAC))} hook gemini || true"
+        script = self.home.write("client.sh", f"bash -c {shlex.quote(hook)}; echo started; read line")
+
+        def states():
+            return [row["state"] for row in json.loads(self.home.run([*imitating(MAC), "list", "--json"]).stdout)]
+
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(["sh", script, "-i", "Run mkdir -p out"], **pipes) as client:
+            client.stdout.readline()
+            self.assertEqual(states(), ["idle"])  # a headless run would be busy
+        self.assertEqual((states(), self.home.log()), (["closed"], ""))
 
     def test_the_last_message_is_remembered_and_not_all_that_the_turn_said(self):
         self.prompt("u1", "Round the okapi prices to cents")

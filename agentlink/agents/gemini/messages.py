@@ -94,6 +94,7 @@ def entries(record: Json, folder: str) -> list[Entry]:
     at, found = as_text(record.get("timestamp")), []
     if text := words(record):
         found.append(Entry("user" if record["type"] == "user" else "assistant", text, at))
+        found[0].is_interim = bool(calls(record))
     for call in calls(record):
         found += _of_call(call, at, folder)
     if reason := why_stopped(record):

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 _FOLDER = ("clients", NAME, "open")
 _KEEP_SECONDS = 7 * 86400  # for the file of a killed process. Inside a sandbox a live one can look dead
-_HEADLESS_FLAGS = ("-p", "--prompt")
-_EDITOR_FLAGS = ("--acp", "--experimental-acp")
+_IS_HEADLESS_BY_FLAG = {
+    **dict.fromkeys(("-p", "--prompt"), True),
+    **dict.fromkeys(("-i", "--prompt-interactive", "--acp", "--experimental-acp"), False),
+}
 
 
 def _path(pid: int) -> str:
@@ -49,8 +51,10 @@ def _client() -> int:
 
 
 def _new_record(pid: int, event: Event, source: str) -> dict[str, Any]:
-    flags = {word.partition("=")[0] for word in system.command_line(pid)}
-    is_headless = bool(flags & {*_HEADLESS_FLAGS}) or not (flags & {*_EDITOR_FLAGS} or system.is_at_terminal(pid))
+    # The first flag counts: on macOS, the words of a prompt look like further arguments.
+    flags = (_IS_HEADLESS_BY_FLAG.get(word.partition("=")[0]) for word in system.command_line(pid))
+    if (is_headless := next((flag for flag in flags if flag is not None), None)) is None:
+        is_headless = not system.is_at_terminal(pid)
     return {"session": event.session_id, "started": system.start_of(pid), "headless": is_headless, "start": source}
 
 
