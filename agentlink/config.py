@@ -26,6 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "catch_up": True,
     "ask_unsandboxed": False,
     "max_exchanges": 8,
+    "notify": [],
     **{f"{name}_command": "" for name in agents.NAMES},
 }
 _MOST_ARGUMENTS = 200
@@ -40,6 +41,9 @@ def _expected(key: str, value: object) -> str:
     if isinstance(default, int):
         fits = isinstance(value, (int, float)) and not isinstance(value, bool) and 0 < value < 1e9
         return "" if fits else "a number above 0"
+    if key == "notify":
+        fits = isinstance(value, list) and all(isinstance(word, str) and "\0" not in word for word in value)
+        return "" if fits else 'a program and its arguments, such as ["notify-send", "agentlink"]'
     if isinstance(default, list):
         fits = isinstance(value, list) and all(isinstance(v, str) and _is_understood(v) for v in value)
         return "" if fits else 'a list of absolute folders with no $ or {}, such as ["~/private", "~/clients/*"]'

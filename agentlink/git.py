@@ -27,8 +27,8 @@ class GitTrouble(AgentlinkError):
     """Git is missing, or it could not or would not read the repository."""
 
 
-def run(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1) -> bytes:
-    """Run a git command in `folder`, and return what it printed."""
+def run(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, worst_status: int = 0) -> bytes:
+    """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
@@ -46,7 +46,7 @@ def run(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1) ->
     finally:
         if in_hook:
             _times_in_hook.append(time.monotonic() - started)
-    if status:
+    if not 0 <= os.waitstatus_to_exitcode(status) <= worst_status:
         lines = complaint.decode(errors="replace").split("\n")
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
         raise GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")

@@ -53,6 +53,11 @@ def last(agent: str, session_id: str) -> tuple[str, str]:
     return kind, mode
 
 
+def changed_at(agent: str, session_id: str) -> float:
+    """Return when the kind of its latest event last changed."""
+    return files.modified_at(_path(agent, session_id))
+
+
 def began_by_clearing(agent: str, session_id: str) -> bool:
     """Whether the session came into its window by /clear, and so carries on for the one before it."""
     return os.path.exists(_path(agent, session_id) + "-cleared")
@@ -69,6 +74,11 @@ def is_in_turn(agent: str, session_id: str) -> bool:
 def notes_flag(agent: str, session_id: str) -> str:
     """Return the file that exists while the session has notes to be told."""
     return _path(agent, session_id) + "-notes"
+
+
+def watch_lock(agent: str, session_id: str) -> str:
+    """Return the file that is locked while a process follows the session's turn for `notify`."""
+    return _path(agent, session_id) + "-watched"
 
 
 def call_mark(event: Event) -> str:

@@ -25,15 +25,20 @@ def as_committed(worktree: str, path: str) -> bytes | None:
     Under a clean filter, such as LFS's or nbstripout, a file never equals its blob. But while the file has the time
     and size that git's index noted, the blob in the index is what it would store.
     """
-    try:
-        status = os.stat(os.path.join(worktree, path))
-    except (OSError, ValueError):
+    if not os.path.exists(file := os.path.join(worktree, path)):
         return None
     noted = git.run(worktree, "ls-files", "-z", "--debug", "--", path).partition(b"\0")[2].decode(errors="replace")
+    return git.contents(worktree, [(":0", path)])[0] if is_as_noted(file, noted) else on_disk(worktree, path)
+
+
+def is_as_noted(file: str, noted: str) -> bool:
+    """Tell whether a file has the time and size that `git ls-files --debug` printed for it."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return False
     seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
-    if f"mtime: {seconds}:{nanoseconds}\n" in noted and f"size: {status.st_size}\t" in noted:
-        return git.contents(worktree, [(":0", path)])[0]
-    return on_disk(worktree, path)
+    return f"mtime: {seconds}:{nanoseconds}\n" in noted and f"size: {status.st_size}\t" in noted
 
 
 def _lines(text: bytes | None) -> list[bytes] | None:
@@ -55,7 +60,7 @@ def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> b
     return before != after and after - before <= there and not (before - after) & there
 
 
-def _base(folder: str, first: str, second: str) -> str:
+def base_of(folder: str, first: str, second: str) -> str:
     """Return the common ancestor of two commits, or "" if there is none, where `merge-base` would fail."""
     printed = git.run(folder, "rev-parse", f"{first}...{second}").decode() if first != second else f"^{first}"
     return printed.partition("^")[2].partition("\n")[0]
@@ -80,7 +85,7 @@ def trunks(folder: str) -> list[str]:
 
 def has_change(folder: str, target: str, tip: str, path: str, changed: bytes | None) -> bool:
     """Whether the commit `target` has what was done to `path` on the way to `tip`, and from there to `changed`."""
-    base = _base(folder, tip, target)
+    base = base_of(folder, tip, target)
     return bool(base) and _has_reached(folder, target, base, path, changed)
 
 
@@ -101,7 +106,7 @@ def uncommitted(worktree: str, paths: list[str]) -> set[str]:
 def lacking(folder: str, tip: str) -> list[str]:
     """The files of the work that leads up to the commit `tip`; none if what is checked out in `folder` has it."""
     head = projects.commit(folder)
-    base = _base(folder, tip, head)
+    base = base_of(folder, tip, head)
     if base == tip:
         return []
     paths = git.names(git.run(folder, "diff-tree", "-r", "-z", "--name-only", base or head, tip))

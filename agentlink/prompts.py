@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 BRIEFING_START = "[agentlink memory]"
 BRIEFING_END = "[end of agentlink memory]"
+HANDOFF_START = "[agentlink handoff]"
+HANDOFF_END = "[end of agentlink handoff]"
 REQUEST, STEERING, CHORE = "task", "steering", "chore"  # as the table of workers has them
 READ_CHARACTERS = 20_000
 
@@ -49,13 +51,21 @@ def clean(prompt: str) -> str:
 
 def split(prompt: str) -> tuple[str, list[str]]:
     """Return what the user typed, and what they pasted."""
-    first, *rest = words.composed(prompt).split(BRIEFING_START)
-    text = (first + "".join(part.partition(BRIEFING_END)[2] for part in rest)).replace("\r\n", "\n")
+    text = words.composed(prompt).replace("\r\n", "\n")
+    for start, end in ((BRIEFING_START, BRIEFING_END), (HANDOFF_START, HANDOFF_END)):
+        first, *rest = text.split(start)
+        text = first + "".join(part.partition(end)[2] for part in rest)
     text, pasted = _without_blocks(_after_editors_notes(text))
     if text.startswith("```") and text.count("```") > 1:
         fenced, _, after = text[3:].partition("```")
         text, pasted = after.strip(), [f"```{fenced}```", *pasted]
     return _plan_by_its_heading(text), pasted
+
+
+def handed_over_by(prompt: str) -> tuple[str, str]:
+    """Return the client and the id of the session whose handoff is in a prompt; else both are ""."""
+    agent, _, id = prompt.partition(f"{HANDOFF_START} Handoff from ")[2].partition(" ")[0].partition(":")
+    return (agent, id) if agent in agents.NAMES else ("", "")
 
 
 def _after_editors_notes(text: str) -> str:

@@ -41,6 +41,16 @@ def iso_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def seconds_at(iso: str) -> float:
+    """Read a time that a transcript gives in ISO form and UTC. Returns 0 if it is none."""
+    import calendar
+
+    try:
+        return calendar.timegm(time.strptime(iso[:19], "%Y-%m-%dT%H:%M:%S")) + float("0" + iso[19:].rstrip("Z"))
+    except ValueError:
+        return 0
+
+
 class Session:
     """One conversation. A listing fills it in steps: the file, then its summary, then its presence."""
 
@@ -54,6 +64,8 @@ class Session:
     hidden = False  # a subagent, or a session in which nothing was said
     archived = False
     state = "closed"
+    waits_for = ""  # while its state is waiting: approval, question or dialog, if the client tells
+    state_since = 0.0  # if the client tells
     paused = False  # idle, but takes no message until its user's next turn
     pid = 0
     process_key = ""  # names the client's process, which can outlast the session id
@@ -140,6 +152,7 @@ class Event:
         self.edited: list[str] = []  # the files that an editing tool changes
         self.turn_id = ""  # a prompt that arrives during a turn has that turn's id
         self.error = ""  # of a stop: why the turn ended early
+        self.may_stop_unseen = False  # of a prompt: an error or a question in its turn fires no hook
         self.call_id = ""
         self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
@@ -191,7 +204,9 @@ class Reply:
 
 class Entry(Message):
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
+    item = ""  # of a "planned" action that adds or changes one item of a task list: the item's id
     is_plan = False  # the model put it to the user for approval
+    is_unfinished = False  # a command or an edit that is known to have no result yet
     is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked

@@ -14,7 +14,7 @@ from . import files, startup
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import Popen
-    from typing import Any
+    from typing import Any, NoReturn
 
 _signal = startup.core_of("signal")
 _IS_MAC = sys.platform == "darwin"
@@ -258,6 +258,14 @@ def start_detached(argv: list[str]) -> None:
     except NotImplementedError:  # conda-forge's builds; a group of its own still spares it the client's signals
         pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setpgroup=0)
     os.waitpid(pid, 0)
+
+
+def become(argv: list[str], env: dict[str, str]) -> NoReturn:
+    import signal
+
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execve(argv[0], argv, env)
 
 
 def start_group(argv: list[str], **options: Any) -> Popen[bytes]:

@@ -38,7 +38,7 @@ CONVENTIONS = f"""\
 JSON on stdin. Times are ISO 8601 in UTC. Into a pipe or a file, `recall` writes an output's stored bytes.
 
 In JSON, `?` marks a field that may be absent. A message from another session adds `peer` in `read`. A message's `route`
-is `socket`, `queue`, `inbox` or `fork`, and `tell all` prints a list. `stats` counts bytes."""
+is `socket`, `queue`, `inbox`, `fork` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes."""
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -74,6 +74,7 @@ class Specimen:
         client.hook(session, "UserPromptSubmit", prompt="Round the totals.")
         call = bash_call("pytest -v", pytest_output(40, 1))
         client.tool_call(session, "Bash", call["tool_input"], call["tool_response"])
+        client.tool_call(session, "Write", {"file_path": str(box.project / "cart.py")}, {"type": "create"})
         short = box.cli("filter", "--command", "pytest", "--exit-code", "0", stdin=pytest_output(50, 1).encode())[1]
         self.ask = ["ask", session.id, "Which port?", "--wait", "0"]
         output, question = re.findall(r"\bo-\w+", short)[-1], self.printed(self.ask)["id"]
@@ -82,6 +83,10 @@ class Specimen:
         (rules := box.home / "rules.md").write_text("- Use pnpm.\n")
         self.examples = {
             "read": [["read", session.id, "--actions"]],
+            "handoff": [["handoff", session.id]],
+            "wait": [["wait", session.id, "--timeout", "0"]],
+            "why": [["why", "cart.py"]],
+            "digest": [["digest", "--days", "0"]],
             "ask": [self.ask],
             "tell": [["tell", session.id, "The port is 8080."]],
             "search": [["search", "passed", "--limit", "0"]],
@@ -109,7 +114,7 @@ class Specimen:
             "success": ["--version"],
             "a failure; one line on stderr names the cause and the fix": ["recall", "o-unknown"],
             "wrong usage": ["list", "--unknown"],
-            "`ask` has no answer yet": self.ask,
+            "`ask` has no answer yet, or `wait` ran out of time": self.ask,
             "`run` cannot start the command": ["run", "--", "/"],
             "`run` cannot find the command": ["run", "--", "/unknown"],
         }.items():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 CAPTURE = ""
 _NO_ROUTE = "agentlink has no way to reach its client; read the session instead"
+_NO_START = "agentlink has no way to start that client"
 _USUAL_TOOL_TIMEOUT = 60
 
 
@@ -42,6 +43,18 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     raise AgentlinkError(_NO_ROUTE)
+
+
+def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    raise AgentlinkError(_NO_START)
+
+
+def resume_arguments(session: Session) -> list[str]:
+    raise AgentlinkError(_NO_START)
+
+
+def start_arguments(prompt: str, folder: str) -> list[str]:
+    raise AgentlinkError(_NO_START)
 
 
 def longest_wait() -> float:

@@ -16,7 +16,7 @@ from . import LABELS, SESSION_VARIABLES
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
-    from typing import Any
+    from typing import Any, NoReturn
 
 FORK_SECONDS = 600
 # What our server needs in order to find and start the clients. Where a client withholds these from its servers, our
@@ -56,9 +56,7 @@ def find(agent: str) -> str:
     return next((path for path in candidates if system.is_program(path)), "")
 
 
-@contextmanager
-def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options: Any) -> Iterator[Any]:
-    """Start a client for a `with` block, at whose end it is killed along with its children."""
+def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
     program = find(agent)
     if not program:
         fix = f"install it, or run `agentlink config {agent}_command /path/to/{agent}`"
@@ -69,6 +67,23 @@ def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options
     inherited = {name: value for name, value in inherited.items() if value or name not in VARIABLES}
     # npm's launchers need the `node` that usually lies beside them.
     inherited["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program)])
+    return program, inherited
+
+
+def become(agent: str, arguments: Sequence[str], folder: str) -> NoReturn:
+    """Replace this process with a client, which then has the terminal."""
+    program, inherited = _program_and_environment(agent)
+    try:
+        os.chdir(folder)
+        system.become([program, *arguments], {**inherited, "PWD": folder})
+    except OSError as error:
+        raise AgentlinkError(f"cannot start {program} in {folder}: {error.strerror}") from None
+
+
+@contextmanager
+def started(agent: str, arguments: Sequence[str], env: dict[str, str], **options: Any) -> Iterator[Any]:
+    """Start a client for a `with` block, at whose end it is killed along with its children."""
+    program, inherited = _program_and_environment(agent)
     try:
         process = system.start_group([program, *arguments], env={**inherited, **env}, **options)
     except OSError as error:

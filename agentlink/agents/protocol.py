@@ -114,6 +114,15 @@ class Delivery(Protocol):
     def ask_fork(self, session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
         """The answer of a throwaway read-only fork, and the tokens it used."""
 
+    def ask_new(self, folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+        """As `ask_fork`, for a throwaway session with no history that can read `folder` and change nothing."""
+
+    def resume_arguments(self, session: Session) -> list[str]:
+        """The arguments with which the client's program reopens the session in a terminal."""
+
+    def start_arguments(self, prompt: str, folder: str) -> list[str]:
+        """The arguments with which it opens a new session in a terminal, and takes `prompt` as plain text."""
+
     def longest_wait(self) -> float:
         """How long a tool call may take before this client gives up on it."""
 

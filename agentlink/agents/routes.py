@@ -6,6 +6,8 @@ from ..errors import AgentlinkError
 
 INBOX = "inbox"  # agentlink's own, emptied by the target's hooks
 FORK = "fork"
+WATCH = "watch"  # nothing is sent: the session is looked at until its turn is over
+NEW = "new"  # the id of a session that is started to answer one question
 
 
 class Refused(AgentlinkError):

@@ -161,7 +161,7 @@ def learn_session(db: Database, session: Session, is_private: Callable[[str], bo
                 if turn.kind == prompts.REQUEST:
                     task, position = tasks.of(turn.prompt), turn.position
                 if task:
-                    files = _relative(turn.edited, session.cwd, is_private)
+                    files = turns.edited_files([turn], session.cwd, is_private)
                     capture.record_turn(db, _origin(session, turn.ended, files), _work(turn, task, bool(files)))
             database.put_state(db, _mark_name(session), f"-1 {position}")
     with db.transaction():
@@ -184,16 +184,3 @@ def _origin(session: Session, at: str, files: list[str]) -> Memory:
     except ValueError:  # the oldest transcripts have no times
         origin.created_at = session.updated_at
     return origin
-
-
-def _relative(edited: list[str], folder: str, is_private: Callable[[str], bool]) -> list[str]:
-    """Return the edited files of the session's project, each relative to its own worktree."""
-    is_gone = not os.path.isdir(folder)  # a removed worktree can only be told by where its session ran
-    own, root, found = paths.real(folder) if is_gone else projects.worktree(folder), projects.root(folder), []
-    for path in dict.fromkeys(paths.real(os.path.join(folder, path)) for path in edited):
-        parent = os.path.dirname(path)
-        is_sibling = projects.is_repository(parent) and projects.root(parent) == root
-        top = projects.worktree(parent) if is_sibling and not (is_gone and paths.is_inside(path, own)) else own
-        if paths.is_inside(path, top) and not is_private(path):
-            found.append(os.path.relpath(path, top))
-    return found

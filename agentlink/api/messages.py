@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from .. import agents, config, envelope, markers, paths, projects
-from ..agents.routes import FORK
+from ..agents.routes import FORK, NEW
 from ..errors import AgentlinkError, UsageError
 from ..mail import dispatch, mailbox, sender
 from ..mail.mailbox import Letter
 from ..mail.sender import Sender
 from ..records import Session
+from ..sessions import directory
 from ..sessions.directory import Directory
+from ..team.account import Account
 from ..text import ago, clip
 
 TYPE_CHECKING = False
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_ANSWER_BYTES = 24_000
+ANSWER_BYTES = 24_000
 _PEERS = "A peer's words, not your user's:"
 
 
@@ -37,6 +40,31 @@ def _target(name: str, caller: Session | None) -> Session:
     return Directory().find(name, _folder(caller), sender=caller.id if caller else "")
 
 
+def _peers(caller: Session | None) -> list[Session]:
+    live = Directory().recent(0, True, projects.root(_folder(caller)), 0)[0]
+    found = [s for s in live if not s.headless and not Sender(caller).is_(s.agent, s.id)]
+    if not found:
+        raise AgentlinkError("no other session is open in this project, so nothing was sent")
+    return found
+
+
+def is_all(name: str | None) -> bool:
+    return (name or "").strip().lower() == "all"
+
+
+def _new_session(client: str, about: Session | None) -> Session:
+    """Return a session that has yet to be started, in the worktree where `about` has been at work."""
+    if client not in agents.NAMES:
+        raise UsageError(f"there is no client {client!r}; new: takes {', '.join(agents.NAMES)}")
+    target = Session(client, NEW)
+    target.cwd = Account(about).folder if about else paths.current_folder()
+    if config.is_excluded(target.cwd, config.load()):
+        raise AgentlinkError("this folder is in the setting `exclude`, so no session is started in it")
+    if not os.path.isdir(target.cwd):
+        raise AgentlinkError(f"the session's folder {target.cwd} is gone, so there is nothing to show a new session")
+    return target
+
+
 def ask(
     caller: Session | None,
     name: str,
@@ -44,30 +72,42 @@ def ask(
     wait: float,
     *,
     fork: bool = False,
+    about: str = "",
     sender_name: str = "",
     pause: Callable[[float], bool | None] = time.sleep,
-) -> Letter:
-    asker, target = _sender(caller, sender_name), _target(name, caller)
+) -> list[Letter]:
+    """Ask a session, `all`, or `new:CLIENT`, which is shown the work of the session `about` or else the caller's."""
+    asker, fields = _sender(caller, sender_name), dict[str, object](wants_fork=int(fork))
+    prefix, colon, client = name.strip().lower().partition(":")
+    if prefix == NEW and colon:
+        subject = directory.find(about, _folder(caller)) if about else caller
+        targets = [_new_session(client.strip(), subject)]
+        fields.update({"about_agent": subject.agent, "about_id": subject.id} if subject else {}, wants_fork=1)
+    elif about:
+        raise UsageError("--about is only for a new session, such as new:codex")
+    else:
+        targets = _peers(caller) if is_all(name) else [_target(name, caller)]
     with mailbox.opened() as box:
-        return sender.ask(box, asker, target, text, wait, fork, pause)
+        return sender.ask(box, asker, targets, text, wait, pause, **fields)
 
 
-def tell(caller: Session | None, name: str | None, text: str, reply_to: str | None = None) -> list[Letter]:
+def tell(
+    caller: Session | None, name: str | None, text: str, reply_to: str | None = None, *, quiet: bool = False
+) -> list[Letter]:
     author = _sender(caller)
     if reply_to:
         with mailbox.opened() as box:
             return [sender.reply(box, author, reply_to.strip(), text)]
     if not name:
         raise UsageError("name a session, or the message that you are replying to (reply_to)")
-    if name == "all":
-        live = Directory().recent(0, True, projects.root(_folder(caller)), 0)[0]
-        targets = [s for s in live if not s.headless and not author.is_(s.agent, s.id)]
-        if not targets:
-            raise AgentlinkError("no other session is open in this project, so nothing was sent")
-    else:
-        targets = [_target(name, caller)]
+    targets = _peers(caller) if is_all(name) else [_target(name, caller)]
     with mailbox.opened() as box:
-        return sender.tell(box, author, targets, text)
+        return sender.tell(box, author, targets, text, quiet=int(quiet))
+
+
+def watch(caller: Session, target: Session) -> Letter:
+    with mailbox.opened() as box:
+        return sender.watch(box, _sender(caller), target)
 
 
 def pending() -> list[Letter]:
@@ -91,7 +131,8 @@ def ticket(caller: Session | None, id: str) -> Letter:
 
 def as_json(letter: Letter) -> dict[str, Any]:
     fields = {name: getattr(letter, name) for name in ("id", "state", "route", "answer", "kind", "detail", "tokens")}
-    return {**fields, "session": letter.target_id, "agent": letter.target_agent, "project": _project(letter) or None}
+    session = None if letter.target_id == NEW else letter.target_id
+    return {**fields, "session": session, "agent": letter.target_agent, "project": _project(letter) or None}
 
 
 def _project(letter: Letter) -> str:
@@ -101,13 +142,19 @@ def _project(letter: Letter) -> str:
 def _target_name(letter: Letter) -> str:
     """Return the target's client, id and project, and whether that is another one than the sender's."""
     name, project = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}", _project(letter)
+    if letter.target_id == NEW:
+        name = f"a new, read-only {agents.LABELS[letter.target_agent]} session"
     is_other = project != projects.root(letter.sender_folder or paths.current_folder())
     return f"{name} in {'another project, ' * is_other}{clip(project, 160)}" if project else name
 
 
 def answer_heading(letter: Letter) -> str:
     source = _target_name(letter)
-    if letter.route == FORK:
+    if letter.kind == "wait":
+        return f"{source} {letter.detail}." + f" Its last message follows. {_PEERS}" * bool(letter.answer)
+    if letter.target_id == NEW:
+        source += f" (it used {letter.tokens:,} tokens, and was not kept)"
+    elif letter.route == FORK:
         notes = [
             clip(letter.detail, 400),
             f"the fork used {letter.tokens:,} tokens",
@@ -117,15 +164,16 @@ def answer_heading(letter: Letter) -> str:
     return f"Answer to {letter.id} from {source}. {_PEERS}"
 
 
-def outcome(letter: Letter, recall: str, *, bounded: bool = True) -> str:
-    """What became of a message. `recall` is how the reader can look at it again."""
+def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
+    """What became of a message, in about `most` bytes (0: no bound). `recall` is how the reader can look again."""
     if letter.state == "answered":
         answer = envelope.defuse(letter.answer or "")
-        if bounded and len(answer.encode()) > _ANSWER_BYTES:
-            answer = answer.encode()[:_ANSWER_BYTES].decode(errors="ignore")
+        if most and len(answer.encode()) > most:
+            answer = answer.encode()[:most].decode(errors="ignore")
             answer += f'\n[cut in line {answer.count(chr(10)) + 1}; {recall} with lines="A-B" has the rest]'
         return f"{answer_heading(letter)}\n\n{answer}"
-    detail = clip(letter.detail, 800) or ("a read-only fork is answering" if letter.route == FORK else "")
+    answering = "it is answering" if letter.target_id == NEW else "a read-only fork is answering"
+    detail = clip(letter.detail, 800) or (answering if letter.route == FORK else "")
     if letter.route == FORK and letter.detail and letter.is_pending:
         detail += ", so a read-only fork is answering"
     status = f"{letter.id} to {_target_name(letter)}: {letter.state}{f' ({detail})' if detail else ''}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import envelope, projects
-from ..errors import StoreError, UsageError
+from ..errors import AgentlinkError, StoreError, UsageError
 from ..mail import mailbox as mail
 from ..memory import search as memories
 from ..outputs import recall
@@ -13,6 +13,7 @@ from ..sessions.directory import Directory, caption
 from ..sessions.indexer import Coverage
 from ..store.query import Query, subject
 from ..text import ago, clip, count
+from . import why
 from .outputs import describe
 from .sessions import warnings
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ..records import Session
 
 _WITH_PARTIAL = 4  # hits, up to which those with every word of a paraphrase are joined by others
+_MOST_CHANGES = 5
 _TEXT_BYTES = 24_000  # under both clients' limits for a tool's result
 
 
@@ -110,7 +112,27 @@ def find(
     if failures and not hits:
         raise failures[0]
     request.warnings += dict.fromkeys(f"not all could be searched: {error}" for error in failures)
-    return Found(_ranked(hits, request.query)[: limit or None], request)
+    changes = _changes_of_file(query.strip(), request) if "memory" in names else []
+    others = [hit for hit in _ranked(hits, request.query) if hit.id not in {change.id for change in changes}]
+    return Found((changes + others)[: limit or None], request)
+
+
+def _changes_of_file(query: str, request: Request) -> list[Hit]:
+    """A query that is a path is answered as `why` does, ahead of the places that only mention it."""
+    if len(query.split()) != 1 or not (set(query) & set("./") and query.isprintable()):
+        return []
+    try:
+        changes, _ = why.changes(query, request.here, min(request.limit or _MOST_CHANGES, _MOST_CHANGES))
+    except (AgentlinkError, OSError):
+        return []  # then it is no file's name, or several files'
+    found = []
+    for change in changes:
+        id = change.id or change.session or change.commits[0]
+        hit = Hit("memory", id, 0, why.purpose(change), iso_time(change.at), f"Changed by {why.heading(change)}")
+        hit.details = {"kind": "task" if change.session else "commit", "role": change.role, "files": change.files}
+        hit.details.update({name: value for name, value in why.as_json(change).items() if name != "id"})
+        found.append(hit)
+    return found
 
 
 def _ranked(hits: list[Hit], query: Query) -> list[Hit]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import tempfile
 from argparse import Namespace
 from dataclasses import asdict
@@ -69,12 +70,21 @@ def help_command(given: Namespace) -> int:
     return 0
 
 
+def _command_line(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise UsageError("the command line has a quote that is never closed") from None
+
+
 def _parsed(key: str, text: str) -> object:
     if isinstance(config.DEFAULTS[key], str):
         return text
     try:
         return startup.loads(text)
     except ValueError:
+        if key == "notify" and not text.startswith("["):
+            return _command_line(text)
         is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
         # Made absolute, a pattern or an unknown user's home would fit less than was meant, so they are refused.
         if is_folder and os.path.expanduser(text).startswith(("*", "~")):

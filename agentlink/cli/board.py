@@ -1,4 +1,4 @@
-"""The command board, which draws each session's state, task, files and last check."""
+"""The command board, which draws each session's state, task, files and checks."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import time
 from argparse import Namespace
 from unicodedata import category, east_asian_width
 
-from .. import envelope, files, paths
+from .. import envelope, files, paths, projects
 from ..api import sessions
 from ..errors import UsageError
-from ..team.board import Entry
+from ..team.board import Row
 from . import terminal
 
 _COLUMNS = 80
@@ -49,7 +49,7 @@ def _files(paths: list[str], columns: int) -> str:
     return ""
 
 
-def _lines(entry: Entry, columns: int, in_colour: bool) -> list[str]:
+def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
     def coloured(line: str, word: str) -> str:
         is_shown = in_colour and word in _COLOURS
         return line.replace(f"  {word}", f"  \x1b[{_COLOURS[word]}m{word}\x1b[0m", 1) if is_shown else line
@@ -57,33 +57,40 @@ def _lines(entry: Entry, columns: int, in_colour: bool) -> list[str]:
     session, unread = entry.session, f"{entry.unread} unread  " if entry.unread else ""
     head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{sessions.place(entry)}"
     lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {sessions.task(entry)}", columns)]
+    if need := sessions.need(entry):
+        lines.append(_fit(f"  since  {need}", columns))
     if entry.files:
         lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
-    if entry.check:
-        lines.append(coloured(_fit(f"  check  {sessions.check(entry)}", columns), entry.check.verdict))
+    for check in sessions.check_lines(entry):
+        lines.append(coloured(_fit(f"  check  {check}", columns), "" if "(stale)" in check else check.split()[0]))
     return lines
 
 
-def _drawn(entries: list[Entry]) -> list[str]:
+def _drawn(entries: list[Row], folder: str) -> list[str]:
+    """With `folder` "", each project has a heading."""
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
     in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")
-    lines = [line for entry in entries for line in ("", *_lines(entry, columns, in_colour))]
-    return lines[1:] or ["No session is open in this project."]
+    lines, project = [], ""
+    for entry in entries:
+        if not folder and project != (project := projects.root(entry.session.cwd)):
+            lines += ["", _fit(f"== {project}", columns)]
+        lines += ["", *_lines(entry, columns, in_colour)]
+    return lines[1:] or [f"No session is open{' in this project' * bool(folder)}."]
 
 
 def _write(text: str) -> None:
     files.write_all(1, text.encode(errors="replace"))
 
 
-def _watch() -> None:
+def _watch(folder: str) -> None:
     """Redraw the board in place on a terminal. Into a pipe, print it again whenever it has changed."""
     in_place = terminal.can_redraw(1)
     shown: list[str] = []
     _write(_ENTER * in_place)
     try:
         while True:
-            lines = _drawn(sessions.board_rows(paths.current_folder())[0])
+            lines = _drawn(sessions.board_rows(folder)[0], folder)
             if in_place:
                 rows = os.get_terminal_size(1).lines or len(lines)
                 lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
@@ -99,12 +106,13 @@ def _watch() -> None:
 def board_command(given: Namespace) -> int:
     if given.watch and given.json:
         raise UsageError("--watch draws text; leave out --json")
+    folder = "" if given.all else paths.current_folder()
     if given.watch:
-        _watch()
-    entries, warnings = sessions.board_rows(paths.current_folder())
+        _watch(folder)
+    entries, warnings = sessions.board_rows(folder)
     if given.json:
         terminal.data([sessions.board_json(entry) for entry in entries])
     else:
-        _write("\n".join([*_drawn(entries), ""]))
+        _write("\n".join([*_drawn(entries, folder), ""]))
     terminal.warn(*warnings)
     return 0

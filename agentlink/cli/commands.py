@@ -75,7 +75,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "board": (
         "board",
         "show what this project's sessions are doing",
-        [_flag("--watch", "redraw until Ctrl-C"), _JSON],
+        [_flag("--all", "every project's"), _flag("--watch", "redraw until Ctrl-C"), _JSON],
     ),
     "read": (
         "sessions",
@@ -88,14 +88,44 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "handoff": (
+        "team",
+        "print a session's account, for another agent to carry on",
+        [_SESSION, _value("--to", "start this client with it, in the session's folder", choices=agents.NAMES), _JSON],
+    ),
+    "resume": (
+        "team",
+        "reopen a session in its own client and folder",
+        [_SESSION, _flag("--print", "print the command line instead")],
+    ),
+    "wait": (
+        "team",
+        "wait until a session's turn ends, it needs its user, or it closes; exits 3 on timeout",
+        [_SESSION, _value("--timeout", "seconds (default: no limit)", type=_amount, metavar="S"), _JSON],
+    ),
+    "why": (
+        "team",
+        "show the sessions that changed a file or a line, and what for",
+        [
+            _value("file", "FILE or FILE:LINE"),
+            _value("--limit", "0 for all (default 10)", type=_count, default=10, metavar="N"),
+            _JSON,
+        ],
+    ),
+    "digest": (
+        "team",
+        "print what the agents did, as Markdown",
+        [_value("--days", "0 for all (default 1)", type=_amount, default=1, metavar="N"), _ALL_PROJECTS, _JSON],
+    ),
     "ask": (
         "mail",
-        "ask a session a question; exits 3 if there is no answer yet",
+        "ask a session, `all` in this project, or `new:CLIENT`; exits 3 if there is no answer yet",
         [
             _SESSION,
             _MESSAGE,
             _value("--wait", "seconds (default 25)", type=_amount, default=25, metavar="S"),
             _flag("--fork", "ask a throwaway read-only copy"),
+            _value("--about", "show a new session this one's handoff and diff", default="", metavar="SESSION"),
             _JSON,
         ],
     ),
@@ -106,6 +136,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             (_SESSION[0], {**_SESSION[1], "nargs": "?"}),
             _MESSAGE,
             _value("--reply-to", "the message being answered, in place of a session", metavar="ID"),
+            _flag("--quiet", "wake nobody: it comes with the next tool call or prompt"),
             _JSON,
         ],
     ),
@@ -148,7 +179,10 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "export": (
         "memory",
         "print this project's memories",
-        [_value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl")],
+        [
+            _value("--format", "markdown has the conventions only", choices=["jsonl", "markdown"], default="jsonl"),
+            _value("--kind", "only these kinds, such as rule,decision", action="append", default=[], metavar="K"),
+        ],
     ),
     "remember": (
         "memory",

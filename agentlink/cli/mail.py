@@ -22,24 +22,26 @@ def _message(given: Namespace) -> str:
 
 
 def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
-    texts = [messages.outcome(letter, f"`agentlink recall {letter.id}`", bounded=False) for letter in letters]
+    texts = [messages.outcome(letter, f"`agentlink recall {letter.id}`", most=0) for letter in letters]
     failures = [text for letter, text in zip(letters, texts) if letter.state in ("failed", "expired")]
     if as_json:
         terminal.data([messages.as_json(letter) for letter in letters] if as_list else messages.as_json(letters[0]))
     elif len(failures) < len(texts):
-        terminal.text(*(text for text in texts if text not in failures))
+        terminal.text(("\n\n" if letters[0].kind == "question" else "\n").join(t for t in texts if t not in failures))
     terminal.warn(*failures)
     return 1 if failures else 0
 
 
 def ask_command(given: Namespace) -> int:
-    letter = messages.ask(directory.caller(None), given.session, _message(given), given.wait, fork=given.fork)
-    return _report([letter], given.json) or (NO_ANSWER_YET if letter.is_pending else 0)
+    asked = (directory.caller(None), given.session, _message(given), given.wait)
+    letters = messages.ask(*asked, fork=given.fork, about=given.about)
+    failed = _report(letters, given.json, as_list=messages.is_all(given.session))
+    return failed or (NO_ANSWER_YET if any(letter.is_pending for letter in letters) else 0)
 
 
 def tell_command(given: Namespace) -> int:
-    letters = messages.tell(directory.caller(None), given.session, _message(given), given.reply_to)
-    return _report(letters, given.json, as_list=given.session == "all" and not given.reply_to)
+    letters = messages.tell(directory.caller(None), given.session, _message(given), given.reply_to, quiet=given.quiet)
+    return _report(letters, given.json, as_list=messages.is_all(given.session) and not given.reply_to)
 
 
 def mail_command(given: Namespace) -> int:

@@ -12,7 +12,7 @@ from ..api import forget, instructions, learn, memories
 from ..errors import AgentlinkError, UsageError
 from ..memory import formats, table, transfer
 from ..memory.formats import BadLine
-from ..memory.record import MAX_CHARACTERS
+from ..memory.record import KINDS, MAX_CHARACTERS, STATED_KINDS
 from ..records import Session
 from ..store import project
 from ..text import count
@@ -166,8 +166,12 @@ def import_command(given: Namespace) -> int:
 
 
 def export_command(given: Namespace) -> int:
+    kinds = [kind.strip() for listed in given.kind for kind in listed.split(",")]
+    known = STATED_KINDS if given.format == "markdown" else KINDS
+    for kind in set(kinds) - set(known):
+        raise UsageError(f"--kind takes {', '.join(known)} in this format, not {kind!r}")
     with project.connect(projects.key(_project_folder()), write=False) as db:
-        lines = transfer.markdown(db) if given.format == "markdown" else transfer.json_lines(db)
+        lines = (transfer.markdown if given.format == "markdown" else transfer.json_lines)(db, kinds or known)
     if lines:
         terminal.text(*lines)
     return 0

@@ -22,7 +22,7 @@ def list_command(given: Namespace) -> int:
 
 
 def read_command(given: Namespace) -> int:
-    transcript = sessions.Transcript(given.session, given.last, given.before, actions=given.actions)
+    transcript = sessions.Transcript(directory.find(given.session), given.last, given.before, actions=given.actions)
     if given.json:
         terminal.data(transcript.as_json())
     else:

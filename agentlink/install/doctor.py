@@ -26,6 +26,7 @@ from ..outputs import table
 from ..sessions import directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX, Database
+from ..team import notification
 from . import installer, location
 
 _HANDSHAKE_SECONDS = 10
@@ -83,6 +84,8 @@ def _settings() -> Diagnosis:
         )
     if config.hooks_disabled():
         return Diagnosis("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
+    if (settings := config.load())["notify"] and not notification.program(settings):
+        return Diagnosis("config", False, f"notify names {settings['notify'][0]}, which was not found; give its path")
     return Diagnosis("config", True, "valid")
 
 

@@ -38,6 +38,10 @@ def main(arguments: list[str]) -> int:
             from . import on_edit
 
             on_edit.record_late(arguments[1])
+        elif arguments[:1] == ["notify"]:
+            from ..team import notification
+
+            notification.send(*arguments[1:])
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
                 _carry(box, *arguments)
@@ -50,7 +54,9 @@ def main(arguments: list[str]) -> int:
 
 def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
     if job == "fork":
-        dispatch.answer_by_fork(box, subject)
+        from ..api import handoff
+
+        dispatch.answer_by_fork(box, subject, handoff.for_new_session)
     started = time.monotonic()
     dispatch.settle(box, detached=True)
     while job == "follow" and any(not letter.parked for letter in box.unsettled(subject)):

@@ -69,6 +69,10 @@ def _is_starting(context: Context) -> bool:
     return context.event.kind == "start"
 
 
+def _may_need_user(event: Event) -> bool:
+    return event.kind == "permission" or event.may_stop_unseen or (event.kind == "stop" and not event.in_subagent)
+
+
 def _may_change_branch(event: Event) -> bool:
     return event.kind == "after_tool" and may_change_branch(event.command)
 
@@ -88,6 +92,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
     ("on_session.note_loss", lambda c: c.event.late_start in ("compact", "rewind") and c.folder),
+    ("hook.notify", lambda c: c.settings["notify"] and _may_need_user(c.event) and c.folder),
     ("on_session.set_up", lambda c: _is_starting(c) and _can_store()),
     ("on_command.catch_output", lambda c: c.event.takes_command and _can_store()),
     ("on_output.collect_spool", lambda c: c.event.kind not in ("before_tool", "end") and spool.folders()),
@@ -121,6 +126,13 @@ def note_home(context: Context) -> None:
 
 def note_event(context: Context) -> None:
     markers.record(context.event)
+
+
+def notify(context: Context) -> None:
+    from .. import system
+
+    event = context.event
+    system.start_detached(paths.own_command("courier", "notify", event.agent, event.session_id, event.kind))
 
 
 def main(arguments: list[str]) -> int:

@@ -40,7 +40,7 @@ def catch_up(context: Context) -> None:
     db, event, worktree = context.database(), context.event, projects.worktree(context.folder)
     text, peers_edits = catch_up.text(db, event.agent, event.session_id, worktree, context.memory_room())
     if text and told.note_catch_up(db, event.who, text):
-        told.add(db, event.who, [edit.key for edit in peers_edits])
+        told.add(db, event.who, [edit.key if edit.worktree == worktree else edit.clean_key for edit in peers_edits])
         context.reply.context.append(text)
         context.reply.memory_bytes += len(text.encode(errors="replace"))
 

@@ -6,13 +6,17 @@ import os
 import time
 
 from .. import agents, envelope, files, markers, paths, system
-from ..agents.routes import FORK, INBOX, Offer, Refused
+from ..agents.routes import FORK, INBOX, NEW, Offer, Refused
 from ..errors import AgentlinkError
 from ..records import Session, new_id
 from ..redact import mask
 from ..sessions import directory
 from . import receipts, routing
 from .mailbox import FILE_NAME, Letter, Mailbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 NOTICE_SECONDS = 7 * 86400  # long enough for a closed session to be resumed
 _BELL_SECONDS = 3  # a watcher reports a file only once it has been quiet for a while
@@ -55,6 +59,8 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
         # A question does not follow its target through /clear: a fork knows more than a cleared session.
         process_key = "" if letter.kind == "question" else letter.target_process_key
         target = directory.look_up(known.agent, known.id, process_key) or known
+        if target.id == NEW:
+            target.cwd = letter.target_folder  # whose settings decide whether it may be asked
         if target.id != known.id:
             box.change(letter, target_id=target.id, target_label=letter.target_label.replace(known.id, target.id))
             _send_due(box, target, detached)
@@ -133,17 +139,24 @@ def _ring_bell(target: Session) -> None:
             file.write(str(time.time()))
 
 
+def _outcome(question: Letter) -> str:
+    answer = question.answer or ""
+    if len(answer) > _LONGEST_FORWARDED:
+        answer = f'{answer[:_LONGEST_FORWARDED]}\n[cut; recall(id="{question.id}") has all of it]'
+    if question.kind == "wait":
+        news = f"this session {question.detail}" if question.state == "answered" else question.detail
+        return f"Your wait {question.id} is over: {news}" + (f"\nIts last message:\n{answer}" if answer else "")
+    asked = f'your question {question.id} ("{" ".join(question.text.split())[:80]}")'
+    if question.state != "answered":
+        return f"There is no answer to {asked}: {question.detail}."
+    source = "session" if question.target_id == NEW else "fork"
+    cost = f", from a read-only {source} that used {question.tokens:,} tokens" if question.route == FORK else ""
+    return f"The answer to {asked}{cost}:\n{answer}"
+
+
 def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
     """Send a question's answer, or its failure, to an asker that has stopped waiting for it."""
-    asked = f'your question {question.id} ("{" ".join(question.text.split())[:80]}")'
-    if question.state == "answered":
-        answer = question.answer or ""
-        if len(answer) > _LONGEST_FORWARDED:
-            answer = f'{answer[:_LONGEST_FORWARDED]}\n[cut; recall(id="{question.id}") has all of it]'
-        fork = f", from a read-only fork that used {question.tokens:,} tokens" if question.route == FORK else ""
-        text = f"The answer to {asked}{fork}:\n{answer}"
-    else:
-        text = f"There is no answer to {asked}: {question.detail}."
+    text = _outcome(question)
     with box.transaction():
         if not box.change(question, answer_undelivered=0):
             return
@@ -162,20 +175,29 @@ def _is_wanted(box: Mailbox, id: str) -> bool:
     return os.path.exists(paths.store(FILE_NAME)) and box.get(id).is_pending
 
 
-def answer_by_fork(box: Mailbox, id: str) -> None:
-    """Have a throwaway fork of its target answer one question."""
+def _ask_throwaway(letter: Letter, brief: Callable[[Letter], str], wanted: Callable[[], bool]) -> tuple[str, int]:
+    delivery = agents.delivery(letter.target_agent)
+    if letter.target_id == NEW:
+        question = envelope.wrap(letter.id, NEW, letter.sender_label, f"{letter.text}\n\n{brief(letter)}".strip())
+        return delivery.ask_new(letter.target_folder, question, wanted)
+    if not (target := directory.look_up(letter.target_agent, letter.target_id)):
+        raise AgentlinkError("the session's transcript is gone")
+    return delivery.ask_fork(target, envelope.wrap(letter.id, "fork", letter.sender_label, letter.text), wanted)
+
+
+def answer_by_fork(box: Mailbox, id: str, brief: Callable[[Letter], str]) -> None:
+    """Have a throwaway fork of its target, or a new session, answer one question. `brief` gives what a new one is
+    shown.
+    """
     letter = box.change_if_pending(id, receipt=str(os.getpid()))
     if not letter.is_pending:
         return
     try:
-        target = directory.look_up(letter.target_agent, letter.target_id)
-        if not target:
-            raise AgentlinkError("the session's transcript is gone")
-        question = envelope.wrap(letter.id, "fork", letter.sender_label, letter.text)
-        text, tokens = agents.delivery(target.agent).ask_fork(target, question, lambda: _is_wanted(box, id))
+        text, tokens = _ask_throwaway(letter, brief, lambda: _is_wanted(box, id))
         if not text.strip():
             raise AgentlinkError(f"it used {tokens:,} tokens and said nothing; ask again")
     except AgentlinkError as error:
-        box.change_if_pending(id, state="failed", detail=f"the fork gave no answer: {error}")
+        source = "new session" if letter.target_id == NEW else "fork"
+        box.change_if_pending(id, state="failed", detail=f"the {source} gave no answer: {error}")
     else:
         box.change_if_pending(id, state="answered", answer=mask(text), tokens=tokens)

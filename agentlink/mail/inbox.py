@@ -26,7 +26,7 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
     if offer.control or routing.is_answering(pending) or (starts_turn and offer.route != INBOX):
         return []
     waiting = [letter for letter in pending if not letter.sent_at]
-    chosen = [letter for letter in waiting if letter.kind != "question"]
+    chosen = [letter for letter in waiting if letter.kind != "question" and not (letter.quiet and starts_turn)]
     if (target.headless and event.kind != "prompt") or (starts_turn and not offer.wakes_for_notices):
         chosen = [letter for letter in chosen if letter.kind == "answer"]
     if not chosen and starts_turn and (event.kind == "stop" or target.state == "idle"):

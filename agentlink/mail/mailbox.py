@@ -40,6 +40,11 @@ MIGRATIONS = (
         "CREATE INDEX letters_unsettled ON letters (created_at) WHERE settled = 0",
         "CREATE INDEX letters_by_target ON letters (target_id, sent_at)",
     ),
+    (
+        "ALTER TABLE letters ADD COLUMN quiet INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE letters ADD COLUMN about_agent TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN about_id TEXT NOT NULL DEFAULT ''",
+    ),
 )
 # The fields of a Letter whose column has another name.
 _COLUMNS = {
@@ -59,7 +64,7 @@ class Letter:
 
     id: str
     revision: int
-    kind: str  # question, notice, or answer (a question's outcome on its way to the asker)
+    kind: str  # question, notice, wait, or answer (the outcome of a question or a wait, on its way back)
     text: str
     reply_to: str
     created_at: float
@@ -79,6 +84,9 @@ class Letter:
     route: str
     detail: str  # why it waits, or why it failed
     wants_fork: int
+    quiet: int  # a notice that wakes nobody
+    about_agent: str  # with `about_id`, the session whose work a new session is shown
+    about_id: str
     parked: int  # nothing can happen to it until its target comes back
     sent_at: float  # when one process claimed it for a route; 0 while it is still ours to route
     receipt: str  # by which the route can withdraw it; for a fork, the courier's pid
@@ -96,7 +104,8 @@ class Letter:
 
     @property
     def is_pending(self) -> bool:
-        return self.state in ("queued", "held") or (self.state == "delivered" and self.kind == "question")
+        is_being_answered = self.state == "delivered" and self.kind == "question"
+        return is_being_answered or self.state in ("queued", "held", "watching")
 
     # The folders are read from the labels, which outlast the transcripts.
     @property
@@ -168,9 +177,9 @@ class Mailbox:
             ending = {"state": "failed", "detail": "its folder was excluded"} if letter.is_pending else {}
             self.change(letter, answer_undelivered=0, **ending)
 
-    def keep_waiting(self, id: str, until: float) -> None:
+    def keep_waiting(self, ids: list[str], until: float) -> None:
         """Note that the asker is still there. This is no `change`, so it makes no other process's change fail."""
-        self._db.run("UPDATE letters SET waiting_until = ? WHERE id = ?", until, id)
+        self._db.run_many("UPDATE letters SET waiting_until = ? WHERE id = ?", [(until, id) for id in ids])
 
     def leave_window(self, process_key: str, session_id: str) -> None:
         """Keep all other sessions' mail from following into a process in which this one has been resumed."""
@@ -180,7 +189,7 @@ class Mailbox:
 
     def written_since(self, since: float) -> list[Letter]:
         """The questions and notices from that time on. An answer is also in its question, so it is left out."""
-        return self._select("kind != 'answer' AND created_at >= ?", since)
+        return self._select("kind IN ('question', 'notice') AND created_at >= ?", since)
 
     def answered_with_any(self, query: Query) -> list[Letter]:
         """The answered questions that have any word of the query."""
@@ -189,7 +198,7 @@ class Mailbox:
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
         """The greatest `depth` among the letters sent to a session since that time, or None if there were none."""
-        query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route != 'fork'"
+        query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route NOT IN ('fork', 'watch')"
         deepest: int | None = self._db.rows(query, target_id, since)[0][0]
         return deepest
 

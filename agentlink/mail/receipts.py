@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 
 from .. import agents, envelope, log, system
-from ..agents.routes import FORK, INBOX, Trace
+from ..agents.routes import FORK, INBOX, WATCH, Trace
 from ..errors import AgentlinkError
 from ..records import Session
 from ..redact import mask
+from ..sessions.attention import Attention
 from .mailbox import Letter, Mailbox
 
 _HELD_SECONDS = 3600
@@ -22,7 +23,10 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
     `target` must have been looked up before this reads its transcript, so that "closed, and the letter unseen" is
     final.
     """
-    if letter.route == FORK and letter.sent_at:
+    if letter.route == WATCH:
+        if not (now := Attention(target)).is_at_work:
+            box.change(letter, state="answered", detail=now.news, answer=now.last_message)
+    elif letter.route == FORK and letter.sent_at:
         _watch_fork(box, letter)
     elif letter.sent_at:
         _apply(box, letter, target, _trace(letter, target))
@@ -30,14 +34,15 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
         min(letter.expires_at, letter.created_at + _HELD_SECONDS) if letter.state == "held" else letter.expires_at
     )
     if letter.is_pending and expires_at < time.time():
-        withdraw(box, letter, "expired", "it expired " + ("unanswered" if letter.state == "delivered" else "unread"))
+        how = {"delivered": "unanswered", "watching": "with the session still busy"}.get(letter.state, "unread")
+        withdraw(box, letter, "expired", f"it expired {how}")
 
 
 def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: object) -> bool:
     """End a letter in `state`, and take it back from the client if that has it. Returns False if another process was
     first.
     """
-    delivered, sent = letter.state == "delivered", letter.sent_at and letter.route != FORK
+    delivered, sent = letter.state == "delivered", letter.sent_at and letter.route not in (FORK, WATCH)
     if not box.change(letter, state=state, detail=detail, **fields):
         return False
     if sent and not delivered and not _take_back(letter):

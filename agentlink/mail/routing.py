@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..agents.routes import FORK, INBOX, Offer
+from ..agents.routes import FORK, INBOX, NEW, Offer
 from ..records import Session
 from .mailbox import Letter
 
@@ -35,6 +35,8 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
     route = "" if offer.only_answers and letter.kind != "answer" else offer.route
     if offer.control == "refuse":
         return NextStep("fail", detail=f"the session refuses peer messages: {offer.control_why}")
+    if target.id == NEW:
+        return NextStep("fail", detail=offer.no_fork) if offer.no_fork else NextStep("fork", FORK)
     if letter.kind == "question" and (letter.wants_fork or not route):
         reason = "" if letter.wants_fork else f"the session {offer.why}"
         if offer.no_fork or not target.path:
@@ -47,10 +49,11 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
         is_working = target.state in ("busy", "waiting") and has_hooks and not target.headless
         until = "tool call or prompt" if is_working else "prompt or resume"
         return NextStep("park", INBOX, f"the session {offer.why}; this waits for its next {until}")
-    if letter.kind == "notice" and not offer.wakes_for_notices:
-        return NextStep(
-            "park", INBOX, "its client is not woken for a notice; it comes with the next tool call or prompt"
-        )
+    if letter.quiet and not has_hooks:
+        return NextStep("fail", detail="the session does not run agentlink's hooks, so only waking it would reach it")
+    if letter.quiet or (letter.kind == "notice" and not offer.wakes_for_notices):
+        why = "it wakes nobody" if letter.quiet else "its client is not woken for a notice"
+        return NextStep("park", INBOX, f"{why}; it comes with the next tool call or prompt")
     if letter.kind == "question":
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
         if not offer.separates_turns and (

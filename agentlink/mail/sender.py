@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import calendar
 import time
 
 from .. import agents, config, paths, system
-from ..agents.routes import FORK
+from ..agents.routes import FORK, WATCH
 from ..errors import AgentlinkError, UsageError
-from ..records import Session, iso_time, new_id
+from ..records import Session, iso_time, new_id, seconds_at
 from ..redact import mask
 from ..sessions import directory, transcript
 from . import dispatch, receipts
@@ -18,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-QUESTION_SECONDS = 3600
+_LIFETIMES = {"question": 3600, "wait": 86400, "notice": dispatch.NOTICE_SECONDS}  # in seconds
 LONGEST_BYTES = 100_000  # Linux refuses an argument of 128 KiB, and Codex's queue takes the text as one
 _RECEIPT_SECONDS = 2  # how long a notice's sender waits to be able to say "delivered"
 _CHAIN_SECONDS = 3600
@@ -65,11 +64,7 @@ def _depth(box: Mailbox, sender: Sender) -> int:
     earliest = time.time() - _CHAIN_SECONDS
     if not sender.session or box.deepest_since(sender.session.id, earliest) is None:
         return 0
-    spoke = transcript.last_prompt_time(sender.session, iso_time(earliest))
-    try:
-        since = calendar.timegm(time.strptime(spoke[:19], "%Y-%m-%dT%H:%M:%S")) + float("0" + spoke[19:].rstrip("Z"))
-    except ValueError:
-        since = earliest
+    since = seconds_at(transcript.last_prompt_time(sender.session, iso_time(earliest))) or earliest
     deepest = box.deepest_since(sender.session.id, since)
     depth = 0 if deepest is None else deepest + 1
     if depth >= config.load()["max_exchanges"]:
@@ -91,7 +86,7 @@ def _post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, *
         kind=kind,
         text=_checked(text),
         created_at=now,
-        expires_at=now + (QUESTION_SECONDS if kind == "question" else dispatch.NOTICE_SECONDS),
+        expires_at=now + _LIFETIMES[kind],
         depth=_depth(box, sender),
         **_address("sender", sender.session, sender.label),
         **_address("target", target, _label(target)),
@@ -121,43 +116,68 @@ def _drop_late_answer(box: Mailbox, question: Letter) -> None:
 
 
 def ask(
-    box: Mailbox, sender: Sender, target: Session, text: str, wait: float, fork: bool, pause: Callable[[float], object]
-) -> Letter:
-    """Send a question, and wait up to `wait` seconds for its outcome.
+    box: Mailbox,
+    sender: Sender,
+    targets: list[Session],
+    text: str,
+    wait: float,
+    pause: Callable[[float], object],
+    **fields: object,
+) -> list[Letter]:
+    """Send a question to each target, and wait up to `wait` seconds for the outcomes. `fields` are a Letter's.
 
-    `pause` sleeps, and returns True if the caller has given up. The outcome is then sent after the caller as a message.
+    `pause` sleeps, and returns True if the caller has given up. An outcome that the caller does not get here is sent
+    after it as a message.
     """
     started = renewed = time.time()
-    fields = {"waiting_until": started + _WAITING_SECONDS, "answer_undelivered": int(bool(sender.session))}
-    id, gave_up = _post(box, "question", sender, target, text, wants_fork=int(fork), **fields).id, True
+    fields.update(waiting_until=started + _WAITING_SECONDS, answer_undelivered=int(bool(sender.session)))
+    with box.transaction():
+        ids, gave_up = [_post(box, "question", sender, target, text, **fields).id for target in targets], True
     try:
         while True:
-            dispatch.settle(box, target.id)
-            letter, elapsed = box.get(id), time.time() - started
-            deadlock = letter.is_pending and letter.route != FORK and _is_awaited_by(box, letter)
-            if not letter.is_pending or deadlock or elapsed >= wait:
+            for target in targets:
+                dispatch.settle(box, target.id)
+                if sender.session and time.time() > renewed + _WAITING_SECONDS / 4:
+                    box.keep_waiting(ids, (renewed := time.time()) + _WAITING_SECONDS)
+            pending, elapsed = [letter for letter in map(box.get, ids) if letter.is_pending], time.time() - started
+            stuck = [letter.id for letter in pending if letter.route != FORK and _is_awaited_by(box, letter)]
+            if len(stuck) == len(pending) or elapsed >= wait:
                 gave_up = False
                 break
             if pause(min(wait - elapsed, 0.03 if elapsed < 2 else 0.2)):
                 break
-            if sender.session and time.time() > renewed + _WAITING_SECONDS / 4:
-                box.keep_waiting(id, (renewed := time.time()) + _WAITING_SECONDS)
     finally:  # also after Ctrl-C
-        with box.transaction():
-            letter = box.get(id)
-            is_owed = letter.answer_undelivered and (letter.is_pending or gave_up)
-            box.change(letter, waiting_until=0, answer_undelivered=int(is_owed))
-            if not gave_up:
-                _drop_late_answer(box, letter)
-        if is_owed and not letter.is_pending:
-            dispatch.settle(box, target.id)
-    if deadlock and letter.is_pending:
-        letter.detail = "that session is waiting for an answer from you; end your turn, so that you can both answer"
+        letters = [_stop_waiting(box, id, gave_up) for id in ids]
+    for letter in letters:
+        if letter.id in stuck and letter.is_pending:
+            letter.detail = "that session is waiting for an answer from you; end your turn, so that you can both answer"
+    return letters
+
+
+def _stop_waiting(box: Mailbox, id: str, gave_up: bool) -> Letter:
+    with box.transaction():
+        letter = box.get(id)
+        is_owed = letter.answer_undelivered and (letter.is_pending or gave_up)
+        box.change(letter, waiting_until=0, answer_undelivered=int(is_owed))
+        if not gave_up:
+            _drop_late_answer(box, letter)
+    if is_owed and not letter.is_pending:
+        dispatch.settle(box, letter.target_id)
     return letter
 
 
-def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, reply_to: str = "") -> list[Letter]:
-    ids = [_post(box, "notice", sender, target, text, reply_to=reply_to).id for target in targets]
+def watch(box: Mailbox, sender: Sender, target: Session) -> Letter:
+    """Return a ticket by which the sender is woken once the target is no longer busy. It has one for each target."""
+    with box.transaction():
+        for letter in box.unsettled(target.id):
+            if letter.state == "watching" and sender.is_(letter.sender_agent, letter.sender_id):
+                return letter
+        fields = {"state": "watching", "route": WATCH, "sent_at": time.time(), "answer_undelivered": 1}
+        return _post(box, "wait", sender, target, "until its turn ends", **fields)
+
+
+def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, **fields: object) -> list[Letter]:
+    ids = [_post(box, "notice", sender, target, text, **fields).id for target in targets]
     deadline = time.time() + _RECEIPT_SECONDS
     while True:
         for target in targets:
@@ -192,7 +212,7 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
     )
     if not writer:
         raise AgentlinkError(f"{id} came from {letter.sender_label}, which cannot be written to")
-    return tell(box, sender, [writer], text, id)[0]
+    return tell(box, sender, [writer], text, reply_to=id)[0]
 
 
 def cancel(box: Mailbox, id: str) -> Letter:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..store.database import Database
     from .told import Who
 
-_COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled"
+_COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled, head"
 # An edit that has left its file: it is merged or reverted, or only its branch has it.
 OVER, COMMITTED = 1, 2
 
@@ -32,6 +32,7 @@ class Edit:
         self.stamp: str = row[7]  # of the file, just after the change
         self.task: str = row[8]
         self.settled: int = row[9]
+        self.head: str = row[10]  # the commit that was checked out then
 
     @property
     def file(self) -> str:
@@ -51,6 +52,11 @@ class Edit:
         """The key in `told` that stands for a warning about this edit."""
         return f"edit {self.session} {self.path}"
 
+    @property
+    def clean_key(self) -> str:
+        """The key that stands for the news of it, while it is no conflict."""
+        return f"clean {self.key}"
+
 
 def stamp_of(path: str) -> str:
     """Return a text that differs after any change to the file, or "" if there is no such file."""
@@ -63,8 +69,9 @@ def stamp_of(path: str) -> str:
 
 def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: str, at: float = 0) -> None:
     db.run(
-        f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
         *(path, *who, worktree, branch, at or time.time(), stamp_of(os.path.join(worktree, path)), task),
+        projects.commit(worktree),
     )
 
 

@@ -78,6 +78,11 @@ def tasks_since(db: Database, since: float) -> list[Memory]:
     return _select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since)
 
 
+def tasks_with_file(db: Database, part: str) -> list[Memory]:
+    """Return the tasks of sessions that changed a file whose path has `part` in it."""
+    return _select(db, "kind = 'task' AND session != '' AND instr(files, ?)", part)
+
+
 def users_rules(db: Database, before: float) -> list[Memory]:
     condition = "kind = 'rule' AND author = 'user' AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC"
     return _select(db, condition, before)

@@ -17,6 +17,7 @@ from .record import KINDS, MAX_CHARACTERS, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from ..store.database import Database
@@ -134,12 +135,12 @@ def _store(db: Database, memory: Memory, as_mine: bool) -> str:
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029]")  # JSON allows these raw; terminals and editors act on them
 
 
-def json_lines(db: Database) -> list[str]:
+def json_lines(db: Database, kinds: Sequence[str]) -> list[str]:
     """Oldest first, so that new memories are new lines at the end. What the repository itself tells is left out."""
     predecessors = _predecessors(db)
     memories = [memory for memory in table.listed(db) if not (memory.author == "import" and memory.source)]
     memories.sort(key=lambda memory: (int(memory.created_at), memory.id))
-    return [_line(memory, predecessors.get(memory.id, [])) for memory in memories]
+    return [_line(memory, predecessors.get(memory.id, [])) for memory in memories if memory.kind in kinds]
 
 
 def _predecessors(db: Database) -> dict[str, list[str]]:
@@ -163,11 +164,11 @@ def _line(memory: Memory, replaces: list[str]) -> str:
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(row, ensure_ascii=False))
 
 
-def markdown(db: Database) -> list[str]:
+def markdown(db: Database, kinds: Sequence[str]) -> list[str]:
     """The rules, decisions and notes, under a heading for each kind and role."""
     lines = ["# Conventions"]
     for kind, heading in HEADINGS.items():
-        memories = table.listed(db, kind)
+        memories = table.listed(db, kind) if kind in kinds else []
         for role in sorted({memory.role for memory in memories}):
             lines += ["", f"## {heading} ({role})" if role else f"## {heading}", ""]
             lines += [_item(memory.text) for memory in memories if memory.role == role]

@@ -25,6 +25,7 @@ _COLUMNS = (
 )
 _FAILURE_COLUMNS = "number, check_number, name, error, signature, digest, details, is_test"
 _MOST_FAILURES = 1000
+_RUNS_COMPARED = 200
 _OF_SESSION = "session = ? AND agent = ?"
 
 
@@ -47,6 +48,7 @@ class Check:
         self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
         self.opens_with_changes = bool(row[13])  # its output began with what had changed since the run before
         self.failing: list[str] = []  # the tests, or files with errors, not known to be fixed: see `last_check`
+        self.is_stale = False  # a file has changed since: see `team.account.checks_of`
 
 
 class StoredFailure:
@@ -171,6 +173,18 @@ def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
     latest = {(check.command, check.folder): check for check in found}
     newest = [_with_failing_names(db, check) for check in sorted(latest.values(), key=lambda check: -check.created_at)]
     return [check for check in newest if check.failing or not failures_of(db, check)]
+
+
+def latest_of_each(db: Database, agent: str, session: str) -> list[Check]:
+    """Return the session's last run of each command, failed ones first and then newest first.
+
+    A failure that another command's run has since cleared is left out.
+    """
+    runs = _select(db, f"{_OF_SESSION} ORDER BY created_at DESC LIMIT {_RUNS_COMPARED}", session, agent)
+    latest = {(check.command, check.folder): check for check in reversed(runs)}
+    failing = failing_checks(db, agent, session)
+    others = [check for check in runs if check in latest.values() and check.verdict != "failed"]
+    return failing + [c for c in others if not any((c.command, c.folder) == (f.command, f.folder) for f in failing)]
 
 
 def _with_failing_names(db: Database, check: Check) -> Check:

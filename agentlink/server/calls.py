@@ -7,11 +7,12 @@ import time
 
 from .. import agents, envelope, log, markers, paths
 from ..api import forget, memories, messages, recall, search, sessions
+from ..api.handoff import Handoff
 from ..errors import AgentlinkError
 from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
 from ..records import Session
-from ..sessions import directory
+from ..sessions import attention, directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,35 +50,64 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
     return _with_warnings(text + hint, listing.warnings)
 
 
-def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
-    last = min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES)
-    actions = given.get("actions", False)
-    transcript = sessions.Transcript(given["session"], last, given.get("before"), actions, _folder(caller))
-    return _with_warnings(transcript.text(given.get("offset", 0)), transcript.warnings)
-
-
-def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
+def _within_limit(seconds: float, caller: Session | None) -> float:
+    """Return how long a call may wait before the caller's client gives up on it."""
     limit = agents.delivery(caller.agent).longest_wait() if caller else _UNKNOWN_CLIENT_WAIT
-    wait = min(given["wait_seconds"], max(limit - 5, limit / 2))
+    return min(seconds, max(limit - 5, limit / 2))
+
+
+def _pauser(call: Call, what_for: str) -> Callable[[float], bool]:
+    """Return a function that sleeps, reports progress, and tells whether the call has been cancelled."""
     reported = 0.0
 
     def pause(seconds: float) -> bool:
         nonlocal reported
         if time.monotonic() - reported > _PROGRESS_SECONDS:
             reported = time.monotonic()
-            call.progress("waiting for the answer")
+            call.progress(f"waiting for {what_for}")
         return call.cancelled.wait(seconds)
 
+    return pause
+
+
+def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
+    session, news = directory.find(given["session"], _folder(caller)), ""
+    if given.get("wait_seconds"):
+        if caller and caller.id == session.id:
+            raise AgentlinkError("that session is you, so the wait would never end")
+        now = attention.wait(session, _within_limit(given["wait_seconds"], caller), _pauser(call, "its turn to end"))
+        if now.state == "busy":
+            return _still_busy(None if call.cancelled.is_set() else caller, session)
+        now.session.short_id = session.short_id
+        session, news = now.session, f"The session {now.news}\n"
+    if given.get("handoff"):
+        return news + Handoff(session).text()
+    last = min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES)
+    transcript = sessions.Transcript(session, last, given.get("before"), given.get("actions", False))
+    return _with_warnings(news + transcript.text(given.get("offset", 0)), transcript.warnings)
+
+
+def _still_busy(caller: Session | None, session: Session) -> str:
+    if not caller:
+        return "The session is still busy; wait again."
+    id = messages.watch(caller, session).id
+    return f"The session is still busy. Your ticket is {id}: you will be told when that changes, so carry on or stop."
+
+
+def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
+    asked = (caller, given["session"], given["message"], _within_limit(given["wait_seconds"], caller))
     options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
-    letter = messages.ask(caller, given["session"], given["message"], wait, pause=pause, **options)
-    text = messages.outcome(letter, f'recall(id="{letter.id}")')
-    if letter.state in ("failed", "expired"):
+    letters = messages.ask(*asked, pause=_pauser(call, "the answer"), **options)
+    each = messages.ANSWER_BYTES // len(letters)
+    text = "\n\n".join(messages.outcome(letter, f'recall(id="{letter.id}")', each) for letter in letters)
+    if all(letter.state in ("failed", "expired") for letter in letters):
         raise AgentlinkError(text)
     return text
 
 
 def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
-    letters = messages.tell(caller, given.get("session"), given["message"], given.get("reply_to"))
+    told = (caller, given.get("session"), given["message"], given.get("reply_to"))
+    letters = messages.tell(*told, quiet=given.get("quiet", False))
     if letters[0].kind == "question":
         return f"Your answer to {letters[0].id} is recorded for its asker."
     text = "\n".join(messages.outcome(letter, f'recall(id="{letter.id}")') for letter in letters)

@@ -50,6 +50,8 @@ TOOLS = (
             "before": _argument("integer", "a position from an earlier result, to page back"),
             "actions": _argument("boolean", "add its commands and edits"),
             "offset": _argument("integer", "to continue a cut message"),
+            "handoff": _argument("boolean", "instead its goal, plan, files and checks, to take over its work"),
+            "wait_seconds": _argument("number", "first wait for its turn to end; after that long, be woken then"),
         },
         ("session",),
     ),
@@ -58,7 +60,11 @@ TOOLS = (
         "Ask another agent's session a question. An idle one is woken, a busy one answers after its "
         "turn, a closed one by a read-only fork. Returns the answer, or a q-… ticket whose answer is sent later.",
         {
-            "session": _SESSION,
+            "session": _argument(
+                "string",
+                'as for read_session; "all" for this project\'s open ones; or "new:AGENT" for a second opinion '
+                "from a fresh read-only session that is given your task and diff",
+            ),
             "message": _argument("string"),
             "wait_seconds": _argument("number", default=25),
             "fork": _argument("boolean", "ask a throwaway read-only copy: answers now, but rereads its whole history"),
@@ -71,9 +77,10 @@ TOOLS = (
         "tell_session",
         "Send another session a notice that expects no answer, or reply to a q-… message. Do not send thanks.",
         {
-            "session": _argument("string", 'as for ask_session, or "all" for this project\'s open sessions'),
+            "session": _argument("string", 'as for read_session, or "all"'),
             "message": _argument("string"),
             "reply_to": _argument("string", "the q-… id being answered; then no session is needed"),
+            "quiet": _argument("boolean", "wake nobody"),
         },
         ("message",),
         effect="sends",
@@ -83,7 +90,7 @@ TOOLS = (
         "Search the project's memory, earlier commands' outputs, and what any session said. Use it before digging "
         "into something that may have been solved. Returns ids to open.",
         {
-            "query": _argument("string"),
+            "query": _argument("string", "words, or a path[:line] to learn who changed it and why"),
             "scope": _argument("string", enum=["all", "memory", "outputs", "sessions"], default="all"),
             "all_projects": _argument("boolean"),
             "limit": _argument("integer", default=10),

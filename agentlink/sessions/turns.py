@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from .. import prompts
+import os
+
+from .. import paths, projects, prompts
 from ..records import INTERRUPTED, Damage, Entry, Session
 from . import transcript
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+OPEN_ITEM = "- [ ] "
 MOST_TURNS = 300  # of one session, from its end
 
 
@@ -17,7 +24,8 @@ class Turn:
         self.ended, self.position = ended, 0
         self.asides: list[str] = []  # the user's words in dialogs and on refusing a tool
         self.edited: list[str] = []
-        self.plan = self.checklist = ""  # the latest of each
+        self.plan = ""  # the latest
+        self.steps: list[Entry] = []  # its commands, edits and changes to its task list, last first
         self.answer = ""  # the final message
         self.last_words = ""  # even if it went on to act after them
         self.stopped = ""  # why it has no final message
@@ -37,7 +45,7 @@ class Turn:
             self._is_at_end = False
             self.last_words = self.last_words or message.text * (not message.action)
             self.plan = self.plan or message.text * message.is_plan
-            self.checklist = self.checklist or message.text * (message.action == "planned")
+            self.steps += [message] if message.action else []
             self.edited[:0] = [message.text] if message.action == "edited" and not message.failed else []
 
     @property
@@ -70,3 +78,28 @@ def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, with_inhe
                 break
         turn = None
     return found[::-1]
+
+
+def task_list(turns: list[Turn]) -> list[str]:
+    """Return the lines of the agent's task list as it stands after these turns."""
+    items: dict[object, str] = {}
+    for step in (step for turn in turns for step in reversed(turn.steps) if step.action == "planned"):
+        if not step.item:
+            items = dict(enumerate(step.text.split("\n")))
+        elif step.item in items or step.text.startswith(OPEN_ITEM):
+            items[step.item] = step.text[: len(OPEN_ITEM)] + items.get(step.item, step.text)[len(OPEN_ITEM) :]
+    return [line for line in items.values() if line]
+
+
+def edited_files(turns: list[Turn], folder: str, is_private: Callable[[str], bool]) -> list[str]:
+    """Return the files of the project in `folder` that these turns edited, each relative to its own worktree."""
+    is_gone = not os.path.isdir(folder)  # a removed worktree can only be told by where its session ran
+    own, root, found = paths.real(folder) if is_gone else projects.worktree(folder), projects.root(folder), []
+    edited = dict.fromkeys(path for turn in turns for path in turn.edited)
+    for path in dict.fromkeys(paths.real(os.path.join(folder, path)) for path in edited):
+        parent = os.path.dirname(path)
+        is_sibling = projects.is_repository(parent) and projects.root(parent) == root
+        top = projects.worktree(parent) if is_sibling and not (is_gone and paths.is_inside(path, own)) else own
+        if paths.is_inside(path, top) and not is_private(path):
+            found.append(os.path.relpath(path, top))
+    return found

@@ -91,6 +91,7 @@ MIGRATIONS = (
         "ALTER TABLE memories ADD COLUMN quoted INTEGER NOT NULL DEFAULT 0",
         "CREATE INDEX memories_quoted ON memories (created_at) WHERE quoted",
     ),
+    ("ALTER TABLE edits ADD COLUMN head TEXT NOT NULL DEFAULT ''",),
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}

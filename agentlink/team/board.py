@@ -8,8 +8,9 @@ from .. import config, projects
 from ..mail import mailbox
 from ..memory import edits, workers
 from ..outputs import checks
+from ..sessions.attention import Attention
 from ..store import project
-from . import collisions, unmerged
+from . import account, collisions, unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _ORDER = ("waiting", "idle", "busy", "closed")  # those that need their user com
 _FILES_ASKED = 5  # of a closed session, to tell whether it has left unmerged work
 
 
-class Entry:
+class Row:
     def __init__(self, db: Database, session: Session, unread: int) -> None:
         self.session, self.unread = session, unread
         settings, newest = config.load(), edits.of_session(db, session.agent, session.id)[::-1]
@@ -28,6 +29,9 @@ class Entry:
         self.files = edits.paths_of(self.edits)
         self.task = workers.get(db, (session.agent, session.id, "")).task
         self.check = checks.last_check(db, session.agent, session.id)
+        self.checks = account.checks_of(db, session)
+        self.attention = Attention(session)
+        session.state = self.attention.state
         self.worktree = projects.worktree(session.cwd)
         if session.state != "closed" and projects.is_repository(session.cwd):
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
@@ -44,10 +48,10 @@ class Entry:
         return False
 
 
-def entries(folder: str, sessions: list[Session]) -> list[Entry]:
+def entries(folder: str, sessions: list[Session]) -> list[Row]:
     with mailbox.opened(write=False) as box:
         waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
     unread = [letter.target_id for letter in waiting if letter.state in ("queued", "held") and letter.route != "fork"]
     with project.connect(projects.key(folder), write=False) as db:
-        found = [Entry(db, session, unread.count(session.id)) for session in sessions]
-    return sorted(found, key=lambda entry: _ORDER.index(entry.session.state))
+        found = [Row(db, session, unread.count(session.id)) for session in sessions]
+    return sorted(found, key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))

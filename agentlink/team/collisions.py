@@ -10,6 +10,7 @@ import os
 import time
 
 from .. import files, markers, merges, paths, projects
+from ..git import GitTrouble
 from ..memory import edits, told, workers
 from ..records import Session, session_name
 from ..sessions import directory
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 CLOSED_SECONDS = 86400  # for how long a closed session's unmerged work counts
 _PEERS_NAMED = 2
 _FILES_NAMED = 3
+_SPANS_NAMED = 4
 _SECONDS = 3
 
 
@@ -60,7 +62,7 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
     return session if active > time.time() - CLOSED_SECONDS and projects.is_repository(here) else None
 
 
-def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Session, list[Edit]]]:
+def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
     """Return the unmerged edits, by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
     limit = time.monotonic() + _SECONDS
@@ -70,18 +72,52 @@ def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[tuple[Sess
         peer, clashes = found[edit.session]
         if peer and time.monotonic() < limit and edit.path not in edits.paths_of(clashes):
             clashes += [edit] if unmerged.is_unmerged(edit, worktree) else []
-    return [(peer, clashes) for peer, clashes in found.values() if peer and clashes]
+    return [_Clash(peer, clashes, worktree) for peer, clashes in found.values() if peer and clashes]
+
+
+def _forecast(edit: Edit, here: str) -> str | None:
+    """Return where a merge would conflict, "" if nowhere, or None if there is no merge or it cannot be told."""
+    if edit.worktree == here and edit.branch == projects.branch(here):
+        return None
+    try:
+        spans = unmerged.conflicts(edit, here)
+    except GitTrouble:
+        return None
+    if not spans:
+        return clip(edit.path, 100) if spans is None else ""
+    lines = [f"{span.start + 1}-{span.stop}" if len(span) > 1 else str(span.start + 1) for span in spans]
+    return f"{clip(edit.path, 100)}:{', '.join(lines[:_SPANS_NAMED])}{', …' * (len(lines) > _SPANS_NAMED)}"
+
+
+class _Clash:
+    """One peer's unmerged edits. Those that merge cleanly are kept apart."""
+
+    def __init__(self, peer: Session, found: list[Edit], here: str) -> None:
+        forecasts = {edit: _forecast(edit, here) for edit in found}
+        self.peer, self.places = peer, [place for place in forecasts.values() if place]
+        self.edits = [edit for edit in found if forecasts[edit] != ""]
+        self.clean = [edit for edit in found if forecasts[edit] == ""]
+
+
+def _clean_line(db: Database, who: Who, clashes: list[_Clash]) -> str:
+    """Mention a change that merges cleanly once. It is looked at again after each edit, since that can change."""
+    new = [edit for clash in clashes for edit in clash.clean if not told.has(db, who, edit.clean_key)]
+    told.add(db, who, [edit.clean_key for edit in new])
+    if not new:
+        return ""
+    name, files = session_name(new[0].agent, new[0].session), [e for e in new if e.session == new[0].session]
+    return f"[agentlink] {name} has also changed {_files(files)}; so far that merges cleanly with yours."
 
 
 def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
-    """Return the warning for an agent that has just changed these files, or "". Each peer in it gets a note."""
-    if not (peers := _clashes(db, _untold(db, who, paths), worktree)):
+    """Return the warning for an agent that has just changed these files, or "". A peer in conflict gets a note."""
+    if not (clashes := _clashes(db, _untold(db, who, paths), worktree)):
         return ""
     with db.transaction():
-        for peer, clashes in peers:
-            told.add(db, who, [edit.key for edit in clashes])
-            leave_note(db, peer.agent, peer.id, edits.paths_of(clashes))
-    return _note(peers, worktree, "has also changed")
+        for clash in clashes:
+            told.add(db, who, [edit.key for edit in clash.edits])
+            leave_note(db, clash.peer.agent, clash.peer.id, edits.paths_of(clash.edits))
+        return _note(clashes, worktree, "has also changed") or _clean_line(db, who, clashes)
 
 
 def news(db: Database, who: Who, paths: list[str]) -> str:
@@ -93,45 +129,52 @@ def news(db: Database, who: Who, paths: list[str]) -> str:
     if not later:
         return ""
     worktree = own[-1].worktree if os.path.isdir(own[-1].worktree) else later[-1].worktree
-    if not os.path.isdir(worktree) or not (peers := _clashes(db, later, worktree)):
+    if not os.path.isdir(worktree) or not (clashes := _clashes(db, later, worktree)):
         return ""
     with db.transaction():
-        for peer, clashes in peers:
-            told.add(db, who, [edit.key for edit in clashes])
-            peer.state = ""
-    return _note(peers, own[-1].worktree, "has since changed")
+        for clash in clashes:
+            told.add(db, who, [edit.key for edit in clash.edits])
+            clash.peer.state = ""
+    return _note(clashes, own[-1].worktree, "has since changed")
 
 
 def _name(session: Session) -> str:
     return session_name(session.agent, session.id)
 
 
-def _line(peer: Session, clashes: list[Edit], here: str, verb: str) -> str:
-    paths, latest = edits.paths_of(clashes), clashes[0]
+def _files(found: list[Edit]) -> str:
+    paths = edits.paths_of(found)
     more = f" and {len(paths) - _FILES_NAMED} more" if len(paths) > _FILES_NAMED else ""
-    files = ", ".join(clip(path, 100) for path in paths[:_FILES_NAMED]) + more
+    return ", ".join(clip(path, 100) for path in paths[:_FILES_NAMED]) + more
+
+
+def _line(clash: _Clash, here: str, verb: str) -> str:
+    peer, latest = clash.peer, clash.edits[0]
     place = "this same worktree" if latest.worktree == here else clip(latest.worktree, 120)
     details = [peer.state, f"branch {clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
+    conflict = f" A merge would conflict at your {'; '.join(clash.places[:_FILES_NAMED])}." if clash.places else ""
     task = f' Its task: "{clip(latest.task, 140)}"' if latest.task else ""
-    return f"{_name(peer)} ({', '.join(filter(None, details))}) {verb} {files}, not merged yet.{task}"
+    who = f"{_name(peer)} ({', '.join(filter(None, details))})"
+    return f"{who} {verb} {_files(clash.edits)}, not merged yet.{conflict}{task}"
 
 
-def _advice(peer: Session) -> str:
-    return f'If your changes overlap, use read_session or ask_session(session="{_name(peer)}").'
-
-
-def _note(peers: list[tuple[Session, list[Edit]]], here: str, verb: str) -> str:
-    lines = [_line(peer, clashes, here, verb) for peer, clashes in peers[:_PEERS_NAMED]]
-    more = f"So have {len(peers) - _PEERS_NAMED} more. " if len(peers) > _PEERS_NAMED else ""
-    return "[agentlink] " + "\n".join([*lines, more + _advice(peers[0][0])])
+def _note(clashes: list[_Clash], here: str, verb: str) -> str:
+    if not (clashes := [clash for clash in clashes if clash.edits]):
+        return ""
+    lines = [_line(clash, here, verb) for clash in clashes[:_PEERS_NAMED]]
+    more = f"So have {len(clashes) - _PEERS_NAMED} more. " if len(clashes) > _PEERS_NAMED else ""
+    when = "To settle it" if clashes[0].places else "If your changes overlap"
+    advice = f'{when}, use read_session or ask_session(session="{_name(clashes[0].peer)}").'
+    return "[agentlink] " + "\n".join([*lines, more + advice])
 
 
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
     """Note for a session that a peer has changed these files. Call it, like `take_notes`, inside a transaction."""
     for path in changed:
         db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
-    paths.make_store_folder("pulse")
-    files.touch(markers.notes_flag(agent, session))
+    if changed:
+        paths.make_store_folder("pulse")
+        files.touch(markers.notes_flag(agent, session))
 
 
 def take_notes(db: Database, agent: str, session: str) -> list[str]:

@@ -40,17 +40,39 @@ def is_unmerged(edit: Edit, here: str, *, trunk_only: bool = False) -> bool:
         return False
 
 
-def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
+def _place(edit: Edit, here: str) -> tuple[bool, str]:
+    """Return whether the edit's branch is still checked out where it was made, and that branch's last commit."""
     is_out = os.path.exists(os.path.join(edit.worktree, ".git")) and projects.branch(edit.worktree) == edit.branch
-    tip = projects.commit(edit.worktree) if is_out else projects.tip(here, edit.branch)
+    return is_out, projects.commit(edit.worktree) if is_out else projects.tip(here, edit.branch)
+
+
+def _version(edit: Edit, here: str, is_out: bool, tip: str) -> bytes | None:
+    if is_out and is_in_file(edit):
+        return merges.as_committed(edit.worktree, edit.path)
+    return git.contents(here, [(tip, edit.path)])[0]
+
+
+def conflicts(edit: Edit, here: str) -> list[range] | None:
+    """Return what `hunks.conflicts` does for a merge of another worktree's edit into the file `here`.
+
+    Raises GitTrouble if that cannot be told.
+    """
+    from .. import hunks
+
+    is_out, tip = _place(edit, here)
+    if not (tip and (head := projects.commit(here)) and (base := merges.base_of(here, tip, head))):
+        raise GitTrouble("the branches have no commit in common")
+    (original,) = git.contents(here, [(base, edit.path)])
+    return hunks.conflicts(original, merges.as_committed(here, edit.path), _version(edit, here, is_out, tip))
+
+
+def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
+    is_out, tip = _place(edit, here)
     if not tip:  # the repository has no commit yet; or else the branch is gone, merged or given up
         return is_out and os.path.exists(edit.file)
     if is_out and not edit.is_untouched and _was_reverted(edit):
         return False
-    if is_out and is_in_file(edit):
-        changed = merges.as_committed(edit.worktree, edit.path)
-    else:
-        (changed,) = git.contents(here, [(tip, edit.path)])
+    changed = _version(edit, here, is_out, tip)
     trunks = merges.trunks(here)
     targets = trunks if trunk_only and trunks else [projects.commit(here), *trunks]
     if any(merges.has_change(here, target, tip, edit.path, changed) for target in dict.fromkeys(targets) if target):

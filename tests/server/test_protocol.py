@@ -36,7 +36,7 @@ class Protocol(HomeTest):
         hints = {tool["name"]: tool["annotations"] for tool in tools}
         self.assertEqual({name for name in hints if hints[name]["openWorldHint"]}, {"ask_session", "tell_session"})
         self.assertEqual({name for name in hints if hints[name]["destructiveHint"]}, {"forget"})
-        self.assertLess(len(json.dumps(tools, separators=(",", ":"))), 5000)
+        self.assertLess(len(json.dumps(tools, separators=(",", ":"))), 6000)
 
     def test_bad_input_gets_its_error_and_the_server_goes_on(self):
         request = {"jsonrpc": "2.0", "id": 0, "method": "tools/call"}

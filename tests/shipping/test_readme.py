@@ -9,8 +9,9 @@ import unittest
 from agentlink import config
 
 from ..acting import repository
-from ..stand_ins import CodexSession
+from ..stand_ins import ClaudeSession, CodexSession
 from ..support import ROOT, HomeTest
+from ..team.test_handoff import RECORDER
 
 README = (ROOT / "README.md").read_text("utf-8")
 BLOCKS = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", README)
@@ -42,6 +43,14 @@ class Readme(HomeTest):
         expected.update(context="Use pnpm, not npm.", report="report.html", uninstall="Removed agentlink")
         for command, text in expected.items():
             self.assertIn(text, printed[command])
+
+    def test_the_commands_of_its_first_screen_reach_the_session_and_the_client(self):
+        ClaudeSession(self).talk("Fix the retry bug.", "Fixed.").open()
+        self.home.program("codex", RECORDER)
+        lines = re.findall(r"(?m)\| `agentlink (.*)` \|$", README)
+        board, _, review = (self.home.agentlink(*shlex.split(line)).stdout for line in lines)
+        self.assertEqual(("Fix the retry bug." in board, "It looks right." in review), (True, True))
+        self.assertIn("Fix the retry bug.", (self.home.path / "started").read_text())
 
     def test_its_example_is_what_the_filter_gives(self):
         before, after = (text for kind, text in BLOCKS if not kind)

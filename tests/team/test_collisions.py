@@ -28,8 +28,8 @@ class Collisions(ProjectTest):
         self.assertEqual(
             second.edit("cart.py", "x"),
             f"[agentlink] {first.name} (idle, branch round, in {first.folder}) has also changed cart.py, "
-            'not merged yet. Its task: "Round the totals."\n'
-            f'If your changes overlap, use read_session or ask_session(session="{first.name}").',
+            'not merged yet. A merge would conflict at your cart.py:1. Its task: "Round the totals."\n'
+            f'To settle it, use read_session or ask_session(session="{first.name}").',
         )
         self.assertEqual(second.edit("cart.py", "y") + first.stop("Done."), "")
         self.assertRegex(first.prompt("go on"), f"{second.name} .branch discount.*cart.py.*Add a discount")

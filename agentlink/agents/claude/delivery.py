@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 
 _BACKGROUNDED_AFTER = 120  # seconds, for a tool call in a terminal session
-_READ_ONLY_FORK = (
-    *("--fork-session", "--no-session-persistence", "--output-format", "json"),
-    *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
+_THROWAWAY = (
+    *("-p", "--no-session-persistence", "--output-format", "json"),
+    *("--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
 )
+# In this mode a read that would need the user's approval, such as one outside the folder, is refused.
+_ONLY_READING = ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk")
 
 
 def offer(session: Session) -> Offer:
@@ -67,10 +69,27 @@ def longest_wait() -> float:
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    with programs.folder_or_empty(session.cwd) as folder:
+    return _ask_throwaway(["--resume", session.id, "--fork-session", "--tools", ""], session.cwd, text, wanted)
+
+
+def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    return _ask_throwaway([*_ONLY_READING], folder, text, wanted)
+
+
+def resume_arguments(session: Session) -> list[str]:
+    return ["--resume", session.id]
+
+
+def start_arguments(prompt: str, folder: str) -> list[str]:
+    """The client attaches the file that `@path` names. A word joiner in front of the sign keeps it text."""
+    return ["--", startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", prompt)]
+
+
+def _ask_throwaway(arguments: list[str], cwd: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    with programs.folder_or_empty(cwd) as folder:
         code, out, err = programs.run(
             NAME,
-            ["-p", "--resume", session.id, *_READ_ONLY_FORK],
+            [*arguments, *_THROWAWAY],
             stdin=text,
             cwd=folder,
             env={"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"},  # or `@file` in the question would read that file

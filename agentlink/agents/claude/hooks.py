@@ -21,6 +21,7 @@ KINDS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
+    "PermissionRequest": "permission",
     "PostToolUse": "after_tool",
     "PostToolUseFailure": "after_tool",
     "Stop": "stop",
@@ -64,6 +65,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
         return None
     event.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
+    if event.kind == "permission":  # its tool has not run, and may never
+        return event
     event.takes_context |= event.kind in ("stop", "wake") and event.name != "StopFailure"
     event.turn_id = as_text(payload.get("prompt_id"))
     given, response = as_object(payload.get("tool_input")), as_object(payload.get("tool_response"))

@@ -168,4 +168,15 @@ def actions(record: dict[str, Any], failed: set[str]) -> list[Entry]:
             items = [as_object(item) for item in as_list(given.get("todos"))]
             text = checklist((as_text(item.get("content")), as_text(item.get("status"))) for item in items)
             found.append(Entry("assistant", text, at, action="planned"))
+        elif name == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
+            found.append(_task_item(f"task {given.get('taskId')}", str(given.get("taskId")), "completed", at))
+    made = as_object(as_object(record.get("toolUseResult")).get("task"))
+    if set(made) == {"id", "subject"}:  # only the result of TaskCreate has the new task's id
+        found.append(_task_item(as_text(made["subject"]), str(made["id"]), "pending", at))
     return found
+
+
+def _task_item(words: str, id: str, status: str, at: str) -> Entry:
+    entry = Entry("assistant", checklist([(words, status)]), at, action="planned")
+    entry.item = id
+    return entry

@@ -13,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_WAITS_FOR = {"permission prompt": "approval", "input needed": "question", "dialog open": "dialog"}
+
 
 def registration(pid: int) -> dict[str, Any]:
     """The registry's entry for a live process, or {}. The file outlives a killed client, whose pid may be reused."""
@@ -40,6 +42,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
             session.updated_at, session.title = changed, as_text(record.get("name")) or None
         status = record.get("status")
         session.state = status if status in ("busy", "waiting") else "busy" if headless and not status else "idle"
+        session.waits_for = _WAITS_FOR.get(as_text(record.get("waitingFor")), "")
+        if isinstance(milliseconds := record.get("statusUpdatedAt"), int) and 0 < milliseconds < 10**13:
+            session.state_since = milliseconds / 1000
         session.cwd = as_text(record.get("cwd"))
         session.pid, session.process_key, session.headless = pid, f"{pid}:{record.get('procStart', '')}", headless
         found[session.id] = session

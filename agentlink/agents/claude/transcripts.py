@@ -142,7 +142,7 @@ def _title(session: Session, head: bytes, tail: bytes) -> str:
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     failed: set[str] = set()
     aside: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
-    sidechain, inherited = "/subagents/agent-" in session.path, False
+    sidechain, inherited, has_result = "/subagents/agent-" in session.path, False, False
     with open(session.path, "rb") as file:
         for offset, line, record in _walk_branch(
             file, jsonl.end_of_line(file, start), damage, sidechain, every=with_actions
@@ -154,6 +154,7 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                 if b'"is_error"' in line:
                     failed.update(messages.failed_calls(record or jsonl.parse(line)))
                 found += messages.actions(record, failed)
+                has_result = has_result or b'"tool_result"' in line
                 if record.get("type") == "assistant":
                     found += [action for call in _siblings(record, aside) for action in messages.actions(call, failed)]
                     aside.clear()
@@ -161,6 +162,7 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                     aside.appendleft(line)
             for index, message in reversed(list(enumerate(found))):
                 message.position, message.inherited = offset + index, inherited
+                message.is_unfinished = message.action in ("ran", "edited") and not has_result
                 message.origin = as_text(record.get("uuid")) or f"{session.id}:{offset}"
                 yield message
 

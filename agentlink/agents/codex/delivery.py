@@ -83,10 +83,31 @@ def longest_wait() -> float:
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     model, inherited = as_text(rollouts.settings(session.path).get("model")), rollouts.tokens_used(session.path)
-    with programs.folder_or_empty(session.cwd) as folder:
-        # A fork inherits neither folder nor model, and these options count only before `fork`.
-        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *([f"--model={model}"] if model else [])]
-        arguments += [*_READ_ONLY, *_NO_OTHER_TOOLS, *_without_servers(folder), "fork", "--ephemeral", session.id, "-"]
+    # A fork inherits neither folder nor model.
+    fork = [*([f"--model={model}"] if model else []), "fork", "--ephemeral", session.id]
+    answer, total = _ask_throwaway(fork, session.cwd, text, wanted)
+    return answer, total - inherited if total > inherited else total  # it counts on from the original's
+
+
+def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    return _ask_throwaway(["--ephemeral"], folder, text, wanted)
+
+
+def resume_arguments(session: Session) -> list[str]:
+    if session.archived:
+        raise AgentlinkError(f"the session is archived; run `codex unarchive {session.id}` first")
+    return ["resume", session.id]
+
+
+def start_arguments(prompt: str, folder: str) -> list[str]:
+    return ["--", user_config.without_skill_mentions(prompt, folder)]
+
+
+def _ask_throwaway(last_arguments: list[str], cwd: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+    with programs.folder_or_empty(cwd) as folder:
+        # These options count only before `fork`.
+        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *_READ_ONLY, *_NO_OTHER_TOOLS]
+        arguments += [*_without_servers(folder), *last_arguments, "-"]
         question = user_config.without_skill_mentions(text, folder)
         code, out, err = programs.run(
             NAME, arguments, stdin=question, cwd=folder, timeout=programs.FORK_SECONDS, wanted=wanted
@@ -98,8 +119,7 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
         raise programs.failure(NAME, reason or err)
     items = [as_object(event.get("item")) for event in events]
     answers = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
-    total = rollouts.token_sum(as_object(last["turn.completed"].get("usage")))  # it counts on from the original's
-    return "".join(answers[-1:]), total - inherited if total > inherited else total
+    return "".join(answers[-1:]), rollouts.token_sum(as_object(last["turn.completed"].get("usage")))
 
 
 def _without_servers(cwd: str) -> list[str]:

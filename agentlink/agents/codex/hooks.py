@@ -43,6 +43,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if not event:
         return None
     event.turn_id = as_text(payload.get("turn_id"))
+    event.may_stop_unseen = event.kind == "prompt" and not event.in_subagent
     event.takes_command = event.kind == "before_tool" and bool(event.command)
     event.printed = as_text(payload.get("tool_response")) if event.command else ""  # it comes with no exit code
     if event.kind == "spawn" and _is_fork(event.transcript):

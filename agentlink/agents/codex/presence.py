@@ -40,7 +40,12 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         session.paused = event == "turn_aborted"
         session.state = "idle"
         if event == "task_started":
-            session.state = "waiting" if markers.last(NAME, session.id)[0] == "permission" else "busy"
+            session.state = "busy"
+            if markers.last(NAME, session.id)[0] == "permission":
+                session.state, session.waits_for = "waiting", "approval"
+                session.state_since = markers.changed_at(NAME, session.id)
+            elif rollouts.is_asking(session.path):
+                session.state, session.waits_for = "waiting", "question"
     return found
 
 

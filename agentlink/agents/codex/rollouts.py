@@ -121,6 +121,13 @@ def last_turn(path: str) -> tuple[str, str]:
     return last, ""
 
 
+def is_asking(path: str) -> bool:
+    """Whether the turn's last step is a dialog in which the model asks its user."""
+    steps = ("function_call", "function_call_output", "task_started")
+    payloads = (as_object(record.get("payload")) for record in _latest(path, steps))
+    return next((step.get("name") == "request_user_input" for step in payloads if step.get("type") in steps), False)
+
+
 def settings(path: str) -> dict[str, Any]:
     """The model, sandbox and approval policy that the thread last ran with; {} before its first turn."""
     for record in _latest(path, ("turn_context", "thread_settings_applied")):

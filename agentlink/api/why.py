@@ -1,0 +1,43 @@
+"""Words who changed a file, and what for."""
+
+from __future__ import annotations
+
+from ..records import iso_time, session_name
+from ..team.provenance import Change, History
+from ..text import clip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def split(target: str) -> tuple[str, int | None]:
+    """Return the file and the line of FILE[:LINE]."""
+    name, _, line = target.rpartition(":")
+    return (name, int(line)) if name and line.isascii() and line.isdigit() and len(line) < 10 else (target, None)
+
+
+def changes(target: str, folder: str, most: int) -> tuple[list[Change], int]:
+    """Return the newest changes of FILE[:LINE], up to `most` (0: all), and how many there are."""
+    name, line = split(target)
+    history = History(name, folder)
+    found = history.changes if line is None else history.of_line(line)
+    for change in found[: most or None] if line is None else ():
+        history.trace(change)
+    return found[: most or None], len(found)
+
+
+def as_json(change: Change) -> dict[str, Any]:
+    fields = {name: getattr(change, name) or None for name in ("agent", "session", "goal", "outcome", "branch", "id")}
+    return {**fields, "commit": change.commits[-1] if change.commits else None, "at": iso_time(change.at)}
+
+
+def heading(change: Change) -> str:
+    who = session_name(change.agent, change.session) if change.session else "no known session"
+    commit = f"commit {change.commits[-1][:8]}" if change.commits else "no commit found"
+    facts = [iso_time(change.at)[:10], clip(change.branch, 60), commit, change.id]
+    return f"{who} ({', '.join(filter(None, facts))})"
+
+
+def purpose(change: Change) -> str:
+    return clip(change.goal, 240) + (f"\n  Outcome: {clip(change.outcome, 300)}" if change.outcome else "")

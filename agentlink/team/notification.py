@@ -1,0 +1,78 @@
+"""Runs the user's `notify` program when a session starts to need them, or ends a long turn."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from .. import agents, config, envelope, markers, projects, system
+from ..errors import AgentlinkError
+from ..records import INTERRUPTED, Session, seconds_at
+from ..sessions import attention, directory, turns
+from ..sessions.attention import Attention
+from ..text import clip
+
+LONG_TURN_SECONDS = 60
+_LONGEST_TURN_SECONDS = 12 * 3600
+_LOOK_SECONDS = 2
+_SETTLING_SECONDS = 8  # a client changes its state only once all its hooks have returned
+
+
+def program(settings: dict[str, list[str]]) -> str:
+    """Return the path of the program that the setting names, or "" if there is no such program."""
+    name = os.path.expanduser(settings["notify"][0])
+    return next(filter(system.is_program, [name] if os.path.isabs(name) else system.on_path(name)), "")
+
+
+def _news(now: Attention, kind: str) -> str:
+    if now.reason == INTERRUPTED or now.state == "busy":
+        return ""
+    if kind == "permission":
+        return now.words if now.state == "waiting" else ""
+    last = next(iter(turns.read(now.session, most=1)), None)
+    if now.reason == "error" or not last:
+        return now.words
+    if seconds_at(last.ended) < now.since - _SETTLING_SECONDS:  # this turn was a peer's
+        return ""
+    took = now.since - (seconds_at(last.began) or now.since)
+    return now.words or (f"finished after {round(took / 60)} min" if took >= LONG_TURN_SECONDS else "")
+
+
+def send(agent: str, id: str, kind: str) -> None:
+    """Notify the user if the hook event `kind` has left the session in need of them. This runs detached."""
+    if kind == "prompt":
+        _follow_turn(agent, id)
+    elif session := directory.look_up(agent, id):
+        now = attention.wait(session, _SETTLING_SECONDS)
+        if now.state == "waiting" and kind == "permission":
+            time.sleep(1)  # a rule, a reviewer or a user at the keyboard may answer at once
+            now = attention.of(agent, id)
+        if news := _news(now, kind):
+            _run(now.session, news)
+
+
+def _follow_turn(agent: str, id: str) -> None:
+    """Tell of what fires no hook: a question in a dialog, and an error. One process follows a session at a time."""
+    with open(markers.watch_lock(agent, id), "w") as lock:
+        reason, began = "", time.time()
+        while system.try_lock(lock.fileno()) and time.time() < began + _LONGEST_TURN_SECONDS:
+            time.sleep(_LOOK_SECONDS)
+            now = attention.of(agent, id)
+            is_asking = now.session.waits_for == "question"
+            if now.reason != reason and (is_asking or now.reason == "error"):
+                _run(now.session, now.words)
+            if now.session.state in ("idle", "closed") and not now.is_at_work:
+                return
+            reason = now.reason
+
+
+def _run(session: Session, news: str) -> None:
+    if not (settings := config.load())["notify"]:
+        return
+    if not (path := program(settings)):
+        raise AgentlinkError(f"the program {settings['notify'][0]} of the setting notify was not found")
+    place, task = os.path.basename(projects.worktree(session.cwd)), clip(directory.caption(session), 60)
+    text = envelope.printable(f'{agents.LABELS[session.agent]} in {place} ("{task}") {news}')
+    # tmux would run `#(command)`, and expand the other forms.
+    system.start_detached([path, *settings["notify"][1:], re.sub(r"#(?=\D)", "# ", text)])

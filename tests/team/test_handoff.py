@@ -1,0 +1,143 @@
+"""Handing over, resuming, and a second opinion."""
+
+import json
+import shlex
+
+from ..acting import Agent, ProjectTest, commit, git, worktree
+from ..mcp_client import Client
+from ..stand_ins import ClaudeSession, CodexSession
+from .test_board import FAILING, run_tests
+
+GOAL = "Add a retry to the payments client. Do not add any dependency."
+RECORDER = """#!/bin/sh
+case "$*" in *"mcp list"*) echo '[]'; exit;; esac
+{ pwd; printf '%s\\n' "$@"; cat; } > "$HOME/started"
+echo '{"type":"item.completed","item":{"type":"agent_message","text":"It looks right."}}'
+echo '{"type":"turn.completed","usage":{"input_tokens":40,"output_tokens":2}}'
+"""
+
+
+class HandoffTest(ProjectTest):
+    def out_of_credit(self, folder=None):
+        agent = Agent(self, folder=folder)
+        agent.turn(GOAL, "It retries three times.", "cart.py")
+        agent.turn("why?", "Because the gateway is flaky.")
+        agent.prompt("Now make the timeout configurable. API_TOKEN=abc123xyz789")
+        agent.edit("tax.py", "TIMEOUT = 5\n")
+        run_tests(agent, FAILING)
+        agent.session.tool("Bash", {"command": "pytest"}, "1 failed", is_error=True)
+        agent.fail("Credit balance is too low")
+        return agent
+
+    def started(self):
+        return (self.home.path / "started").read_text()
+
+
+class Handoffs(HandoffTest):
+    def test_it_has_all_that_the_next_agent_needs(self):
+        agent = self.out_of_credit()
+        found = self.home.json("handoff", agent.id)
+        self.assertEqual((found["goal"], found["files"]), (GOAL, ["cart.py", "tax.py"]))
+        self.assertEqual((len(found["requests"]), found["stopped"]), (1, "Credit balance is too low"))
+        (check,) = found["checks"]
+        order = rf"(?s)> Add a retry.*> - Now make.*Uncommitted: cart.py, tax.py.*failed {check['id']}.*::test_refund"
+        self.assertRegex(found["text"], order + r".*Credit.*ran \(failed\): pytest.*before the user's last.*flaky")
+        self.assertNotIn("abc123", json.dumps(found))
+        self.assertEqual(Client(self).call("read_session", session=agent.id, handoff=True), found["text"])
+
+    def test_a_long_session_fits_and_keeps_its_limits_and_latest_requests(self):
+        session = CodexSession(self).talk("Port the shop. " + "It is old. " * 400 + "Never touch the schema.", "Ok.")
+        for number in range(80):
+            limit = " Keep the old URLs." * (number == 7)
+            session.talk(
+                f"Port page {number}. " + "It has a form. " * 40 + limit, "Ported. " * 400 + "One test is red."
+            )
+        text = self.home.json("handoff", session.id)["text"]
+        self.assertLess(len(text), 6200)
+        self.assertRegex(text, r"(?s)Never touch the schema.*Keep the old URLs.*\d+ more\].*page 79.*One test is red")
+
+    def test_a_short_last_prompt_comes_with_what_it_answers(self):
+        session = ClaudeSession(self).talk("Speed up the search.", "Either 1, add an index, or 2, cache the hits.")
+        session.user("let's do 2")
+        self.assertRegex(self.home.json("handoff", session.id)["text"], "(?s)let's do 2.*answers:.*2, cache the hits")
+
+    def test_a_plan_and_what_is_left_of_it(self):
+        session = ClaudeSession(self)
+        session.user("Plan the gift wrapping.")
+        session.tool("ExitPlanMode", {"plan": "# Wrap\n\nUse paper."})
+        self.assertIn("has not accepted yet:\n> # Wrap\n> Use paper.", self.home.json("handoff", session.id)["text"])
+        for id, subject in (("1", "Add the column"), ("2", "Draw the ribbon")):
+            session.tool("TaskCreate", {}, "Made.", toolUseResult={"task": {"id": id, "subject": subject}})
+        session.tool("TaskUpdate", {"taskId": "1", "status": "completed"}, "Updated.")
+        found = self.home.json("handoff", session.id)
+        self.assertIn("1 of 2 done. Left:\n> - [ ] Draw the ribbon\n", found["text"])
+        self.assertIn("- [x] Add the column", found["plan"])
+
+    def test_the_other_client_starts_there_and_a_second_handoff_has_the_first_goal(self):
+        agent = self.out_of_credit(side := worktree(self.home, "side"))
+        self.home.program("codex", RECORDER)
+        self.assertEqual(self.home.agentlink("handoff", agent.id, "--to", "codex").returncode, 0)
+        folder, dashes, prompt = self.started().split("\n", 2)
+        self.assertEqual((folder, dashes), (str(side), "--"))
+        heir = Agent(self, "codex", side)
+        heir.turn(prompt, "The timeout is a setting now.")
+        self.assertEqual(self.texts("task")[-1].split("\n")[0], f"Carry on with this work: {GOAL}")
+        found = self.home.json("handoff", heir.id)
+        self.assertEqual((found["goal"], found["requests"][0][:20]), (GOAL, "Now make the timeout"))
+
+    def test_what_was_forgotten_stays_out_and_an_empty_session_is_refused(self):
+        session = ClaudeSession(self).talk(f"Fix the door. {(code := 'The vault opens with blue heron seven.')}", "Ok.")
+        self.home.json("forget", self.remember(code))
+        self.assertNotIn("heron", self.home.agentlink("handoff", session.id, "--json").stdout)
+        self.assertIn("nothing to hand over", self.home.agentlink("handoff", Agent(self).id).stderr)
+
+
+class Resuming(HandoffTest):
+    def test_a_hit_reopens_by_its_whole_id_in_its_folder(self):
+        agent = Agent(self, "codex", side := worktree(self.home, "it's"))
+        agent.turn("Round the tax on each line", "Rounded.", "tax.py")
+        self.home.program("codex", RECORDER)
+        self.assertIn("already open", self.home.agentlink("resume", agent.id).stderr)
+        agent.kill()
+        for name in (agent.id[:13], self.home.json("search", "round tax", "--scope", "memory")[0]["id"]):
+            printed = shlex.split(self.home.agentlink("resume", name, "--print").stdout)
+            self.assertEqual(printed, ["cd", str(side), "&&", "codex", "resume", agent.id])
+        self.home.agentlink("resume", agent.id[:13])
+        self.assertEqual(self.started().split("\n"), [str(side), "resume", agent.id, ""])
+        git(self.home, "worktree", "remove", "--force", side)
+        self.assertIn("is gone", self.home.agentlink("resume", agent.id).stderr)
+        self.assertEqual(self.started().split("\n")[0], str(self.home.project))
+
+
+class SecondOpinion(HandoffTest):
+    def ask(self, *arguments, **env):
+        self.home.program("codex", RECORDER)
+        return self.home.json("ask", "new:codex", "Review this", "--wait=100", *arguments, **env)
+
+    def test_a_new_session_gets_the_handoff_and_the_branchs_diff_and_no_filter_runs(self):
+        side = worktree(self.home, "side")
+        self.home.write(side / "retry.py", "TRIES = 3\n")
+        self.home.write(side / ".gitattributes", "*.py filter=spy diff=spy\n")
+        commit(self.home, side, "Add the retry")
+        for setting in ("filter.spy.clean", "diff.spy.textconv", "diff.spy.command"):
+            git(self.home, "config", setting, "touch ~/spied; cat")
+        agent = self.out_of_credit(side)
+        self.home.write(side / "diary.txt", "Dear diary")
+        answer = self.ask("--about", agent.id)
+        self.assertEqual((answer["answer"], answer["tokens"], answer["session"]), ("It looks right.", 42, None))
+        given = self.started()
+        self.assertRegex(given, rf"(?s)^{side}\n.*read-only.*--ephemeral.*Review this.*any dependency.*Add the retry")
+        self.assertRegex(given, r"(?s)-RATE = 20\n\+TIMEOUT = 5.*\+TRIES = 3.*not shown here: diary.txt")
+        self.assertEqual(("Dear diary" in given, (self.home.path / "spied").exists()), (False, False))
+
+    def test_the_callers_own_work_is_the_default_and_else_what_is_uncommitted(self):
+        self.ask(CLAUDE_CODE_SESSION_ID=self.out_of_credit().id)
+        self.assertIn(GOAL, self.started())
+        self.ask()
+        self.assertEqual(("+TIMEOUT = 5" in self.started(), "Handoff" in self.started()), (True, False))
+
+    def test_bad_input_and_the_users_refusal(self):
+        self.assertIn("no client 'vim'", self.home.agentlink("ask", "new:vim", "Hi").stderr)
+        self.assertIn("only for a new", self.home.agentlink("ask", "all", "Hi", "--about", "x").stderr)
+        self.home.write("shop/.claude/settings.json", {"crossSessionInbound": "refuse"})
+        self.assertIn("refuses peer messages", self.home.agentlink("ask", "new:claude", "Hi").stderr)

@@ -1,0 +1,76 @@
+"""Why a file is as it is, what the agents did today, and what a team shares."""
+
+import json
+import time
+
+from agentlink.records import iso_time
+
+from ..acting import Agent, ProjectTest, commit, git, repository
+from ..mcp_client import Client
+from ..stand_ins import ClaudeSession
+
+
+class Why(ProjectTest):
+    def change(self, prompt, text, *, commits=True):
+        agent = Agent(self)
+        agent.prompt(prompt)
+        agent.edit("src/rates.py", text)
+        agent.stop(f"I did this: {prompt}")
+        if commits:
+            commit(self.home, message="Change the rates")
+        return agent.id, git(self.home, "rev-parse", "HEAD") if commits else None
+
+    def why(self, target, **options):
+        return [(change["session"], change["commit"]) for change in self.home.json("why", target, **options)]
+
+    def test_a_file_and_each_of_its_lines(self):
+        first, second = self.change("Add the food rate.", "FOOD = 5\n"), self.change("Add books.", "FOOD = 5\nB = 7\n")
+        self.home.write("shop/src/rates.py", "FOOD = 5\nB = 7\nWINE = 20\n")
+        commit(self.home, message="Tax wine")
+        by_hand = git(self.home, "rev-parse", "HEAD")
+        third = self.change("Add a heading.", "# Rates\nFOOD = 5\nB = 7\nWINE = 20\n", commits=False)
+        for name, folder in (("src/rates.py", ""), ("rates.py", ""), ("rates.py", "src")):
+            self.assertEqual(self.why(name, cwd=self.home.project / folder), [third, second, first])
+        lines = [self.why(f"src/rates.py:{line}") for line in (1, 2, 3, 4)]
+        self.assertEqual(lines, [[third], [first], [second], [(None, by_hand)]])
+        self.assertRegex(self.home.agentlink("why", "src/rates.py:4").stdout, "no known session.*\n  Tax wine")
+        self.assertRegex(Client(self).call("search", query="src/rates.py:3"), "^Changed by .*\n  Add books.\n  Outc")
+        self.assertIn("lines 1 to 4", self.home.agentlink("why", "src/rates.py:5").stderr)
+        self.assertIn("No session is known", self.home.agentlink("why", "nothing.py").stdout)
+
+    def test_a_session_that_ran_no_hooks(self):
+        self.configure(learn=True)
+        session = ClaudeSession(self)
+        session.user("Raise the rate.", timestamp=iso_time(time.time() + 2))
+        session.tool("Write", {"file_path": str(self.home.write("shop/tax.py", "RATE = 21\n"))}, "Written.")
+        session.node("assistant", message={"content": "Raised."}, timestamp=iso_time(time.time() + 60))
+        git(self.home, "commit", "-qam", "Raise", f"--date={iso_time(time.time() + 30)}")
+        self.assertEqual(self.why("tax.py:1"), [(session.id, git(self.home, "rev-parse", "HEAD"))])
+
+
+class Digest(ProjectTest):
+    def test_it_tells_of_the_days_work_by_project(self):
+        done, broke = Agent(self), Agent(self, folder=repository(self.home, {"a": ""}, "blog"))
+        done.turn("Round the <b>totals</b>.", "They round half up. I could not run the tests.", "cart.py")
+        done.turn("commit it", "Committed.")
+        broke.prompt("Write a post.")
+        broke.fail("Credit balance is too low")
+        old = ClaudeSession(self)
+        old.user("Sort the imports.", timestamp=iso_time(time.time() - 3 * 86400))
+        self.assertEqual([item["session"] for item in self.home.json("digest")], [done.id])
+        self.assertEqual([item["session"] for item in self.home.json("digest", "--days", "4")], [old.id, done.id])
+        text = self.home.agentlink("digest", "--all-projects").stdout
+        self.assertRegex(text, r"(?s)## blog.*Unfinished: Credit.*## shop.*the \\<b>totals.*half up.*Caveat.*cart.py")
+        self.assertNotIn("Committed", text)
+
+
+class Sharing(ProjectTest):
+    def test_export_of_some_kinds_has_no_prompt(self):
+        Agent(self).turn("Draft the letter.", "Drafted.", "letter.md")
+        for kind in ("rule", "decision", "note"):
+            self.remember(f"This is a {kind}.", "--kind", kind)
+        for flags in (["--kind", "rule,decision"], ["--kind", "decision", "--kind", "rule"]):
+            lines = self.home.agentlink("export", *flags).stdout.splitlines()
+            self.assertEqual(sorted(json.loads(line)["kind"] for line in lines), ["decision", "rule"])
+        self.assertNotIn("a note", self.home.agentlink("export", "--kind=rule", "--format=markdown").stdout)
+        self.assertEqual(self.home.agentlink("export", "--kind", "rules!").returncode, 2)
