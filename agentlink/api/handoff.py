@@ -187,8 +187,9 @@ class Handoff:
             return f"Git: unknown, as {self._no_git}."
         place = f"branch {clip(tree.branch, 80)}" if tree.branch else "no branch"
         parts = [f"Git now: {place} at {tree.head[:8]}"]
-        if tree.branch != self.session.branch and self.session.branch and self.account.folder == self.session.cwd:
-            parts[0] += f", but its transcript names the branch {clip(self.session.branch, 80)}"
+        has_left = self.session.state == "closed" and self.account.folder == self.session.cwd
+        if has_left and self.session.branch not in (None, tree.branch):
+            parts[0] += f", but the session was on the branch {clip(self.session.branch or '', 80)}"
         elif tree.commits:
             subjects = "; ".join(clip(self.account.clean(subject), 80) for subject in tree.commits[:_COMMITS])
             parts.append(f"Commits since {tree.base[:8]}: {subjects}{'; …' * (len(tree.commits) > _COMMITS)}")

@@ -58,7 +58,7 @@ class Handoffs(HandoffTest):
 
     def test_a_short_last_prompt_comes_with_what_it_answers(self):
         session = ClaudeSession(self).talk("Speed up the search.", "Either 1, add an index, or 2, cache the hits.")
-        session.user("let's do 2")
+        session.talk("let's do 2", "Done.")
         self.assertRegex(self.home.json("handoff", session.id)["text"], "(?s)let's do 2.*answers:.*2, cache the hits")
 
     def test_a_plan_and_what_is_left_of_it(self):
