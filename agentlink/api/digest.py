@@ -40,11 +40,13 @@ class Item:
         asked = [goal, *(turn for turn in account.turns if turn.kind == prompts.REQUEST and turn is not goal)]
         self.goal, *self.requests = (clip(account.clean(prompts.headline(t.prompt), t.began), 200) for t in asked)
         results = [*filter(_is_result, account.turns)]
-        self.outcome = self.caveat = ""
+        self.outcome = self.caveat = self._answered = ""
         # A question on the side, asked once the work is done, is not how the work came out.
         for turn in ([turn for turn in results if turn.edited or not turn.prompt.endswith("?")] or results)[-1:]:
             self.outcome, self.caveat = prose.outcome(account.clean(turn.answer[: prompts.READ_CHARACTERS], turn.ended))
             self.outcome = f"Proposed a plan: {self.outcome}" if turn.is_proposal else self.outcome
+            earlier = [each for each in asked if each.position <= turn.position] if self.requests else []
+            self._answered = "".join(clip(account.clean(each.prompt, each.began), 50) for each in earlier[-1:])
 
     def as_json(self) -> dict[str, Any]:
         account, outcome = self.account, f"{self.outcome} {self.caveat}".strip() or None
@@ -56,15 +58,18 @@ class Item:
         account, session, more = self.account, self.account.session, len(self.requests) - _REQUESTS_SHOWN
         who = [agents.LABELS[session.agent], session_name(session.agent, session.id), clip(session.branch or "", 60)]
         later = "; ".join(f"“{clip(request, 100)}”" for request in self.requests[-_REQUESTS_SHOWN:])
+        title = clip(session.title or "", 100)
+        is_named = title and not title.startswith(self.goal[:40])  # by its user or by its client
         details = {
+            "Asked": self.goal if is_named else "",
             "Then": f"{more} more, and " * (more > 0) + later,
-            "Latest outcome" if self.requests else "Outcome": clip(self.outcome, 360),
+            f"Outcome of “{_as_text(self._answered)}”" if self._answered else "Outcome": clip(self.outcome, 360),
             "Caveat": self.caveat,
             "Failing": listed([check.command for check in account.checks if check.verdict == "failed"]),
             "Unfinished": "still at work" if account.is_under_way else clip(account.stopped, 160),
             "Files": listed(account.files, _FILES_SHOWN),
         }
-        head = f"- {_as_text(self.goal)} ({_as_text(', '.join(filter(None, who)))})"
+        head = f"- {_as_text(title if is_named else self.goal)} ({_as_text(', '.join(filter(None, who)))})"
         return [head, *(f"  - {name}: {_as_text(value)}" for name, value in details.items() if value)]
 
 

@@ -60,6 +60,7 @@ def record_turn(db: Database, origin: Memory, work: Work) -> list[Memory]:
     stored = [] if prompts.is_plan(work.typed) else _record_decisions(db, origin, work.typed, by_user=True)
     if work.kind != prompts.CHORE and not work.is_proposal:
         stored += _record_decisions(db, origin, work.answer, by_user=False)
+    if not work.is_proposal:  # a chore decides nothing, but may run into a hook or a broken build
         stored += _record_cause(db, origin, work.answer)
     task = record_task(db, origin, work)
     if task and not work.actor:

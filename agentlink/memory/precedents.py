@@ -28,6 +28,7 @@ _TASK_PADDING = 50
 _TASKS_COMPARED = 40
 _NEARLY = 0.7
 _VOTERS = 8
+_HINTED = 1.5  # for a file whose name is among the task's words
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
 _WEIGHTS = {"words": 1, "paths": 0.5, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
@@ -58,6 +59,7 @@ class Precedents:
         # A task such as "review these changes" is about whatever was done last.
         self.is_vague = all(stem.startswith("#") for stem in own)
         paths, names = _named_files(task, self._file_rarity.known)
+        self._paths, self._names = paths, names
         self.found: list[Precedent] = []
         for account, stems in zip(known, profiles):
             shared = self._weights.keys() & stems
@@ -90,12 +92,16 @@ class Precedents:
         return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
 
     def likely_files(self) -> list[str]:
-        """Return the files of the best sessions. One that changed few files says more about each."""
+        """Return the files of the best sessions, but for those that the task names itself.
+
+        A session that changed few files says more about each.
+        """
         votes: dict[str, float] = {}
-        for voter in self.found[:_VOTERS]:
+        for voter in [each for each in self.found if each.account.files][:_VOTERS]:
             for path in voter.account.files:
                 votes[path] = votes.get(path, 0) + voter.score / sqrt(len(voter.account.files))
-        return sorted(votes, key=lambda path: -votes[path])
+        unnamed = votes.keys() - self._paths
+        return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
 
     def closest_tasks(self, account: Account) -> list[Memory]:
         """Return the session's task that has most of this one's words, and then any that have nearly as many."""

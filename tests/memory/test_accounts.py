@@ -111,6 +111,7 @@ class Relevance(AccountTest):
         given = self.given("--task", "Charge freight parcels by volume")
         self.assertRegex(given, rf"(?s)- freight.py, tariff.py\n.*{earlier.name}.*Caveat: I could not")
         self.assertNotRegex(given, "cli.py|unreadable")
+        self.assertIn("\n- tariff.py\n", self.given("--task", "Charge parcels by volume in freight.py"))
         self.assertEqual(self.given("--task", "Find each test that exercises echo_via_pager, with line numbers."), "")
 
     def test_chores_addresses_and_a_plans_framing_match_nothing(self):
@@ -124,6 +125,12 @@ class Relevance(AccountTest):
         ):
             self.assertEqual(self.given("--prompt", prompt), "", prompt)
         self.assertIn("issues/7", self.given("--task", "Is #7 closed?"))
+
+    def test_a_cause_that_a_chore_ran_into_is_kept(self):
+        agent = Agent(self)
+        agent.turn("Price the heavy parcels.", "Done.", "cart.py")
+        agent.turn("commit and push", CAUSE)
+        self.assertEqual(self.texts("note"), [CAUSE])
 
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")
