@@ -35,7 +35,7 @@ NO_APPROVALS = "allow-all"
 _SHOWN = 20_480  # bytes of a command's output
 _PREVIEW = 900  # more is shown as a path and its first 500 characters
 _TOO_LARGE = "Output too large to read at once ("
-_LOGGING_SECONDS = 1
+_LOGGING_SECONDS = 1.5  # a payload must be decoded within 2
 _DIALOGS = ("permission_prompt", "elicitation_dialog")
 
 
@@ -101,16 +101,21 @@ def _last_upheaval(log: str) -> str:
     return "rewind" * is_rewound
 
 
-def _final_message(log: str, fired_at: object) -> str:
-    """The payload lacks it, and the log runs a few milliseconds behind. It has caught up once it shows this hook."""
+def _await_log(log: str, fired_at: object) -> None:
+    """The log runs some milliseconds behind. It has caught up once it shows this hook, or a later one."""
 
     def has_caught_up() -> bool:
         last = next(events.latest(log, "hook.start"), None)
-        return last is not None and as_object(last.data.get("input")).get("timestamp") == fired_at
+        logged_at = as_object(last.data.get("input")).get("timestamp") if last else None
+        return not isinstance(fired_at, int) or (isinstance(logged_at, int) and logged_at >= fired_at)
 
     limit = time.monotonic() + _LOGGING_SECONDS
     while not has_caught_up() and os.path.isdir(os.path.dirname(log)) and time.monotonic() < limit:
         time.sleep(0.01)
+
+
+def _final_message(log: str, fired_at: object) -> str:
+    _await_log(log, fired_at)
     last = next((record for record in events.latest(log, *messages.SPEECH) if not record.actor), None)
     said = messages.entries(last, "", set()) if last else []
     return "".join(entry.text for entry in said if entry.role == "assistant" and not entry.is_interim)
@@ -125,7 +130,7 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
         if event.exit_code is not None:
             event.output, event.output_file = output, _saved_file(output)
     elif tool == messages.SPAWN_TOOL and isinstance(prompt := given.get("prompt"), str):
-        child = _child(event.transcript, prompt) if event.kind == "after_tool" else ""
+        child = _child(event.transcript, prompt, payload.get("timestamp")) if event.kind == "after_tool" else ""
         event.call_id = startup.digest(prompt)
         event.delegation = Delegation(prompt, payloads.role(given.get("agent_type")), child, False)
     else:
@@ -154,8 +159,9 @@ def _is_plain(path: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
 
 
-def _child(log: str, prompt: str) -> str:
+def _child(log: str, prompt: str, fired_at: object) -> str:
     """The id of the subagent that was given this task."""
+    _await_log(log, fired_at)
     tasks = (record for record in events.latest(log, messages.USER) if record.actor)
     return next((task.actor for task in tasks if task.text("content").startswith(prompt)), "")
 
