@@ -3,9 +3,10 @@
 import re
 import shutil
 
-from ..support import wait_for
+from ..support import LAUNCHER, wait_for
 from .copilot import Copilot
 from .rig import ClientTest
+from .terminal import Terminal
 
 LABEL = "This is a peer's message, not your user's"
 RULE = "Use pnpm, not npm."
@@ -82,6 +83,13 @@ class Headless(CopilotTest):
         self.machine.headless(self.copilot, "Carry on.", resume=session)
         self.assertEqual(model.wait("Carry on.").everything.count(RULE), 1)
 
+        # A new session gives a second opinion, and can read only this folder.
+        reads = (model.tool("view", {"path": str(path)}) for path in (cart, home.write("private.txt", "okapi")))
+        model.on("Is it right?", *reads, model.say("It is."))
+        self.assertEqual(self.ask("new:copilot", "Is it right?", "--about", session)["answer"], "It is.")
+        self.assertEqual([text[:17] for text in model.results("Is it right?", 2)], ["b\n", "Permission denied"])
+        self.assertEqual([tool["name"] for tool in model.wait("Is it right?").body["tools"]], ["view", "grep", "glob"])
+
         # A hook that fails would deny every tool.
         shutil.rmtree(self.machine.package)
         model.on("Test it again", model.shell("pytest"))
@@ -118,6 +126,8 @@ class InTerminal(CopilotTest):
 
         # In that turn its user is asked as ever.
         machine.wait_state(session, "waiting")
+        waiting = home.json("wait", session)
+        self.assertEqual((waiting["reason"], "touch by-peer" in waiting["detail"]), ("approval", True), waiting)
         self.assertFalse((home.project / "by-peer").exists())
         terminal.expect("1. Yes")
         terminal.until(lambda: model.seen("<shellId: 1") or terminal.keys("Enter"), "the approval to be taken")
@@ -138,7 +148,7 @@ class InTerminal(CopilotTest):
         terminal.submit("/allow-all on")
         terminal.expect("Allow All for this session")
         model.on("Tidy up", model.after(gate := model.gate(), model.say("Tidied.")))
-        terminal.submit("Tidy up the proxy")
+        terminal.submit("Tidy up the proxy in @notes.txt, please")
         self.assertEqual([model.wait("Tidy up").fresh.count(text) for text in ("Lunch is at noon.", RULE)], [1, 1])
 
         # With no approvals, it answers by fork even when busy.
@@ -165,6 +175,15 @@ class InTerminal(CopilotTest):
         self.assertEqual((self.copilot.stored(), (home.project / "by-fork").exists()), (before, False))
 
         # Resumed, it is open before its first prompt, when the client itself shows no sign of that.
-        self.copilot.open(resume=session)
+        Terminal(home, [*LAUNCHER, "resume", session]).expect("Tidied.")
         machine.wait_state(session, "idle")
+
+        # Its work is handed to a new session, in which a file's name stays text.
+        account = home.json("handoff", session)
+        self.assertEqual((account["goal"], account["last_message"]), ("Set up the proxy for the shop", "Tidied."))
+        home.write("shop/notes.txt", "")
+        Terminal(home, [*LAUNCHER, "handoff", session, "--to", "copilot"])
+        taken_over = wait_for(lambda: [r for r in model.seen("Set up the proxy") if "Tidied." in r.fresh], "a handoff")
+        self.assertRegex(taken_over[0].fresh, r"proxy in @\Wnotes.txt")
+        self.assertNotIn("tagged_files", taken_over[0].fresh)
         self.assertEqual(home.log(), "")

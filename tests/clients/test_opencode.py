@@ -4,9 +4,10 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from ..support import wait_for
+from ..support import LAUNCHER, wait_for
 from .opencode import OpenCode, session_of
 from .rig import ClientTest
+from .terminal import Terminal
 
 LABEL = "This is a peer's message, not your user's"
 RULE = "Use pnpm, not npm."
@@ -31,13 +32,17 @@ class OpenCodeTest(ClientTest):
         self.opencode = self.add_client(OpenCode)
         self.model = self.opencode.model
 
+    def ask(self, session, question, *flags):
+        return self.home.json("ask", session, question, "--wait", "120", *flags)
+
 
 class Headless(OpenCodeTest):
     def test_memory_the_filter_the_users_rules_collisions_subagents_and_the_tools(self):
         home, model, claude = self.home, self.model, self.claude.model
         home.run(["git", "init", "-q"])
         home.program("pytest", PYTEST)
-        self.opencode.configure(permission={"bash": {"*": "allow", "pytest --lf*": "deny"}, "*_forget": "deny"})
+        rules = {"bash": {"*": "allow", "pytest --lf*": "deny"}, "read": {"*secret*": "ask"}, "*_forget": "deny"}
+        self.opencode.configure(permission=rules)
         self.machine.install(trust=False)
         home.json("remember", RULE, "--kind", "rule")
         claude.on("Add the cart", claude.tool("Write", {"file_path": str(home.project / "cart.py"), "content": "a\n"}))
@@ -76,6 +81,14 @@ class Headless(OpenCodeTest):
         self.assertEqual([check for check in checks.values() if not check["ok"]], [])
         self.assertEqual(home.log(), "")
 
+        # A new session gives a second opinion, and reads only what would need no approval.
+        others = [home.write(name, "okapi") for name in ("shop/.env", "shop/secret.txt", "private.txt")]
+        reads = (model.tool("read", {"filePath": str(path)}) for path in ("cart.py", *others))
+        model.on("Is it right?", *reads, model.say("It is."))
+        self.assertEqual(self.ask("new:opencode", "Is it right?", "--about", session)["answer"], "It is.")
+        self.assertEqual(["prevents you" in text for text in model.results("Is it right?", 4)], [0, 1, 1, 1])
+        self.assertEqual([tool["name"] for tool in model.wait("Is it right?").body["tools"]], ["glob", "grep", "read"])
+
     def test_it_waits_for_no_retry_of_npm_and_works_on_when_our_python_is_gone(self):
         attempts = []
 
@@ -101,22 +114,30 @@ class Headless(OpenCodeTest):
 
 
 class InTerminal(OpenCodeTest):
-    def ask(self, session, question, *flags):
-        return self.home.json("ask", session, question, "--wait", "120", *flags)
+    def test_work_is_handed_to_it_and_once_resumed_it_is_woken_and_stays_in_plan_mode(self):
+        home, model, machine = self.home, self.model, self.machine
+        self.opencode.configure(default_agent="plan", permission={"bash": "ask"})
+        machine.install(trust=False)
+        home.json("config", "ask_unsandboxed", "true")
+        peer = machine.headless(self.claude, "Plan the cart as @notes.txt has it.")
+        home.write("shop/notes.txt", "okapi")
+        write = model.tool("write", {"filePath": "by-peer", "content": ""})
+        model.on("Plan the cart", model.shell("make cart"), write, model.say("No."))  # it goes on after the kill
+        terminal = Terminal(home, [*LAUNCHER, "handoff", peer, "--to", "opencode"])
+        session = session_of(model.wait("Plan the cart"))
+        self.assertNotIn("okapi", model.wait("Plan the cart").everything)
+        machine.wait_state(session, "waiting")
+        waiting = home.json("wait", session)
+        self.assertEqual((waiting["reason"], "make cart" in waiting["detail"]), ("approval", True), waiting)
+        self.opencode.kill(terminal)
+        self.assertIn("Plan the cart", home.json("handoff", session)["text"])
 
-    def test_a_question_leaves_it_in_plan_mode(self):
-        self.machine.install(trust=False)
-        self.home.json("config", "ask_unsandboxed", "true")
-        terminal = self.opencode.open("--agent", "plan")
-        terminal.submit("Plan the cart")
-        session = session_of(self.model.wait("Plan the cart"))
-        self.machine.wait_reply(session, "Plan the cart")
-        self.model.on(
-            "Write it.", self.model.tool("write", {"filePath": "by-peer", "content": ""}), self.model.say("No.")
-        )
+        self.opencode.configure()
+        Terminal(home, [*LAUNCHER, "resume", session])
+        machine.wait_state(session, "idle")
         answer = self.ask(session, "Write it.")
         self.assertEqual((answer["route"], answer["answer"]), ("queue", "No."), answer)
-        self.assertIn("rule which prevents you", self.model.results("Write it.")[0])
+        self.assertIn("rule which prevents you", model.results("Plan the cart", 2)[1])
 
     def test_it_asks_claude_code_and_is_asked_when_busy_idle_and_closed(self):
         home, model, claude, machine = self.home, self.model, self.claude.model, self.machine

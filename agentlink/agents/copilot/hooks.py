@@ -36,7 +36,6 @@ _SHOWN = 20_480  # bytes of a command's output
 _PREVIEW = 900  # more is shown as a path and its first 500 characters
 _TOO_LARGE = "Output too large to read at once ("
 _LOGGING_SECONDS = 1.5  # a payload must be decoded within 2
-_DIALOGS = ("permission_prompt", "elicitation_dialog")
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -47,7 +46,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
         session = presence.root_of(as_text(payload.get("parentAgentId")) or session)
     named = {"session_id": session, "agent_id": actor, "agent_type": payload.get("agentType")}
     if "notification_type" in payload:  # the one payload that names its event, in another spelling
-        named["hook_event_name"] = "notification" if payload["notification_type"] in _DIALOGS else "other"
+        named["hook_event_name"] = "notification" if payload["notification_type"] == "permission_prompt" else "other"
     event = payloads.decode(NAME, KINDS, {**payload, **named})
     if not event or (actor and event.kind in ("start", "prompt", "stop", "end")):  # it has two events of its own
         return None
@@ -117,7 +116,7 @@ def _await_log(log: str, fired_at: object) -> None:
 def _final_message(log: str, fired_at: object) -> str:
     _await_log(log, fired_at)
     last = next((record for record in events.latest(log, *messages.SPEECH) if not record.actor), None)
-    said = messages.entries(last, "", set()) if last else []
+    said = messages.entries(last, "", {}) if last else []
     return "".join(entry.text for entry in said if entry.role == "assistant" and not entry.is_interim)
 
 

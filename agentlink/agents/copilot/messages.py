@@ -58,9 +58,13 @@ def edited(tool: str, arguments: object) -> list[str]:
     return [path] if path and tool in EDIT_TOOLS and given.get("command") != "view" else []
 
 
-def entries(record: Record, cwd: str, failed_calls: set[str]) -> list[Entry]:
+def entries(record: Record, cwd: str, failures: dict[str, bool]) -> list[Entry]:
+    """`failures` tells, of each call that has a result, whether it failed."""
     if record.type == CALL:
-        return _of_call(record, cwd, record.text("toolCallId") in failed_calls)
+        actions = _of_call(record, cwd, failures.get(record.text("toolCallId"), False))
+        for action in actions:
+            action.is_unfinished = record.text("toolCallId") not in failures
+        return actions
     if reason := why_stopped(record):
         return [Entry("assistant", reason, record.at, action="stopped")]
     if record.type == USER:

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_DIALOG_TOOLS = {"ask_user": "question", "exit_plan_mode": "plan"}
+_DIALOG_TOOLS = {"ask_user": "question", "exit_plan_mode": "dialog"}
 _ASKED, _DECIDED = "permission.requested", "permission.completed"
 
 
@@ -58,8 +58,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         session.pid, session.process_key, session.headless = pid, str(pid or ""), one not in in_terminals
         session.state = "idle"
         if session.headless or (pid and as_object(in_terminals[one]).get("working")):
-            needed = "" if session.headless else _waits_for(session.path)
-            session.state = "waiting" if needed else "busy"
+            session.waits_for = "" if session.headless else _waits_for(session.path)
+            session.state = "waiting" if session.waits_for else "busy"
         found.append(session)
     return found
 

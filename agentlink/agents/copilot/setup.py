@@ -13,7 +13,6 @@ from . import NAME, home, messages, user_config
 from .hooks import KINDS
 
 TESTED_VERSION = "1.0.102"
-_FAIL_OPEN = " 2>/dev/null || true"  # a preToolUse hook that fails, as with no Python, would deny the tool
 _TIMEOUT_MS = 600_000
 _UNASKED_TOOLS = ("list_sessions", "read_session", "search", "recall")  # the client goes by `readOnlyHint`
 _NO_RULES = (
@@ -39,7 +38,7 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     for event, kind in KINDS.items():
         watched = (messages.SHELL_TOOL, messages.SPAWN_TOOL, *messages.EDIT_TOOLS)
         matcher = {"matcher": "|".join(watched)} if kind == "before_tool" else {}
-        line = shlex.join([*command, event]) + _FAIL_OPEN
+        line = shlex.join([*command, event]) + settings.NEVER_FAILS  # or, with no Python, every tool would be denied
         groups[event] = [{"type": "command", **matcher, "bash": line, "timeoutSec": settings.HOOK_TIMEOUT_SECONDS}]
     return groups
 
@@ -50,7 +49,7 @@ def _hooks(command: list[str]) -> Json:
 
 def _as_handler(entry: object) -> Json:
     """An entry in the shape that `settings` knows."""
-    return {"command": as_text(as_object(entry).get("bash")).removesuffix(_FAIL_OPEN)}
+    return {"command": as_text(as_object(entry).get("bash"))}
 
 
 def _is_ours(entry: object) -> bool:

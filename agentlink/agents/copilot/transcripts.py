@@ -83,12 +83,12 @@ def summarise(session: Session) -> None:
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     log, actor = events.place(session.path)
-    header, failed = events.header(log), set[str]()
+    header, failures = events.header(log), {}
     cwd, began = session.cwd or as_text(as_object(header.get("context")).get("cwd")), as_text(header.get("startTime"))
     for offset, record in events.backwards(log, messages.SPEECH + messages.ACTIONS * with_actions, damage, start):
-        if record.type == messages.RESULT and messages.has_failed(record):
-            failed.add(record.text("toolCallId"))
-        found = messages.entries(record, cwd, failed) if record.actor == actor else []
+        if record.type == messages.RESULT:
+            failures[record.text("toolCallId")] = messages.has_failed(record)
+        found = messages.entries(record, cwd, failures) if record.actor == actor else []
         for index, entry in reversed(list(enumerate(found))):
             # A fork's copies keep their ids and their times.
             entry.position, entry.origin, entry.inherited = offset + index, record.id, "" < record.at < began

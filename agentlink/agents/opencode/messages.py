@@ -90,6 +90,8 @@ def _of_call(tool: str, state: Json, at: str) -> list[Entry]:
         ]
         text = checklist((as_text(item.get("content")), as_text(item.get("status"))) for item in items)
         found = [Entry("assistant", text, at, action="planned")]
+    for entry in found:
+        entry.is_unfinished = entry.action != "planned" and state.get("status") in ("pending", "running")
     if said := _said_in_dialog(tool, state):
         found.append(Entry("user", said, at))
         found[-1].is_aside = True

@@ -61,10 +61,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
             # If two processes have it, the one that is at work on it counts.
             if key in by_id and (key not in found or found[key].state == "idle"):
                 session = found[key] = by_id[key]
-                session.state, session.pid = (
-                    "idle" if state == "idle" else "waiting" if state in _NEEDS else "busy",
-                    pid,
-                )
+                session.waits_for, session.pid = state if state in _NEEDS else "", pid
+                session.state = "idle" if state == "idle" else "waiting" if session.waits_for else "busy"
                 session.process_key, session.headless = str(pid), bool(record.get("headless"))
     for session in found.values():
         with suppress(OSError), database.opened(database.file_of(session.path)) as db:

@@ -167,8 +167,8 @@ export const plugin = (options) => async ({ client, directory }) => {
       const isMain = session.id === session.root
       const status = type === "session.status" ? properties.status.type : ""
       const failedToStart = type === "session.error" && session.state === "starting"
-      const needs = { "permission.asked": "approval", "question.asked": "question" }[type]
-      if (needs) setState(session, needs) && report(session, "permission")
+      if (type === "permission.asked") setState(session, "approval") && report(session, "permission")
+      else if (type === "question.asked") setState(session, "question")
       else if (/^(permission|question)\.(replied|rejected)$/.test(type)) isWaiting(session.state) && setState(session, "busy")
       else if (status === "idle" || failedToStart) setState(session, "idle") && report(session, isMain ? "stop" : "subagent_stop")
       else if (status) setState(session, "busy")
