@@ -31,7 +31,14 @@ class Cleaning(unittest.TestCase):
         kinds = {
             prompts.CHORE: ["commit it", "lgtm, commit and push", "push the branch and open a PR", "rebase"],
             prompts.STEERING: ["why?", "fix it", "ok, go ahead", "2", "/compact", "contniue", "继续"],
-            prompts.REQUEST: [REQUEST, "Add push notifications", "/review", "Merge the two tax tables", "修复退款"],
+            prompts.REQUEST: [
+                REQUEST,
+                "Add push notifications",
+                "/review",
+                "Merge the two tax tables",
+                "修复退款",
+                "Crop the logo, commit and push",
+            ],
         }
         for kind, examples in kinds.items():
             self.assertEqual({text: prompts.kind(text) for text in examples}, dict.fromkeys(examples, kind))

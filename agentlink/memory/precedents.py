@@ -28,10 +28,11 @@ _TASK_PADDING = 50
 _TASKS_COMPARED = 40
 _NEARLY = 0.7
 _VOTERS = 8
+_LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
 _HINTED = 1.5  # for a file whose name is among the task's words
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
-_WEIGHTS = {"words": 1, "paths": 0.5, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
+_WEIGHTS = {"words": 1, "paths": 1, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
 _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.08, 0.14
 _FAMILIAR_SHARE = 0.5
 
@@ -97,7 +98,8 @@ class Precedents:
         A session that changed few files says more about each.
         """
         votes: dict[str, float] = {}
-        for voter in [each for each in self.found if each.account.files][:_VOTERS]:
+        least = _LEAST_SHARE * max((each.likeness for each in self.found), default=0)
+        for voter in [each for each in self.found if each.account.files and each.likeness >= least][:_VOTERS]:
             for path in voter.account.files:
                 votes[path] = votes.get(path, 0) + voter.score / sqrt(len(voter.account.files))
         unnamed = votes.keys() - self._paths
