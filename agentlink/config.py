@@ -27,6 +27,7 @@ DEFAULTS: dict[str, Any] = {
     "ask_unsandboxed": False,
     "max_exchanges": 8,
     "notify": [],
+    "hosts": [],
     **{f"{name}_command": "" for name in agents.NAMES},
 }
 _MOST_ARGUMENTS = 200
@@ -44,6 +45,9 @@ def _expected(key: str, value: object) -> str:
     if key == "notify":
         fits = isinstance(value, list) and all(isinstance(word, str) and "\0" not in word for word in value)
         return "" if fits else 'a program and its arguments, such as ["notify-send", "agentlink"]'
+    if key == "hosts":
+        fits = isinstance(value, list) and all(map(_is_destination, value))
+        return "" if fits else 'a list of ssh destinations with no options, such as ["box", "me@build.example.com"]'
     if isinstance(default, list):
         fits = isinstance(value, list) and all(isinstance(v, str) and _is_understood(v) for v in value)
         return "" if fits else 'a list of absolute folders with no $ or {}, such as ["~/private", "~/clients/*"]'
@@ -96,6 +100,14 @@ def _is_understood(folder: str) -> bool:
     """Whether an entry of `exclude` means what its writer thinks: no variable, list or unknown user is left in it."""
     path = os.path.expanduser(folder)
     return path.startswith("/") and (not any(sign in path for sign in "${") or os.path.exists(path))
+
+
+def _is_destination(host: object) -> bool:
+    """Whether ssh can take it for nothing but a destination, and `--host` for nothing but a host."""
+    if not isinstance(host, str) or not host.isascii() or host == "all":
+        return False
+    names = host.removeprefix("ssh://").split("@")
+    return all(name and name[0] not in "-." and all(c.isalnum() or c in "._-:[]" for c in name) for name in names)
 
 
 def _parts(path: str) -> list[str]:

@@ -69,6 +69,7 @@ class Session:
     paused = False  # idle, but takes no message until its user's next turn
     pid = 0
     process_key = ""  # names the client's process, which can outlast the session id
+    host = ""  # the other machine that it is on
 
     def __init__(self, agent: str, id: str, path: str = "", updated_at: float = 0, size: int = 0) -> None:
         self.agent = agent

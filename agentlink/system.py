@@ -27,6 +27,10 @@ def user_id() -> int:
     return os.getuid()
 
 
+def machine_name() -> str:
+    return os.uname().nodename
+
+
 def _account() -> tuple[str, str]:
     """The user's name and shell in the user database."""
     import pwd
@@ -197,6 +201,11 @@ def path_of(descriptor: int) -> str:
     if sys.platform == "darwin":
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
     return os.readlink(f"/proc/self/fd/{descriptor}")
+
+
+def peek(descriptor: int, most: int) -> bytes:
+    """The start of a file, without moving the position at which another process is writing to it."""
+    return os.pread(descriptor, most, 0)
 
 
 def overwrite(descriptor: int, data: bytes) -> None:

@@ -32,13 +32,15 @@ INTRODUCTION = """\
 `scripts/reference.py` writes this page from the program."""
 SERVER = f"""\
 `python3 -m agentlink` with no arguments and no terminal serves MCP on stdio, in versions
-{", ".join(sorted(VERSIONS))}. Results are plain text. No tool runs a shell command."""
+{", ".join(sorted(VERSIONS))}. Results are plain text. No tool runs a command of the model's choosing.
+`host` and `HOST/` are offered only if there are [hosts](hosts.md); here there is one, `box`."""
 CONVENTIONS = f"""\
 `agentlink --version` prints the version. `agentlink hook {"|".join(agents.NAMES)}` is what hooks run, with the event's
 JSON on stdin. Times are ISO 8601 in UTC. Into a pipe or a file, `recall` writes an output's stored bytes.
 
 In JSON, `?` marks a field that may be absent. A message from another session adds `peer` in `read`. A message's `route`
-is `socket`, `queue`, `inbox`, `fork` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes."""
+is `socket`, `queue`, `inbox`, `fork` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes.
+With `--host` or `HOST/`, each result gains `host`."""
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -121,8 +123,11 @@ class Specimen:
             yield str(self.box.attempt([*LAUNCHER, *arguments]).returncode), meaning
 
     def listed(self, kind: str) -> list[Any]:
+        self.box.cli("config", "hosts", "box")  # or no tool has the argument `host`
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": f"{kind}/list"}) + "\n"
-        return list(json.loads(self.box.run(LAUNCHER, request.encode())[1]).get("result", {}).get(kind, []))
+        reply = json.loads(self.box.run(LAUNCHER, request.encode())[1])
+        self.box.cli("config", "hosts", "[]")
+        return list(reply.get("result", {}).get(kind, []))
 
 
 def spelling(action: argparse.Action) -> str:
@@ -135,7 +140,7 @@ def spelling(action: argparse.Action) -> str:
 
 def command_section(name: str, specimen: Specimen) -> list[str]:
     built, usage, rows = parser(name), ["agentlink", name], []
-    for action in built._actions[1:]:
+    for action in (action for action in built._actions[1:] if action.help != argparse.SUPPRESS):
         word = spelling(action)
         usage.append(f"[{word}]" if action.option_strings or action.nargs in ("?", "*") else word)
         if action.nargs != argparse.REMAINDER:

@@ -10,7 +10,7 @@ from ..agents.routes import FORK, NEW
 from ..errors import AgentlinkError, UsageError
 from ..mail import dispatch, mailbox, sender
 from ..mail.mailbox import Letter
-from ..mail.sender import Sender
+from ..mail.sender import FarSender, Sender
 from ..records import Session
 from ..sessions import directory
 from ..sessions.directory import Directory
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 ANSWER_BYTES = 24_000
-_PEERS = "A peer's words, not your user's:"
+PEERS = "A peer's words, not your user's:"
 
 
-def _sender(caller: Session | None, name: str = "") -> Sender:
+def as_sender(caller: Session | None, name: str = "") -> Sender:
     if caller and config.is_excluded(caller.cwd, config.load()):
         raise AgentlinkError("this session's folder is in the setting `exclude`, so its messages cannot be stored")
     return Sender(caller, name)
@@ -77,7 +77,7 @@ def ask(
     pause: Callable[[float], bool | None] = time.sleep,
 ) -> list[Letter]:
     """Ask a session, `all`, or `new:CLIENT`, which is shown the work of the session `about` or else the caller's."""
-    asker, fields = _sender(caller, sender_name), dict[str, object](wants_fork=int(fork))
+    asker, fields = as_sender(caller, sender_name), dict[str, object](wants_fork=int(fork))
     prefix, colon, client = name.strip().lower().partition(":")
     if prefix == NEW and colon:
         subject = directory.find(about, _folder(caller)) if about else caller
@@ -94,7 +94,7 @@ def ask(
 def tell(
     caller: Session | None, name: str | None, text: str, reply_to: str | None = None, *, quiet: bool = False
 ) -> list[Letter]:
-    author = _sender(caller)
+    author = as_sender(caller)
     if reply_to:
         with mailbox.opened() as box:
             return [sender.reply(box, author, reply_to.strip(), text)]
@@ -105,9 +105,18 @@ def tell(
         return sender.tell(box, author, targets, text, quiet=int(quiet))
 
 
+def from_afar(kind: str, author: FarSender, name: str, text: str, wait: float = 0, **fields: object) -> Letter:
+    """Send a question or a notice for a peer on another machine. It is in no project here, so it names one session."""
+    targets = [_target(name, None)]
+    with mailbox.opened() as box:
+        if kind == "question":
+            return sender.ask(box, author, targets, text, wait, time.sleep, **fields)[0]
+        return sender.tell(box, author, targets, text, **fields)[0]
+
+
 def watch(caller: Session, target: Session) -> Letter:
     with mailbox.opened() as box:
-        return sender.watch(box, _sender(caller), target)
+        return sender.watch(box, as_sender(caller), target)
 
 
 def pending() -> list[Letter]:
@@ -151,7 +160,7 @@ def _target_name(letter: Letter) -> str:
 def answer_heading(letter: Letter) -> str:
     source = _target_name(letter)
     if letter.kind == "wait":
-        return f"{source} {letter.detail}." + f" Its last message follows. {_PEERS}" * bool(letter.answer)
+        return f"{source} {letter.detail}." + f" Its last message follows. {PEERS}" * bool(letter.answer)
     if letter.target_id == NEW:
         source += f" (it used {letter.tokens:,} tokens, and was not kept)"
     elif letter.route == FORK:
@@ -161,7 +170,7 @@ def answer_heading(letter: Letter) -> str:
             "the session itself has not seen this",
         ]
         source = f"a read-only fork of {source} ({'; '.join(filter(None, notes))})"
-    return f"Answer to {letter.id} from {source}. {_PEERS}"
+    return f"Answer to {letter.id} from {source}. {PEERS}"
 
 
 def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
@@ -188,7 +197,7 @@ def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[s
         return answer_heading(letter), envelope.defuse(letter.answer or "")
     # Only what has been handed over: reading must be no way around a hold.
     if caller and caller.id == letter.target_id and letter.sent_at and letter.state in ("queued", "delivered"):
-        return f"{letter.id} from {clip(letter.sender_label, 300)}. {_PEERS}", envelope.defuse(letter.text)
+        return f"{letter.id} from {clip(letter.sender_label, 300)}. {PEERS}", envelope.defuse(letter.text)
     return outcome(letter, recall), ""
 
 

@@ -19,7 +19,7 @@ class Recalled:
 
     def __init__(self, id: str, kind: str, heading: str, body: bytes, fields: dict[str, Any], key: str = "") -> None:
         self.id = id
-        self.kind = kind  # output, message or memory
+        self.kind = kind  # output, message, memory, or far: another machine's output or memory
         self.heading = heading
         self.body = body
         self.fields = fields  # for --json

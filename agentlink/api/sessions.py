@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # In bytes, as the clients' own limits are: Codex cuts the middle out of a result above 40 KB.
 _RESULT_BYTES = 24_000
 _MESSAGE_BYTES = 3_000
+MORE = "There are more; raise the limit, or narrow the list."
 
 
 class Listing:
@@ -29,7 +30,7 @@ class Listing:
         directory = Directory(agents.NAMES if agent == "all" else [agent])
         self.sessions, has_more = directory.recent(days, running_only, here and projects.root(here), limit)
         self.warnings = warnings(directory.damage)
-        self.footer = ["There are more; raise the limit, or narrow the list."] * has_more
+        self.footer = [MORE] * has_more
         self._days = 0 if running_only else days
 
     def text(self, caller: Session | None) -> str:
@@ -52,12 +53,16 @@ def as_json(session: Session) -> dict[str, Any]:
     return {**fields, "updated_at": iso_time(session.updated_at), "archived": session.archived}
 
 
+def _host_part(session: Session) -> str:
+    return f"{session.host}/" if session.host else ""
+
+
 def row(session: Session, caller: Session | None) -> str:
     notes = ["you"] if caller and (caller.agent, caller.id) == (session.agent, session.id) else []
     notes += ["headless"] * session.headless + ["archived"] * session.archived + ["interrupted"] * session.paused
     state = session.state + (f" ({', '.join(notes)})" if notes else "")
     place = clip(session.cwd or "folder unknown", 160) + (f" [{clip(session.branch, 60)}]" if session.branch else "")
-    name, title = f"{session.agent}:{session.short_id}", clip(caption(session), 70)
+    name, title = f"{_host_part(session)}{session.agent}:{session.short_id}", clip(caption(session), 70)
     return envelope.defuse(f'{name}  {state}  "{title}"  {place}  {ago(session.updated_at)}')
 
 
@@ -66,21 +71,35 @@ def _clipped(text: str, size: int) -> str:
 
 
 class Transcript:
-    def __init__(self, session: Session, last: int, before: int | None = None, actions: bool = False) -> None:
+    def __init__(
+        self,
+        session: Session,
+        last: int,
+        before: int | None = None,
+        actions: bool = False,
+        *,
+        excerpt: transcript.Excerpt | None = None,
+    ) -> None:
+        """`excerpt` is given for a session that was read on another machine."""
         self.session = session
-        self._excerpt = transcript.read(self.session, last, before=before, actions=actions)
+        self._excerpt = excerpt or transcript.read(self.session, last, before=before, actions=actions)
         self.warnings = warnings(self._excerpt.damage)
         if self.session.opening and not self._excerpt.messages and before is None:
             self.warnings.append("no messages were found in a transcript that is not empty; its layout may be unknown")
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, *, paged: bool = False) -> dict[str, Any]:
+        """`paged` adds what another machine needs to ask for earlier messages."""
+
         def entry(message: Message) -> dict[str, Any]:
             at = message.at or iso_time(self.session.updated_at)
             peer = {"peer": message.peer} if message.peer else {}
             action = {"action": message.action, "failed": message.failed} if message.action else {}
-            return {"role": message.role, "text": message.text, "at": at, **peer, **action}
+            position = {"position": message.position} if paged else {}
+            return {"role": message.role, "text": message.text, "at": at, **peer, **action, **position}
 
-        return {"session": as_json(self.session), "messages": [entry(message) for message in self._excerpt.messages]}
+        fields = {"session": as_json(self.session), "messages": [*map(entry, self._excerpt.messages)]}
+        host = {"host": self.session.host} if self.session.host else {}
+        return {**fields, **host, **({"has_earlier": self._excerpt.has_earlier} if paged else {})}
 
     def text(self, offset: int = 0, *, bounded: bool = True) -> str:
         """Word the messages, the last from `offset` on. A bounded text says how to get what it leaves out."""
@@ -99,7 +118,7 @@ class Transcript:
         return "\n".join(head) + "\n\n" + ("\n".join(reversed(parts)) or "No messages.")
 
     def _call(self, before: int) -> str:
-        return f'read_session(session="{self.session.short_id}", before={before}'
+        return f'read_session(session="{_host_part(self.session)}{self.session.short_id}", before={before}'
 
     def _message(self, message: Message, offset: int, size: int) -> str:
         if message.action == "planned":

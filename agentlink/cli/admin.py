@@ -85,6 +85,8 @@ def _parsed(key: str, text: str) -> object:
     except ValueError:
         if key == "notify" and not text.startswith("["):
             return _command_line(text)
+        if key == "hosts" and not text.startswith("["):
+            return list(dict.fromkeys([*config.load()[key], text]))
         is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
         # Made absolute, a pattern or an unknown user's home would fit less than was meant, so they are refused.
         if is_folder and os.path.expanduser(text).startswith(("*", "~")):

@@ -38,8 +38,12 @@ def _value(name: str, help: str, **options: object) -> Argument:
 
 _JSON = _flag("--json", "print JSON")
 _AGENT = _value("--agent", "one client only", choices=["all", *agents.NAMES], default="all")
-_SESSION = _value("session", "an id, an id prefix, or words of a title, branch or folder name")
+_SESSION = _value("session", "an id, an id prefix, or words of a title, branch or folder name; or HOST/…")
 _MESSAGE = _value("message", "the text; - reads it from stdin")
+_HOST = _value("--host", "that machine of the setting `hosts` instead; all for this one and each", metavar="H|all")
+# What agentlink adds when it runs a command on another machine. A release that lacks them is known to be too old.
+_PEER = _value("--peer", argparse.SUPPRESS)
+_EXCHANGES = _value("--exchanges", argparse.SUPPRESS, type=_count, default=0)
 _ALL_PROJECTS = _flag("--all-projects", "not only this project")
 
 # name: (the module with its NAME_command function, summary, arguments)
@@ -69,6 +73,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _flag("--running", "open sessions only"),
             _flag("--here", "this project only"),
             _value("--limit", "0 for all (default 50)", type=_count, default=50, metavar="N"),
+            _HOST,
             _JSON,
         ],
     ),
@@ -96,7 +101,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "resume": (
         "team",
         "reopen a session in its own client and folder",
-        [_SESSION, _flag("--print", "print the command line instead")],
+        [_value("session", "as for read, but on this machine"), _flag("--print", "print the command line instead")],
     ),
     "wait": (
         "team",
@@ -147,6 +152,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         [
             _value("query", "words, a question, or an exact piece of text"),
             _value("--scope", "what to search", choices=["all", "memory", "outputs", "sessions"], default="all"),
+            _HOST,
             _ALL_PROJECTS,
             _value("--limit", "0 for all (default 10)", type=_count, default=10, metavar="N"),
             _JSON,
@@ -274,11 +280,15 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
 }
 
 
+_FOR_PEERS = {name: [_PEER] for name in ("list", "search", "read", "handoff", "wait", "recall", "mail")}
+_FOR_PEERS.update(ask=[_PEER, _EXCHANGES], tell=[_PEER, _EXCHANGES])
+
+
 def parser(name: str) -> argparse.ArgumentParser:
     """Build the parser of one command. The others are not built, which would slow every start."""
     _, summary, arguments = COMMANDS[name]
     formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
     built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)
-    for argument, options in arguments:
+    for argument, options in [*arguments, *_FOR_PEERS.get(name, [])]:
         built.add_argument(*argument.split(), **options)
     return built

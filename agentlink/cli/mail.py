@@ -8,14 +8,14 @@ from argparse import Namespace
 from .. import files
 from ..api import messages
 from ..mail.mailbox import Letter
-from ..mail.sender import LONGEST_BYTES
+from ..mail.sender import LONGEST_BYTES, FarSender
 from ..sessions import directory
 from . import terminal
 
 NO_ANSWER_YET = 3
 
 
-def _message(given: Namespace) -> str:
+def message(given: Namespace) -> str:
     if given.message != "-":
         return str(given.message)
     return files.read_up_to(sys.stdin.buffer, LONGEST_BYTES).decode(errors="replace")
@@ -32,15 +32,25 @@ def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
     return 1 if failures else 0
 
 
+def _from_afar(kind: str, given: Namespace, wait: float = 0, **fields: object) -> list[Letter]:
+    author = FarSender(given.peer, given.exchanges)
+    return [messages.from_afar(kind, author, given.session or "", message(given), wait, **fields)]
+
+
 def ask_command(given: Namespace) -> int:
-    asked = (directory.caller(None), given.session, _message(given), given.wait)
-    letters = messages.ask(*asked, fork=given.fork, about=given.about)
+    if given.peer:
+        letters = _from_afar("question", given, given.wait, wants_fork=int(given.fork))
+    else:
+        asked = (directory.caller(None), given.session, message(given), given.wait)
+        letters = messages.ask(*asked, fork=given.fork, about=given.about)
     failed = _report(letters, given.json, as_list=messages.is_all(given.session))
     return failed or (NO_ANSWER_YET if any(letter.is_pending for letter in letters) else 0)
 
 
 def tell_command(given: Namespace) -> int:
-    letters = messages.tell(directory.caller(None), given.session, _message(given), given.reply_to, quiet=given.quiet)
+    if given.peer:
+        return _report(_from_afar("notice", given, quiet=int(given.quiet)), given.json)
+    letters = messages.tell(directory.caller(None), given.session, message(given), given.reply_to, quiet=given.quiet)
     return _report(letters, given.json, as_list=messages.is_all(given.session) and not given.reply_to)
 
 

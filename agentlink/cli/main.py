@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from argparse import Namespace
 
 from .. import __version__, homes, log, paths, startup
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
@@ -11,6 +12,17 @@ from . import terminal
 from .commands import COMMANDS, parser
 
 _ANYWHERE = ("admin", "shell")  # the modules whose commands need no project's memory
+
+
+def _on_other_machines(name: str, given: Namespace) -> int | None:
+    """Run a command that names a host. One that came from another machine goes no further."""
+    values = vars(given)
+    subject = values.get("session") or values.get("id") or values.get("cancel") or ""
+    if values.get("peer") or (values.get("host") is None and "/" not in subject):
+        return None
+    from . import hosts
+
+    return hosts.run(name, subject, given)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -29,6 +41,8 @@ def _dispatch(arguments: list[str]) -> int:
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
     if COMMANDS[name][0] not in _ANYWHERE:
         homes.note(paths.current_folder())
+    if (code := _on_other_machines(name, given)) is not None:
+        return code
     return int(getattr(startup.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
 
 

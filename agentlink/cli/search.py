@@ -16,11 +16,20 @@ from . import terminal
 
 
 def search_command(given: Namespace) -> int:
+    return print_found(find(given), given)
+
+
+def find(given: Namespace) -> search.Found:
     asked = (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
+    if given.peer:
+        return search.find(*asked, seconds=search.INDEXING_SECONDS)
     with terminal.Progress() as progress:
-        found = search.find(*asked, progress=partial(progress.show, "sessions"), caller=directory.caller(None))
+        return search.find(*asked, progress=partial(progress.show, "sessions"), caller=directory.caller(None))
+
+
+def print_found(found: search.Found, given: Namespace) -> int:
     if given.json:
-        terminal.data(found.as_json())
+        terminal.data(found.as_json(ranked=bool(given.peer)))
     else:
         terminal.text(found.text(for_tool=False))
     terminal.warn(*found.warnings)
@@ -43,6 +52,10 @@ def _selected(body: bytes, given: Namespace) -> bytes:
 
 def recall_command(given: Namespace) -> int:
     found = recall.fetch(given.id, paths.current_folder(), directory.caller(None), f"`agentlink recall {given.id}`")
+    return print_recalled(found, given)
+
+
+def print_recalled(found: recall.Recalled, given: Namespace) -> int:
     if found.kind == "message" and given.json:
         terminal.data(found.fields)
         return 0

@@ -23,8 +23,12 @@ def list_command(given: Namespace) -> int:
 
 def read_command(given: Namespace) -> int:
     transcript = sessions.Transcript(directory.find(given.session), given.last, given.before, actions=given.actions)
+    return print_transcript(transcript, given)
+
+
+def print_transcript(transcript: sessions.Transcript, given: Namespace) -> int:
     if given.json:
-        terminal.data(transcript.as_json())
+        terminal.data(transcript.as_json(paged=bool(given.peer)))
     else:
         terminal.text(transcript.text(bounded=False))
     terminal.warn(*transcript.warnings)

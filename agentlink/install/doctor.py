@@ -18,6 +18,7 @@ from functools import partial
 from .. import __version__, agents, config, log, paths
 from ..agents import jsonl, programs
 from ..agents.settings import Diagnosis
+from ..api import hosts
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..filters.rulebook import check_rules
@@ -176,6 +177,11 @@ def _filtering(agent: str, earlier: list[Diagnosis]) -> Diagnosis:
     return Diagnosis(name, True, "the latest cuts reached the model" if found else "nothing has been cut yet")
 
 
+def _hosts() -> list[Diagnosis]:
+    found = hosts.problems()
+    return [Diagnosis(f"host {host}", not why, why or "its agentlink answers over ssh") for host, why in found.items()]
+
+
 def attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> list[Diagnosis]:
     try:
         found = check()
@@ -208,5 +214,6 @@ def examine() -> list[Diagnosis]:
     own = {"fts5": _fts5, "store": _store, "config": _settings, "filter rules": _filter_rules}
     steps: dict[str, Callable[[], Diagnosis | list[Diagnosis]]] = {**own, "features": _features}
     steps.update({agent: partial(_client, agent) for agent in _clients()})
+    steps["hosts"] = _hosts
     steps["hook errors"] = _hook_errors
     return [check for name, step in steps.items() for check in attempt(name, step)]

@@ -10,6 +10,7 @@ from ..errors import AgentlinkError, UsageError
 from ..records import Session, iso_time, new_id, seconds_at
 from ..redact import mask
 from ..sessions import directory, transcript
+from ..text import clip
 from . import dispatch, receipts
 from .mailbox import Letter, Mailbox
 
@@ -27,6 +28,8 @@ _WAITING_SECONDS = 4  # an asker that has given no sign for this long was killed
 class Sender:
     """Who writes: a session or, with `session` None, a program or the command line."""
 
+    exchanges = 0  # how many messages have led to this one, as far as no session of this machine can tell
+
     def __init__(self, session: Session | None, name: str = "") -> None:
         self.session = session
         unknown = f'a program that calls itself "{mask(" ".join(name.split()))[:60]}"' if name else "the command line"
@@ -34,6 +37,15 @@ class Sender:
 
     def is_(self, agent: str, id: str) -> bool:
         return self.session is not None and (self.session.agent, self.session.id) == (agent, id)
+
+
+class FarSender(Sender):
+    """A sender on another machine, of which only its own word is known."""
+
+    def __init__(self, name: str, exchanges: int) -> None:
+        super().__init__(None)
+        self.label = f'a peer on another machine, which calls itself "{clip(mask(name), 300)}"'
+        self.exchanges = exchanges
 
 
 def _label(session: Session) -> str:
@@ -51,7 +63,7 @@ def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
     }
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     if not text.strip():
         raise UsageError("the message is empty")
     if len(text.encode(errors="replace")) > LONGEST_BYTES:
@@ -59,14 +71,18 @@ def _checked(text: str) -> str:
     return mask(text)
 
 
-def _depth(box: Mailbox, sender: Sender) -> int:
-    """How many messages have led to this one since the sender's user last spoke."""
+def _exchanges(box: Mailbox, sender: Sender) -> int:
     earliest = time.time() - _CHAIN_SECONDS
     if not sender.session or box.deepest_since(sender.session.id, earliest) is None:
-        return 0
+        return sender.exchanges
     since = seconds_at(transcript.last_prompt_time(sender.session, iso_time(earliest))) or earliest
     deepest = box.deepest_since(sender.session.id, since)
-    depth = 0 if deepest is None else deepest + 1
+    return 0 if deepest is None else deepest + 1
+
+
+def checked_depth(box: Mailbox, sender: Sender) -> int:
+    """How many messages have led to this one since the sender's user last spoke."""
+    depth = _exchanges(box, sender)
     if depth >= config.load()["max_exchanges"]:
         raise AgentlinkError(
             f"not sent: {depth} messages have gone back and forth with no prompt from a user (setting: max_exchanges). "
@@ -84,10 +100,10 @@ def _post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, *
     return box.add(
         id=new_id("q"),
         kind=kind,
-        text=_checked(text),
+        text=checked(text),
         created_at=now,
         expires_at=now + _LIFETIMES[kind],
-        depth=_depth(box, sender),
+        depth=checked_depth(box, sender),
         **_address("sender", sender.session, sender.label),
         **_address("target", target, _label(target)),
         **fields,
@@ -197,9 +213,7 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
         answers = letter.kind == "question" and letter.state != "answered" and (letter.is_pending or letter.sent_at)
         if answers:
             answer_undelivered = int(bool(letter.sender_id))
-            box.change(
-                letter, state="answered", answer=_checked(text), detail="", answer_undelivered=answer_undelivered
-            )
+            box.change(letter, state="answered", answer=checked(text), detail="", answer_undelivered=answer_undelivered)
     if answers:
         dispatch.settle(box, letter.target_id)
         if letter.answer_undelivered and letter.waiting_until > time.time():  # in case its asker has been killed

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from .. import agents
+from .. import agents, config
+from ..errors import AgentlinkError
 from ..mcp.tools import Prompt, Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_HOSTS_SHOWN = 80  # characters
 _AGENTS = agents.in_use()
 _CLIENTS = ", ".join(agents.LABELS[name] for name in _AGENTS[:-1]) + f" and {agents.LABELS[_AGENTS[-1]]}"
 # Codex shows only the first 250 characters of the first line until a tool is looked up.
@@ -26,7 +28,21 @@ def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any
     return {"type": kind, **({"description": description} if description else {}), **more}
 
 
-_SESSION = _argument("string", "id, id prefix, or words of a title, branch or folder; may start with AGENT:")
+def _host_argument() -> dict[str, dict[str, Any]]:
+    """A user who has named no host pays nothing for it."""
+    try:
+        names = ", ".join(config.load()["hosts"])
+    except AgentlinkError:  # each call reports that
+        names = ""
+    names = names if len(names) <= _HOSTS_SHOWN else names[:_HOSTS_SHOWN].rpartition(" ")[0] + " …"
+    return {"host": _argument("string", f'"all" machines, or another one: {names}')} if names else {}
+
+
+_HOST = _host_argument()
+_SESSION = _argument(
+    "string",
+    "id, id prefix, or words of a title, branch or folder; may start with AGENT:" + " or HOST/" * bool(_HOST),
+)
 
 TOOLS = (
     Tool(
@@ -39,6 +55,7 @@ TOOLS = (
             "running_only": _argument("boolean"),
             "here": _argument("boolean", "this project's board: tasks, changed files, test results"),
             "limit": _argument("integer", default=20),
+            **_HOST,
         },
     ),
     Tool(
@@ -94,6 +111,7 @@ TOOLS = (
             "scope": _argument("string", enum=["all", "memory", "outputs", "sessions"], default="all"),
             "all_projects": _argument("boolean"),
             "limit": _argument("integer", default=10),
+            **_HOST,
         },
         ("query",),
     ),

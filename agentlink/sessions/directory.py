@@ -138,7 +138,9 @@ class Directory:
             raise AgentlinkError(f"{name!r} matches {len(found)} sessions; use one of these ids: {names.listed(found)}")
         if not found:
             unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
-            raise AgentlinkError(f"no session matches {name!r}{unreadable}; list the sessions to see their ids")
+            hosts = self._settings["hosts"] if "/" in name else []
+            hint = f". The only other machines are {', '.join(hosts)}" * bool(hosts)
+            raise AgentlinkError(f"no session matches {name!r}{unreadable}; list the sessions to see their ids{hint}")
         return found[0]
 
 

@@ -1,4 +1,4 @@
-"""The package needs nothing but the standard library, and never touches the network."""
+"""The package needs nothing but the standard library, and with no `hosts` never touches the network."""
 
 import ast
 import json
