@@ -84,6 +84,7 @@ class AtRunTime(HomeTest):
         needs = {"read": [session], "ask": [session, "Port?", "--wait", "0"], "tell": [session, "8080"]}
         needs |= {"search": ["port"], "recall": ["o-none"], "run": ["--", "true"], "filter": ["--command", "pytest"]}
         needs |= {"remember": ["The port is 8080."], "forget": ["m-none"], "import": [self.home.write("m.jsonl", "")]}
+        needs |= {"handoff": [session], "resume": [session, "--print"], "wait": [session], "why": ["cart.py"]}
         for command in COMMANDS:
             done = self.home.run([*watched, command, *needs.get(command, [])], stdin=pytest_output(50))
             self.assertIn(done.returncode, (0, 1, 3), f"{command} needs its arguments here: {done.stderr}")
