@@ -2,6 +2,7 @@
 
 import json
 
+from ..support import LAUNCHER
 from .gemini import Gemini
 from .rig import ClientTest
 
@@ -162,3 +163,40 @@ class InTerminal(GeminiTest):
         self.assertEqual(self.gemini.stored(), before)
         self.assertEqual(home.run(["grep", "-rl", "Sum it up", str(home.path / ".gemini")]).stdout, "")
         self.assertEqual(home.log(), "")
+
+    def test_it_takes_work_over_is_caught_up_after_compression_and_is_resumed(self):
+        home, model, machine = self.home, self.model, self.machine
+        self.gemini.set_rules(("allow", 'toolName = ["write_file", "run_shell_command"]'))
+        machine.install(trust=False)
+        home.write("shop/notes.txt", "okapi")
+        earlier = machine.headless(self.claude, "Build the cart module as notes.txt says, in the style of x@notes.txt")
+        writing = model.tool("write_file", {"file_path": "cart.py", "content": "b\n"})
+        model.on("Build the cart", writing, model.shell("seq 5000"), model.say("The cart is built."))
+        terminal = self.gemini.open([*LAUNCHER, "handoff", earlier, "--to", "gemini"])
+        session = terminal.id
+        self.assertEqual(model.wait("Build the cart").everything.count(RULE), 1)
+        self.assertNotIn("okapi", model.wait("Build the cart").everything)
+        self.assertEqual(home.json("wait", session)["last_message"], "The cart is built.")
+
+        machine.take_turn(terminal, "Add a discount field")
+        terminal.submit("/compress")
+        terminal.expect("compressed from")
+        machine.take_turn(terminal, "Add a tax field")
+        self.assertRegex(model.wait("Add a tax field").fresh, rf"(?s)Files you changed: cart\.py.*{RULE}")
+        terminal.quit()
+        handoff = home.json("handoff", session)
+        self.assertIn("cart.py", json.dumps(handoff["files"]))
+        self.assertEqual(json.dumps(handoff["requests"]).count("Add a discount field"), 1)
+
+        terminal = self.gemini.open([*LAUNCHER, "resume", session])
+        terminal.expect("Add a tax field")
+        machine.take_turn(terminal, "What is left?")
+        self.assertEqual(terminal.id, session)
+        self.assertIn("Add a tax field", model.wait("What is left?").everything)
+
+        before = set(self.gemini.stored())
+        model.on("Review it.", model.say("It looks right."))
+        answer = home.json("ask", "new:gemini", "Review it.", "--about", session, "--wait", "120")
+        self.assertEqual(answer["answer"], "It looks right.", answer)
+        self.assertIn("cart.py", model.wait("Review it.").fresh)
+        self.assertEqual((model.wait("Review it.").tools, set(self.gemini.stored()), home.log()), ([], before, ""))
