@@ -5,7 +5,9 @@ import shlex
 import shutil
 import subprocess
 
+from agentlink import markers
 from agentlink.agents import settings, toml
+from agentlink.records import Event
 
 from ..imitation import MAC, imitating
 from ..support import ROOT, SAMPLES, HomeTest
@@ -172,6 +174,7 @@ class Hooks(SessionTest):
         states = []
         self.prompt("u1", "Add okapis")
         self.fire("SessionStart", source="startup")  # late, as under `gemini -i`
+        markers.record(Event("gemini", "SessionStart", "start", ID, ""))  # or it is only noted late
         states.append(self.state())
         self.fire("Notification", notification_type="ToolPermission")
         states.append(self.state())

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from ... import files, markers, paths, startup, system
 from ...files import as_text
@@ -17,6 +17,7 @@ from . import NAME, chats
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from ...records import Event
@@ -40,7 +41,6 @@ def _record(pid: int) -> dict[str, Any]:
 
 
 def _save(pid: int, record: dict[str, Any]) -> None:
-    paths.make_store_folder(*_FOLDER)
     files.replace(_path(pid), startup.dumps(record).encode())
 
 
@@ -63,13 +63,26 @@ def _turn_start(record: dict[str, Any]) -> int:
     return size if isinstance(size := record.get("size"), int) and size > 0 else 0
 
 
+@contextmanager
+def _locked() -> Iterator[None]:
+    """Under `gemini -i`, the hooks of the start and of the first prompt run side by side."""
+    descriptor = os.open(paths.make_store_folder(*_FOLDER), os.O_RDONLY)
+    try:
+        while not system.try_lock(descriptor):
+            time.sleep(0.005)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def note_start(event: Event) -> bool:
-    """Return False if it comes late: the client does not wait for it before it takes a first prompt."""
-    known = _record(pid := _client())
-    if known.get("session") == event.session_id and not known.get("start"):
-        return False
-    _save(pid, _new_record(pid, event, event.source or "startup"))
-    return True
+    """Return False if it comes after the session's first prompt."""
+    record = _new_record(pid := _client(), event, event.source or "startup")
+    with _locked():
+        known = _record(pid)
+        if is_in_time := known.get("session") != event.session_id or bool(known.get("start")):
+            _save(pid, record)
+    return is_in_time
 
 
 def note_prompt(event: Event) -> str:
@@ -81,11 +94,10 @@ def note_prompt(event: Event) -> str:
     source = as_text(record.get("start"))
     if source in ("", "resume"):
         with suppress(OSError):
-            source = (
-                chats.lost_context(event.transcript, _turn_start(record) or chats.last_prompt(event.transcript))
-                or source
-            )
-    _save(pid, {**record, "start": "", "size": files.size_of(event.transcript)})
+            since = _turn_start(record) or chats.last_prompt(event.transcript)
+            source = chats.lost_context(event.transcript, since) or source
+    with _locked():
+        _save(pid, {**record, "start": "", "size": files.size_of(event.transcript)})
     return source
 
 
@@ -96,7 +108,7 @@ def note_end(event: Event) -> None:
 
 def _state(session: Session, record: dict[str, Any]) -> str:
     kind = markers.last(NAME, session.id)[0]
-    if kind in ("", "start", "stop") or chats.was_cut_short(session.path, _turn_start(record)):
+    if record.get("start") or kind in ("", "stop") or chats.was_cut_short(session.path, _turn_start(record)):
         return "busy" if record.get("headless") else "idle"
     return "waiting" if kind == "permission" else "busy"
 
