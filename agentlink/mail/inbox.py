@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .. import agents, envelope
-from ..agents.routes import INBOX
-from ..records import Event
+from ..agents.routes import INBOX, Offer
+from ..records import Event, Session
 from ..sessions import directory
 from . import dispatch, receipts, routing
 from .mailbox import Letter, Mailbox
@@ -20,8 +20,13 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
     for letter in box.unsettled(target.id):
         if letter.is_pending:
             receipts.update(box, letter, target)
-    pending = [letter for letter in box.unsettled(target.id) if letter.is_pending]
     offer = agents.delivery(event.agent).offer(target)
+    with box.transaction():  # or a courier that only rewords a ticket would make its claim fail
+        return _claim_due(box, event, target, offer, room)
+
+
+def _claim_due(box: Mailbox, event: Event, target: Session, offer: Offer, room: int) -> list[str]:
+    pending = [letter for letter in box.unsettled(target.id) if letter.is_pending]
     starts_turn = event.kind in ("wake", "stop")
     if offer.control or routing.is_answering(pending) or (starts_turn and offer.route != INBOX):
         return []

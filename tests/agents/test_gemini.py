@@ -4,9 +4,13 @@ import json
 import shlex
 import shutil
 import subprocess
+from unittest import mock
 
 from agentlink import markers
 from agentlink.agents import settings, toml
+from agentlink.agents.gemini import delivery
+from agentlink.agents.routes import Offer
+from agentlink.mail import inbox, mailbox
 from agentlink.records import Event
 
 from ..imitation import MAC, imitating
@@ -234,6 +238,19 @@ class Hooks(SessionTest):
         self.assertIn("Lunch is at noon.", self.prompt("u4"))
         self.say(model("m4", "Noted."))
         self.assertEqual(self.home.json("mail"), [])
+
+    def test_a_courier_that_rewords_a_ticket_meanwhile_does_not_cost_the_prompt_its_notice(self):
+        self.prompt("u1", "Add okapis")
+        notice = self.home.json("tell", ID, "Lunch is at noon.")["id"]
+
+        def offer(session):
+            with mailbox.opened() as couriers:
+                couriers.change_if_pending(notice, detail="other words")
+            return Offer()
+
+        with mock.patch.object(delivery, "offer", offer), mailbox.opened() as box:
+            taken = inbox.take(box, Event("gemini", "BeforeAgent", "prompt", ID, ""), 9000)
+        self.assertIn("Lunch is at noon.", "".join(taken))
 
     def test_a_fork_that_fails_says_why_and_leaves_no_copy(self):
         self.prompt("u1", "Add okapis")
