@@ -95,6 +95,11 @@ class Block:
         """Tell whether the reader has what this key stands for, such as a memory by its id."""
         return key in self._seen
 
+    def quotes(self, memory: Memory) -> bool:
+        """Tell whether an outcome that was given already opens as this memory does."""
+        opening = clip(memory.text, _BRIEF_CHARACTERS).rstrip("…")
+        return any(OUTCOME[1:] + opening in line for line in self._lines)
+
     def add_line(self, heading: str, line: str, key: str = "") -> bool:
         """Add a line if it fits, and if the reader has none yet under the same `key`."""
         lines = [heading] * (heading != self._heading) + [envelope.defuse(line)]

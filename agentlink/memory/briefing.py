@@ -113,7 +113,7 @@ class Briefing:
         sessions = sorted(
             (each for each in best if each.is_clear or not is_unasked), key=lambda each: not each.is_clear
         )
-        closest = self._closest_tasks(precedents, sessions, _SESSIONS if is_unasked else _SESSIONS + 1)
+        closest = self._closest_tasks(precedents, sessions)
         if closest:
             self._add_files(precedents.likely_files(), _FILES // 2 if is_unasked else _FILES)
         for item, is_clear in closest:
@@ -128,9 +128,9 @@ class Briefing:
         question = ranking.Question(self._db, task, is_strict=is_unasked)
         candidates = _PROMPT_CANDIDATES if is_unasked else _TASK_CANDIDATES
         ranked = ranking.rank(self._db, task, role, self._now, candidates, matches_only=is_unasked)
-        findings = [
-            item for item in ranked if item.memory.kind in LASTING_KINDS and question.is_touched_by(item.memory)
-        ]
+        lasting = (item for item in ranked if item.memory.kind in LASTING_KINDS)
+        findings = [item for item in lasting if question.is_touched_by(item.memory)]
+        findings = [item for item in findings if not self.block.quotes(item.memory)]
         self._add_some("Notes that match:", findings, _FINDINGS, _FINDINGS)
         self._notes.add_matching(question)
         work = [item for item in ranked if item.memory.kind not in LASTING_KINDS]
@@ -141,9 +141,9 @@ class Briefing:
             clear = [item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory)]
             self._add_some("Other related work:" if has_sessions else "Related work:", clear, _IN_FULL, _IN_FULL)
 
-    def _closest_tasks(self, precedents: Precedents, sessions: list[Precedent], most: int) -> list[tuple[Ranked, bool]]:
-        """Return each session's closest task and up to `most` in all, each with whether its session clearly matches."""
-        found, spare = [], most - len(sessions)
+    def _closest_tasks(self, precedents: Precedents, sessions: list[Precedent]) -> list[tuple[Ranked, bool]]:
+        """Return each session's closest task and up to three in all, each with whether its session clearly matches."""
+        found, spare = [], _SESSIONS - len(sessions)
         for precedent in sessions:
             closest = precedents.closest_tasks(precedent.account)[: 1 + spare * precedent.is_clear]
             spare -= len(closest[1:])

@@ -140,6 +140,11 @@ class Question:
 
     def is_touched_by(self, memory: Memory) -> bool:
         """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""
+        lead, _, rest = memory.text.partition(": ")
+        if memory.author == "import" and memory.files and rest.startswith(memory.files[0]):
+            # A list of files has the names of the project's folders, and so has nearly every task.
+            is_paired = " and " in rest and any(path.rpartition("/")[2] in self._text for path in memory.files)
+            return is_paired or len(self._opening.intersection(topics.stems(lead))) > 1
         own = set(topics.stems(memory.text[:1000]))
         shared = self._stems & own
         is_named = any(path.rpartition("/")[2] in self._text for path in memory.files[:_FEW_FILES])

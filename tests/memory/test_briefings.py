@@ -60,6 +60,12 @@ class Briefings(ProjectTest):
         explained = self.home.agentlink("context", "--task", task, "--explain").stdout
         self.assertRegex(explained, r"m-\w+ +\d+\.\d\d = words \+\d")
 
+    def test_a_cause_that_opens_an_outcome_is_not_given_again_as_a_note(self):
+        cause = "Root cause: the cart totals were summed as floats, so they drifted by a cent on large orders."
+        Agent(self).turn("Fix the drift in the cart totals.", cause, "cart.py")
+        text = self.home.json("context", "--task", "The cart totals drift again in cart.py")["text"]
+        self.assertEqual((self.texts("note"), text.count("summed as floats")), ([cause], 1))
+
     def test_nothing_is_given_twice_until_compaction(self):
         agent = Agent(self)
         rule = self.remember("Always run the linter.", "--kind", "rule")

@@ -91,6 +91,13 @@ class FromGit(LearnTest):
                 "Hotspots, the files changed most often in the last 24 commits: api/routes.py (8), openapi.yaml (8).",
             ],
         )
+        for task, expected in (
+            ("Speed up the api routes", []),
+            ("Add paging to routes.py", ["Files that usually"]),
+            ("Which hotspots are changed most often?", ["Hotspots"]),
+        ):
+            text = self.home.json("context", "--task", task)["text"]
+            self.assertEqual([note for note in ("Files that usually", "Hotspots") if note in text], expected, task)
         self.git("commit", "--allow-empty", "-m", "chore: release")
         self.learn()
         self.assertEqual(sum("25" in text for text in self.texts("note")), 2)
