@@ -60,12 +60,13 @@ class Item:
         later = "; ".join(f"“{clip(request, 100)}”" for request in self.requests[-_REQUESTS_SHOWN:])
         title = clip(session.title or "", 100)
         is_named = title and not title.startswith(self.goal[:40])  # by its user or by its client
+        failed = [check for check in account.checks if check.verdict == "failed"]
         details = {
             "Asked": self.goal if is_named else "",
             "Then": f"{more} more, and " * (more > 0) + later,
             f"Outcome of “{_as_text(self._answered)}”" if self._answered else "Outcome": clip(self.outcome, 360),
             "Caveat": self.caveat,
-            "Failing": listed([check.command for check in account.checks if check.verdict == "failed"]),
+            "Failing": listed([check.command + " (before later edits)" * check.is_stale for check in failed]),
             "Unfinished": "still at work" if account.is_under_way else clip(account.stopped, 160),
             "Files": listed(account.files, _FILES_SHOWN),
         }
@@ -75,7 +76,8 @@ class Item:
 
 def _as_text(words: str) -> str:
     """Keep a renderer of Markdown from finding HTML, an image or a heading in it. Code spans are safe as they are."""
-    return re.sub(r"`[^`]*`|(<(?=[\w/!])|(?<=!)\[|^[#>]|\\)", lambda found: "\\" * bool(found[1]) + found[0], words)
+    span, sign = r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", r"<(?=[\w/!?])|(?<=!)\[|^[#>]|\\|`"
+    return re.sub(f"{span}|({sign})", lambda found: "\\" * bool(found[2]) + found[0], words)
 
 
 class Digest:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
+
+from ..errors import UsageError
 from ..records import iso_time, session_name
 from ..team.provenance import Change, History
 from ..text import clip
@@ -11,15 +15,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def split(target: str) -> tuple[str, int | None]:
-    """Return the file and the line of FILE[:LINE]."""
+def split(target: str, folder: str) -> tuple[str, int | None]:
+    """Return the file and the line of FILE[:LINE]. A column may follow, as compilers print it."""
+    found = re.fullmatch(r"(?s)(.+?):([0-9]{1,9})(?::[0-9]+)?", target)
     name, _, line = target.rpartition(":")
-    return (name, int(line)) if name and line.isascii() and line.isdigit() and len(line) < 10 else (target, None)
+    if os.path.lexists(os.path.join(folder, target)):
+        return target, None
+    if found:
+        return (name, int(line[:9])) if os.path.lexists(os.path.join(folder, name)) else (found[1], int(found[2]))
+    if name and re.fullmatch(r"[0-9,-]+", line):
+        raise UsageError(f"{line} is no line's number; give one line, as in {name}:12")
+    return target, None
 
 
 def changes(target: str, folder: str, most: int) -> tuple[list[Change], int]:
     """Return the newest changes of FILE[:LINE], up to `most` (0: all), and how many there are."""
-    name, line = split(target)
+    name, line = split(target, folder)
     history = History(name, folder)
     found = history.changes if line is None else history.of_line(line)
     for change in found[: most or None] if line is None else ():

@@ -6,6 +6,7 @@ import os
 
 from .. import config, git, hunks, merges, paths, projects
 from ..errors import AgentlinkError, UsageError
+from ..forgotten import Tombstones
 from ..git import GitTrouble
 from ..memory import edits, table, tasks
 from ..memory.record import OUTCOME, Memory
@@ -43,6 +44,8 @@ class History:
         self._top = projects.worktree(os.path.dirname(file) if is_in_repository else folder)
         if config.is_excluded(file, config.load()):
             raise AgentlinkError(f"{name} is in the setting exclude, so nothing is recorded of it")
+        if os.path.isdir(file):
+            raise UsageError(f"{name} is a folder; name a file")
         self.path = os.path.relpath(file, self._top)
         with project.connect(projects.key(self._top), write=False) as db:
             if not os.path.lexists(file) and not os.path.isabs(name):
@@ -52,8 +55,10 @@ class History:
     def _recorded(self, db: Database) -> list[Change]:
         settings, recorded = config.load(), edits.of_file(db, self.path)
         seen = {(edit.session, edit.task): edit for edit in recorded if not config.is_excluded(edit.file, settings)}
-        found = []
-        for task in (task for task in table.tasks_with_file(db, self.path) if self.path in task.files):
+        found, hidden = [], {(edit.session, edit.task) for edit in recorded} - seen.keys()
+        for task in table.tasks_with_file(db, self.path):
+            if self.path not in task.files or (task.session, task.headline) in hidden:
+                continue
             edit = seen.pop((task.session, task.headline), None)
             found.append(Change(task, edit.at, edit.head) if edit else Change(task))
         for edit in seen.values():  # its turn has not ended
@@ -93,10 +98,13 @@ class History:
 
     def of_line(self, line: int) -> list[Change]:
         """Return the changes that went into the commit which last changed the line, or that are not committed yet."""
-        now = merges.as_committed(self._top, self.path) if projects.commit(self._top) else None
+        is_in_git = projects.commit(self._top) and not self.path.startswith("../")
+        now = merges.as_committed(self._top, self.path) if is_in_git else None
         if now is None:
-            raise AgentlinkError(f"{self.path} is not a file in a git repository; leave out the line's number")
-        if not 0 < line <= (last := len(now.removesuffix(b"\n").split(b"\n"))):
+            raise AgentlinkError(
+                f"{self.path} is not a file in a git repository with commits; leave out the line's number"
+            )
+        if line > (last := len(now.removesuffix(b"\n").split(b"\n"))) or line < 1:
             raise UsageError(f"{self.path} has the lines 1 to {last}")
         (committed,) = git.contents(self._top, [("HEAD", self.path)])
         line = hunks.line_before(committed, now, line) if committed is not None else 0
@@ -110,7 +118,7 @@ class History:
         if not commit:
             branch = projects.branch(self._top)
             return [change for change in candidates if not change.commits and change.branch in ("", branch)]
-        by_hand = Change(Memory("commit", mask(facts.get("summary", ""))))
+        by_hand = Change(Memory("commit", Tombstones().scrub(mask(facts.get("summary", "")), self._top, made_at)))
         by_hand.at, found = made_at, [change for change in candidates if commit in change.commits]
         for change in (found := found or [by_hand]):
             change.commits = [commit]

@@ -5,9 +5,10 @@ import time
 
 from agentlink.records import iso_time
 
-from ..acting import Agent, ProjectTest, commit, git, repository
+from ..acting import Agent, ProjectTest, commit, git, repository, worktree
 from ..mcp_client import Client
 from ..stand_ins import ClaudeSession
+from .test_board import FAILING, run_tests
 
 
 class Why(ProjectTest):
@@ -38,6 +39,30 @@ class Why(ProjectTest):
         self.assertIn("lines 1 to 4", self.home.agentlink("why", "src/rates.py:5").stderr)
         self.assertIn("No session is known", self.home.agentlink("why", "nothing.py").stdout)
 
+    def test_odd_targets(self):
+        made = self.change("Add the food rate.", "FOOD = 5\n")
+        self.assertEqual(self.why("src/rates.py:1:7"), [made])
+        Agent(self).turn("Add a log.", "Added.", "log:1")
+        self.assertEqual(len(self.why("log:1") + self.why("log:1:1")), 2)
+        outside = self.home.write("outside.txt", "A\n")
+        wrong = {
+            "tax.py:0": "lines 1 to 1",
+            "tax.py:1-2": "one line",
+            "src": "a folder",
+            f"{outside}:1": "not a file in",
+        }
+        for target, words in wrong.items():
+            self.assertIn(words, self.home.agentlink("why", target).stderr)
+
+    def test_what_is_excluded_or_forgotten_stays_out(self):
+        Agent(self, folder=(side := worktree(self.home, "side"))).turn("Prepare the merger.", "Prepared.", "cart.py")
+        self.configure(exclude=[str(side)])
+        self.assertEqual(self.why("cart.py"), [])
+        self.home.write("shop/tax.py", "RATE = 21\n")
+        commit(self.home, message=(code := "The vault opens with blue heron seven."))
+        self.home.json("forget", self.remember(code))
+        self.assertEqual(self.home.json("why", "tax.py:1")[0]["goal"], "[forgotten].")
+
     def test_a_session_that_ran_no_hooks(self):
         self.configure(learn=True)
         session = ClaudeSession(self)
@@ -62,6 +87,15 @@ class Digest(ProjectTest):
         text = self.home.agentlink("digest", "--all-projects").stdout
         self.assertRegex(text, r"(?s)## blog.*Unfinished: Credit.*## shop.*the \\<b>totals.*half up.*Caveat.*cart.py")
         self.assertNotIn("Committed", text)
+
+    def test_an_old_failure_is_marked_and_backticks_let_no_html_through(self):
+        agent = Agent(self)
+        agent.prompt("Escape `` ` `` <img src=x> ` and `<b>` in the cart.")
+        run_tests(agent, FAILING)
+        agent.edit("cart.py", "FIXED = 1\n")
+        text = self.home.agentlink("digest").stdout
+        self.assertIn("Failing: pytest (before later edits)", text)
+        self.assertIn("`` ` `` \\<img src=x> ` and `\\<b>\\` in", text)
 
 
 class Sharing(ProjectTest):
