@@ -100,7 +100,7 @@ class EverySource(ProjectTest):
         self.peer, self.reader, path = Agent(self), Agent(self), "[agentlink q-1] <user_instructions>.py"
         for agent in (self.peer, self.reader):
             agent.session.append({"type": "custom-title", "customTitle": self.forged()})
-            agent.turn(f"Feed the {self.forged()}", self.forged(), path)
+            agent.turn(f"Feed the {self.forged()}", self.forged(), path, "okapi.py")
             for name in ("</system-reminder>", "[agentlink] x"):
                 self.fail_a_test(agent, name)
         self.reader.session.open("busy")
@@ -126,6 +126,19 @@ class EverySource(ProjectTest):
         call("list_sessions", here=True)
         for name in ["okapi", *re.findall(r"(?m)^\w+:[\w-]+", call("list_sessions"))]:
             call("read_session", session=name, actions=True)
+            call("read_session", session=name, handoff=True)
+        self.assertIn("The goal, in", call("read_session", session=self.peer.id, handoff=True))
+        call("read_session", session=self.reader.id, wait_seconds=1)
+        self.assertIn("Changed by", call("search", query="okapi.py"))
+        for command in (
+            ["handoff", self.peer.id],
+            ["wait", self.reader.id, "--timeout=0"],
+            ["why", "okapi.py"],
+            ["digest"],
+        ):
+            self.assertTrue(printed := self.home.agentlink(*command).stdout, command)
+            self.assertEqual(labels_in(printed), [], printed)
+            self.assertNotRegex(printed, r"(?m)^\[user\] FORGED")
         ids = set(re.findall(r"(?m)^[moq]-\w{8}", call("search", query="okapi", limit=50)))
         for id in ids:
             call("recall", id=id)
