@@ -49,6 +49,10 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     raise AgentlinkError(_NO_START)
 
 
+def may_read(top: str) -> Callable[[str], bool]:
+    return lambda file: True
+
+
 def resume_arguments(session: Session) -> list[str]:
     raise AgentlinkError(_NO_START)
 

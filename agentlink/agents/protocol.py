@@ -117,6 +117,9 @@ class Delivery(Protocol):
     def ask_new(self, folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
         """As `ask_fork`, for a throwaway session with no history that can read `folder` and change nothing."""
 
+    def may_read(self, top: str) -> Callable[[str], bool]:
+        """A test of whether the user's rules let the client read a file of the worktree `top` without asking."""
+
     def resume_arguments(self, session: Session) -> list[str]:
         """The arguments with which the client's program reopens the session in a terminal."""
 

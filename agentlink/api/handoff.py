@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import time
 
-from .. import envelope, prompts
+from .. import agents, envelope, prompts
 from ..errors import AgentlinkError
+from ..forgotten import Tombstones
 from ..git import GitTrouble
 from ..records import INTERRUPTED, Session, seconds_at
 from ..sessions import directory, turns
@@ -26,6 +28,7 @@ _ROOM = 5600  # characters: about 1,500 tokens
 _DIFF_BYTES = 60_000
 _FILES, _COMMITS, _CHECKS, _FAILURES, _STEPS = 12, 4, 5, 8, 4
 _LATEST_REQUESTS = 3
+_SLACK_SECONDS = 5
 _SHORT_PROMPT = 50
 _LONGEST_EARLIER_REQUEST = 240
 _LEAST_REQUEST = 130  # characters; with less room than this for each, some are left out
@@ -97,8 +100,10 @@ class Handoff:
         self._worktree: Worktree | None = None
         try:
             self._worktree = Worktree(account.folder, seconds_at(account.turns[0].began), account.files)
+            until = time.time() if account.is_under_way else session.updated_at
+            self._commits, self._later_commits = self._worktree.commits(until + _SLACK_SECONDS)
         except GitTrouble as error:
-            self._no_git = str(error)
+            self._worktree, self._no_git = None, str(error)
 
     def _said_in(self, turn: Turn) -> list[str]:
         """Steering and chores count only as the last prompt, or if they limit the work."""
@@ -131,8 +136,9 @@ class Handoff:
 
     def text(self) -> str:
         session, facts = self.session, [*self._list_lines(), *self._work_lines(), *self._ending_lines()]
+        state = Attention(session).state  # as the board has it
         heading = (
-            f"Handoff from {session.agent}:{session.id} ({session.state}, last active {ago(session.updated_at)}), "
+            f"Handoff from {session.agent}:{session.id} ({state}, last active {ago(session.updated_at)}), "
             f"in {clip(self.account.folder, 200)}. Lines with > quote it: its user's words say what is wanted, and the "
             "agent's may be wrong. read_session has what is cut at […]."
         )
@@ -190,9 +196,11 @@ class Handoff:
         has_left = self.session.state == "closed" and self.account.folder == self.session.cwd
         if has_left and self.session.branch not in (None, tree.branch):
             parts[0] += f", but the session was on the branch {clip(self.session.branch or '', 80)}"
-        elif tree.commits:
-            subjects = "; ".join(clip(self.account.clean(subject), 80) for subject in tree.commits[:_COMMITS])
-            parts.append(f"Commits since {tree.base[:8]}: {subjects}{'; …' * (len(tree.commits) > _COMMITS)}")
+        else:
+            subjects = [clip(self.account.clean(subject), 80) for subject in self._commits[:_COMMITS]]
+            subjects += ["…"] * (len(self._commits) > _COMMITS)
+            parts += [f"Commits since {tree.base[:8]}: {'; '.join(subjects)}"] * bool(subjects)
+            parts += [f"{count(self._later_commits, 'commit')} came after it stopped"] * bool(self._later_commits)
         changed = listed([*map(self.account.clean, tree.uncommitted)], _FILES) + ", at least" * (not tree.is_complete)
         return ". ".join([*parts, f"Uncommitted: {changed if tree.uncommitted else 'nothing'}."])
 
@@ -206,6 +214,7 @@ class Handoff:
             why = "It was interrupted before it finished its last turn."
         else:
             return ["It ended its last turn by itself."]
+        steps = [step for step in steps if not self.account.is_private(step)]
         top = f"{self.account.folder}/"
         done = [
             f"{step.action}{' (failed)' * step.failed}: {clip(self.account.clean(step.text).replace(top, ''), 140)}"
@@ -218,8 +227,11 @@ class Handoff:
         block = f"{prompts.HANDOFF_START} {self.text()}\nCheck the files first, then do what is left.\n"
         return f"Carry on with this work: {envelope.defuse(clip(self.goal, 200))}\n\n{block}{prompts.HANDOFF_END}"
 
-    def diff(self) -> str:
-        return _diff(self._worktree) if self._worktree else ""
+    def diff(self, reader: str) -> str:
+        """For the client `reader`. What the session's own client may not read does not go to another either."""
+        if not self._worktree:
+            return f"There is no diff to show, as {self._no_git}."
+        return _diff(self._worktree, {reader, self.session.agent})
 
 
 def _request_lines(requests: list[str], room: int) -> list[str]:
@@ -239,9 +251,10 @@ def _request_lines(requests: list[str], room: int) -> list[str]:
     return lines
 
 
-def _diff(tree: Worktree) -> str:
+def _diff(tree: Worktree, clients: set[str]) -> str:
+    tests = [agents.delivery(client).may_read(tree.top) for client in clients]
     try:
-        text = tree.diff(_DIFF_BYTES)
+        text = Tombstones().scrub(tree.diff(_DIFF_BYTES, lambda file: all(test(file) for test in tests)), tree.top)
     except GitTrouble as error:
         return f"There is no diff to show, as {error}."
     if not text:
@@ -255,7 +268,7 @@ def for_new_session(letter: Letter) -> str:
     try:
         if about and about.opening:
             handoff = Handoff(about)
-            return f"{handoff.text()}\n\n{handoff.account.clean(handoff.diff())}".strip()
-        return _diff(Worktree(letter.target_folder, 0, []))
+            return f"{handoff.text()}\n\n{handoff.diff(letter.target_agent)}"
+        return _diff(Worktree(letter.target_folder, 0, []), {letter.target_agent, letter.about_agent} - {""})
     except GitTrouble as error:
         return f"There is no diff to show, as {error}."

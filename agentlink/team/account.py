@@ -8,7 +8,7 @@ from .. import config, files, projects, prompts
 from ..forgotten import Tombstones
 from ..memory import edits
 from ..outputs import checks
-from ..records import INTERRUPTED, Session, iso_time
+from ..records import INTERRUPTED, Entry, Session, iso_time
 from ..redact import mask
 from ..sessions import directory, turns
 from ..store import project
@@ -68,6 +68,12 @@ class Account:
     def clean(self, text: str, at: str = "") -> str:
         """Return text without secrets and without what was forgotten."""
         return self._forgotten.scrub(mask(text), self.session.cwd, at or self.session.updated_at)
+
+    def is_private(self, step: Entry) -> bool:
+        """Tell whether an edit or a command was in an excluded folder."""
+        if step.action == "edited":
+            return config.is_excluded(os.path.join(self.session.cwd, step.text), config.load())
+        return config.touches_excluded(step.text, self.session.cwd, config.load())
 
     @property
     def is_under_way(self) -> bool:

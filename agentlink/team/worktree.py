@@ -6,15 +6,22 @@ The worktree's files are read here and never by git, which would run the reposit
 from __future__ import annotations
 
 import os
+import stat
 import time
 
 from .. import config, git, hunks, merges, projects
 from ..git import GitTrouble
 from ..redact import mask
+from ..text import listed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _SECONDS = 10
 _MOST_FILES = 300
 _MOST_COMMITS = 100
+_LINK, _SUBMODULE, _PROGRAM = "120000", "160000", "100755"  # git's modes
 
 
 class Worktree:
@@ -26,12 +33,11 @@ class Worktree:
             raise GitTrouble("the folder is gone" if not os.path.isdir(folder) else "it has no repository or no commit")
         self._edited, self._settings = edited, config.load()
         self.base = self._base(began)
-        log = self._git("log", f"-{_MOST_COMMITS}", "--format=%h %s", f"{self.base}..HEAD")
-        self.commits = mask(log.decode(errors="replace")).splitlines()  # newest first
         staged = self._names("diff-index", "--cached", "--name-only", "-z", "HEAD")
-        suspects = dict.fromkeys([*self._touched(), *staged, *self._untracked()])
+        others = self._changed_but_for_text([*staged, *self._untracked()])
+        suspects = dict.fromkeys([*others, *self._touched(), *staged, *self._untracked()])
         shown = [path for path in suspects if not config.is_excluded(os.path.join(self.top, path), self._settings)]
-        self.uncommitted = sorted(merges.uncommitted(self.top, shown[:_MOST_FILES]))
+        self.uncommitted = sorted({*merges.uncommitted(self.top, shown[:_MOST_FILES]), *others.intersection(shown)})
         self.is_complete = len(shown) <= _MOST_FILES
 
     def _git(self, *arguments: str) -> bytes:
@@ -47,6 +53,40 @@ class Worktree:
             return self._git("rev-list", "-1", *forks).decode().strip()
         earlier = self._git("rev-list", "-1", "--first-parent", f"--min-age={int(began)}", "HEAD") if began else b""
         return earlier.decode().strip() or self.head
+
+    def commits(self, until: float) -> tuple[list[str], int]:
+        """Return the commits from `base` up to a time, newest first, and how many were made after it."""
+        span = f"{self.base}..HEAD"
+        log = self._git("log", f"-{_MOST_COMMITS}", "--format=%h %s", f"--min-age={int(until)}", span)
+        later = self._git("rev-list", "--count", f"--max-age={int(until) + 1}", span)
+        return mask(log.decode(errors="replace")).splitlines(), int(later)
+
+    def _changed_but_for_text(self, new: list[str]) -> set[str]:
+        """Return the links and submodules that differ from HEAD, and the files whose mode does."""
+        entries = (line.partition("\t") for line in self._names("ls-tree", "-r", "-z", "HEAD"))
+        committed = {path: facts.split() for facts, _, path in entries}
+        has_modes = self._git("config", "--type=bool", "--default=true", "core.fileMode").strip() == b"true"
+        found = {path for path in new if path not in committed and not stat.S_ISREG(self._mode(path) or stat.S_IFREG)}
+        links = []
+        for path, (mode, _, id) in committed.items():
+            file, now = os.path.join(self.top, path), self._mode(path)
+            if mode == _SUBMODULE:
+                is_changed = os.path.exists(os.path.join(file, ".git")) and projects.commit(file) != id
+            elif mode == _LINK:
+                is_changed = False
+                links += [path] * stat.S_ISLNK(now)
+            else:
+                is_program = bool(now & stat.S_IXUSR) if has_modes else mode == _PROGRAM
+                is_changed = bool(now) and (not stat.S_ISREG(now) or is_program != (mode == _PROGRAM))
+            found.update([path] * is_changed)
+        targets = zip(links, git.contents(self.top, [("HEAD", path) for path in links]))
+        return found | {path for path, old in targets if os.fsencode(os.readlink(os.path.join(self.top, path))) != old}
+
+    def _mode(self, path: str) -> int:
+        try:
+            return os.lstat(os.path.join(self.top, path)).st_mode
+        except OSError:
+            return 0
 
     def _touched(self) -> list[str]:
         """Return the tracked files whose time or size is not what git's index noted."""
@@ -65,10 +105,10 @@ class Worktree:
 
     def _untracked(self) -> list[str]:
         found = self._names("ls-files", "-z", "--others", "--exclude-standard")
-        return [path for path in found if not path.endswith("/") and not os.path.islink(os.path.join(self.top, path))]
+        return [path for path in found if not path.endswith("/")]
 
-    def diff(self, room: int) -> str:
-        """Return the diff from `base` to the files as they are, within `room` bytes. It names what does not fit."""
+    def diff(self, room: int, may_read: Callable[[str], bool]) -> str:
+        """Return the diff from `base` to the files as they are, within `room` bytes. It names what it leaves out."""
         committed = self._names("diff-tree", "-r", "-z", "--name-only", self.base, self.head)
         changed = sorted({*committed, *self.uncommitted}, key=lambda path: (path not in self._edited, path))
         changed = [path for path in changed if not config.is_excluded(os.path.join(self.top, path), self._settings)]
@@ -76,21 +116,26 @@ class Worktree:
         strangers = set(self._untracked()) - set(self._edited) if self._edited else set()
         parts, left_out, limit = [], [], time.monotonic() + _SECONDS * 2
         for path in changed:
-            part = "" if path in strangers or time.monotonic() > limit else self._diff_of(path)
+            is_shown = path not in strangers and time.monotonic() < limit and may_read(os.path.join(self.top, path))
+            try:
+                part = self._diff_of(path) if is_shown else ""
+            except GitTrouble:  # one huge file must not cost the rest
+                part = ""
             if part and len(part.encode(errors="replace")) <= room:
                 parts.append(part)
                 room -= len(part.encode(errors="replace"))
             else:
                 left_out.append(path)
-        more = f" and {len(left_out) - _MOST_FILES} more" * (len(left_out) > _MOST_FILES)
-        rest = [f"Also changed or new, but not shown here: {', '.join(left_out[:_MOST_FILES])}{more}"]
+        rest = [f"Also changed or new, but not shown here: {listed(left_out, _MOST_FILES)}"]
         return mask("".join(parts + rest * bool(left_out)))
 
     def _diff_of(self, path: str) -> str:
-        (before,) = git.contents(self.top, [(self.base, path)])
         file = os.path.join(self.top, path)
-        after = merges.as_committed(self.top, path)
-        if hunks.is_binary(before) or hunks.is_binary(after) or os.path.realpath(file) != file:
+        if os.path.realpath(file) != file or os.path.isdir(file) or not path.isprintable():
+            return ""
+        (before,), after = git.contents(self.top, [(self.base, path)]), merges.as_committed(self.top, path)
+        if hunks.is_binary(before) or hunks.is_binary(after):
             return ""
         old, new = "/dev/null" if before is None else f"a/{path}", "/dev/null" if after is None else f"b/{path}"
-        return f"--- {old}\n+++ {new}\n{hunks.unified(before or b'', after or b'')}"
+        lines = hunks.unified(before or b"", after or b"")
+        return lines and f"--- {old}\n+++ {new}\n{lines}"

@@ -62,6 +62,7 @@ class HandingOver(RunningTest):
             received = client.model.wait("Which word was it?")
             self.assertEqual(received.session, session)
             self.assertIn(f"Remember the word {client.name}-wombat.", received.everything)
+            self.machine.wait_reply(session, "Which word was it?")  # or Codex's daemon takes a minute to stop
 
 
 class SecondOpinion(RunningTest):
@@ -82,6 +83,20 @@ class SecondOpinion(RunningTest):
         model = self.codex.model
         read, _ = self.review(self.claude, self.codex, model.shell("cat notes.txt"), model.shell("echo x > pay.py"))
         self.assertIn("An okapi", read)
+
+    def test_a_new_codex_and_a_fork_keep_to_the_users_profile(self):
+        model, settings = self.codex.model, self.home.path / ".codex/config.toml"
+        session = self.machine.headless(self.codex, GOAL, "-s", "danger-full-access")
+        self.home.write("shop/notes.txt", "An okapi, changed.\n")
+        profile = '[permissions.own]\nextends = ":workspace"\n[permissions.own.filesystem.":workspace_roots"]\n'
+        chosen = 'sandbox_mode = "danger-full-access"\ndefault_permissions = "own"\n'
+        settings.write_text(f'{chosen}{settings.read_text()}\n{profile}"." = "write"\n"notes.txt" = "deny"\n')
+        for target, question in (("new:codex", "Review this"), (session, "Look again")):
+            model.on(question, model.shell("cat pay.py notes.txt; echo x > pay.py"), model.say("Seen."))
+            self.assertEqual(self.home.json("ask", target, question, "--wait=100")["answer"], "Seen.")
+            self.assertRegex(model.results(question)[0], "(?s)TRIES = 1.*notes.txt: Permission denied")
+            self.assertNotIn("An okapi", model.wait(question).everything)
+            self.assertEqual((self.home.project / "pay.py").read_text(), "TRIES = 1\n")
 
     def test_a_new_claude_reads_only_what_it_may_and_cannot_write(self):
         model, project = self.claude.model, self.home.project

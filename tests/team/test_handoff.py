@@ -1,9 +1,16 @@
 """Handing over, resuming, and a second opinion."""
 
 import json
+import os
 import shlex
+import time
+from unittest import mock
 
-from ..acting import Agent, ProjectTest, commit, git, worktree
+from agentlink import agents
+from agentlink.agents.codex import profiles, user_config
+from agentlink.errors import AgentlinkError
+
+from ..acting import Agent, ProjectTest, commit, git, repository, worktree
 from ..mcp_client import Client
 from ..stand_ins import ClaudeSession, CodexSession
 from .test_board import FAILING, run_tests
@@ -91,6 +98,39 @@ class Handoffs(HandoffTest):
         self.assertNotIn("heron", self.home.agentlink("handoff", session.id, "--json").stdout)
         self.assertIn("nothing to hand over", self.home.agentlink("handoff", Agent(self).id).stderr)
 
+    def test_links_modes_and_submodules_count_as_uncommitted(self):
+        library, project = repository(self.home, {"a": ""}, "library"), self.home.project
+        for name in ("moved", "same"):
+            (project / name).symlink_to("cart.py")
+            git(self.home, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, f"{name}-module")
+        commit(self.home)
+        git(self.home, "checkout", "-q", "--detach")
+        session = ClaudeSession(self).talk(GOAL, "Done.").open()
+        self.assertIn("Uncommitted: nothing.", self.home.json("handoff", session.id)["text"])
+        self.home.run(["sh", "-c", "ln -sf tax.py moved; ln -s nowhere new; chmod +x cart.py"])
+        git(self.home, "commit", "-q", "--allow-empty", "-m", "On", cwd=project / "moved-module")
+        self.assertIn("Uncommitted: cart.py, moved, moved-module, new.", self.home.json("handoff", session.id)["text"])
+
+    def test_later_commits_do_not_pass_for_the_sessions(self):
+        agent = Agent(self, folder=(side := worktree(self.home, "side")))
+        agent.prompt(GOAL)
+        agent.edit("cart.py", "TRIES = 3\n")
+        commit(self.home, side, "Add the retry")
+        agent.stop("Done.")
+        with mock.patch.dict(self.home.env, GIT_COMMITTER_DATE=f"{int(time.time()) + 3600} +0000"):
+            git(self.home, "commit", "-q", "--allow-empty", "-m", "Drop the shop", cwd=side)
+        self.assertRegex(self.home.json("handoff", agent.id)["text"], r": \w+ Add the retry. 1 commit came after it")
+
+    def test_its_state_is_the_boards_and_excluded_steps_stay_out(self):
+        self.configure(exclude=[str(private := self.home.project / "private")])
+        agent = Agent(self)
+        agent.prompt(GOAL)
+        agent.session.tool("Write", {"file_path": str(private / "merger.txt")}, "Written.")
+        agent.session.tool("Bash", {"command": "wc private/merger.txt"}, "1")
+        agent.fail("Credit balance is too low")
+        text = self.home.json("handoff", agent.id)["text"]
+        self.assertEqual(("(waiting, last active" in text, "merger" in text), (True, False))
+
 
 class Resuming(HandoffTest):
     def test_a_hit_reopens_by_its_whole_id_in_its_folder(self):
@@ -135,6 +175,44 @@ class SecondOpinion(HandoffTest):
         self.assertIn(GOAL, self.started())
         self.ask()
         self.assertEqual(("+TIMEOUT = 5" in self.started(), "Handoff" in self.started()), (True, False))
+
+    def test_the_diff_leaves_out_what_either_client_may_not_read_and_what_was_forgotten(self):
+        self.home.json("forget", self.remember(code := "The vault opens with blue heron seven."))
+        self.home.write(".claude/settings.json", {"permissions": {"deny": ["Read(./tax.py)", "Edit(./cart.py)"]}})
+        profile = '[permissions.own]\nextends = ":workspace"\n[permissions.own.filesystem.":workspace_roots"]\n'
+        self.home.write(".codex/config.toml", f'default_permissions = "own"\n{profile}"**/*.key" = "deny"\n')
+        agent = self.out_of_credit()
+        agent.edit("door.key", "An okapi\n")
+        agent.edit("cart.py", f"# {code}\n")
+        self.ask("--about", agent.id)
+        self.assertRegex(self.started(), r"(?s)\+# \[forgotten\].*not shown here: door.key, tax.py\n")
+        self.ask()
+        self.assertEqual([word in self.started() for word in ("TIMEOUT", "okapi", "heron")], [True, False, False])
+
+    def test_a_project_only_adds_denials_to_codexs_profile_and_a_company_stops_the_reviewer(self):
+        table = "[permissions.own.filesystem]\n"
+        self.home.write(".codex/config.toml", f'default_permissions = "own"\n{table}"/a" = "write"\n"/a/b" = "deny"\n')
+        self.home.write("shop/.codex/config.toml", f'{table}"/a/b/c" = "read"\n"/a/d" = "deny"\n')
+        self.ask()
+        self.assertIn('={"filesystem"={"/a"="read","/a/b"="deny","/a/d"="deny"}}\n', self.started())
+        company = mock.patch.object(user_config, "managed", lambda: [{"sandbox_mode": "workspace-write"}])
+        with mock.patch.dict(os.environ, self.home.env, clear=True), company:
+            self.assertRaisesRegex(AgentlinkError, "managed", profiles.read_only_options, str(self.home.project))
+
+    def test_each_clients_rules_against_reading(self):
+        rules = ["Read(~/shop/a/**)", f"Read(/{self.home.project}/b.txt)", "Read(/c/*.pem)", "Read(**/.env)"]
+        self.home.write("shop/.claude/settings.json", {"permissions": {"deny": rules[1:], "ask": rules[:1]}})
+        self.home.write("shop/.geminiignore", "# keys\na/\nb.txt\n*.pem\n.env\n")
+        self.home.write(
+            "shop/opencode.json", {"permission": {"read": {"a/*": "ask", "*.txt": "deny", "*.pem": "deny"}}}
+        )
+        top, denied = str(self.home.project), ["a/x/y.py", "b.txt", "c/k.pem", ".env", "d/.env"]
+        with mock.patch.dict(os.environ, self.home.env, clear=True):
+            for client in ("claude", "gemini", "opencode"):
+                may_read = agents.delivery(client).may_read(top)
+                self.assertEqual(
+                    [name for name in (*denied, "d/a.py") if may_read(f"{top}/{name}")], ["d/a.py"], client
+                )
 
     def test_bad_input_and_the_users_refusal(self):
         self.assertIn("no client 'vim'", self.home.agentlink("ask", "new:vim", "Hi").stderr)

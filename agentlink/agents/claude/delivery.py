@@ -7,7 +7,7 @@ import os
 from ... import files, markers, startup, system
 from ...files import as_object, as_text
 from ...records import Session
-from .. import jsonl, programs
+from .. import jsonl, programs, read_rules
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Refused, Trace
 from . import NAME, messages, presence, user_config
 
@@ -74,6 +74,11 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
 
 def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     return _ask_throwaway([*_ONLY_READING], folder, text, wanted)
+
+
+def may_read(top: str) -> Callable[[str], bool]:
+    patterns = user_config.unreadable(top)
+    return lambda file: not any(read_rules.covers(pattern, file, top) for pattern in patterns)
 
 
 def resume_arguments(session: Session) -> list[str]:

@@ -49,6 +49,13 @@ def layers(cwd: str = "") -> list[Settings]:
     return [*managed(), *of_project(cwd), personal()]
 
 
+def unreadable(cwd: str) -> list[str]:
+    """The patterns of the files that a rule denies reading, or asks about."""
+    permissions = [as_object(layer.get("permissions")) for layer in layers(cwd)]
+    rules = [str(rule) for each in permissions for kind in ("deny", "ask") for rule in as_list(each.get(kind))]
+    return [rule[len("Read(") : -1] or "*" for rule in rules if rule.partition("(")[0] in ("Read", "*")]
+
+
 def managed_servers_file() -> str:
     """The file with which a company shuts out every other MCP server, or ""."""
     return next((path for folder in MANAGED_FOLDERS if os.path.exists(path := f"{folder}/managed-mcp.json")), "")

@@ -10,9 +10,9 @@ import time
 from ... import __version__, config, files, startup, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
-from .. import jsonl, programs
+from .. import jsonl, programs, read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
-from . import NAME, home, messages, presence, rollouts, user_config
+from . import NAME, home, messages, presence, profiles, rollouts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _TOOL_TIMEOUT = 60  # the default of older versions
 _STARTING_SECONDS = 10  # a new thread holds its lock before the daemon takes messages for it
 _UNKNOWN_THREAD = "no rollout found"
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
-_READ_ONLY = ("-s", "read-only", "-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
+_NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
 _APP_SERVER_SECONDS = 15
 
@@ -93,6 +93,11 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     return _ask_throwaway(["--ephemeral"], folder, text, wanted)
 
 
+def may_read(top: str) -> Callable[[str], bool]:
+    patterns = profiles.unreadable(top)
+    return lambda file: not any(read_rules.covers(pattern, file, top) for pattern in patterns)
+
+
 def resume_arguments(session: Session) -> list[str]:
     if session.archived:
         raise AgentlinkError(f"the session is archived; run `codex unarchive {session.id}` first")
@@ -106,8 +111,8 @@ def start_arguments(prompt: str, folder: str) -> list[str]:
 def _ask_throwaway(last_arguments: list[str], cwd: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     with programs.folder_or_empty(cwd) as folder:
         # These options count only before `fork`.
-        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *_READ_ONLY, *_NO_OTHER_TOOLS]
-        arguments += [*_without_servers(folder), *last_arguments, "-"]
+        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *profiles.read_only_options(folder)]
+        arguments += [*_NO_WAY_OUT, *_NO_OTHER_TOOLS, *_without_servers(folder), *last_arguments, "-"]
         question = user_config.without_skill_mentions(text, folder)
         code, out, err = programs.run(
             NAME, arguments, stdin=question, cwd=folder, timeout=programs.FORK_SECONDS, wanted=wanted

@@ -38,21 +38,29 @@ def servers(cwd: str) -> dict[str, Any]:
     return _servers_in([read(os.path.join(layer, "config.toml")) for layer in layers(cwd)])
 
 
+def configurations(cwd: str) -> list[dict[str, Any]]:
+    """The files that apply in `cwd`, weakest first."""
+    return [*(read(os.path.join(layer, "config.toml")) for layer in layers(cwd)), read(_MANAGED_FILE)]
+
+
 def setting(key: str, cwd: str) -> Any:
     """A top-level setting as the files that apply in `cwd` give it, or None."""
-    sources = [*(os.path.join(layer, "config.toml") for layer in layers(cwd)), _MANAGED_FILE]
-    return next((found[key] for found in map(read, reversed(sources)) if key in found), None)
+    return next((found[key] for found in reversed(configurations(cwd)) if key in found), None)
 
 
-def managed_servers() -> dict[str, Any]:
-    """The MCP servers that a company sets, in a file or in a macOS profile, by name."""
+def managed() -> list[dict[str, Any]]:
+    """What a company sets, in a file or in a macOS profile."""
     import base64
 
     found = [read(_MANAGED_FILE)]
     for profile in system.managed_preferences("com.openai.codex"):
         text = base64.b64decode(as_text(profile.get("config_toml_base64")) + "==").decode(errors="replace")
         found.append(_parse(text, "the profile com.openai.codex"))
-    return _servers_in(found)
+    return found
+
+
+def managed_servers() -> dict[str, Any]:
+    return _servers_in(managed())
 
 
 def _servers_in(configurations: list[dict[str, Any]]) -> dict[str, Any]:

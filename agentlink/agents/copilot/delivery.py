@@ -129,6 +129,10 @@ def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[s
         return _run([*resume_arguments(session), *_NO_TOOLS], scratch, session.cwd, text, wanted)
 
 
+def may_read(top: str) -> Callable[[str], bool]:
+    return lambda file: True  # its rules against reading are options of one run
+
+
 def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
     if (asker := presence.shell_session()) and _lacks_provider(events.folder(asker, events.LOG)):
         raise AgentlinkError(f"the asking session {_NO_PROVIDER}")

@@ -13,7 +13,7 @@ from ... import files, paths, startup
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
 from ...records import Session
-from .. import jsonl, programs
+from .. import jsonl, programs, read_rules
 from ..routes import Offer, Trace
 from . import FORK_FOLDER, NAME, chats, messages
 
@@ -88,6 +88,12 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     """
     with _scratch() as scratch:
         return _run([f"--session-id={os.path.basename(scratch)}"], text + _ELSEWHERE + _NO_FILES, wanted)
+
+
+def may_read(top: str) -> Callable[[str], bool]:
+    lines = files.read_text(os.path.join(top, ".geminiignore")).splitlines()
+    patterns = [line for line in lines if line.strip() and not line.startswith(("#", "!"))]
+    return lambda file: not any(read_rules.covers(pattern, file, top) for pattern in patterns)
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:

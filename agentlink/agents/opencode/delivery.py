@@ -12,7 +12,7 @@ from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import INTERRUPTED as WAS_INTERRUPTED
 from ...records import new_id
-from .. import jsonl, programs
+from .. import jsonl, programs, read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, database, messages, presence, user_config
 
@@ -141,6 +141,20 @@ def _only_reading(users: object) -> dict[str, Any]:
             rules.pop(pattern, None)
             rules[pattern] = "allow" if action == "allow" else "deny"
     return found
+
+
+def may_read(top: str) -> Callable[[str], bool]:
+    layers = [_only_reading(layer.get("permission"))["read"] for layer in user_config.layers(top)]
+
+    def is_allowed(file: str, rules: dict[str, str]) -> bool:
+        for pattern, action in reversed(rules.items()):
+            if action == "allow" and fnmatchcase(os.path.relpath(file, top), pattern):
+                return True
+            if action != "allow" and read_rules.covers(pattern, file, top):
+                break
+        return False
+
+    return lambda file: all(is_allowed(file, rules) for rules in layers)
 
 
 def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:

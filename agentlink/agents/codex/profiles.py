@@ -1,0 +1,85 @@
+"""Codex's permission profiles, which can keep files from being read. `--sandbox read-only` would set them aside."""
+
+from __future__ import annotations
+
+import os
+
+from ... import startup
+from ...errors import AgentlinkError
+from ...files import as_object, as_text
+from ...records import new_id
+from . import user_config
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_DENIED = ("deny", "none")
+_READ_ONLY = ":read-only"
+
+
+def _add(entries: dict[str, Any], more: dict[str, Any]) -> None:
+    """Add a profile's entries for reading only. What one denies stays denied."""
+    for place, access in more.items():
+        if entries.get(place) in _DENIED:
+            continue
+        if isinstance(access, dict):
+            entries[place] = as_object(entries.get(place))
+            _add(entries[place], access)
+        elif access in _DENIED or not isinstance(entries.get(place), dict):
+            entries[place] = "read" if access == "write" else access
+
+
+def _denials(entries: dict[str, Any]) -> dict[str, Any]:
+    kept = {
+        place: _denials(each) if isinstance(each, dict) else each in _DENIED and each for place, each in entries.items()
+    }
+    return {place: each for place, each in kept.items() if each}
+
+
+def _for_reading(cwd: str) -> dict[str, Any]:
+    """Return a profile that writes nothing, and reads no more than those chosen in `cwd`; {} if all are built in."""
+    own, here = (_chosen_in(user_config.configurations(folder)) for folder in ("", cwd))
+    if own:  # a project may be untrusted, so it only adds denials
+        _add(own["filesystem"], _denials(here.get("filesystem", {})))
+    return own or here
+
+
+def _chosen_in(layers: list[dict[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    is_narrow = False
+    for name in {as_text(layer.get("default_permissions")) for layer in layers} - {""}:
+        seen = set()
+        while name and not name.startswith(":") and name not in seen:
+            seen.add(name)
+            parts = [as_object(as_object(layer.get("permissions")).get(name)) for layer in layers]
+            for part in parts:
+                _add(entries, as_object(part.get("filesystem")))
+            name = next(filter(None, (as_text(part.get("extends")) for part in parts)), "")
+        is_narrow |= not name.startswith(":")  # it reads only what it lists
+    return {"filesystem": entries, **({} if is_narrow else {"extends": _READ_ONLY})} if entries else {}
+
+
+def _inline(value: object) -> str:
+    if not isinstance(value, dict):
+        return startup.dumps(value)
+    return "{" + ",".join(f"{startup.dumps(key)}={_inline(each)}" for key, each in value.items()) + "}"
+
+
+def read_only_options(cwd: str) -> list[str]:
+    if not (profile := _for_reading(cwd)):
+        return ["-s", "read-only"]
+    if any(key in layer for layer in user_config.managed() for key in ("sandbox_mode", "default_permissions")):
+        raise AgentlinkError("Codex's managed settings would overrule a read-only copy of your permission profile")
+    name = new_id("agentlink")  # no project can know it, and add to the profile
+    return ["-c", f"permissions.{name}={_inline(profile)}", "-c", f'default_permissions="{name}"']
+
+
+def unreadable(cwd: str) -> list[str]:
+    """The patterns of the files that are denied. Those under a name such as `:workspace_roots` are relative."""
+    found = []
+    for place, access in _for_reading(cwd).get("filesystem", {}).items():
+        folder = "" if place.startswith(":") else place
+        below = access if isinstance(access, dict) else {"": access} if folder else {}
+        found += [os.path.normpath(os.path.join(folder, name)) for name, each in below.items() if each in _DENIED]
+    return ["*" if pattern == "." else pattern for pattern in found]
