@@ -117,7 +117,7 @@ class Briefing:
         if closest:
             self._add_files(precedents.likely_files(), _FILES // 2 if is_unasked else _FILES)
         for item, is_clear in closest:
-            if not (is_clear and self.block.add_full("Earlier sessions on this:", item, with_files=False)):
+            if not (is_clear and self.block.add_full("Similar earlier work:", item, with_files=False)):
                 self.block.add_brief("Latest sessions:" if precedents.is_vague else "Perhaps related:", item)
         self._add_matches(task, role, precedents.compared, has_sessions=bool(sessions), is_unasked=is_unasked)
 
