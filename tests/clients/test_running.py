@@ -3,7 +3,7 @@
 import shlex
 import sys
 
-from ..acting import repository
+from ..acting import git, repository, worktree
 from ..support import LAUNCHER, wait_for
 from .rig import ClientTest
 from .terminal import Terminal
@@ -63,6 +63,17 @@ class HandingOver(RunningTest):
             self.assertEqual(received.session, session)
             self.assertIn(f"Remember the word {client.name}-wombat.", received.everything)
             self.machine.wait_reply(session, "Which word was it?")  # or Codex's daemon takes a minute to stop
+
+    def test_claude_resumes_a_session_whose_worktree_is_gone(self):
+        session = self.machine.headless(
+            self.claude, "Remember the word wombat.", cwd=(side := worktree(self.home, "a"))
+        )
+        git(self.home, "worktree", "remove", "--force", side)
+        terminal = Terminal(self.home, [*LAUNCHER, "resume", session[:13]])
+        terminal.expect("Remember the word wombat.")
+        self.machine.wait_state(session, "idle")
+        terminal.submit("Which word was it?")
+        self.assertIn("Remember the word wombat.", self.claude.model.wait("Which word was it?").everything)
 
 
 class SecondOpinion(RunningTest):
