@@ -130,7 +130,7 @@ class Briefing:
         ranked = ranking.rank(self._db, task, role, self._now, candidates, matches_only=is_unasked)
         lasting = (item for item in ranked if item.memory.kind in LASTING_KINDS)
         findings = [item for item in lasting if question.is_touched_by(item.memory)]
-        findings = [item for item in findings if not self.block.quotes(item.memory)]
+        findings = [item for item in findings if item.memory.kind != "note" or not self.block.quotes(item.memory)]
         self._add_some("Notes that match:", findings, _FINDINGS, _FINDINGS)
         self._notes.add_matching(question)
         work = [item for item in ranked if item.memory.kind not in LASTING_KINDS]
