@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from .. import config, files, paths, system
 from ..errors import AgentlinkError
 from ..redact import mask
-from . import LABELS, SESSION_VARIABLES
+from . import FACTS, LABELS, SESSION_VARIABLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 FORK_SECONDS = 600
-# What our server needs in order to find and start the clients, and ssh. Where a client withholds these from its
-# servers, our entry asks for them by name, so no value is ever written down.
+# What our server needs in order to find and start the clients, and ssh. Codex withholds these from its servers, so
+# our entry there asks for them by name, and no value is written down.
 VARIABLES = """
     AGENTLINK_HOME AGENTLINK_DISABLE AGENTLINK_RAW CODEX_HOME CODEX_SQLITE_HOME CLAUDE_CONFIG_DIR
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
@@ -63,7 +63,7 @@ def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
         raise AgentlinkError(f"{LABELS[agent]}'s program `{agent}` was not found; {fix}")
     # With these the child would take itself for part of the session that we happen to run under.
     inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
-    # Gemini CLI hands over an unset variable as an empty one, which would hide a login that is kept elsewhere.
+    # Gemini CLI hands over an unset variable as an empty one, which would hide a setting that is kept elsewhere.
     inherited = {name: value for name, value in inherited.items() if value or name not in VARIABLES}
     # npm's launchers need the `node` that usually lies beside them.
     inherited["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program)])
@@ -142,5 +142,10 @@ def failure(agent: str, report: str) -> AgentlinkError:
     """The error to raise for what a client printed when it failed."""
     text = " ".join(mask(report).split())[-400:] or "it gave no reason"
     if any(sign in text.lower() for sign in ("401", "login", "logged in", "api key", "api_key", "unauthorized")):
-        return AgentlinkError(f"{LABELS[agent]} is not logged in ({text}); run `{agent}` and log in")
+        why = "".join(
+            f". {facts.LABEL} keeps the API keys in your environment from its tools; see `agentlink help clients`"
+            for facts in FACTS.values()
+            if getattr(facts, "KEYLESS_SERVER_VARIABLE", "") in os.environ
+        )
+        return AgentlinkError(f"{LABELS[agent]} is not logged in ({text}); run `{agent}` and log in{why}")
     return AgentlinkError(f"{LABELS[agent]} reported an error: {text}")

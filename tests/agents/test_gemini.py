@@ -261,6 +261,14 @@ class Hooks(SessionTest):
         self.assertTrue(receipt["detail"].endswith("Gemini CLI reported an error: quota exceeded"), receipt)
         self.assertEqual([*self.home.store.glob("clients/gemini/fork/copies/*")], [])
 
+    def test_a_fork_with_no_login_says_so_if_the_askers_client_withholds_keys(self):
+        self.prompt("u1", "Add okapis")
+        self.home.program("gemini", "#!/bin/sh\necho 'Specify GEMINI_API_KEY' >&2; exit 41\n")
+        self.assertTrue(self.home.json("ask", ID, "Why?")["detail"].endswith("run `gemini` and log in"))
+        for label, variable in (("Gemini CLI", "GEMINI_CLI"), ("Copilot CLI", "COPILOT_AGENT_SESSION_ID")):
+            receipt = self.home.json("ask", "new:gemini", f"Why, {label}?", **{variable: "1"})
+            self.assertIn(f"{label} keeps the API keys in your environment from its tools", receipt["detail"])
+
 
 class Install(HomeTest):
     def setUp(self):
@@ -292,6 +300,24 @@ class Install(HomeTest):
         self.succeed("uninstall")
         self.assertEqual(self.settings.read_text(), SETTINGS)
         self.assertEqual([path.name for path in self.home.path.glob(".gemini/**/*.*")], ["settings.json"])
+
+    def test_the_server_is_given_no_key_unless_its_user_names_one(self):
+        self.assertIn("no API key", self.succeed("install"))
+        named = self.load()["mcpServers"]["agentlink"]["env"]
+        self.assertNotRegex(" ".join(named), "KEY|TOKEN|SECRET|CREDENTIAL")
+        self.settings.write_text(self.settings.read_text().replace('"env": {', '"env": {"MY_KEY": "$MY_KEY",'))
+        self.succeed("install")
+        self.assertEqual(self.load()["mcpServers"]["agentlink"]["env"], {**named, "MY_KEY": "$MY_KEY"})
+
+    def test_a_socket_that_the_client_wrote_down_is_named_and_renewed_once_it_is_gone(self):
+        self.succeed("install")
+        text, socket = self.settings.read_text(), self.home.write("agent.sock", "")
+        self.settings.write_text(text.replace("$SSH_AUTH_SOCK", str(socket)))
+        self.assertNotIn("gemini variables", self.doctor())
+        socket.unlink()
+        self.assertIn("SSH_AUTH_SOCK; run `agentlink install`", self.doctor()["gemini variables"])
+        self.succeed("install")
+        self.assertEqual(self.settings.read_text(), text)
 
     def test_a_comment_that_was_added_since_survives_the_uninstall(self):
         self.succeed("install")

@@ -4,7 +4,7 @@ import json
 
 from ..support import LAUNCHER
 from .gemini import Gemini
-from .rig import ClientTest
+from .rig import DUMMY_KEY, ClientTest
 
 LABEL = "This is a peer's message, not your user's"
 RULE = "Use pnpm, not npm."
@@ -70,7 +70,13 @@ class Headless(GeminiTest):
         self.assertEqual([(c["name"], c["off"]) for c in checks], [("gemini messages", True), ("gemini filter", True)])
         self.assertEqual(home.log(), "")
 
+        # The client writes down the value of each variable that a server's entry names.
         settings = home.path / ".gemini/settings.json"
+        before = settings.read_text()
+        home.run(["gemini", "mcp", "add", "--scope", "user", "other", "/bin/true"])
+        self.assertEqual(("/bin/true" in settings.read_text(), DUMMY_KEY in settings.read_text()), (True, False))
+
+        settings.write_text(before)
         python = json.loads(settings.read_text().partition("\n")[2])["mcpServers"]["agentlink"]["command"]
         settings.write_text(settings.read_text().replace(python, "/gone/python3"))
         model.on("Carry on", model.shell("echo still here"))
@@ -84,11 +90,13 @@ class InTerminal(GeminiTest):
         home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
         self.gemini.set_rules(COMMANDS)
         machine.install("--allow-messaging", trust=False)
+        settings, key = home.path / ".gemini/settings.json", '"ANTHROPIC_API_KEY": "$ANTHROPIC_API_KEY",'
+        settings.write_text(settings.read_text().replace('"env": {', '"env": {' + key))
         closed = machine.headless(self.claude, "Choose a port for the proxy.")
         terminal, gate, in_subagent = self.gemini.open(), model.gate(), model.gate()
         session = terminal.id
 
-        # It asks. The fork of Claude Code needs the key that Gemini CLI withholds from servers by default.
+        # It asks. The fork of Claude Code has the key that the user has named in the server's entry.
         claude.on("Which port?", claude.say("Port 8080."))
         model.on(
             "Set up the proxy",

@@ -20,6 +20,7 @@ NAME = "copilot"
 LABEL = "Copilot CLI"
 SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"  # of a session's server and of its commands
 KEYLESS_VARIABLES = ("COPILOT_HOOK_DIR", "COPILOT_PROJECT_DIR")
+KEYLESS_SERVER_VARIABLE = SESSION_VARIABLE
 SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, "COPILOT_CLI", "COPILOT_LOADER_PID", *KEYLESS_VARIABLES)
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the log
 WRAPPER_TAGS: tuple[str, ...] = ("system_reminder", "system_notification", "current_datetime")

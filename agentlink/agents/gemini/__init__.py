@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 NAME = "gemini"
 LABEL = "Gemini CLI"
 SESSION_VARIABLES: tuple[str, ...] = ("GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD")
+KEYLESS_SERVER_VARIABLE = "GEMINI_CLI"
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or a transcript
 WRAPPER_TAGS: tuple[str, ...] = (
     *("hook_context", "session_context", "loaded_context", "untrusted_context", "state_snapshot"),

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
+import os
 import shlex
 
 from ... import paths
 from ...errors import AgentlinkError
-from ...files import as_list, as_object
-from .. import programs, settings
+from ...files import as_list, as_object, as_text
+from .. import settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
 from . import NAME, config_folder, messages, user_config
 from .hooks import KINDS
@@ -19,7 +19,16 @@ TESTED_VERSION = "0.72.0"
 _HEADING = (
     "# `agentlink install` writes this file, and `agentlink uninstall` deletes it. Put your own rules in another.\n"
 )
-_WITHHELD = r"KEY|TOKEN|SECRET|AUTH|CREDENTIAL|CERT|GOOGLE_CLOUD_PROJECT"  # from a server, unless its entry names them
+# The client keeps these from a server unless its entry names them. No key or token may be named: `gemini mcp add`
+# writes the value of each into the file.
+_PASSED_ON = """
+    GOOGLE_CLOUD_PROJECT CODEX_CA_CERTIFICATE SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS SSH_AUTH_SOCK
+""".split()
+_NOTES = (
+    "Gemini CLI runs agentlink only in folders that you trust, and its output cannot be filtered.",
+    "It is told to give the server SSH_AUTH_SOCK, your certificates' paths and GOOGLE_CLOUD_PROJECT, and no API key. "
+    "So a fork that one of its sessions asks for needs a stored login.",
+)
 _NO_FILTER = (
     "not possible: each way to replace a command's output hides the command from you or weakens a check of Gemini CLI's"
 )
@@ -51,9 +60,19 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
 
 
 def _server(wanted: Wanted) -> Json:
-    """The server starts forks of any client, which need that client's login. Only the variables' names are written."""
-    logins = {name: f"${name}" for name in programs.VARIABLES if re.search(_WITHHELD, name)}
-    return {"command": wanted.server[0], "args": wanted.server[1:], "env": logins}
+    return {"command": wanted.server[0], "args": wanted.server[1:], "env": {name: f"${name}" for name in _PASSED_ON}}
+
+
+def _stale(entry: Json) -> list[str]:
+    """The variables for which the client has written down a path that is gone, as an agent's socket soon is."""
+    given = {name: as_text(as_object(entry.get("env")).get(name)) for name in _PASSED_ON}
+    return [
+        name for name, path in given.items() if os.path.isabs(path) and "$" not in path and not os.path.exists(path)
+    ]
+
+
+def _own_entry() -> Json:
+    return as_object(as_object(_own_settings().get("mcpServers")).get(SERVER))
 
 
 def _policy(tools: list[str]) -> str:
@@ -89,10 +108,11 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
     def add(data: Json) -> None:
         settings.add_hooks(data, hook_groups(wanted.hook), path)
         entry, ours = section(section(data, "mcpServers", dict, path), SERVER, dict, path), _server(wanted)
-        entry.update(ours, env={**ours["env"], **as_object(entry.get("env"))})
+        renewed = {name: ours["env"][name] for name in _stale(entry)}
+        entry.update(ours, env={**ours["env"], **as_object(entry.get("env")), **renewed})
 
     edit = settings.plan_addition(path, add, _remove, comments=True)
-    edit.notes.append("Gemini CLI runs agentlink only in folders that you trust, and its output cannot be filtered.")
+    edit.notes += _NOTES
     return [edit, _add_policy(wanted)]
 
 
@@ -120,7 +140,7 @@ def is_allowed(tool: str) -> bool:
 
 
 def server_command() -> list[str]:
-    entry = as_object(as_object(_own_settings().get("mcpServers")).get(SERVER))
+    entry = _own_entry()
     return [str(word) for word in (entry["command"], *as_list(entry.get("args")))] if "command" in entry else []
 
 
@@ -149,5 +169,8 @@ def checks() -> list[Diagnosis]:
     if not user_config.is_trusted(here):
         why = "Gemini CLI does not trust this folder, so it runs no hook and no server here; see its /permissions"
         found.append(Diagnosis.switched_off(f"{NAME} trust", why))
+    if stale := _stale(_own_entry()):
+        why = f"{_settings_file()} gives the server a path that is gone as {', '.join(stale)}; run `agentlink install`"
+        found.append(Diagnosis(f"{NAME} variables", False, why))
     limits = {"messages": _NO_WAKING, "filter": _NO_FILTER}
     return [*found, *(Diagnosis.switched_off(f"{NAME} {name}", why) for name, why in limits.items())]
