@@ -57,6 +57,11 @@ def is_keyless() -> bool:
     return any(name in os.environ for agent in NAMES for name in getattr(_facts(agent), "KEYLESS_VARIABLES", ()))
 
 
+def reviewer_can_read(agent: str) -> bool:
+    """Whether the session that `ask new:` starts can open files."""
+    return getattr(_facts(agent), "REVIEWER_CAN_READ", True)
+
+
 def temporary_folders() -> list[str]:
     """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]

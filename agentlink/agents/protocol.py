@@ -25,6 +25,7 @@ class Facts(Protocol):
     WRAPPER_TAGS: tuple[str, ...]  # the tags around the client's own messages, which no peer may forge
     # If it keeps API keys from its hooks, it also has KEYLESS_VARIABLES: those that only its hooks get.
     # If it keeps them from its servers, it has KEYLESS_SERVER_VARIABLE: one that it sets for those.
+    # If `ask_new` gives it no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
         """A path in the folder where the client keeps its sessions. Until that exists, the client is not looked at."""

@@ -162,7 +162,8 @@ def answer_heading(letter: Letter) -> str:
     if letter.kind == "wait":
         return f"{source} {letter.detail}." + f" Its last message follows. {PEERS}" * bool(letter.answer)
     if letter.target_id == NEW:
-        source += f" (it used {letter.tokens:,} tokens, and was not kept)"
+        limit = "" if agents.reviewer_can_read(letter.target_agent) else "could open no file, "
+        source += f" (it {limit}used {letter.tokens:,} tokens, and was not kept)"
     elif letter.route == FORK:
         notes = [
             clip(letter.detail, 400),

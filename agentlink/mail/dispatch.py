@@ -178,7 +178,8 @@ def _is_wanted(box: Mailbox, id: str) -> bool:
 def _ask_throwaway(letter: Letter, brief: Callable[[Letter], str], wanted: Callable[[], bool]) -> tuple[str, int]:
     delivery = agents.delivery(letter.target_agent)
     if letter.target_id == NEW:
-        question = envelope.wrap(letter.id, NEW, letter.sender_label, f"{letter.text}\n\n{brief(letter)}".strip())
+        text, can_read = f"{letter.text}\n\n{brief(letter)}".strip(), agents.reviewer_can_read(letter.target_agent)
+        question = envelope.wrap(letter.id, NEW, letter.sender_label, text, can_read=can_read)
         return delivery.ask_new(letter.target_folder, question, wanted)
     if not (target := directory.look_up(letter.target_agent, letter.target_id)):
         raise AgentlinkError("the session's transcript is gone")

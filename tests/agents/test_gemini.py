@@ -261,6 +261,12 @@ class Hooks(SessionTest):
         self.assertTrue(receipt["detail"].endswith("Gemini CLI reported an error: quota exceeded"), receipt)
         self.assertEqual([*self.home.store.glob("clients/gemini/fork/copies/*")], [])
 
+    def test_a_new_session_and_its_asker_are_told_that_it_can_open_no_file(self):
+        self.home.program("gemini", """#!/bin/sh\ncat > "$HOME/asked"; echo '{"response": "Fine."}'\n""")
+        self.assertRegex(self.home.agentlink("ask", "new:gemini", "Review it.").stdout, r"(?s)could open no file.*Fine")
+        asked = (self.home.path / "asked").read_text()
+        self.assertEqual((asked.count("can open no file"), asked.count("can read")), (1, 0))
+
     def test_a_fork_with_no_login_says_so_if_the_askers_client_withholds_keys(self):
         self.prompt("u1", "Add okapis")
         self.home.program("gemini", "#!/bin/sh\necho 'Specify GEMINI_API_KEY' >&2; exit 41\n")

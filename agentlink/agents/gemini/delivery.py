@@ -21,7 +21,6 @@ _TOOL_TIMEOUT = 600
 _ELSEWHERE = "\nThe workspace that you were shown above is a scratch folder, and not the project."
 # The client makes up a result for a call that has none.
 _STILL_AT_WORK = "\nIf your last tool call shows as interrupted, it is really still under way in the session itself."
-_NO_FILES = "\nYou have no tools and can open no file. Answer from the text above, and say what it leaves open."
 _DENY_ALL = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 # No built-in tool is loaded either, since an administrator's rule would outrank ours.
 _FORK_SETTINGS = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "ide": {"enabled": False}}
@@ -87,7 +86,7 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     project's .geminiignore would not count.
     """
     with _scratch() as scratch:
-        return _run([f"--session-id={os.path.basename(scratch)}"], text + _ELSEWHERE + _NO_FILES, wanted)
+        return _run([f"--session-id={os.path.basename(scratch)}"], text + _ELSEWHERE, wanted)
 
 
 def may_read(top: str) -> Callable[[str], bool]:
