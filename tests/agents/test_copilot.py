@@ -139,7 +139,7 @@ class Open(WithSamples):
             self.assertIn("ask_unsandboxed", self.offer(PARENT).why)
         self.hold(PARENT, "--allow-tool=shell(git:*)")
         self.assertEqual(self.offer(PARENT).route, "inbox")
-        self.home.write(".copilot/settings.json", '// mine\n{"defaultPermissionMode": "allow-all"}')
+        self.home.write(".copilot/settings.json", '// mine\n{"defaultPermissionMode": "allow-all", /* brave */} // yes')
         self.assertEqual(self.offer(PARENT).route, "")
         for route, mode in (("inbox", "off"), ("", "on"), ("inbox", "off")):
             self.log(PARENT, "session.permissions_changed", allowAllPermissionMode=mode)
@@ -262,7 +262,8 @@ class Install(HomeTest):
 
     def test_the_users_files_come_back_byte_for_byte(self):
         theirs = '{\r\n\t"mcpServers": {"theirs": {"command": "x"}}\r\n}'
-        for text in (None, "{}", '{"mcpServers": {}}', theirs):
+        remarked = '// mine\n{"mcpServers": {/* for work */ "theirs": {"command": "x"}}}'
+        for text in (None, "{}", '{"mcpServers": {}}', theirs, remarked):
             with self.subTest(text):
                 if text:
                     self.home.write(".copilot/mcp-config.json", text)

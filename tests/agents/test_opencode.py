@@ -185,8 +185,16 @@ class Install(HomeTest):
                 self.succeed("uninstall")
                 self.assertEqual(self.snapshot(), before)
 
+    def test_terminal_settings_with_comments_get_the_plugin_and_keep_them(self):
+        text = '{\n  // mine\n  "plugin": ["other"] /* too */\n}\n'
+        path = self.home.write(".config/opencode/tui.jsonc", text)
+        self.succeed("install")
+        self.assertRegex(path.read_text(), r'(?s)// mine.*"other",\s+"file://\S*terminal_plugin\.mjs".*/\* too \*/')
+        self.succeed("uninstall")
+        self.assertEqual(path.read_text(), text)
+
     def test_what_is_not_ours_to_change_is_left_and_named(self):
-        self.home.write(".config/opencode/tui.jsonc", "{} // mine")
+        self.home.write(".config/opencode/tui.jsonc", '{"theme": "dark",} // mine')
         self.home.write(".config/opencode/.npmrc", "fetch-retries = 1\n")
         before = self.snapshot()
         self.assertRegex(self.succeed("install"), r'tui\.jsonc is not plain JSON.*add "file://.*terminal_plugin\.mjs"')

@@ -93,13 +93,14 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
         entry.setdefault("tools", ["*"])
         entry.setdefault("timeout", _TIMEOUT_MS)
 
-    server = settings.plan_addition(_servers_file(), add_server, _remove_server)
+    server = settings.plan_addition(_servers_file(), add_server, _remove_server, comments=True)
     server.notes.append(_NO_RULES)
     return [settings.plan_addition(_hooks_file(), add_hooks, _remove_hooks), server]
 
 
 def uninstall(added: list[str]) -> list[FileChange]:
-    return [settings.plan_removal(_hooks_file(), _remove_hooks), settings.plan_removal(_servers_file(), _remove_server)]
+    server = settings.plan_removal(_servers_file(), _remove_server, comments=True)
+    return [settings.plan_removal(_hooks_file(), _remove_hooks), server]
 
 
 def entries(wanted: Wanted) -> dict[str, str]:

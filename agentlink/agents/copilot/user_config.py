@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, startup, system
+from ... import markers, system
 from ...files import as_object
+from .. import jsonc
 from . import NAME, events, home
 from .hooks import NO_APPROVALS
 
@@ -19,23 +20,14 @@ _UNASKING_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo", "--assisted-app
 _ANY_COMMAND = ("shell", "shell(*)", "shell(:*)")
 
 
-def read(path: str) -> dict[str, Any]:
-    """The client heads some of its files with comments."""
-    lines = [line for line in files.read_text(path).split("\n") if not line.lstrip().startswith("//")]
-    try:
-        return as_object(startup.loads("\n".join(lines)))
-    except ValueError:
-        return {}
-
-
 def settings(project: str = "") -> dict[str, Any]:
     own = [os.path.join(project, ".github", "copilot", name) for name in ("settings.json", "settings.local.json")]
-    layers = map(read, [home("config.json"), home("settings.json"), *own * bool(project)])
+    layers = map(jsonc.read, [home("config.json"), home("settings.json"), *own * bool(project)])
     return {key: value for layer in layers for key, value in layer.items()}
 
 
 def server() -> dict[str, Any]:
-    return as_object(as_object(read(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
+    return as_object(as_object(jsonc.read(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
 
 
 def lacks_approvals(session: Session) -> bool:

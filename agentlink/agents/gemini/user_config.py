@@ -8,9 +8,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from ... import files, paths
-from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import settings, toml
+from .. import jsonc, toml
 from ..settings import Json
 from . import config_folder
 
@@ -18,19 +17,12 @@ SERVER = "agentlink"
 _MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
-def _read(path: str) -> Json:
-    try:
-        return settings.parse(path, files.read_text(path), comments=True)
-    except AgentlinkError:
-        return {}
-
-
 def values(*keys: str, folder: str = "") -> list[object]:
     """A setting in each file that has it, strongest first. The project in `folder` counts too."""
     managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_MANAGED, "settings.json")
     project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
     defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
-    found: list[object] = [_read(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
+    found: list[object] = [jsonc.read(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
     for key in keys:
         found = [as_object(layer).get(key) for layer in found]
     return [value for value in found if value is not None]
@@ -45,7 +37,7 @@ def listed(*keys: str, folder: str = "") -> list[str]:
 
 
 def is_server_disabled() -> bool:
-    return as_object(_read(config_folder("mcp-server-enablement.json")).get(SERVER)).get("enabled") is False
+    return as_object(jsonc.read(config_folder("mcp-server-enablement.json")).get(SERVER)).get("enabled") is False
 
 
 def is_trusted(folder: str) -> bool:
@@ -53,7 +45,7 @@ def is_trusted(folder: str) -> bool:
         return chosen == "true"
     if is_off("security", "folderTrust", "enabled"):
         return True
-    rules = _read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
+    rules = jsonc.read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
     for path, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
         if paths.is_inside(paths.real(folder), paths.real(os.path.dirname(path) if level == "TRUST_PARENT" else path)):
             return level in ("TRUST_FOLDER", "TRUST_PARENT")

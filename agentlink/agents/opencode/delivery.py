@@ -12,7 +12,7 @@ from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import INTERRUPTED as WAS_INTERRUPTED
 from ...records import new_id
-from .. import jsonl, programs, read_rules
+from .. import jsonc, jsonl, programs, read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, database, messages, presence, user_config
 
@@ -125,7 +125,7 @@ def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, in
     with tempfile.TemporaryDirectory(prefix="agentlink-fork-") as scratch, programs.folder_or_empty(folder) as cwd:
         name, env = new_id("agentlink"), _set_apart(scratch, cwd)
         code, out, err = programs.run(NAME, ["debug", "config", "--pure"], cwd=cwd, env=env, timeout=60, wanted=wanted)
-        if code or not (resolved := user_config.parse(out)):
+        if code or not (resolved := jsonc.parse(out)):
             raise programs.failure(NAME, err)
         settings = {"agent": {name: {"mode": "primary", "permission": _only_reading(resolved.get("permission"))}}}
         return _run([f"--agent={name}", "--title=agentlink"], cwd, text, settings, env, wanted)

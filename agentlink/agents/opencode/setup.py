@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ... import files, paths
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import settings
+from .. import jsonc, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, config_folder, database, user_config
 from .hooks import KINDS
@@ -48,7 +48,7 @@ def _loader(wanted: Wanted) -> str:
 def _installed() -> Json:
     """The options in the loader, or {}."""
     found = re.search(r"(?s)= plugin\((.*)\)", files.read_text(_loader_file()))
-    return user_config.parse(found[1]) if found else {}
+    return jsonc.parse(found[1]) if found else {}
 
 
 def _terminal_entry(wanted: Wanted) -> str:
@@ -60,7 +60,7 @@ def _is_ours(entry: object) -> bool:
 
 
 def _our_entries(path: str) -> list[str]:
-    return [*filter(_is_ours, as_list(user_config.parse(files.read_text(path)).get("plugin")))]
+    return [*filter(_is_ours, as_list(jsonc.read(path).get("plugin")))]
 
 
 def _remove_entry(data: Json) -> None:
@@ -69,9 +69,10 @@ def _remove_entry(data: Json) -> None:
         settings.drop_if_empty(data, "plugin")
 
 
-def _is_plain_json(path: str) -> bool:
+def _is_editable(path: str) -> bool:
+    """OpenCode also takes trailing commas, which we cannot write around."""
     try:
-        settings.parse(path, read_exactly(path))
+        settings.parse(path, read_exactly(path), comments=True)
     except AgentlinkError:
         return False
     return True
@@ -81,9 +82,9 @@ def _add_terminal_plugin(wanted: Wanted) -> FileChange:
     """OpenCode reads both files. tui.json is never created, since that would stop it from moving old settings there."""
     first, second = map(config_folder, _TERMINAL_FILES)
     holding = [path for path in (first, second) if _our_entries(path)]
-    path = holding[0] if holding else first if os.path.exists(first) and _is_plain_json(first) else second
+    path = holding[0] if holding else first if os.path.exists(first) and _is_editable(first) else second
     entry = _terminal_entry(wanted)
-    if not _is_plain_json(path):
+    if not _is_editable(path):
         note = f'{path} is not plain JSON, so it was left alone. To have sessions woken, add "{entry}" to its "plugin".'
         return _unchanged(path, [note] * (entry not in _our_entries(path)))
 
@@ -92,7 +93,7 @@ def _add_terminal_plugin(wanted: Wanted) -> FileChange:
         listed[:] = [entry if _is_ours(other) else other for other in listed]
         listed += [entry] * (entry not in listed)
 
-    return settings.plan_addition(path, add, _remove_entry)
+    return settings.plan_addition(path, add, _remove_entry, comments=True)
 
 
 def _unchanged(path: str, notes: list[str]) -> FileChange:
@@ -137,7 +138,10 @@ def uninstall(added: list[str]) -> list[FileChange]:
         changes.append(FileChange(_loader_file(), read_exactly(_loader_file()), None, True))
     for path in filter(_our_entries, map(config_folder, _TERMINAL_FILES)):
         note = f'{path} is not plain JSON, so it was left alone. Take agentlink out of its "plugin".'
-        changes.append(settings.plan_removal(path, _remove_entry) if _is_plain_json(path) else _unchanged(path, [note]))
+        if _is_editable(path):
+            changes.append(settings.plan_removal(path, _remove_entry, comments=True))
+        else:
+            changes.append(_unchanged(path, [note]))
     return [*changes, *map(_remove_npm_lines, user_config.plugin_folders())]
 
 

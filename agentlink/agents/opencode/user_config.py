@@ -3,34 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
 from fnmatch import fnmatchcase
 
-from ... import files, startup
 from ...files import as_object
+from .. import jsonc
 from . import config_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
 _NAMES = ("opencode.json", "opencode.jsonc")
 _MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
 
 
-def parse(text: str) -> dict[str, Any]:
-    """The settings in a text, or {} if OpenCode could not read them either."""
-    for needless in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
-        text = re.sub(f"(?s){_STRING}|{needless}", r"\1", text)
-    try:
-        return as_object(startup.loads(text))
-    except ValueError:
-        return {}
-
-
 def of_environment() -> dict[str, Any]:
-    return parse(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
+    return jsonc.parse(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
 
 
 def _upwards(cwd: str) -> list[str]:
@@ -50,7 +38,7 @@ def layers(cwd: str = "") -> list[dict[str, Any]]:
     folders = [*reversed(_upwards(cwd)), *plugin_folders(cwd)[1:], *_MANAGED]
     found = [*map(config_folder, ("config.json", *_NAMES)), os.environ.get("OPENCODE_CONFIG", "")]
     found += [os.path.join(folder, name) for folder in folders for name in _NAMES]
-    return [*(parse(files.read_text(path)) for path in found), of_environment()]
+    return [*map(jsonc.read, found), of_environment()]
 
 
 def servers(cwd: str) -> dict[str, Any]:
