@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import __version__
 
 NAME = "agentlink"
-DESCRIPTION = "Makes the coding agents on one machine work as a team"
+DESCRIPTION = "Makes your coding agents work as a team"
 MANIFEST = {"name": NAME, "version": __version__, "description": DESCRIPTION, "license": "MIT"}
 PYTHON = "python3"  # a manifest cannot know a path
 

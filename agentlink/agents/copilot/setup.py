@@ -16,8 +16,9 @@ TESTED_VERSION = "1.0.102"
 _TIMEOUT_MS = 600_000
 _UNASKED_TOOLS = ("list_sessions", "read_session", "search", "recall")  # the client goes by `readOnlyHint`
 _NO_RULES = (
-    "Copilot CLI keeps no allow rules for all folders, so it asks before the other tools. "
-    "Choose \"don't ask again\" there, or start it with --allow-tool='agentlink(remember)' and the like."
+    "Copilot CLI keeps no allow rules for all folders, so it asks before the other tools, even with "
+    "--allow-messaging. Choose \"don't ask again\" there, or start it with --allow-tool='agentlink(remember)' "
+    "and the like."
 )
 _LIMITS = (
     "a busy session answers after its turn; an idle one cannot be woken, and answers by fork; "
