@@ -56,11 +56,16 @@ def find(agent: str) -> str:
     return next((path for path in candidates if system.is_program(path)), "")
 
 
-def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
+def require(agent: str) -> str:
     program = find(agent)
     if not program:
         fix = f"install it, or run `agentlink config {agent}_command /path/to/{agent}`"
         raise AgentlinkError(f"{LABELS[agent]}'s program `{agent}` was not found; {fix}")
+    return program
+
+
+def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
+    program = require(agent)
     # With these the child would take itself for part of the session that we happen to run under.
     inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
     # Gemini CLI hands over an unset variable as an empty one, which would hide a setting that is kept elsewhere.

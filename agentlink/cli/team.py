@@ -35,6 +35,7 @@ def handoff_command(given: Namespace) -> int:
         raise UsageError("--to starts a client; leave out --json")
     handoff = Handoff(directory.find(given.session))
     if given.to:
+        programs.require(given.to)  # before any warning, so that a failure is one line
         if handoff.session.state == "busy":
             terminal.warn("that session is still at work; stop it, or both will edit the same files")
         folder = _existing(handoff.account.folder)
@@ -59,11 +60,13 @@ def resume_command(given: Namespace) -> int:
     session = _session_of_hit(given.session)
     if session.hidden or not session.path:
         raise AgentlinkError("that is a subagent or an empty session, which no client reopens")
-    arguments, folder = agents.delivery(session.agent).resume_arguments(session), _existing(session.cwd)
+    arguments = agents.delivery(session.agent).resume_arguments(session)
     if not given.print:
         if session.state != "closed":
-            raise AgentlinkError(f"that session is already open, in {folder}; go to its window, or use --print")
-        programs.become(session.agent, arguments, folder)
+            raise AgentlinkError(f"that session is already open, in {session.cwd}; go to its window, or use --print")
+        programs.require(session.agent)
+        programs.become(session.agent, arguments, _existing(session.cwd))
+    folder = _existing(session.cwd)
     program = os.path.expanduser(config.load()[f"{session.agent}_command"]) or session.agent
     terminal.text(f"cd {shlex.quote(folder)} && {shlex.join([program, *arguments])}")
     return 0

@@ -24,7 +24,7 @@ _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\.j
 _PING = b'\n{"jsonrpc":"2.0","id":"last","method":"ping"}\n'
 _NO_CLIENTS = {"claude_command": "/none/claude", "codex_command": "/none/codex"}  # so that nothing asks a real one
 _SETTINGS = {"exclude": ["~/private"], **_NO_CLIENTS}
-_NEVER_FUZZED = {"run", "uninstall", "config", "install", "doctor", "--watch", "--wait", "wait_seconds"}
+_NEVER_FUZZED = {"run", "uninstall", "config", "install", "doctor", "--watch", "--wait", "--timeout", "wait_seconds"}
 
 
 def _parsed(data: bytes) -> Any:
@@ -134,7 +134,7 @@ class Targets:
 
     def arguments(self, mutator: Mutator) -> None:
         name = mutator.random.choice(sorted(set(COMMANDS) - _NEVER_FUZZED))
-        words = ["--wait", "0"] if name == "ask" else []
+        words = {"ask": ["--wait", "0"], "wait": ["--timeout", "0"]}.get(name, [])
         for action in parser(name)._actions[1:]:
             flag = list(action.option_strings[:1])
             if not flag or (flag[0] not in _NEVER_FUZZED and mutator.random.random() < 0.4):
