@@ -114,6 +114,11 @@ def notes(agent: str) -> Notes:
     return module
 
 
+def with_notes() -> list[str]:
+    """The clients that keep notes. Unlike `in_use`, this loads none of the others."""
+    return [agent for agent in NAMES if _provides(agent, "notes")]
+
+
 def begin_serving() -> None:
     """Let each client that wants to know that our server has started."""
     for agent in in_use():

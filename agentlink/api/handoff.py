@@ -15,7 +15,7 @@ from ..sessions.attention import Attention
 from ..team.account import Account
 from ..team.worktree import Worktree
 from ..text import ago, clip, count, listed
-from . import sessions
+from . import board
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ class Handoff:
             "requests": self.requests,
             "plan": plan or None,
             "files": account.files,
-            "checks": [sessions.check_json(check) for check in account.checks],
+            "checks": [board.check_json(check) for check in account.checks],
             "stopped": account.stopped or None,
             "last_message": self.last_message or None,
             "text": self.text(),
@@ -183,7 +183,7 @@ class Handoff:
         lines = [f"Files it changed: {listed(files[::-1], _FILES) or 'none that its records show'}", self._git_line()]
         for check in checks[:_CHECKS]:
             failing = f"; failing: {listed(check.failing, _FAILURES)}" if check.failing else ""
-            lines.append(f"Check {clip(sessions.check_line(check), 240)}{failing}")
+            lines.append(f"Check {clip(board.check_line(check), 240)}{failing}")
         if any(check.verdict == "failed" for check in checks):
             lines.append("recall gives a check's output by its o-… id.")
         return lines + [f"And {len(checks) - _CHECKS} more checks."] * (len(checks) > _CHECKS)

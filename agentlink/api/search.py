@@ -13,7 +13,6 @@ from ..sessions.directory import Directory, caption
 from ..sessions.indexer import Coverage
 from ..store.query import Query, subject
 from ..text import ago, clip, count
-from . import why
 from .outputs import describe
 from .sessions import warnings
 
@@ -124,6 +123,8 @@ def _changes_of_file(query: str, request: Request) -> list[Hit]:
     """A query that is a path is answered as `why` does, ahead of the places that only mention it."""
     if len(query.split()) != 1 or not (set(query) & set("./") and query.isprintable()):
         return []
+    from . import why
+
     try:
         changes, _ = why.changes(query, request.here, min(request.limit or _MOST_CHANGES, _MOST_CHANGES))
     except (AgentlinkError, OSError):

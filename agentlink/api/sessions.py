@@ -1,22 +1,16 @@
-"""Listing and reading sessions, and the board."""
+"""Listing and reading sessions."""
 
 from __future__ import annotations
-
-import os
 
 from .. import agents, envelope, projects
 from ..records import Damage, Message, Session, iso_time
 from ..sessions import transcript
 from ..sessions.directory import Directory, caption
-from ..team import board
-from ..team.board import Row
 from ..text import ago, clip, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from ..outputs.checks import Check
 
 
 # In bytes, as the clients' own limits are: Codex cuts the middle out of a result above 40 KB.
@@ -133,76 +127,3 @@ class Transcript:
             text += f"\n[{count(len(message.text) - end, 'more character')}: {rest}]"
         who = f"peer: {clip(message.peer, 120)}" if message.peer else message.role
         return envelope.defuse(f"[{who}] {text}")
-
-
-_FILES_FOR_MODEL = 8
-_CHECKS_SHOWN = 4
-
-
-def board_rows(folder: str) -> tuple[list[Row], list[str]]:
-    """The open sessions, and those closed in the last day that left unmerged work; and any warnings.
-
-    With `folder` "", those of every project, one project after another.
-    """
-    listing, shown = Listing("all", 1, False, folder, 0), list[Row]()
-    by_project: dict[str, list[Session]] = {}
-    for session in listing.sessions:
-        by_project.setdefault(folder or projects.root(session.cwd), []).append(session)
-    for root, sessions in by_project.items():
-        found = board.entries(root, sessions)
-        shown += [entry for entry in found if entry.session.state != "closed" or entry.has_unmerged_work(root)]
-    return shown, listing.warnings
-
-
-def check_json(check: Check) -> dict[str, Any]:
-    fields = {name: getattr(check, name) for name in ("id", "command", "verdict", "summary", "failing")}
-    return {**fields, "stale": check.is_stale, "at": iso_time(check.created_at)}
-
-
-def board_json(entry: Row) -> dict[str, Any]:
-    last = entry.check and {
-        **{name: getattr(entry.check, name) for name in ("id", "command", "verdict", "summary")},
-        "at": iso_time(entry.check.created_at),
-    }
-    own = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree, "task": entry.task or None}
-    now, checks = entry.attention, {"last_check": last, "checks": [*map(check_json, entry.checks)]}
-    needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
-    return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}
-
-
-def need(entry: Row) -> str:
-    """What holds the session up and since when, or "". The time comes first, since the end may be cut off."""
-    return f"{ago(entry.attention.since)}, {entry.attention.words}" if entry.attention.reason else ""
-
-
-def place(entry: Row) -> str:
-    return os.path.basename(entry.worktree) + (f" [{entry.session.branch}]" if entry.session.branch else "")
-
-
-def task(entry: Row) -> str:
-    return entry.task or caption(entry.session)
-
-
-def check_line(check: Check) -> str:
-    """The verdict and the id come first, since the end may be cut off."""
-    verdict = check.verdict + " (stale)" * check.is_stale
-    summary = f" ({check.summary})" if check.summary else ""
-    return f"{verdict} {check.id}, {ago(check.created_at)}: {check.command}{summary}"
-
-
-def check_lines(entry: Row) -> list[str]:
-    more = len(entry.checks) - _CHECKS_SHOWN
-    return [*map(check_line, entry.checks[:_CHECKS_SHOWN])] + [f"and {more} more"] * (more > 0)
-
-
-def board_for_model(listing: Listing, folder: str, caller: Session | None) -> str:
-    lines = []
-    for entry in board.entries(folder, listing.sessions):
-        more = len(entry.files) - _FILES_FOR_MODEL
-        files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
-        details = [("task", clip(entry.task, 160)), ("since", need(entry)), ("files", files)]
-        details += [("check", clip(line, 160)) for line in check_lines(entry)]
-        details.append(("unread messages", str(entry.unread or "")))
-        lines.append(row(entry.session, caller))
-        lines += [f"  {name}: {value}" for name, value in details if value and len(lines) < 100]
-    return "\n".join([*lines, *listing.footer])

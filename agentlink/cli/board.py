@@ -8,7 +8,7 @@ from argparse import Namespace
 from unicodedata import category, east_asian_width
 
 from .. import envelope, files, paths, projects
-from ..api import sessions
+from ..api import board
 from ..errors import UsageError
 from ..team.board import Row
 from . import terminal
@@ -55,13 +55,13 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
         return line.replace(f"  {word}", f"  \x1b[{_COLOURS[word]}m{word}\x1b[0m", 1) if is_shown else line
 
     session, unread = entry.session, f"{entry.unread} unread  " if entry.unread else ""
-    head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{sessions.place(entry)}"
-    lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {sessions.task(entry)}", columns)]
-    if need := sessions.need(entry):
+    head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{board.place(entry)}"
+    lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {board.task(entry)}", columns)]
+    if need := board.need(entry):
         lines.append(_fit(f"  since  {need}", columns))
     if entry.files:
         lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
-    for check in sessions.check_lines(entry):
+    for check in board.check_lines(entry):
         lines.append(coloured(_fit(f"  check  {check}", columns), "" if "(stale)" in check else check.split()[0]))
     return lines
 
@@ -90,7 +90,7 @@ def _watch(folder: str) -> None:
     _write(_ENTER * in_place)
     try:
         while True:
-            lines = _drawn(sessions.board_rows(folder)[0], folder)
+            lines = _drawn(board.rows(folder)[0], folder)
             if in_place:
                 rows = os.get_terminal_size(1).lines or len(lines)
                 lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
@@ -109,9 +109,9 @@ def board_command(given: Namespace) -> int:
     folder = "" if given.all else paths.current_folder()
     if given.watch:
         _watch(folder)
-    entries, warnings = sessions.board_rows(folder)
+    entries, warnings = board.rows(folder)
     if given.json:
-        terminal.data([sessions.board_json(entry) for entry in entries])
+        terminal.data([board.row_json(entry) for entry in entries])
     else:
         _write("\n".join([*_drawn(entries, folder), ""]))
     terminal.warn(*warnings)

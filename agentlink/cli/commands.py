@@ -159,7 +159,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "recall": (
-        "search",
+        "recall",
         "print a stored output, a memory, or a message's state and answer",
         [
             _value("id", "o-…, m-… or q-…"),

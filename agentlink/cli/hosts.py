@@ -9,7 +9,7 @@ from ..api import hosts
 from ..api.hosts import Address, Ticket
 from ..errors import UsageError
 from ..sessions import directory
-from . import mail, search, sessions, team, terminal
+from . import mail, recall, search, sessions, team, terminal
 
 
 def _list(given: Namespace) -> int:
@@ -91,7 +91,7 @@ def _mail(far: Address, given: Namespace) -> int:
 
 
 def _recall(far: Address, given: Namespace) -> int:
-    return search.print_recalled(hosts.recall(far, f"`agentlink recall {given.id}`", time.sleep), given)
+    return recall.print_recalled(hosts.recall(far, f"`agentlink recall {given.id}`", time.sleep), given)
 
 
 _ON_HOSTS = {"list": _list, "search": _search}

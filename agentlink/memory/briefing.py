@@ -6,7 +6,6 @@ from .. import config, projects, prompts
 from ..records import session_name
 from ..text import ago, clip
 from . import accounts, client_notes, edits, ranking, table, tasks, workers
-from .precedents import Precedents
 from .ranking import Ranked
 from .record import LASTING_KINDS
 
@@ -14,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
     from .block import Block
-    from .precedents import Precedent
+    from .precedents import Precedent, Precedents
     from .workers import Worker
 
 _RULES_SHARE = 0.7  # of the room, so that a long list of rules leaves some for the work
@@ -106,6 +105,8 @@ class Briefing:
 
     def _add_related(self, task: str, role: str, *, is_unasked: bool) -> None:
         """`is_unasked` if it interrupts a session, which then gets only clear matches."""
+        from .precedents import Precedents  # which a session's start does without
+
         branch = "" if self._branch in projects.TRUNKS else self._branch
         precedents = Precedents(self._db, task, role, branch, self._now)
         others = [each for each in precedents.found if each.account.session != self._session]

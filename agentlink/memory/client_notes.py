@@ -43,7 +43,7 @@ class ClientNotes:
 
     def _notes(self) -> list[tuple[str, Note]]:
         settings, found = config.load(), []
-        for agent in agents.in_use() if settings["client_notes"] else ():
+        for agent in agents.with_notes() if settings["client_notes"] else ():
             notes = agents.notes(agent).notes_on(projects.root(self._folder)) if agent != self._reader else []
             folders = {folder for note in notes for folder in (note.folder, note.path)}
             private = {folder for folder in folders if config.is_excluded(folder, settings)}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .. import startup
 from ..store.database import Database
-from . import table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +40,8 @@ def drop_session(db: Database, agent: str, session: str) -> None:
 
 def inherit(db: Database, who: Who, parent: str = "") -> None:
     """Count as said the memories that the session `parent` was given; if it is unknown, any of the same client."""
+    from . import table  # which the hook that filters an output does without
+
     given = "SELECT DISTINCT key FROM said WHERE agent = ? AND ? IN ('', session) AND actor = ''"
     add(db, who, [key for (key,) in db.rows(given, who[0], parent) if table.get(db, key)])
 

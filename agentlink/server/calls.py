@@ -6,7 +6,7 @@ import threading
 import time
 
 from .. import agents, envelope, log, markers, paths, ssh
-from ..api import forget, hosts, memories, messages, recall, search, sessions
+from ..api import board, forget, hosts, memories, messages, recall, search, sessions
 from ..api.handoff import Handoff
 from ..errors import AgentlinkError, UsageError
 from ..mail import dispatch, mailbox
@@ -51,7 +51,7 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
         return _with_warnings(far.text(caller, _MOST_ROWS), far.warnings)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
-    text = sessions.board_for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
+    text = board.for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
     return _with_warnings(text + hint, listing.warnings)
 
 
