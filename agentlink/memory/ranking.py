@@ -150,15 +150,18 @@ class Question:
         is_named = any(path.rpartition("/")[2] in self._text for path in memory.files[:_FEW_FILES])
         if not shared or (is_named and len(memory.files) <= _FEW_FILES and len(shared) > 1):
             return bool(shared)
+        if memory.source and memory.session:  # nobody chose to save it, so it must be clearly on the matter
+            return len(shared) > 1 and self._share_in(memory, with_files=False) >= _CLEAR_SHARE
         is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
         return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
 
-    def _share_in(self, memory: Memory) -> float:
+    def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
         if not self._weights:
             total = table.count(self._db) + _SMALLEST_STORE
             for stem in self._opening:
                 having = table.count_with_word(self._db, self._words.get(stem, stem))
                 self._weights[stem] = log(total / max(1, having))
-        covered = self._opening.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
+        text = " ".join([memory.text[:1000], *memory.files[: 10 * with_files]])
+        covered = self._opening.intersection(topics.stems(text))
         return sum(self._weights[stem] for stem in covered) / (sum(self._weights.values()) or 1)

@@ -131,6 +131,8 @@ class Relevance(AccountTest):
         agent.turn("Price the heavy parcels.", "Done.", "cart.py")
         agent.turn("commit and push", CAUSE)
         self.assertEqual(self.texts("note"), [CAUSE])
+        self.assertIn("Notes that match", self.given("--task", "Why does the scale report grams?"))
+        self.assertNotIn("Notes that match", self.given("--task", "Redraw the cart icon and its heavy blue border"))
 
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")
