@@ -103,7 +103,7 @@ class SecondOpinion(RunningTest):
         chosen = 'sandbox_mode = "danger-full-access"\ndefault_permissions = "own"\n'
         settings.write_text(f'{chosen}{settings.read_text()}\n{profile}"." = "write"\n"notes.txt" = "deny"\n')
         for target, question in (("new:codex", "Review this"), (session, "Look again")):
-            model.on(question, model.shell("cat pay.py notes.txt; echo x > pay.py"), model.say("Seen."))
+            model.on(question, model.shell("cat pay.py notes.txt 2>&1; echo x > pay.py"), model.say("Seen."))
             self.assertEqual(self.home.json("ask", target, question, "--wait=100")["answer"], "Seen.")
             self.assertRegex(model.results(question)[0], "(?s)TRIES = 1.*notes.txt: Permission denied")
             self.assertNotIn("An okapi", model.wait(question).everything)
