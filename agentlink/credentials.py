@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from .startup import lazy
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -17,15 +19,16 @@ if TYPE_CHECKING:
 _NOTHING, _PERHAPS, _TOKEN, _PASSWORD = range(4)
 _SHORTEST_DOUBTFUL = 14
 _LONGEST_BYTES = 16384
+_SHORT_TEXT_BYTES = 65536  # up to here, a look at each name takes less time than compiling the signs
 _JUDGED_BYTES = 200  # of a value; minified code has no space for pages
 
-_PASSWORD_WORD = re.compile(
+_PASSWORD_WORD = lazy(
     rb"\w*(?:passw(?:or)?d|passphrase|passcode|secret|mnemonic)|(?:db|key|store|ssh|require|user|root|admin|smtp)?(?:pass|pwd)|(?:bind|root)?pw"
 )
 _KEY_KINDS = (
     rb"api|access|secret|private|priv|signing|encryption|master|auth|account|license|licence|app|shared|admin|unseal"
 )
-_TOKEN_WORD = re.compile(rb"\w*token|(?:%s)key|credentials?|creds?|psk|jwt|authorization|masterauth" % _KEY_KINDS)
+_TOKEN_WORD = lazy(rb"\w*token|(?:%s)key|credentials?|creds?|psk|jwt|authorization|masterauth" % _KEY_KINDS)
 _DOUBTFUL_WORDS = set(b"auth cookie pat salt pepper sig signature sessionid secrets passwords tokens apikeys".split())
 # A key of these kinds is for looking up or for showing.
 _OPEN_KEYS = set(
@@ -50,7 +53,7 @@ _NO_VALUES = set(
     await new lambda function self this not the""".split()
 )
 _DIRECTIVES = (b"requirepass", b"bindpw", b"rootpw", b"-storepass", b"-keypass")  # a space joins these to their value
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy(
     rb"""\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d)(?:[/.:@$,;)\\].*)?
     | \$?\{\{.* | [$#%]?\{[\w.:$ \[\]()'"!?-]*(?:\}.*)? | \$\((?:[a-zA-Z_./-]+(?:[ )].*)?)?
     | %(?:\(\w+\))?[srv]\W* | %\w+% | <[\w .:/|-]*(?:>.*)? | <%.*
@@ -58,9 +61,9 @@ _PLACEHOLDER = re.compile(
     | \[(?i:masked|redacted|filtered|hidden|forgotten)\].* | (?i:your[ _-]|op://|arn:|enc\[).*""",
     re.VERBOSE,
 )
-_WORDS = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_CONSONANTS = re.compile(rb"(?i)[b-df-hj-np-tv-xz]{5}|^[b-df-hj-np-tv-xz]{4}")
-_TECHNICAL = re.compile(
+_WORDS = lazy(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_CONSONANTS = lazy(rb"(?i)[b-df-hj-np-tv-xz]{5}|^[b-df-hj-np-tv-xz]{4}")
+_TECHNICAL = lazy(
     rb"(?i)(?:base|b|u?int|float|sha|utf|aes|md|crc|x|pkcs|[rhe]s)_?(?:512|509|256|128|64|32|16|12|[158])(?!\d)"
 )
 
@@ -86,28 +89,28 @@ _NAME_END = rb"[\w-]{0,40}(?![\w-])"
 _NOT_TRIVIAL = rb"(?!/|\.[a-z]|s?=\w{1,3}\s(?!\w{1,20} )|(?<=\skey)(?<!api key)=)"
 _NOT_PROSE = rb"(?!s?\]? (?!is|was|for|of|to|set|value|string)[a-z]{1,15}[ \n])"
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-_QUOTED = re.compile(
+_QUOTED = lazy(
     rb"""(?:[A-Za-z.:]{0,20}(?:Str|String|Secret|from|byte\b|new)\(|\[\]byte\(|\[ ?(?=["'])|[bBrRuUfL@$]{1,2})?
     (?P<quote>\\{0,3}(?:"{3}|'{3}|["'`]))
     (?P<value>(?:(?!(?P=quote))(?:\\.|[^\r\n\\])|(?<=\w)''(?=\w)){0,4096}) (?P<closed>(?P=quote))?""",
     re.VERBOSE,
 )
-_BARE = re.compile(rb"[^\s\\\0]*(?:\\(?![nr\"])[^\s\\\0]{0,200}){0,8}")
-_NEXT_FIELD = re.compile(
+_BARE = lazy(rb"[^\s\\\0]*(?:\\(?![nr\"])[^\s\\\0]{0,200}){0,8}")
+_NEXT_FIELD = lazy(
     rb"(?<=.)(?:[;,][A-Za-z_][A-Za-z_.-]{2,30}=|&(?:amp;)?[a-z_]{2,30}=[\w%.+-]*(?:[&\"']|$)|;(?:User|Initial|Data|Integrated)$)"
 )
 # A literal a little further on: in a call's argument, after `"Bearer " +`, or on the next line.
-_NEARBY = re.compile(
+_NEARBY = lazy(
     rb"""(?:["']?, ?["']\w{3,9} ["'] \+ ["']"""
     rb"""|[^\n,;]{0,40}?(?:[(:{=]\r?\n\s{0,60}(?:default +=\ )?|[(=+]\ ?)["']|>\s{1,60})"""
     rb"(?P<value>[^\s\"'<]{12,4096})(?=[\"']|\s{0,60}</)"
 )
-_PHRASE = re.compile(rb"(?m)[a-z]{1,20}(?: [a-z]{1,20}){3,23}(?=\r?$)")  # an .env file needs no quotes for one
-_LONG_ENOUGH = re.compile(rb"\S{%d}" % _SHORTEST_DOUBTFUL)
+_PHRASE = lazy(rb"(?m)[a-z]{1,20}(?: [a-z]{1,20}){3,23}(?=\r?$)")  # an .env file needs no quotes for one
+_LONG_ENOUGH = lazy(rb"\S{%d}" % _SHORTEST_DOUBTFUL)
 # What stands before `name=value` in a command line, a log or a connection string, and not in a call.
-_AMONG_WORDS = re.compile(rb"[^(,]*(?:\w=[^\s(,]+ |\s--?[a-z][a-z-]*[ =]['\"]?)")
-_SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9-]{2,19} +(?=\S)")
-_EXPRESSION = re.compile(rb"[-+!&*@$:(\[{]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$#][\w$]*)*(?P<rest>.*)")
+_AMONG_WORDS = lazy(rb"[^(,]*(?:\w=[^\s(,]+ |\s--?[a-z][a-z-]*[ =]['\"]?)")
+_SCHEME = lazy(rb"[A-Za-z][A-Za-z0-9-]{2,19} +(?=\S)")
+_EXPRESSION = lazy(rb"[-+!&*@$:(\[{]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$#][\w$]*)*(?P<rest>.*)")
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -281,24 +284,29 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
     return is_word and (is_setting or not lead.strip(b" \t-*"))
 
 
+def _name_around(data: bytes, start: int, end: int) -> tuple[bytes, bytes, int]:
+    """The line in front of a name, the name and its meaning. It holds a needle at `start`, and stops at `end`."""
+    line = data[start - 200 if start > 200 else 0 : start].rpartition(b"\n")[2]
+    lead = line.rstrip(_NAME_BYTES)
+    name, last = line[len(lead) :] + data[start:end], lead[-1:]
+    if last == b"\\" and name.startswith(b"n"):  # a line's end, as JSON has it
+        lead, name = b"", name[1:]
+    if name == b"key" and last in (b"?", b"&"):
+        return lead, name, _PERHAPS
+    return lead, name, _meaning(name, lead[:-1].rpartition(b" ")[2].lstrip(b"*\"'") if last == b" " else b"")
+
+
 def _secret(data: bytes, match: re.Match[bytes]) -> tuple[int, int] | None:
     """The span of the value that follows a match of a name and a sign, if it is a secret."""
     kind = match.lastgroup or ""
-    line = data[max(0, match.start() - 200) : match.start()].rpartition(b"\n")[2]
-    lead = line.rstrip(_NAME_BYTES)
-    name = data[match.start() - len(line) + len(lead) : match.start(kind)]
-    if lead.endswith(b"\\") and name.startswith(b"n"):  # a line's end, as JSON has it
-        lead, name = b"", name[1:]
-    meaning = _meaning(name, lead[:-1].rpartition(b" ")[2].lstrip(b"*\"'") if lead[-1:] == b" " else b"")
-    if name == b"key" and lead[-1:] in (b"?", b"&"):
-        meaning = _PERHAPS
+    lead, name, meaning = _name_around(data, match.start(), match.start(kind))
+    if meaning == _NOTHING or (meaning == _PERHAPS and not _LONG_ENOUGH.match(data, match.end())):
+        return None
     if name.lower() == b"pass" and (
         kind not in ("assigned", "tag", "pair") or (name + match[kind]).startswith((b"PASS:", name + b" :"))
     ):
         return None  # the verb, or a test's result
-    if meaning == _NOTHING or (kind == "tag" and b"<" not in lead) or (lead[-1:] == b"/" and kind != "assigned"):
-        return None
-    if meaning == _PERHAPS and not _LONG_ENOUGH.match(data, match.end()):
+    if (kind == "tag" and b"<" not in lead) or (lead[-1:] == b"/" and kind != "assigned"):
         return None
     span = None if kind == "closed" else _value(data, match, meaning, name, lead)
     if not span and meaning > _PERHAPS and (nearby := _NEARBY.match(data, match.start(kind))):
@@ -360,6 +368,10 @@ def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | N
 def named(data: bytes, lower: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
     """The spans of the secrets whose name holds `needle`. `lower` is `data` in lower case."""
     skipped = rb"(?!ed|ing)" if needle == b"pass" else b"" if needle == b"secret" else _NOT_PROSE
+    if len(data) < _SHORT_TEXT_BYTES:  # most have a needle only in words such as "design" and "author"
+        names = re.finditer(needle + b"(?=(" + _NAME_END + b"))", lower)
+        if all(_name_around(data, name.start(), name.end(1))[2] == _NOTHING for name in names):
+            return
     end = 0
     for match in re.finditer(needle + _NOT_TRIVIAL + skipped + _NAME_END + b"(?:" + b"|".join(_SIGNS) + b")", lower):
         if match.start() >= end and (span := _secret(data, match)):

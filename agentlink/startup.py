@@ -13,7 +13,8 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, NoReturn
+    from re import Pattern
+    from typing import Any, AnyStr, NoReturn
 
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # we make few cycles
@@ -65,6 +66,21 @@ def regex() -> Any:
     return __import__("re")
 
 
+class _LazyPattern:
+    def __init__(self, source: str | bytes, flags: int) -> None:
+        self.source, self.flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        value = getattr(regex().compile(self.source, self.flags), name)
+        setattr(self, name, value)
+        return value
+
+
+def lazy(source: AnyStr, flags: int = 0) -> Pattern[AnyStr]:
+    """A pattern that is compiled when it is first used. Compiling one takes up to a few milliseconds."""
+    return _LazyPattern(source, flags)  # type: ignore[return-value]
+
+
 def digest(text: str) -> str:
     """A hash from which the text cannot be had back. `hashlib` would load OpenSSL."""
     try:
@@ -100,7 +116,8 @@ def dumps(value: object) -> str:
 
 def load(name: str) -> Any:
     """Import one of this package's modules by its dotted name. Only the lookup tables do this."""
-    return __import__(name, {"__package__": __package__}, None, ["_"], 1)
+    __import__(full_name := f"{__package__}.{name}")
+    return sys.modules[full_name]
 
 
 def begin(*, is_brief: bool) -> None:

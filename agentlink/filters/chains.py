@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..startup import lazy
 from .commands import CommandLine, Source, shows_earlier_run
-from .lines import lazy, visible_lines
+from .lines import visible_lines
 from .parsers import diff
 
 TYPE_CHECKING = False

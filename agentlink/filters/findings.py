@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import startup
 from ..redact import mask
-from .lines import lazy
+from ..startup import lazy
 
 LONGEST = 400  # characters of a name or an error
 _VOLATILE = lazy(

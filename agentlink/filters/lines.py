@@ -1,36 +1,17 @@
-"""What every stage and parser shares: lazy patterns, the facts of a run, pinned lines and the signs of trouble."""
+"""What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble."""
 
 from __future__ import annotations
+
+from ..startup import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from re import Pattern
 
     from .findings import Finding
 
 
 MULTILINE = 8  # re.MULTILINE
-
-
-class _LazyPattern:
-    def __init__(self, source: str, flags: int) -> None:
-        self.source, self.flags = source, flags
-
-    def __getattr__(self, name: str) -> object:
-        import re
-
-        value = getattr(re.compile(self.source, self.flags), name)
-        setattr(self, name, value)
-        return value
-
-
-def lazy(source: str, flags: int = 0) -> Pattern[str]:
-    """Return a pattern that is compiled when it is first used.
-
-    Importing `re` takes nearly as long as starting Python, and shortening a passing test run needs no pattern.
-    """
-    return _LazyPattern(source, flags)  # type: ignore[return-value]
 
 
 def pattern_problem(source: str, template: str) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..startup import lazy
 from . import caps
-from .lines import MULTILINE, Pinned, Run, cut_middle, lazy, size, trouble
+from .lines import MULTILINE, Pinned, Run, cut_middle, size, trouble
 from .parsers.table import apply_parser
 from .rulebook import Rule
 

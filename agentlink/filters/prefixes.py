@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .lines import lazy
+from ..startup import lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

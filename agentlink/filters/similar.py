@@ -10,7 +10,8 @@ from collections import Counter, defaultdict
 from itertools import chain, count, filterfalse, repeat
 from operator import itemgetter
 
-from .lines import lazy, trouble
+from ..startup import lazy
+from .lines import trouble
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

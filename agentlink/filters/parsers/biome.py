@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..lines import Run, lazy
+from ...startup import lazy
+from ..lines import Run
 
 _HEADING = lazy(r"(\S+?)(?::(\d+:\d+))? +([a-z][\w/-]*)(?: +[A-Z]+)* +━{3,}$")
 _MESSAGE = lazy(r"  ([×✖!⚠iℹ]) (.*)")

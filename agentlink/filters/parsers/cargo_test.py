@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import omitted
-from ..lines import Pinned, Run, lazy
+from ..lines import Pinned, Run
 from .failures import Failure, assemble
 
 _NOISE = lazy(

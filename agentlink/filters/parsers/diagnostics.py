@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import omitted
 from ..findings import Finding
-from ..lines import Pinned, Run, cut_middle, lazy, size
+from ..lines import Pinned, Run, cut_middle, size
 from .traces import is_underline
 
 MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import cap_end, omitted
-from ..lines import Pinned, Run, cut_middle, lazy, plural, size
+from ..lines import Pinned, Run, cut_middle, plural, size
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import cap_size, select
 from ..findings import Finding
-from ..lines import Pinned, Run, cut_middle, indent, lazy, plural, size
+from ..lines import Pinned, Run, cut_middle, indent, plural, size
 from . import name_lists
 from .traces import fold_frames
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from bisect import bisect
 from collections import Counter
 
+from ...startup import lazy
 from ..caps import omitted, repeats
-from ..lines import ERROR, Pinned, Run, lazy, size, trouble
+from ..lines import ERROR, Pinned, Run, size, trouble
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import is_entry, is_stamped
 from .spec_tree import prune

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import cap_end
-from ..lines import Pinned, Run, lazy, plural, size
+from ..lines import Pinned, Run, plural, size
 from . import diff
 
 FEW_COMMITS = 5  # so few are read for their whole messages

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run, lazy
+from ...startup import lazy
+from ..lines import Pinned, Run
 from .paths import by_folder
 
 _ENTRY = lazy(r"\t(?:([a-z ]+): +)?(.*)")

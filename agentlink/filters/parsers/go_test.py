@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ...startup import lazy
 from ...text import shared_start
 from ..caps import head_and_tail, omitted
-from ..lines import Pinned, Run, lazy, size, trouble
+from ..lines import Pinned, Run, size, trouble
 from .failures import Failure, assemble
 
 MANY_PACKAGES = 6

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import cap_end, omitted
-from ..lines import Run, cut_middle, lazy, size
+from ..lines import Run, cut_middle, size
 
 SHORT_RESULT = 1_500  # characters
 _MATCH = lazy(r"([^\s:./]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..lines import ERROR, WARNING, lazy, size, trouble
+from ...startup import lazy
+from ..lines import ERROR, WARNING, size, trouble
 
 LONG_LOG = 200  # lines
 LONGEST_ENTRY = 300  # lines: more are no stack trace, but output of another shape

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ...startup import lazy
 from ..caps import cap_end
-from ..lines import Run, lazy
+from ..lines import Run
 
 SHORT_LIST = 12  # rows
 _ROW = lazy(r"([-dl][-rwxsStT]{9})[.+@]? +\d+ (\S+ +\S+) +([\d.,]+\w?) (\w{3} +\d+|\d+ \w{3}|[\d-]{10}) +([\d:]+) (.*)")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run, lazy
+from ...startup import lazy
+from ..lines import Pinned, Run
 from .failures import Failure, assemble
 from .spec_tree import TICKS, prune
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ...startup import lazy
 from ..caps import omitted
-from ..lines import lazy, size
+from ..lines import size
 
 ROW = 380  # characters, which a cap leaves unclipped
 MOST_COUNTED = 8  # files or suites

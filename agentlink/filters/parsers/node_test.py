@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import omitted
-from ..lines import Pinned, Run, indent, lazy
+from ..lines import Pinned, Run, indent
 from .failures import Failure, assemble, block_end
 from .spec_tree import TICKS, prune
 

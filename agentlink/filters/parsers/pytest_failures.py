@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import head_and_tail
 from ..findings import Finding
-from ..lines import Run, cut_middle, indent, lazy, size
+from ..lines import Run, cut_middle, indent, size
 from . import name_lists
 from .failures import DETAILED, Failure, assemble
 from .traces import is_library, is_underline

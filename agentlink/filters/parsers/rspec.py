@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..lines import Pinned, Run, indent, lazy
+from ...startup import lazy
+from ..lines import Pinned, Run, indent
 from .failures import Failure, assemble, block_end
 
 _COUNTS = lazy(r"\d+ examples?, \d+ failures?")

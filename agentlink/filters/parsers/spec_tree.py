@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...startup import lazy
 from ..caps import omitted
-from ..lines import Pinned, indent, lazy, trouble
+from ..lines import Pinned, indent, trouble
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

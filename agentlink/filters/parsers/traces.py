@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ...startup import lazy
 from ..caps import omitted
-from ..lines import Pinned, Run, indent, lazy
+from ..lines import Pinned, Run, indent
 
 MOST_FRAMES, MOST_DISTINCT_FRAMES = 14, 30  # of the project's own; the first is for a recursion
 _LIBRARY = lazy(
