@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import agents, files, paths, projects, startup
+from . import agents, files, paths, startup
 from .errors import AgentlinkError, UsageError, nearest
 
 TYPE_CHECKING = False
@@ -71,11 +71,11 @@ def _stored() -> dict[str, Any]:
 
 def load() -> dict[str, Any]:
     """Every setting. A bad file is an error, never the defaults: it may be what lists the private folders."""
-    values = {**DEFAULTS, **_stored()}
+    stored = _stored()
     for key in DEFAULTS:
-        if expected := _expected(key, values[key]):
+        if key in stored and (expected := _expected(key, stored[key])):
             raise AgentlinkError(f"{key} in {paths.store('config.json')} must be {expected}; correct it there")
-    return values
+    return {**DEFAULTS, **stored}
 
 
 def unknown_keys() -> list[str]:
@@ -138,6 +138,8 @@ def _covers(pattern: list[str], place: list[str]) -> bool:
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     if not folder or not settings["exclude"]:
         return False
+    from . import projects
+
     places = {folder, paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
     written = [os.path.expanduser(path) for path in settings["exclude"]]
     patterns = [*map(_parts, {*written, *map(paths.real, written)})]

@@ -17,7 +17,7 @@ _PIECE_BYTES = 2**20
 def read_text(path: str) -> str:
     """A file's text, or "" if it cannot be read."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace").removeprefix("\ufeff")
     except (OSError, ValueError):  # or no path at all, as one with a NUL is
         return ""
@@ -128,7 +128,8 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
 
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:
     """Write a file so that a reader sees all of the old text or all of the new, and a symlink stays one."""
-    path = os.path.realpath(path)
+    if os.path.islink(path):
+        path = os.path.realpath(path)
     temporary = f"{path}.{os.urandom(4).hex()}{_UNFINISHED}"
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:

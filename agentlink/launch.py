@@ -1,9 +1,12 @@
 """Starts the copy of agentlink that this file is in, under `python -I -S`, from any folder."""
 
-import os
+import gc
 import sys
 
 if __name__ == "__main__":
+    gc.disable()  # importing makes no garbage; see startup.begin
+    import os
+
     if sys.argv[0] == "-c":  # how hooks start us; see agents/settings.py
         del sys.argv[0]
     package = os.path.dirname(os.path.abspath(sys.argv[0]))

@@ -7,7 +7,6 @@ import time
 
 from . import files, paths, system
 from .records import iso_time
-from .redact import mask
 
 MAX_BYTES = 256 * 1024
 
@@ -19,6 +18,8 @@ def trouble(where: str, error: BaseException) -> None:
         place = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
     try:
+        from .redact import mask  # which an idle hook does without
+
         text = mask(" ".join(f"{type(error).__name__}: {error}".split()))[:500]
         paths.make_store_folder()
         path = paths.store("log")
@@ -29,7 +30,7 @@ def trouble(where: str, error: BaseException) -> None:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))
         finally:
             os.close(descriptor)
-    except OSError:
+    except (OSError, ImportError):
         pass
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import system
+from . import startup, system
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
@@ -22,8 +22,13 @@ def home(variable: str, default: str) -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
 
 
+@startup.once_if_brief
+def _store_folder(variable: str) -> str:
+    return home(variable, "~/.agentlink")
+
+
 def store(*parts: str) -> str:
-    return os.path.join(home("AGENTLINK_HOME", "~/.agentlink"), *parts)
+    return os.path.join(_store_folder("AGENTLINK_HOME"), *parts)
 
 
 def make_store_folder(*parts: str) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from . import files, paths
+from . import files, paths, startup
 
 TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
 _MOST_MOVES = 8
@@ -16,6 +16,7 @@ _REFTABLE_HEAD = f"ref: {_BRANCHES}.invalid"  # what the file HEAD says in such 
 _reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lists of tables, and the refs in those
 
 
+@startup.once_if_brief
 def _git_folders(folder: str) -> tuple[str, str, str] | None:
     """The worktree's own git folder, the one that all worktrees share, and the worktree."""
     folder = paths.real(folder)

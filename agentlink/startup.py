@@ -14,10 +14,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from re import Pattern
-    from typing import Any, AnyStr, NoReturn
+    from typing import Any, AnyStr, NoReturn, TypeVar
+
+    Answer = TypeVar("Answer")
 
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # we make few cycles
+_is_brief = False
 
 
 class _DecoderSettings:
@@ -122,9 +125,27 @@ def load(name: str) -> Any:
 
 def begin(*, is_brief: bool) -> None:
     """Collect garbage seldom, or with `is_brief` never, since the process ends before it can pile up."""
+    global _is_brief
+    _is_brief = is_brief
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if is_brief:
         gc.disable()
+    else:
+        gc.enable()
+
+
+def once_if_brief(look_up: Callable[[str], Answer]) -> Callable[[str], Answer]:
+    """Have a hook's process keep the answers of a look-up. One that lives longer must see them change."""
+    answers: dict[str, Answer] = {}
+
+    def answer(question: str) -> Answer:
+        if not _is_brief:
+            return look_up(question)
+        if question not in answers:
+            answers[question] = look_up(question)
+        return answers[question]
+
+    return answer
 
 
 def end(code: int) -> NoReturn:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import envelope, startup
+from .. import startup
 from ..files import as_object, as_text
 from ..records import Event
 
@@ -53,6 +53,8 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
     event.source = as_text(payload.get("source"))
     event.text = as_text(payload.get("prompt") or payload.get("last_assistant_message"))
     if event.kind == "prompt":
+        from .. import envelope
+
         event.source = "peer" if envelope.is_wrapped(event.text) else "user"
     event.call_id = as_text(payload.get("tool_use_id"))
     if payload.get("tool_name") == "Bash":

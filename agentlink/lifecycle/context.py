@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, paths, projects
+from .. import agents, config, paths
 from ..errors import StoreError
 from ..records import Event, Reply
 
@@ -34,6 +34,8 @@ class Context:
     def folder(self) -> str:
         """Where the agent is, unless `cd` has taken it out of its project. "" if nothing may be recorded there."""
         if self._folder is None:
+            from .. import projects
+
             cwd, home = self.event.cwd, self.event.start_folder or paths.current_folder()
             has_moved = cwd not in ("", home) and projects.root(cwd) == projects.root(home)
             self._folder = "" if config.is_excluded(home, self.settings) else cwd if has_moved else home
@@ -42,6 +44,7 @@ class Context:
     def database(self, *, write: bool = True) -> Database:
         """Return the project's database, which stays open until `close`."""
         if not self._database or (write and not self._is_writable):
+            from .. import projects
             from ..store import project
 
             self.close()

@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import agents, config, envelope, files, log, markers, paths, startup
+from .. import agents, config, files, log, markers, paths, startup
 from ..deadline import Deadline, Overdue
-from ..outputs import spool
 from ..records import Event, Reply
-from ..shell import may_change_branch, may_write
 from .context import Context
 
 TYPE_CHECKING = False
@@ -74,11 +72,27 @@ def _may_need_user(event: Event) -> bool:
 
 
 def _may_change_branch(event: Event) -> bool:
-    return event.kind == "after_tool" and may_change_branch(event.command)
+    if event.kind != "after_tool" or not event.command:
+        return False
+    from .. import shell
+
+    return shell.may_change_branch(event.command)
 
 
 def _may_write(event: Event) -> bool:
-    return event.kind in ("before_tool", "after_tool") and may_write(event.command, event.cwd)
+    if event.kind not in ("before_tool", "after_tool") or not event.command:
+        return False
+    from .. import shell
+
+    return shell.may_write(event.command, event.cwd)
+
+
+def _has_spool(event: Event) -> bool:
+    if event.kind in ("before_tool", "end"):
+        return False
+    from ..outputs import spool
+
+    return bool(spool.folders())
 
 
 def _starts_subagent(event: Event) -> bool:
@@ -95,7 +109,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("hook.notify", lambda c: c.settings["notify"] and _may_need_user(c.event) and c.folder),
     ("on_session.set_up", lambda c: _is_starting(c) and _can_store()),
     ("on_command.catch_output", lambda c: c.event.takes_command and _can_store()),
-    ("on_output.collect_spool", lambda c: c.event.kind not in ("before_tool", "end") and spool.folders()),
+    ("on_output.collect_spool", lambda c: _has_spool(c.event)),
     ("on_output.shorten", lambda c: _has_output(c.event)),
     ("on_output.tell_way_back", lambda c: c.event.in_subagent and (c.reply.output or c.event.printed) and c.folder),
     (
@@ -182,5 +196,8 @@ def _handle(context: Context) -> Reply:
         log.trouble(where, error)
     context.close()
     reply = context.reply
-    reply.context, reply.briefing = [*map(envelope.seal, reply.context)], envelope.seal(reply.briefing)
+    if reply.context or reply.briefing:
+        from ..envelope import seal
+
+        reply.context, reply.briefing = [*map(seal, reply.context)], seal(reply.briefing)
     return reply

@@ -27,7 +27,8 @@ def is_ours(folder: str) -> bool:
 
 
 def _candidates() -> list[str]:
-    return [os.path.join(folder, paths.spool_name()) for folder in agents.temporary_folders()]
+    name = paths.spool_name()
+    return [os.path.join(folder, name) for folder in agents.temporary_folders()]
 
 
 def folders() -> list[str]:

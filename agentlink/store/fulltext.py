@@ -6,10 +6,8 @@ cannot update an index marks it out of date, searches then scan the table, and t
 
 from __future__ import annotations
 
-from ..words import without_ending
 from . import database
 from .database import Database
-from .query import scan_test
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,6 +79,9 @@ class Index:
     def hits(self, db: Database, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
         """A query for the matching rows' `number` and `score` (higher is better), and its values."""
         if not words or not self._is_usable(db):
+            from ..words import without_ending
+            from .query import scan_test
+
             stems = [without_ending(word) for word in words[:_MAX_WORDS]]
             return self._scan(scan_test(self._all_text, stems, every_word=every_word))
         quoted = ['"' + word.replace('"', '""') + '"' for word in words[:_MAX_WORDS]]
