@@ -8,10 +8,12 @@ from . import startup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import IO, Any
 
 _UNFINISHED = ".agentlink.tmp"
 _PIECE_BYTES = 2**20
+_BLOCK_BYTES = 2**16
 
 
 def read_text(path: str) -> str:
@@ -97,6 +99,15 @@ def _read(file: IO[bytes], most: int) -> bytes:
 
         system.can_read(file.fileno(), 1)
     return piece
+
+
+def blocks(data: bytes) -> Iterator[bytes]:
+    """A text in runs of whole lines, less the line end between two runs. Copies of a run fit the processor's cache."""
+    start = 0
+    while (end := data.find(b"\n", start + _BLOCK_BYTES)) >= 0:
+        yield data[start:end]
+        start = end + 1
+    yield data[start:]
 
 
 def read_up_to(file: IO[bytes], most: int) -> bytes:

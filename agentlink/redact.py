@@ -6,6 +6,7 @@ The rules for a secret's shape or place are here. Those for a value that a name 
 from __future__ import annotations
 
 from . import startup
+from .files import blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     Span = tuple[int, int]
 
 MASK = b"[masked]"
-_LARGE = 2**19
+_LARGE = 2**13
 _HEX = b"0123456789abcdef"
 _TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _SHORTEST_TOKEN, _LONGEST_TOKEN = 16, 2048
@@ -97,13 +98,19 @@ _NAMES = b"token secret pass pw _pat jwt cookie mnemonic psk key cred auth salt 
 
 
 def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
-    """Tests of whether a needle may be in each text. They can only err towards yes."""
+    """Tests of whether a needle is in each text. They use `find`, since `in` first tries bytes as a number."""
     if len(data) < _LARGE:
-        return data.__contains__, lower.replace(b"passed", b"").__contains__
+        return lambda needle: data.find(needle) >= 0, lambda needle: lower.find(needle) >= 0
     # Without its hex digits a log has few distinct lines, and a needle without them is still in one.
-    shapes = b"\n".join(set(data.translate(None, _HEX).split(b"\n")))
+    distinct: set[bytes] = set()
+    for block in blocks(data):
+        distinct.update(block.translate(None, _HEX).split(b"\n"))
+    shapes = b"\n".join(distinct)
     lower_shapes = shapes.lower().translate(None, _HEX)
-    return lambda n: n.translate(None, _HEX) in shapes, lambda n: n.translate(None, _HEX) in lower_shapes
+    return (
+        lambda needle: shapes.find(needle.translate(None, _HEX)) >= 0 and data.find(needle) >= 0,
+        lambda needle: lower_shapes.find(needle.translate(None, _HEX)) >= 0 and lower.find(needle) >= 0,
+    )
 
 
 def _tokens(data: bytes, prefix: bytes) -> Iterator[Span]:
@@ -133,6 +140,8 @@ def _spans(data: bytes) -> Iterator[Span]:
         if in_data(needle):
             yield from (match.span("secret") for match in startup.regex().finditer(pattern, data))
     places, names = [pattern for needle, pattern in _PLACES if in_lower(needle)], [*filter(in_lower, _NAMES)]
+    if b"pass" in names and lower.count(b"pass") == lower.count(b"passed"):
+        names.remove(b"pass")  # a test run's
     if places or names:
         from . import credentials
 

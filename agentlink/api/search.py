@@ -5,15 +5,12 @@ from __future__ import annotations
 from .. import envelope, projects
 from ..errors import AgentlinkError, StoreError, UsageError
 from ..mail import mailbox as mail
-from ..memory import search as memories
-from ..outputs import recall
 from ..records import iso_time
 from ..sessions import search as transcripts
 from ..sessions.directory import Directory, caption
 from ..sessions.indexer import Coverage
 from ..store.query import Query, subject
 from ..text import ago, clip, count
-from .outputs import describe
 from .sessions import warnings
 
 TYPE_CHECKING = False
@@ -159,6 +156,8 @@ def _ranked(hits: list[Hit], query: Query) -> list[Hit]:
 
 
 def _in_memory(request: Request) -> list[Hit]:
+    from ..memory import search as memories
+
     found = []
     for tier, _, memory in memories.search(request.query, request.here, request.all_projects, request.limit):
         about = ", ".join(filter(None, (f"by {memory.author}", clip(memory.role, 40), ago(memory.created_at))))
@@ -173,6 +172,9 @@ def _in_memory(request: Request) -> list[Hit]:
 
 
 def _in_outputs(request: Request) -> list[Hit]:
+    from ..outputs import recall
+    from .outputs import describe
+
     found = []
     for tier, output, snippet in recall.search(request.query, request.here, request.all_projects, request.limit):
         hit = Hit("outputs", output.id, tier, snippet, iso_time(output.created_at), describe(output))

@@ -6,7 +6,7 @@ from argparse import Namespace
 from functools import partial
 
 from .. import paths
-from ..api import outputs, search
+from ..api import search
 from ..errors import UsageError
 from ..sessions import directory
 from . import terminal
@@ -52,6 +52,8 @@ def stats_command(given: Namespace) -> int:
         return _replay(given)
     if given.days is not None:
         raise UsageError("--days goes with --replay")
+    from ..api import outputs
+
     rows = outputs.savings(paths.current_folder(), given.all_projects)
     if given.json:
         terminal.data(rows)

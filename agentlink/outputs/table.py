@@ -6,7 +6,7 @@ import time
 
 from .. import config, projects
 from ..errors import AgentlinkError, StoreError
-from ..files import as_text
+from ..files import as_text, blocks
 from ..redact import mask, mask_bytes
 from ..store import project
 from ..store.database import Database
@@ -35,14 +35,29 @@ def largest(settings: dict[str, Any]) -> int:
     return int(min(settings["outputs_max_mb"] * 1e6, LARGEST_BYTES))
 
 
+def _distinct_lines(body: bytes) -> list[bytes]:
+    """Return each line once, or nothing if that is too much to index."""
+    distinct: dict[bytes, None] = {}
+    size = 0
+    for block in blocks(body):
+        new = [line for line in dict.fromkeys(block.split(b"\n")) if line not in distinct]
+        distinct.update(dict.fromkeys(new))
+        if (size := size + sum(map(len, new))) > _INDEXED_BYTES:
+            return []
+    return list(distinct)
+
+
+def _line_of_each_shape(body: bytes) -> list[bytes]:
+    by_shape: dict[bytes, bytes] = {}
+    for block in blocks(body):
+        by_shape.update(zip(block.translate(None, _VARYING).split(b"\n"), block.split(b"\n")))
+    return list(by_shape.values())
+
+
 def _text_to_index(body: bytes) -> str:
     """Return all of a small output, and of a large one its distinct lines or one line of each shape."""
     if len(body) > _INDEXED_BYTES:
-        lines = body.split(b"\n")
-        distinct = list(dict.fromkeys(lines)) if len(set(lines[:20_000])) < 10_000 else lines
-        if sum(map(len, distinct)) > _INDEXED_BYTES:
-            distinct = list(dict(zip(body.translate(None, _VARYING).split(b"\n"), lines)).values())
-        body = b"\n".join(line[:_INDEXED_LINE] for line in distinct)
+        body = b"\n".join(line[:_INDEXED_LINE] for line in _distinct_lines(body) or _line_of_each_shape(body))
         if len(body) > 2 * _INDEXED_BYTES:  # search reads the stored text itself for what the index lacks
             body = body[:_INDEXED_BYTES] + b"\n" + body[-_INDEXED_BYTES:]
     if b"\x1b[" in body:  # a colour code would become part of the word behind it

@@ -7,6 +7,7 @@ import re
 from ... import envelope, prompts
 from ...files import as_list, as_object, as_text
 from ...records import INTERRUPTED, Entry, checklist
+from ...startup import lazy
 from . import SLASH_COMMANDS
 from .hooks import EDIT_TOOLS, NOTIFICATION, WAKE_SUMMARY
 
@@ -32,7 +33,7 @@ _MACHINE_TEXT = (
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
 )
-_FROM_PEER = re.compile(r"(?s)<(teammate-message|cross-session-message)\b([^>]*)>(.*)</\1>")
+_FROM_PEER = lazy(r"(?s)<(teammate-message|cross-session-message)\b([^>]*)>(.*)</\1>")
 _REFUSAL = "The user doesn't want to"
 _ANSWERS = ("User has answered your questions: ", "Your questions have been answered: ")
 # A tool's result that has none of these near its start holds no words of the user's.
