@@ -14,6 +14,7 @@ from .records import Event
 
 LOOK_AGAIN_SECONDS = 3
 _KEEP_SECONDS = 30 * 86400
+_SWEEP_SECONDS = 86400
 _TELLING_IN_SUBAGENT = ("permission", "after_tool")  # the kinds of event that tell what state a session is in
 _TELLING = (*_TELLING_IN_SUBAGENT, "start", "prompt", "before_tool", "stop", "wake")
 
@@ -41,7 +42,7 @@ def record(event: Event) -> None:
         files.touch(_path(event.agent, event.session_id) + "-cleared")
     elif event.kind == "start" and event.source != "compact":
         files.remove(_path(event.agent, event.session_id) + "-cleared")
-    if event.kind == "start":
+    if event.kind == "start" and is_time_for("sweep", _SWEEP_SECONDS):
         for name in files.names_in(folder):
             if "." not in name and files.modified_at(os.path.join(folder, name)) < time.time() - _KEEP_SECONDS:
                 files.remove(os.path.join(folder, name))

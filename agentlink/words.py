@@ -9,7 +9,7 @@ _ALIKE = 0.85
 _NEGATIONS = ("no", "not", "never", "t", "without")
 _PUNCTUATION = bytes([*range(48), *range(58, 65), *range(91, 97), *range(123, 128)])
 _BREAKS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-_SHAPES = bytes.maketrans(bytes([*range(65, 91), *range(97, 123)]), b"A" * 26 + b"a" * 26)
+_SHAPES = bytes.maketrans(bytes([*range(65, 91), *range(97, 123)]) + b"|", b"A" * 26 + b"a" * 26 + b" ")
 _STOP_WORDS = frozenset(
     """a about also am an and are as at be because been being but by can could did do does doing don for from got had
     has have he her here his how i if in into is it its just let lets like ll me most my of on or our please re
@@ -67,11 +67,17 @@ def _parts(piece: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    if text.isascii():
-        shape = (data := text.encode()).translate(_SHAPES)
-        if b"aA" not in shape and b"AAa" not in shape:
-            return data.translate(_BREAKS).decode().lower().split()
-    return [part for piece in pieces(text) for part in _parts(piece)]
+    if not text.isascii():
+        return [part for piece in pieces(text) for part in _parts(piece)]
+    data = text.encode()
+    shape, spaced = data.translate(_SHAPES).decode(), data.translate(_BREAKS).decode().lower()
+    if "aA" in shape or "AAa" in shape:  # as `_parts` does it, but with no look at each letter
+        found, start = [], 0
+        for run in shape.replace("aA", "a|A").replace("AAa", "A|Aa").split("|"):
+            found += spaced[start : start + len(run)].split()
+            start += len(run)
+        return found
+    return spaced.split()
 
 
 def telling(text: str) -> list[str]:
