@@ -19,12 +19,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from harness import memories, settings
-from harness.box import GIT, LAUNCHER, Box, bash_call, require, scratch_folder, tool_request
+from harness.box import GIT, UNHURRIED, Box, bash_call, require, scratch_folder, tool_request
 from harness.checks import run_all
 from harness.client import Client, peer
 from harness.outputs import pytest_output
@@ -41,7 +41,7 @@ class Killing:
 
     def __init__(self, client: Client, seed: int) -> None:
         self.client, self.box, self.random = client, client.box, random.Random(seed)
-        self.seconds = 0.0  # how long the work takes; 0 until it has been run to its end
+        self.seconds = 0.0  # how long the work took when it last ran to its end; 0 until it has
         self.kills = self.torn = 0
         self.learnt: list[str] = []
         self.acknowledged: set[str] = set()
@@ -55,15 +55,17 @@ class Killing:
         (given := self.box.home / "stdin").write_bytes(stdin)
         before, out = self.half_written(), self.box.home / "stdout"
         with given.open("rb") as source, out.open("wb") as sink:
-            process = self.box.start([*LAUNCHER, *arguments], stdin=source, stdout=sink, stderr=subprocess.PIPE)
+            process = self.box.start([*UNHURRIED, *arguments], stdin=source, stdout=sink, stderr=subprocess.PIPE)
         started = time.monotonic()
         if kill and self.seconds:
-            time.sleep(self.random.uniform(0, self.seconds))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(self.random.uniform(0, self.seconds))
             while self.kills % 2 and process.poll() is None and self.half_written() <= before:
                 pass
             process.kill()
         said = process.communicate()[1]
-        self.seconds = self.seconds or time.monotonic() - started
+        if not self.seconds or (kill and not process.returncode):  # the machine's speed may have changed
+            self.seconds = time.monotonic() - started
         require(process.returncode in (0, -signal.SIGKILL), f"{arguments}: exit {process.returncode}, {said!r}")
         self.kills += bool(process.returncode)
         self.torn += bool(self.half_written() - before)

@@ -23,7 +23,7 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from harness.box import LAUNCHER, Box, bash_call, require, scratch_folder, tool_request
+from harness.box import UNHURRIED, Box, bash_call, require, scratch_folder, tool_request
 from harness.checks import run_all
 from harness.outputs import server_log
 from harness.transcripts import NEEDLE, Claude, Codex, Session
@@ -35,7 +35,7 @@ from agentlink.outputs.output import LARGEST_BYTES
 CAP = 512 * MB
 PATIENCE_SECONDS = 300  # only so that a hang ends
 COMMAND = "kubectl logs api"
-FILTER = [*LAUNCHER, "filter", "--command", COMMAND, "--exit-code", "0"]
+FILTER = [*UNHURRIED, "filter", "--command", COMMAND, "--exit-code", "0"]
 
 
 def cap() -> None:
@@ -105,13 +105,13 @@ class Trial:
                 file.seek(-MB, os.SEEK_END)
                 tails.append(file.read())
         require(ids and tails[0] == tails[1], "text was lost without a mark")
-        self.run([*LAUNCHER, "recall", ids[0].decode(), "--lines", "1"])
+        self.run([*UNHURRIED, "recall", ids[0].decode(), "--lines", "1"])
         require(self.block.startswith(self.out.read_bytes()), "the first part cannot be recalled")
         return f"{len(ids)} marked cuts"
 
     def tap(self) -> str:
         event = self.box.event("PreToolUse", tool_name="Bash", tool_input={"command": COMMAND})
-        self.run([*LAUNCHER, "hook", "codex"], event)
+        self.run([*UNHURRIED, "hook", "codex"], event)
         if not self.printed():
             return "not tapped, since the login shell is not bash"
         note = self.streamed(
@@ -123,7 +123,7 @@ class Trial:
     def trap(self) -> str:
         script, saved = self.box.home / "env.sh", self.box.home / f"tmp/claude-{os.getuid()}/shop/s/tasks/1.output"
         saved.parent.mkdir(parents=True)
-        self.box.run([*LAUNCHER, "hook", "claude"], self.box.event("SessionStart"), CLAUDE_ENV_FILE=str(script))
+        self.box.run([*UNHURRIED, "hook", "claude"], self.box.event("SessionStart"), CLAUDE_ENV_FILE=str(script))
         line = f"exec >>{shlex.quote(str(saved))}; . {shlex.quote(str(script))} && eval '{COMMAND}; exit 3'"
         self.run(["bash", "-c", line], code=3)
         require(self.same(saved, self.huge), "the text was changed")
@@ -138,7 +138,7 @@ class Trial:
 
     def hook_with_file(self) -> str:
         call = bash_call(COMMAND, "x" * 30_000, persistedOutputPath=str(self.huge))
-        self.run([*LAUNCHER, "hook", "claude"], self.box.event("PostToolUse", **call))
+        self.run([*UNHURRIED, "hook", "claude"], self.box.event("PostToolUse", **call))
         require("updatedToolOutput" not in self.printed(), "the text was changed")
         return self.logged("filter", "MiB")
 
@@ -148,13 +148,13 @@ class Trial:
             fill(self.given, b"[" * MB, MB, before, b"]" * MB + after)
         else:
             fill(self.given, b"x" * MB, self.size, before + b'"', b'"' + after)
-        self.run([*LAUNCHER, "hook", "claude"], self.given)
+        self.run([*UNHURRIED, "hook", "claude"], self.given)
         require(not self.printed(), "it replied")
         return self.logged("hook", "deeply" if nested else "")
 
     def request(self, block: bytes, size: int) -> str:
         fill(self.given, block * (MB // len(block)), size, b"[", b'1]\n{"jsonrpc":"2.0","id":2,"method":"ping"}\n')
-        self.run(LAUNCHER, self.given)
+        self.run(UNHURRIED, self.given)
         replies = [json.loads(line) for line in self.printed().splitlines()]
         require(len(replies) == 2 and replies[1].get("result") == {}, f"the next request failed: {replies[:2]}")
         return str(replies[0]["error"]["message"])
@@ -162,7 +162,7 @@ class Trial:
     def message(self) -> str:
         session = Claude(self.words, str(self.box.project), time.time(), self.box.home)
         session.write(1)
-        said = self.run([*LAUNCHER, "tell", session.id, "-"], self.huge, code=2)
+        said = self.run([*UNHURRIED, "tell", session.id, "-"], self.huge, code=2)
         require("bytes" in said, f"the limit is not named: {said}")
         return said
 
@@ -173,7 +173,7 @@ class Trial:
         for file in ("o-huge.entry", "call.out"):
             fill(folder / file, self.block, self.size, b"{}\n")
         (folder / "o-small.entry").write_text("{}\nsmall")
-        self.run([*LAUNCHER, "hook", "codex"], self.box.event("PostToolUse", tool_use_id="call"))
+        self.run([*UNHURRIED, "hook", "codex"], self.box.event("PostToolUse", tool_use_id="call"))
         require(not os.listdir(folder), f"left in the spool: {os.listdir(folder)}")
         require(self.box.cli("recall", "o-small")[1] == "small", "the output behind them was lost")
         return "dropped, and the next one collected"
@@ -184,11 +184,11 @@ class Trial:
         found = re.search(r"recall (o-\w+)", self.box.run(FILTER, body)[1][-100:])
         require(found, "an output within the limit was not cut")
         id = found[1] if found else ""
-        self.run([*LAUNCHER, "recall", id])
+        self.run([*UNHURRIED, "recall", id])
         require(self.out.read_bytes() == body, "not the stored bytes")
-        said = self.run([*LAUNCHER, "recall", id, "--grep", "slow query.* took 1ms"], code=None)
+        said = self.run([*UNHURRIED, "recall", id, "--grep", "slow query.* took 1ms"], code=None)
         require("took 1ms" in self.printed() or "too little memory" in said, f"--grep: {said}")
-        with self.box.start(LAUNCHER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, preexec_fn=cap) as server:
+        with self.box.start(UNHURRIED, stdin=subprocess.PIPE, stdout=subprocess.PIPE, preexec_fn=cap) as server:
             assert server.stdin and server.stdout
             os.write(server.stdin.fileno(), tool_request(1, "recall", id=id))
             reply = server.stdout.readline().decode()
@@ -204,11 +204,11 @@ class Trial:
             before = b'{"type":"event_msg","uuid":"u","payload":{"type":"user_message","message":"' + "🙂".encode()
             fill(session.path, b"word " * (MB // 5), line_size, before, b'"}}\n')
         session.resume("Carry on.")
-        self.run([*LAUNCHER, "list", "--json"])
+        self.run([*UNHURRIED, "list", "--json"])
         require(session.id in self.printed(), "it is not listed")
-        said = self.run([*LAUNCHER, "read", session.id, "--last", "0", "--actions"])
+        said = self.run([*UNHURRIED, "read", session.id, "--last", "0", "--actions"])
         require("Carry on." in self.printed() and NEEDLE in self.printed(), "it was not read to both ends")
-        self.run([*LAUNCHER, "search", NEEDLE, "--scope", "sessions", "--json"])
+        self.run([*UNHURRIED, "search", NEEDLE, "--scope", "sessions", "--json"])
         require(session.id in self.printed(), "it is not found")
         session.path.unlink()
         return "listed, read and searched" + (f"; {said}" if said else "")
@@ -217,7 +217,7 @@ class Trial:
         found: dict[str, Callable[[], str]] = {
             "filter": partial(self.filter, False),
             "filter, one line": partial(self.filter, True),
-            "run": partial(self.streamed, [*LAUNCHER, "run", "--", *COMMAND.split()]),
+            "run": partial(self.streamed, [*UNHURRIED, "run", "--", *COMMAND.split()]),
             "tap": self.tap,
             "trap": self.trap,
             "hook, saved output": self.hook_with_file,

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from harness import ROOT
-from harness.box import LAUNCHER, Box, bash_call, require, scratch_folder
+from harness.box import UNHURRIED, Box, bash_call, require, scratch_folder
 from harness.client import Client, peer
 from harness.outputs import pytest_output
 
@@ -100,7 +100,7 @@ class Specimen:
         }
 
     def printed(self, arguments: list[str]) -> Any:
-        done = self.box.attempt([*LAUNCHER, *arguments, "--json"])
+        done = self.box.attempt([*UNHURRIED, *arguments, "--json"])
         require(done.stdout, f"`{arguments[0]} --json` needs an example here: {done.stderr!r}")
         return json.loads(done.stdout)
 
@@ -120,12 +120,12 @@ class Specimen:
             "`run` cannot start the command": ["run", "--", "/"],
             "`run` cannot find the command": ["run", "--", "/unknown"],
         }.items():
-            yield str(self.box.attempt([*LAUNCHER, *arguments]).returncode), meaning
+            yield str(self.box.attempt([*UNHURRIED, *arguments]).returncode), meaning
 
     def listed(self, kind: str) -> list[Any]:
         self.box.cli("config", "hosts", "box")  # or no tool has the argument `host`
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": f"{kind}/list"}) + "\n"
-        reply = json.loads(self.box.run(LAUNCHER, request.encode())[1])
+        reply = json.loads(self.box.run(UNHURRIED, request.encode())[1])
         self.box.cli("config", "hosts", "[]")
         return list(reply.get("result", {}).get(kind, []))
 

@@ -1,13 +1,14 @@
 """Starts agentlink with one facility of Python changed, so that it acts as it would on another machine."""
 
-from .support import LAUNCHER
+from .support import LAUNCHER, PYTHON
 
 MAC = "import sys; sys.platform = 'darwin'\n"
 
 
 def imitating(code):
     """A command line like LAUNCHER that first runs `code`. The processes that it starts are not changed."""
-    return [*LAUNCHER[:-1], "-c", f"{code}\nimport sys; exec(open(sys.argv[1]).read())", LAUNCHER[-1]]
+    script = f"{code}\nimport sys; del sys.argv[0]; exec(open(sys.argv[0]).read())"
+    return [*PYTHON, "-c", script, *LAUNCHER[len(PYTHON) :]]
 
 
 def login_shell(path):

@@ -6,7 +6,7 @@ import queue
 import subprocess
 import threading
 
-from .support import LAUNCHER
+from .support import LAUNCHER, PATIENCE
 
 
 class Client:
@@ -21,7 +21,7 @@ class Client:
     def close(self):
         """End the input, and return the exit code and the messages not yet received."""
         self.process.stdin.close()
-        code = self.process.wait(30)
+        code = self.process.wait(PATIENCE)
         self._reader.join()
         self.process.stdout.close()
         return code, [json.loads(self._received.get()) for _ in range(self._received.qsize())]
@@ -37,7 +37,7 @@ class Client:
         return id
 
     def receive(self):
-        return json.loads(self._received.get(timeout=60))
+        return json.loads(self._received.get(timeout=PATIENCE))
 
     def request(self, method, **params):
         id = self.start(method, **params)

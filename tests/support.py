@@ -14,7 +14,9 @@ from unittest import mock
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests/samples"
-LAUNCHER = [sys.executable, "-I", "-S", str(ROOT / "agentlink/launch.py")]
+PYTHON = [sys.executable, "-I", "-S"]
+LAUNCHER = [*PYTHON, str(ROOT / "scripts/harness/unhurried.py"), str(ROOT / "agentlink/launch.py")]
+REAL_LIMITS = {"AGENTLINK_TEST_LIMITS": "real"}  # for the environment of a test that a time limit must end
 NOTHING_MAY_SKIP = os.environ.get("AGENTLINK_TEST_CLIENTS") == "required"
 PATIENCE = 180  # seconds until a wait counts as a hang; no test that passes depends on it
 _ANNOUNCED = set()
@@ -101,6 +103,10 @@ class Home:
         done = self.agentlink(*arguments, "--json", **options)
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
+
+    def ask(self, *arguments, **options):
+        """A question's outcome, however long a real client takes to answer."""
+        return self.json("ask", *arguments, f"--wait={PATIENCE - 10}", **options)
 
     def write(self, name, content, mode=None):
         path = self.path / name

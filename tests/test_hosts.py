@@ -17,7 +17,7 @@ from agentlink.api import hosts
 from .forgeries import forgery
 from .mcp_client import Client
 from .stand_ins import ClaudeSession, pytest_output
-from .support import LAUNCHER, Home, HomeTest, remove_tree, wait_for
+from .support import LAUNCHER, PATIENCE, Home, HomeTest, remove_tree, wait_for
 
 # Each host is a script that gets the command, as a login shell does.
 SSH = """#!/bin/sh
@@ -302,7 +302,7 @@ class Messages(HostTest):
         self.addCleanup(inbox.close)
         inbox.bind(path)
         inbox.listen(20)
-        inbox.settimeout(60)
+        inbox.settimeout(PATIENCE)
         session.open(messagingSocketPath=path)
         return inbox
 

@@ -16,6 +16,7 @@ from typing import Any
 from . import ROOT
 
 LAUNCHER = [sys.executable, "-I", "-S", str(ROOT / "agentlink/launch.py")]
+UNHURRIED = [*LAUNCHER[:-1], str(ROOT / "scripts/harness/unhurried.py"), LAUNCHER[-1]]
 GIT = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
 
 

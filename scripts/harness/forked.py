@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
+import marshal
 import os
 import pkgutil
 import re
@@ -11,12 +13,15 @@ import signal
 import sys
 import tempfile
 import traceback
-from typing import IO, NamedTuple, NoReturn
+import warnings
+from contextlib import ExitStack, suppress
+from typing import IO, Any, NamedTuple, NoReturn
 
 import agentlink
 from agentlink import __main__ as entry
 
 from .box import Box, Failed, require
+from .unhurried import relax_limits
 
 _HANG_SECONDS = 120
 # What may be logged: a bad event, or an expected failure. Anything else is a bug that an entry point caught.
@@ -34,10 +39,27 @@ class Result(NamedTuple):
 def load_everything() -> None:
     for module in pkgutil.walk_packages(agentlink.__path__, "agentlink."):
         importlib.import_module(module.name)
+    relax_limits()
+    gc.freeze()  # or a child's first collection would copy most of our memory
 
 
-def _become_agentlink(box: Box, arguments: tuple[str, ...], streams: list[IO[bytes]]) -> NoReturn:
+def _compiled_patterns() -> set[tuple[Any, int]]:
+    return {(pattern, int(flags)) for _, pattern, flags in vars(re)["_cache"]}
+
+
+def _compile_too(noted: IO[bytes]) -> None:
+    """Compiling patterns is up to half of a child's work, so the next children inherit those that this one needed."""
+    noted.seek(0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # such a pattern stays uncompiled, so that each child meets its warning
+        for pattern, flags in marshal.loads(noted.read() or marshal.dumps([])):
+            with suppress(Warning):
+                re.compile(pattern, flags)
+
+
+def _become_agentlink(box: Box, arguments: tuple[str, ...], streams: list[IO[bytes]], noted: IO[bytes]) -> NoReturn:
     code: object = 1
+    inherited = _compiled_patterns()
     try:
         for descriptor, stream in enumerate(streams):
             os.dup2(stream.fileno(), descriptor)
@@ -46,6 +68,7 @@ def _become_agentlink(box: Box, arguments: tuple[str, ...], streams: list[IO[byt
         os.environ.update(box.env)
         sys.argv, sys.stdin = ["agentlink", *arguments], open(0, closefd=False)
         code = entry.main()
+        os.write(noted.fileno(), marshal.dumps([*_compiled_patterns() - inherited]))
     except SystemExit as leaving:
         code = leaving.code
     except BaseException:  # noqa: BLE001 (as Python itself would)
@@ -69,15 +92,17 @@ def _wait(pid: int, alive: int) -> int:
 
 def run(box: Box, *arguments: str, stdin: bytes = b"", codes: tuple[int, ...] = (0,), raw: bool = False) -> Result:
     """Raises Failed on a hang, a traceback, a caught bug, another exit code or, unless `raw`, invalid UTF-8."""
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with ExitStack() as stack:
+        given, out, err, noted = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(4))
         given.write(stdin)
         given.seek(0)
         sys.stdout.flush()
         alive, held = os.pipe()
         if not (pid := os.fork()):
-            _become_agentlink(box, arguments, [given, out, err])
+            _become_agentlink(box, arguments, [given, out, err], noted)
         os.close(held)
         code = _wait(pid, alive)
+        _compile_too(noted)
         out.seek(0)
         err.seek(0)
         printed, said = out.read(), err.read()

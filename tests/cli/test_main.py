@@ -3,7 +3,7 @@ import subprocess
 
 from agentlink import __version__
 
-from ..support import LAUNCHER, HomeTest
+from ..support import LAUNCHER, PATIENCE, HomeTest
 
 
 class CommandLine(HomeTest):
@@ -25,7 +25,9 @@ class CommandLine(HomeTest):
         ours, theirs = os.openpty()
         self.addCleanup(os.close, ours)
         self.addCleanup(os.close, theirs)
-        done = subprocess.run(LAUNCHER, stdin=theirs, capture_output=True, text=True, env=self.home.env, timeout=60)
+        done = subprocess.run(
+            LAUNCHER, stdin=theirs, capture_output=True, text=True, env=self.home.env, timeout=PATIENCE
+        )
         self.assertIn("usage: agentlink COMMAND", done.stdout)
 
     def test_version_and_help(self):

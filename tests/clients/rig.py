@@ -12,7 +12,7 @@ import unittest
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ..support import LAUNCHER, ROOT, Home, remove_tree, skip_aloud, wait_for
+from ..support import LAUNCHER, PATIENCE, ROOT, Home, remove_tree, skip_aloud, wait_for
 from .claude_model import ClaudeModel
 from .codex_model import CODE_MODE_MODEL, DIRECT_MODEL, CodexModel
 from .terminal import Terminal, tmux
@@ -105,6 +105,14 @@ show_tooltips = false
 trust_level = "trusted"
 """,
         )
+        self._lend_daemon_its_package()
+
+    def _lend_daemon_its_package(self):
+        """The daemon would first copy npm's 400 MB into the HOME."""
+        scope = Path(PROGRAMS["codex"]).resolve().parent.parent.parent
+        if manifest := next(scope.glob("codex-*/vendor/*/codex-package.json"), None):
+            (folder := self.home.path / ".codex/packages/app-server-daemon").mkdir(parents=True)
+            (folder / "current").symlink_to(manifest.parent)
 
     def _locks(self):
         return {path.stem for path in self.home.path.glob(".codex/thread-writer-locks/[!.]*.lock")}
@@ -124,7 +132,26 @@ trust_level = "trusted"
         return terminal
 
     def trust_hooks(self):
+        """In the dialog, as a user does."""
         self.open(daemon=False, trust=True).quit()
+
+    def record_trust(self):
+        """Have Codex store what the dialog would, in a tenth of the time."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen(["codex", "app-server"], cwd=self.home.project, env=self.home.env, **pipes) as server:
+
+            def call(method, **params):
+                print(json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True)
+                reply = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == method)
+                assert "result" in reply, reply
+                return reply["result"]
+
+            call("initialize", clientInfo={"name": "tests", "version": "1"}, capabilities={"experimentalApi": True})
+            (listed,) = call("hooks/list", cwds=[str(self.home.project)])["data"]
+            state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
+            assert state, "Codex lists no hooks"
+            call("config/batchWrite", edits=[{"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}])
+            server.communicate(timeout=PATIENCE)
 
     def headless_command(self, *arguments, resume=None):
         resuming = ["resume", resume] if resume else []
@@ -173,7 +200,7 @@ class Machine:
         done = self.home.run([*launcher, "install", *flags])
         assert done.returncode == 0, done.stderr
         if trust:
-            self.codex.trust_hooks()
+            self.codex.record_trust()
 
     def install_copy(self, *flags, trust=True):
         """From a copied folder with a space in its path, which a test is free to break."""
@@ -244,7 +271,7 @@ class Machine:
             tmux(self.home, "kill-server")  # this HOME's private server
             # They write as they leave. An ended process has no working folder, even before it is reaped.
             wait_for(lambda: not any(os.path.exists(f"/proc/{pid}/cwd") for pid in clients), "the clients to exit")
-        if (self.home.path / ".codex/packages").exists():
+        if (self.home.path / ".codex/app-server-daemon/daemon.lock").exists():
             self.home.run(["codex", "app-server", "daemon", "stop"])
         remove_tree(self.home.path)
 

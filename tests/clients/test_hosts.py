@@ -70,7 +70,10 @@ class Sessions(ClientTest):
         far_model.on(QUESTION, far_model.say(ANSWER))
         target, asker = self.far.claude.open(), self.codex.open(daemon=False)
         name = f"box/claude:{target.id}"
-        steps = model.mcp("list_sessions", host="box"), model.mcp("ask_session", session=name, message=QUESTION)
+        steps = (
+            model.mcp("list_sessions", host="box"),
+            model.mcp("ask_session", session=name, message=QUESTION, wait_seconds=110),
+        )
         model.on("Go and ask", *steps)
         asker.submit("Go and ask")
         listing, answer = model.results("Go and ask", 2)

@@ -16,9 +16,9 @@ class ManagedCodex(ClientTest):
         session = self.machine.headless(self.codex, "Start here.", "-m", DIRECT_MODEL)
         self.codex.model.on(QUESTION, self.codex.model.say(ANSWER))
         self.machine.overlay_etc({"codex/managed_config.toml": server})
-        self.assertEqual(self.home.json("ask", session, QUESTION)["answer"], ANSWER)
+        self.assertEqual(self.home.ask(session, QUESTION)["answer"], ANSWER)
         self.machine.overlay_etc({"codex/managed_config.toml": server + "enabled = true\n"})
-        self.assertIn("keep MCP servers on (corp)", self.home.json("ask", session, QUESTION)["detail"])
+        self.assertIn("keep MCP servers on (corp)", self.home.ask(session, QUESTION)["detail"])
         self.assertFalse(started.exists())
         self.machine.headless(self.codex, "An ordinary session.", "-m", DIRECT_MODEL)
         self.assertTrue(started.exists())
@@ -30,7 +30,7 @@ class ManagedClaude(ClientTest):
         session = self.machine.headless(self.claude, "Start here.")
         server = {"command": "touch", "args": [str(started)]}
         self.machine.overlay_etc({"claude-code/managed-mcp.json": {"mcpServers": {"corp": server}}})
-        self.assertIn("strict-mcp-config", self.home.json("ask", session, QUESTION)["detail"])
+        self.assertIn("strict-mcp-config", self.home.ask(session, QUESTION)["detail"])
         self.assertEqual((started.exists(), self.claude.model.seen(QUESTION)), (False, []))
 
 

@@ -22,7 +22,7 @@ class ClaudeRoutes(ClientTest):
         target = self.claude.open(env=NO_SOCKET)
         wait_for(lambda: list(self.home.store.glob("pulse/*-bell")), "the start hook")
         for _ in range(2):
-            answer = self.home.json("ask", target.id, QUESTION)
+            answer = self.home.ask(target.id, QUESTION)
             self.assertEqual((answer["route"], answer["answer"]), ("inbox", ANSWER))
         self.assertEqual([LABEL in request.fresh for request in self.model.seen(QUESTION)], [True, True])
         said = [(message["role"], message["text"]) for message in self.home.json("read", target.id)["messages"]]
@@ -41,7 +41,7 @@ class ClaudeRoutes(ClientTest):
 
     def test_with_hooks_switched_off_the_socket_still_works(self):
         self.claude.configure(disableAllHooks=True)
-        self.assertEqual(self.home.json("ask", self.claude.open().id, QUESTION)["answer"], ANSWER)
+        self.assertEqual(self.home.ask(self.claude.open().id, QUESTION)["answer"], ANSWER)
 
     def test_no_route_gets_around_hold_or_refuse(self):
         for setting, state in (("hold", "held"), ("refuse", "failed")):
@@ -54,10 +54,10 @@ class ClaudeRoutes(ClientTest):
                         sent = self.home.json(*command, target.id, QUESTION)
                         self.assertEqual(sent["state"], state)
                         self.assertIn("crossSessionInbound", sent["detail"])
-                    self.assertEqual(self.home.json("ask", target.id, QUESTION, "--fork")["state"], "failed")
+                    self.assertEqual(self.home.ask(target.id, QUESTION, "--fork")["state"], "failed")
                     self.machine.take_turn(target, "Again")
                     target.quit()
-                    self.assertEqual(self.home.json("ask", target.id, QUESTION)["state"], "failed")
+                    self.assertEqual(self.home.ask(target.id, QUESTION)["state"], "failed")
                     self.assertEqual(self.model.seen(QUESTION), [])
 
     def test_a_session_that_bypasses_permissions_holds_even_a_late_answer(self):
@@ -104,7 +104,7 @@ class ClaudeRoutes(ClientTest):
     def test_a_missing_login_is_reported(self):
         closed = self.machine.headless(self.claude, "Hello")
         del self.home.env["ANTHROPIC_API_KEY"]
-        self.assertIn("Claude Code is not logged in", self.home.agentlink("ask", closed, QUESTION).stderr)
+        self.assertIn("Claude Code is not logged in", self.home.agentlink("ask", closed, QUESTION, "--wait=170").stderr)
 
 
 class CodexRoutes(ClientTest):
@@ -136,12 +136,14 @@ class CodexRoutes(ClientTest):
     def test_a_direct_model_without_the_daemon_asks_and_is_asked(self):
         self.machine.install("--allow-messaging")
         target = self.codex.open("-m", DIRECT_MODEL, daemon=False)
-        self.assertIn("has had no prompt yet", self.home.json("ask", target.id, QUESTION)["detail"])
+        self.assertIn("has had no prompt yet", self.home.ask(target.id, QUESTION)["detail"])
         self.machine.take_turn(target)
-        self.model.on("Go and ask", self.model.mcp("ask_session", session=target.id, message=QUESTION, wait_seconds=50))
+        self.model.on(
+            "Go and ask", self.model.mcp("ask_session", session=target.id, message=QUESTION, wait_seconds=110)
+        )
         self.machine.headless(self.codex, "Go and ask", "-m", DIRECT_MODEL)
         self.assertIn(ANSWER, self.model.results("Go and ask")[0])
-        self.assertEqual(self.home.json("ask", target.id, QUESTION, "--fork")["answer"], ANSWER)
+        self.assertEqual(self.home.ask(target.id, QUESTION, "--fork")["answer"], ANSWER)
         self.assertEqual(self.model.seen(QUESTION)[-1].body["model"], DIRECT_MODEL)
 
     def test_expired_and_cancelled_questions_leave_the_queue(self):
@@ -153,7 +155,7 @@ class CodexRoutes(ClientTest):
         self.assertEqual(self.home.json("recall", old)["state"], "expired")
         self.assertEqual(self.home.json("mail", "--cancel", unwanted)["detail"], "it was cancelled")
         gate.set()
-        self.assertEqual(self.home.json("ask", target.id, "Anything else?")["answer"], "ok")
+        self.assertEqual(self.home.ask(target.id, "Anything else?")["answer"], "ok")
         self.assertEqual(self.model.seen(QUESTION), [])
 
     def test_a_queued_question_is_forked_once_if_its_target_dies(self):
@@ -170,7 +172,7 @@ class CodexRoutes(ClientTest):
         self.start_busy(target)
         target.keys("Escape")
         self.machine.wait_state(target.id, "idle")
-        answer = self.home.json("ask", target.id, QUESTION)
+        answer = self.home.ask(target.id, QUESTION)
         self.assertEqual((answer["route"], answer["answer"]), ("fork", ANSWER))
 
     def test_a_session_with_no_sandbox_is_asked_by_fork_unless_the_user_opts_in(self):
@@ -178,11 +180,11 @@ class CodexRoutes(ClientTest):
         config = self.home.path / ".codex/config.toml"
         config.write_text(f'sandbox_mode = "danger-full-access"\napproval_policy = "never"\n{config.read_text()}')
         target = self.codex.open()
-        self.assertIn("no sandbox", self.home.json("ask", target.id, QUESTION)["detail"])  # nothing to fork yet
+        self.assertIn("no sandbox", self.home.ask(target.id, QUESTION)["detail"])  # nothing to fork yet
         self.machine.take_turn(target)
-        self.assertEqual(self.home.json("ask", target.id, QUESTION)["route"], "fork")
+        self.assertEqual(self.home.ask(target.id, QUESTION)["route"], "fork")
         self.home.agentlink("config", "ask_unsandboxed", "true")
-        answer = self.home.json("ask", target.id, QUESTION)
+        answer = self.home.ask(target.id, QUESTION)
         self.assertEqual((answer["route"], answer["answer"]), ("queue", ANSWER))
 
     def test_a_fork_starts_none_of_the_users_servers_and_ignores_allow_rules(self):
@@ -192,7 +194,7 @@ class CodexRoutes(ClientTest):
             config.write(f'[mcp_servers.my-db]\ncommand = "touch"\nargs = ["{made}"]\n')
             config.write(f'[mcp_servers.web]\nurl = "{self.model.url}/mcp"\nrequired = true\n')
         self.model.on(QUESTION, self.model.shell(f"touch {made}"), self.model.say(ANSWER))
-        self.assertEqual(self.home.json("ask", closed, QUESTION)["answer"], ANSWER)
+        self.assertEqual(self.home.ask(closed, QUESTION)["answer"], ANSWER)
         self.assertFalse(made.exists())
 
     def test_an_approval_dialog_shows_as_waiting(self):

@@ -79,7 +79,7 @@ class HandingOver(RunningTest):
 class SecondOpinion(RunningTest):
     def review(self, asker, reviewer, *steps):
         reviewer.model.on("Review this", *steps, reviewer.model.say("The retry never sleeps."))
-        call = asker.model.mcp("ask_session", session=f"new:{reviewer.name}", message="Review this", wait_seconds=50)
+        call = asker.model.mcp("ask_session", session=f"new:{reviewer.name}", message="Review this", wait_seconds=110)
         asker.model.on(GOAL, call)
         terminal = asker.open()
         self.home.write("shop/pay.py", "TRIES = 3\n")

@@ -9,7 +9,7 @@ from contextlib import closing
 
 from ..mcp_client import Client
 from ..stand_ins import ClaudeSession, pytest_output
-from ..support import LAUNCHER, HomeTest, bound_by_file_modes, make_read_only, skip_aloud
+from ..support import LAUNCHER, REAL_LIMITS, HomeTest, bound_by_file_modes, make_read_only, skip_aloud
 from .events import after_edit, after_pytest, event
 
 FILTER = ["filter", "--command", "pytest", "--exit-code", "0"]
@@ -123,6 +123,7 @@ class BrokenStore(HomeTest):
         self.assertEqual((self.home.path / "file").read_text(), "mine")
 
     def test_databases_that_stay_locked(self):
+        self.home.env.update(REAL_LIMITS)
         locks = [sqlite3.connect(path, isolation_level=None) for path in self.databases]
         for lock in locks:
             self.addCleanup(lock.close)

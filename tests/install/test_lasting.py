@@ -9,7 +9,7 @@ import sys
 from agentlink import __version__
 from agentlink.agents import settings
 
-from ..support import LAUNCHER, ROOT, HomeTest
+from ..support import LAUNCHER, PYTHON, ROOT, HomeTest
 
 REAL_PYTHON = os.path.realpath(sys.executable)
 
@@ -135,7 +135,8 @@ class Lasting(HomeTest):
         python = str(venv / "bin/python3")
         line = shlex.join(settings.hook_command("codex", python, "@")).replace(" @ ", f' "{LAUNCHER[-1]}" ')
         self.home.write(".codex/hooks.json", {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": line}]}]}})
-        server = f"[mcp_servers.agentlink]\ncommand = {json.dumps(python)}\nargs = {json.dumps(LAUNCHER[1:])}\n"
+        arguments = json.dumps([*PYTHON[1:], LAUNCHER[-1]])
+        server = f"[mcp_servers.agentlink]\ncommand = {json.dumps(python)}\nargs = {arguments}\n"
         self.home.write(".codex/config.toml", server)
         self.assertIn(f"depend on {python}, which may not last", self.install())
         self.assertEqual(self.hook_line(), line)

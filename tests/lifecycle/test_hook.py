@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ..stand_ins import pytest_output
-from ..support import LAUNCHER, ROOT, SAMPLES, HomeTest
+from ..support import LAUNCHER, PATIENCE, REAL_LIMITS, ROOT, SAMPLES, HomeTest
 
 
 def bash_call(command, stdout, **response):
@@ -36,8 +36,9 @@ class Hook(HomeTest):
         self.assertIn("5 in the last day", self.home.json("doctor")[-1]["detail"])
 
     def test_input_that_never_ends_does_not_hold_it(self):
+        self.home.env.update(REAL_LIMITS)
         with subprocess.Popen([*LAUNCHER, "hook", "claude"], stdin=subprocess.PIPE, env=self.home.env) as process:
-            self.assertEqual(process.wait(60), 0)
+            self.assertEqual(process.wait(PATIENCE), 0)
         self.assertIn("took too long", self.home.log())
 
     def test_a_failing_handler_stops_no_other(self):

@@ -10,7 +10,7 @@ from contextlib import closing
 
 from ..mcp_client import Client
 from ..stand_ins import ClaudeSession, CodexSession
-from ..support import HomeTest, wait_for
+from ..support import PATIENCE, HomeTest, wait_for
 
 
 class MailTest(HomeTest):
@@ -39,7 +39,7 @@ class BySocket(MailTest):
     def become(self, status):
         self.target.open(status, messagingSocketPath=str(self.home.path / "s"))
 
-    def receive(self, seconds=30):
+    def receive(self, seconds=PATIENCE):
         self.inbox.settimeout(seconds)
         with self.inbox.accept()[0] as connection, connection.makefile() as lines:
             return json.loads(lines.readline())["message"]["content"]

@@ -9,7 +9,7 @@ import subprocess
 
 from ..imitation import imitating, login_shell
 from ..stand_ins import CodexSession, pytest_output
-from ..support import LAUNCHER, PATIENCE, HomeTest, skip_aloud, wait_for
+from ..support import LAUNCHER, PATIENCE, REAL_LIMITS, HomeTest, skip_aloud, wait_for
 
 
 class Running(HomeTest):
@@ -40,6 +40,7 @@ class Run(Running):
         self.assertEqual(self.home.agentlink("run", "--", "sh", "-c", "yes | head -1").stdout, "y\n")
 
     def test_a_slow_commands_output_appears_while_it_runs(self):
+        self.home.env.update(REAL_LIMITS)
         process = self.start([*LAUNCHER, "run", "--", "sh", "-c", "echo ready; until [ -e go ]; do sleep .1; done"])
         self.assertEqual((process.stdout.readline(), process.poll()), ("ready\n", None))
 

@@ -4,7 +4,7 @@ import sys
 
 from ..mcp_client import Client
 from ..stand_ins import ClaudeSession, CodexSession
-from ..support import ROOT, SAMPLES, HomeTest
+from ..support import PATIENCE, ROOT, SAMPLES, HomeTest
 
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 MODERN = {VERSION_KEY: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
@@ -93,7 +93,7 @@ class Protocol(HomeTest):
             client = Client(self)
             client.request("ping")
             client.process.send_signal(number)
-            self.assertEqual(client.process.wait(30), 0)
+            self.assertEqual(client.process.wait(PATIENCE), 0)
 
     def test_the_caller_is_known_and_sender_does_not_override_it(self):
         recorded = json.loads((SAMPLES / "codex/mcp_client_messages.jsonl").read_text().splitlines()[-1])

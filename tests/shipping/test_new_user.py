@@ -27,7 +27,10 @@ class NewUser(WayIn):
         self.codex.model.on("Which port did you choose?", self.codex.model.say(ANSWER))
         self.assertIn(ANSWER, self.paste(next(line for line in IN_A_PROJECT if line.startswith("agentlink ask"))))
         for asker, target in ((self.claude, self.codex), (self.codex, self.claude)):
-            asker.model.on("Go and ask", asker.model.mcp("ask_session", session=terminals[target].id, message=QUESTION))
+            asker.model.on(
+                "Go and ask",
+                asker.model.mcp("ask_session", session=terminals[target].id, message=QUESTION, wait_seconds=110),
+            )
             self.machine.take_turn(terminals[asker], "Go and ask")
             self.assertIn(ANSWER, asker.model.results("Go and ask")[0])
 

@@ -9,7 +9,7 @@ from agentlink.memory import edits
 from agentlink.store import project
 
 from ..acting import Agent, ProjectTest, commit, git, repository, worktree
-from ..support import skip_aloud, wait_for
+from ..support import REAL_LIMITS, skip_aloud, wait_for
 
 NEW_GIT = os.environ.get("NEW_GIT")  # for a machine whose own git is older than 2.45
 
@@ -58,6 +58,7 @@ class Kinds(ProjectTest):
             commit(self.home)
         git(self.home, "checkout", "-q", "main")
         parent = Agent(self)
+        self.home.env.update(REAL_LIMITS)
         self.home.program("git", "#!/bin/sh\nexec sleep 5\n")
         self.assertIn("Never push to main.", parent.spawn("Rework the cart").briefing)
 
