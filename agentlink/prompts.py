@@ -32,11 +32,12 @@ _CHATTER = frozenset(
     implement apply explain change changes everything anything think mean need needed image yet really a b c
     好 好的 继续 谢谢 是的 可以 对 嗯 はい""".split()
 )
-_CHORES = frozenset("commit commits push pr prs merge rebase ship stash squash amend pull branch".split())
+_CHORES = frozenset("commit commits push pr prs merge rebase ship stash squash amend pull branch branches".split())
 _CHORE_WORDS = frozenset(
     """create open new up out down main master trunk origin remote upstream onto draft git request latest current
     stage staged message conflict conflicts resolve existing any checkout check switch back update updated raise submit
-    separate meaningful logical force directly locally file files stuff afterwards after first""".split()
+    separate meaningful logical force directly locally file files stuff afterwards after first
+    delete stale outstanding""".split()
 )
 
 

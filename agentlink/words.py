@@ -109,12 +109,12 @@ def stem(word: str) -> str:
     return word[:_STEM]
 
 
-def each_stem(text: str) -> list[str]:
-    return [word[:_STEM] for word in words(text) if word not in _STOP_WORDS]
+def each_telling(text: str) -> list[str]:
+    return [word for word in words(text) if word not in _STOP_WORDS]
 
 
 def stems(text: str) -> set[str]:
-    return set(each_stem(text))
+    return {word[:_STEM] for word in each_telling(text)}
 
 
 def similarity(first: set[str], second: set[str]) -> float:

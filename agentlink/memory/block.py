@@ -29,6 +29,10 @@ _PART_CHARACTERS = {DETAILS: 240, LATEST: 160, OUTCOME: 300, CAVEAT: 240, STOPPE
 _BRIEF_CHARACTERS = 110
 _FILES_NAMED = 5
 _COMPARED_CHARACTERS = 400
+_STATUS_WORDS = frozenset(
+    """all and are both build check checks clean commit committed compiles done everything fixed green is lint pass
+    passed passes passing pushed s succeeded successful test tests three typecheck typechecks""".split()
+)
 
 
 def _size(text: str) -> int:
@@ -47,6 +51,17 @@ def _files(memory: Memory) -> str:
     more = len(memory.files) - _FILES_NAMED
     named = ", ".join(clip(path, 80) for path in memory.files[:_FILES_NAMED])
     return f"\n  Files: {named}" + (f" and {more} more" if more > 0 else "") if named else ""
+
+
+def _without_status(text: str) -> str:
+    """Drop the "All 40 tests pass." with which an outcome opens. It says nothing of the work, and held only then."""
+    before, label, outcome = text.partition(OUTCOME)
+    while True:
+        first, _, rest = outcome.partition(". ")
+        said = {word for word in words.words(first) if not word.isdigit()}
+        if not (rest and said and said <= _STATUS_WORDS):
+            return before + label + outcome
+        outcome = rest
 
 
 def _body(memory: Memory, text: str) -> str:
@@ -119,7 +134,9 @@ class Block:
 
     def add_full(self, heading: str, item: Ranked, *, with_files: bool = True) -> bool:
         memory = item.memory
-        text = _body(memory, self.staleness.text_of(memory)) + self._topic(memory) + _files(memory) * with_files
+        text = self.staleness.text_of(memory)
+        text = _body(memory, _without_status(text) if memory.kind == "task" else text)
+        text += self._topic(memory) + _files(memory) * with_files
         return self._is_new(item) and self._add(heading, item, _origin(memory) + self.staleness.of(memory), text)
 
     def add_brief(self, heading: str, item: Ranked) -> bool:
@@ -128,6 +145,13 @@ class Block:
         text = self.staleness.text_of(memory)
         line = clip(text if kind else text.partition("\n")[0], _BRIEF_CHARACTERS) + self._topic(memory)
         return self._is_new(item) and self._add(heading, item, kind + self.staleness.of(memory), line)
+
+    def add_files(self, heading: str, paths: list[str], sources: list[Ranked]) -> None:
+        """Add a list of files, and under it the tasks of the sessions that it comes from."""
+        if self.add_line(heading, f"- {', '.join(paths)}"):
+            for item in sources:
+                line = clip(self.staleness.text_of(item.memory).partition("\n")[0], _BRIEF_CHARACTERS)
+                self._add(heading, item, self.staleness.of(item.memory), line, "  From")
 
     def _topic(self, memory: Memory) -> str:
         """Return a line with the task during which an agent came to a decision or a note, without which it misleads."""
@@ -146,9 +170,9 @@ class Block:
             self._words.append(terms)
         return self._is_fresh[item.memory.id]
 
-    def _add(self, heading: str, item: Ranked, labels: list[str], text: str) -> bool:
+    def _add(self, heading: str, item: Ranked, labels: list[str], text: str, lead: str = "-") -> bool:
         memory, labelled = item.memory, f" ({', '.join(labels)})" if labels else ""
-        line = f"- {memory.id} {iso_time(memory.created_at)[:10]}{labelled}: {text}"
+        line = f"{lead} {memory.id} {iso_time(memory.created_at)[:10]}{labelled}: {text}"
         if is_added := self.add_line(heading, line, memory.id):
             self.items.append(item)
         return is_added

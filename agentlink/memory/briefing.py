@@ -25,8 +25,11 @@ _UNFINISHED_SECONDS = 3 * 86400
 _SESSIONS = 3
 _FILES = 10
 _FINDINGS = 3  # rules, decisions, notes and fixes that match
-_LOOSE_WORK = 10  # commits and imported tasks, where no session bears on the task
+_LOOSE_WORK = 10  # commits and imported tasks, in a project that has few sessions yet
+_FEW_SESSIONS = 5
 _IN_FULL = 2
+# Of an earlier task's closeness. Chosen by reading briefings for the real sessions of docs/benchmarks.md.
+_NEAR, _SIMILAR, _VERY_SIMILAR = 0.18, 0.25, 0.33
 _TASK_CANDIDATES = 80
 _PROMPT_CANDIDATES = 30
 
@@ -109,21 +112,19 @@ class Briefing:
 
         branch = "" if self._branch in projects.TRUNKS else self._branch
         precedents = Precedents(self._db, task, role, branch, self._now)
-        others = [each for each in precedents.found if each.account.session != self._session]
-        best = [each for each in others if each.is_clear or each.account.files][:_SESSIONS]
-        sessions = sorted(
-            (each for each in best if each.is_clear or not is_unasked), key=lambda each: not each.is_clear
-        )
-        closest = self._closest_tasks(precedents, sessions)
+        closest = [each for each in precedents.closest(_SESSIONS, self._session) if each.is_clear or not is_unasked]
+        tasks_of = {each: done for each in closest if (done := precedents.closest_tasks(each.account))}
+        similar = _similar(tasks_of, is_young=_is_young(precedents))
+        told = {item.memory.session for item in similar}
+        rest = {each: done for each, done in tasks_of.items() if each.account.session not in told}
         if closest:
-            self._add_files(precedents.likely_files(), _FILES // 2 if is_unasked else _FILES)
-        for item, is_clear in closest:
-            if not (is_clear and self.block.add_full("Similar earlier work:", item, with_files=False)):
-                self.block.add_brief("Latest sessions:" if precedents.is_vague else "Perhaps related:", item)
-        self._add_matches(task, role, precedents.compared, has_sessions=bool(sessions), is_unasked=is_unasked)
+            self._add_files(precedents.likely_files(), _FILES // 2 if is_unasked else _FILES, rest)
+        for item in similar:
+            self.block.add_full("Similar earlier work:", item, with_files=False)
+        self._add_matches(task, role, precedents, has_similar=bool(similar), is_unasked=is_unasked)
 
     def _add_matches(
-        self, task: str, role: str, compared: set[tuple[str, str]], *, has_sessions: bool, is_unasked: bool
+        self, task: str, role: str, precedents: Precedents, *, has_similar: bool, is_unasked: bool
     ) -> None:
         """Give single memories: notes, commits, and tasks that their session as a whole does not resemble."""
         question = ranking.Question(self._db, task, is_strict=is_unasked)
@@ -134,27 +135,26 @@ class Briefing:
         findings = [item for item in findings if item.memory.kind != "note" or not self.block.quotes(item.memory)]
         self._add_some("Notes that match:", findings, _FINDINGS, _FINDINGS)
         self._notes.add_matching(question)
+        if has_similar:
+            return
         work = [item for item in ranked if item.memory.kind not in LASTING_KINDS]
-        loose = [item for item in work if (item.memory.agent, item.memory.session) not in compared]
-        if not (has_sessions or is_unasked) and any(question.is_near(item.memory) for item in loose[:_LOOSE_WORK]):
+        loose = [item for item in work if (item.memory.agent, item.memory.session) not in precedents.compared]
+        is_near = (question.is_near(item.memory) for item in loose[:_LOOSE_WORK])
+        if _is_young(precedents) and not is_unasked and any(is_near):
             self._add_some("Related work:", loose, _LOOSE_WORK, _IN_FULL)
-        else:
-            clear = [item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory)]
-            self._add_some("Other related work:" if has_sessions else "Related work:", clear, _IN_FULL, _IN_FULL)
+            return
+        clear = [item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory)]
+        clear = [item for item in clear if item in loose or precedents.compare(item.memory).score >= _SIMILAR]
+        self._add_some("Related work:", clear, _IN_FULL, _IN_FULL)
 
-    def _closest_tasks(self, precedents: Precedents, sessions: list[Precedent]) -> list[tuple[Ranked, bool]]:
-        """Return each session's closest task and up to three in all, each with whether its session clearly matches."""
-        found, spare = [], _SESSIONS - len(sessions)
-        for precedent in sessions:
-            closest = precedents.closest_tasks(precedent.account)[: 1 + spare * precedent.is_clear]
-            spare -= len(closest[1:])
-            found += [(Ranked(task, precedent.signals), precedent.is_clear) for task in closest]
-        return [(item, is_clear) for item, is_clear in found if not self.block.has(item.memory.id)]
-
-    def _add_files(self, ranked: list[str], most: int) -> None:
+    def _add_files(self, ranked: list[str], most: int, tasks_of: dict[Precedent, list[Ranked]]) -> None:
+        """Give the likely files, and say which of the sessions that are not given in full changed them."""
         present = (path for path in ranked if self.block.staleness.has_file(path))
+        sources = {each: _source(each, done) for each, done in tasks_of.items() if each.account.files}
         if named := [clip(path, 120) for _, path in zip(range(most), present)]:
-            self.block.add_line("Files that related sessions changed:", f"- {', '.join(named)}")
+            self.block.add_files("Files that the closest sessions changed:", named, list(sources.values()))
+        else:  # as when the task names all of their files itself
+            self._add_some("Related work:", [item for each, item in sources.items() if each.is_clear], _SESSIONS, 0)
 
     def _add_some(self, heading: str, ranked: list[Ranked], most: int, in_full: int) -> None:
         block, start = self.block, len(self.block.items)
@@ -163,3 +163,25 @@ class Briefing:
                 break
             if shown >= in_full or not block.add_full(heading, item):
                 block.add_brief(heading, item)
+
+
+def _is_young(precedents: Precedents) -> bool:
+    return len(precedents.compared) < _FEW_SESSIONS
+
+
+def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list[Ranked]:
+    """Return the task that is most like the new one, if it is like it at all, and others that are very like it."""
+    ranked = sorted(((item, each) for each in tasks_of for item in tasks_of[each]), key=lambda pair: -pair[0].score)
+    if not ranked:
+        return []
+    (best, session), others = ranked[0], ranked[1:_SESSIONS]
+    # Among few sessions no word is rare, so every task scores lower.
+    if best.score < (_NEAR if is_young and session.is_clear else _SIMILAR):
+        return []
+    return [best, *(item for item, _ in others if item.score >= _VERY_SIMILAR)]
+
+
+def _source(session: Precedent, closest: list[Ranked]) -> Ranked:
+    """Return the task to call a session by. One from its middle means little alone, unless it is on the matter."""
+    goal = next((item for item in closest if item.memory.id == session.account.goal), closest[0])
+    return Ranked((closest[0] if closest[0].score >= _NEAR else goal).memory, session.signals)

@@ -9,6 +9,7 @@ from math import hypot, log, sqrt
 
 from .. import prompts, words
 from . import accounts, table, topics
+from .ranking import Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,16 +25,17 @@ _NAMING_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300  # say most about a task
 _SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
 _PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
-_TASK_PADDING = 50
+_TASK_PADDING, _TITLE_PADDING = 200, 30
 _TASKS_COMPARED = 40
-_NEARLY = 0.7
 _VOTERS = 8
 _LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
-_HINTED = 1.5  # for a file whose name is among the task's words
+_HINTED = 2  # for a file whose name is among the task's words
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
 _WEIGHTS = {"words": 1, "paths": 1, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
-_LEAST_LIKENESS, _CLEAR_LIKENESS = 0.08, 0.14
+_FAINT_LIKENESS, _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.05, 0.07, 0.14
+_JUST_BEFORE_SECONDS = 3 * 3600
+_TASK_WEIGHTS = {"words": 1, "title": 0.5, "paths": 0.1, "recent": 0.08, "role": 0.03}  # of a single task's closeness
 _FAMILIAR_SHARE = 0.5
 
 
@@ -51,16 +53,19 @@ class Precedents:
 
     def __init__(self, db: Database, task: str, role: str, branch: str, now: float) -> None:
         self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, now), task[:_READ_CHARACTERS]
-        self._role = role
+        self._role, self._now = role, now
         self.compared = {(account.agent, account.session) for account in known}
         profiles = [account.stems.split() for account in known]
         self._rarity, self._file_rarity = _Rarity(profiles), _Rarity([account.files for account in known])
-        own = topics.weighed(topics.stems(f"{prompts.headline(task)[:_OPENING_CHARACTERS]} {task}"))
+        opening = topics.stems(prompts.headline(task)[:_OPENING_CHARACTERS])
+        self._opening, own = set(opening), topics.weighed(opening + topics.stems(task))
         self._weights = {stem: weight * self._rarity[stem] for stem, weight in own.items()}
         # A task such as "review these changes" is about whatever was done last.
         self.is_vague = all(stem.startswith("#") for stem in own)
         paths, names = _named_files(task, self._file_rarity.known)
         self._paths, self._names = paths, names
+        # "The changelog" is as good as the path CHANGELOG.md.
+        paths = paths | {path for path in names if "/" not in path and path[0].isupper() and self._opens_with(path)}
         self.found: list[Precedent] = []
         for account, stems in zip(known, profiles):
             shared = self._weights.keys() & stems
@@ -79,11 +84,24 @@ class Precedents:
         if not (self.is_vague or self._passes_bar()):
             self.found = []
 
+    def _opens_with(self, name: str) -> bool:
+        return self._opening.issuperset(words.stems(name.partition(".")[0]))
+
     def _passes_bar(self) -> bool:
         """Tell whether one session is like the task, or else most of its words are familiar from several."""
         familiar = sum(weight for stem, weight in self._weights.items() if stem in self._rarity.known)
         is_familiar = familiar >= _FAMILIAR_SHARE * sum(self._weights.values())
         return is_familiar or any(each.likeness >= _LEAST_LIKENESS for each in self.found)
+
+    def closest(self, most: int, but: str) -> list[Precedent]:
+        """Return the best sessions other than `but`. One that is hardly like the task must have come just before it."""
+        others = [each for each in self.found if each.account.session != but and (each.is_clear or each.account.files)]
+        return [
+            each for each in others[:most] if each.likeness >= _FAINT_LIKENESS or self._may_go_on_from(each.account)
+        ]
+
+    def _may_go_on_from(self, account: Account) -> bool:
+        return self.is_vague or self._now - account.at < _JUST_BEFORE_SECONDS
 
     def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
         """Return the cosine of the task's and a session's words, each weighed by how rare it is."""
@@ -105,17 +123,25 @@ class Precedents:
         unnamed = votes.keys() - self._paths
         return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
 
-    def closest_tasks(self, account: Account) -> list[Memory]:
-        """Return the session's task that has most of this one's words, and then any that have nearly as many."""
-        closeness = {}
-        for task in table.of_session(self._db, account.agent, account.session, "task")[: -_TASKS_COMPARED - 1 : -1]:
-            stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
-            shared = [*stems & self._weights.keys(), *self._weights.keys() & topics.stems(task.headline)]
-            weight = sum(map(self._weights.__getitem__, shared))
-            is_same_role = bool(self._role) and task.role.lower() == self._role.lower()
-            closeness[task] = weight / sqrt(len(stems) + _TASK_PADDING) * (2 + bool(task.files) + is_same_role)
-        best = sorted(closeness, key=lambda task: -closeness[task])
-        return best[:1] + [task for task in best[1:] if closeness[task] > _NEARLY * closeness[best[0]]]
+    def closest_tasks(self, account: Account) -> list[Ranked]:
+        """Return the session's tasks, the one that is most like this first."""
+        done = table.of_session(self._db, account.agent, account.session, "task")[-_TASKS_COMPARED:]
+        return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)
+
+    def compare(self, task: Memory) -> Ranked:
+        """Return an earlier task with its closeness to this one. One word in both titles is taken for chance."""
+        rarity, stems = self._rarity, set(topics.stems(" ".join([task.text, *task.files[:10]])))
+        shared = sum(self._weights[stem] * rarity[stem] for stem in stems & self._weights.keys())
+        title = topics.stems(task.headline)
+        is_chance = len(self._opening.intersection(title)) == 1 and len(self._opening) > 2
+        signals = {
+            "words": shared / rarity.length(stems, _TASK_PADDING) / (hypot(*self._weights.values()) or 1),
+            "title": 0 if is_chance else rarity.cosine(self._opening, title, _TITLE_PADDING),
+            "paths": self._file_rarity.cosine(self._paths, task.files),
+            "recent": 1 / (1 + (self._now - task.created_at) / _DAY),
+            "role": bool(self._role) and task.role.lower() == self._role.lower(),
+        }
+        return Ranked(task, {name: _TASK_WEIGHTS[name] * value for name, value in signals.items()})
 
 
 class _Rarity(dict[str, float]):
@@ -131,11 +157,13 @@ class _Rarity(dict[str, float]):
     def __missing__(self, name: str) -> float:
         return self.setdefault(name, log(self._total / (self.known.get(name, 0) + 1)))
 
-    def cosine(self, wanted: set[str], had: list[str]) -> float:
+    def length(self, names: Iterable[str], padding: float = 0) -> float:
+        return hypot(sqrt(padding), *map(self.__getitem__, names))
+
+    def cosine(self, wanted: set[str], had: list[str], padding: float = 0) -> float:
         if not (both := wanted.intersection(had)):
             return 0
-        shared, first, second = (hypot(*map(self.__getitem__, names)) for names in (both, wanted, had))
-        return shared**2 / first / second
+        return self.length(both) ** 2 / self.length(wanted) / self.length(set(had), padding)
 
 
 def _named_files(task: str, changed: Iterable[str]) -> tuple[set[str], set[str]]:

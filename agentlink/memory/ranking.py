@@ -18,7 +18,7 @@ _READ_CHARACTERS = 2000
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _OPENING_CHARACTERS = 300
 _SAME_MATTER_SHARE, _CLEAR_SHARE, _FAIR_SHARE = 0.55, 0.4, 0.2  # of the weight of the words with which a task opens
-_FEW_FILES = 3
+_FEW_FILES, _FEW_WORDS = 3, 5
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
 
@@ -143,17 +143,24 @@ class Question:
         lead, _, rest = memory.text.partition(": ")
         if memory.author == "import" and memory.files and rest.startswith(memory.files[0]):
             # A list of files has the names of the project's folders, and so has nearly every task.
-            is_paired = " and " in rest and any(path.rpartition("/")[2] in self._text for path in memory.files)
+            pairs = (entry.partition(" (")[0].split(" and ") for entry in rest.split("; "))
+            is_paired = any(len(pair) == 2 and self._names(pair[0]) != self._names(pair[1]) for pair in pairs)
             return is_paired or len(self._opening.intersection(topics.stems(lead))) > 1
         own = set(topics.stems(memory.text[:1000]))
         shared = self._stems & own
-        is_named = any(path.rpartition("/")[2] in self._text for path in memory.files[:_FEW_FILES])
-        if not shared or (is_named and len(memory.files) <= _FEW_FILES and len(shared) > 1):
+        is_named = len(memory.files) <= _FEW_FILES and any(map(self._names, memory.files))
+        if memory.session and (memory.source or memory.kind == "decision"):
+            # Nobody chose to save it, so it must be clearly on the matter.
+            least = _FAIR_SHARE if is_named else _CLEAR_SHARE
+            is_enough = len(shared) > 1 or (bool(shared) and len(own) <= _FEW_WORDS)
+            return is_enough and self._share_in(memory, with_files=False) >= least
+        if not shared or (is_named and len(shared) > 1):
             return bool(shared)
-        if memory.source and memory.session:  # nobody chose to save it, so it must be clearly on the matter
-            return len(shared) > 1 and self._share_in(memory, with_files=False) >= _CLEAR_SHARE
         is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
         return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
+
+    def _names(self, path: str) -> bool:
+        return path.rpartition("/")[2] in self._text
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""

@@ -8,7 +8,7 @@ from .. import words
 
 _MOST_STEMS = 200
 # Words that any task in any project may have.
-_GENERIC = words.stems(
+_GENERIC = frozenset(
     """all any each every both other another same more less many much few one two first last next new now currently
     current still already again just only even not no yes ok need needs needed must may might get gets see look take
     give put keep try run ran work works working done change changes changed update updated implement implementation
@@ -16,21 +16,28 @@ _GENERIC = words.stems(
     well also instead actually really maybe following below above after before up out over off down back between
     code file files repo repository project codebase line lines function issue problem plan step steps context summary
     details detail commit commits push pr branch main please thanks pass passes passing tests test report find show
-    tell want wants wanted should seems seem able possible existing caveat latest doesn didn isn""",
+    tell want wants wanted should seems seem able possible existing caveat latest doesn didn isn
+    wonder thoughts question guess understand explain idea ideas feel great okay mind mean lot
+    md txt src com committed committing""".split()
 )
+_GENERIC_STEMS, _GENERIC_ROOTS = set(map(words.stem, _GENERIC)), set(map(words.without_ending, _GENERIC))
 
 
 def stems(text: str) -> list[str]:
     """Return the stems that tell this text from others, with repeats. Of an address, only an issue's number counts."""
-    numbers, plain = [], text
+    found, plain = [], text
     if "#" in text or "://" in text:
         pieces = text.split()
         for piece in pieces:
             if ("://" in piece or piece[0] == "#") and (end := _last_name(piece)).isdigit() and len(end) < 7:
-                numbers.append(f"#{end}")
+                found.append(f"#{end}")
         plain = " ".join(piece for piece in pieces if "://" not in piece)
-    telling = (stem for stem in words.each_stem(plain) if len(stem) > 1 or not stem.isascii())
-    return numbers + [stem for stem in telling if stem not in _GENERIC and not stem.isdigit()]
+    for word in words.each_telling(plain):
+        # "Currency" and "changelog" open as generic words do.
+        is_generic = (stem := words.stem(word)) in _GENERIC_STEMS and words.without_ending(word) in _GENERIC_ROOTS
+        if not (is_generic or stem.isdigit()) and (len(stem) > 1 or not stem.isascii()):
+            found.append(stem)
+    return found
 
 
 def _last_name(address: str) -> str:
