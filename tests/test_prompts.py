@@ -29,13 +29,20 @@ class Cleaning(unittest.TestCase):
 
     def test_kinds(self):
         kinds = {
-            prompts.CHORE: ["commit it", "lgtm, commit and push", "push the branch and open a PR", "rebase"],
+            prompts.CHORE: [
+                "commit it",
+                "lgtm, commit and push",
+                "push the branch and open a PR",
+                "rebase",
+                "delete the stale branches",
+            ],
             prompts.STEERING: ["why?", "fix it", "ok, go ahead", "2", "/compact", "contniue", "继续"],
             prompts.REQUEST: [
                 REQUEST,
                 "Add push notifications",
                 "/review",
                 "Merge the two tax tables",
+                "Delete stale carts",
                 "修复退款",
                 "Crop the logo, commit and push",
             ],

@@ -170,7 +170,7 @@ def _is_young(precedents: Precedents) -> bool:
 
 
 def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list[Ranked]:
-    """Return the task that is most like the new one, if it is like it at all, and others that are very like it."""
+    """Return the closest task, if it is close at all. A further one must be very close, or of the same role."""
     ranked = sorted(((item, each) for each in tasks_of for item in tasks_of[each]), key=lambda pair: -pair[0].score)
     if not ranked:
         return []
@@ -178,7 +178,7 @@ def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list
     # Among few sessions no word is rare, so every task scores lower.
     if best.score < (_NEAR if is_young and session.is_clear else _SIMILAR):
         return []
-    return [best, *(item for item, _ in others if item.score >= _VERY_SIMILAR)]
+    return [best, *(item for item, _ in others if item.score >= (_SIMILAR if item.signals["role"] else _VERY_SIMILAR))]
 
 
 def _source(session: Precedent, closest: list[Ranked]) -> Ranked:

@@ -134,6 +134,32 @@ class Relevance(AccountTest):
         self.assertIn("Notes that match", self.given("--task", "Why does the scale report grams?"))
         self.assertNotIn("Notes that match", self.given("--task", "Redraw the cart icon and its heavy blue border"))
 
+    def test_a_word_that_opens_like_a_generic_one_counts(self):
+        Agent(self).turn("Show the currency", "Each price has its symbol now.", "money.py")
+        self.assertIn("its symbol", self.given("--task", "Change the currency"))
+        self.assertEqual(self.given("--task", "The logo is currently blurred"), "")
+
+    def test_an_outcome_does_not_open_with_the_state_of_the_tests(self):
+        Agent(self).turn("Price the heavy parcels", f"All 40 tests pass. Lint is clean. {FREIGHT}", "freight.py")
+        self.assertIn("Outcome: Parcels over 20 kg", self.given("--task", "Price heavy parcels by volume"))
+        Agent(self).turn("Mend the voucher lookup", "All tests pass.", "voucher.py")
+        self.assertIn("Outcome: All tests pass.", self.given("--task", "Cache the voucher lookup"))
+
+    def test_a_less_similar_session_is_only_named_under_its_files(self):
+        Agent(self).turn("Heavy parcels are priced wrongly", FREIGHT, "freight.py")
+        Agent(self).turn("Print the address labels in bold", "The label of a parcel is bold now.", "label.py")
+        given = self.given("--task", "Price heavy parcels by volume")
+        self.assertRegex(given, r"- freight.py, label.py\n  From m-\w+ [\d-]+: Print the address labels in bold\n")
+        self.assertIn("Outcome: Parcels over 20 kg", given)
+        self.assertNotIn("is bold now", given)
+
+    def test_a_root_file_is_named_by_its_word(self):
+        Agent(self).turn("Describe the release", "It is written down.", "CHANGELOG.md")
+        Agent(self).turn("Redraw the logo", "It is a vector image now.", "logo.svg")
+        given = self.given("--task", "Bring the changelog up to date")
+        self.assertIn("\n- CHANGELOG.md\n", given)
+        self.assertNotIn("logo", given)
+
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")
         Agent(self).turn(plan, "Done.")

@@ -11,6 +11,7 @@ from agentlink.deadline import Overdue
 from agentlink.memory import remember, table
 from agentlink.store import project
 
+from ..acting import Agent
 from ..stand_ins import ClaudeSession, CodexSession
 from ..support import ROOT, HomeTest, wait_for
 
@@ -77,6 +78,15 @@ class FromGit(LearnTest):
         self.learn(cwd=other)
         self.assertEqual([memory.branch for memory in self.stored("commit")], ["", "coupons"])
 
+    def test_loosely_related_commits_are_listed_only_until_there_are_sessions(self):
+        self.history(("Retry the voucher lookup when the cache is cold", "voucher.py"))
+        self.learn()
+        asking = ("context", "--task", "Log each voucher lookup with its customer, shop, currency and duration")
+        self.assertIn("Retry the voucher", self.home.json(*asking)["text"])
+        for subject in ("logo", "footer", "banner", "menu", "sitemap"):
+            Agent(self).turn(f"Redraw the {subject}", "It is a vector image now.", f"{subject}.svg")
+        self.assertEqual(self.home.json(*asking)["text"], "")
+
     def test_conventions_hotspots_and_pairs(self):
         together = [(f"feat(api): endpoint {n}", "api/routes.py", "openapi.yaml", "CHANGELOG.md") for n in range(8)]
         self.history(*together, *((f"fix: module {n}", f"lib/m{n}.py") for n in range(16)))
@@ -94,6 +104,7 @@ class FromGit(LearnTest):
         for task, expected in (
             ("Speed up the api routes", []),
             ("Add paging to routes.py", ["Files that usually"]),
+            ("Add paging to routes.py and openapi.yaml", []),
             ("Which hotspots are changed most often?", ["Hotspots"]),
         ):
             text = self.home.json("context", "--task", task)["text"]
