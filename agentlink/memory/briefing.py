@@ -11,6 +11,8 @@ from .record import LASTING_KINDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from ..store.database import Database
     from .block import Block
     from .precedents import Precedent, Precedents
@@ -143,8 +145,8 @@ class Briefing:
         if _is_young(precedents) and not is_unasked and any(is_near):
             self._add_some("Related work:", loose, _LOOSE_WORK, _IN_FULL)
             return
-        clear = [item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory)]
-        clear = [item for item in clear if item in loose or precedents.compare(item.memory).score >= _SIMILAR]
+        clear = (item for item in work[:_PROMPT_CANDIDATES] if question.is_answered_by(item.memory))
+        clear = (item for item in clear if item in loose or precedents.compare(item.memory).score >= _SIMILAR)
         self._add_some("Related work:", clear, _IN_FULL, _IN_FULL)
 
     def _add_files(self, ranked: list[str], most: int, tasks_of: dict[Precedent, list[Ranked]]) -> None:
@@ -156,13 +158,13 @@ class Briefing:
         else:  # as when the task names all of their files itself
             self._add_some("Related work:", [item for each, item in sources.items() if each.is_clear], _SESSIONS, 0)
 
-    def _add_some(self, heading: str, ranked: list[Ranked], most: int, in_full: int) -> None:
+    def _add_some(self, heading: str, ranked: Iterable[Ranked], most: int, in_full: int) -> None:
         block, start = self.block, len(self.block.items)
         for item in ranked:
-            if (shown := len(block.items) - start) == most:
-                break
-            if shown >= in_full or not block.add_full(heading, item):
+            if len(block.items) - start >= in_full or not block.add_full(heading, item):
                 block.add_brief(heading, item)
+            if len(block.items) - start == most:
+                break
 
 
 def _is_young(precedents: Precedents) -> bool:

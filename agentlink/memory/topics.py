@@ -20,7 +20,7 @@ _GENERIC = frozenset(
     wonder thoughts question guess understand explain idea ideas feel great okay mind mean lot
     md txt src com committed committing""".split()
 )
-_GENERIC_STEMS, _GENERIC_ROOTS = set(map(words.stem, _GENERIC)), set(map(words.without_ending, _GENERIC))
+_GENERIC_STEMS = set(map(words.stem, _GENERIC))
 
 
 def stems(text: str) -> list[str]:
@@ -33,11 +33,16 @@ def stems(text: str) -> list[str]:
                 found.append(f"#{end}")
         plain = " ".join(piece for piece in pieces if "://" not in piece)
     for word in words.each_telling(plain):
-        # "Currency" and "changelog" open as generic words do.
-        is_generic = (stem := words.stem(word)) in _GENERIC_STEMS and words.without_ending(word) in _GENERIC_ROOTS
+        is_generic = (stem := words.stem(word)) in _GENERIC_STEMS and _is_generic(word, stem)
         if not (is_generic or stem.isdigit()) and (len(stem) > 1 or not stem.isascii()):
             found.append(stem)
     return found
+
+
+def _is_generic(word: str, stem: str) -> bool:
+    """A stem alone cannot tell: "currency" and "changelog" open as generic words do."""
+    roots = (words.without_ending(other) for other in _GENERIC if other.startswith(stem))
+    return word in _GENERIC or words.without_ending(word) in roots
 
 
 def _last_name(address: str) -> str:
