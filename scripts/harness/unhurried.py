@@ -38,6 +38,8 @@ def _relax(module: object) -> None:
         return
     for limit in WAITS.get(name, ()):
         values[limit] *= STRETCH
+    if name == "git":
+        values["run"].__kwdefaults__["seconds"] *= STRETCH
     if name == "deadline":
         real = vars(values["_signal"])
         values["_signal"] = _Namespace(**{**real, "ITIMER_REAL": real["ITIMER_PROF"], "SIGALRM": real["SIGPROF"]})
