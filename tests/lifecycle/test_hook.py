@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from ..stand_ins import pytest_output
@@ -40,6 +41,30 @@ class Hook(HomeTest):
         with subprocess.Popen([*LAUNCHER, "hook", "claude"], stdin=subprocess.PIPE, env=self.home.env) as process:
             self.assertEqual(process.wait(PATIENCE), 0)
         self.assertIn("took too long", self.home.log())
+
+    def test_a_handler_that_blocks_does_not_hold_it(self):
+        self.home.env.update(REAL_LIMITS)
+        (self.home.store / "pulse").mkdir(parents=True)
+        os.mkfifo(self.home.store / "pulse/claude-s")  # to open it waits for a writer, and takes no processor time
+        done = self.hook("claude", "PostToolUse", "s", **bash_call("echo hi", "hi"))
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
+        self.assertIn("claude PostToolUse: Overdue: it took too long", self.home.log())
+
+    def test_a_start_sweeps_old_markers_once_a_day(self):
+        def is_swept(days):
+            marker = self.home.write(".agentlink/pulse/claude-other", "stop ")
+            os.utime(marker, (time.time() - days * 86400,) * 2)
+            self.hook("claude", "SessionStart", "s", source="startup")
+            return not marker.exists()
+
+        def a_day_passes():
+            os.utime(self.home.store / "pulse/chore.sweep", (time.time() - 86401,) * 2)
+
+        self.assertEqual([is_swept(31), is_swept(31)], [True, False])
+        a_day_passes()
+        self.assertFalse(is_swept(29))
+        a_day_passes()
+        self.assertTrue(is_swept(31))
 
     def test_a_failing_handler_stops_no_other(self):
         self.home.write(".agentlink/pulse", "a file where a folder should be")
