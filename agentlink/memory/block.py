@@ -29,9 +29,9 @@ _PART_CHARACTERS = {DETAILS: 240, LATEST: 160, OUTCOME: 300, CAVEAT: 240, STOPPE
 _BRIEF_CHARACTERS = 110
 _FILES_NAMED = 5
 _COMPARED_CHARACTERS = 400
-_STATUS_WORDS = frozenset(
-    """all and are both build check checks clean commit committed compiles done everything fixed green is lint pass
-    passed passes passing pushed s succeeded successful test tests three typecheck typechecks""".split()
+_VERDICTS = frozenset("clean compiles done green pass passed passes passing succeeded successful typechecks".split())
+_STATUS_WORDS = _VERDICTS.union(
+    "all and are both build check checks everything is lint s test tests three typecheck".split()
 )
 
 
@@ -59,7 +59,7 @@ def _without_status(text: str) -> str:
     while True:
         first, _, rest = outcome.partition(". ")
         said = {word for word in words.words(first) if not word.isdigit()}
-        if not (rest and said and said <= _STATUS_WORDS):
+        if not (rest and said & _VERDICTS and said <= _STATUS_WORDS):
             return before + label + outcome
         outcome = rest
 
@@ -146,9 +146,10 @@ class Block:
         line = clip(text if kind else text.partition("\n")[0], _BRIEF_CHARACTERS) + self._topic(memory)
         return self._is_new(item) and self._add(heading, item, kind + self.staleness.of(memory), line)
 
-    def add_files(self, heading: str, paths: list[str], sources: list[Ranked]) -> None:
-        """Add a list of files, and under it the tasks of the sessions that it comes from."""
+    def add_files(self, heading: str, paths: list[str], keys: list[str], sources: list[Ranked]) -> None:
+        """Add a list of files, which `keys` stand for, and under it the tasks of the sessions that it comes from."""
         if self.add_line(heading, f"- {', '.join(paths)}"):
+            self._given += keys
             for item in sources:
                 line = clip(self.staleness.text_of(item.memory).partition("\n")[0], _BRIEF_CHARACTERS)
                 self._add(heading, item, self.staleness.of(item.memory), line, "  From")

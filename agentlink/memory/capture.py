@@ -124,11 +124,12 @@ def _record_decisions(db: Database, origin: Memory, message: str, *, by_user: bo
     for text in decisions.found_in(mask(message[: prompts.READ_CHARACTERS]), by_user)[:_MOST_DECISIONS]:
         found = origin.sibling("decision", text)
         found.role = found.role or tasks.role_from_paths(found.files)
+        found.source = _source(origin, f"decision {origin.created_at} {text}")  # a session may come back to it
         if not (memory := table.add(db, found)):
             continue
         if memory.replaced_by:
             successor = table.get(db, memory.replaced_by)
-            if successor and successor.created_at >= found.created_at:
+            if memory.source == found.source or (successor and successor.created_at >= found.created_at):
                 continue
             memory = table.insert(db, found)  # the project went back to it
         stored.append(memory)

@@ -23,6 +23,7 @@ _SESSIONS_COMPARED = 150
 _READ_CHARACTERS = 6000
 _NAMING_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300  # say most about a task
+_FEW_WORDS = 3
 _SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
 _PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
 _TASK_PADDING, _TITLE_PADDING = 200, 30
@@ -62,10 +63,10 @@ class Precedents:
         self._weights = {stem: weight * self._rarity[stem] for stem, weight in own.items()}
         # A task such as "review these changes" is about whatever was done last.
         self.is_vague = all(stem.startswith("#") for stem in own)
-        paths, names = _named_files(task, self._file_rarity.known)
+        paths, names = topics.named_paths(task, self._file_rarity.known), _named_in_words(task, self._file_rarity.known)
         self._paths, self._names = paths, names
-        # "The changelog" is as good as the path CHANGELOG.md.
-        paths = paths | {path for path in names if "/" not in path and path[0].isupper() and self._opens_with(path)}
+        # "The changelog" is as good as the path CHANGELOG.md, if the task says little else.
+        paths = paths | {path for path in names if "/" not in path and path[0].isupper() and self._is_about(path)}
         self.found: list[Precedent] = []
         for account, stems in zip(known, profiles):
             shared = self._weights.keys() & stems
@@ -84,8 +85,8 @@ class Precedents:
         if not (self.is_vague or self._passes_bar()):
             self.found = []
 
-    def _opens_with(self, name: str) -> bool:
-        return self._opening.issuperset(words.stems(name.partition(".")[0]))
+    def _is_about(self, name: str) -> bool:
+        return len(self._opening) <= _FEW_WORDS and self._opening.issuperset(words.stems(name.partition(".")[0]))
 
     def _passes_bar(self) -> bool:
         """Tell whether one session is like the task, or else most of its words are familiar from several."""
@@ -166,17 +167,7 @@ class _Rarity(dict[str, float]):
         return self.length(both) ** 2 / self.length(wanted) / self.length(set(had), padding)
 
 
-def _named_files(task: str, changed: Iterable[str]) -> tuple[set[str], set[str]]:
-    """Return the files whose path or full name is in the task, and those whose name it has as words."""
-    given: dict[str, list[str]] = {}
-    for piece in task.split():
-        if "." in (path := piece.strip("`'\"()[]<>*@,.;!?").partition(":")[0]):
-            given.setdefault(path.rpartition("/")[2], []).append(f"/{path}")
-    said, paths, names = set(words.words(task[:_NAMING_CHARACTERS])), set(), set()
-    for path in changed:
-        name = path.rpartition("/")[2]
-        if any(f"/{path}".endswith(other) or other.endswith(f"/{path}") for other in given.get(name, ())):
-            paths.add(path)
-        if said.issuperset(words.words(name.partition(".")[0]) or [""]):
-            names.add(path)
-    return paths, names
+def _named_in_words(task: str, changed: Iterable[str]) -> set[str]:
+    """Return the files whose name, without folder and ending, the task has as words."""
+    said = set(words.words(task[:_NAMING_CHARACTERS]))
+    return {path for path in changed if said.issuperset(words.words(path.rpartition("/")[2].partition(".")[0]) or [""])}

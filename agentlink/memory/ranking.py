@@ -144,12 +144,12 @@ class Question:
         if memory.author == "import" and memory.files and rest.startswith(memory.files[0]):
             # A list of files has the names of the project's folders, and so has nearly every task.
             pairs = (entry.partition(" (")[0].split(" and ") for entry in rest.split("; "))
-            is_paired = any(len(pair) == 2 and self._names(pair[0]) != self._names(pair[1]) for pair in pairs)
+            is_paired = any(len(pair) == 2 and len(topics.named_paths(self._text, pair)) == 1 for pair in pairs)
             return is_paired or len(self._opening.intersection(topics.stems(lead))) > 1
         own = set(topics.stems(memory.text[:1000]))
         shared = self._stems & own
-        is_named = len(memory.files) <= _FEW_FILES and any(map(self._names, memory.files))
-        if memory.session and (memory.source or memory.kind == "decision"):
+        is_named = 0 < len(memory.files) <= _FEW_FILES and topics.named_paths(self._text, memory.files)
+        if memory.session and memory.source:
             # Nobody chose to save it, so it must be clearly on the matter.
             least = _FAIR_SHARE if is_named else _CLEAR_SHARE
             is_enough = len(shared) > 1 or (bool(shared) and len(own) <= _FEW_WORDS)
@@ -158,9 +158,6 @@ class Question:
             return bool(shared)
         is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
         return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
-
-    def _names(self, path: str) -> bool:
-        return path.rpartition("/")[2] in self._text
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""

@@ -6,6 +6,10 @@ from math import log
 
 from .. import words
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 _MOST_STEMS = 200
 # Words that any task in any project may have.
 _GENERIC = frozenset(
@@ -47,6 +51,21 @@ def _is_generic(word: str, stem: str) -> bool:
 
 def _last_name(address: str) -> str:
     return address.lstrip("#").partition("#")[0].rstrip("/.,:;)>?").rpartition("/")[2]
+
+
+def named_paths(text: str, paths: Iterable[str]) -> set[str]:
+    """Return the paths that the text gives, whole or by their end, such as a file's full name."""
+    given: dict[str, list[str]] = {}
+    for piece in text.split():
+        path = piece.strip("`'\"()[]<>*@,.;!?").partition(":")[0]
+        if "." in path or path[:1].isupper():
+            given.setdefault(path.rpartition("/")[2], []).append(f"/{path}")
+    return {
+        path
+        for path in paths
+        for other in given.get(path.rpartition("/")[2], ())
+        if f"/{path}".endswith(other) or other.endswith(f"/{path}")
+    }
 
 
 def weighed(found: list[str]) -> dict[str, float]:

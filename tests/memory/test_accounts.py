@@ -145,13 +145,60 @@ class Relevance(AccountTest):
         Agent(self).turn("Mend the voucher lookup", "All tests pass.", "voucher.py")
         self.assertIn("Outcome: All tests pass.", self.given("--task", "Cache the voucher lookup"))
 
-    def test_a_less_similar_session_is_only_named_under_its_files(self):
+    def test_an_outcome_keeps_an_opening_that_says_something(self):
+        for task, outcome in (
+            ("Rotate the banner images", "Committed and pushed. Do not amend it."),
+            ("Which sitemap checks ran?", "All three. They ran on staging."),
+        ):
+            Agent(self).turn(task, outcome, f"{len(task)}.py")
+            self.assertIn(f"Outcome: {outcome}", self.given("--task", task))
+
+    def parcel_sessions(self):
         Agent(self).turn("Heavy parcels are priced wrongly", FREIGHT, "freight.py")
         Agent(self).turn("Print the address labels in bold", "The label of a parcel is bold now.", "label.py")
+
+    def test_a_less_similar_session_is_only_named_under_its_files(self):
+        self.parcel_sessions()
         given = self.given("--task", "Price heavy parcels by volume")
         self.assertRegex(given, r"- freight.py, label.py\n  From m-\w+ [\d-]+: Print the address labels in bold\n")
         self.assertIn("Outcome: Parcels over 20 kg", given)
         self.assertNotIn("is bold now", given)
+
+    def test_a_session_is_not_named_under_files_that_it_did_not_change(self):
+        self.parcel_sessions()
+        (self.home.project / "label.py").unlink()
+        given = self.given("--task", "Price heavy parcels by volume")
+        self.assertIn("\n- freight.py\n", given)
+        self.assertNotIn("address labels", given)
+
+    def test_a_sessions_files_are_given_once(self):
+        self.parcel_sessions()
+        agent = Agent(self)
+        given = [agent.turn(f"Price heavy parcels for zone {zone}", "Did so.") for zone in range(3)]
+        self.assertIn("freight.py", given[0])
+        self.assertEqual(given[1:], ["", ""])
+
+    def test_little_room_goes_to_the_best_match(self):
+        self.parcel_sessions()
+        given = self.given("--task", "Price heavy parcels by volume", "--budget", "100")
+        self.assertIn("Heavy parcels are priced wrongly", given)
+        self.assertNotIn("address labels", given)
+
+    def test_a_vague_task_is_told_that_its_sessions_are_only_the_latest(self):
+        self.parcel_sessions()
+        self.assertIn("Files that the latest sessions changed:", self.given("--task", "Review these changes"))
+
+    def test_a_saved_decision_needs_less_of_a_match_than_a_found_one(self):
+        text = "We decided to keep money as integer cents in Postgres, because rounding broke invoices."
+        task = "Add a discount column for money to the Postgres orders table"
+        Agent(self).turn("Set up storage", text)
+        self.assertEqual(self.texts("decision"), [text])
+        self.assertNotIn("Notes that match", self.given("--task", task))
+        saver = Agent(self)
+        saved = ["remember", "Money is whole cents in Postgres, never floats, or sums drift.", "--kind", "decision"]
+        self.home.agentlink(*saved, CLAUDE_CODE_SESSION_ID=saver.id, CLAUDECODE="1")
+        self.assertIn(saver.id, [each["session"] for each in self.home.json("memories", "--kind", "decision")])
+        self.assertIn("never floats", self.given("--task", task))
 
     def test_a_root_file_is_named_by_its_word(self):
         Agent(self).turn("Describe the release", "It is written down.", "CHANGELOG.md")
@@ -159,6 +206,8 @@ class Relevance(AccountTest):
         given = self.given("--task", "Bring the changelog up to date")
         self.assertIn("\n- CHANGELOG.md\n", given)
         self.assertNotIn("logo", given)
+        Agent(self).turn("Switch to MIT terms", "Switched.", "LICENSE")
+        self.assertEqual(self.given("--prompt", "Validate the license plate field"), "")
 
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")

@@ -114,6 +114,12 @@ class FromGit(LearnTest):
         self.assertEqual(sum("25" in text for text in self.texts("note")), 2)
         self.assertEqual(len(self.texts("note")), 3)
 
+    def test_one_file_of_a_pair_is_told_from_the_other_by_its_folder(self):
+        together = [(f"Endpoint {n}", "api/index.ts", "web/index.ts") for n in range(8)]
+        self.history(*together, *((f"Module {n}", f"lib/m{n}.py") for n in range(16)))
+        self.learn()
+        self.assertIn("usually change", self.home.json("context", "--task", "Add paging to api/index.ts")["text"])
+
     def test_a_history_with_no_habits_gives_no_notes(self):
         self.history(*((f"Improve module {n}", f"m{n}.py") for n in range(30)))
         self.assertEqual(self.learn(), {"commits": 30})
