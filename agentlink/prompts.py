@@ -134,7 +134,7 @@ def kind(prompt: str, *, is_typed: bool = True) -> str:
     chores, others = said & _CHORES, said - _CHORES - _CHORE_WORDS
     leads = next(word for word in words.telling(prompt) if word in said) not in others
     # "Commit and push, the CI is green" is a chore. "Add push notifications" and "Add a logo, commit and push" are not.
-    return CHORE if chores and len(others) <= 2 * (len(chores - {"branches"}) > 1 and leads) else REQUEST
+    return CHORE if chores and len(others) <= 2 * (len(chores) > 1 and leads) else REQUEST
 
 
 def opening(said: Iterable[str]) -> str:

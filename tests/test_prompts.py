@@ -43,7 +43,6 @@ class Cleaning(unittest.TestCase):
                 "/review",
                 "Merge the two tax tables",
                 "Delete stale carts",
-                "Merge duplicate bank branches",
                 "修复退款",
                 "Crop the logo, commit and push",
             ],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import envelope, words
+from .. import envelope, startup, words
 from ..prompts import BRIEFING_END, BRIEFING_START
 from ..records import iso_time, session_name
 from ..text import clip
@@ -51,6 +51,10 @@ def _files(memory: Memory) -> str:
     more = len(memory.files) - _FILES_NAMED
     named = ", ".join(clip(path, 80) for path in memory.files[:_FILES_NAMED])
     return f"\n  Files: {named}" + (f" and {more} more" if more > 0 else "") if named else ""
+
+
+def _file_key(path: str) -> str:
+    return f"file {startup.digest(path)}"  # so that no forgotten path stays behind
 
 
 def _without_status(text: str) -> str:
@@ -110,6 +114,9 @@ class Block:
         """Tell whether the reader has what this key stands for, such as a memory by its id."""
         return key in self._seen
 
+    def has_file(self, path: str) -> bool:
+        return self.has(_file_key(path))
+
     def quotes(self, memory: Memory) -> bool:
         """Tell whether an outcome that was given already opens as this memory does."""
         opening = clip(memory.text, _BRIEF_CHARACTERS).rstrip("…")
@@ -146,10 +153,10 @@ class Block:
         line = clip(text if kind else text.partition("\n")[0], _BRIEF_CHARACTERS) + self._topic(memory)
         return self._is_new(item) and self._add(heading, item, kind + self.staleness.of(memory), line)
 
-    def add_files(self, heading: str, paths: list[str], keys: list[str], sources: list[Ranked]) -> None:
-        """Add a list of files, which `keys` stand for, and under it the tasks of the sessions that it comes from."""
-        if self.add_line(heading, f"- {', '.join(paths)}"):
-            self._given += keys
+    def add_files(self, heading: str, paths: list[str], sources: list[Ranked]) -> None:
+        """Add a list of files, and under it the tasks of the sessions that it comes from."""
+        if paths and self.add_line(heading, f"- {', '.join(clip(path, 120) for path in paths)}"):
+            self._given += map(_file_key, paths)
             for item in sources:
                 line = clip(self.staleness.text_of(item.memory).partition("\n")[0], _BRIEF_CHARACTERS)
                 self._add(heading, item, self.staleness.of(item.memory), line, "  From")

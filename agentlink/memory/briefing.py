@@ -118,11 +118,11 @@ class Briefing:
         closest = [each for each in precedents.closest(_SESSIONS, self._session) if each.is_clear or not is_unasked]
         tasks_of = {each: done for each in closest if (done := precedents.closest_tasks(each.account))}
         similar = _similar(tasks_of, is_young=_is_young(precedents))
-        if new := [each for each in closest if not self.block.has(_files_key(each))]:
+        if closest:
             told = {item.memory.session for item in similar}
-            rest = {each: tasks_of[each] for each in new if each in tasks_of and each.account.session not in told}
+            untold = {each: done for each, done in tasks_of.items() if each.account.session not in told}
             has_room = self.block.room > _TASK_BYTES * len(similar)  # the weaker sessions must not push out the best
-            self._add_files(precedents, new, rest if has_room else {}, _FILES // 2 if is_unasked else _FILES)
+            self._add_files(precedents, untold if has_room else {}, _FILES // 2 if is_unasked else _FILES)
         for item in similar:
             if not self.block.add_full("Similar earlier work:", item, with_files=False):
                 self.block.add_brief("Similar earlier work:", item)
@@ -152,20 +152,18 @@ class Briefing:
         clear = (item for item in clear if item in loose or precedents.compare(item.memory).score >= _SIMILAR)
         self._add_some("Related work:", clear, _IN_FULL, _IN_FULL)
 
-    def _add_files(
-        self, precedents: Precedents, sessions: list[Precedent], untold: dict[Precedent, list[Ranked]], most: int
-    ) -> None:
+    def _add_files(self, precedents: Precedents, untold: dict[Precedent, list[Ranked]], most: int) -> None:
         """Give the likely files, and say which of the sessions that are not given in full changed them."""
-        present = (path for path in precedents.likely_files() if self.block.staleness.has_file(path))
-        listed = [path for _, path in zip(range(most), present)]
-        sources = [each for each in untold if not set(listed).isdisjoint(each.account.files)]
-        if listed:
-            heading = f"Files that the {'latest' if precedents.is_vague else 'closest'} sessions changed:"
-            paths, keys = [clip(path, 120) for path in listed], [_files_key(each) for each in sessions]
-            self.block.add_files(heading, paths, keys, [_source(each, untold[each]) for each in sources])
+        present = (path for path in precedents.likely_files(self._session) if self.block.staleness.has_file(path))
+        likely = [path for _, path in zip(range(most), present)]
+        new = [path for path in likely if not self.block.has_file(path)]
+        sources = [_source(each, done) for each, done in untold.items() if set(new).intersection(each.account.files)]
+        heading = f"Files that the {'latest' if precedents.is_vague else 'closest'} sessions changed:"
+        self.block.add_files(heading, new, sources)
         # A clear match has no file in the list when the task names all of its files itself.
-        others = [each for each in untold if each.is_clear and each.account.files and each not in sources]
-        self._add_some("Related work:", [_source(each, untold[each]) for each in others], _SESSIONS, 0)
+        clear = [each for each in untold if each.is_clear and each.account.files]
+        unlisted = [_source(each, untold[each]) for each in clear if set(likely).isdisjoint(each.account.files)]
+        self._add_some("Related work:", unlisted, _SESSIONS, 0)
 
     def _add_some(self, heading: str, ranked: Iterable[Ranked], most: int, in_full: int) -> None:
         block, start = self.block, len(self.block.items)
@@ -174,10 +172,6 @@ class Briefing:
                 block.add_brief(heading, item)
             if len(block.items) - start == most:
                 break
-
-
-def _files_key(session: Precedent) -> str:
-    return f"files {session.account.agent} {session.account.session}"
 
 
 def _is_young(precedents: Precedents) -> bool:

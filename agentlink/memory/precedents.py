@@ -23,7 +23,6 @@ _SESSIONS_COMPARED = 150
 _READ_CHARACTERS = 6000
 _NAMING_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300  # say most about a task
-_FEW_WORDS = 3
 _SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
 _PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
 _TASK_PADDING, _TITLE_PADDING = 200, 30
@@ -65,8 +64,8 @@ class Precedents:
         self.is_vague = all(stem.startswith("#") for stem in own)
         paths, names = topics.named_paths(task, self._file_rarity.known), _named_in_words(task, self._file_rarity.known)
         self._paths, self._names = paths, names
-        # "The changelog" is as good as the path CHANGELOG.md, if the task says little else.
-        paths = paths | {path for path in names if "/" not in path and path[0].isupper() and self._is_about(path)}
+        # "The changelog" is as good as the path CHANGELOG.md.
+        paths = paths | {path for path in names if self._is_about_page(task, path)}
         self.found: list[Precedent] = []
         for account, stems in zip(known, profiles):
             shared = self._weights.keys() & stems
@@ -85,8 +84,11 @@ class Precedents:
         if not (self.is_vague or self._passes_bar()):
             self.found = []
 
-    def _is_about(self, name: str) -> bool:
-        return len(self._opening) <= _FEW_WORDS and self._opening.issuperset(words.stems(name.partition(".")[0]))
+    def _is_about_page(self, task: str, path: str) -> bool:
+        """Tell whether the task opens by speaking of a page at the root. "Claude, fix…" speaks to somebody."""
+        name = path.removesuffix(".md")
+        is_page = name != path and "/" not in name and name.isupper()
+        return is_page and self._opening.issuperset(words.stems(name)) and not task.upper().startswith(f"{name},")
 
     def _passes_bar(self) -> bool:
         """Tell whether one session is like the task, or else most of its words are familiar from several."""
@@ -111,14 +113,15 @@ class Precedents:
         length = sum([(weight * rarity[stem]) ** 2 for stem, weight in profile.items()]) + _PADDING
         return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
 
-    def likely_files(self) -> list[str]:
-        """Return the files of the best sessions, but for those that the task names itself.
+    def likely_files(self, but: str) -> list[str]:
+        """Return the files of the best sessions other than `but`, less those that the task names itself.
 
         A session that changed few files says more about each.
         """
         votes: dict[str, float] = {}
-        least = _LEAST_SHARE * max((each.likeness for each in self.found), default=0)
-        for voter in [each for each in self.found if each.account.files and each.likeness >= least][:_VOTERS]:
+        others = [each for each in self.found if each.account.session != but]
+        least = _LEAST_SHARE * max((each.likeness for each in others), default=0)
+        for voter in [each for each in others if each.account.files and each.likeness >= least][:_VOTERS]:
             for path in voter.account.files:
                 votes[path] = votes.get(path, 0) + voter.score / sqrt(len(voter.account.files))
         unnamed = votes.keys() - self._paths

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MOST_STEMS = 200
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 # Words that any task in any project may have.
 _GENERIC = frozenset(
     """all any each every both other another same more less many much few one two first last next new now currently
@@ -55,17 +56,20 @@ def _last_name(address: str) -> str:
 
 def named_paths(text: str, paths: Iterable[str]) -> set[str]:
     """Return the paths that the text gives, whole or by their end, such as a file's full name."""
-    given: dict[str, list[str]] = {}
-    for piece in text.split():
-        path = piece.strip("`'\"()[]<>*@,.;!?").partition(":")[0]
-        if "." in path or path[:1].isupper():
-            given.setdefault(path.rpartition("/")[2], []).append(f"/{path}")
     return {
-        path
-        for path in paths
-        for other in given.get(path.rpartition("/")[2], ())
-        if f"/{path}".endswith(other) or other.endswith(f"/{path}")
+        path for path in paths if (name := path.rpartition("/")[2]) and name in text and _is_named(path, name, text)
     }
+
+
+def _is_named(path: str, name: str, text: str) -> bool:
+    parts = text.split(name)
+    for before, after in zip(parts, parts[1:]):
+        given = "/" + before[len(before.rstrip(_NAME_CHARACTERS + "./")) :] + name
+        is_whole = not after.startswith(tuple(_NAME_CHARACTERS))
+        is_plain_word = given[1:].isalpha() and given.islower()  # "deploy" need not be bin/deploy
+        if is_whole and not is_plain_word and (f"/{path}".endswith(given) or given.endswith(f"/{path}")):
+            return True
+    return False
 
 
 def weighed(found: list[str]) -> dict[str, float]:

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from agentlink import startup
+from agentlink.memory import topics
 
 from ..acting import Agent, ProjectTest, git, worktree
 from ..stand_ins import ClaudeSession, CodexSession
@@ -171,12 +172,16 @@ class Relevance(AccountTest):
         self.assertIn("\n- freight.py\n", given)
         self.assertNotIn("address labels", given)
 
-    def test_a_sessions_files_are_given_once(self):
+    def test_each_file_is_given_once(self):
         self.parcel_sessions()
         agent = Agent(self)
         given = [agent.turn(f"Price heavy parcels for zone {zone}", "Did so.") for zone in range(3)]
         self.assertIn("freight.py", given[0])
         self.assertEqual(given[1:], ["", ""])
+        Agent(self).turn(
+            "Heavy parcels need a freight zone table", "Zones are in a table now.", "zones.py", "freight.py"
+        )
+        self.assertIn("\n- zones.py\n", agent.prompt("Add islands to the freight zone table for heavy parcels"))
 
     def test_little_room_goes_to_the_best_match(self):
         self.parcel_sessions()
@@ -207,7 +212,22 @@ class Relevance(AccountTest):
         self.assertIn("\n- CHANGELOG.md\n", given)
         self.assertNotIn("logo", given)
         Agent(self).turn("Switch to MIT terms", "Switched.", "LICENSE")
-        self.assertEqual(self.given("--prompt", "Validate the license plate field"), "")
+        Agent(self).turn("Describe our conventions", "They are written down.", "CLAUDE.md")
+        for prompt in ("Validate the license plate field", "Claude, the login page crashes on Safari"):
+            self.assertEqual(self.given("--prompt", prompt), "", prompt)
+        self.assertIn("CHANGELOG.md", self.given("--task", "Update the changelog with the coupon and refund features"))
+
+    def test_ways_of_naming_a_file(self):
+        paths = ["cart.py", "tests/test_cart.py", ".github/ci.yml", "bin/deploy", "Makefile", "a/app.ts", "b/app.ts"]
+        for text, named in {
+            "cart.py's totals": ["cart.py"],
+            "see [it](./cart.py#L10).": ["cart.py"],
+            "给cart.py加上优惠券": ["cart.py"],
+            "“test_cart.py” and /srv/shop/a/app.ts:12": ["a/app.ts", "tests/test_cart.py"],
+            "@.github/ci.yml runs bin/deploy and the Makefile": [".github/ci.yml", "Makefile", "bin/deploy"],
+            "deploy app.tsx and my-cart.py": [],
+        }.items():
+            self.assertEqual(sorted(topics.named_paths(text, paths)), named, text)
 
     def test_a_plan_gives_no_decision(self):
         plan = PLAN.format("Cache prices", "It is slow.\n\n## Design decisions\n\n- Prices are cached for a whole day")
