@@ -7,14 +7,13 @@ from ..prompts import BRIEFING_END, BRIEFING_START
 from ..records import iso_time, session_name
 from ..text import clip
 from . import table, told
-from .ranking import Ranked
 from .record import CAVEAT, DETAILS, LATEST, OUTCOME, STOPPED
 from .staleness import Staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
-    from .record import Memory
+    from .record import Memory, Ranked
     from .told import Who
 
 

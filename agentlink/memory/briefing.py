@@ -5,9 +5,8 @@ from __future__ import annotations
 from .. import config, projects, prompts
 from ..records import session_name
 from ..text import ago, clip
-from . import accounts, client_notes, edits, ranking, table, tasks, workers
-from .ranking import Ranked
-from .record import LASTING_KINDS
+from . import accounts, client_notes, edits, table, tasks, workers
+from .record import LASTING_KINDS, Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,6 +131,8 @@ class Briefing:
         self, task: str, role: str, precedents: Precedents, *, has_similar: bool, is_unasked: bool
     ) -> None:
         """Give single memories: notes, commits, and tasks that their session as a whole does not resemble."""
+        from . import ranking  # which a session's start does without
+
         question = ranking.Question(self._db, task, is_strict=is_unasked)
         candidates = _PROMPT_CANDIDATES if is_unasked else _TASK_CANDIDATES
         ranked = ranking.rank(self._db, task, role, self._now, candidates, matches_only=is_unasked)

@@ -9,7 +9,7 @@ from math import hypot, log, sqrt
 
 from .. import prompts, words
 from . import accounts, table, topics
-from .ranking import Ranked
+from .record import Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from math import log, sqrt
 
 from .. import prompts, words
 from . import table, topics
-from .record import LASTING_KINDS
+from .record import LASTING_KINDS, Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,13 +42,6 @@ _NEWEST = 30
 _RECENT = 3000  # memories
 _RARE = 300  # memories that have a word
 _DAY = 86400
-
-
-class Ranked:
-    def __init__(self, memory: Memory, signals: dict[str, float] | None = None) -> None:
-        self.memory = memory
-        self.signals = signals or {}
-        self.score = sum(self.signals.values())
 
 
 def _matches(db: Database, terms: list[str], role: str, now: float, most: int) -> dict[int, float]:

@@ -64,3 +64,12 @@ class Memory:
         other.created_at, other.agent, other.session = self.created_at, self.agent, self.session
         other.branch, other.commit = self.branch, self.commit
         return other
+
+
+class Ranked:
+    """A memory with the signals for which it was chosen. Its score is their sum."""
+
+    def __init__(self, memory: Memory, signals: dict[str, float] | None = None) -> None:
+        self.memory = memory
+        self.signals = signals or {}
+        self.score = sum(self.signals.values())
