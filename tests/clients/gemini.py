@@ -100,20 +100,23 @@ class GeminiTerminal(Terminal):
         return "".join(re.findall(r"(?m)^[ │]*[>*] (.*)", self.screen())[-1:]).strip(" │")
 
     def submit(self, line):
-        """An Enter right behind a letter counts as a paste's line break, and the key handler lags one frame behind
-        the screen. Moving the cursor first, and waiting to see that, rules out both.
-        """
         # It drops keys while it starts, resumes or clears. This one does no harm, and shows when it listens.
         self.until(lambda: self.draft().startswith("~") or self.keys("~"), "the input box to listen")
         self.keys("C-u")
-        self.keys("-l", "--", line)
-        self.until(lambda: self.draft().startswith(line), f"{line!r} to be typed")
-        self.keys("Home")
-        under_cursor = rf"\x1b\[7m(\x1b\[[\d;]*m)*{re.escape(line[0])}"
-        capture = ("capture-pane", "-p", "-e", "-t", self.name)
-        self.until(lambda: re.search(under_cursor, tmux(self.home, *capture).stdout), "the cursor to move")
+        self._append(line[0], line[0])  # while it thinks the box empty, "?" and "!" are shortcuts
+        self._append(line[1:], line)  # an Enter right behind a letter counts as a paste's line break
         self.keys("Enter")
         self.until(lambda: not self.draft().startswith(line), f"{line!r} to be taken")
+
+    def _append(self, text, draft):
+        """The key handler lags one frame behind the screen. It has the text once a later move of the cursor shows."""
+        self.keys("End")
+        self.keys("-l", "--", text)
+        self.until(lambda: self.draft().startswith(draft), f"{draft!r} to be typed")
+        self.keys("Home")
+        under_cursor = rf"\x1b\[7m(\x1b\[[\d;]*m)*{re.escape(draft[0])}"
+        capture = ("capture-pane", "-p", "-e", "-t", self.name)
+        self.until(lambda: re.search(under_cursor, tmux(self.home, *capture).stdout), "the cursor to move")
 
 
 class Gemini:
