@@ -264,7 +264,8 @@ def start_detached(argv: list[str]) -> None:
     shell = ["/bin/sh", "-c", '"$@" &', "sh", *argv]
     try:
         pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setsid=True)
-    except NotImplementedError:  # conda-forge's builds; a group of its own still spares it the client's signals
+    except NotImplementedError:
+        # conda-forge's Pythons lack `setsid` here. A process group of its own also keeps the client's signals away.
         pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setpgroup=0)
     os.waitpid(pid, 0)
 
