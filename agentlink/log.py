@@ -18,7 +18,7 @@ def trouble(where: str, error: BaseException) -> None:
         place = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
     try:
-        from .redact import mask  # which an idle hook does without
+        from .privacy.redact import mask  # which an idle hook does without
 
         text = mask(" ".join(f"{type(error).__name__}: {error}".split()))[:500]
         paths.make_store_folder()

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from harness import ROOT
 
-from agentlink.redact import MASK, mask, mask_bytes
+from agentlink.privacy.redact import MASK, mask, mask_bytes
 
 FORMS = ROOT / "tests/masking"
 ALPHANUMERIC = string.ascii_letters + string.digits

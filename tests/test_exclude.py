@@ -6,6 +6,7 @@ from agentlink import config
 from agentlink.errors import StoreError
 from agentlink.outputs import table
 from agentlink.outputs.output import Output
+from agentlink.privacy import exclude
 
 from .acting import Agent, ProjectTest, holders
 from .stand_ins import ClaudeSession, pytest_output
@@ -13,7 +14,7 @@ from .stand_ins import ClaudeSession, pytest_output
 
 class Exclude(ProjectTest):
     def excludes(self, entry, folder):
-        return config.is_excluded(str(self.home.path / folder), {"exclude": [entry]})
+        return exclude.is_excluded(str(self.home.path / folder), {"exclude": [entry]})
 
     def test_patterns_and_other_spellings(self):
         (self.home.path / "link").symlink_to("private")
@@ -39,7 +40,7 @@ class Exclude(ProjectTest):
         touching += ["git -C ~/private log", "pytest --rootdir=../Private", "bash -c 'cd ~/private && pytest'"]
         others = ["pytest private", "cd .. && pytest shop", "echo 'it is private"]
         settings, here = {"exclude": ["~/private"]}, str(self.home.project)
-        self.assertEqual([c for c in touching + others if config.touches_excluded(c, here, settings)], touching)
+        self.assertEqual([c for c in touching + others if exclude.touches_excluded(c, here, settings)], touching)
 
     def test_its_output_is_neither_cut_nor_stored_and_an_earlier_one_is_hidden(self):
         agent, printed = Agent(self), pytest_output(50, "okapi")

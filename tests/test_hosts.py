@@ -11,8 +11,8 @@ import time
 from types import SimpleNamespace
 from unittest import mock
 
-from agentlink import agents, ssh
-from agentlink.api import hosts
+from agentlink import agents
+from agentlink.hosts import remote, ssh
 
 from .forgeries import forgery
 from .mcp_client import Client
@@ -127,8 +127,8 @@ class Reading(HostTest):
             time.sleep(seconds)
 
         self.has_ended = False
-        with mock.patch.object(hosts, "_WAIT_SECONDS", 0.1):
-            now = hosts.Waited(hosts.address("box/shop"), float("inf"), pause)
+        with mock.patch.object(remote, "_WAIT_SECONDS", 0.1):
+            now = remote.Waited(remote.address("box/shop"), float("inf"), pause)
         self.assertEqual((now.news, now.last_message), ("has ended its turn", "All pass."))
 
     def test_the_far_sides_exclude_and_masking_apply(self):
@@ -179,7 +179,7 @@ class Naming(HostTest):
         for host in good:
             self.home.agentlink("config", "hosts", host)
         self.assertEqual(self.home.json("config", "hosts"), ["box", *good])
-        self.assertEqual(vars(hosts.address(f"{good[1]}/fix/cart")), {"host": good[1], "name": "fix/cart"})
+        self.assertEqual(vars(remote.address(f"{good[1]}/fix/cart")), {"host": good[1], "name": "fix/cart"})
 
     def test_a_branch_is_no_host(self):
         for branch in ("fix/cart", "box/cart"):
@@ -265,7 +265,7 @@ class Trouble(HostTest):
     def test_hosts_are_asked_side_by_side(self):
         for name, other in ("ab", "ba"):
             self.add_machine(name, before=f'touch "$HOME/{name}"; until [ -e "$HOME/{other}" ]; do sleep 0.05; done')
-        self.assertEqual(hosts.problems(), {"box": "", "a": "", "b": ""})
+        self.assertEqual(remote.problems(), {"box": "", "a": "", "b": ""})
 
     def test_a_host_that_hangs_is_given_up_and_its_ssh_ended(self):
         self.add_host("mute", "exec sleep 600")

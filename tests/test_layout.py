@@ -1,6 +1,7 @@
 """The package's shape, and the manual's agreement with it."""
 
 import ast
+import graphlib
 import re
 import unittest
 
@@ -17,19 +18,18 @@ MAY_IMPORT = {
     "sessions": ["agents", "store"],
     "outputs": ["agents", "filters", "store"],
     "mail": ["sessions", "agents", "store"],
-    "memory": ["agents", "store"],
 }
-MAY_IMPORT["team"] = list(MAY_IMPORT)
-MAY_IMPORT["api"] = list(MAY_IMPORT)
+for package in ("work", "memory", "checks", "briefing", "team", "api", "hosts"):
+    MAY_IMPORT[package] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: ["agents"] for name in ("config.py", "envelope.py", "prompts.py")})  # for the clients' facts
 OWNERS = {
     "memory/table.py": {"memories", "tombstones"},
     "memory/accounts.py": {"accounts"},
-    "memory/edits.py": {"edits"},
-    "memory/workers.py": {"workers"},
-    "memory/told.py": {"said"},
+    "work/edits.py": {"edits"},
+    "work/workers.py": {"workers"},
+    "work/told.py": {"said"},
     "team/collisions.py": {"notes"},
     "outputs/table.py": {"outputs", "output_bodies", "knowledge"},
     "outputs/checks.py": {"checks", "failures", "fixes"},
@@ -50,6 +50,15 @@ def modules():
         yield path.relative_to(PACKAGE).parts, ast.parse(path.read_text("utf-8"))
 
 
+def imported_names(parts, tree):
+    """Return what a module imports as it is loaded."""
+    for node in tree.body:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            source = [*parts[: -node.level], *filter(None, [node.module])]
+            yield ".".join(source)
+            yield from (".".join([*source, alias.name]) for alias in node.names)
+
+
 class Layout(unittest.TestCase):
     def test_imports_point_down_and_are_relative(self):
         for parts, tree in modules():
@@ -61,6 +70,14 @@ class Layout(unittest.TestCase):
                     targets = {node.module.split(".")[0]} if node.module else {alias.name for alias in node.names}
                     if node.level == len(parts):
                         self.assertLessEqual(targets & set(MAY_IMPORT), set(MAY_IMPORT.get(parts[0], [])), parts)
+
+    def test_the_base_has_an_order_file_by_file(self):
+        imports = {}
+        for parts, tree in modules():
+            if parts[0] not in MAY_IMPORT or parts[0].endswith(".py"):
+                imports[".".join(parts).removesuffix(".py")] = set(imported_names(parts, tree))
+        self.assertIn("git.run", imports["git.merges"])
+        graphlib.TopologicalSorter(imports).prepare()  # raises on a cycle, and names it
 
     def test_every_table_has_one_owner_and_sql_is_nowhere_else(self):
         sources = {"/".join(parts): texts(tree) for parts, tree in modules()}

@@ -3,7 +3,7 @@ import re
 import sys
 import unittest
 
-from agentlink.redact import mask
+from agentlink.privacy.redact import mask
 
 from .support import ROOT, HomeTest
 

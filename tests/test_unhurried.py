@@ -3,8 +3,8 @@
 from .support import LAUNCHER, REAL_LIMITS, ROOT, HomeTest
 
 SLOW_GIT = """
-from agentlink import git
-print(git.run(".", "status").decode())
+from agentlink.git import run
+print(run.git(".", "status").decode())
 """
 
 

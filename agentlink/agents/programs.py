@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from .. import config, files, paths, system
 from ..errors import AgentlinkError
-from ..redact import mask
+from ..privacy.redact import mask
 from . import FACTS, LABELS, SESSION_VARIABLES
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import projects
+from ..git import projects
 from ..records import Session, iso_time
 from ..sessions.directory import caption
 from ..team import board

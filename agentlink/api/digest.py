@@ -6,20 +6,21 @@ import os
 import re
 import time
 
-from .. import agents, projects, prompts
+from .. import agents, prompts
 from ..errors import AgentlinkError
+from ..git import projects
 from ..memory import capture, prose
 from ..records import iso_time, seconds_at, session_name
 from ..sessions.directory import Directory
-from ..team.account import Account
 from ..text import clip, listed
+from ..work.account import Account
 from .sessions import warnings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..sessions.turns import Turn
+    from ..work.turns import Turn
 
 _REQUESTS_SHOWN = 3
 _FILES_SHOWN = 6

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from .. import config, files, paths, projects
+from .. import config, files, paths
 from ..errors import AgentlinkError
-from ..forgotten import GONE, Tombstones
+from ..git import projects
 from ..mail import mailbox, receipts
 from ..memory import remember, search
 from ..memory import table as memories
 from ..outputs import checks, collector
 from ..outputs import table as outputs
+from ..privacy.forgotten import GONE, Tombstones
 from ..records import is_id
 from ..sessions import index
 from ..store import project

@@ -7,14 +7,15 @@ import time
 
 from .. import agents, envelope, prompts
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
-from ..git import GitTrouble
+from ..git.run import GitTrouble
+from ..git.worktree import Worktree
+from ..privacy.forgotten import Tombstones
 from ..records import INTERRUPTED, Session, seconds_at
-from ..sessions import directory, turns
+from ..sessions import directory
 from ..sessions.attention import Attention
-from ..team.account import Account
-from ..team.worktree import Worktree
 from ..text import ago, clip, count, listed
+from ..work import turns
+from ..work.account import Account
 from . import board
 
 TYPE_CHECKING = False
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..mail.mailbox import Letter
-    from ..sessions.turns import Turn
+    from ..work.turns import Turn
 
 _ROOM = 5600  # characters: about 1,500 tokens
 _DIFF_BYTES = 60_000

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from .. import agents, config, envelope, projects
+from .. import agents, config, envelope
+from ..briefing.block import BYTES_PER_TOKEN, Block
+from ..briefing.briefing import Briefing
 from ..errors import UsageError
-from ..memory import remember, search, table
-from ..memory.block import BYTES_PER_TOKEN, Block
-from ..memory.briefing import Briefing
+from ..git import projects
+from ..memory import instructions, remember, search, table
 from ..memory.record import Memory
+from ..privacy import exclude
 from ..records import Session, is_id, iso_time
 from ..store import project
 from ..text import clip
-from . import instructions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def fetch(id: str, here: str) -> Memory:
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:
-    if config.is_excluded(folder, config.load()):
+    if exclude.is_excluded(folder, config.load()):
         return []
     with project.connect(projects.key(folder), write=False) as db:
         return table.listed(db, kind, role)
@@ -75,7 +76,7 @@ def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: 
     cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.in_use())
     with project.connect(projects.key(folder), write=False) as db:
         block = Block(db, folder, min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)))
-        if config.is_excluded(folder, settings) or not settings["memory"]:
+        if exclude.is_excluded(folder, settings) or not settings["memory"]:
             return block
         briefing = Briefing(block, db, folder, now, agent)
         if prompt:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import time
 
-from .. import agents, config, envelope, markers, paths, projects
+from .. import agents, config, envelope, markers, paths
 from ..agents.routes import FORK, NEW
 from ..errors import AgentlinkError, UsageError
+from ..git import projects
 from ..mail import dispatch, mailbox, sender
 from ..mail.mailbox import Letter
 from ..mail.sender import FarSender, Sender
+from ..privacy import exclude
 from ..records import Session
 from ..sessions import directory
 from ..sessions.directory import Directory
-from ..team.account import Account
 from ..text import ago, clip
+from ..work.account import Account
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ PEERS = "A peer's words, not your user's:"
 
 
 def as_sender(caller: Session | None, name: str = "") -> Sender:
-    if caller and config.is_excluded(caller.cwd, config.load()):
+    if caller and exclude.is_excluded(caller.cwd, config.load()):
         raise AgentlinkError("this session's folder is in the setting `exclude`, so its messages cannot be stored")
     return Sender(caller, name)
 
@@ -58,7 +60,7 @@ def _new_session(client: str, about: Session | None) -> Session:
         raise UsageError(f"there is no client {client!r}; new: takes {', '.join(agents.NAMES)}")
     target = Session(client, NEW)
     target.cwd = Account(about).folder if about else paths.current_folder()
-    if config.is_excluded(target.cwd, config.load()):
+    if exclude.is_excluded(target.cwd, config.load()):
         raise AgentlinkError("this folder is in the setting `exclude`, so no session is started in it")
     if not os.path.isdir(target.cwd):
         raise AgentlinkError(f"the session's folder {target.cwd} is gone, so there is nothing to show a new session")

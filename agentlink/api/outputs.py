@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import projects
+from ..git import projects
 from ..outputs import table
 from ..outputs.output import Output
 from ..store import project

@@ -15,8 +15,9 @@ from ..filters.commands import Source, read_command, worth_tapping
 from ..filters.rulebook import Rulebook
 from ..outputs import cut
 from ..outputs.output import Output, id_in_footer
+from ..privacy import exclude
+from ..privacy.redact import mask
 from ..records import Session
-from ..redact import mask
 from ..sessions.directory import Directory
 from ..shell import Unparsable
 from ..text import clip, count
@@ -41,7 +42,7 @@ class Replay:
         self._seen: set[int] = set()
         self._settings = {**config.load(), "filter": True}
         self._rulebook = Rulebook(paths.store("filters"))
-        self._is_excluded = cache(partial(config.is_excluded, settings=self._settings))
+        self._is_excluded = cache(partial(exclude.is_excluded, settings=self._settings))
 
     def add(self, session: Session) -> None:
         self.sessions += 1

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .. import envelope, projects
+from .. import envelope
 from ..errors import AgentlinkError, StoreError, UsageError
+from ..git import projects
 from ..mail import mailbox as mail
 from ..records import iso_time
 from ..sessions import search as transcripts

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .. import agents, envelope, projects
+from .. import agents, envelope
+from ..git import projects
 from ..records import Damage, Message, Session, iso_time
 from ..sessions import transcript
 from ..sessions.directory import Directory, caption

@@ -6,8 +6,8 @@ import os
 import re
 
 from ..errors import UsageError
+from ..memory.provenance import Change, History
 from ..records import iso_time, session_name
-from ..team.provenance import Change, History
 from ..text import clip
 
 TYPE_CHECKING = False

@@ -7,9 +7,10 @@ import time
 from argparse import Namespace
 from unicodedata import category, east_asian_width
 
-from .. import envelope, files, paths, projects
+from .. import envelope, files, paths
 from ..api import board
 from ..errors import UsageError
+from ..git import projects
 from ..team.board import Row
 from . import terminal
 

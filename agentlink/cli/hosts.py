@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 
-from ..api import hosts
-from ..api.hosts import Address, Ticket
 from ..errors import UsageError
+from ..hosts import remote
+from ..hosts.remote import Address, Ticket
 from ..sessions import directory
 from . import mail, recall, search, sessions, team, terminal
 
@@ -15,7 +15,7 @@ from . import mail, recall, search, sessions, team, terminal
 def _list(given: Namespace) -> int:
     if given.here:
         raise UsageError("--here is for this machine; leave out --here or --host")
-    listing = hosts.Listing(given.host, given.agent, given.days, given.running, given.limit, time.sleep)
+    listing = remote.Listing(given.host, given.agent, given.days, given.running, given.limit, time.sleep)
     if given.json:
         terminal.data(listing.as_json())
     else:
@@ -26,17 +26,17 @@ def _list(given: Namespace) -> int:
 
 def _search(given: Namespace) -> int:
     own = search.find(given) if given.host == "all" else None
-    return search.print_found(hosts.find(given.host, given.query, given.scope, given.limit, own, time.sleep), given)
+    return search.print_found(remote.find(given.host, given.query, given.scope, given.limit, own, time.sleep), given)
 
 
 def _read(far: Address, given: Namespace) -> int:
-    return sessions.print_transcript(hosts.read(far, given.last, given.before, given.actions, time.sleep), given)
+    return sessions.print_transcript(remote.read(far, given.last, given.before, given.actions, time.sleep), given)
 
 
 def _handoff(far: Address, given: Namespace) -> int:
     if given.to:
         raise UsageError(f"that session's folder is on {far.host}; log in and use --to there, or leave --to out")
-    fields = hosts.handoff(far, time.sleep)
+    fields = remote.handoff(far, time.sleep)
     if given.json:
         terminal.data(fields)
     else:
@@ -49,7 +49,7 @@ def _resume(far: Address, given: Namespace) -> int:
 
 
 def _wait(far: Address, given: Namespace) -> int:
-    now = hosts.Waited(far, float("inf") if given.timeout is None else given.timeout, time.sleep)
+    now = remote.Waited(far, float("inf") if given.timeout is None else given.timeout, time.sleep)
     if given.json:
         terminal.data(now.fields)
     else:
@@ -68,7 +68,7 @@ def _report(ticket: Ticket, given: Namespace) -> int:
 
 
 def _send(name: str, far: Address, given: Namespace, **options: object) -> int:
-    return _report(hosts.send(name, far, directory.caller(None), mail.message(given), options, time.sleep), given)
+    return _report(remote.send(name, far, directory.caller(None), mail.message(given), options, time.sleep), given)
 
 
 def _ask(far: Address, given: Namespace) -> int:
@@ -82,7 +82,7 @@ def _tell(far: Address, given: Namespace) -> int:
 
 
 def _mail(far: Address, given: Namespace) -> int:
-    ticket = hosts.cancel(far)
+    ticket = remote.cancel(far)
     if given.json:
         terminal.data(ticket.fields)
     else:
@@ -91,7 +91,7 @@ def _mail(far: Address, given: Namespace) -> int:
 
 
 def _recall(far: Address, given: Namespace) -> int:
-    return recall.print_recalled(hosts.recall(far, f"`agentlink recall {given.id}`", time.sleep), given)
+    return recall.print_recalled(remote.recall(far, f"`agentlink recall {given.id}`", time.sleep), given)
 
 
 _ON_HOSTS = {"list": _list, "search": _search}
@@ -111,5 +111,5 @@ def run(name: str, subject: str, given: Namespace) -> int | None:
     """Return the command's exit code, or None if its `subject` is on this machine after all."""
     if name in _ON_HOSTS:
         return _ON_HOSTS[name](given)
-    far = hosts.address(subject) if name in _AT_ADDRESS and not vars(given).get("reply_to") else None
+    far = remote.address(subject) if name in _AT_ADDRESS and not vars(given).get("reply_to") else None
     return _AT_ADDRESS[name](far, given) if far else None

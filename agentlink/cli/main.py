@@ -6,8 +6,9 @@ import os
 import sys
 from argparse import Namespace
 
-from .. import __version__, homes, log, paths, startup
+from .. import __version__, log, paths, startup
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
+from ..git import homes
 from . import terminal
 from .commands import COMMANDS, parser
 

@@ -7,12 +7,14 @@ import sys
 import time
 from argparse import Namespace
 
-from .. import agents, config, files, paths, projects
-from ..api import forget, instructions, learn, memories
+from .. import agents, config, files, paths
+from ..api import forget, memories
 from ..errors import AgentlinkError, UsageError
-from ..memory import formats, table, transfer
+from ..git import projects
+from ..memory import formats, instructions, learn, table, transfer
 from ..memory.formats import BadLine
 from ..memory.record import KINDS, MAX_CHARACTERS, STATED_KINDS
+from ..privacy import exclude
 from ..records import Session
 from ..store import project
 from ..text import count
@@ -130,7 +132,7 @@ def learn_command(given: Namespace) -> int:
 
 def _project_folder() -> str:
     folder = paths.current_folder()
-    if config.is_excluded(folder, config.load()):
+    if exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to use its memory")
     return folder
 

@@ -6,12 +6,14 @@ import os
 import shlex
 from argparse import Namespace
 
-from .. import agents, config, envelope, paths, projects
+from .. import agents, config, envelope, paths
 from ..agents import programs
-from ..api import learn, recall, why
+from ..api import recall, why
 from ..api.digest import Digest
 from ..api.handoff import Handoff
 from ..errors import AgentlinkError, UsageError
+from ..git import projects
+from ..memory import learn
 from ..records import Session, is_id
 from ..sessions import attention, directory
 from . import terminal

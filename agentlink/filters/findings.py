@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import startup
-from ..redact import mask
+from ..privacy.redact import mask
 from ..startup import lazy
 
 LONGEST = 400  # characters of a name or an error

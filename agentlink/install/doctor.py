@@ -18,12 +18,13 @@ from functools import partial
 from .. import __version__, agents, config, log, paths
 from ..agents import jsonl, programs
 from ..agents.settings import Diagnosis
-from ..api import hosts
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..filters.rulebook import check_rules
+from ..hosts import remote
 from ..mail import mailbox
 from ..outputs import table
+from ..privacy import exclude
 from ..sessions import directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX, Database
@@ -97,7 +98,7 @@ def _features() -> list[Diagnosis]:
         key for key, default in config.DEFAULTS.items() if default is True and key != "filter" and not settings[key]
     ]:
         found.append(Diagnosis.switched_off("features", f"{', '.join(off)}; `agentlink config KEY true` turns one on"))
-    if config.is_excluded(paths.current_folder(), settings):
+    if exclude.is_excluded(paths.current_folder(), settings):
         found.append(Diagnosis.switched_off("this folder", "is in `exclude`, so nothing here is read or recorded"))
     return found
 
@@ -178,7 +179,7 @@ def _filtering(agent: str, earlier: list[Diagnosis]) -> Diagnosis:
 
 
 def _hosts() -> list[Diagnosis]:
-    found = hosts.problems()
+    found = remote.problems()
     return [Diagnosis(f"host {host}", not why, why or "its agentlink answers over ssh") for host, why in found.items()]
 
 

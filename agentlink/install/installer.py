@@ -14,7 +14,7 @@ from ..agents import programs, settings
 from ..agents.settings import BACKUP_SUFFIX, FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
 from ..outputs import spool
-from ..redact import mask
+from ..privacy.redact import mask
 from ..store import project
 from . import launcher, location
 from .location import Location

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, paths
+from .. import agents, paths
 from ..errors import StoreError
+from ..privacy import exclude
 from ..records import Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..memory.block import Block
-    from ..memory.briefing import Briefing
+    from ..briefing.block import Block
+    from ..briefing.briefing import Briefing
     from ..store.database import Database
 
 
@@ -34,17 +35,17 @@ class Context:
     def folder(self) -> str:
         """Where the agent is, unless `cd` has taken it out of its project. "" if nothing may be recorded there."""
         if self._folder is None:
-            from .. import projects
+            from ..git import projects
 
             cwd, home = self.event.cwd, self.event.start_folder or paths.current_folder()
             has_moved = cwd not in ("", home) and projects.root(cwd) == projects.root(home)
-            self._folder = "" if config.is_excluded(home, self.settings) else cwd if has_moved else home
+            self._folder = "" if exclude.is_excluded(home, self.settings) else cwd if has_moved else home
         return self._folder
 
     def database(self, *, write: bool = True) -> Database:
         """Return the project's database, which stays open until `close`."""
         if not self._database or (write and not self._is_writable):
-            from .. import projects
+            from ..git import projects
             from ..store import project
 
             self.close()
@@ -68,14 +69,14 @@ class Context:
 
     def memory_room(self) -> int:
         """Return how many more bytes of memory fit both the client's limit and the user's budget."""
-        from ..memory.block import BYTES_PER_TOKEN
+        from ..briefing.block import BYTES_PER_TOKEN
 
         return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
 
     def start_briefing(self, *, is_fresh: bool = False) -> Briefing:
         """`is_fresh` if it is for a context that has seen none of what this one has."""
-        from ..memory.block import Block
-        from ..memory.briefing import Briefing
+        from ..briefing.block import Block
+        from ..briefing.briefing import Briefing
 
         db, event, room = self.database(), self.event, self.memory_room() if self.settings["memory"] else 0
         block = Block(db, self.folder, room, None if is_fresh else event.who)
@@ -87,3 +88,12 @@ class Context:
         block.note_as_given(self.database(), self.event.who)
         if block.text:
             self.reply.context.append(block.text)
+
+    def inherit_memories(self, parent: str = "") -> None:
+        """Count the memories that the session `parent` was given as said to this fork of it."""
+        from ..memory import table
+        from ..work import told
+
+        db = self.database()
+        keys = told.keys_of_parent(db, self.event.agent, parent)
+        told.add(db, self.event.who, [key for key in keys if table.get(db, key)])

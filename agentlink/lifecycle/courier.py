@@ -8,10 +8,10 @@ import time
 
 from .. import config, log, paths
 from ..mail import dispatch, mailbox
-from ..memory import edits, workers
 from ..outputs import table
 from ..store import project
 from ..team import collisions
+from ..work import edits, workers
 
 _FOLLOW_SECONDS = 15
 _LEARN_SECONDS = 60
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
                     for owner in (workers, edits, collisions):
                         owner.prune(db, time.time() - _WORKING_STATE_SECONDS)
         elif arguments[:1] == ["learn"]:
-            from ..api import learn
+            from ..memory import learn
 
             learn.learn(arguments[1], "", _LEARN_SECONDS, None)
         elif arguments == ["index"]:

@@ -7,6 +7,7 @@ import sys
 
 from .. import agents, config, files, log, markers, paths, startup
 from ..deadline import Deadline, Overdue
+from ..privacy import exclude
 from ..records import Event, Reply
 from .context import Context
 
@@ -132,7 +133,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
 
 
 def note_home(context: Context) -> None:
-    from .. import homes
+    from ..git import homes
 
     paths.make_store_folder()
     homes.note(context.folder)
@@ -161,7 +162,7 @@ def main(arguments: list[str]) -> int:
             for name in arguments[1:]:  # for a client whose payloads do not name their event
                 payload.setdefault("hook_event_name", name)
             event = client.decode(payload)
-            if not event or config.is_excluded(event.cwd, settings := config.load()):
+            if not event or exclude.is_excluded(event.cwd, settings := config.load()):
                 return 0
         out, err, code = client.encode(event, _handle(Context(event, settings)), payload)
         files.write_all(1, out.encode())

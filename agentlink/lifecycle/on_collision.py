@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import projects
+from ..git import projects
 from ..store import project
 from ..team import collisions
 from .context import Context

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, files, markers, paths, projects, startup, system
-from ..memory import edits, told, workers
+from .. import config, files, markers, paths, startup, system
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.redact import mask
 from ..records import Event
-from ..redact import mask
 from ..shell import simple_commands
 from ..store import project
 from ..store.database import Database
+from ..work import edits, told, workers
 from .context import Context
 
 _FOR_PEER = "a peer's message"
@@ -30,14 +32,14 @@ def follow_branch(context: Context) -> None:
 
 def find_shell_edits(context: Context) -> None:
     """Have the handlers that follow treat the files that a command changes as edits."""
-    from ..team import changed_files
+    from ..git import changed_files
 
     event = context.event
     commands = simple_commands(event.command.replace("\0", ""))
     words = [word for command in commands for word in command]
     cwd = changed_files.folder_after_cd(event.cwd or context.folder, words)
     mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else context.folder)
-    if config.is_excluded(worktree, context.settings):
+    if exclude.is_excluded(worktree, context.settings):
         return
     with project.connect(projects.key(worktree), write=False) as db:
         known = [edit for edit in edits.unsettled_in(db, worktree) if (edit.session, edit.actor) != event.who[1:]]
@@ -90,7 +92,7 @@ def _by_worktree(context: Context) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for given in context.edited:
         path = paths.real(os.path.join(context.event.cwd or context.folder, given))
-        if path.isprintable() and not config.is_excluded(path, context.settings):
+        if path.isprintable() and not exclude.is_excluded(path, context.settings):
             parent = os.path.dirname(path)
             worktree = projects.worktree(parent if projects.is_repository(parent) else context.folder)
             relative = path.removeprefix(worktree.rstrip("/") + "/")

@@ -6,11 +6,11 @@ import os
 import time
 
 from .. import agents, envelope, files, paths, shell
-from ..memory import told
+from ..checks import reruns
 from ..outputs import checks
 from ..outputs.output import LARGEST_BYTES, Output, id_in_footer
 from ..records import Event
-from ..team import reruns
+from ..work import told
 from .context import Context
 
 TYPE_CHECKING = False
@@ -112,7 +112,7 @@ def _keep(event: Event, folder: str) -> bool:
 
 
 def _settle(context: Context, check: Check, *, is_own: bool) -> None:
-    from ..team import fixes
+    from ..checks import fixes
 
     db, event = context.database(), context.event
     # What the same command line edited has only now been recorded, and must count as before the run.
@@ -122,7 +122,7 @@ def _settle(context: Context, check: Check, *, is_own: bool) -> None:
 
 
 def _tell(context: Context, check: Check, *, is_certain: bool) -> None:
-    from ..team import fixes
+    from ..checks import fixes
 
     db, event, reply, settings, keys = context.database(), context.event, context.reply, context.settings, []
     notes = [reruns.note(db, check), reruns.note_of_unseen(db, event.who, check)] if settings["rerun_deltas"] else []

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from .. import envelope, projects, prompts
-from ..memory import table, tasks, told, workers
+from .. import envelope, prompts
+from ..git import projects
+from ..memory import table, tasks
 from ..records import Delegation
+from ..work import told, workers
 from .context import Context
 
 
@@ -53,7 +55,7 @@ def _brief_start(context: Context) -> None:
     with db.transaction():
         worker, is_briefed = workers.get(db, event.who), told.note_start(db, event.who)
         if event.source == "fork":
-            told.inherit(db, event.who, event.session_id)
+            context.inherit_memories(event.session_id)
         worker.role, worker.turn = event.role or worker.role, prompts.REQUEST
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)

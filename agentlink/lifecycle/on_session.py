@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, files, markers, paths, projects, system
-from ..memory import table, told, workers
+from .. import agents, files, markers, paths, system
+from ..git import projects
+from ..memory import table
+from ..work import told, workers
 from .context import Context
 
 _TIDY_SECONDS = 86400
@@ -49,7 +51,7 @@ def brief(context: Context) -> None:
     """Give it the project's memory."""
     db, event, folder = context.database(), context.event, context.folder
     if event.fresh_start == "fork":  # its parent, whose briefing it has, is not named
-        told.inherit(db, event.who)
+        context.inherit_memories()
     briefing = context.start_briefing()
     if event.fresh_start != "fork":
         briefing.for_session()

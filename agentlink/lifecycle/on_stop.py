@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from .. import projects, prompts
+from .. import prompts
 from ..errors import AgentlinkError
-from ..memory import capture, edits, table, tasks, told, workers
+from ..git import projects
+from ..memory import capture, table, tasks
 from ..memory.record import Memory
-from ..memory.workers import Worker
 from ..records import INTERRUPTED, Delegation, Event, Session
+from ..work import edits, told, workers
+from ..work.workers import Worker
 from .context import Context
 
 
@@ -35,7 +37,7 @@ def _add_unreported_ending(ending: capture.Work, event: Event, worker: Worker) -
     """Only the transcript has a plan that awaits the user, and the error of a turn that ended without a hook."""
     if not worker.turn or not event.transcript or event.error:
         return
-    from ..sessions import turns
+    from ..work import turns
 
     try:
         last = turns.read(Session(event.agent, event.session_id, event.transcript), most=2)

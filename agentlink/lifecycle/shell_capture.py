@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from .. import agents, config, files, log, paths, startup, system
+from ..checks.reruns import Earlier
 from ..deadline import Deadline, Overdue
 from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.stream import Stream
-from ..team.reruns import Earlier
+from ..privacy import exclude
 
 _TRAP_SECONDS = 20  # this counts against the command's own timeout
 
@@ -74,7 +75,7 @@ def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
     output = Output(command, folder or paths.current_folder(), agent, session)
     output.ran_in = paths.current_folder()
     with Deadline(2):
-        if config.is_excluded(paths.current_folder(), config.load()):
+        if exclude.is_excluded(paths.current_folder(), config.load()):
             return
     with open(path, "rb") as file:  # stdout cannot be read from
         output.exit_code, output.body = int(code), files.read_up_to(file, LARGEST_BYTES)

@@ -8,8 +8,8 @@ import time
 from .. import agents, envelope, files, markers, paths, system
 from ..agents.routes import FORK, INBOX, NEW, Offer, Refused
 from ..errors import AgentlinkError
+from ..privacy.redact import mask
 from ..records import Session, new_id
-from ..redact import mask
 from ..sessions import directory
 from . import receipts, routing
 from .mailbox import FILE_NAME, Letter, Mailbox

@@ -6,9 +6,11 @@ import os
 import time
 from contextlib import contextmanager
 
-from .. import config, markers, paths, projects
+from .. import config, markers, paths
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.forgotten import Tombstones
 from ..store.database import Database
 
 TYPE_CHECKING = False
@@ -146,7 +148,7 @@ class Mailbox:
         markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 
     def _is_private(self, letter: Letter) -> bool:
-        return any(config.is_excluded(folder, self._settings) for folder in folders(letter))
+        return any(exclude.is_excluded(folder, self._settings) for folder in folders(letter))
 
     def _select(self, condition: str, *values: object) -> list[Letter]:
         """The letters that meet a condition, but for those from or to an excluded folder."""

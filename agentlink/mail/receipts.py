@@ -7,8 +7,8 @@ import time
 from .. import agents, envelope, log, system
 from ..agents.routes import FORK, INBOX, WATCH, Trace
 from ..errors import AgentlinkError
+from ..privacy.redact import mask
 from ..records import Session
-from ..redact import mask
 from ..sessions.attention import Attention
 from .mailbox import Letter, Mailbox
 

@@ -7,8 +7,8 @@ import time
 from .. import agents, config, paths, system
 from ..agents.routes import FORK, WATCH
 from ..errors import AgentlinkError, UsageError
+from ..privacy.redact import mask
 from ..records import Session, iso_time, new_id, seconds_at
-from ..redact import mask
 from ..sessions import directory, transcript
 from ..text import clip
 from . import dispatch, receipts

@@ -1,1 +1,1 @@
-"""What agents did and decided in a project."""
+"""What is kept of a project's past, how it is learned, and how it is found."""

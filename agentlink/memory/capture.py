@@ -7,7 +7,7 @@ both have seen is stored once.
 from __future__ import annotations
 
 from .. import prompts, startup
-from ..redact import mask
+from ..privacy.redact import mask
 from ..text import clip
 from . import accounts, causes, decisions, prose, table, tasks, topics
 from .record import CAVEAT, DETAILS, LATEST, MAX_FILES, OUTCOME, STOPPED, Memory

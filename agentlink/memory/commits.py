@@ -7,8 +7,9 @@ import time
 from collections import Counter
 from itertools import combinations
 
-from .. import git, projects, startup, words
-from ..redact import mask
+from .. import startup, words
+from ..git import projects, run
+from ..privacy.redact import mask
 from ..store import database
 from . import table, tasks
 from .record import Memory
@@ -76,7 +77,7 @@ class History:
         return set(listed.decode(errors="replace").split("\0")[:-1])
 
     def _run(self, *arguments: str, given: str = "") -> bytes:
-        return git.run(self._folder, *arguments, given=given.encode(), seconds=_SECONDS)
+        return run.git(self._folder, *arguments, given=given.encode(), seconds=_SECONDS)
 
 
 MOST_COMMITS = 3000

@@ -7,7 +7,7 @@ import stat
 import time
 
 from .. import paths, startup
-from ..redact import mask
+from ..privacy.redact import mask
 from . import table
 from .record import Memory
 

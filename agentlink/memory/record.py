@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from math import log
 
-from .. import projects
+from ..git import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from .. import config, homes, projects, words
+from .. import config, words
 from ..errors import AgentlinkError, UsageError
-from ..forgotten import GONE
+from ..git import homes, projects
+from ..privacy import exclude
+from ..privacy.forgotten import GONE
 from ..store import project
-from . import capture, edits, table, told, workers
+from ..work import edits, told, workers
+from . import capture, table
 from .record import CAVEAT, DETAILS, MAX_CHARACTERS, OUTCOME, Memory
 
 TYPE_CHECKING = False
@@ -21,7 +24,7 @@ _LONGEST_ROLE = 100
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
     """The stored memory, which is an earlier one if that says the same."""
-    if config.is_excluded(folder, config.load()):
+    if exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
         raise UsageError("the text is empty")

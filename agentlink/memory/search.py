@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from .. import config, paths, projects
+from .. import config, paths
 from ..errors import AgentlinkError
+from ..git import projects
+from ..privacy import exclude
 from ..store import project
 from . import table
 
@@ -25,7 +27,7 @@ def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
     for key in dict.fromkeys([own, *(project.keys() if all_projects else ())]):
         with project.connect(key, write=False) as db:
             folders = [table.folder(db), here if key == own else ""]
-            if not any(config.is_excluded(folder, settings) for folder in folders):
+            if not any(exclude.is_excluded(folder, settings) for folder in folders):
                 yield key, db
 
 

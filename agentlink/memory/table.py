@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from .. import startup, words
+from ..privacy.redact import mask
 from ..records import new_id
-from ..redact import mask
 from ..store import database
 from ..store.fulltext import Index
 from .record import LASTING_KINDS, MAX_FILES, Memory

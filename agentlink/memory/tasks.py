@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import envelope, prompts, words
-from ..redact import mask
+from ..privacy.redact import mask
 from ..text import clip
 
 _TASK_CHARACTERS = 300

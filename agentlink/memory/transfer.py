@@ -9,8 +9,8 @@ import json
 import re
 import unicodedata
 
+from ..privacy.redact import mask
 from ..records import iso_time
-from ..redact import mask
 from . import formats, table
 from .formats import HEADINGS, BadLine
 from .record import KINDS, MAX_CHARACTERS, Memory

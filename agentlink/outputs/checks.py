@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import os
 
-from .. import config, paths, projects
+from .. import config, paths
 from ..files import as_list, as_text
-from ..redact import mask
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.redact import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -244,4 +246,4 @@ def _select(db: Database, condition: str, *values: object) -> list[Check]:
     """
     found = [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]
     settings = config.load() if found else {}
-    return [check for check in found if not config.touches_excluded(check.command, check.folder, settings)]
+    return [check for check in found if not exclude.touches_excluded(check.command, check.folder, settings)]

@@ -6,10 +6,11 @@ import os
 import stat
 import time
 
-from .. import log, paths, projects, system
+from .. import log, paths, system
 from ..agents import jsonl
 from ..errors import AgentlinkError
 from ..files import as_object, as_text
+from ..git import projects
 from ..records import is_id
 from . import spool, table
 from .output import Output

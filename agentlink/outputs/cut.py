@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
-from .. import config, log, paths, projects
+from .. import config, log, paths
 from ..deadline import Deadline, Overdue
 from ..errors import ReadOnlyStore, StoreError
 from ..filters.shorten import Shortened, shorten
+from ..git import projects
 from ..store import project
 from . import checks, output, spool, table
 from .output import FOOTER_START, Output

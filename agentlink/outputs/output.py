@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config
+from ..privacy import exclude
 from ..records import is_id, new_id
 
 TYPE_CHECKING = False
@@ -38,7 +38,9 @@ class Output:
 
     def is_private(self, settings: dict[str, Any]) -> bool:
         """Whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
-        return any(config.touches_excluded(self.command, folder, settings) for folder in {self.cwd, self.ran_in} - {""})
+        return any(
+            exclude.touches_excluded(self.command, folder, settings) for folder in {self.cwd, self.ran_in} - {""}
+        )
 
 
 def id_in_footer(text: str) -> str:
@@ -50,7 +52,7 @@ def id_in_footer(text: str) -> str:
 
 def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
     switched_off = not settings["filter"] or os.environ.get("AGENTLINK_RAW") == "1" or "AGENTLINK_RAW=1" in command
-    return switched_off or config.touches_excluded(command, cwd, settings) or _runs_agentlink(command)
+    return switched_off or exclude.touches_excluded(command, cwd, settings) or _runs_agentlink(command)
 
 
 def _runs_agentlink(command: str) -> bool:

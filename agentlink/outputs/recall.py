@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from .. import config, deadline, log, paths, projects, startup
+from .. import config, deadline, log, paths, startup
 from ..errors import AgentlinkError, ReadOnlyStore, StoreError, UsageError
-from ..redact import mask, mask_bytes
+from ..git import projects
+from ..privacy.redact import mask, mask_bytes
 from ..store import project
 from . import collector, spool, table
 from .output import Output

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 
-from .. import config, projects
 from ..errors import AgentlinkError, StoreError
 from ..files import as_text, blocks
-from ..redact import mask, mask_bytes
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.redact import mask, mask_bytes
 from ..store import project
 from ..store.database import Database
 from ..store.fulltext import Index
@@ -88,7 +89,9 @@ def save(output: Output, settings: dict[str, Any]) -> None:
             db.run("INSERT INTO output_bodies VALUES (?, ?)", added.lastrowid, body)
             if not output.is_part:
                 _add_to_index(db, output, command, text)
-            if output.check and not config.is_excluded(as_text(output.check.get("folder")).replace("\0", ""), settings):
+            if output.check and not exclude.is_excluded(
+                as_text(output.check.get("folder")).replace("\0", ""), settings
+            ):
                 checks.save(db, output)
             _prune(db, settings, keep=output.id)
 

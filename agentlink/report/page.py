@@ -7,11 +7,13 @@ import hashlib
 import os
 import time
 
-from .. import config, files, projects
+from .. import config, files
 from ..api import outputs, sessions
 from ..errors import AgentlinkError
+from ..git import projects
 from ..memory import table
 from ..outputs.table import totals_by_day
+from ..privacy import exclude
 from ..store import project
 from ..text import count
 from . import sections
@@ -25,7 +27,7 @@ def _asset(name: str) -> Html:
 
 def build(folder: str, days: float) -> tuple[str, list[str]]:
     """Return the page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
-    if config.is_excluded(folder, config.load()):
+    if exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
     with project.connect(projects.key(folder), write=False) as db:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .. import agents, projects
+from .. import agents
+from ..git import projects
 from ..mail import mailbox
 from ..mail import mailbox as mail
 from ..mail.mailbox import Letter
-from ..memory import edits, table, workers
+from ..memory import table
 from ..memory.record import CAVEAT, OUTCOME
 from ..outputs import checks
 from ..records import Session
 from ..sessions.directory import Directory, caption
 from ..sessions.indexer import Coverage
 from ..store.database import Database
+from ..work import edits, workers
 
 MOST_SESSIONS = 100
 MOST_STEPS = 300  # of one session, from its end

@@ -5,10 +5,11 @@ from __future__ import annotations
 import threading
 import time
 
-from .. import agents, envelope, log, markers, paths, ssh
-from ..api import board, forget, hosts, memories, messages, recall, search, sessions
+from .. import agents, envelope, log, markers, paths
+from ..api import board, forget, memories, messages, recall, search, sessions
 from ..api.handoff import Handoff
 from ..errors import AgentlinkError, UsageError
+from ..hosts import remote, ssh
 from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
 from ..records import Session
@@ -47,7 +48,7 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
         if here:
             raise UsageError("the board is this machine's; leave out here or host")
         asked = (given["agent"], given["days"], given.get("running_only", False), limit)
-        far = hosts.Listing(host, *asked, _pauser(call, "ssh"))
+        far = remote.Listing(host, *asked, _pauser(call, "ssh"))
         return _with_warnings(far.text(caller, _MOST_ROWS), far.warnings)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
@@ -84,21 +85,21 @@ def _last(given: Arguments) -> int:
     return int(min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES))
 
 
-def _read_far(far: hosts.Address, given: Arguments, caller: Session | None, call: Call) -> str:
+def _read_far(far: remote.Address, given: Arguments, caller: Session | None, call: Call) -> str:
     pause, news = _pauser(call, far.host), ""
     if given.get("wait_seconds"):
-        now = hosts.Waited(far, _far_wait(given["wait_seconds"], caller), pause)
+        now = remote.Waited(far, _far_wait(given["wait_seconds"], caller), pause)
         if now.is_busy:
             return "The session is still busy. Another machine cannot wake you, so wait again."
         far, news = now.address, f"The session {now.news}\n"
     if given.get("handoff"):
-        return news + str(hosts.handoff(far, pause)["text"])
-    transcript = hosts.read(far, _last(given), given.get("before"), given.get("actions", False), pause)
+        return news + str(remote.handoff(far, pause)["text"])
+    transcript = remote.read(far, _last(given), given.get("before"), given.get("actions", False), pause)
     return _with_warnings(news + transcript.text(given.get("offset", 0)), transcript.warnings)
 
 
 def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
-    if far := hosts.address(given["session"]):
+    if far := remote.address(given["session"]):
         return _read_far(far, given, caller, call)
     session, news = directory.find(given["session"], _folder(caller)), ""
     if given.get("wait_seconds"):
@@ -122,7 +123,7 @@ def _still_busy(caller: Session | None, session: Session) -> str:
     return f"The session is still busy. Your ticket is {id}: you will be told when that changes, so carry on or stop."
 
 
-def _far_outcome(ticket: hosts.Ticket) -> str:
+def _far_outcome(ticket: remote.Ticket) -> str:
     text = ticket.text(f'recall(id="{ticket.id}")')
     if ticket.has_failed:
         raise AgentlinkError(text)
@@ -130,10 +131,10 @@ def _far_outcome(ticket: hosts.Ticket) -> str:
 
 
 def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
-    if far := hosts.address(given["session"]):
+    if far := remote.address(given["session"]):
         flags = {"wait": _far_wait(given["wait_seconds"], caller), "fork": given.get("fork", False)}
         pause = _pauser(call, "the answer")
-        return _far_outcome(hosts.send("ask", far, caller, given["message"], flags, pause, given.get("sender", "")))
+        return _far_outcome(remote.send("ask", far, caller, given["message"], flags, pause, given.get("sender", "")))
     asked = (caller, given["session"], given["message"], _within_limit(given["wait_seconds"], caller))
     options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
     letters = messages.ask(*asked, pause=_pauser(call, "the answer"), **options)
@@ -145,9 +146,9 @@ def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
-    if not given.get("reply_to") and (far := hosts.address(given.get("session", ""))):
+    if not given.get("reply_to") and (far := remote.address(given.get("session", ""))):
         flags = {"quiet": given.get("quiet", False)}
-        return _far_outcome(hosts.send("tell", far, caller, given["message"], flags, _pauser(call, far.host)))
+        return _far_outcome(remote.send("tell", far, caller, given["message"], flags, _pauser(call, far.host)))
     told = (caller, given.get("session"), given["message"], given.get("reply_to"))
     letters = messages.tell(*told, quiet=given.get("quiet", False))
     if letters[0].kind == "question":
@@ -165,14 +166,14 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
     own = search.find(*asked, seconds=search.INDEXING_SECONDS, caller=caller) if host in (None, "", "all") else None
     if own and not host:
         return own.text()
-    return hosts.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh")).text()
+    return remote.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh")).text()
 
 
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
     id = given["id"].strip()
-    far, again = hosts.address(id), f'recall(id="{id}")'
+    far, again = remote.address(id), f'recall(id="{id}")'
     found = (
-        hosts.recall(far, again, _pauser(call, far.host)) if far else recall.fetch(id, _folder(caller), caller, again)
+        remote.recall(far, again, _pauser(call, far.host)) if far else recall.fetch(id, _folder(caller), caller, again)
     )
     return recall.for_model(found, given.get("grep"), given.get("lines"), given.get("offset", 0))
 

@@ -6,9 +6,9 @@ import time
 from itertools import islice
 
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
+from ..privacy.forgotten import Tombstones
+from ..privacy.redact import mask
 from ..records import INTERRUPTED, Damage, Entry, Session, seconds_at
-from ..redact import mask
 from ..text import clip
 from . import directory, transcript
 

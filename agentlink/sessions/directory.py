@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 from bisect import bisect_left
 
-from .. import agents, config, markers, paths, projects
+from .. import agents, config, markers, paths
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.forgotten import Tombstones
 from ..records import Damage, Session
 from ..text import shared_start
 from . import transcript
@@ -81,7 +83,7 @@ class Directory:
                     raise AgentlinkError(f"cannot read {session.path}: {error}") from None
                 if session.state == "closed":
                     continue
-            if config.is_excluded(session.cwd, self._settings):
+            if exclude.is_excluded(session.cwd, self._settings):
                 if self._cache:
                     self._cache.forget(session)
                 continue

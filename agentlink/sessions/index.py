@@ -8,11 +8,13 @@ import os
 from collections import Counter
 from contextlib import contextmanager
 
-from .. import agents, files, forgotten, log, paths, projects, startup
+from .. import agents, files, log, paths, startup
 from ..errors import StoreError
-from ..forgotten import Tombstones
+from ..git import projects
+from ..privacy import forgotten
+from ..privacy.forgotten import Tombstones
+from ..privacy.redact import mask
 from ..records import Session
-from ..redact import mask
 from ..store import database
 from ..store.database import DAMAGED_SUFFIX, Database
 from ..store.fulltext import Index

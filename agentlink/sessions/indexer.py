@@ -9,11 +9,13 @@ from __future__ import annotations
 import time
 from collections import deque
 
-from .. import agents, config, projects, startup
+from .. import agents, config, startup
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.forgotten import Tombstones
+from ..privacy.redact import mask
 from ..records import Damage, Session
-from ..redact import mask
 from ..words import composed
 from . import helpers, index, transcript
 from .index import DONE, END, Bookmark
@@ -48,7 +50,7 @@ class Coverage:
 
     def excludes(self, folder: str) -> bool:
         if folder not in self._excluded:
-            self._excluded[folder] = config.is_excluded(folder, self._settings)
+            self._excluded[folder] = exclude.is_excluded(folder, self._settings)
         return self._excluded[folder]
 
     def excluded_among(self, db: Database) -> list[Bookmark]:

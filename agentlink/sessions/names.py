@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import unicodedata
 
-from .. import projects, words
+from .. import words
 from ..errors import AgentlinkError, UsageError
+from ..git import projects
 from ..records import Session
 from ..text import clip
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from .. import agents, envelope
 from ..errors import AgentlinkError
-from ..forgotten import Tombstones
+from ..privacy.forgotten import Tombstones
+from ..privacy.redact import mask
 from ..records import Damage, Message, Session
-from ..redact import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

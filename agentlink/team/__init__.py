@@ -1,1 +1,1 @@
-"""Joins the features: the board, collisions, known failures and catch-up."""
+"""What peers are told of each other: the board, collisions, unmerged work, catch-up and notifications."""

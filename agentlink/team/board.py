@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 
-from .. import config, projects
+from .. import config
+from ..git import projects
 from ..mail import mailbox
-from ..memory import edits, workers
 from ..outputs import checks
+from ..privacy import exclude
 from ..sessions.attention import Attention
 from ..store import project
-from . import account, collisions, unmerged
+from ..work import account, edits, workers
+from . import collisions, unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class Row:
     def __init__(self, db: Database, session: Session, unread: int) -> None:
         self.session, self.unread = session, unread
         settings, newest = config.load(), edits.of_session(db, session.agent, session.id)[::-1]
-        self.edits = [edit for edit in newest if not config.is_excluded(edit.file, settings)]
+        self.edits = [edit for edit in newest if not exclude.is_excluded(edit.file, settings)]
         self.files = edits.paths_of(self.edits)
         self.task = workers.get(db, (session.agent, session.id, "")).task
         self.check = checks.last_check(db, session.agent, session.id)

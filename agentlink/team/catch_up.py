@@ -6,10 +6,10 @@ import time
 
 from .. import envelope
 from ..mail import mailbox
-from ..memory import edits, workers
 from ..outputs import checks
 from ..records import session_name
 from ..text import clip, listed, shown
+from ..work import edits, workers
 from . import unmerged
 
 TYPE_CHECKING = False

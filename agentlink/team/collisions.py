@@ -9,19 +9,20 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, markers, merges, paths, projects
-from ..git import GitTrouble
-from ..memory import edits, told, workers
+from .. import files, markers, paths
+from ..git import merges, projects
+from ..git.run import GitTrouble
 from ..records import Session, session_name
 from ..sessions import directory
 from ..text import clip
+from ..work import edits, told, workers
 from . import unmerged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..memory.edits import Edit
-    from ..memory.told import Who
     from ..store.database import Database
+    from ..work.edits import Edit
+    from ..work.told import Who
 
 
 CLOSED_SECONDS = 86400  # for how long a closed session's unmerged work counts

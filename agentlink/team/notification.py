@@ -6,12 +6,14 @@ import os
 import re
 import time
 
-from .. import agents, config, envelope, markers, projects, system
+from .. import agents, config, envelope, markers, system
 from ..errors import AgentlinkError
+from ..git import projects
 from ..records import INTERRUPTED, Session, seconds_at
-from ..sessions import attention, directory, turns
+from ..sessions import attention, directory
 from ..sessions.attention import Attention
 from ..text import clip
+from ..work import turns
 
 LONG_TURN_SECONDS = 60
 _LONGEST_TURN_SECONDS = 12 * 3600

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 
-from .. import config, git, merges, projects
-from ..git import GitTrouble
-from ..memory import edits
+from .. import config
+from ..git import merges, projects, run
+from ..git.run import GitTrouble
+from ..privacy import exclude
+from ..work import edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..memory.edits import Edit
     from ..store.database import Database
+    from ..work.edits import Edit
 
 
 def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
@@ -20,7 +22,7 @@ def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
     found = [edit for path in paths for edit in edits.of_file(db, path) if edit.session != session]
     for edit in found:
         edit.update_branch()
-    return [edit for edit in found if not config.is_excluded(edit.file, settings)]
+    return [edit for edit in found if not exclude.is_excluded(edit.file, settings)]
 
 
 def is_in_file(edit: Edit) -> bool:
@@ -49,7 +51,7 @@ def _place(edit: Edit, here: str) -> tuple[bool, str]:
 def _version(edit: Edit, here: str, is_out: bool, tip: str) -> bytes | None:
     if is_out and is_in_file(edit):
         return merges.as_committed(edit.worktree, edit.path)
-    return git.contents(here, [(tip, edit.path)])[0]
+    return run.contents(here, [(tip, edit.path)])[0]
 
 
 def conflicts(edit: Edit, here: str) -> list[range] | None:
@@ -57,12 +59,12 @@ def conflicts(edit: Edit, here: str) -> list[range] | None:
 
     Raises GitTrouble if that cannot be told.
     """
-    from .. import hunks
+    from ..git import hunks
 
     is_out, tip = _place(edit, here)
     if not (tip and (head := projects.commit(here)) and (base := merges.base_of(here, tip, head))):
         raise GitTrouble("the branches have no commit in common")
-    (original,) = git.contents(here, [(base, edit.path)])
+    (original,) = run.contents(here, [(base, edit.path)])
     return hunks.conflicts(original, merges.as_committed(here, edit.path), _version(edit, here, is_out, tip))
 
 

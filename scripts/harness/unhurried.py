@@ -14,18 +14,18 @@ WAITS = {
     "agents.codex.setup": ["_SHELL_SECONDS"],
     "api.search": ["INDEXING_SECONDS"],
     "cli.team": ["_LEARN_SECONDS"],
-    "git": ["_SECONDS_IN_HOOK"],
+    "git.run": ["_SECONDS_IN_HOOK"],
     "install.doctor": ["_HANDSHAKE_SECONDS"],
     "install.location": ["_PROBE_SECONDS"],
     "outputs.stream": ["_HOLD_SECONDS"],
-    "ssh": ["LOGIN_SECONDS"],
+    "hosts.ssh": ["LOGIN_SECONDS"],
     "store.database": ["_HURRIED_STALL_SECONDS", "_STALL_SECONDS", "_LONGEST_SECONDS"],
     "system": ["_PS_SECONDS"],
     "team.catch_up": ["_SECONDS"],
-    "team.changed_files": ["_SECONDS"],
+    "git.changed_files": ["_SECONDS"],
     "team.collisions": ["_SECONDS"],
-    "team.provenance": ["_SECONDS"],
-    "team.worktree": ["_SECONDS"],
+    "memory.provenance": ["_SECONDS"],
+    "git.worktree": ["_SECONDS"],
 }
 # Neither `types` nor `importlib` is imported, since that would slow each of the tests' many processes.
 _Namespace: type = type(sys.implementation)
@@ -38,8 +38,8 @@ def _relax(module: object) -> None:
         return
     for limit in WAITS.get(name, ()):
         values[limit] *= STRETCH
-    if name == "git":
-        values["run"].__kwdefaults__["seconds"] *= STRETCH
+    if name == "git.run":
+        values["git"].__kwdefaults__["seconds"] *= STRETCH
     if name == "deadline":
         real = vars(values["_signal"])
         values["_signal"] = _Namespace(**{**real, "ITIMER_REAL": real["ITIMER_PROF"], "SIGALRM": real["SIGPROF"]})

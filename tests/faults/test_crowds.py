@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from agentlink import projects
+from agentlink.git import projects
 from agentlink.store import project
 
 from ..stand_ins import ClaudeSession, pytest_output

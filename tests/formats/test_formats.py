@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from agentlink import projects
+from agentlink.git import projects
 
 from ..support import HomeTest
 from . import names

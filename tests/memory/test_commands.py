@@ -3,8 +3,8 @@
 import json
 from unittest import mock
 
-from agentlink import projects
 from agentlink.api import forget, memories
+from agentlink.git import projects
 from agentlink.memory import search
 from agentlink.store import fulltext
 from agentlink.store.query import Query

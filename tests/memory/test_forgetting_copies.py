@@ -4,7 +4,8 @@ import re
 import sqlite3
 from contextlib import closing
 
-from agentlink import forgotten, startup
+from agentlink import startup
+from agentlink.privacy import forgotten
 
 from ..acting import Agent, ProjectTest, holders, repository
 from ..stand_ins import ClaudeSession, pytest_output

@@ -5,10 +5,10 @@ import shutil
 import sys
 from unittest import mock
 
-from agentlink import projects, prompts
-from agentlink.api import learn
+from agentlink import prompts
 from agentlink.deadline import Overdue
-from agentlink.memory import remember, table
+from agentlink.git import projects
+from agentlink.memory import learn, remember, table
 from agentlink.store import project
 
 from ..acting import Agent

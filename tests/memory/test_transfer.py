@@ -2,7 +2,7 @@
 
 import json
 
-from agentlink import projects
+from agentlink.git import projects
 from agentlink.memory import formats, table
 from agentlink.store import project
 

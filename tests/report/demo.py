@@ -3,14 +3,16 @@
 import os
 import time
 
-from agentlink import config, projects
+from agentlink import config
+from agentlink.git import projects
 from agentlink.mail import mailbox
-from agentlink.memory import edits, table
+from agentlink.memory import table
 from agentlink.memory.record import Memory
 from agentlink.outputs import table as outputs
 from agentlink.outputs.output import Output
 from agentlink.records import new_id
 from agentlink.store import project
+from agentlink.work import edits
 
 from ..stand_ins import ClaudeSession, CodexSession
 

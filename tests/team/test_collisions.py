@@ -2,7 +2,7 @@
 
 import time
 
-from agentlink import projects
+from agentlink.git import projects
 from agentlink.store import project
 
 from ..acting import Agent, ProjectTest, commit, git, repository, worktree

@@ -2,7 +2,7 @@
 
 import random
 
-from agentlink import hunks
+from agentlink.git import hunks
 
 from ..acting import Agent, ProjectTest, commit, worktree
 

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 
-from agentlink import projects
+from agentlink.git import projects
 from agentlink.memory import table
 from agentlink.outputs import checks, spool
 from agentlink.outputs import table as outputs

@@ -4,9 +4,9 @@ import os
 import shutil
 import time
 
-from agentlink import projects
-from agentlink.memory import edits
+from agentlink.git import projects
 from agentlink.store import project
+from agentlink.work import edits
 
 from ..acting import Agent, ProjectTest, commit, git, repository, worktree
 from ..support import REAL_LIMITS, skip_aloud, wait_for

@@ -1,6 +1,6 @@
 """Collisions, the board and the catch-up in everyday git workflows."""
 
-from agentlink import projects
+from agentlink.git import projects
 from agentlink.store import project
 
 from ..acting import GIT, Agent, ProjectTest, commit, git, repository, worktree

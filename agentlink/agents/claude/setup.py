@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from fnmatch import fnmatchcase
 
-from ... import paths, projects
+from ... import paths
 from ...files import as_list, as_object
+from ...git import projects
 from .. import plugins, programs, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, drop_if_empty, read_exactly, section
 from . import NAME, home, plugin, user_config

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, projects, startup, system
+from ... import files, markers, startup, system
 from ...files import as_list, as_object
+from ...git import projects
 from . import NAME, home
 
 TYPE_CHECKING = False

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ... import files, projects
+from ... import files
 from ...errors import AgentlinkError
 from ...files import as_object
+from ...git import projects
 from ...records import Note
 from . import home
 

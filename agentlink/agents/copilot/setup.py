@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import shlex
 
-from ... import paths, projects
+from ... import paths
 from ...files import as_list, as_object, as_text
+from ...git import projects
 from .. import settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
 from . import NAME, home, messages, user_config

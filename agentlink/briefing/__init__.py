@@ -1,0 +1,1 @@
+"""What an agent is given from memory, and how it is chosen and worded."""

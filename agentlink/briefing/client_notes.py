@@ -1,0 +1,64 @@
+"""Gives the notes that one client keeps on a project to the agents of the others.
+
+They are read afresh each time and never stored, so an edit or a deletion holds at once.
+"""
+
+from __future__ import annotations
+
+from .. import agents, config, startup
+from ..git import projects
+from ..memory.record import Memory
+from ..privacy import exclude
+from ..privacy.redact import mask
+from ..records import iso_time
+from ..text import clip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..records import Note
+    from .block import Block
+    from .ranking import Question
+
+_GENERAL_BYTES = 2000
+_MOST_MATCHING = 2
+_NOTE_CHARACTERS = 400
+_MOST_READ = 200
+
+
+class ClientNotes:
+    def __init__(self, block: Block, folder: str, reader: str, now: float) -> None:
+        """`reader` is the client whose agent is being briefed, and which loads its own notes itself."""
+        self._block, self._folder, self._reader, self._now = block, folder, reader, now
+
+    def add_general(self) -> None:
+        """Give the user's preferences, and then the newest of the other notes, as far as their share goes."""
+        floor = self._block.room - _GENERAL_BYTES
+        for agent, note in self._notes():
+            if self._block.room > floor:
+                self._add(agent, note)
+
+    def add_matching(self, question: Question) -> None:
+        added = 0
+        for agent, note in self._notes():
+            if added < _MOST_MATCHING and question.is_touched_by(Memory("note", note.text)):
+                added += self._add(agent, note)
+
+    def _notes(self) -> list[tuple[str, Note]]:
+        settings, found = config.load(), []
+        for agent in agents.with_notes() if settings["client_notes"] else ():
+            notes = agents.notes(agent).notes_on(projects.root(self._folder)) if agent != self._reader else []
+            folders = {folder for note in notes for folder in (note.folder, note.path)}
+            private = {folder for folder in folders if exclude.is_excluded(folder, settings)}
+            notes = [note for note in notes if note.at <= self._now and private.isdisjoint((note.folder, note.path))]
+            found += [(agent, note) for note in sorted(notes, key=lambda note: (not note.is_preference, -note.at))]
+        return found[:_MOST_READ]
+
+    def _add(self, agent: str, note: Note) -> bool:
+        if self._block.has(key := f"note {startup.digest(note.text)}"):
+            return False
+        from ..privacy.forgotten import Tombstones
+
+        text = Tombstones().scrub(mask(note.text))
+        rest = f" (more in {clip(note.path, 200)})" if len(text) > _NOTE_CHARACTERS else ""
+        line = f"- {iso_time(note.at)[:10]}: {clip(text, _NOTE_CHARACTERS)}{rest}"
+        return self._block.add_line(f"Notes that {agents.LABELS[agent]} keeps on this project:", line, key)

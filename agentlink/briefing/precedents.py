@@ -1,0 +1,176 @@
+"""Finds the earlier sessions that bear on a task, and the files that it is likely to concern.
+
+Whole sessions are compared, not single turns: a session's later requests and outcomes say what its first one meant.
+"""
+
+from __future__ import annotations
+
+from math import hypot, log, sqrt
+
+from .. import prompts, words
+from ..memory import accounts, table, topics
+from ..memory.record import Ranked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ..memory.accounts import Account
+    from ..memory.record import Memory
+    from ..store.database import Database
+
+_SESSIONS_COMPARED = 150
+_READ_CHARACTERS = 6000
+_NAMING_CHARACTERS = 2000
+_OPENING_CHARACTERS = 300  # say most about a task
+_SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
+_PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
+_TASK_PADDING, _TITLE_PADDING = 200, 30
+_TASKS_COMPARED = 40
+_VOTERS = 8
+_LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
+_HINTED = 2  # for a file whose name is among the task's words
+_DAY = 86400
+# Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
+_WEIGHTS = {"words": 1, "paths": 1, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
+_FAINT_LIKENESS, _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.05, 0.07, 0.14
+_JUST_BEFORE_SECONDS = 3 * 3600
+_TASK_WEIGHTS = {"words": 1, "title": 0.5, "paths": 0.1, "recent": 0.08, "role": 0.03}  # of a single task's closeness
+_FAMILIAR_SHARE = 0.5
+
+
+class Precedent:
+    def __init__(self, account: Account, signals: dict[str, float]) -> None:
+        self.account = account
+        self.signals = {name: _WEIGHTS[name] * value for name, value in signals.items()}
+        self.score = sum(self.signals.values())
+        self.likeness = sum(list(self.signals.values())[:3])
+        self.is_clear = self.likeness >= _CLEAR_LIKENESS
+
+
+class Precedents:
+    """The sessions that are related to a task, best first."""
+
+    def __init__(self, db: Database, task: str, role: str, branch: str, now: float) -> None:
+        self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, now), task[:_READ_CHARACTERS]
+        self._role, self._now = role, now
+        self.compared = {(account.agent, account.session) for account in known}
+        profiles = [account.stems.split() for account in known]
+        self._rarity, self._file_rarity = _Rarity(profiles), _Rarity([account.files for account in known])
+        opening = topics.stems(prompts.headline(task)[:_OPENING_CHARACTERS])
+        self._opening, own = set(opening), topics.weighed(opening + topics.stems(task))
+        self._weights = {stem: weight * self._rarity[stem] for stem, weight in own.items()}
+        # A task such as "review these changes" is about whatever was done last.
+        self.is_vague = all(stem.startswith("#") for stem in own)
+        paths, names = topics.named_paths(task, self._file_rarity.known), _named_in_words(task, self._file_rarity.known)
+        self._paths, self._names = paths, names
+        # "The changelog" is as good as the path CHANGELOG.md.
+        paths = paths | {path for path in names if self._is_about_page(task, path)}
+        self.found: list[Precedent] = []
+        for account, stems in zip(known, profiles):
+            shared = self._weights.keys() & stems
+            if self.is_vague or shared or not paths.isdisjoint(account.files):
+                signals = {
+                    "words": self._likeness(shared, dict(zip(stems, map(int, account.weights)))),
+                    "paths": self._file_rarity.cosine(paths, account.files),
+                    "file names": self._file_rarity.cosine(names, account.files),
+                    "recent": 1 / (1 + (now - account.at) / _DAY),
+                    "edits": bool(account.files),
+                    "role": bool(role) and account.role.lower() == role.lower(),
+                    "branch": bool(branch) and account.branch == branch,
+                }
+                self.found.append(Precedent(account, signals))
+        self.found.sort(key=lambda each: -each.score)
+        if not (self.is_vague or self._passes_bar()):
+            self.found = []
+
+    def _is_about_page(self, task: str, path: str) -> bool:
+        """Tell whether the task opens by speaking of a page at the root. "Claude, fix…" speaks to somebody."""
+        name = path.removesuffix(".md")
+        is_page = name != path and "/" not in name and name.isupper()
+        return is_page and self._opening.issuperset(words.stems(name)) and not task.upper().startswith(f"{name},")
+
+    def _passes_bar(self) -> bool:
+        """Tell whether one session is like the task, or else most of its words are familiar from several."""
+        familiar = sum(weight for stem, weight in self._weights.items() if stem in self._rarity.known)
+        is_familiar = familiar >= _FAMILIAR_SHARE * sum(self._weights.values())
+        return is_familiar or any(each.likeness >= _LEAST_LIKENESS for each in self.found)
+
+    def closest(self, most: int, but: str) -> list[Precedent]:
+        """Return the best sessions other than `but`. One that is hardly like the task must have come just before it."""
+        others = [each for each in self.found if each.account.session != but and (each.is_clear or each.account.files)]
+        return [
+            each for each in others[:most] if each.likeness >= _FAINT_LIKENESS or self._may_go_on_from(each.account)
+        ]
+
+    def _may_go_on_from(self, account: Account) -> bool:
+        return self.is_vague or self._now - account.at < _JUST_BEFORE_SECONDS
+
+    def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
+        """Return the cosine of the task's and a session's words, each weighed by how rare it is."""
+        rarity = self._rarity
+        product = sum(self._weights[stem] * profile[stem] * rarity[stem] for stem in shared)
+        length = sum([(weight * rarity[stem]) ** 2 for stem, weight in profile.items()]) + _PADDING
+        return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
+
+    def likely_files(self, but: str) -> list[str]:
+        """Return the files of the best sessions other than `but`, less those that the task names itself.
+
+        A session that changed few files says more about each.
+        """
+        votes: dict[str, float] = {}
+        others = [each for each in self.found if each.account.session != but]
+        least = _LEAST_SHARE * max((each.likeness for each in others), default=0)
+        for voter in [each for each in others if each.account.files and each.likeness >= least][:_VOTERS]:
+            for path in voter.account.files:
+                votes[path] = votes.get(path, 0) + voter.score / sqrt(len(voter.account.files))
+        unnamed = votes.keys() - self._paths
+        return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
+
+    def closest_tasks(self, account: Account) -> list[Ranked]:
+        """Return the session's tasks, the one that is most like this first."""
+        done = table.of_session(self._db, account.agent, account.session, "task")[-_TASKS_COMPARED:]
+        return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)
+
+    def compare(self, task: Memory) -> Ranked:
+        """Return an earlier task with its closeness to this one. One word in both titles is taken for chance."""
+        rarity, stems = self._rarity, set(topics.stems(" ".join([task.text, *task.files[:10]])))
+        shared = sum(self._weights[stem] * rarity[stem] for stem in stems & self._weights.keys())
+        title = topics.stems(task.headline)
+        is_chance = len(self._opening.intersection(title)) == 1 and len(self._opening) > 2
+        signals = {
+            "words": shared / rarity.length(stems, _TASK_PADDING) / (hypot(*self._weights.values()) or 1),
+            "title": 0 if is_chance else rarity.cosine(self._opening, title, _TITLE_PADDING),
+            "paths": self._file_rarity.cosine(self._paths, task.files),
+            "recent": 1 / (1 + (self._now - task.created_at) / _DAY),
+            "role": bool(self._role) and task.role.lower() == self._role.lower(),
+        }
+        return Ranked(task, {name: _TASK_WEIGHTS[name] * value for name, value in signals.items()})
+
+
+class _Rarity(dict[str, float]):
+    """How much it says of a session that it has a stem, or that it changed a file."""
+
+    def __init__(self, of_each_session: list[list[str]]) -> None:
+        self._total = len(of_each_session) + _SMALLEST_STORE
+        self.known: dict[str, int] = {}
+        for names in of_each_session:
+            for name in names:
+                self.known[name] = self.known.get(name, 0) + 1
+
+    def __missing__(self, name: str) -> float:
+        return self.setdefault(name, log(self._total / (self.known.get(name, 0) + 1)))
+
+    def length(self, names: Iterable[str], padding: float = 0) -> float:
+        return hypot(sqrt(padding), *map(self.__getitem__, names))
+
+    def cosine(self, wanted: set[str], had: list[str], padding: float = 0) -> float:
+        if not (both := wanted.intersection(had)):
+            return 0
+        return self.length(both) ** 2 / self.length(wanted) / self.length(set(had), padding)
+
+
+def _named_in_words(task: str, changed: Iterable[str]) -> set[str]:
+    """Return the files whose name, without folder and ending, the task has as words."""
+    said = set(words.words(task[:_NAMING_CHARACTERS]))
+    return {path for path in changed if said.issuperset(words.words(path.rpartition("/")[2].partition(".")[0]) or [""])}

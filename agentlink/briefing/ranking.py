@@ -1,0 +1,164 @@
+"""Orders memories by how much they bear on a task, and tells whether one clearly does. A score sums its signals."""
+
+from __future__ import annotations
+
+from math import log, sqrt
+
+from .. import prompts, words
+from ..memory import table, topics
+from ..memory.record import LASTING_KINDS, Ranked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..memory.record import Memory
+    from ..store.database import Database
+
+
+_READ_CHARACTERS = 2000
+_ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
+_OPENING_CHARACTERS = 300
+_SAME_MATTER_SHARE, _CLEAR_SHARE, _FAIR_SHARE = 0.55, 0.4, 0.2  # of the weight of the words with which a task opens
+_FEW_FILES, _FEW_WORDS = 3, 5
+_SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
+
+
+# Fitted to the histories in docs/benchmarks.md, and rounded.
+_WEIGHTS: dict[str, float] = {
+    "words": 0.23,  # the full-text score
+    "age": -0.6,  # ln(1 + days)
+    "title": 5,  # how alike the task and its first line are
+    "role": 0.7,
+    "file named": 1.2,
+    "same files": 2.7,  # as the best full-text matches
+    "names": 0.3,  # such as `retry_count` or dp-packet, that the task and the text both have
+    "breadth": 1.1,
+    "stated": 2.5,  # makes up for the shortness of rules, decisions and notes
+}
+_SIFTING_WORDS = 0.35  # while sifting, the full-text score also stands in for the signals that need the text
+_TASK_CHARACTERS = 2000
+_QUERY_WORDS = 24
+_BEST_MATCHES = 10
+_NEWEST = 30
+_RECENT = 3000  # memories
+_RARE = 300  # memories that have a word
+_DAY = 86400
+
+
+def _matches(db: Database, terms: list[str], role: str, now: float, most: int) -> dict[int, float]:
+    """Return the likeliest memories' full-text scores. In a long history's older part, only rare words count."""
+    if len(terms) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
+        opening = _QUERY_WORDS // 2
+        terms = terms[:opening] + sorted(terms[opening:], key=len, reverse=True)[:opening]
+    first, weights = table.first_of_newest(db, _RECENT, now), {**_WEIGHTS, "words": _SIFTING_WORDS}
+    found = table.sift(db, terms, range(first, 2**62), role, now, most, weights)
+    if first > 1 and (rare := [word for word in terms if table.count_with_word(db, word, _RARE) < _RARE]):
+        found.update(table.sift(db, rare, range(first), role, now, most // 4, weights))
+    return found
+
+
+def _recent(db: Database, role: str, shares: dict[str, float], now: float) -> list[Memory]:
+    """Return the newest of the same role, and the newest that changed a file of the best matches."""
+    found = [memory for memory in table.newest_to_rank(db, _NEWEST, now) if not shares.keys().isdisjoint(memory.files)]
+    found += table.newest_to_rank(db, _NEWEST, now, role) if role else []
+    return list({memory.number: memory for memory in found}.values())
+
+
+def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, float]:
+    """How the best matches' scores are spread over their files, from 0 to 1."""
+    best = sorted(found, key=lambda memory: -scores[memory.number])[:_BEST_MATCHES]
+    total = sum(scores[memory.number] for memory in best) or 1
+    shares: dict[str, float] = {}
+    for memory in best:
+        for path in memory.files:
+            shares[path] = shares.get(path, 0.0) + scores[memory.number] / len(memory.files) / total
+    return shares
+
+
+def _named_files(paths: set[str], terms: set[str]) -> set[str]:
+    """Those whose name, without folder and ending, is in `words`."""
+    starts = tuple(terms)
+    names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
+    return {path for path, name in names if terms.issuperset(words.words(name.partition(".")[0]))}
+
+
+def rank(
+    db: Database, task: str, role: str, now: float, candidates: int, *, matches_only: bool = False
+) -> list[Ranked]:
+    """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
+    task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
+    terms, stems = words.telling(task), words.stems(task)
+    scores = _matches(db, terms, role, now, candidates) if terms else {}
+    found = table.by_row_numbers(db, list(scores))
+    shares = _file_shares(found, scores)
+    if not matches_only:
+        found += [memory for memory in _recent(db, role, shares, now) if memory.number not in scores]
+    named = _named_files({path for memory in found for path in memory.files}, set(terms))
+    names, ranked = words.compounds(task), []
+    for memory in found:
+        values = {
+            "words": scores.get(memory.number, 0),
+            "age": log(1 + (now - memory.created_at) / _DAY),
+            "title": words.similarity(stems, words.stems(memory.headline[:300])) if memory.number in scores else 0,
+            "role": bool(role) and memory.role.lower() == role,
+            "file named": not named.isdisjoint(memory.files),
+            "same files": sqrt(sum([shares.get(path, 0) for path in memory.files])),
+            "names": sum([name in memory.text for name in names]),
+            "breadth": memory.breadth,
+            "stated": memory.kind in LASTING_KINDS and memory.number in scores,
+        }
+        ranked.append(Ranked(memory, {name: _WEIGHTS[name] * value for name, value in values.items()}))
+    return sorted(ranked, key=lambda item: (-item.score, -item.memory.created_at, item.memory.id))
+
+
+class Question:
+    """The bars of relevance for a task. Ranking always finds a best memory, but most prompts should get none."""
+
+    def __init__(self, db: Database, prompt: str, *, is_strict: bool) -> None:
+        self._least_share = _CLEAR_SHARE if is_strict else _FAIR_SHARE
+        self._db, self._text = db, prompt[:_READ_CHARACTERS]
+        self._stems = set(topics.stems(self._text))
+        self._opening = set(topics.stems(prompts.headline(prompt)[:_OPENING_CHARACTERS]))
+        self._words = {words.stem(word): word for word in words.telling(self._text)}
+        self._weights: dict[str, float] = {}
+
+    def is_near(self, memory: Memory) -> bool:
+        """Tell whether it has two of the task's words, or the only one."""
+        shared = self._stems.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
+        return len(shared) >= min(2, len(self._stems) or 1)
+
+    def is_answered_by(self, memory: Memory) -> bool:
+        """Tell whether its first line is clearly on the same matter."""
+        shared = self._opening.intersection(topics.stems(memory.headline[:_OPENING_CHARACTERS]))
+        return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _SAME_MATTER_SHARE)
+
+    def is_touched_by(self, memory: Memory) -> bool:
+        """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""
+        lead, _, rest = memory.text.partition(": ")
+        if memory.author == "import" and memory.files and rest.startswith(memory.files[0]):
+            # A list of files has the names of the project's folders, and so has nearly every task.
+            pairs = (entry.partition(" (")[0].split(" and ") for entry in rest.split("; "))
+            is_paired = any(len(pair) == 2 and len(topics.named_paths(self._text, pair)) == 1 for pair in pairs)
+            return is_paired or len(self._opening.intersection(topics.stems(lead))) > 1
+        own = set(topics.stems(memory.text[:1000]))
+        shared = self._stems & own
+        is_named = 0 < len(memory.files) <= _FEW_FILES and topics.named_paths(self._text, memory.files)
+        if memory.session and memory.source:
+            # Nobody chose to save it, so it must be clearly on the matter.
+            least = _FAIR_SHARE if is_named else _CLEAR_SHARE
+            is_enough = len(shared) > 1 or (bool(shared) and len(own) <= _FEW_WORDS)
+            return is_enough and self._share_in(memory, with_files=False) >= least
+        if not shared or (is_named and len(shared) > 1):
+            return bool(shared)
+        is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
+        return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
+
+    def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
+        """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
+        if not self._weights:
+            total = table.count(self._db) + _SMALLEST_STORE
+            for stem in self._opening:
+                having = table.count_with_word(self._db, self._words.get(stem, stem))
+                self._weights[stem] = log(total / max(1, having))
+        text = " ".join([memory.text[:1000], *memory.files[: 10 * with_files]])
+        covered = self._opening.intersection(topics.stems(text))
+        return sum(self._weights[stem] for stem in covered) / (sum(self._weights.values()) or 1)

@@ -1,0 +1,1 @@
+"""Test runs and builds, followed from one run to the next."""

@@ -1,0 +1,1 @@
+"""Repositories: running git safely, and what it tells of projects, branches and changed files."""

@@ -1,0 +1,96 @@
+"""Finds the files that a shell command changed, by their times.
+
+In a large repository a hook has time only for the files that the command names. A detached process looks at the
+rest.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import files, paths
+from . import projects, run
+
+_SECONDS = 1.5
+_DETACHED_SECONDS = 30
+_LARGE = 8000  # files; looking at that many takes about as long as the rest of the hook
+_MOST_NAMED = 200
+_CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch truncate".split())
+
+
+def folder_after_cd(cwd: str, words: list[str]) -> str:
+    """Return where a command that opens with `cd` works. A client may report that folder already."""
+    target = os.path.join(cwd, os.path.expanduser(words[1])) if words[:1] == ["cd"] and words[1:] else cwd
+    return paths.real(target if os.path.isdir(target) else cwd)
+
+
+def is_large(worktree: str) -> bool:
+    return projects.file_count(worktree) > _LARGE
+
+
+def names_its_files(commands: list[list[str]], cwd: str) -> bool:
+    """Tell whether a command line can change only files that it spells out, with no pattern and no folder."""
+    commands = commands[1:] if commands[:1] and commands[0][0] == "cd" else commands
+    words = [word for command in commands for word in command]
+    is_plain = all(command[0] in _CHANGE_ONLY_NAMED for command in commands) and len(words) <= _MOST_NAMED
+    return is_plain and not any(set(word) & set("*?[{$~`") or os.path.isdir(os.path.join(cwd, word)) for word in words)
+
+
+def _candidates(worktree: str, named: set[str], words: list[str], scope: list[str], seconds: float) -> set[str]:
+    """Return the files within `scope` that git does not ignore, and the named files that it does not look after."""
+
+    def listing(*arguments: str) -> list[str]:
+        return run.names(run.git(worktree, *arguments, "--", *scope, seconds=seconds)) if scope else []
+
+    existing = set(filter(os.path.isfile, named))
+    try:
+        listed = listing("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        if "git" in words and {"mv", "rm"} & set(words) and projects.commit(worktree):  # they left the index too
+            listed += listing("ls-tree", "-r", "-z", "--name-only", "HEAD")
+    except run.GitTrouble:
+        return existing
+    elsewhere = {path for path in existing if projects.worktree(os.path.dirname(path)) != worktree}
+    return {f"{worktree.rstrip('/')}/{path}" for path in listed} | elsewhere
+
+
+def since(began: float, worktree: str, cwd: str, words: list[str], ended: float = 0) -> list[str]:
+    """Return the files that changed since the command began. `ended` is given by a detached process, which has time."""
+    named = {os.path.normpath(os.path.join(cwd, word)) for word in words if word}
+    inside = tuple(f"{path}/" for path in named if path.startswith(f"{worktree}/") and path != cwd)
+    scope = ["."]
+    if not ended and is_large(worktree):
+        scope = sorted(path[:-1] for path in inside if not os.path.isdir(path) and path.isprintable())[:_MOST_NAMED]
+    seconds = _DETACHED_SECONDS if ended else _SECONDS
+    found, limit, moves = [], time.monotonic() + seconds, "mv" in words
+    moved = tuple(folder for folder in inside if moves and _is_moved_folder(folder, began))
+    candidates = _candidates(worktree, named, words, scope, seconds * 2 / 3)
+    for path in sorted(candidates, key=lambda path: (path not in named, path)):
+        try:
+            status = os.lstat(path)
+        except OSError:
+            is_changed = (path in named or path.startswith(inside)) and _deleted_at(path) >= began
+        else:
+            changed_at = status.st_ctime if moves else status.st_mtime  # a move keeps the time of the last write
+            is_changed = (changed_at >= began or path.startswith(moved)) and not 0 < ended < changed_at
+        if is_changed and not os.path.isdir(path) and not os.path.islink(path):
+            found.append(path)
+        if time.monotonic() > limit:
+            break
+    return found
+
+
+def _is_moved_folder(folder: str, began: float) -> bool:
+    """Tell whether the folder's own entry has changed since then, while none of the entries in it has."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return False
+    return status.st_mtime < began <= status.st_ctime
+
+
+def _deleted_at(path: str) -> float:
+    """Return the latest time at which `path` can have been deleted: the time of its nearest remaining parent."""
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return files.modified_at(path)

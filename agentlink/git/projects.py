@@ -1,0 +1,154 @@
+"""A project is a git repository with all its worktrees and subfolders, otherwise the folder.
+
+Git's files are read directly. Git is run only for a repository that keeps its refs in a reftable.
+"""
+
+from __future__ import annotations
+
+import os
+
+from .. import files, paths, startup
+
+TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
+_MOST_MOVES = 8
+_BRANCHES = "refs/heads/"
+_REFTABLE_HEAD = f"ref: {_BRANCHES}.invalid"  # what the file HEAD says in such a repository
+_reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lists of tables, and the refs in those
+
+
+@startup.once_if_brief
+def _git_folders(folder: str) -> tuple[str, str, str] | None:
+    """The worktree's own git folder, the one that all worktrees share, and the worktree."""
+    folder = paths.real(folder)
+    while True:
+        own = os.path.join(folder, ".git")
+        link = files.read_text(own)
+        if link.startswith("gitdir:"):
+            own = os.path.join(folder, link[len("gitdir:") :].strip())
+        if os.path.exists(os.path.join(own, "HEAD")):
+            common = files.read_text(os.path.join(own, "commondir")).strip()
+            return own, paths.real(os.path.join(own, common)), folder
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+
+
+def root(folder: str) -> str:
+    """The main folder of the project that `folder` belongs to, or belonged to before it was removed or moved."""
+    for _ in range(_MOST_MOVES):
+        if not (later := _later_home(folder)):
+            break
+        folder = later
+    found = _git_folders(folder)
+    return found[1].removesuffix("/.git") if found else paths.real(folder)
+
+
+def home_record(folder: str) -> str:
+    """The file in the store that names the project of a folder, given by its real path. `homes` writes it."""
+    return paths.store("homes", paths.fingerprint(folder))
+
+
+def _later_home(folder: str) -> str:
+    folder = folder if os.path.exists(folder) else paths.real(folder)
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        if known := files.read_text(home_record(folder)):
+            return known
+        folder = os.path.dirname(folder)
+    return ""
+
+
+def git_folder(folder: str) -> str:
+    """The git folder that all worktrees of the repository share, or ""."""
+    found = _git_folders(folder)
+    return found[1] if found else ""
+
+
+def key(folder: str) -> str:
+    return key_of_root(root(folder))
+
+
+def key_of_root(path: str) -> str:
+    return f"{paths.file_name(os.path.basename(path))[:40]}-{paths.fingerprint(path)}"
+
+
+def is_repository(folder: str) -> bool:
+    return _git_folders(folder) is not None
+
+
+def worktree(folder: str) -> str:
+    """The top of the checkout that holds `folder`; outside git, the folder itself."""
+    found = _git_folders(folder)
+    return found[2] if found else paths.real(folder)
+
+
+def file_count(folder: str) -> int:
+    """How many files the checkout has, as the header of git's index says; 0 if there is none."""
+    found = _git_folders(folder)
+    try:
+        with open(os.path.join(found[0], "index") if found else os.devnull, "rb") as index:
+            return int.from_bytes(index.read(12)[8:], "big")
+    except OSError:
+        return 0
+
+
+def branch(folder: str) -> str:
+    """The branch checked out in `folder`, or "" if there is none."""
+    return _ref(_git_folders(folder), "HEAD").partition(f"ref: {_BRANCHES}")[2]
+
+
+def commit(folder: str) -> str:
+    """The commit checked out in `folder`, or "" if there is none."""
+    return _resolve(_git_folders(folder), "HEAD")
+
+
+def tip(folder: str, branch: str) -> str:
+    """The commit that a local branch is at, or "" if there is no such branch."""
+    return _resolve(_git_folders(folder), _BRANCHES + branch) if branch and "\0" not in branch else ""
+
+
+def _resolve(folders: tuple[str, str, str] | None, name: str) -> str:
+    value = _ref(folders, name)
+    if value.startswith("ref: "):
+        value = _ref(folders, value[len("ref: ") :])
+    return value if len(value) in (40, 64) and value.isalnum() else ""
+
+
+def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
+    """What HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
+    if not folders:
+        return ""
+    own, common, checkout = folders
+    head = files.read_text(os.path.join(own, "HEAD")).strip()
+    if head == _REFTABLE_HEAD:
+        tables = "".join(files.read_text(f"{folder}/reftable/tables.list") for folder in (own, common))
+        if own not in _reftables or _reftables[own][0] != tables:
+            _reftables[own] = tables, _ask_git(checkout)
+        return _reftables[own][1].get(name, "")
+    value = head if name == "HEAD" else files.read_text(os.path.join(common, name)).strip()
+    if not value:
+        packed = files.read_text(os.path.join(common, "packed-refs"))
+        end = packed.find(f" {name}\n")
+        value = packed[packed.rfind("\n", 0, end) + 1 : end] if end > 0 else ""
+    return value
+
+
+def _ask_git(checkout: str) -> dict[str, str]:
+    """What HEAD and each branch hold, as far as git tells."""
+    from . import run
+
+    refs: dict[str, str] = {}
+    try:
+        listed = run.git(checkout, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", _BRANCHES)
+        for line in listed.decode(errors="replace").split("\n")[:-1]:
+            commit, _, name = line[1:].partition(" ")
+            refs[name] = commit
+            if line.startswith("*"):
+                refs["HEAD"] = f"ref: {name}"
+        if "HEAD" not in refs:  # it is on a branch with no commit yet, or detached
+            name = run.git(checkout, "branch", "--show-current").decode(errors="replace").strip()
+            refs["HEAD"] = (
+                f"ref: {_BRANCHES}{name}" if name else run.git(checkout, "rev-parse", "HEAD").decode().strip()
+            )
+    except run.GitTrouble:
+        pass
+    return refs

@@ -1,0 +1,71 @@
+"""Runs git in a repository that may be hostile: its settings start no program, and nothing is written.
+
+Only commands that never look inside the worktree's files are safe. `status` and `diff` would run its filters.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import deadline, system
+from ..errors import AgentlinkError
+
+_SAFELY = (
+    *("--no-pager", "--no-optional-locks", "--literal-pathspecs"),
+    *("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "log.showSignature=false"),
+    *("-c", "log.mailmap=false", "-c", "diff.relative=false"),
+)
+# A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_LARGEST_BYTES = 64 * 2**20
+_SECONDS_IN_HOOK = 3  # for all its calls together, so that a slow git leaves time for the rest of its work
+_times_in_hook: list[float] = []
+
+
+class GitTrouble(AgentlinkError):
+    """Git is missing, or it could not or would not read the repository."""
+
+
+def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, worst_status: int = 0) -> bytes:
+    """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    if not (programs := system.on_path("git")):
+        raise GitTrouble("git was not found; install it")
+    argv, started = [programs[0], *_SAFELY, "-C", folder, *arguments], time.monotonic()
+    if in_hook := deadline.is_running():
+        seconds = min(seconds, _SECONDS_IN_HOOK - sum(_times_in_hook))
+        if seconds <= 0:
+            raise GitTrouble("git has used up its share of the time")
+    try:
+        status, printed, complaint = system.run(argv, {**env, **_OFFLINE}, given, seconds, _LARGEST_BYTES)
+    except TimeoutError:
+        raise GitTrouble(
+            f"git took over {seconds:g} s or printed too much; see whether `git log` works there"
+        ) from None
+    finally:
+        if in_hook:
+            _times_in_hook.append(time.monotonic() - started)
+    if not 0 <= os.waitstatus_to_exitcode(status) <= worst_status:
+        lines = complaint.decode(errors="replace").split("\n")
+        cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
+        raise GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
+    return printed
+
+
+def names(printed: bytes) -> list[str]:
+    """The file names printed by a command that was given -z."""
+    return os.fsdecode(printed).split("\0")[:-1]
+
+
+def contents(folder: str, wanted: list[tuple[str, str]]) -> list[bytes | None]:
+    """The text of each (commit, path); None where there is no such file."""
+    asked = "".join(f"{commit}:{path}".replace("\n", " ") + "\n" for commit, path in wanted)
+    printed, at = git(folder, "cat-file", "--batch", given=os.fsencode(asked)), 0
+    found: list[bytes | None] = []
+    for _ in wanted:
+        end = printed.index(b"\n", at)
+        size, at = printed[at:end].rpartition(b" ")[2], end + 1
+        found.append(printed[at : at + int(size)] if size.isdigit() else None)
+        at += int(size) + 1 if size.isdigit() else 0
+    return found

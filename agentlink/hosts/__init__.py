@@ -1,0 +1,1 @@
+"""The sessions on the user's other machines, reached over ssh."""

@@ -1,0 +1,136 @@
+"""The user's own instructions in their prompts: those that an agent quotes, and those that could become rules."""
+
+from __future__ import annotations
+
+import re
+
+from .. import config, prompts, words
+from ..errors import AgentlinkError
+from ..git import projects
+from ..privacy import exclude
+from ..privacy.forgotten import GONE, Tombstones
+from ..privacy.redact import mask
+from ..records import Damage, Session, iso_time
+from ..sessions import directory, transcript
+from ..store import project
+from ..work import workers
+from . import prose, table, topics
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_LEAST_QUOTED_WORDS = 3
+_OPENERS = frozenset("no nope ok okay and also but oh btw please remember note that actually hey well so".split())
+_SESSIONS_READ = 200
+_MOST_SUGGESTED = 20
+_LONGEST_PROMPT = 1500  # a longer one is a specification, whose "always" is about one feature
+_SENTENCE_WORDS = range(4, 45)
+_ALIKE = 0.6
+_STANDING = (
+    r"(?:^|[,:] |\b(?:and|but|please|you|we|should|must|to) )(?:always|never)\b|\b(?:from now on|going forward)\b"
+    r"|\bin (?:the )?future\b|\b(?:whenever|every time|each time) (?:you|we)\b|\bi (?:prefer|told you|keep telling)\b"
+    r"|^(?:please )?(?:remember (?:that|to)|stop \w+ing)\b|\bwe (?:don't|do not) use\b"
+    r"|^(?:no, )?(?:please )?use \S+(?: \S+)?,? (?:not|instead of|rather than) \S+$"
+)
+_ORDER = (
+    r"^(?:no, |also |and |please )*(?:don't|do not|make sure|use|run|keep|avoid|only|no need|prefer|follow|ensure)\b"
+)
+
+
+def _typed(session: Session) -> Iterator[tuple[str, str]]:
+    """Yield what the user typed in a session, newest first, each with its time. What they pasted is left out."""
+    for message in transcript.newest_first(session, Damage(), False):
+        if message.role == "user" and not message.peer and not message.inherited:
+            # Of a dialog, only what follows the model's question is the user's.
+            lines = [line.rpartition(" → ")[2] for line in message.text.split("\n")]
+            yield prompts.split("\n".join(lines) if message.is_aside else message.text)[0], message.at
+
+
+def _plain(text: str) -> list[str]:
+    said = words.pieces(text.lower().replace("’", "").replace("'", ""))
+    start = next((at for at, word in enumerate(said) if word not in _OPENERS), len(said))
+    return said[start:]
+
+
+def are_users_words(text: str, session: Session, folder: str) -> bool:
+    """Tell whether `text` is one or more whole sentences that the user typed in this session.
+
+    Part of a sentence will not do: "push to main" is in "never push to main".
+    """
+    wanted = _plain(words.composed(mask(text)))
+    if len(wanted) < _LEAST_QUOTED_WORDS:
+        return False
+    with project.connect(projects.key(folder), write=False) as db:
+        under_way = workers.get(db, (session.agent, session.id, "")).prompt  # its transcript may lag behind
+    session = session if session.path else directory.look_up(session.agent, session.id) or session
+    try:
+        return _is_quoted(wanted, under_way) or any(_is_quoted(wanted, mask(said)) for said, _ in _typed(session))
+    except AgentlinkError:
+        return False
+
+
+def _is_quoted(wanted: list[str], prompt: str) -> bool:
+    sentences = [
+        sentence for passage in prose.passages(prompt[: prompts.READ_CHARACTERS]) for sentence in passage.sentences
+    ]
+    for first, opening in enumerate(sentences):
+        lead, colon, rest = opening.partition(": ")
+        is_announced = bool(colon) and "remember" in lead.lower()
+        for quoted in [opening, rest] if is_announced else [opening]:
+            for following in [*sentences[first + 1 :], ""]:
+                if _plain(quoted) == wanted and not quoted.endswith("?"):
+                    return True
+                if len(_plain(quoted)) >= len(wanted):
+                    break
+                quoted += f" {following}"
+    return False
+
+
+class Suggestion:
+    """A sentence that may be a standing instruction, in its latest wording."""
+
+    def __init__(self, text: str, at: str) -> None:
+        self.text, self.at = text, at
+        self.stems = set(topics.stems(text))
+        self.sessions: list[str] = []
+        self.is_standing = False  # its wording says so, even if it was said only once
+
+
+def suggestions(folder: str) -> list[Suggestion]:
+    """Return the likely standing instructions that are no rule yet: those of most sessions first, then the newest."""
+    if exclude.is_excluded(folder, config.load()):
+        return []
+    root = projects.root(folder)
+    found: list[Suggestion] = []
+    with project.connect(projects.key(folder), write=False) as db:
+        rules = [set(topics.stems(rule.text)) for rule in table.users_rules(db, float("inf"))]
+    for session, sentence, at in _candidates(root):
+        new = Suggestion(sentence, at)
+        if new.stems and not any(words.similarity(new.stems, rule) >= _ALIKE for rule in rules):
+            same = next((old for old in found if words.similarity(new.stems, old.stems) >= _ALIKE), new)
+            found += [new] * (same is new)
+            same.sessions += [session.id] * (session.id not in same.sessions)
+            same.is_standing |= bool(re.search(_STANDING, sentence.lower()))
+    likely = [each for each in found if each.is_standing or len(each.sessions) > 1]
+    return sorted(likely, key=lambda each: (len(each.sessions), each.at), reverse=True)[:_MOST_SUGGESTED]
+
+
+def _candidates(root: str) -> Iterator[tuple[Session, str, str]]:
+    forgotten = Tombstones()
+    for session in directory.Directory().recent(0, False, root, _SESSIONS_READ)[0]:
+        try:
+            said = [(text, at or iso_time(session.updated_at)) for text, at in _typed(session)]
+        except AgentlinkError:
+            continue  # `list` warns of it
+        for text, at in said:
+            if len(text) <= _LONGEST_PROMPT and not prompts.is_plan(text) and at > forgotten.project_time(root):
+                for passage in prose.passages(forgotten.scrub(mask(text), root, at)):
+                    yield from ((session, each, at) for each in passage.sentences if _may_be_instruction(each))
+
+
+def _may_be_instruction(sentence: str) -> bool:
+    said = sentence.lower().rstrip(".! ")
+    if len(said.split()) not in _SENTENCE_WORDS or said.endswith(("?", ":")) or GONE in said:
+        return False
+    return bool(re.search(_STANDING, said) or re.search(_ORDER, said))

@@ -1,0 +1,187 @@
+"""Builds a project's memory from what is there already: its git history, its documents and its transcripts."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import nullcontext
+
+from .. import config, paths, prompts, startup
+from ..deadline import Deadline, Overdue
+from ..errors import AgentlinkError, StoreError
+from ..git import homes, projects
+from ..git.run import GitTrouble
+from ..privacy import exclude
+from ..sessions.directory import Directory
+from ..store import database, project
+from ..work import turns
+from . import capture, commits, documents, formats, relearning, table, tasks
+from .record import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..records import Session
+    from ..store.database import Database
+
+    Progress = Callable[[str, int, int], None]
+
+
+_PAUSE_SECONDS = 0.005  # between sessions, so that a waiting hook gets the database
+
+
+class Learned:
+    def __init__(self) -> None:
+        self.added = dict.fromkeys(("task", "decision", "commit", "note", "document"), 0)  # or rewritten; by kind
+        self.sessions = 0  # that were read
+        self.is_finished = True
+        self.problems: list[str] = []
+
+
+def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress | None = None) -> Learned:
+    """`source` is "transcripts", "git" (which includes the documents), or else both.
+
+    After `seconds` (0: no bound; main thread only) it stops with `is_finished` off, and the next call goes on from
+    there. `progress` gets what is being read, how many are done, and of how many. Trouble with git or with one
+    transcript goes into `problems`; an excluded folder and an unusable store raise AgentlinkError.
+    """
+    learner = _Learner(folder, progress or (lambda what, done, total: None))
+    try:
+        with Deadline(seconds) if seconds else nullcontext(), project.connect(projects.key(folder)) as db:
+            table.note_folder(db, projects.root(folder))
+            if source != "transcripts":
+                # A long history must leave time for the transcripts.
+                share = seconds if source == "git" else seconds / 2
+                learner.from_repository(db, time.monotonic() + (share or float("inf")), is_asked_for=source == "git")
+            if source != "git":
+                learner.from_transcripts(db)
+    except Overdue:
+        learner.learned.is_finished = False
+    return learner.learned
+
+
+class _Learner:
+    def __init__(self, folder: str, progress: Progress) -> None:
+        self.learned = Learned()
+        self._worktree, self._progress, self._settings = projects.worktree(folder), progress, config.load()
+        if self._is_private(folder):
+            raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to learn from it")
+
+    def _is_private(self, path: str) -> bool:
+        return exclude.is_excluded(os.path.join(self._worktree, path), self._settings)
+
+    def from_repository(self, db: Database, until: float, is_asked_for: bool) -> None:
+        added = self.learned.added
+        try:
+            is_repository = projects.is_repository(self._worktree)
+            reader = commits.Reader(db, self._worktree, self._is_private) if is_repository else None
+            tracked = reader.tracked() if reader else set()
+            added["document"] = documents.learn(db, self._worktree, tracked, self._is_private)
+            if not reader:
+                self.learned.problems += [f"{self._worktree} is not in a git repository; go to one"] * is_asked_for
+                return
+            added["note"] = reader.learn_habits(tracked)
+            for count, done, total in reader.learn_commits():
+                added["commit"] += count
+                self._progress("commits", done, total)
+                if done < total and time.monotonic() > until:
+                    self.learned.is_finished = False
+                    break
+        except GitTrouble as error:
+            self.learned.problems.append(str(error))
+
+    def _own_among(self, sessions: list[Session]) -> list[Session]:
+        """Return the project's sessions. One in a folder that is gone is known by the address of its repository."""
+        root = projects.root(self._worktree)
+        homes.note(self._worktree)
+        homes.note_worktrees(self._worktree)
+        for session in sessions:
+            if session.cwd and not os.path.exists(session.cwd) and homes.has_remote(root, session.remote):
+                if projects.root(session.cwd) == paths.real(session.cwd):
+                    homes.adopt(paths.real(session.cwd), root)
+        roots = {folder: projects.root(folder) for folder in {session.cwd for session in sessions} if folder}
+        return [session for session in sessions if roots.get(session.cwd) == root]
+
+    def from_transcripts(self, db: Database) -> None:
+        directory = Directory()
+        sessions = self._own_among(directory.recent(0, False, "", 0)[0])
+        new = [session for session in sessions if is_new(db, session)]
+        for done, session in enumerate(new, 1):
+            before = _counts(db, session)
+            try:
+                learn_session(db, session, self._is_private)
+                self.learned.sessions += 1
+            except StoreError:
+                raise
+            except AgentlinkError as error:
+                self.learned.problems.append(str(error))
+            for kind, count in _counts(db, session).items():
+                self.learned.added[kind] += count - before.get(kind, 0)
+            self._progress("sessions", done, len(new))
+            time.sleep(_PAUSE_SECONDS)
+        with db.transaction():
+            relearning.add_missing_accounts(db)
+
+
+_BATCH = 20  # turns in one transaction, for which hooks have to wait
+
+
+def _counts(db: Database, session: Session) -> dict[str, int]:
+    return {kind: len(table.of_session(db, session.agent, session.id, kind)) for kind in ("task", "decision", "note")}
+
+
+def is_new(db: Database, session: Session) -> bool:
+    return bool(session.path) and _mark(db, session)[0] != session.size
+
+
+def _mark_name(session: Session) -> str:
+    """The number rises when more can be learned from the same transcript, so that all are read again."""
+    return f"learned 2 {startup.digest(f'{session.agent} {session.id}')}"
+
+
+def _mark(db: Database, session: Session) -> tuple[int, int]:
+    """The transcript's size when it was last read, and the position of its last task then."""
+    size, position = database.get_state(db, _mark_name(session), "-1 -1").split()
+    return int(size), int(position)
+
+
+def learn_session(db: Database, session: Session, is_private: Callable[[str], bool]) -> None:
+    """`is_private` tells the absolute paths that must not be recorded."""
+    position = _mark(db, session)[1]
+    found = turns.read(session, position)
+    is_under_way = session.state in ("busy", "waiting")
+    found = found[:-1] if is_under_way else found
+    if found and position < 0:
+        with db.transaction():
+            found = relearning.clear_way(db, _origin(session, "", []), found)
+    task = ""
+    for start in range(0, len(found), _BATCH):
+        with db.transaction():
+            for turn in found[start : start + _BATCH]:
+                if turn.kind == prompts.REQUEST:
+                    task, position = tasks.of(turn.prompt), turn.position
+                if task:
+                    files = turns.edited_files([turn], session.cwd, is_private)
+                    capture.record_turn(db, _origin(session, turn.ended, files), _work(turn, task, bool(files)))
+            database.put_state(db, _mark_name(session), f"-1 {position}")
+    with db.transaction():
+        if found:
+            capture.summarise(db, _origin(session, "", []))
+        database.put_state(db, _mark_name(session), f"{-1 if is_under_way else session.size} {position}")
+
+
+def _work(turn: turns.Turn, task: str, has_edits: bool) -> capture.Work:
+    work = capture.Work(task, turn.kind, tasks.typed(turn.typed), turn.answer)
+    work.is_proposal, work.stopped, work.has_edits = turn.is_proposal, turn.stopped, has_edits
+    return work
+
+
+def _origin(session: Session, at: str, files: list[str]) -> Memory:
+    origin = Memory("task", "", files=files)
+    origin.agent, origin.session, origin.branch = session.agent, session.id, session.branch or ""
+    try:
+        origin.created_at = formats.seconds_of(at)
+    except ValueError:  # the oldest transcripts have no times
+        origin.created_at = session.updated_at
+    return origin

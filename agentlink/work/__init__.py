@@ -1,0 +1,1 @@
+"""What a session did: its turns, the account of them, its edits, and what it was told."""
