@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 import time
 
-from .. import agents, envelope, prompts
+from .. import envelope, prompts
 from ..errors import AgentlinkError
 from ..git.run import GitTrouble
 from ..git.worktree import Worktree
-from ..privacy.forgotten import Tombstones
 from ..records import INTERRUPTED, Session, seconds_at
-from ..sessions import directory
 from ..sessions.attention import Attention
 from ..text import ago, clip, count, listed
 from ..work import turns
@@ -22,11 +20,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..mail.mailbox import Letter
     from ..work.turns import Turn
 
 _ROOM = 5600  # characters: about 1,500 tokens
-_DIFF_BYTES = 60_000
 _FILES, _COMMITS, _CHECKS, _FAILURES, _STEPS = 12, 4, 5, 8, 4
 _LATEST_REQUESTS = 3
 _SLACK_SECONDS = 5
@@ -100,7 +96,7 @@ class Handoff:
         self._replied_to = "".join(account.clean(t.answer, t.ended) for t in account.turns[-2:-1] if is_reply)
         self._worktree: Worktree | None = None
         try:
-            self._worktree = Worktree(account.folder, seconds_at(account.turns[0].began), account.files)
+            self._worktree = Worktree(account.folder, seconds_at(account.turns[0].began))
             until = time.time() if account.is_under_way else session.updated_at
             self._commits, self._later_commits = self._worktree.commits(until + _SLACK_SECONDS)
         except GitTrouble as error:
@@ -200,7 +196,8 @@ class Handoff:
         else:
             subjects = [clip(self.account.clean(subject), 80) for subject in self._commits[:_COMMITS]]
             subjects += ["…"] * (len(self._commits) > _COMMITS)
-            parts += [f"Commits since {tree.base[:8]}: {'; '.join(subjects)}"] * bool(subjects)
+            if subjects:
+                parts.append(f"Commits since {tree.base[:8] or 'the start'}: {'; '.join(subjects)}")
             parts += [f"{count(self._later_commits, 'commit')} came after it stopped"] * bool(self._later_commits)
         changed = listed([*map(self.account.clean, tree.uncommitted)], _FILES) + ", at least" * (not tree.is_complete)
         return ". ".join([*parts, f"Uncommitted: {changed if tree.uncommitted else 'nothing'}."])
@@ -228,12 +225,6 @@ class Handoff:
         block = f"{prompts.HANDOFF_START} {self.text()}\nCheck the files first, then do what is left.\n"
         return f"Carry on with this work: {envelope.defuse(clip(self.goal, 200))}\n\n{block}{prompts.HANDOFF_END}"
 
-    def diff(self, reader: str) -> str:
-        """For the client `reader`. What the session's own client may not read does not go to another either."""
-        if not self._worktree:
-            return f"There is no diff to show, as {self._no_git}."
-        return _diff(self._worktree, {reader, self.session.agent})
-
 
 def _request_lines(requests: list[str], room: int) -> list[str]:
     """If not all fit, the latest stay, and then those that limit the work."""
@@ -250,26 +241,3 @@ def _request_lines(requests: list[str], room: int) -> list[str]:
         lines.append(envelope.quote("- " + " ".join(_with_limits(requests[at], share).split())))
         before = at
     return lines
-
-
-def _diff(tree: Worktree, clients: set[str]) -> str:
-    tests = [agents.delivery(client).may_read(tree.top) for client in clients]
-    try:
-        text = Tombstones().scrub(tree.diff(_DIFF_BYTES, lambda file: all(test(file) for test in tests)), tree.top)
-    except GitTrouble as error:
-        return f"There is no diff to show, as {error}."
-    if not text:
-        return f"No file differs from the commit {tree.base[:8]}."
-    return f"The diff from the commit {tree.base[:8]} to the files as they are now:\n{text}"
-
-
-def for_new_session(letter: Letter) -> str:
-    """Return what a session that is started to answer this letter is shown: the work, and its diff."""
-    about = directory.look_up(letter.about_agent, letter.about_id) if letter.about_id else None
-    try:
-        if about and about.opening:
-            handoff = Handoff(about)
-            return f"{handoff.text()}\n\n{handoff.diff(letter.target_agent)}"
-        return _diff(Worktree(letter.target_folder, 0, []), {letter.target_agent, letter.about_agent} - {""})
-    except GitTrouble as error:
-        return f"There is no diff to show, as {error}."

@@ -9,13 +9,13 @@ from . import projects, run
 
 _VERSIONS = 20  # of a file; a merged change is in one of them even if later ones rewrote it
 _FILES_OF_BRANCH = 30
-_LARGEST_BYTES = 8 * 2**20
+LARGEST_BYTES = 8 * 2**20
 
 
 def on_disk(worktree: str, path: str) -> bytes | None:
     try:
         with open(system.open_no_wait(os.path.join(worktree, path)), "rb") as file:
-            return file.read(_LARGEST_BYTES) or b""
+            return file.read(LARGEST_BYTES) or b""
     except OSError:
         return None
 
@@ -43,7 +43,7 @@ def is_as_noted(file: str, noted: str) -> bool:
 
 
 def _lines(text: bytes | None) -> list[bytes] | None:
-    return None if text is None else text[:_LARGEST_BYTES].splitlines()
+    return None if text is None else text[:LARGEST_BYTES].splitlines()
 
 
 def are_same(first: bytes | None, second: bytes | None) -> bool:

@@ -11,6 +11,7 @@ from .. import files, paths, startup
 
 TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of the main branch
 _MOST_MOVES = 8
+_INSIDE_JJ = "/.jj/repo/store/git"  # where jj keeps a git folder that is not colocated
 _BRANCHES = "refs/heads/"
 _REFTABLE_HEAD = f"ref: {_BRANCHES}.invalid"  # what the file HEAD says in such a repository
 _reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lists of tables, and the refs in those
@@ -18,19 +19,40 @@ _reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lis
 
 @startup.once_if_brief
 def _git_folders(folder: str) -> tuple[str, str, str] | None:
-    """The worktree's own git folder, the one that all worktrees share, and the worktree."""
+    """Return the worktree's own git folder, the one that all worktrees share, and the worktree.
+
+    A workspace of jj's has no git folder of its own, so there the first is "".
+    """
     folder = paths.real(folder)
     while True:
-        own = os.path.join(folder, ".git")
-        link = files.read_text(own)
-        if link.startswith("gitdir:"):
-            own = os.path.join(folder, link[len("gitdir:") :].strip())
+        own = linked_git_folder(folder) or os.path.join(folder, ".git")
         if os.path.exists(os.path.join(own, "HEAD")):
             common = files.read_text(os.path.join(own, "commondir")).strip()
             return own, paths.real(os.path.join(own, common)), folder
+        if shared := _shared_by_jj(folder):
+            return "", shared, folder
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
+
+
+def linked_git_folder(folder: str) -> str:
+    """Return the folder that a `.git` file in `folder` names, or "" if there is no such file."""
+    link = files.read_text(os.path.join(folder, ".git"))
+    return os.path.join(folder, link[len("gitdir:") :].strip()) if link.startswith("gitdir:") else ""
+
+
+def _shared_by_jj(folder: str) -> str:
+    """Return the git folder behind a folder that `jj workspace add` made, or ""."""
+    link = files.read_text(os.path.join(folder, ".jj", "repo")).strip()
+    if not link:
+        return ""
+    store = paths.real(os.path.join(folder, ".jj", link, "store"))
+    target = files.read_text(os.path.join(store, "git_target")).strip()
+    # A clone can bring these files along, and must not pass for another project by them.
+    if not target or paths.is_inside(store, folder):
+        return ""
+    return paths.real(os.path.join(store, target))
 
 
 def root(folder: str) -> str:
@@ -40,7 +62,7 @@ def root(folder: str) -> str:
             break
         folder = later
     found = _git_folders(folder)
-    return found[1].removesuffix("/.git") if found else paths.real(folder)
+    return found[1].removesuffix("/.git").removesuffix(_INSIDE_JJ) if found else paths.real(folder)
 
 
 def home_record(folder: str) -> str:
@@ -72,7 +94,20 @@ def key_of_root(path: str) -> str:
 
 
 def is_repository(folder: str) -> bool:
-    return _git_folders(folder) is not None
+    """Tell whether git can be run in `folder`."""
+    found = _git_folders(folder)
+    return bool(found and found[0])
+
+
+def is_main_checkout(folder: str) -> bool:
+    """Tell whether `folder` is in a repository's own checkout, and not in a worktree that was added to it."""
+    found = _git_folders(folder)
+    return bool(found and found[0] and paths.real(found[0]) == found[1])
+
+
+def shallow_edge(folder: str) -> list[str]:
+    """Return the commits at which a shallow clone's history is cut off."""
+    return files.read_text(os.path.join(git_folder(folder) or os.devnull, "shallow")).split()
 
 
 def worktree(folder: str) -> str:
@@ -85,7 +120,7 @@ def file_count(folder: str) -> int:
     """How many files the checkout has, as the header of git's index says; 0 if there is none."""
     found = _git_folders(folder)
     try:
-        with open(os.path.join(found[0], "index") if found else os.devnull, "rb") as index:
+        with open(os.path.join(found[0], "index") if found and found[0] else os.devnull, "rb") as index:
             return int.from_bytes(index.read(12)[8:], "big")
     except OSError:
         return 0
@@ -115,7 +150,7 @@ def _resolve(folders: tuple[str, str, str] | None, name: str) -> str:
 
 def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
     """What HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
-    if not folders:
+    if not folders or not folders[0]:
         return ""
     own, common, checkout = folders
     head = files.read_text(os.path.join(own, "HEAD")).strip()

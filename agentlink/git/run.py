@@ -18,6 +18,11 @@ _SAFELY = (
 )
 # A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_LACKS_OBJECT = ("promisor", "cannot read", "unable to read", "bad file", "bad object", "not a valid object")
+_PARTIAL = (
+    "this clone is partial and lacks the older versions, which agentlink does not fetch; "
+    "`git log -p FILE` fetches a file's"
+)
 _LARGEST_BYTES = 64 * 2**20
 _SECONDS_IN_HOOK = 3  # for all its calls together, so that a slow git leaves time for the rest of its work
 _times_in_hook: list[float] = []
@@ -29,7 +34,7 @@ class GitTrouble(AgentlinkError):
 
 def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, worst_status: int = 0) -> bytes:
     """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env = {name: value for name, value in os.environ.items() if _is_passed_on(name)}
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
     argv, started = [programs[0], *_SAFELY, "-C", folder, *arguments], time.monotonic()
@@ -47,10 +52,25 @@ def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, wo
         if in_hook:
             _times_in_hook.append(time.monotonic() - started)
     if not 0 <= os.waitstatus_to_exitcode(status) <= worst_status:
-        lines = complaint.decode(errors="replace").split("\n")
-        cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
-        raise GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
+        raise _trouble(folder, complaint.decode(errors="replace"))
     return printed
+
+
+def _is_passed_on(variable: str) -> bool:
+    """Git's variables can point it at another repository, but those for its settings say which files are ignored."""
+    return not variable.startswith("GIT_") or variable.startswith("GIT_CONFIG_")
+
+
+def _is_partial(folder: str) -> bool:
+    return bool(git(folder, "config", "--get-regexp", r"^remote\..*\.promisor$", "true", worst_status=1))
+
+
+def _trouble(folder: str, complaint: str) -> GitTrouble:
+    lines = complaint.split("\n")
+    cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
+    if any(sign in cause.lower() for sign in _LACKS_OBJECT) and _is_partial(folder):
+        return GitTrouble(_PARTIAL)
+    return GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
 
 
 def names(printed: bytes) -> list[str]:

@@ -1,4 +1,4 @@
-"""What git says of a worktree: its branch, its new commits, its uncommitted files and its diff.
+"""What git says of a worktree: its branch, its new commits and its uncommitted files.
 
 The worktree's files are read here and never by git, which would run the repository's filters on them.
 """
@@ -7,38 +7,89 @@ from __future__ import annotations
 
 import os
 import stat
-import time
 
 from .. import config
 from ..privacy import exclude
 from ..privacy.redact import mask
-from ..text import listed
-from . import hunks, merges, projects, run
+from . import merges, projects, run
 from .run import GitTrouble
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 _SECONDS = 10
 _MOST_FILES = 300
 _MOST_COMMITS = 100
 _LINK, _SUBMODULE, _PROGRAM = "120000", "160000", "100755"  # git's modes
+# The flags in git's index that make it pass over a file. A sparse checkout sets the first.
+_SKIP_WORKTREE = 0x40000000
+_ASSUME_UNCHANGED = 0x8000
+
+
+def check_is_checkout(folder: str) -> None:
+    """Raise GitTrouble, with the cause, unless git can be run in `folder`."""
+    if not os.path.isdir(folder):
+        raise GitTrouble("the folder is gone")
+    if not projects.git_folder(folder):
+        raise GitTrouble("it has no repository")
+    if not projects.is_repository(folder):
+        raise GitTrouble("it is a workspace of jj's, which git cannot read")
+
+
+def untracked(top: str) -> list[str]:
+    """Return the files that git neither tracks nor ignores."""
+    printed = run.git(top, "ls-files", "-z", "--others", "--exclude-standard", seconds=_SECONDS)
+    return [path for path in run.names(printed) if not path.endswith("/")]
+
+
+def fork_points(top: str, tip: str) -> set[str]:
+    """Return the commits at which the history of `tip` leaves the main branch, here and as it was last fetched."""
+    return {merges.base_of(top, tip, trunk) for trunk in merges.trunks(top)} - {""}
+
+
+def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
+    """Return the commit on which the work up to `tip` builds, or "" if the work began with the first commit.
+
+    That is where the branch left the main one, or the branch that it was stacked on. On the main branch it is the last
+    commit from before the time `began`, and with no such time it is `tip` itself.
+    """
+    forks = fork_points(top, tip)
+    if forks and tip not in forks and branch not in projects.TRUNKS:
+        forks |= _branches_below(top, branch, tip, began)
+        return run.git(top, "rev-list", "-1", "--topo-order", *forks, seconds=_SECONDS).decode().strip()
+    if not began:
+        return tip
+    printed = run.git(top, "rev-list", "-1", "--first-parent", f"--min-age={int(began)}", tip, seconds=_SECONDS)
+    if not printed and projects.shallow_edge(top):  # its oldest commit only seems to be the first
+        return tip
+    return printed.decode().strip()
+
+
+def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
+    """Return the tips of the other local branches that `tip` builds on, as far as they are older than `began`."""
+    columns = "--format=%(objectname) %(committerdate:unix) %(refname)"
+    printed = run.git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads", seconds=_SECONDS)
+    found = set()
+    for line in printed.decode(errors="replace").split("\n")[:-1]:
+        commit, made_at, ref = line.split(" ", 2)
+        if ref != f"refs/heads/{branch}" and int(made_at or 0) < int(began):
+            found.add(commit)
+    return found
 
 
 class Worktree:
-    """`began` is when the work began, and `edited` are its files. Raises GitTrouble."""
+    """`began` is when the work began, or 0. Raises GitTrouble."""
 
-    def __init__(self, folder: str, began: float, edited: list[str]) -> None:
-        self.top, self.branch, self.head = projects.worktree(folder), projects.branch(folder), projects.commit(folder)
+    def __init__(self, folder: str, began: float) -> None:
+        check_is_checkout(folder)
+        self.top = projects.worktree(folder)
+        self.branch = projects.branch(folder)
+        self.head = projects.commit(folder)
         if not self.head:
-            raise GitTrouble("the folder is gone" if not os.path.isdir(folder) else "it has no repository or no commit")
-        self._edited, self._settings = edited, config.load()
-        self.base = self._base(began)
-        staged = self._names("diff-index", "--cached", "--name-only", "-z", "HEAD")
-        others = self._changed_but_for_text([*staged, *self._untracked()])
-        suspects = dict.fromkeys([*others, *self._touched(), *staged, *self._untracked()])
-        shown = [path for path in suspects if not exclude.is_excluded(os.path.join(self.top, path), self._settings)]
+            raise GitTrouble("its repository has no commit")
+        self.base = base_of_work(self.top, self.branch, self.head, began)
+        new = [*self._names("diff-index", "--cached", "--name-only", "-z", "HEAD"), *untracked(self.top)]
+        others = self._changed_but_for_text(new)
+        suspects = dict.fromkeys([*others, *self._touched(), *new])
+        settings = config.load()
+        shown = [path for path in suspects if not exclude.is_excluded(os.path.join(self.top, path), settings)]
         self.uncommitted = sorted({*merges.uncommitted(self.top, shown[:_MOST_FILES]), *others.intersection(shown)})
         self.is_complete = len(shown) <= _MOST_FILES
 
@@ -48,17 +99,9 @@ class Worktree:
     def _names(self, *arguments: str) -> list[str]:
         return run.names(self._git(*arguments))
 
-    def _base(self, began: float) -> str:
-        """Return where its branch left the main one or, on the main one, the last commit from before the work."""
-        forks = {merges.base_of(self.top, self.head, trunk) for trunk in merges.trunks(self.top)} - {""}
-        if forks and self.head not in forks and self.branch not in projects.TRUNKS:
-            return self._git("rev-list", "-1", *forks).decode().strip()
-        earlier = self._git("rev-list", "-1", "--first-parent", f"--min-age={int(began)}", "HEAD") if began else b""
-        return earlier.decode().strip() or self.head
-
     def commits(self, until: float) -> tuple[list[str], int]:
         """Return the commits from `base` up to a time, newest first, and how many were made after it."""
-        span = f"{self.base}..HEAD"
+        span = f"{self.base}..HEAD" if self.base else "HEAD"
         log = self._git("log", f"-{_MOST_COMMITS}", "--format=%h %s", f"--min-age={int(until)}", span)
         later = self._git("rev-list", "--count", f"--max-age={int(until) + 1}", span)
         return mask(log.decode(errors="replace")).splitlines(), int(later)
@@ -102,42 +145,7 @@ class Worktree:
 
     def _is_as_noted(self, path: str, noted: str) -> bool:
         file = os.path.join(self.top, path)
-        is_elsewhere = int(noted.rpartition("flags: ")[2] or "0", 16) & 0x40000000  # left out of a sparse checkout
-        return bool(is_elsewhere) or os.path.isdir(file) or os.path.islink(file) or merges.is_as_noted(file, noted)
-
-    def _untracked(self) -> list[str]:
-        found = self._names("ls-files", "-z", "--others", "--exclude-standard")
-        return [path for path in found if not path.endswith("/")]
-
-    def diff(self, room: int, may_read: Callable[[str], bool]) -> str:
-        """Return the diff from `base` to the files as they are, within `room` bytes. It names what it leaves out."""
-        committed = self._names("diff-tree", "-r", "-z", "--name-only", self.base, self.head)
-        changed = sorted({*committed, *self.uncommitted}, key=lambda path: (path not in self._edited, path))
-        changed = [path for path in changed if not exclude.is_excluded(os.path.join(self.top, path), self._settings)]
-        # A file that git does not know and that the session did not write may be anything, such as private notes.
-        strangers = set(self._untracked()) - set(self._edited) if self._edited else set()
-        parts, left_out, limit = [], [], time.monotonic() + _SECONDS * 2
-        for path in changed:
-            is_shown = path not in strangers and time.monotonic() < limit and may_read(os.path.join(self.top, path))
-            try:
-                part = self._diff_of(path) if is_shown else ""
-            except GitTrouble:  # one huge file must not cost the rest
-                part = ""
-            if part and len(part.encode(errors="replace")) <= room:
-                parts.append(part)
-                room -= len(part.encode(errors="replace"))
-            else:
-                left_out.append(path)
-        rest = [f"Also changed or new, but not shown here: {listed(left_out, _MOST_FILES)}"]
-        return mask("".join(parts + rest * bool(left_out)))
-
-    def _diff_of(self, path: str) -> str:
-        file = os.path.join(self.top, path)
-        if os.path.realpath(file) != file or os.path.isdir(file) or not path.isprintable():
-            return ""
-        (before,), after = run.contents(self.top, [(self.base, path)]), merges.as_committed(self.top, path)
-        if hunks.is_binary(before) or hunks.is_binary(after):
-            return ""
-        old, new = "/dev/null" if before is None else f"a/{path}", "/dev/null" if after is None else f"b/{path}"
-        lines = hunks.unified(before or b"", after or b"")
-        return lines and f"--- {old}\n+++ {new}\n{lines}"
+        flags = int(noted.rpartition("flags: ")[2] or "0", 16)
+        if flags & (_SKIP_WORKTREE | _ASSUME_UNCHANGED):
+            return True
+        return os.path.isdir(file) or os.path.islink(file) or merges.is_as_noted(file, noted)

@@ -54,9 +54,9 @@ def main(arguments: list[str]) -> int:
 
 def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
     if job == "fork":
-        from ..api import handoff
+        from ..api import review
 
-        dispatch.answer_by_fork(box, subject, handoff.for_new_session)
+        dispatch.answer_by_fork(box, subject, review.for_new_session)
     started = time.monotonic()
     dispatch.settle(box, detached=True)
     while job == "follow" and any(not letter.parked for letter in box.unsettled(subject)):

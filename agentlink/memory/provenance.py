@@ -99,6 +99,13 @@ class History:
         later = [(at, commit) for at, commit in commits if at >= int(change.began)]
         change.commits = [commit for number, (at, commit) in enumerate(later) if not number or at < int(change.at)]
 
+    def _blame(self, line: int) -> str:
+        arguments = ("--porcelain", "--no-textconv", f"-L{line},{line}", "HEAD", "--", self.path)
+        try:
+            return self._git("blame", *arguments)
+        except GitTrouble:  # the user's blame.ignoreRevsFile may name a file that only some repositories have
+            return self._git("blame", "--no-ignore-revs-file", *arguments)
+
     def of_line(self, line: int) -> list[Change]:
         """Return the changes that went into the commit which last changed the line, or that are not committed yet."""
         is_in_git = projects.commit(self._top) and not self.path.startswith("../")
@@ -111,8 +118,7 @@ class History:
             raise UsageError(f"{self.path} has the lines 1 to {last}")
         (committed,) = run.contents(self._top, [("HEAD", self.path)])
         line = hunks.line_before(committed, now, line) if committed is not None else 0
-        blame = ("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", "HEAD", "--", self.path)
-        commit, _, described = self._git(*blame).partition(" ") if line else ("", "", "")
+        commit, _, described = self._blame(line).partition(" ") if line else ("", "", "")
         facts = dict(row.partition(" ")[::2] for row in described.split("\n"))
         made_at = int(facts.get("author-time", 0)) or float("inf")
         candidates = [change for change in self.changes if change.at < made_at + _LONGEST_TURN][:_TRACED_FOR_LINE]
@@ -123,6 +129,8 @@ class History:
             return [change for change in candidates if not change.commits and change.branch in ("", branch)]
         by_hand = Change(Memory("commit", Tombstones().scrub(mask(facts.get("summary", "")), self._top, made_at)))
         by_hand.at, found = made_at, [change for change in candidates if commit in change.commits]
+        if not found and commit in projects.shallow_edge(self._top):
+            raise AgentlinkError("this clone is shallow, and the line may be older than its history; deepen the clone")
         for change in (found := found or [by_hand]):
             change.commits = [commit]
         return found

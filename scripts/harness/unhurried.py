@@ -25,6 +25,7 @@ WAITS = {
     "git.changed_files": ["_SECONDS"],
     "team.collisions": ["_SECONDS"],
     "memory.provenance": ["_SECONDS"],
+    "git.diff": ["_SECONDS", "_SECONDS_IN_ALL"],
     "git.worktree": ["_SECONDS"],
 }
 # Neither `types` nor `importlib` is imported, since that would slow each of the tests' many processes.

@@ -1,0 +1,72 @@
+"""What a new session is shown when it is asked for a second opinion: the work, and its diff."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import agents, files
+from ..git import projects
+from ..git.diff import Diff, Trail
+from ..git.run import GitTrouble
+from ..records import Session, seconds_at
+from ..sessions import directory
+from ..store import project
+from ..work import edits
+from .handoff import Handoff
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..mail.mailbox import Letter
+    from ..work.account import Account
+
+_DIFF_BYTES = 60_000
+_DETACHED = "HEAD"  # what a client gives as the branch where there is none
+
+
+def for_new_session(letter: Letter) -> str:
+    """Return what the session that answers this letter is shown. Raises AgentlinkError if the work is gone."""
+    about = directory.look_up(letter.about_agent, letter.about_id) if letter.about_id else None
+    clients = {letter.target_agent, letter.about_agent} - {""}
+    if not about or not about.opening:
+        return _diff([letter.target_folder], None, clients)
+    handoff = Handoff(about)
+    folders = [handoff.account.folder, about.cwd, letter.target_folder]
+    diff = _diff(folders, _trail(about, handoff.account), clients)
+    return f"{handoff.text()}\n\n{diff}"
+
+
+def _diff(folders: list[str], trail: Trail | None, clients: set[str]) -> str:
+    """Return the diff of the first folder, less the files that any of the clients may not read in any of them."""
+    try:
+        diff = Diff(folders[0], trail)
+        tests = [agents.delivery(client).may_read(folder) for client in clients for folder in {diff.top, *folders}]
+        return diff.text(_DIFF_BYTES, lambda file: all(test(file) for test in tests))
+    except GitTrouble as error:
+        return f"There is no diff to show, as {error}."
+
+
+def _trail(session: Session, account: Account) -> Trail:
+    top = projects.worktree(account.folder)
+    with project.connect(projects.key(top), write=False) as db:
+        recorded = [edit for edit in edits.of_session(db, session.agent, session.id) if edit.worktree == top]
+    ended = time.time() if account.is_under_way else session.updated_at
+    branch = recorded[-1].branch if recorded else _branch_by_client(session, account)
+    trail = Trail(branch, seconds_at(account.turns[0].began), ended)
+    trail.files = account.files
+    last_edits = {edit.path: edit for edit in recorded}
+    for path in trail.files:
+        if path in last_edits:
+            is_untouched = last_edits[path].is_untouched
+        else:
+            is_untouched = 0 < files.modified_at(os.path.join(top, path)) <= ended
+        if is_untouched:
+            trail.untouched.append(path)
+    return trail
+
+
+def _branch_by_client(session: Session, account: Account) -> str | None:
+    """Return the branch that the transcript names. A session at work is on whichever is checked out."""
+    if account.is_under_way:
+        return None
+    return "" if session.branch == _DETACHED else session.branch

@@ -1,0 +1,224 @@
+"""The diff of a piece of work, as another model may be shown it.
+
+Each side of a file is cleaned before the two are compared. A diff has only a few lines around each change, with a
+mark in front of each, and a secret that is known by its neighbours would not be recognised there.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .. import config, files
+from ..errors import AgentlinkError
+from ..privacy import exclude
+from ..privacy.forgotten import Tombstones
+from ..privacy.redact import mask, mask_bytes
+from ..text import clip, listed
+from . import hunks, merges, projects, run, worktree
+from .run import GitTrouble
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_SECONDS = 10  # for one call of git
+_SECONDS_IN_ALL = 20
+_MOST_NAMED = 300
+_PLAIN_FILE = "100"  # how git's modes for files begin, unlike those for links and submodules
+_FOLLOWED = ("H", "M")  # the tags of `ls-files -v` for a file at which git has not been told to stop looking
+
+
+class Trail:
+    """What is known of one session's work. The files are paths from the top of its worktree."""
+
+    def __init__(self, branch: str | None, began: float, ended: float) -> None:
+        self.branch = branch  # None if unknown, and "" if HEAD was detached
+        self.began = began
+        self.ended = ended
+        self.files: list[str] = []
+        self.untouched: list[str] = []  # those of the files that are still as it left them
+
+
+class Diff:
+    """The changes in the worktree that holds `folder`: with a trail, those of that session.
+
+    Raises GitTrouble if git cannot tell, and AgentlinkError if the session's work is no longer there.
+    """
+
+    def __init__(self, folder: str, trail: Trail | None) -> None:
+        worktree.check_is_checkout(folder)
+        self.top = projects.worktree(folder)
+        self._trail = trail or Trail(None, 0, time.time())
+        self._branch = projects.branch(folder)
+        self._forgotten = Tombstones()
+        self._remarks: list[str] = []
+        self._base = ""  # a commit, or "" for the empty repository
+        self._tip = ""  # the commit to compare it with, or "" for the files as they are
+        self._untracked = set(worktree.untracked(self.top))
+        self._changed: set[str] = set()
+        self._own: set[str] = set()  # those of the changed files that belong to the work
+        if self._trail.branch in (None, self._branch):
+            self._take_checkout()
+        elif not self._take_left_branch():
+            self._take_untouched_files()
+
+    def _names(self, *arguments: str) -> list[str]:
+        return run.names(run.git(self.top, *arguments, seconds=_SECONDS))
+
+    def _changed_up_to(self, tip: str) -> set[str]:
+        if not self._base:
+            return set(self._names("ls-tree", "-r", "-z", "--name-only", tip))
+        return set(self._names("diff-tree", "-r", "-z", "--name-only", self._base, tip))
+
+    def _committed_in_time(self, tip: str) -> set[str]:
+        """Return the files of the branch's own commits up to the work's end. What a merge brought in is not theirs."""
+        span = f"{self._base}..{tip}" if self._base else tip
+        own = ("--first-parent", "--no-merges", f"--min-age={int(self._trail.ended)}")
+        as_names = ("--format=", "--name-only", "-z", "--no-renames", "--root")
+        return set(self._names("log", *own, *as_names, span, "--"))
+
+    def _take_checkout(self) -> None:
+        written = self._untracked.intersection(self._trail.files)
+        head = projects.commit(self.top)
+        if not head:
+            self._own = {*self._names("ls-files", "-z"), *written}
+            self._changed = self._own | self._untracked
+            return
+        tree = worktree.Worktree(self.top, self._trail.began)
+        self._base = tree.base
+        self._changed = {*self._changed_up_to(head), *tree.uncommitted, *written}
+        self._own = {*self._trail.files, *tree.uncommitted}
+        self._own |= self._committed_in_time(head) if self._trail.began else self._changed
+        if not tree.is_complete:
+            self._remarks.append("Too many files are uncommitted for all to be looked at.")
+        self._remark_on_base(head)
+
+    def _remark_on_base(self, head: str) -> None:
+        if self._branch in projects.TRUNKS or worktree.fork_points(self.top, head):
+            return
+        if projects.shallow_edge(self.top):
+            reason = "This clone is shallow (`git fetch --unshallow` deepens it)"
+        elif merges.trunks(self.top):
+            reason = "This branch shares no history with the main one"
+        else:
+            reason = f"No main branch was found ({', '.join(projects.TRUNKS)} or origin/HEAD)"
+        self._remarks.append(f"{reason}, so the branch's earlier commits may be missing from the diff.")
+
+    def _take_left_branch(self) -> bool:
+        """Take the commits of the session's own branch. Returns False if they hold none of its work."""
+        branch = self._trail.branch or ""
+        tip = projects.tip(self.top, branch)
+        if not tip:
+            return False
+        self._base = worktree.base_of_work(self.top, branch, tip, self._trail.began)
+        changed = self._changed_up_to(tip)
+        if changed.isdisjoint(self._trail.files):
+            return False
+        self._tip = tip
+        self._changed = changed | self._untracked.intersection(self._trail.files)
+        self._own = {*self._trail.files, *self._committed_in_time(tip)}
+        self._remarks.append(f"{self._moved_on()}, so its files differ from this diff. Uncommitted work is left out.")
+        return True
+
+    def _take_untouched_files(self) -> None:
+        """Take the session's files that came along into the branch that is checked out now."""
+        if self._trail.files and not self._trail.untouched:
+            raise AgentlinkError(f"{self._moved_on()}, and its changes were not found; check out the branch with them")
+        self._take_checkout()
+        self._changed.intersection_update(self._trail.files)
+        self._own = set(self._trail.untouched)
+        self._remarks.append(f"{self._moved_on()}, so only files that are as the session left them are shown.")
+
+    def _moved_on(self) -> str:
+        return f"The session worked on {_place(self._trail.branch)}, but the folder is now on {_place(self._branch)}"
+
+    def text(self, room: int, may_read: Callable[[str], bool]) -> str:
+        """Return the diff within about `room` bytes, the session's files first. It names what it leaves out."""
+        settings = config.load()
+        changed = [path for path in self._changed if not exclude.is_excluded(self._file(path), settings)]
+        changed.sort(key=lambda path: (path not in self._trail.files, path))
+        stop_at = time.monotonic() + _SECONDS_IN_ALL
+        parts = []
+        left_out = []
+        for path in changed:
+            is_shown = path in self._own and time.monotonic() < stop_at and may_read(self._file(path))
+            part = self._of_file(path) if is_shown else ""
+            size = len(part.encode(errors="replace"))
+            if 0 < size <= room:
+                parts.append(part)
+                room -= size
+            else:
+                left_out.append(path)
+        if left_out:
+            parts.append(f"Also changed or new, but not shown here: {listed(left_out, _MOST_NAMED)}")
+        whole = "\n".join([*self._remarks, self._heading(bool(parts)), "".join(parts)]).strip()
+        return self._forgotten.scrub(mask(whole), self.top)  # for the names of files and branches
+
+    def _heading(self, has_changes: bool) -> str:
+        start = f"the commit {self._base[:8]}" if self._base else "the empty repository"
+        end = f"the commit {self._tip[:8]}" if self._tip else "the files as they are now"
+        return f"The diff from {start} to {end}:" if has_changes else f"No file differs from {start}."
+
+    def _file(self, path: str) -> str:
+        return os.path.join(self.top, path)
+
+    def _of_file(self, path: str) -> str:
+        """Return one file's diff, or "" if the file is only to be named."""
+        if not path.isprintable():
+            return ""
+        try:
+            before = self._in_commit(self._base, path) if self._base else None
+            after = self._in_commit(self._tip, path) if self._tip else self._in_checkout(path)
+            if hunks.is_binary(before) or hunks.is_binary(after):
+                return ""
+            lines = hunks.unified(self._cleaned(before), self._cleaned(after))
+        except _Unshown:
+            return ""
+        except GitTrouble as error:  # one file must not cost the rest
+            remark = f"Some files are only named, as {error}."
+            if remark not in self._remarks:
+                self._remarks.append(remark)
+            return ""
+        old = "/dev/null" if before is None else f"a/{path}"
+        new = "/dev/null" if after is None else f"b/{path}"
+        return lines and f"--- {old}\n+++ {new}\n{lines}"
+
+    def _cleaned(self, side: bytes | None) -> bytes:
+        text = mask_bytes((side or b"").replace(b"\r\n", b"\n")).decode(errors="replace")
+        return self._forgotten.scrub(text, self.top, keep_lines=True).encode()
+
+    def _blob(self, mode: str, id: str) -> bytes:
+        if not mode.startswith(_PLAIN_FILE):
+            raise _Unshown
+        return run.git(self.top, "cat-file", "blob", id, seconds=_SECONDS)
+
+    def _in_commit(self, commit: str, path: str) -> bytes | None:
+        """Return a file's text in a commit, or None if it is not there. A blob that a clone lacks is an error."""
+        for entry in self._names("ls-tree", "-z", commit, "--", path):
+            mode, _, id = entry.partition("\t")[0].split()
+            return self._blob(mode, id)
+        return None
+
+    def _in_checkout(self, path: str) -> bytes | None:
+        """Return a file's text as `git commit -a` would store it, or None if it is deleted."""
+        file = self._file(path)
+        if os.path.realpath(file) != file or os.path.isdir(file) or files.size_of(file) > merges.LARGEST_BYTES:
+            raise _Unshown
+        for entry in self._names("ls-files", "-z", "--stage", "-v", "--", path):
+            tag, mode, id, _ = entry.partition("\t")[0].split()
+            return merges.as_committed(self.top, path) if tag in _FOLLOWED else self._blob(mode, id)
+        # A file that git does not know may be anything, such as private notes, unless the session wrote it.
+        if path in self._untracked and path in self._trail.files:
+            return merges.on_disk(self.top, path)
+        if os.path.exists(file):
+            raise _Unshown
+        return None
+
+
+class _Unshown(Exception):
+    """The file is a link, a submodule, too large, ignored, or not the work's to show."""
+
+
+def _place(branch: str | None) -> str:
+    return f"the branch {clip(branch, 80)}" if branch else "no branch"
