@@ -47,8 +47,7 @@ def _expected(key: str, value: object) -> str:
         fits = isinstance(value, list) and all(map(_is_destination, value))
         return "" if fits else 'a list of ssh destinations with no options, such as ["box", "me@build.example.com"]'
     if isinstance(default, list):
-        fits = isinstance(value, list) and all(isinstance(v, str) and _is_understood(v) for v in value)
-        return "" if fits else 'a list of absolute folders with no $ or {}, such as ["~/private", "~/clients/*"]'
+        return _expected_of_folders(value)
     return "" if isinstance(value, str) else "a string"
 
 
@@ -64,7 +63,16 @@ def _stored() -> dict[str, Any]:
         raise AgentlinkError(f"cannot read {path}: {error}; correct the file or delete it") from None
     if not isinstance(values, dict):
         raise AgentlinkError(f"{path} must hold a JSON object; correct the file or delete it")
+    if text.count('"exclude"') > 1 and _keys_in(text).count("exclude") > 1:
+        raise AgentlinkError(f"{path} has exclude twice, and only the last would count; join the lists")
     return values
+
+
+def _keys_in(text: str) -> list[str]:
+    """Return the keys of a JSON object, each as often as it is written."""
+    import json
+
+    return [key for key, _ in json.loads(text, object_pairs_hook=list)]
 
 
 def load() -> dict[str, Any]:
@@ -73,7 +81,18 @@ def load() -> dict[str, Any]:
     for key in DEFAULTS:
         if key in stored and (expected := _expected(key, stored[key])):
             raise AgentlinkError(f"{key} in {paths.store('config.json')} must be {expected}; correct it there")
+    for key in stored.keys() - DEFAULTS.keys():
+        if _may_mean_exclude(key, stored[key]):
+            problem = f"{key!r} in {paths.store('config.json')} is no setting, so it keeps nothing private"
+            raise AgentlinkError(f"{problem}; rename it to exclude, or remove it")
     return {**DEFAULTS, **stored}
+
+
+def _may_mean_exclude(key: str, value: object) -> bool:
+    """Tell whether an unknown key looks like `exclude`, or lists folders as that does."""
+    written = startup.dumps(value)
+    lists_folders = isinstance(value, (list, dict)) and ('"~' in written or '"/' in written)
+    return lists_folders or "exclu" in key.lower() or bool(nearest(key, ["exclude"]))
 
 
 def unknown_keys() -> list[str]:
@@ -94,10 +113,35 @@ def change(key: str, value: object) -> None:
     files.replace(paths.store("config.json"), ("{\n" + ",\n".join(lines) + "\n}\n").encode(), durable=True)
 
 
-def _is_understood(folder: str) -> bool:
-    """Whether an entry of `exclude` means what its writer thinks: no variable, list or unknown user is left in it."""
-    path = os.path.expanduser(folder)
-    return path.startswith("/") and (not any(sign in path for sign in "${") or os.path.exists(path))
+def _expected_of_folders(value: object) -> str:
+    """Return what `exclude` should have been, with its first entry that cannot work; or "" if it is fine."""
+    expected = 'a list of absolute folders, such as ["~/private", "~/clients/*"]'
+    if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
+        return expected
+    for entry in value:
+        if fault := _fault_of_folder(entry):
+            return f"{expected}, but {entry!r} {fault}"
+    return ""
+
+
+def _fault_of_folder(entry: str) -> str:
+    """Return why an entry of `exclude` does not mean what its writer thinks, or ""."""
+    path = os.path.expanduser(entry.replace("\0", "\n"))
+    if not path.startswith("/"):
+        return "is not absolute"
+    if os.path.exists(path):
+        return ""
+    if not path.isprintable():
+        return "has an invisible character"
+    if any(name != name.strip() for name in path.split("/")):
+        return "has a stray space"
+    if any(sign in path for sign in "${"):
+        return "has $ or {}, which are not expanded"
+    if "\\" in path or path.endswith(("'", '"', ",", ";")):
+        return "has a backslash, a quote or a separator, which would be part of the name"
+    if any(sign in path for sign in ("~/", ",/", ":/", ";/")):
+        return "has several folders in it; give each an entry"
+    return ""
 
 
 def _is_destination(host: object) -> bool:

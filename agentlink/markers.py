@@ -97,9 +97,9 @@ def bell(agent: str, session_id: str) -> str:
 
 
 def is_time_for(chore: str, seconds: float) -> bool:
-    """Return True at most once in every `seconds`."""
+    """Return True at most once in every `seconds`, also after the clock has been put back."""
     path = paths.store("pulse", f"chore.{chore}")
-    if due := files.modified_at(path) < time.time() - seconds:
+    if due := abs(time.time() - files.modified_at(path)) > seconds:
         files.touch(path)
     return due
 

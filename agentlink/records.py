@@ -100,9 +100,9 @@ class Message:
 class Note:
     """One of the notes that a client keeps on a project by itself."""
 
-    def __init__(self, text: str, path: str, at: float, folder: str, *, is_preference: bool = False) -> None:
+    def __init__(self, text: str, path: str, at: float, folders: list[str], *, is_preference: bool = False) -> None:
         self.text, self.path, self.at = text, path, at
-        self.folder = folder  # the one that it is about
+        self.folders = folders  # all that it is about
         self.is_preference = is_preference  # it tells how the user wants work done
 
 
@@ -211,3 +211,4 @@ class Entry(Message):
     is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked
+    as_sent = ""  # a prompt with the blocks that an editor added to it, as hooks get it; "" if it is `text`

@@ -8,8 +8,10 @@ from agentlink.outputs import table
 from agentlink.outputs.output import Output
 from agentlink.privacy import exclude
 
-from .acting import Agent, ProjectTest, holders
+from .acting import Agent, ProjectTest, git, holders, repository, worktree
 from .stand_ins import ClaudeSession, pytest_output
+
+PRIVATE = "Draft the Hollowbrook merger terms for the board."
 
 
 class Exclude(ProjectTest):
@@ -69,3 +71,95 @@ class Exclude(ProjectTest):
         self.assertEqual((self.home.json("mail"), self.home.json("search", "million", "--all-projects")), ([], []))
         self.assertEqual(self.hook("claude", "UserPromptSubmit", public.open("busy").id).stdout, "")
         self.assertEqual(list((self.home.store / "pending").iterdir()), [])
+
+
+class Settings(ProjectTest):
+    def test_every_command_objects_to_what_would_keep_nothing_private(self):
+        ClaudeSession(self).talk(PRIVATE, "Drafted.")
+        entries = ["~/shop ", "~/shop\u200b", "~/shop,~/blog", "~/blog ~/shop", "~/my\\ shop", '~/shop"', "~/sh\0op"]
+        written = [{"exclude": [entry]} for entry in entries]
+        written += [{key: ["~/shop"]} for key in ("excludes", "Exclude", "exclude ", "ignore")]
+        written += [{"exlcude": "~/shop"}, {"settings": {"exclude": ["~/shop"]}}]
+        written += ['{"exclude": ["~/shop"], "exclude": []}']
+        for settings in written:
+            self.home.write(".agentlink/config.json", settings)
+            for command in ("list", "help"):
+                done = self.home.agentlink(command)
+                self.assertNotIn("Hollowbrook", done.stdout, settings)
+                self.assertEqual((done.stderr.count("\n"), "exclude" in done.stderr), (1, True), settings)
+
+    def test_another_unknown_key_and_a_folder_that_is_missing_are_warned_of(self):
+        self.configure(memroy=False)
+        done = self.home.agentlink("list")
+        self.assertEqual((done.returncode, "did you mean memory?" in done.stderr), (0, True))
+        self.assertIn("no folder", self.home.agentlink("config", "exclude", "~/privat").stderr)
+        private = self.home.write("private/diary", "").parent
+        self.home.agentlink("config", "exclude", str(private))
+        self.assertNotIn("is gone", self.home.agentlink("list").stderr)
+        private.rename(self.home.path / "diaries")
+        self.assertIn(f"{private} in `exclude` is gone", self.home.agentlink("list").stderr)
+
+
+class Lasting(ProjectTest):
+    def draft(self, folder=None):
+        agent = Agent(self, folder=folder)
+        agent.turn(PRIVATE, "Drafted.")
+        agent.kill()
+
+    def seen(self):
+        commands = (["list"], ["search", "merger", "--all-projects"])
+        return "".join(self.home.agentlink(*command, cwd=self.home.path).stdout for command in commands)
+
+    def test_a_worktree_that_is_removed_and_whose_folder_is_reused(self):
+        self.configure(exclude=["~/shop"])
+        self.draft(side := worktree(self.home, "side"))
+        git(self.home, "worktree", "remove", side)
+        self.assertNotIn("Hollowbrook", self.seen())
+        repository(self.home, {"a": ""}, side.name)
+        self.assertNotIn("Hollowbrook", self.seen())
+        Agent(self, folder=side).turn("Announce the okapi merger.", "Announced.")
+        self.assertEqual(("okapi" in self.seen(), "Hollowbrook" in self.seen()), (True, False))
+
+    def test_a_worktree_in_which_no_hook_ran_and_one_that_is_excluded_only_later(self):
+        self.draft(early := worktree(self.home, "early"))
+        self.assertIn("Hollowbrook", self.seen())
+        git(self.home, "worktree", "remove", early)
+        early.mkdir()
+        ClaudeSession(self, side := worktree(self.home, "side")).talk(PRIVATE, "Drafted.")
+        self.home.agentlink("config", "exclude", "~/shop")
+        git(self.home, "worktree", "remove", side)
+        self.assertNotIn("Hollowbrook", self.seen())
+        self.assertNotIn("index.db", holders(self.home, "Hollowbrook"))
+
+    def test_a_repository_that_is_moved_into_an_excluded_folder(self):
+        self.draft()
+        self.configure(exclude=["~/private"])
+        moved = self.home.project.rename(self.home.write("private/README", "").parent / "shop")
+        self.assertNotIn("Hollowbrook", self.seen())
+        repository(self.home, {"a": ""})
+        Agent(self)
+        self.assertNotIn("Hollowbrook", self.seen())
+        self.home.json("forget", "--project", "--yes", cwd=moved)
+        self.assertEqual(holders(self.home, "Hollowbrook"), [])
+
+    def test_one_that_is_moved_out_stays_excluded_with_its_worktrees_until_the_user_says_otherwise(self):
+        self.draft()
+        side, former = worktree(self.home, "side"), self.home.project
+        self.configure(exclude=["~/sho?"])
+        self.home.project = former.rename(self.home.path / "market")
+        for folder in (self.home.project, side):
+            self.draft(folder)
+        self.assertNotIn("Hollowbrook", self.seen())
+        self.assertIn(f"`agentlink move {former}`", self.home.agentlink("list").stderr)
+        self.home.json("forget", "--project", "--yes")
+        self.assertEqual(holders(self.home, "Hollowbrook"), [])
+        self.home.agentlink("move", str(former))
+        self.remember("Amounts are cents.")
+
+    def test_codexs_notes_on_an_excluded_folder_and_another(self):
+        self.configure(exclude=["~/private"])
+        self.home.write(".codex/config.toml", "[features]\nmemories = true\n")
+        for scope, is_given in (("~/blog, {}", True), ("~/private and {}", False), ("{}; cwd=~/private", False)):
+            group = f"# Task Group: Billing\napplies_to: cwd={scope.format(self.home.project)}; reuse_rule=any\n"
+            self.home.write(".codex/memories/MEMORY.md", f"{group}## Reusable knowledge\n- Hollowbrook closes\n")
+            self.assertEqual("Hollowbrook" in Agent(self).briefing, is_given, scope)

@@ -85,5 +85,5 @@ def write_session(stage: Stage, prompt: str) -> str:
     return ""
 
 
-def notes_on(root: str) -> list[Note]:
+def notes_on(folder: str) -> list[Note]:
     return []

@@ -152,8 +152,8 @@ class ShellCalls(Protocol):
 class Notes(Protocol):
     """Reads the notes that the client keeps by itself. A client may leave this module out. Hooks import it."""
 
-    def notes_on(self, root: str) -> list[Note]:
-        """Its notes on the project in the folder `root`, as they are now; none if the user has switched them off."""
+    def notes_on(self, folder: str) -> list[Note]:
+        """Its notes on the project that `folder` is in, as they are now; none if the user has switched them off."""
 
 
 class Serving(Protocol):

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from .. import config, files, paths
-from ..errors import AgentlinkError
+import os
+import time
+
+from .. import config, files, paths, system
+from ..agents import leftovers
+from ..agents.routes import FORK
+from ..errors import AgentlinkError, StoreError
 from ..git import projects
 from ..mail import mailbox, receipts
-from ..memory import remember, search
+from ..memory import moving, remember, search
 from ..memory import table as memories
 from ..outputs import checks, collector
 from ..outputs import table as outputs
 from ..privacy.forgotten import GONE, Tombstones
 from ..records import is_id
 from ..sessions import index
+from ..sessions.directory import Directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX
 from ..text import clip
@@ -29,11 +35,12 @@ class _Copies:
 
     def __init__(self, texts: list[str], roots: list[str]) -> None:
         self._exact = [text for text in texts if len(text.split()) > 4]  # these go with their punctuation
-        self._anchors = index.forget_text(*texts, roots=roots)
+        self._anchors = index.forget_text(*texts, roots=roots, last_said=_last_said(roots))
         self._tombstones = Tombstones()
         self._roots = {projects.key(root): root for root in roots}
         self.kept: list[str] = []  # the memories that somebody saved with these words in them
         mailbox.scrub()
+        _remove_leftovers_of_forks()
 
     def scrubbed(self, text: str, key: str) -> str:
         """A text of the project with this key, without the copies. Its lines keep their numbers."""
@@ -66,14 +73,59 @@ class _Copies:
         return f" Saved memories with the same words stay: {clip(', '.join(self.kept), 200)}." if self.kept else ""
 
 
-def forget(id: str, here: str) -> str:
-    """Forget a memory, an output or a message, and return the receipt.
+def _last_said(roots: list[str]) -> float:
+    """Return the time of the newest transcript. Of those that are ahead of the clock, only these projects' count."""
+    directory = Directory()
+    now = time.time()
+    ahead = directory.described([session for session in directory.everything() if session.updated_at > now])
+    times = [session.updated_at for session in ahead if projects.root(session.cwd) in roots]
+    times += [session.updated_at for session in directory.everything() if session.updated_at <= now]
+    return max(times, default=0)
+
+
+def _remove_leftovers_of_forks() -> None:
+    """Delete the copies of sessions that killed forks have left. One that is still running removes its own."""
+    with mailbox.opened(write=False) as box:
+        forks = [letter for letter in box.unsettled() if letter.route == FORK and letter.is_pending]
+    running = [letter.sent_at for letter in forks if letter.receipt and system.is_running(int(letter.receipt))]
+    leftovers.remove(older_than=min(running, default=float("inf")))
+
+
+def forget(ids: list[str], here: str) -> str:
+    """Forget memories, outputs and messages, and return the receipt. If any id is unknown, nothing is forgotten.
 
     The copies go first: if this is cut short, the id is still there to be forgotten again.
     """
     collector.collect(config.load())
-    forgetter = _output if is_id(id, "o") else _message if is_id(id, "q") else _memory
-    return f"Forgot {id}.{forgetter(id, here)}"
+    for id in ids:
+        _find(id, here)
+    return "\n".join(f"Forgot {id}.{_forget_one(id, here)}" for id in dict.fromkeys(ids))
+
+
+def _find(id: str, here: str) -> None:
+    """Raise AgentlinkError if the id names nothing."""
+    if is_id(id, "o"):
+        _project_of_output(id, here)
+    elif is_id(id, "q"):
+        with mailbox.opened(write=False) as box:
+            box.with_answer(id)
+    else:
+        search.fetch(id, here)
+
+
+def _forget_one(id: str, here: str) -> str:
+    """Return what the receipt has to add."""
+    try:
+        _find(id, here)
+    except StoreError:
+        raise
+    except AgentlinkError:  # it went with an earlier one, as a decision goes with its task
+        return ""
+    if is_id(id, "o"):
+        return _output(id, here)
+    if is_id(id, "q"):
+        return _message(id, here)
+    return _memory(id, here)
 
 
 def _memory(id: str, here: str) -> str:
@@ -90,18 +142,28 @@ def _memory(id: str, here: str) -> str:
     return copies.caveat()
 
 
-def _output(id: str, here: str) -> str:
-    """Its lines are any program's words, so they are not looked for elsewhere."""
+def _project_of_output(id: str, here: str) -> str:
+    """Return the key of the project that has the output."""
     for key in dict.fromkeys([projects.key(here), *project.keys()]):
         with project.connect(key, write=False) as db:
-            if not outputs.without_body(db, id):
-                continue
-        with project.connect(key) as db, db.transaction():
-            for fix in filter(None, [memories.get(db, fix_id) for fix_id in checks.take_fixes(db, id)]):
-                remember.forget(db, fix)  # it quotes the output's error
-            outputs.remove(db, id)
-        return ""
+            if outputs.without_body(db, id):
+                return key
     raise AgentlinkError(f"there is no output {id} in {paths.store()}; check the id, or search for the text")
+
+
+def _output(id: str, here: str) -> str:
+    """Its lines are any program's words, so they are not looked for elsewhere."""
+    with project.connect(_project_of_output(id, here)) as db, db.transaction():
+        for fix in filter(None, [memories.get(db, fix_id) for fix_id in checks.take_fixes(db, id)]):
+            remember.forget(db, fix)  # it quotes the output's error
+        outputs.remove(db, id)
+    return ""
+
+
+def _withdraw(box: mailbox.Mailbox, letter: mailbox.Letter) -> None:
+    """Take a letter back from its client, also if another process is just moving it on."""
+    while letter.is_pending and not receipts.withdraw(box, letter, "failed", "it was forgotten", answer_undelivered=0):
+        letter = box.get_or_failed(letter.id)
 
 
 def _message(id: str, here: str) -> str:
@@ -109,8 +171,7 @@ def _message(id: str, here: str) -> str:
         letters = box.with_answer(id)
     with mailbox.opened() as box:
         for letter in box.with_answer(id):
-            if letter.is_pending:
-                receipts.withdraw(box, letter, "failed", "it was forgotten", answer_undelivered=0)
+            _withdraw(box, letter)
     original = letters[0]
     roots = [*map(projects.root, mailbox.folders(original) or [here])]
     copies = _Copies([original.text, original.answer or ""], roots)
@@ -121,15 +182,41 @@ def _message(id: str, here: str) -> str:
     return copies.caveat()
 
 
+def _forget_mail(root: str) -> None:
+    """Withdraw and delete the letters from or to a project's sessions."""
+
+    def of_project(box: mailbox.Mailbox) -> list[mailbox.Letter]:
+        return [letter for letter in box.everything() if root in map(projects.root, mailbox.folders(letter))]
+
+    if not os.path.exists(paths.store(mailbox.FILE_NAME)):
+        return
+    with mailbox.opened() as box:
+        for letter in of_project(box):
+            _withdraw(box, letter)
+        with box.transaction():
+            for letter in of_project(box):
+                box.delete(letter)
+
+
 def forget_project(folder: str) -> int:
-    """Forget its memories, outputs and working state. Returns how many memories there were."""
+    """Forget its memories, outputs, messages and working state. Returns how many memories there were."""
     collector.collect(config.load())
-    index.forget_project(projects.root(folder))
-    mailbox.forget_project(projects.root(folder))
-    for name in files.names_in(paths.store("projects", key := projects.key(folder))):
+    count = _forget_root(projects.root(folder))
+    if former := moving.excluded_origin(folder):  # that move was not followed, so all is stored under its old name
+        count += _forget_root(former)
+    _remove_leftovers_of_forks()
+    return count
+
+
+def _forget_root(root: str) -> int:
+    last_said = _last_said([root])
+    index.forget_project(root, last_said)
+    _forget_mail(root)
+    key = projects.key_of_root(root)
+    for name in files.names_in(paths.store("projects", key)):
         if DAMAGED_SUFFIX in name:
             files.remove(paths.store("projects", key, name))
     with project.connect(key) as db, db.transaction():
-        count = remember.forget_all(db)
+        count = remember.forget_all(db, last_said)
         outputs.purge_index(db)
     return count

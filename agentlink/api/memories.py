@@ -8,7 +8,7 @@ from ..briefing.briefing import Briefing
 from ..errors import UsageError
 from ..git import projects
 from ..memory import instructions, remember, search, table
-from ..memory.record import Memory
+from ..memory.record import Memory, Moment
 from ..privacy import exclude
 from ..records import Session, is_id, iso_time
 from ..store import project
@@ -70,7 +70,9 @@ def describe(memory: Memory) -> str:
     return envelope.defuse("\n".join(lines))
 
 
-def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: float, agent: str = "") -> Block:
+def preview(
+    folder: str, role: str, task: str, prompt: str, tokens: float, as_of: float | None, agent: str = ""
+) -> Block:
     """Return the briefing for a prompt; else for a subagent with this role or task; else for a new session."""
     settings = config.load()
     cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.in_use())
@@ -78,7 +80,7 @@ def preview(folder: str, role: str, task: str, prompt: str, tokens: float, now: 
         block = Block(db, folder, min(cap, int((tokens or settings["memory_tokens"]) * BYTES_PER_TOKEN)))
         if exclude.is_excluded(folder, settings) or not settings["memory"]:
             return block
-        briefing = Briefing(block, db, folder, now, agent)
+        briefing = Briefing(block, db, folder, Moment(as_of), agent)
         if prompt:
             briefing.for_prompt(role, prompt)
         elif role or task:

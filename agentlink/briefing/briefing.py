@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import config, prompts
 from ..git import projects
 from ..memory import accounts, table, tasks
-from ..memory.record import LASTING_KINDS, Ranked
+from ..memory.record import LASTING_KINDS, Moment, Ranked
 from ..privacy import exclude
 from ..records import session_name
 from ..text import ago, clip
@@ -43,10 +43,10 @@ _PROMPT_CANDIDATES = 30
 class Briefing:
     """Fills a block for an agent of the client `agent` in `folder`. `session` is its own, if it has all of that."""
 
-    def __init__(self, block: Block, db: Database, folder: str, now: float, agent: str, session: str = "") -> None:
-        self.block, self._db, self._now, self._session = block, db, now, session
+    def __init__(self, block: Block, db: Database, folder: str, when: Moment, agent: str, session: str = "") -> None:
+        self.block, self._db, self._when, self._session = block, db, when, session
         self._branch = projects.branch(folder)
-        self._notes = client_notes.ClientNotes(block, folder, agent, now)
+        self._notes = client_notes.ClientNotes(block, folder, agent, when)
 
     def for_session(self) -> None:
         """Give the rules and where work stands, unfinished work first."""
@@ -59,7 +59,7 @@ class Briefing:
         if prompts.kind(task := prompts.clean(task), is_typed=False) == prompts.REQUEST:
             self._add_related(task, role or tasks.role_from_task(task), is_unasked=False)
         elif role and not task:
-            for memory in table.newest_to_rank(self._db, _SESSIONS, self._now, role):
+            for memory in table.newest_to_rank(self._db, _SESSIONS, self._when.until, role):
                 self.block.add_full("Latest work in your role:", Ranked(memory))
 
     def for_prompt(self, role: str, prompt: str) -> None:
@@ -70,7 +70,8 @@ class Briefing:
 
     def _add_rules(self, role: str) -> None:
         block, left_out = self.block, 0
-        rules, quotations = table.users_rules(self._db, self._now), table.quotations(self._db, self._now, _QUOTATIONS)
+        rules = table.users_rules(self._db, self._when.until)
+        quotations = table.quotations(self._db, self._when.until, _QUOTATIONS)
         heading, reserve = "Rules that the user saved:", int(block.room * (1 - _RULES_SHARE))
         block.room -= reserve
         for rule in rules:
@@ -86,9 +87,9 @@ class Briefing:
         block.room += reserve
 
     def _add_standing_of_work(self) -> None:
-        db, block, since = self._db, self.block, self._now - _UNFINISHED_SECONDS
-        under_way = [each for each in workers.in_a_turn(db, since, self._now) if self._is_peer(each)]
-        summaries = table.newest(db, "summary", _RECENT_SUMMARIES, self._now)
+        db, block, since = self._db, self.block, self._when.now - _UNFINISHED_SECONDS
+        under_way = [each for each in workers.in_a_turn(db, since, self._when.until) if self._is_peer(each)]
+        summaries = table.newest(db, "summary", _RECENT_SUMMARIES, self._when.until)
         summaries = [summary for summary in summaries if summary.session != self._session or not self._session]
         unfinished = [
             summary
@@ -99,7 +100,7 @@ class Briefing:
             block.add_full("Unfinished work:", Ranked(summary))
         for worker in under_way[:_SUMMARIES]:
             name, task = session_name(worker.agent, worker.session), clip(worker.task, 160)
-            line = f"- {name}, last seen {ago(worker.updated_at, self._now)}: {task}"
+            line = f"- {name}, last seen {ago(worker.updated_at, self._when.now)}: {task}"
             block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
         others = [summary for summary in summaries if summary not in unfinished]
         on_branch = [summary for summary in others if summary.branch == self._branch][:1]
@@ -117,7 +118,7 @@ class Briefing:
         from .precedents import Precedents  # which a session's start does without
 
         branch = "" if self._branch in projects.TRUNKS else self._branch
-        precedents = Precedents(self._db, task, role, branch, self._now)
+        precedents = Precedents(self._db, task, role, branch, self._when)
         closest = [each for each in precedents.closest(_SESSIONS, self._session) if each.is_clear or not is_unasked]
         tasks_of = {each: done for each in closest if (done := precedents.closest_tasks(each.account))}
         similar = _similar(tasks_of, is_young=_is_young(precedents))
@@ -139,7 +140,7 @@ class Briefing:
 
         question = ranking.Question(self._db, task, is_strict=is_unasked)
         candidates = _PROMPT_CANDIDATES if is_unasked else _TASK_CANDIDATES
-        ranked = ranking.rank(self._db, task, role, self._now, candidates, matches_only=is_unasked)
+        ranked = ranking.rank(self._db, task, role, self._when, candidates, matches_only=is_unasked)
         lasting = (item for item in ranked if item.memory.kind in LASTING_KINDS)
         findings = [item for item in lasting if question.is_touched_by(item.memory)]
         findings = [item for item in findings if item.memory.kind != "note" or not self.block.quotes(item.memory)]

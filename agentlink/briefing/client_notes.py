@@ -6,8 +6,7 @@ They are read afresh each time and never stored, so an edit or a deletion holds 
 from __future__ import annotations
 
 from .. import agents, config, startup
-from ..git import projects
-from ..memory.record import Memory
+from ..memory.record import Memory, Moment
 from ..privacy import exclude
 from ..privacy.redact import mask
 from ..records import iso_time
@@ -26,9 +25,9 @@ _MOST_READ = 200
 
 
 class ClientNotes:
-    def __init__(self, block: Block, folder: str, reader: str, now: float) -> None:
+    def __init__(self, block: Block, folder: str, reader: str, when: Moment) -> None:
         """`reader` is the client whose agent is being briefed, and which loads its own notes itself."""
-        self._block, self._folder, self._reader, self._now = block, folder, reader, now
+        self._block, self._folder, self._reader, self._when = block, folder, reader, when
 
     def add_general(self) -> None:
         """Give the user's preferences, and then the newest of the other notes, as far as their share goes."""
@@ -46,10 +45,12 @@ class ClientNotes:
     def _notes(self) -> list[tuple[str, Note]]:
         settings, found = config.load(), []
         for agent in agents.with_notes() if settings["client_notes"] else ():
-            notes = agents.notes(agent).notes_on(projects.root(self._folder)) if agent != self._reader else []
-            folders = {folder for note in notes for folder in (note.folder, note.path)}
+            notes = agents.notes(agent).notes_on(self._folder) if agent != self._reader else []
+            folders = {folder for note in notes for folder in (*note.folders, note.path)}
             private = {folder for folder in folders if exclude.is_excluded(folder, settings)}
-            notes = [note for note in notes if note.at <= self._now and private.isdisjoint((note.folder, note.path))]
+            notes = [
+                note for note in notes if note.at <= self._when.until and private.isdisjoint((*note.folders, note.path))
+            ]
             found += [(agent, note) for note in sorted(notes, key=lambda note: (not note.is_preference, -note.at))]
         return found[:_MOST_READ]
 

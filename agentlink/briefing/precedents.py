@@ -9,7 +9,7 @@ from math import hypot, log, sqrt
 
 from .. import prompts, words
 from ..memory import accounts, table, topics
-from ..memory.record import Ranked
+from ..memory.record import Moment, Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ class Precedent:
 class Precedents:
     """The sessions that are related to a task, best first."""
 
-    def __init__(self, db: Database, task: str, role: str, branch: str, now: float) -> None:
-        self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, now), task[:_READ_CHARACTERS]
-        self._role, self._now = role, now
+    def __init__(self, db: Database, task: str, role: str, branch: str, when: Moment) -> None:
+        self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, when.until), task[:_READ_CHARACTERS]
+        self._role, self._when = role, when
         self.compared = {(account.agent, account.session) for account in known}
         profiles = [account.stems.split() for account in known]
         self._rarity, self._file_rarity = _Rarity(profiles), _Rarity([account.files for account in known])
@@ -74,7 +74,7 @@ class Precedents:
                     "words": self._likeness(shared, dict(zip(stems, map(int, account.weights)))),
                     "paths": self._file_rarity.cosine(paths, account.files),
                     "file names": self._file_rarity.cosine(names, account.files),
-                    "recent": 1 / (1 + (now - account.at) / _DAY),
+                    "recent": 1 / (1 + when.age(account.at) / _DAY),
                     "edits": bool(account.files),
                     "role": bool(role) and account.role.lower() == role.lower(),
                     "branch": bool(branch) and account.branch == branch,
@@ -104,7 +104,7 @@ class Precedents:
         ]
 
     def _may_go_on_from(self, account: Account) -> bool:
-        return self.is_vague or self._now - account.at < _JUST_BEFORE_SECONDS
+        return self.is_vague or self._when.age(account.at) < _JUST_BEFORE_SECONDS
 
     def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
         """Return the cosine of the task's and a session's words, each weighed by how rare it is."""
@@ -142,7 +142,7 @@ class Precedents:
             "words": shared / rarity.length(stems, _TASK_PADDING) / (hypot(*self._weights.values()) or 1),
             "title": 0 if is_chance else rarity.cosine(self._opening, title, _TITLE_PADDING),
             "paths": self._file_rarity.cosine(self._paths, task.files),
-            "recent": 1 / (1 + (self._now - task.created_at) / _DAY),
+            "recent": 1 / (1 + self._when.age(task.created_at) / _DAY),
             "role": bool(self._role) and task.role.lower() == self._role.lower(),
         }
         return Ranked(task, {name: _TASK_WEIGHTS[name] * value for name, value in signals.items()})

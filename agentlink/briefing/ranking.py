@@ -6,7 +6,7 @@ from math import log, sqrt
 
 from .. import prompts, words
 from ..memory import table, topics
-from ..memory.record import LASTING_KINDS, Ranked
+from ..memory.record import LASTING_KINDS, Moment, Ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,22 +44,23 @@ _RARE = 300  # memories that have a word
 _DAY = 86400
 
 
-def _matches(db: Database, terms: list[str], role: str, now: float, most: int) -> dict[int, float]:
+def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int) -> dict[int, float]:
     """Return the likeliest memories' full-text scores. In a long history's older part, only rare words count."""
     if len(terms) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
         opening = _QUERY_WORDS // 2
         terms = terms[:opening] + sorted(terms[opening:], key=len, reverse=True)[:opening]
-    first, weights = table.first_of_newest(db, _RECENT, now), {**_WEIGHTS, "words": _SIFTING_WORDS}
-    found = table.sift(db, terms, range(first, 2**62), role, now, most, weights)
+    first, weights = table.first_of_newest(db, _RECENT, when.until), {**_WEIGHTS, "words": _SIFTING_WORDS}
+    found = table.sift(db, terms, range(first, 2**62), role, when, most, weights)
     if first > 1 and (rare := [word for word in terms if table.count_with_word(db, word, _RARE) < _RARE]):
-        found.update(table.sift(db, rare, range(first), role, now, most // 4, weights))
+        found.update(table.sift(db, rare, range(first), role, when, most // 4, weights))
     return found
 
 
-def _recent(db: Database, role: str, shares: dict[str, float], now: float) -> list[Memory]:
+def _recent(db: Database, role: str, shares: dict[str, float], when: Moment) -> list[Memory]:
     """Return the newest of the same role, and the newest that changed a file of the best matches."""
-    found = [memory for memory in table.newest_to_rank(db, _NEWEST, now) if not shares.keys().isdisjoint(memory.files)]
-    found += table.newest_to_rank(db, _NEWEST, now, role) if role else []
+    newest = table.newest_to_rank(db, _NEWEST, when.until)
+    found = [memory for memory in newest if not shares.keys().isdisjoint(memory.files)]
+    found += table.newest_to_rank(db, _NEWEST, when.until, role) if role else []
     return list({memory.number: memory for memory in found}.values())
 
 
@@ -82,22 +83,22 @@ def _named_files(paths: set[str], terms: set[str]) -> set[str]:
 
 
 def rank(
-    db: Database, task: str, role: str, now: float, candidates: int, *, matches_only: bool = False
+    db: Database, task: str, role: str, when: Moment, candidates: int, *, matches_only: bool = False
 ) -> list[Ranked]:
     """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
     task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
     terms, stems = words.telling(task), words.stems(task)
-    scores = _matches(db, terms, role, now, candidates) if terms else {}
+    scores = _matches(db, terms, role, when, candidates) if terms else {}
     found = table.by_row_numbers(db, list(scores))
     shares = _file_shares(found, scores)
     if not matches_only:
-        found += [memory for memory in _recent(db, role, shares, now) if memory.number not in scores]
+        found += [memory for memory in _recent(db, role, shares, when) if memory.number not in scores]
     named = _named_files({path for memory in found for path in memory.files}, set(terms))
     names, ranked = words.compounds(task), []
     for memory in found:
         values = {
             "words": scores.get(memory.number, 0),
-            "age": log(1 + (now - memory.created_at) / _DAY),
+            "age": log(1 + when.age(memory.created_at) / _DAY),
             "title": words.similarity(stems, words.stems(memory.headline[:300])) if memory.number in scores else 0,
             "role": bool(role) and memory.role.lower() == role,
             "file named": not named.isdisjoint(memory.files),

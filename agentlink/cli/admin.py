@@ -11,6 +11,8 @@ from dataclasses import asdict
 from .. import agents, config, files, paths, startup
 from ..errors import AgentlinkError, UsageError, nearest
 from ..install import doctor, installer, self_test
+from ..memory import moving
+from ..privacy import exclude
 from . import commands, terminal
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
@@ -97,11 +99,22 @@ def _parsed(key: str, text: str) -> object:
         )
 
 
+def _note_exclusions() -> None:
+    settings = config.load()
+    moving.note_excluded()
+    exclude.vanished(settings)  # from now on it knows which of them were there
+    for entry in settings["exclude"]:
+        if not any(sign in entry for sign in "*?[") and not os.path.exists(os.path.expanduser(entry)):
+            terminal.warn(f"there is no folder {entry}, so for now that entry excludes nothing; check its spelling")
+
+
 def config_command(given: Namespace) -> int:
     if given.key:
         config.check_key(given.key)
     if given.value is not None:
         config.change(given.key, _parsed(given.key, given.value))
+    if given.value is not None and given.key == "exclude":
+        _note_exclusions()
     settings = {key: value for key, value in config.load().items() if key in config.DEFAULTS}
     if given.key or given.json:
         terminal.data(settings[given.key] if given.key else settings)

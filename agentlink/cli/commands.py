@@ -203,12 +203,20 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "forget": (
         "memory",
-        "delete a memory, an output, a message, or all that is stored of this project",
+        "delete memories, outputs, messages, or all that is stored of this project",
         [
-            _value("id", "m-…, o-… or q-…", nargs="?"),
-            _flag("--project", "every memory and stored output of this project"),
+            _value("id", "m-…, o-… or q-…", nargs="*", metavar="ID"),
+            _flag("--project", "every memory, stored output and message of this project"),
             _flag("--yes", "confirm --project"),
             _JSON,
+        ],
+    ),
+    "move": (
+        "memory",
+        "bring here the memory of a project whose move was not followed",
+        [
+            _value("folder", "the main folder that it had; . if this project has not moved", metavar="FROM"),
+            _flag("--yes", "confirm, if that folder still exists"),
         ],
     ),
     "memories": (

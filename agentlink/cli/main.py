@@ -6,24 +6,53 @@ import os
 import sys
 from argparse import Namespace
 
-from .. import __version__, log, paths, startup
+from .. import __version__, config, log, paths, startup
 from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
-from ..git import homes
+from ..memory import moving
+from ..privacy import exclude
 from . import terminal
 from .commands import COMMANDS, parser
 
 _ANYWHERE = ("admin", "shell")  # the modules whose commands need no project's memory
+_WITHOUT_SETTINGS = ("help", "install", "uninstall")
 
 
 def _on_other_machines(name: str, given: Namespace) -> int | None:
     """Run a command that names a host. One that came from another machine goes no further."""
     values = vars(given)
     subject = values.get("session") or values.get("id") or values.get("cancel") or ""
+    if name == "forget":  # its ids are a list, and never another machine's
+        return None
     if values.get("peer") or (values.get("host") is None and "/" not in subject):
         return None
     from . import hosts
 
     return hosts.run(name, subject, given)
+
+
+def _object_to_settings(name: str) -> None:
+    """Say what in the settings cannot work. A file that is invalid stops each command that needs it."""
+    try:
+        settings = config.load()
+    except AgentlinkError as error:
+        if COMMANDS[name][0] not in _ANYWHERE:
+            raise
+        if name in _WITHOUT_SETTINGS:
+            terminal.warn(str(error))
+        return
+    for key in config.unknown_keys():
+        hint = nearest(key, config.DEFAULTS)
+        terminal.warn(f"{key!r} in {paths.store('config.json')} is no setting{hint}; correct or remove it")
+    for entry in exclude.vanished(settings):
+        terminal.warn(f"{entry} in `exclude` is gone; if it was moved, exclude its new place, and remove this entry")
+
+
+def _follow_folders(name: str) -> None:
+    folder = paths.current_folder()
+    moving.note_excluded()
+    moving.note(folder)
+    if name != "move" and (notice := moving.notice(folder)):
+        terminal.warn(notice)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -40,8 +69,10 @@ def _dispatch(arguments: list[str]) -> int:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
         hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
+    if name != "doctor":
+        _object_to_settings(name)
     if COMMANDS[name][0] not in _ANYWHERE:
-        homes.note(paths.current_folder())
+        _follow_folders(name)
     if (code := _on_other_machines(name, given)) is not None:
         return code
     return int(getattr(startup.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))

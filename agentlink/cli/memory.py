@@ -1,17 +1,17 @@
-"""The commands for memory: remember, forget, memories, context, learn, import and export."""
+"""The commands for memory: remember, forget, move, memories, context, learn, import and export."""
 
 from __future__ import annotations
 
+import os
 import shlex
 import sys
-import time
 from argparse import Namespace
 
 from .. import agents, config, files, paths
 from ..api import forget, memories
 from ..errors import AgentlinkError, UsageError
 from ..git import projects
-from ..memory import formats, instructions, learn, table, transfer
+from ..memory import formats, instructions, learn, moving, table, transfer
 from ..memory.formats import BadLine
 from ..memory.record import KINDS, MAX_CHARACTERS, STATED_KINDS
 from ..privacy import exclude
@@ -57,18 +57,30 @@ def remember_command(given: Namespace) -> int:
 def forget_command(given: Namespace) -> int:
     folder = paths.current_folder()
     if given.project == bool(given.id):
-        raise UsageError("give either an id or --project")
+        raise UsageError("give either ids or --project")
     if given.project and not given.yes:
         raise UsageError(f"this deletes every memory and stored output of {projects.root(folder)}; add --yes to do it")
     if given.project:
-        id = projects.key(folder)
+        ids = [projects.key(folder)]
         receipt = f"Forgot {projects.root(folder)} (memories: {forget.forget_project(folder):,})."
     else:
-        receipt = forget.forget(id := _text(given.id), folder)
+        ids = [*map(_text, given.id)]
+        receipt = forget.forget(ids, folder)
     if given.json:
-        terminal.data({"id": id})
+        terminal.data({"id": ids[0]} if len(ids) == 1 else {"id": ids[0], "ids": ids})
     else:
         terminal.text(receipt)
+    return 0
+
+
+def move_command(given: Namespace) -> int:
+    folder = paths.current_folder()
+    named = paths.real(os.path.expanduser(given.folder))
+    former = projects.root(named) if os.path.exists(named) else named
+    if moving.move_here(former, folder, is_confirmed=given.yes):
+        terminal.text(f"{projects.root(folder)} now has the memory of {former}.")
+    else:
+        terminal.text(f"{former} stays as it is.")
     return 0
 
 
@@ -101,13 +113,13 @@ def memories_command(given: Namespace) -> int:
 
 def context_command(given: Namespace) -> int:
     try:
-        now = time.time() if given.as_of is None else formats.seconds_of(given.as_of)
+        as_of = None if given.as_of is None else formats.seconds_of(given.as_of)
     except ValueError as error:
         raise UsageError(f"the time {error}") from None
     if given.budget == 0:
         raise UsageError("the budget must be above 0")
     asked = (_text(given.role), _text(given.task), _text(given.prompt))
-    block = memories.preview(paths.current_folder(), *asked, given.budget or 0, now, given.agent)
+    block = memories.preview(paths.current_folder(), *asked, given.budget or 0, as_of, given.agent)
     if given.json:
         terminal.data(memories.preview_json(block))
     elif block.text:

@@ -1,44 +1,85 @@
-"""Lets a project outlive its folders: it records which project a worktree belongs to, and follows a move.
+"""Lets a project outlive its folders: it records which project a folder belongs to, and where a repository was.
 
-`homes/` in the store has one file for each such folder and for each repository. Each holds a project's main folder.
+The records are the files in the store's `homes/`. FOLDER is the fingerprint of a real path.
+
+    FOLDER                  the project of a worktree, or the new place of a project that has moved
+    FOLDER.earlier/*        each project that it belonged to before it was reused. The file's time says until when
+    FOLDER.holds            the identity of the repository that was last seen there
+    FOLDER.doubt            a place from which the project may have moved here
+    identity-IDENTITY       where that very repository was last seen
+    repository-TIME         where one was last seen whose `description` has this time, as its copies do
 """
 
 from __future__ import annotations
 
 import os
 
-from .. import config, files, paths
-from ..privacy import exclude
+from .. import files, paths
 from . import projects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 
 def note(folder: str) -> None:
-    """Record what will be needed if `folder` is removed or moved, and bring its memory along if it has been moved."""
-    git_folder = projects.git_folder(folder)
-    if not git_folder or not os.access(paths.store(), os.W_OK):
-        return
-    root, worktree = projects.root(folder), projects.worktree(folder)
-    record = _repository_record(git_folder)
-    former = files.read_text(record) if record else root
-    if (former != root or worktree != root) and not exclude.is_excluded(folder, config.load()):
-        if worktree != root:
-            adopt(worktree, root)
-        if former != root and (not former or _repository_record(projects.git_folder(former)) != record):
-            if former:  # and this is no copy, since the original is not there any more
-                _follow_move(former, root)
-            _write(record, root)
+    """Record what will be needed if `folder` is a worktree and is removed, and that it has been reused if it has."""
+    for place in _upwards(folder):
+        recorded = files.read_text(projects.home_record(place))
+        if recorded and _is_reused(place, recorded):
+            add_earlier(place, recorded)
+            files.remove(projects.home_record(place))
+    root = projects.root(folder)
+    if not projects.git_folder(folder):
+        files.remove(_record(root, "holds"))
+    elif projects.worktree(folder) != root:
+        adopt(projects.worktree(folder), root)
+
+
+def _is_reused(folder: str, recorded: str) -> bool:
+    if not os.path.exists(folder) or broken_link(folder):
+        return False
+    root = projects.root(folder)
+    return root == folder or root != projects.root(recorded)
 
 
 def note_worktrees(folder: str) -> None:
     """Record every worktree that git knows of, even one whose folder is gone."""
+    root = projects.root(folder)
     listed = os.path.join(projects.git_folder(folder) or os.devnull, "worktrees")
     for name in files.names_in(listed):
         if link := files.read_text(os.path.join(listed, name, "gitdir")).strip():
-            adopt(paths.real(os.path.join(listed, name, os.path.dirname(link))), projects.root(folder))
+            worktree = paths.real(os.path.join(listed, name, os.path.dirname(link)))
+            if not os.path.exists(worktree) or projects.root(worktree) == root:
+                adopt(worktree, root)
 
 
 def adopt(folder: str, root: str) -> None:
+    """Let `folder` belong to the project in `root` once it is gone."""
     _write(projects.home_record(folder), root)
+
+
+def add_earlier(folder: str, root: str) -> None:
+    """Record that what was done in `folder` up to now may belong to the project in `root`."""
+    listed = paths.make_store_folder("homes", os.path.basename(_record(folder, "earlier")))
+    files.replace(os.path.join(listed, paths.fingerprint(root)), os.fsencode(root))
+
+
+def earlier_projects(folder: str) -> Iterator[tuple[str, float]]:
+    """Yield each project to which `folder` is known to have belonged, with the time up to which it did."""
+    for place in _upwards(folder):
+        if root := files.read_text(projects.home_record(place)):
+            yield root, float("inf")
+        for name in files.names_in(listed := _record(place, "earlier")):
+            record = os.path.join(listed, name)
+            yield files.read_text(record), files.modified_at(record)
+
+
+def broken_link(folder: str) -> str:
+    """Return the git folder that a worktree names, if that is gone, as after a move of the repository; or ""."""
+    if projects.git_folder(folder):
+        return ""
+    return next(filter(None, map(projects.linked_git_folder, _upwards(folder))), "")
 
 
 def has_remote(folder: str, address: str) -> bool:
@@ -47,28 +88,87 @@ def has_remote(folder: str, address: str) -> bool:
     return bool(address) and f"url = {address}\n" in settings
 
 
-def _write(record: str, root: str) -> None:
-    if files.read_text(record) != root:
-        paths.make_store_folder("homes")
-        files.replace(record, os.fsencode(root))
+class Repository:
+    """The repository that holds a folder, and where it was last seen.
+
+    Its identity is made of the inodes of the git folder and of `description`, and of both times of that file. A rename
+    keeps all four. No copy and no clone has them, and neither does a move to another disk.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self.root = projects.root(folder)
+        self._identity, self._made_at = _marks(folder)
+        self._last_seen = files.read_text(self._record) if self._identity else ""
+
+    @property
+    def _record(self) -> str:
+        return paths.store("homes", f"identity-{self._identity}")
+
+    @property
+    def _record_by_time(self) -> str:
+        return paths.store("homes", f"repository-{self._made_at}")
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self._last_seen)
+
+    def former_place(self) -> str:
+        """Return the place that it has left since it was last seen, or that one which looks like it has; or ""."""
+        if self._last_seen:
+            has_left = self._last_seen != self.root and _marks(self._last_seen)[0] != self._identity
+            return self._last_seen if has_left else ""
+        if not self._identity or os.path.exists(_record(self.root, "holds")):
+            return ""
+        alike = files.read_text(self._record_by_time)
+        return alike if alike and _marks(alike)[1] != self._made_at else ""
+
+    def was_last_in(self, folder: str) -> bool:
+        """Tell whether `folder` is gone, and this very repository was the last thing to be seen there."""
+        return not os.path.exists(folder) and files.read_text(_record(folder, "holds")) == self._identity
+
+    def settle(self) -> None:
+        """Record that it is here now."""
+        if self._identity:
+            _write(_record(self.root, "holds"), self._identity)
+            _write(self._record, self.root)
+            alike = files.read_text(self._record_by_time)
+            if not alike or _marks(alike)[1] != self._made_at:
+                _write(self._record_by_time, self.root)
 
 
-def _repository_record(git_folder: str) -> str:
-    """A repository is known by when git wrote its `description`, which a move keeps and a new clone does not share."""
+def doubt(root: str) -> str:
+    """Return the place from which the project in `root` may have moved, or ""."""
+    return files.read_text(_record(root, "doubt"))
+
+
+def set_doubt(root: str, former: str) -> None:
+    _write(_record(root, "doubt"), former)
+
+
+def _marks(folder: str) -> tuple[str, int]:
+    """Return the identity of the repository that holds `folder`, and the time of its `description`; or "" and 0."""
+    git_folder = projects.git_folder(folder) or os.devnull
     try:
-        made_at = os.stat(os.path.join(git_folder or os.devnull, "description")).st_mtime_ns
+        file = os.stat(os.path.join(git_folder, "description"))
+        inode = os.stat(git_folder).st_ino
     except OSError:
-        return ""
-    return paths.store("homes", f"repository-{made_at}")
+        return "", 0
+    return f"{inode}-{file.st_ino}-{file.st_mtime_ns}-{file.st_ctime_ns}", file.st_mtime_ns
 
 
-def _follow_move(former: str, root: str) -> None:
-    from ..privacy import forgotten
+def _upwards(folder: str) -> Iterator[str]:
+    """Yield a folder's real path, and then each folder that it is in."""
+    folder = paths.real(folder)
+    while folder != os.path.dirname(folder):
+        yield folder
+        folder = os.path.dirname(folder)
 
-    if exclude.is_excluded(former, config.load()):
-        return
-    old, new = (paths.store("projects", projects.key_of_root(each)) for each in (former, root))
-    forgotten.move_project(former, root)
-    if os.path.isdir(old) and not os.path.exists(new):
-        os.rename(old, new)
-    adopt(former, root)
+
+def _record(folder: str, kind: str) -> str:
+    return f"{projects.home_record(folder)}.{kind}"
+
+
+def _write(record: str, text: str) -> None:
+    if files.read_text(record) != text:
+        paths.make_store_folder("homes")
+        files.replace(record, os.fsencode(text))

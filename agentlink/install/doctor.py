@@ -84,6 +84,9 @@ def _settings() -> Diagnosis:
         return Diagnosis(
             "config", False, f"unknown in {paths.store('config.json')}: {', '.join(unknown)}; correct or remove"
         )
+    if gone := exclude.vanished(config.load()):
+        advice = "exclude the new place of any that was moved, and remove the entry"
+        return Diagnosis("config", False, f"in `exclude`, but gone: {', '.join(gone)}; {advice}")
     if config.hooks_disabled():
         return Diagnosis("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
     if (settings := config.load())["notify"] and not notification.program(settings):

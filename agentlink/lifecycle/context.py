@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from .. import agents, paths
 from ..errors import StoreError
 from ..privacy import exclude
@@ -77,11 +75,12 @@ class Context:
         """`is_fresh` if it is for a context that has seen none of what this one has."""
         from ..briefing.block import Block
         from ..briefing.briefing import Briefing
+        from ..memory.record import Moment
 
         db, event, room = self.database(), self.event, self.memory_room() if self.settings["memory"] else 0
         block = Block(db, self.folder, room, None if is_fresh else event.who)
         own_session = "" if is_fresh or event.in_subagent else event.session_id
-        return Briefing(block, db, self.folder, time.time(), event.agent, own_session)
+        return Briefing(block, db, self.folder, Moment(), event.agent, own_session)
 
     def give(self, block: Block) -> None:
         """Put a briefing in the reply. Call inside a transaction."""

@@ -133,10 +133,14 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
 
 
 def note_home(context: Context) -> None:
-    from ..git import homes
+    _note_folder(context.folder)
+
+
+def _note_folder(folder: str) -> None:
+    from ..memory import moving
 
     paths.make_store_folder()
-    homes.note(context.folder)
+    moving.note(folder)
 
 
 def note_event(context: Context) -> None:
@@ -162,7 +166,11 @@ def main(arguments: list[str]) -> int:
             for name in arguments[1:]:  # for a client whose payloads do not name their event
                 payload.setdefault("hook_event_name", name)
             event = client.decode(payload)
-            if not event or exclude.is_excluded(event.cwd, settings := config.load()):
+            if not event:
+                return 0
+            if exclude.is_excluded(event.cwd, settings := config.load()):
+                if event.kind in ("start", "prompt"):
+                    _note_folder(event.cwd)  # so that it stays excluded when it is moved or removed
                 return 0
         out, err, code = client.encode(event, _handle(Context(event, settings)), payload)
         files.write_all(1, out.encode())

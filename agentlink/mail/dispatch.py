@@ -172,7 +172,7 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
 
 def _is_wanted(box: Mailbox, id: str) -> bool:
     """Whether a question still awaits its answer. The file is looked for, since a purged store can still be read."""
-    return os.path.exists(paths.store(FILE_NAME)) and box.get(id).is_pending
+    return os.path.exists(paths.store(FILE_NAME)) and box.get_or_failed(id).is_pending
 
 
 def _ask_throwaway(letter: Letter, brief: Callable[[Letter], str], wanted: Callable[[], bool]) -> tuple[str, int]:

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 from .. import config, markers, paths
 from ..errors import AgentlinkError
-from ..git import projects
-from ..privacy import exclude
+from ..privacy import exclude, forgotten
 from ..privacy.forgotten import Tombstones
 from ..store.database import Database
 
@@ -148,7 +147,7 @@ class Mailbox:
         markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 
     def _is_private(self, letter: Letter) -> bool:
-        return any(exclude.is_excluded(folder, self._settings) for folder in folders(letter))
+        return any(letter.created_at < exclude.hidden_until(folder, self._settings) for folder in folders(letter))
 
     def _select(self, condition: str, *values: object) -> list[Letter]:
         """The letters that meet a condition, but for those from or to an excluded folder."""
@@ -164,6 +163,11 @@ class Mailbox:
         if not found:
             raise AgentlinkError(f"there is no message {id}; check the id (`agentlink mail` lists the pending ones)")
         return found[0]
+
+    def get_or_failed(self, id: str) -> Letter:
+        """Return a letter that this process is working on. One that was forgotten or excluded meanwhile has failed."""
+        found = self._select("id = ?", id)
+        return found[0] if found else Letter({"id": id, "kind": "", "state": "failed"})
 
     def unsettled(self, target_id: str = "") -> list[Letter]:
         """The letters that still need something done, oldest first: all of them, or those to one session."""
@@ -207,6 +211,7 @@ class Mailbox:
     def add(self, **fields: object) -> Letter:
         with self.transaction():
             self._prune()
+            _take_out_forgotten(fields)
             columns, marks = ", ".join(_COLUMNS.get(name, name) for name in fields), ", ".join("?" * len(fields))
             self._db.run(f"INSERT INTO letters ({columns}) VALUES ({marks})", *fields.values())
         return self.get(str(fields["id"]))
@@ -231,6 +236,7 @@ class Mailbox:
         fields.update(revision=letter.revision + 1, settled=int(not after.is_pending and not after.answer_undelivered))
         assignments = ", ".join(f"{_COLUMNS.get(name, name)} = ?" for name in fields)
         with self.transaction():
+            _take_out_forgotten(fields)
             update = f"UPDATE letters SET {assignments} WHERE id = ? AND revision = ?"
             changed = self._db.run(update, *fields.values(), letter.id, letter.revision).rowcount == 1
         if changed:
@@ -240,10 +246,16 @@ class Mailbox:
     def change_if_pending(self, id: str, **fields: object) -> Letter:
         """Apply `fields` whatever else has changed, unless the letter has had its outcome. Returns it as it now is."""
         with self.transaction():
-            letter = self.get(id)
+            letter = self.get_or_failed(id)
             if letter.is_pending:
                 self.change(letter, **fields)
         return letter
+
+
+def _take_out_forgotten(fields: dict[str, object]) -> None:
+    for name in ("text", "answer", "detail"):
+        if isinstance(text := fields.get(name), str):
+            fields[name] = forgotten.without(text)
 
 
 @contextmanager
@@ -285,12 +297,3 @@ def scrub() -> None:
                     texts = {name: text for name in _TEXTS if (text := getattr(letter, name))}
                     clean = {name: known.scrub(text, folder, letter.created_at) for name, text in texts.items()}
                     box.change(letter, **clean)
-
-
-def forget_project(root: str) -> None:
-    """Delete the letters from or to a project's sessions, apart from those still on their way."""
-    if os.path.exists(paths.store(FILE_NAME)):
-        with opened() as box, box.transaction():
-            for letter in box.everything():
-                if letter.settled and root in map(projects.root, folders(letter)):
-                    box.delete(letter)

@@ -5,6 +5,8 @@ The words are in the session's tasks and its summary, which are memories. `captu
 
 from __future__ import annotations
 
+from ..privacy import forgotten
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -47,6 +49,7 @@ def newest(db: Database, most: int, before: float) -> list[Account]:
 
 
 def save(db: Database, account: Account) -> None:
+    account.stopped = forgotten.without(account.stopped)
     db.run(
         f"INSERT OR REPLACE INTO accounts ({_COLUMNS}) VALUES (?{', ?' * 10})",
         *(account.agent, account.session, account.at, account.goal, account.latest, account.stopped),

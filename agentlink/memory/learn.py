@@ -15,7 +15,7 @@ from ..privacy import exclude
 from ..sessions.directory import Directory
 from ..store import database, project
 from ..work import turns
-from . import capture, commits, documents, formats, relearning, table, tasks
+from . import capture, commits, documents, formats, moving, relearning, table, tasks
 from .record import Memory
 
 TYPE_CHECKING = False
@@ -47,6 +47,7 @@ def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress 
     transcript goes into `problems`; an excluded folder and an unusable store raise AgentlinkError.
     """
     learner = _Learner(folder, progress or (lambda what, done, total: None))
+    moving.note(folder)
     try:
         with Deadline(seconds) if seconds else nullcontext(), project.connect(projects.key(folder)) as db:
             table.note_folder(db, projects.root(folder))
@@ -94,7 +95,7 @@ class _Learner:
     def _own_among(self, sessions: list[Session]) -> list[Session]:
         """Return the project's sessions. One in a folder that is gone is known by the address of its repository."""
         root = projects.root(self._worktree)
-        homes.note(self._worktree)
+        moving.note(self._worktree)  # there may have been no store until now
         homes.note_worktrees(self._worktree)
         for session in sessions:
             if session.cwd and not os.path.exists(session.cwd) and homes.has_remote(root, session.remote):

@@ -73,3 +73,18 @@ class Ranked:
         self.memory = memory
         self.signals = signals or {}
         self.score = sum(self.signals.values())
+
+
+class Moment:
+    """The time for which memories are chosen: the present, or with `as_of` a past one, which hides all later ones.
+
+    The present hides nothing, since a memory seems to be from the future if the clock is wrong now or was then.
+    """
+
+    def __init__(self, as_of: float | None = None) -> None:
+        self.now = time.time() if as_of is None else as_of
+        self.until = float("inf") if as_of is None else as_of
+
+    def age(self, at: float) -> float:
+        """Return how many seconds ago something happened."""
+        return max(0, self.now - at)

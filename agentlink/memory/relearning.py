@@ -24,10 +24,11 @@ def clear_way(db: Database, origin: Memory, turns: list[Turn]) -> list[Turn]:
     """
     allowed, task, is_forgotten = [], "", False
     for turn in turns:
-        released = origin.sibling("task", clip(mask(turn.typed[: prompts.READ_CHARACTERS]), _RELEASED_TASK_CHARACTERS))
-        released.source = capture.task_source(origin, released.text)
+        released = _as_released(origin, turn.typed)
         if turn.kind == prompts.REQUEST:
-            task, is_forgotten = tasks.of(turn.prompt), table.was_forgotten(db, released)
+            task = tasks.of(turn.prompt)
+            forms = [released, _as_released(origin, turn.as_sent or turn.typed)]  # by `learn`, and by a hook
+            is_forgotten = any(table.was_forgotten(db, form) for form in forms)
         if task and is_forgotten:
             released.source = capture.task_source(origin, task)
             table.bury(db, released)
@@ -40,6 +41,13 @@ def clear_way(db: Database, origin: Memory, turns: list[Turn]) -> list[Turn]:
         account.goal = ""
         accounts.save(db, account)
     return allowed
+
+
+def _as_released(origin: Memory, prompt: str) -> Memory:
+    """Return the task that the first release made of a prompt."""
+    task = origin.sibling("task", clip(mask(prompt[: prompts.READ_CHARACTERS]), _RELEASED_TASK_CHARACTERS))
+    task.source = capture.task_source(origin, task.text)
+    return task
 
 
 def _merge(db: Database, earlier: Memory, task: str, *, is_own_turn: bool) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from .. import config, words
 from ..errors import AgentlinkError, UsageError
-from ..git import homes, projects
+from ..git import projects
 from ..privacy import exclude
 from ..privacy.forgotten import GONE
 from ..store import project
 from ..work import edits, told, workers
-from . import capture, table
+from . import capture, moving, table
 from .record import CAVEAT, DETAILS, MAX_CHARACTERS, OUTCOME, Memory
 
 TYPE_CHECKING = False
@@ -30,6 +30,7 @@ def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
         raise UsageError("the text is empty")
     if len(memory.text) > MAX_CHARACTERS or len(memory.role) > _LONGEST_ROLE:
         raise UsageError(f"a memory takes {MAX_CHARACTERS:,} characters and its role {_LONGEST_ROLE}; shorten it")
+    moving.note(folder)
     with project.connect(projects.key(folder)) as db, db.transaction():
         old = table.get(db, replaces) if replaces else None
         if replaces:
@@ -41,14 +42,14 @@ def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
         if same and stands and (same.author == "user" or not adds_weight):
             memory = same
         else:
-            table.insert(db, memory)
+            table.insert(db, memory, on_purpose=True)
             if same and stands:  # the user has made an agent's words their own
                 table.mark_replaced(db, same, memory.id)
         if old and old.id != memory.id:
             table.mark_replaced(db, old, memory.id)
         if memory.session:
             told.add(db, (memory.agent, memory.session, ""), [memory.id])
-    homes.note(folder)  # there may have been no store until now
+    moving.note(folder)  # there may have been no store until now
     return memory
 
 
@@ -144,10 +145,11 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
         table.purge_index(db)
 
 
-def forget_all(db: Database) -> int:
+def forget_all(db: Database, last_said: float) -> int:
     """Empty the project's database, and keep its past out. Returns how many memories there were."""
     count = table.count(db)
+    latest = max(last_said, table.newest_found_at(db))
     project.empty(db)
-    table.bury_the_past(db)
+    table.bury_the_past(db, latest)
     table.purge_index(db)
     return count

@@ -1,15 +1,18 @@
-"""Owns the `memories` and `tombstones` tables. Writes run inside the caller's transaction, and mask secrets first."""
+"""Owns the `memories` and `tombstones` tables. Writes run inside the caller's transaction, and pass one door,
+which masks secrets and keeps forgotten text out.
+"""
 
 from __future__ import annotations
 
 import time
 
 from .. import startup, words
+from ..privacy import forgotten
 from ..privacy.redact import mask
 from ..records import new_id
 from ..store import database
 from ..store.fulltext import Index
-from .record import LASTING_KINDS, MAX_FILES, Memory
+from .record import LASTING_KINDS, MAX_FILES, Memory, Moment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ _INDEX = Index("memories", "text", "files", "terms", weight=2)
 _COLUMNS = """number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source,
     files, text, quoted"""
 _FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was last forgotten
+_FORGOTTEN_LATEST = "forgotten_latest"  # in `state`: the time of the newest thing that was forgotten then
+_FRESH_SECONDS = 60
 _FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
 # A summary repeats its session's tasks, and the clients load the documents themselves.
 _UNRANKED = "('summary', 'document')"
@@ -146,12 +151,12 @@ def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> li
 
 
 def sift(
-    db: Database, terms: list[str], numbers: range, role: str, now: float, most: int, weights: dict[str, float]
+    db: Database, terms: list[str], numbers: range, role: str, when: Moment, most: int, weights: dict[str, float]
 ) -> dict[int, float]:
     """Return the full-text scores, by row number, of the matches that look best without a look at their text."""
     hits, values = _INDEX.hits(db, terms, every_word=False)
     # SQLite may lack ln(), but the number of digits in days² is near enough to 0.87 ln(days).
-    days = f"(1 + ({now!r} - created_at) / {_DAY})"
+    days = f"(1 + max(0, {when.now!r} - created_at) / {_DAY})"
     age = f"{weights['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
     among = f"SELECT * FROM ({hits}) WHERE number >= {numbers.start} AND number < {numbers.stop}"
     best = f"""SELECT number, score FROM ({among}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
@@ -159,7 +164,7 @@ def sift(
                ORDER BY {weights["words"]} * score + {age} + {weights["breadth"]} * breadth
                    + {weights["stated"]} * (kind IN {LASTING_KINDS})
                    + {weights["role"]} * (role = ? AND role != '') DESC, number DESC LIMIT ?"""
-    return dict(db.rows(best, *values, now, role, most))
+    return dict(db.rows(best, *values, when.until, role, most))
 
 
 def search(db: Database, query: Query, most: int) -> list[tuple[int, float, Memory]]:
@@ -197,10 +202,32 @@ def find_duplicate(db: Database, memory: Memory) -> Memory | None:
     return next(iter(found), None)
 
 
+def _is_of_forgotten_past(db: Database, memory: Memory) -> bool:
+    """Tell whether it is from before the whole project was forgotten. A wrong clock must not stop all recording."""
+    before = database.get_state(db, _FORGOTTEN_BEFORE, float("-inf"))
+    now = time.time()
+    if before > now:
+        before = database.get_state(db, _FORGOTTEN_LATEST, before)
+        database.put_state(db, _FORGOTTEN_BEFORE, before)
+    is_fresh = abs(memory.created_at - now) < _FRESH_SECONDS
+    return memory.created_at <= before and not (before > now and is_fresh)
+
+
 def was_forgotten(db: Database, memory: Memory) -> bool:
-    if memory.created_at < database.get_state(db, _FORGOTTEN_BEFORE, float("-inf")):
+    if _is_of_forgotten_past(db, memory):
         return True
     return bool(db.rows("SELECT 1 FROM tombstones WHERE digest IN (?, ?)", digest(_clean(memory.text)), memory.source))
+
+
+def _take_out_forgotten(db: Database, memory: Memory, said_at: float) -> None:
+    known = forgotten.current()
+    if not known.has_texts:
+        return
+    root = folder(db)
+    memory.text = known.scrub(_clean(memory.text), root, said_at)
+    memory.role = known.scrub(memory.role, root, said_at)
+    memory.branch = known.scrub(memory.branch, root, said_at)
+    memory.files = [path for path in memory.files if known.scrub(path, root, said_at) == path]
 
 
 def add(db: Database, memory: Memory) -> Memory | None:
@@ -210,7 +237,13 @@ def add(db: Database, memory: Memory) -> Memory | None:
     """
     if was_forgotten(db, memory):
         return None
-    if earlier := from_source(db, memory.source):
+    earlier = from_source(db, memory.source)
+    # A task that goes on gets a later time, but its words are as old as they were.
+    is_reworded = earlier and forgotten.GONE in earlier.text
+    _take_out_forgotten(db, memory, 0 if is_reworded else memory.created_at)
+    if forgotten.GONE in memory.text and not words.telling(memory.text.replace(forgotten.GONE, "")):
+        return None
+    if earlier:
         if (earlier.text, earlier.files) == (_clean(memory.text), memory.files):
             return earlier
         memory.id, memory.replaced_by = earlier.id, earlier.replaced_by
@@ -220,8 +253,13 @@ def add(db: Database, memory: Memory) -> Memory | None:
     return insert(db, memory)
 
 
-def insert(db: Database, memory: Memory) -> Memory:
-    """Store it whatever else is there. Its id, if it has one, must be free."""
+def insert(db: Database, memory: Memory, *, on_purpose: bool = False) -> Memory:
+    """Store it whatever else is there. Its id, if it has one, must be free.
+
+    Only a memory that somebody saves `on_purpose` may have forgotten text in it.
+    """
+    if not on_purpose:
+        _take_out_forgotten(db, memory, memory.created_at)
     memory.id = memory.id or new_id("m")
     memory.text, memory.role, memory.branch = _clean(memory.text), _clean(memory.role), _clean(memory.branch)
     paths = _clean("\n".join(path.replace("\n", " ") for path in memory.files[:MAX_FILES] if path.strip()))
@@ -242,6 +280,13 @@ def remove(db: Database, memory: Memory) -> None:
     db.run("DELETE FROM memories WHERE number = ?", memory.number)
 
 
+def drop_repeats(db: Database) -> None:
+    """Keep only the first memory from each source, after two projects have been joined."""
+    firsts = "SELECT min(number) FROM memories WHERE source != '' GROUP BY source"
+    db.run(f"DELETE FROM memories WHERE source != '' AND number NOT IN ({firsts})")
+    purge_index(db)
+
+
 def mark_replaced(db: Database, old: Memory, new_id: str) -> None:
     old.replaced_by = new_id
     db.run("UPDATE memories SET replaced_by = ? WHERE number = ?", new_id, old.number)
@@ -253,8 +298,15 @@ def bury(db: Database, memory: Memory) -> None:
         db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", hashed)
 
 
-def bury_the_past(db: Database) -> None:
-    database.put_state(db, _FORGOTTEN_BEFORE, time.time())
+def newest_found_at(db: Database) -> float:
+    """Return the time of the newest memory that hooks or `learn` found, or 0."""
+    return float(db.rows("SELECT coalesce(max(created_at), 0) FROM memories WHERE source != ''")[0][0])
+
+
+def bury_the_past(db: Database, latest: float) -> None:
+    """Keep all that has happened so far from being stored. `latest` is the time of the last that is known of it."""
+    database.put_state(db, _FORGOTTEN_BEFORE, max(time.time(), latest))
+    database.put_state(db, _FORGOTTEN_LATEST, latest)
 
 
 def purge_index(db: Database) -> None:

@@ -9,6 +9,7 @@ import json
 import re
 import unicodedata
 
+from ..privacy import forgotten
 from ..privacy.redact import mask
 from ..records import iso_time
 from . import formats, table
@@ -112,12 +113,17 @@ def store(db: Database, arrivals: list[Arrival], *, as_mine: bool) -> dict[str, 
     return counts
 
 
+def _is_forgotten(db: Database, memory: Memory) -> bool:
+    """Tell whether it was forgotten here, or quotes what was. A rule with a part taken out would say something else."""
+    return table.was_forgotten(db, Memory(memory.kind, memory.text)) or forgotten.without(memory.text) != memory.text
+
+
 def _store(db: Database, memory: Memory, as_mine: bool) -> str:
     stored = table.get(db, memory.id) if memory.id else table.find_duplicate(db, memory)
-    if not as_mine and table.was_forgotten(db, Memory(memory.kind, memory.text)):
+    if not as_mine and _is_forgotten(db, memory):
         return "known" if stored else "forgotten"
     if not stored:
-        table.insert(db, memory)
+        table.insert(db, memory, on_purpose=True)
         return "added"
     memory.id, memory.replaced_by = stored.id, stored.replaced_by
     if table.digest(mask(memory.text)) == table.digest(stored.text) and memory.kind == stored.kind:
@@ -128,7 +134,7 @@ def _store(db: Database, memory: Memory, as_mine: bool) -> str:
     elif stored.author != "import" and not as_mine:
         return "conflicting"
     table.remove(db, stored)
-    table.insert(db, memory)
+    table.insert(db, memory, on_purpose=True)
     return "updated"
 
 

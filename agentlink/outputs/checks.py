@@ -10,7 +10,7 @@ import os
 from .. import config, paths
 from ..files import as_list, as_text
 from ..git import projects
-from ..privacy import exclude
+from ..privacy import exclude, forgotten
 from ..privacy.redact import mask
 
 TYPE_CHECKING = False
@@ -91,6 +91,10 @@ def as_stored(value: object, longest: int = 2000) -> str:
     return mask(as_text(value)[: longest * 2]).replace("\0", " ").replace("\n", " ")[:longest]
 
 
+def _as_prose(value: object) -> str:
+    return forgotten.without(as_stored(value))
+
+
 def save(db: Database, output: Output) -> None:
     """Store `output.check`. Nothing in it is trusted, as it may come from the spool."""
     data = output.check
@@ -101,13 +105,13 @@ def save(db: Database, output: Output) -> None:
     number = db.run(
         f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 13})",
         *(output.id, output.agent, output.session, output.created_at),
-        *(as_stored(data.get("command")), folder, as_stored(worktree, 4096), as_stored(projects.branch(worktree))),
-        *(verdict, as_stored(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
+        *(_as_prose(data.get("command")), folder, as_stored(worktree, 4096), as_stored(projects.branch(worktree))),
+        *(verdict, _as_prose(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
     ).lastrowid
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:
         if len(as_list(row)) == 6:
             insert = f"INSERT INTO failures ({_FAILURE_COLUMNS}) VALUES (NULL{', ?' * 7})"
-            db.run(insert, number, *map(as_stored, row[:5]), row[5] is True)
+            db.run(insert, number, *map(_as_prose, row[:5]), row[5] is True)
     if output.is_in_hook and _needs_no_follow_up(db, check := _select(db, "number = ?", number)[0]):
         settle(db, check)  # which spares the hook a second write
         output.check = {}

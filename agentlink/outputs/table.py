@@ -7,7 +7,7 @@ import time
 from ..errors import AgentlinkError, StoreError
 from ..files import as_text, blocks
 from ..git import projects
-from ..privacy import exclude
+from ..privacy import exclude, forgotten
 from ..privacy.redact import mask, mask_bytes
 from ..store import project
 from ..store.database import Database
@@ -74,15 +74,28 @@ def check_size(output: Output, settings: dict[str, Any]) -> None:
         raise StoreError("it is larger than the setting outputs_max_mb allows")
 
 
+def _without_forgotten(body: bytes) -> bytes:
+    known = forgotten.current()
+    if not known.has_texts:
+        return body
+    text = known.scrub(body.decode(errors="surrogateescape"), at=time.time(), keep_lines=True)
+    return text.encode(errors="surrogateescape")
+
+
 def save(output: Output, settings: dict[str, Any]) -> None:
     check_size(output, settings)
     if output.is_private(settings):
         raise StoreError("its command has to do with a folder in the setting `exclude`")
-    body, command = mask_bytes(output.body), mask(output.command)
-    values = {name: getattr(output, name) for name in (*_COLUMNS, "unfiltered", "shown")}
-    values.update(command=command, cwd=output.cwd.encode(errors="replace").decode(), size=len(body))
+    known = forgotten.current()
+    body = _without_forgotten(mask_bytes(output.body))
     text = "" if output.is_part else _text_to_index(body)
+    values = {name: getattr(output, name) for name in (*_COLUMNS, "unfiltered", "shown")}
     with project.connect(projects.key(output.cwd)) as db, db.transaction():
+        if not known.are_current():  # something has been forgotten meanwhile
+            body = _without_forgotten(body)
+            text = forgotten.without(text)
+        command = forgotten.without(mask(output.command))
+        values.update(command=command, cwd=output.cwd.encode(errors="replace").decode(), size=len(body))
         insert = f"INSERT OR IGNORE INTO outputs ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
         added = db.run(insert, *values.values())
         if added.rowcount:  # else two processes collected the same spooled output

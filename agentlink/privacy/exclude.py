@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import paths
+from .. import files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,15 +39,70 @@ def _covers(pattern: list[str], place: list[str]) -> bool:
     return is_same and _covers(pattern[1:], place[1:])
 
 
-def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
-    if not folder or not settings["exclude"]:
-        return False
-    from ..git import projects
-
-    places = {folder, paths.real(folder), projects.root(folder)}  # a repository's worktrees may be anywhere
+def _fits_any(places: set[str], settings: dict[str, Any]) -> bool:
     written = [os.path.expanduser(path) for path in settings["exclude"]]
     patterns = [*map(_parts, {*written, *map(paths.real, written)})]
-    return any(_covers(pattern, place) for place in map(_parts, places) for pattern in patterns)
+    return any(_covers(pattern, place) for place in map(_parts, places - {""}) for pattern in patterns)
+
+
+def is_listed(folder: str, settings: dict[str, Any]) -> bool:
+    """Tell whether an entry covers this very path, whatever is there."""
+    return _fits_any({folder}, settings)
+
+
+def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
+    """Tell whether a path is in an excluded folder, or in a repository that is in one or was moved out of one."""
+    if not folder or not settings["exclude"]:
+        return False
+    from ..git import homes, projects
+
+    places = {folder, paths.real(folder)}
+    link = homes.broken_link(folder)
+    repository = homes.Repository(folder)  # its worktrees may be anywhere
+    places |= {repository.root, repository.former_place(), link, link and projects.root(link)}
+    return _fits_any(places, settings)
+
+
+def hidden_until(folder: str, settings: dict[str, Any]) -> float:
+    """Return the time before which what was done in `folder` is private: infinite if it is excluded, 0 if never.
+
+    A folder that has been reused may have held an excluded repository, or a worktree of one.
+    """
+    if not folder or not settings["exclude"]:
+        return 0
+    if is_excluded(folder, settings):
+        return float("inf")
+    from ..git import homes
+
+    return max((until for root, until in homes.earlier_projects(folder) if is_excluded(root, settings)), default=0)
+
+
+def repositories(settings: dict[str, Any]) -> list[str]:
+    """Return the repositories that the entries name, and those right inside the folders that they name."""
+    if not settings["exclude"]:
+        return []
+    from glob import glob
+
+    written = [os.path.expanduser(entry) for entry in settings["exclude"]]
+    found = [path for entry in written for depth in ("", "*") for path in glob(os.path.join(entry, depth, ".git"))]
+    return [os.path.dirname(path) for path in found]
+
+
+def vanished(settings: dict[str, Any]) -> list[str]:
+    """Return the entries whose folder was there at an earlier call, and is gone."""
+    found = []
+    for entry in settings["exclude"]:
+        folder = os.path.normpath(os.path.expanduser(entry).rstrip("/*") or "/")
+        mark = paths.store("homes", f"{paths.fingerprint(folder)}.excluded")
+        if not os.path.exists(folder) and os.path.exists(mark):
+            found.append(entry)
+        elif os.path.exists(folder) and not os.path.exists(mark):
+            try:
+                paths.make_store_folder("homes")
+                files.touch(mark)
+            except OSError:  # a later call will
+                pass
+    return found
 
 
 def touches_excluded(command: str, cwd: str, settings: dict[str, Any]) -> bool:

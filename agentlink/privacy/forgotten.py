@@ -1,11 +1,14 @@
-"""Hashes of what was forgotten, by which it is kept out of index.db. They are apart from it, since it may be deleted.
+"""Hashes of what was forgotten, by which it is kept out of every table. They are in a file, apart from the databases.
 
 A text is recognised by its words, whatever their case, spacing, colours and markup. The fewer they are, the likelier it
 is that somebody else has said the same, and the less far the text is erased. A line of the file is one of:
 
     text ANCHOR BEFORE LENGTH DIGEST                   erased everywhere, for good
+    start ANCHOR BEFORE LENGTH DIGEST WHOLE            the opening of such a text of WHOLE words, where it is cut short
     phrase ANCHOR BEFORE LENGTH DIGEST PROJECT TIME    erased from what was said in one project up to that time
     project PROJECT TIME
+    latest TIME LAST                                   when the clock said TIME, nothing had been said since LAST
+    corrected TIME RIGHT                               the clock was ahead when it said TIME
 
 The anchor tells where a match could be: it is 16 bits of the hash of the longest word, which has BEFORE of the LENGTH
 words in front of it.
@@ -14,7 +17,6 @@ words in front of it.
 from __future__ import annotations
 
 import os
-import re
 import time
 
 from .. import files, paths, startup
@@ -34,6 +36,8 @@ _LEAST_SENTENCE_WORDS = 10  # and one sentence of a text may be "Let me know if 
 _LEAST_PHRASE_CHARACTERS = 9
 _LEAST_RARE_CHARACTERS = 16
 _LEAST_UNIQUE_CHARACTERS = 24
+_START_WORDS = 8
+_CUT = "…"
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
@@ -43,7 +47,7 @@ def _word_pattern(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(_word_pattern(text), text)]
+    return [word.lower() for word in startup.regex().findall(_word_pattern(text), text)]
 
 
 def _anchor(word: str) -> str:
@@ -53,6 +57,7 @@ def _anchor(word: str) -> str:
 def _is_unique(words: list[str], least_words: int = _LEAST_WORDS) -> bool:
     """Whether nobody would say this by chance: it is long, or it is a code and no name with a version."""
     joined = "".join(words)
+    re = startup.regex()
     is_code = len(joined) >= 8 and re.search(r"\d", joined) and not re.fullmatch(r"\D+\d{1,3}", joined)
     if len(words) < _LEAST_WORDS:
         return bool(is_code) or len(joined) >= _LEAST_UNIQUE_CHARACTERS
@@ -64,7 +69,7 @@ def _is_too_common(text: str) -> bool:
     words = _words(text)
     joined = "".join(words)
     least = _LEAST_PHRASE_CHARACTERS if len(words) > 1 else _LEAST_RARE_CHARACTERS
-    return len(words) < _LEAST_WORDS and len(joined) < (4 if re.search(r"\d", joined) else least)
+    return len(words) < _LEAST_WORDS and len(joined) < (4 if startup.regex().search(r"\d", joined) else least)
 
 
 def _exact_time(seconds: float) -> str:
@@ -81,27 +86,54 @@ def _append(lines: list[str]) -> None:
         os.close(descriptor)
 
 
-def add_text(text: str, roots: Iterable[str] = ()) -> set[str]:
+def _cut_off(last_said: float) -> tuple[str, str]:
+    """Return the time up to which something is forgotten now, and the line that makes up for a wrong clock."""
+    until = _exact_time(max(time.time(), last_said))
+    return until, f"latest {until} {_exact_time(last_said)}"
+
+
+def _hashed(words: list[str]) -> str:
+    longest = max(words, key=len)
+    return f"{_anchor(longest)} {words.index(longest)} {len(words)} {startup.digest(' '.join(words))}"
+
+
+def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[str]:
     """Forget a text of these projects, or of any. Returns words of which every match holds one.
 
-    Its sentences count too, since a memory may be put together from several messages.
+    Its sentences count too, since a memory may be put together from several messages. `last_said` is the time of the
+    newest transcript.
     """
     text = _blanked(_COLOUR, text)
-    sentences = [_words(part) for part in re.split(r"\n|[.!?:]\s|[。！？]", text)]
+    sentences = [_words(part) for part in startup.regex().split(r"\n|[.!?:]\s|[。！？]", text)]
     parts = [] if _is_too_common(text) else [(_words(text), _LEAST_WORDS)]
     parts += [(words, _LEAST_SENTENCE_WORDS) for words in sentences if len(words) >= _LEAST_WORDS]
-    scopes = [f"{project} {_exact_time(time.time())}" for project in [*map(startup.digest, roots)] or [_ANY_PROJECT]]
-    lines, anchors = [], set()
+    until, clock_line = _cut_off(last_said)
+    scopes = [*map(startup.digest, roots)] or [_ANY_PROJECT]
+    lines = []
+    anchors = set()
     for words, least in parts:
-        anchors.add(longest := max(words, key=len))
-        hashed = f"{_anchor(longest)} {words.index(longest)} {len(words)} {startup.digest(' '.join(words))}"
-        lines += [f"text {hashed}"] if _is_unique(words, least) else [f"phrase {hashed} {scope}" for scope in scopes]
+        anchors.add(max(words, key=len))
+        if not _is_unique(words, least):
+            lines += [f"phrase {_hashed(words)} {project} {until}" for project in scopes]
+            lines.append(clock_line)
+            continue
+        lines.append(f"text {_hashed(words)}")
+        if len(words) > _START_WORDS:
+            anchors.add(max(words[:_START_WORDS], key=len))
+            lines.append(f"start {_hashed(words[:_START_WORDS])} {len(words)}")
     _append(list(dict.fromkeys(lines)))
     return anchors
 
 
-def add_project(root: str) -> None:
-    _append([f"project {startup.digest(root)} {_exact_time(time.time())}"])
+def add_project(root: str, last_said: float) -> None:
+    until, clock_line = _cut_off(last_said)
+    _append([f"project {startup.digest(root)} {until}", clock_line])
+
+
+def correct_times() -> None:
+    """Write down which times were ahead of the clock, since that no longer shows once the clock has passed them."""
+    if corrections := current().new_corrections:
+        _append([f"corrected {wrong} {right}" for wrong, right in corrections.items()])
 
 
 def move_project(former: str, root: str) -> None:
@@ -114,7 +146,25 @@ def move_project(former: str, root: str) -> None:
 
 def _blanked(pattern: str, text: str) -> str:
     """The text with spaces for each match, so that all else keeps its place."""
-    return re.sub(pattern, lambda match: " " * len(match[0]), text)
+    return str(startup.regex().sub(pattern, lambda match: " " * len(match[0]), text))
+
+
+class _Tombstone:
+    """One line of the kinds text, start and phrase, less its anchor."""
+
+    def __init__(self, kind: str, fields: list[str]) -> None:
+        self.before = int(fields[1])
+        self.length = int(fields[2])
+        self.digest = fields[3]
+        self.whole = int(fields[4]) if kind == "start" else 0
+        self.project, self.until = fields[4:] if kind == "phrase" else ("", "")
+
+
+def _is_tombstone(kind: str, fields: list[str]) -> bool:
+    if (kind, len(fields)) not in (("text", 4), ("start", 5), ("phrase", 6)):
+        return False
+    numbers = [*fields[1:3], fields[4]] if kind == "start" else fields[1:3]
+    return all(map(str.isdecimal, numbers))
 
 
 class Tombstones:
@@ -122,25 +172,44 @@ class Tombstones:
 
     def __init__(self) -> None:
         self._size = files.size_of(paths.store(FILE_NAME))
-        self._texts: dict[str, set[tuple[int, int, str, str, str]]] = {}
+        self._texts: dict[str, list[_Tombstone]] = {}  # by anchor
         self._projects: dict[str, str] = {}
         self._plain_words: set[str] = set()  # known to be no anchor
-        for kind, *fields in filter(None, map(str.split, files.read_text(paths.store(FILE_NAME)).split("\n"))):
-            if (kind, len(fields)) in (("text", 4), ("phrase", 6)) and (fields[1] + fields[2]).isdecimal():
-                project, until = fields[4:] or ("", "")
-                self._texts.setdefault(fields[0], set()).add(
-                    (int(fields[1]), int(fields[2]), fields[3], project, until)
-                )
+        self.new_corrections: dict[str, str] = {}  # of times that are ahead of the clock
+        written = dict.fromkeys(files.read_text(paths.store(FILE_NAME)).split("\n"))
+        lines = [(kind, fields) for kind, *fields in filter(None, map(str.split, written))]
+        self._latest = _pairs(lines, "latest")
+        self._corrected = _pairs(lines, "corrected")
+        for kind, fields in lines:
+            if _is_tombstone(kind, fields):
+                tombstone = _Tombstone(kind, fields)
+                tombstone.until = tombstone.until and self._right_time(tombstone.until)
+                self._texts.setdefault(fields[0], []).append(tombstone)
             elif kind == "project" and len(fields) == 2:
-                self._projects[fields[0]] = fields[1]
+                self._projects[fields[0]] = max(self._right_time(fields[1]), self._projects.get(fields[0], ""))
+
+    def _right_time(self, until: str) -> str:
+        """Return a line's time. One in the future would erase what has yet to be said, so it goes back.
+
+        It goes no further than the last thing said then, since it may be the present clock that is wrong.
+        """
+        if until in self._corrected:
+            return self._corrected[until]
+        if until in self._latest and until > _exact_time(time.time()):
+            self.new_corrections[until] = self._latest[until]
+        return self.new_corrections.get(until, until)
 
     def are_current(self) -> bool:
-        """Ask under the index's write lock: `forget` adds its tombstone before it takes that lock."""
+        """Ask under a database's write lock: `forget` adds its tombstone before it takes that lock."""
         return self._size == files.size_of(paths.store(FILE_NAME))
 
     @property
     def has_projects(self) -> bool:
         return bool(self._projects)
+
+    @property
+    def has_texts(self) -> bool:
+        return bool(self._texts)
 
     def project_time(self, root: str) -> str:
         """When the project was last forgotten, as an ISO time; "" if never."""
@@ -167,12 +236,31 @@ class Tombstones:
         self._plain_words.update(word for word, known in anchors.items() if not known)
         spans: list[tuple[int, int]] = []
         for at, word in enumerate(words if any(anchors.values()) else ()):
-            for before, length, digest, project, until in anchors.get(word, ()):
-                found = words[at - before : at - before + length]
-                if at >= before and startup.digest(" ".join(found)) == digest:
-                    if _is_within(project, until, folder, said_at) if project else _is_rare(found):
-                        spans = spans or [match.span() for match in re.finditer(_word_pattern(text), text)]
-                        yield spans[at - before][0], spans[at - before + length - 1][1]
+            for tombstone in anchors.get(word, ()):
+                first = at - tombstone.before
+                found = words[first : first + tombstone.length]
+                if first < 0 or startup.digest(" ".join(found)) != tombstone.digest:
+                    continue
+                if not _applies(tombstone, found, folder, said_at):
+                    continue
+                spans = spans or [match.span() for match in startup.regex().finditer(_word_pattern(text), text)]
+                end = spans[first + tombstone.length - 1][1]
+                if tombstone.whole:
+                    after = first + tombstone.whole
+                    limit = spans[after][0] if after < len(spans) else len(text)
+                    end = text.find(_CUT, end, limit) + 1  # 0 if it is not cut short before the whole would end
+                if end:
+                    yield spans[first][0], end
+
+
+def _pairs(lines: list[tuple[str, list[str]]], wanted: str) -> dict[str, str]:
+    return {fields[0]: fields[1] for kind, fields in lines if kind == wanted and len(fields) == 2}
+
+
+def _applies(tombstone: _Tombstone, words: list[str], folder: str, said_at: str | float) -> bool:
+    if tombstone.project:
+        return _is_within(tombstone.project, tombstone.until, folder, said_at)
+    return _is_rare(words)
 
 
 def _is_within(project: str, until: str, folder: str, said_at: str | float) -> bool:
@@ -183,3 +271,21 @@ def _is_within(project: str, until: str, folder: str, said_at: str | float) -> b
 def _is_rare(words: list[str]) -> bool:
     """Whether a `text` line is obeyed. An older store may have one for a word such as "test"."""
     return _is_unique(words) or len("".join(words)) >= _LEAST_RARE_CHARACTERS
+
+
+_snapshots: dict[str, tuple[float, Tombstones]] = {}  # by file, each with the file's time
+
+
+def current() -> Tombstones:
+    """Return all that has been forgotten up to now. The file is read again only if it has changed."""
+    path = paths.store(FILE_NAME)
+    changed_at = files.modified_at(path)
+    kept = _snapshots.get(path)
+    if not kept or kept[0] != changed_at or not kept[1].are_current():
+        kept = _snapshots[path] = changed_at, Tombstones()
+    return kept[1]
+
+
+def without(text: str) -> str:
+    """Return a new text without what was forgotten for good. A table's owner calls this under its write lock."""
+    return text and current().scrub(text, at=time.time())

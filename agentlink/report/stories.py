@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from .. import agents
 from ..git import projects
 from ..mail import mailbox
-from ..mail import mailbox as mail
 from ..mail.mailbox import Letter
 from ..memory import table
 from ..memory.record import CAVEAT, OUTCOME
@@ -136,7 +135,7 @@ def _exchanges(stories: list[Story], coverage: Coverage, since: float) -> list[E
     for letter in letters:
         sender = by_id.get((letter.sender_agent, letter.sender_id))
         target = by_id.get((letter.target_agent, letter.target_id))
-        if (sender or target) and not any(map(coverage.excludes, mail.folders(letter))):
+        if sender or target:
             found.append(
                 Exchange(letter, sender, target, *map(coverage.tombstones.scrub, (letter.text, letter.answer or "")))
             )

@@ -186,7 +186,7 @@ def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _forget(given: Arguments, caller: Session | None, call: Call) -> str:
-    return forget.forget(given["id"].strip(), _folder(caller))
+    return forget.forget([given["id"].strip()], _folder(caller))
 
 
 _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {

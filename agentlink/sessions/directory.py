@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_left
+from contextlib import suppress
 
 from .. import agents, config, markers, paths
 from ..errors import AgentlinkError
-from ..git import projects
+from ..git import homes, projects
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
 from ..records import Damage, Session
@@ -38,6 +39,7 @@ class Directory:
         self._forgotten = Tombstones()
         self._cache: SummaryCache | None = None
         self._agents = agent_names
+        self._hidden_until: dict[str, float] = {}  # by folder
         self._names: dict[str, dict[str, str]] = {}
         found: list[Session] = []
         for agent in filter(agents.in_use().__contains__, agent_names):
@@ -66,6 +68,15 @@ class Directory:
         others = [other for other in self._ids[max(0, at - 1) : at + 2] if other != id]
         return id[: max([_SHORT_ID, *(len(shared_start([id, other])) + 1 for other in others)])]
 
+    def _is_private(self, session: Session) -> bool:
+        folder = session.cwd
+        if folder not in self._hidden_until:
+            self._hidden_until[folder] = exclude.hidden_until(folder, self._settings)
+            if self._hidden_until[folder]:
+                with suppress(OSError):
+                    homes.note(folder)  # no hook may have run in this worktree, and it can be removed
+        return session.updated_at < self._hidden_until[folder]
+
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
         """The sessions that may be shown, with their summaries filled in. `hidden` lets subagents and empty ones
         through.
@@ -83,7 +94,7 @@ class Directory:
                     raise AgentlinkError(f"cannot read {session.path}: {error}") from None
                 if session.state == "closed":
                     continue
-            if exclude.is_excluded(session.cwd, self._settings):
+            if self._is_private(session):
                 if self._cache:
                     self._cache.forget(session)
                 continue

@@ -309,13 +309,13 @@ class SummaryCache:
         return f"{_SUMMARY_VERSION} {session.size} {session.updated_at!r}"
 
 
-def forget_text(*texts: str, roots: Sequence[str] = ()) -> set[str]:
+def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) -> set[str]:
     """Take texts of these projects out of the index for good, and return words of which every copy holds one.
 
     Give all those of one memory at once: each call rebuilds the index.
     """
     with _as_store_error():
-        anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots)}
+        anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots, last_said)}
         if anchors:
             _erase(lambda db: scrub(db, anchors))
     return anchors
@@ -346,10 +346,10 @@ def repair(db: Database) -> None:
         database.put_state(db, _REPAIRED, 1)
 
 
-def forget_project(root: str) -> None:
+def forget_project(root: str, last_said: float) -> None:
     """Take all that a project's sessions have said so far out of the index, for good."""
     with _as_store_error():
-        forgotten.add_project(root)
+        forgotten.add_project(root, last_said)
         _erase(lambda db: drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())]))
 
 

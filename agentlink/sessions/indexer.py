@@ -44,21 +44,27 @@ class Coverage:
         self.tombstones = Tombstones()
         self._settings = config.load()
         self.project = "" if all_projects else projects.root(here)
-        self._excluded: dict[str, bool] = {}
+        self._hidden_until: dict[str, float] = {}  # by folder
         self._projects: dict[str, str] = {}
         self._roots = {"": ""}
 
-    def excludes(self, folder: str) -> bool:
-        if folder not in self._excluded:
-            self._excluded[folder] = exclude.is_excluded(folder, self._settings)
-        return self._excluded[folder]
+    def _private_before(self, mark: Bookmark) -> float:
+        if mark.cwd not in self._hidden_until:
+            self._hidden_until[mark.cwd] = exclude.hidden_until(mark.cwd, self._settings)
+        return self._hidden_until[mark.cwd]
+
+    def excludes(self, mark: Bookmark) -> bool:
+        return mark.modified < self._private_before(mark)
 
     def excluded_among(self, db: Database) -> list[Bookmark]:
-        """The bookmarks of transcripts that were indexed before their folder was excluded."""
-        return index.in_folders(db, lambda mark: self.excludes(mark.cwd)) if self._settings["exclude"] else []
+        """Return the bookmarks of transcripts that were indexed before their folder was excluded."""
+        if not self._settings["exclude"]:
+            return []
+        suspects = index.in_folders(db, lambda mark: bool(self._private_before(mark)))
+        return [mark for mark in suspects if self.excludes(mark)]
 
     def covers(self, mark: Bookmark) -> bool:
-        if mark.hidden or self.excludes(mark.cwd):
+        if mark.hidden or self.excludes(mark):
             return False
         if self.project and mark.cwd not in self._projects:
             self._projects[mark.cwd] = mark.project()
@@ -167,7 +173,7 @@ class Indexer:
             except (OSError, ValueError, AgentlinkError):
                 self._damage.files.append(session.path)
                 continue
-            if self._coverage.excludes(step.mark.cwd):
+            if self._coverage.excludes(step.mark):
                 if step.mark.number:  # it has moved there
                     self._drop([], [step.mark])
             else:

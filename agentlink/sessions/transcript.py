@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import agents, envelope
 from ..errors import AgentlinkError
-from ..privacy.forgotten import Tombstones
+from ..privacy.forgotten import Tombstones, current
 from ..privacy.redact import mask
 from ..records import Damage, Message, Session
 
@@ -63,10 +63,24 @@ def last_prompt_time(session: Session, not_before: str) -> str:
     return not_before
 
 
+def _without_forgotten(title: str, session: Session, forgotten: Tombstones) -> str:
+    """Return the title less what was forgotten since the session began, however long it has gone on since."""
+    if_old = forgotten.scrub(title, session.cwd)
+    if if_old == title or if_old == forgotten.scrub(title, session.cwd, session.updated_at):
+        return if_old
+    began: str | float = session.updated_at
+    try:
+        for message in newest_first(session, Damage(), False):
+            began = message.at or began
+    except AgentlinkError:
+        return if_old
+    return forgotten.scrub(title, session.cwd, began)
+
+
 def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -> str:
     """`text` as a short title. It is masked first, since a cut could leave part of a secret that no pattern knows."""
     text = mask(text[: _TITLE_LENGTH * 40])
-    text = forgotten.scrub(text, session.cwd, session.updated_at) if forgotten else text
+    text = _without_forgotten(text, session, forgotten or current())
     # Not `text.clip`, which joins lines: the `title` field of the JSON output keeps them.
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 

@@ -96,6 +96,7 @@ MIGRATIONS = (
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}
 _DERIVED = {"stems", "weights"}  # made anew from the memories, and in step with each other
+_ROW_NUMBERS = ("number", "check_number")
 _SCRUBBED_BY_OWNER = ("memories", "state")  # a memory's hash and index follow its text; `state` has no prose
 
 
@@ -130,3 +131,21 @@ def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
                     db.run_many(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", changes)
                     changed.add(table)
     return changed
+
+
+def attach(db: Database, key: str) -> None:
+    """Open another project's database in the connection `db`, for `copy_attached`."""
+    with connect(key) as other:  # which brings it to the current format
+        db.run("ATTACH DATABASE ? AS other", other.path)
+
+
+def copy_attached(db: Database) -> None:
+    """Add the attached database's rows, but for those whose key is taken. The owners then purge their indexes."""
+    tables = [*_tables(db), "tombstones"]
+    columns = {table: [column for _, column, *_ in db.rows(f"PRAGMA table_info({table})")] for table in tables}
+    numbered = [table for table in tables if "number" in columns[table]]
+    # All row numbers move by the same amount, so that rows which refer to each other still do.
+    shift = max(db.rows(f"SELECT coalesce(max(number), 0) FROM main.{table}")[0][0] for table in numbered)
+    for table, names in columns.items():
+        values = [f"{name} + {shift}" if name in _ROW_NUMBERS else name for name in names]
+        db.run(f"INSERT OR IGNORE INTO main.{table} ({', '.join(names)}) SELECT {', '.join(values)} FROM other.{table}")

@@ -6,6 +6,7 @@ import os
 import time
 
 from ..git import projects
+from ..privacy import forgotten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def stamp_of(path: str) -> str:
 
 
 def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: str, at: float = 0) -> None:
+    task = forgotten.without(task)
     db.run(
         f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
         *(path, *who, worktree, branch, at or time.time(), stamp_of(os.path.join(worktree, path)), task),
@@ -76,6 +78,7 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
 
 
 def retitle(db: Database, who: Who, task: str) -> None:
+    task = forgotten.without(task)
     db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ?", task, *who)
 
 

@@ -22,6 +22,7 @@ class Turn:
 
     def __init__(self, ended: str) -> None:
         self.typed = self.prompt = self.kind = self.began = ""  # `prompt` is `typed` once it is cleaned
+        self.as_sent = ""  # as in Entry
         self.ended, self.position = ended, 0
         self.asides: list[str] = []  # the user's words in dialogs and on refusing a tool
         self.edited: list[str] = []
@@ -56,6 +57,7 @@ class Turn:
 
     def open_with(self, message: Entry) -> None:
         self.typed, self.began, self.position = message.text, message.at, message.position
+        self.as_sent = message.as_sent
         self.prompt = prompts.clean(message.text)
         self.kind = prompts.kind(self.prompt)
         self.stopped = self.stopped or INTERRUPTED * (not self.answer)

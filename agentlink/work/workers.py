@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from ..privacy import forgotten
 from . import told
 
 TYPE_CHECKING = False
@@ -59,6 +60,8 @@ def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
 
 
 def save(db: Database, worker: Worker) -> None:
+    worker.prompt = forgotten.without(worker.prompt)
+    worker.task = forgotten.without(worker.task)
     db.run(
         f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(*worker.who, worker.role, worker.started_at, time.time()),

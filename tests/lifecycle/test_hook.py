@@ -78,7 +78,7 @@ class Hook(HomeTest):
         self.assertFalse(self.home.store.exists())
         self.home.agentlink("config", "exclude", str(self.home.project))
         self.assertEqual(self.hook("claude", "PostToolUse", "s", **call).stdout, "")
-        self.assertEqual(os.listdir(self.home.store), ["config.json"])
+        self.assertEqual(sorted(os.listdir(self.home.store)), ["config.json", "homes"])
 
     def test_an_unfinished_or_overlong_output_is_left_alone(self):
         path = str(self.home.write("saved", pytest_output(500)))

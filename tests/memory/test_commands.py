@@ -51,7 +51,7 @@ class Commands(ProjectTest):
             later = save("Payments are retried twice.")
             self.assertEqual((found("retrying payment"), found("zanzibar")), ([later], [doomed]))
             self.assertIn(later, memories.preview(folder, "", "retry the payment", "", 0, 2e9).text)
-            forget.forget(doomed, folder)
+            forget.forget([doomed], folder)
             self.assertEqual(holders(self.home, "zanzibar"), [])
         self.assertEqual(found("payments"), [later])
         self.assertCountEqual([save("Payments are logged."), later], found("payments"))
@@ -82,8 +82,8 @@ class Commands(ProjectTest):
         self.assertEqual(self.home.json("memories"), [])
 
     def test_forgotten_text_leaves_every_file_and_does_not_come_back(self):
-        sentence = "From now on use the zanzibar cluster instead of staging."
         for kind in ("decision", "task"):
+            sentence = f"From now on use the zanzibar cluster instead of staging for each {kind}."
             agent = Agent(self)
             agent.turn(f"Deploy the {kind}. {'Take care. ' * (kind == 'task')}{sentence}", "Deployed.", "cart.py")
             agent.turn("Then tidy the logs.", "Tidied.")

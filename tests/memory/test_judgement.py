@@ -2,7 +2,7 @@
 
 import shlex
 
-from ..acting import Agent, ProjectTest
+from ..acting import Agent, ProjectTest, git, repository
 from ..stand_ins import ClaudeSession, CodexSession
 
 TOPIC = (
@@ -46,6 +46,38 @@ class ClientNotes(ProjectTest):
         for settings in ({"exclude": ["~/notes"]}, {"exclude": [], "client_notes": False}):
             self.configure(**settings)
             self.assertEqual(self.home.json("context")["text"], "")
+
+    def note_on(self, folder):
+        notes = ClaudeSession(self, folder).path.parent / "memory"
+        self.home.write(notes / "MEMORY.md", "- Run make first\n")
+        return notes
+
+    def is_given(self, **options):
+        return "Run make" in self.home.json("context", "--agent", "codex", **options)["text"]
+
+    def test_a_checkout_whose_git_folder_is_elsewhere_has_its_own_notes(self):
+        library = repository(self.home, {"a": ""}, "library")
+        git(self.home, "-c", "protocol.file.allow=always", "submodule", "-q", "add", library, "lib")
+        git(self.home, "init", "-q", "--separate-git-dir", self.home.path / "library.git", cwd=library)
+        for folder in (self.home.project / "lib", library):
+            self.note_on(folder)
+            self.assertTrue(self.is_given(cwd=folder))
+        self.assertFalse(self.is_given())
+
+    def test_the_variable_switches_them_off(self):
+        self.note_on(self.home.project)
+        self.assertFalse(self.is_given(CLAUDE_CODE_DISABLE_AUTO_MEMORY="true"))
+        for value, is_given in (("1", False), ("0", True)):
+            self.home.write(".claude/settings.json", {"env": {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": value}})
+            self.assertEqual(self.is_given(), is_given)
+
+    def test_a_repository_chooses_the_folder_only_once_it_is_trusted(self):
+        settings = {"autoMemoryDirectory": str(self.note_on(self.home.path / "private"))}
+        for name in ("settings.json", "settings.local.json"):
+            self.home.write(f"shop/.claude/{name}", settings)
+            self.assertFalse(self.is_given())
+        self.home.write(".claude.json", {"projects": {str(self.home.project): {"hasTrustDialogAccepted": True}}})
+        self.assertTrue(self.is_given())
 
     def test_codexs_notes_on_this_project_go_to_claude_if_the_feature_is_on(self):
         self.home.write(".codex/memories/MEMORY.md", GROUPS.format(self.home.project))

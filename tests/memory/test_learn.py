@@ -173,7 +173,7 @@ class FromGit(LearnTest):
         self.assertEqual(self.learn(), {})
         self.assertEqual([(memory.text, memory.files) for memory in self.stored()], [("Start the cart", ["cart.py"])])
         with self.database() as db, db.transaction():
-            remember.forget_all(db)
+            remember.forget_all(db, 0)
         self.assertEqual(self.learn(), {})
         done = self.home.agentlink("learn", cwd=self.home.project / "hr")
         self.assertEqual((done.returncode, "exclude" in done.stderr), (1, True))

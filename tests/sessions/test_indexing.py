@@ -157,7 +157,7 @@ class Forgetting(IndexTest):
         ours, theirs = ClaudeSession(self).talk("An okapi", "Yes."), CodexSession(self, "/blog").talk("A zebra", "No.")
         self.home.json("list")
         self.find("okapi")
-        index.forget_project(str(self.home.project))
+        index.forget_project(str(self.home.project), 0)
         self.assertNotIn(b"okapi", self.stored())
         ours.user("A tapir", timestamp="2999-01-01T00:00:00.000Z")
         self.home.json("list")

@@ -111,7 +111,9 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
         text = typed
     elif not origin and record.get("promptSource") not in ("sdk", "typed") and text.startswith(_MACHINE_TEXT):
         return None
-    return Entry("user", text, at) if text.strip() else None
+    said = Entry("user", text, at)
+    said.as_sent = text_of(content)
+    return said if text.strip() else None
 
 
 def _from_our_hook(text: str, at: str) -> Entry | None:

@@ -5,37 +5,73 @@ from __future__ import annotations
 import os
 
 from ... import files
+from ...git import projects
 from ...records import Note
-from . import home
+from . import home, user_config
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _INDEX = "MEMORY.md"
 _LONGEST_KEY = 200  # a longer one is cut there, and ends in a hash
 _MOST_FILES = 200
 _LARGEST_FILE = 100_000
+_OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
+_YES = ("1", "true", "yes", "on")
+_NO = ("0", "false", "no", "off")
 _PREFERENCES = ("user", "feedback")  # of the types that Claude Code gives its notes
 
 
-def notes_on(root: str) -> list[Note]:
-    folder, found = _folder(root), []
-    names = sorted(name for name in files.names_in(folder) if name.endswith(".md")) if folder else []
-    for path in (os.path.join(folder, name) for name in names[:_MOST_FILES]):
-        if os.path.isfile(path) and files.size_of(path) <= _LARGEST_FILE:
-            text, at = files.read_text(path).lstrip("\ufeff").replace("\r\n", "\n"), files.modified_at(path)
-            is_index = path.endswith(f"/{_INDEX}")
-            for words, kind in _index_lines(text) if is_index else [_topic(text)]:
-                found += [Note(words, path, at, root, is_preference=kind in _PREFERENCES)] if words else []
-    return found
+def notes_on(folder: str) -> list[Note]:
+    # The client goes by the checkout, even where the git folder is elsewhere, as a submodule's is.
+    root = projects.worktree(folder) if projects.is_main_checkout(folder) else projects.root(folder)
+    kept_in = _folder(root)
+    names = sorted(name for name in files.names_in(kept_in) if name.endswith(".md")) if kept_in else []
+    return [note for name in names[:_MOST_FILES] for note in _notes_in(os.path.join(kept_in, name), root)]
+
+
+def _notes_in(path: str, root: str) -> list[Note]:
+    if not os.path.isfile(path) or files.size_of(path) > _LARGEST_FILE:
+        return []
+    text = files.read_text(path).lstrip("\ufeff").replace("\r\n", "\n")
+    changed_at = files.modified_at(path)
+    found = _index_lines(text) if path.endswith(f"/{_INDEX}") else [_topic(text)]
+    return [Note(words, path, changed_at, [root], is_preference=kind in _PREFERENCES) for words, kind in found if words]
+
+
+def _is_switched_off(layers: list[dict[str, Any]]) -> bool:
+    """`layers` are the settings, strongest first. The variable outranks the key, whichever way it is set."""
+    environments = [*(files.as_object(layer.get("env")) for layer in layers), dict(os.environ)]
+    value = next((str(env[_OFF_VARIABLE]).strip().lower() for env in environments if _OFF_VARIABLE in env), "")
+    if value in (*_YES, *_NO):
+        return value in _YES
+    return next((layer["autoMemoryEnabled"] for layer in layers if "autoMemoryEnabled" in layer), True) is False
+
+
+def _is_trusted(root: str) -> bool:
+    """Tell whether the user has accepted the client's trust dialog for this very project."""
+    from .setup import _state_file
+
+    known = files.as_object(files.read_object(_state_file()).get("projects"))
+    return files.as_object(known.get(root)).get("hasTrustDialogAccepted") is True
+
+
+def _chosen_folder(layers: list[dict[str, Any]]) -> str:
+    named = (files.as_text(layer.get("autoMemoryDirectory")) for layer in layers)
+    return os.path.expanduser(next(filter(None, named), ""))
 
 
 def _folder(root: str) -> str:
     """Return where the notes on `root` are, or "" if auto memory is off."""
-    settings = {}
-    for path in (home("settings.json"), f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"):
-        settings.update(files.read_object(path))
-    if settings.get("autoMemoryEnabled") is False:
+    layers = user_config.layers(root)
+    if _is_switched_off(layers):
         return ""
-    if os.path.isabs(chosen := os.path.expanduser(files.as_text(settings.get("autoMemoryDirectory")))):
-        # A repository's settings can name any folder, so it must be one that holds such notes.
+    chosen = _chosen_folder(layers)
+    users_own = _chosen_folder(user_config.layers())
+    if chosen != users_own and not _is_trusted(root):  # a repository could name another project's notes
+        chosen = users_own
+    if os.path.isabs(chosen):
         return chosen if os.path.isfile(os.path.join(chosen, _INDEX)) else ""
     key = "".join(c if c.isascii() and c.isalnum() else "-" for c in root)
     if len(key) > _LONGEST_KEY:

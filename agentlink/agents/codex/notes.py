@@ -16,18 +16,26 @@ _PREFERENCES = "user preferences"
 _KEPT_SECTIONS = (_PREFERENCES, "reusable knowledge", "failures and how to do differently")
 
 
-def notes_on(root: str) -> list[Note]:
-    path, found = home("memories", "MEMORY.md"), []
+def notes_on(folder: str) -> list[Note]:
+    path = home("memories", "MEMORY.md")
     groups = files.read_text(path).split(_GROUP)[1:]
-    for group in groups if groups and _is_on() else ():
-        if folder := next((each for each in _folders(group) if projects.root(each) == root), ""):
-            section, at = "", files.modified_at(path)
-            for line in group.split("\n"):
-                if line.startswith("#"):
-                    section = line.strip("# \r").lower()
-                elif section in _KEPT_SECTIONS and line.startswith("- "):
-                    text = line[2:].partition(" [Task ")[0].strip()
-                    found.append(Note(text, path, at, folder, is_preference=section == _PREFERENCES))
+    if not groups or not _is_on():
+        return []
+    root = projects.root(folder)
+    return [note for group in groups if root in map(projects.root, _folders(group)) for note in _notes_in(group, path)]
+
+
+def _notes_in(group: str, path: str) -> list[Note]:
+    folders = _folders(group)
+    changed_at = files.modified_at(path)
+    section = ""
+    found = []
+    for line in group.split("\n"):
+        if line.startswith("#"):
+            section = line.strip("# \r").lower()
+        elif section in _KEPT_SECTIONS and line.startswith("- "):
+            text = line[2:].partition(" [Task ")[0].strip()
+            found.append(Note(text, path, changed_at, folders, is_preference=section == _PREFERENCES))
     return found
 
 
@@ -42,6 +50,11 @@ def _is_on() -> bool:
 
 def _folders(group: str) -> list[str]:
     """Return the folders in a group's `applies_to: cwd=…; reuse_rule=…`, where a model may have listed several."""
-    scope = group.partition("applies_to:")[2].partition("\n")[0].partition("cwd=")[2].partition(";")[0]
-    named = (os.path.expanduser(each.strip("`'\",* \r")) for each in (scope, *scope.split()))
-    return [folder for folder in named if os.path.isabs(folder)]
+    line = group.partition("applies_to:")[2].partition("\n")[0]
+    scope = line.partition("cwd=")[2].partition("reuse_rule")[0].replace("cwd=", " ")
+    for joiner in (",", ";", "|", " and ", " or "):
+        scope = scope.replace(joiner, "\n")
+    whole = line.partition("cwd=")[2].partition(";")[0]  # a folder's name may have a joiner in it
+    written = (whole, *scope.split("\n"), *scope.split())
+    named = (os.path.expanduser(each.strip("`'\",*() \r")) for each in written)
+    return [folder for folder in dict.fromkeys(named) if os.path.isabs(folder)]

@@ -1,0 +1,134 @@
+"""Brings a project's memory along when its folder has been moved: by itself if that is certain, else on request."""
+
+from __future__ import annotations
+
+import os
+
+from .. import config, files, paths
+from ..errors import AgentlinkError
+from ..git import homes, projects
+from ..privacy import exclude, forgotten
+
+
+def note(folder: str) -> None:
+    """Record where `folder` and its repository are, and follow a move. A store that takes no writes is left alone."""
+    if not os.access(paths.store(), os.W_OK):
+        return
+    try:
+        forgotten.correct_times()
+        homes.note(folder)
+        _follow(homes.Repository(folder))
+    except OSError:  # such as a full disk, on which reading must still work
+        pass
+
+
+def note_excluded() -> None:
+    """Record the excluded repositories and their worktrees, which stay excluded when they are moved or removed."""
+    for folder in exclude.repositories(config.load()):
+        note(folder)
+        try:
+            homes.note_worktrees(folder)
+        except OSError:  # as in `note`
+            pass
+
+
+def _follow(repository: homes.Repository) -> None:
+    root = repository.root
+    former = repository.former_place()
+    if former and excluded_origin(root):
+        return
+    is_taken = _has_memory(root) and _has_memory(former)
+    if former and repository.was_last_in(former) and not is_taken:
+        _move(former, root)
+    elif former:
+        homes.set_doubt(root, former)
+        if repository.is_known:
+            homes.add_earlier(former, root)
+    repository.settle()
+
+
+def excluded_origin(folder: str) -> str:
+    """Return the excluded folder out of which the repository was moved, if it is excluded only for that; or ""."""
+    settings = config.load()
+    repository = homes.Repository(folder)
+    former = repository.former_place()
+    if not former or exclude.is_listed(repository.root, settings):
+        return ""
+    return former if exclude.is_listed(former, settings) else ""
+
+
+def notice(folder: str) -> str:
+    """Return what the user should know about a move that was not followed, or ""."""
+    root = projects.root(folder)
+    if former := excluded_origin(root):
+        return f"this repository came from {former} and so stays excluded; {_command(former)} ends that"
+    former = homes.doubt(root)
+    if not former or not _has_memory(former):
+        return ""
+    return (
+        f"this project may be the one that was in {former}. If so, {_command(former)} brings that memory here; "
+        "if not, `agentlink move .` ends this notice"
+    )
+
+
+def _command(former: str) -> str:
+    import shlex
+
+    return f"`agentlink move {shlex.quote(former)}`"
+
+
+def move_here(former: str, folder: str, *, is_confirmed: bool) -> bool:
+    """Give the project in `folder` all that is stored of the one in `former`. Returns False if they are one."""
+    repository = homes.Repository(folder)
+    root = repository.root
+    if former != root:
+        _check(former, root, is_confirmed)
+        _move(former, root)
+        repository.settle()
+    homes.set_doubt(root, "")
+    return former != root
+
+
+def _check(former: str, root: str, is_confirmed: bool) -> None:
+    is_origin = former == excluded_origin(root)
+    if not is_origin and not _has_memory(former):
+        raise AgentlinkError(f"nothing is stored of a project in {former}; give the main folder that it had")
+    settings = config.load()
+    if not is_origin and exclude.is_excluded(former, settings) and not exclude.is_excluded(root, settings):
+        raise AgentlinkError(f"{former} is in the setting exclude; remove it there to use its memory")
+    if os.path.exists(former) and not is_confirmed:
+        raise AgentlinkError(f"{former} still exists, and would be left with no memory; add --yes to move it anyway")
+
+
+def _stored_in(root: str) -> str:
+    return paths.store("projects", projects.key_of_root(root))
+
+
+def _has_memory(root: str) -> bool:
+    return bool(root) and os.path.isdir(_stored_in(root))
+
+
+def _move(former: str, root: str) -> None:
+    from ..outputs import table as outputs
+    from ..store import project
+    from . import table
+
+    forgotten.move_project(former, root)
+    if not os.path.exists(former):
+        homes.adopt(former, root)
+    if not _has_memory(former):
+        return
+    if not _has_memory(root):
+        os.rename(_stored_in(former), _stored_in(root))
+    with project.connect(projects.key_of_root(root)) as db:
+        if _has_memory(former):
+            project.attach(db, projects.key_of_root(former))
+            with db.transaction():
+                project.copy_attached(db)
+                table.drop_repeats(db)
+                outputs.purge_index(db)
+            files.remove(os.path.join(_stored_in(former), project.FILE_NAME))
+            for name in files.names_in(_stored_in(former)):  # damaged copies
+                os.replace(os.path.join(_stored_in(former), name), os.path.join(_stored_in(root), name))
+            os.rmdir(_stored_in(former))
+        table.note_folder(db, root)
