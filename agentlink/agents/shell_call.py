@@ -9,3 +9,4 @@ class ShellCall:
         self.command, self.output, self.cwd = command, output, cwd
         self.exit_code = exit_code  # None: it was still running, or the client did not record it
         self.is_in_reach = True  # of the filter, had agentlink been installed
+        self.most_shown: int | None = None  # bytes, where the transcript has more of the output than the model got

@@ -15,6 +15,7 @@ from ..filters.commands import Source, read_command, worth_tapping
 from ..filters.rulebook import Rulebook
 from ..outputs import cut
 from ..outputs.output import Output, id_in_footer
+from ..outputs.stream import SMALL_PART
 from ..privacy import exclude
 from ..privacy.redact import mask
 from ..records import Session
@@ -60,15 +61,23 @@ class Replay:
         if id_in_footer(call.output):
             self.already_cut += 1
             return
-        output, name = Output(call.command, call.cwd), self._name(call.command)
-        output.body, output.exit_code = call.output.encode(errors="replace"), call.exit_code
-        shown = unfiltered = agents.hooks(agent).unfiltered_size(len(output.body), bool(call.exit_code))
+        name = self._name(call.command)
+        output = Output(call.command, call.cwd)
+        output.body = call.output.encode(errors="replace")
+        output.exit_code = call.exit_code
+        unfiltered = agents.hooks(agent).unfiltered_size(len(output.body), bool(call.exit_code))
+        shown = unfiltered
+        is_small_part = call.exit_code is None and len(output.body) <= SMALL_PART
         try:
-            shown = cut.size_if_cut(output, unfiltered, self._settings) if call.is_in_reach else unfiltered
+            if call.is_in_reach and not is_small_part:
+                shown = cut.size_if_cut(output, unfiltered, self._settings)
         except (Exception, Overdue) as error:  # noqa: BLE001  # as in a hook, the text would have gone through
             self.problems.append(f"an output of `{name}` could not be filtered: {type(error).__name__}")
+        if call.most_shown is not None:
+            shown = min(shown, call.most_shown)
+            unfiltered = min(unfiltered, call.most_shown)
         is_large = shown == unfiltered >= _LARGE_BYTES
-        figures = (1, shown < unfiltered, unfiltered, shown, unfiltered - shown, is_large, shown * is_large)
+        figures = (1, shown < unfiltered, unfiltered, shown, unfiltered - shown, is_large, shown if is_large else 0)
         row = self._rows.setdefault(name, dict.fromkeys(_FIGURES, 0))
         for figure, amount in zip(_FIGURES, figures):
             row[figure] += amount

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _HOLD_SECONDS = 3.5  # a server's first line, or a slow build's latest, is shown after this long
-_SMALL_PART = 2000  # bytes that are not worth an id of their own
+SMALL_PART = 2000  # bytes that are not worth an id of their own
 _PIPE_BYTES = 2**20
 
 
@@ -85,7 +85,7 @@ class Stream:
         def unfiltered(size: int) -> int:
             return self._unfiltered(before + size) - self._unfiltered(before)
 
-        self._show(cut.cut(part, unfiltered).text if len(part.body) > _SMALL_PART else None)
+        self._show(cut.cut(part, unfiltered).text if len(part.body) > SMALL_PART else None)
 
     def _finish(self, code: int | None) -> None:
         if not self._overflowed:

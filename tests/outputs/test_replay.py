@@ -74,6 +74,32 @@ class Replay(HomeTest):
         row = self.rows()["pytest"]
         self.assertEqual((row["outputs"], row["cut"], row["unfiltered"], row["large_uncut"]), (6, 4, 5 * len(RUN), 1))
 
+    def test_a_failure_that_the_trap_would_miss_saves_nothing(self):
+        session = self.claude()
+        for id, command in enumerate(["pytest", "exec pytest", "trap 'rm x' EXIT; pytest", "sleep 9 & pytest"]):
+            claude_ran(session, str(id), command, f"Exit code 1\n{RUN}", is_error=True)
+        row = self.rows()["pytest"]
+        self.assertEqual((row["outputs"], row["cut"]), (4, 1))
+
+    def test_of_a_whole_output_in_codexs_log_only_what_the_model_got_counts(self):
+        session = CodexSession(self, history_mode="paginated")
+        session.user("Fix the totals")
+        for id, result in enumerate(["0", RUN[:3000]]):  # its script printed the exit code, and then a part
+            session.item("CommandExecution", "", id=str(id), command=["pytest"], aggregated_output=RUN, exit_code=0)
+            session.line("response_item", type="custom_tool_call_output", call_id=f"c{id}", output=result)
+        row = self.rows()["pytest"]
+        self.assertEqual((row["unfiltered"], row["cut"]), (3001, 1))
+
+    def test_a_codex_turn_that_could_not_be_tapped_saves_nothing(self):
+        session = CodexSession(self, history_mode="paginated")
+        session.user("Fix the totals")
+        turns = [{"approval_policy": "untrusted"}, {"sandbox_policy": {"type": "read-only"}}, {"model": "any"}]
+        for id, settings in enumerate(turns):
+            session.line("turn_context", **settings)
+            session.item("CommandExecution", "", id=str(id), command=["pytest"], aggregated_output=RUN, exit_code=0)
+        row = self.rows()["pytest"]
+        self.assertEqual((row["outputs"], row["cut"]), (3, 1))
+
     def test_old_sessions_excluded_folders_and_damaged_lines_are_passed_over(self):
         old, private = self.claude(), self.claude(cwd=self.home.path / "private")
         with old.path.open("a") as file:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ... import files
+from ... import files, shell
 from ...files import as_list, as_object, as_text
 from ...records import Session
 from .. import jsonl
@@ -46,4 +46,20 @@ def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[S
     id, code = as_text(result.get("tool_use_id")), int(failure[1]) if failure else 0
     call = ShellCall(id, as_text(given.get("command")), output, code, cwd)
     call.is_in_reach = not output.startswith("<persisted-output>")  # a preview, whose place ours would only take
+    if code and _escapes_trap(call.command):
+        call.is_in_reach = False
     yield call
+
+
+def _escapes_trap(command: str) -> bool:
+    """Tell whether the command replaces the shell or its EXIT trap, or starts a job, so that a failure stays raw."""
+    try:
+        pipelines = shell.split(command)
+    except shell.Unparsable:
+        return False
+    for pipeline in pipelines:
+        words = pipeline.commands[0]
+        sets_trap = words[:1] == ["trap"] and not {"EXIT", "0"}.isdisjoint(words[2:])
+        if pipeline.ends_with == "&" or words[:1] == ["exec"] or sets_trap:
+            return True
+    return False

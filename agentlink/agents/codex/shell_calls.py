@@ -21,17 +21,45 @@ _EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) (\d{1,3})\b")
 _RUNNING = re.compile(r"running with session ID (\d+)")
 
 
+class _Log:
+    """A log's payloads in order. `allows_tap` is for the turn that the latest of them belongs to."""
+
+    def __init__(self, lines: Iterable[bytes], needles: tuple[bytes, ...]) -> None:
+        self._lines = lines
+        self._needles = (b'"turn_context"', *needles)
+        self.allows_tap = True
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for line in self._lines:
+            if not any(needle in line[:400] for needle in self._needles):
+                continue
+            record = jsonl.parse(line)
+            payload = as_object(record.get("payload")) or record
+            if record.get("type") == "turn_context":
+                self.allows_tap = _allows_tap(payload)
+            else:
+                yield payload
+
+
 def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
     with rollouts.open_log(session.path) as file:
-        has_items = rollouts.header(file).get("history_mode") == "paginated"
-        needles = (b'"CommandExecution"',) if has_items else (b'_call"', b'_call_output"')
-        records = (jsonl.parse(line) for line in jsonl.forwards(file) if any(sign in line[:400] for sign in needles))
-        payloads = (as_object(record.get("payload")) or record for record in records)
-        for call in (_from_items if has_items else _from_tool_calls)(payloads, session.cwd):
+        if rollouts.header(file).get("history_mode") == "paginated":
+            calls = _from_items(_Log(jsonl.forwards(file), (b'"CommandExecution"', b'_call_output"')), session.cwd)
+        else:
+            calls = _from_tool_calls(_Log(jsonl.forwards(file), (b'_call"', b'_call_output"')), session.cwd)
+        for call in calls:
             event = Event(NAME, "PreToolUse", "before_tool", session.id, call.cwd)
             event.command = call.command
-            call.is_in_reach = capture.is_tapped(event, worth_catching)
+            call.is_in_reach = call.is_in_reach and capture.is_tapped(event, worth_catching)
             yield call
+
+
+def _allows_tap(turn: dict[str, Any]) -> bool:
+    """Tell whether a turn's settings let output be caught. In a read-only sandbox the tap has nowhere to write."""
+    sandbox = as_object(turn.get("sandbox_policy"))
+    profile = as_object(turn.get("active_permission_profile"))
+    is_read_only = "read-only" in (sandbox.get("type"), sandbox.get("mode")) or profile.get("id") == ":read-only"
+    return not is_read_only and turn.get("approval_policy") != "untrusted"
 
 
 def _command(value: object) -> str:
@@ -43,26 +71,49 @@ def _code(value: object) -> int | None:
     return value if isinstance(value, int) else None
 
 
-def _from_items(payloads: Iterable[dict[str, Any]], cwd: str) -> Iterator[ShellCall]:
-    for item in (as_object(payload.get("item")) for payload in payloads if payload.get("type") == "item_completed"):
-        if item.get("type") == "CommandExecution" and item.get("source") != "user_shell":
-            command, output = _command(item.get("command")), as_text(item.get("aggregated_output"))
-            folder = unquote(as_text(item.get("cwd")).removeprefix("file://")) or cwd
-            yield ShellCall(as_text(item.get("id")), command, output, _code(item.get("exit_code")), folder)
+def _from_items(log: _Log, cwd: str) -> Iterator[ShellCall]:
+    """Read a log that has each command's whole output. The model got only what the next tool result holds of it."""
+    ended: list[ShellCall] = []
+    for payload in log:
+        item = as_object(payload.get("item"))
+        if item.get("type") == "CommandExecution":
+            if payload.get("type") == "item_completed" and item.get("source") != "user_shell":
+                ended.append(_item_call(item, cwd))
+                ended[-1].is_in_reach = log.allows_tap
+        elif ended and "output" in payload:
+            left = len(_text(payload["output"]).encode(errors="replace"))
+            for call in ended:
+                call.most_shown = min(left, len(call.output.encode(errors="replace")))
+                left -= call.most_shown
+            yield from ended
+            ended = []
+    yield from ended
 
 
-def _from_tool_calls(payloads: Iterable[dict[str, Any]], cwd: str) -> Iterator[ShellCall]:
+def _item_call(item: dict[str, Any], cwd: str) -> ShellCall:
+    command = _command(item.get("command"))
+    output = as_text(item.get("aggregated_output"))
+    folder = unquote(as_text(item.get("cwd")).removeprefix("file://")) or cwd
+    return ShellCall(as_text(item.get("id")), command, output, _code(item.get("exit_code")), folder)
+
+
+def _from_tool_calls(log: _Log, cwd: str) -> Iterator[ShellCall]:
     """Read an older log, which has only the model's calls and their results. A slow command's output is polled for."""
     waiting: dict[str, tuple[str, str]] = {}  # by call: its command and folder
     running: dict[str, tuple[str, str]] = {}  # the same, by the number with which the model polls
-    for payload in payloads:
+    on_terminal: set[str] = set()  # the calls and polling numbers of commands that got one, which the tap leaves alone
+    for payload in log:
         id = as_text(payload.get("call_id"))
         given = jsonl.parse(as_text(payload.get("arguments")).encode(errors="replace"))
         if payload.get("name") in _SHELL_TOOLS:
             folder = os.path.join(cwd, as_text(given.get("workdir")))
             waiting[id] = _command(given.get("cmd") or given.get("command")), folder
+            if given.get("tty"):
+                on_terminal.add(id)
         elif payload.get("name") == "write_stdin" and str(given.get("session_id")) in running:
             waiting[id] = running[str(given["session_id"])]
+            if str(given["session_id"]) in on_terminal:
+                on_terminal.add(id)
         elif (
             payload.get("name") == "exec" and len(found := _SCRIPT_COMMAND.findall(as_text(payload.get("input")))) == 1
         ):
@@ -70,13 +121,22 @@ def _from_tool_calls(payloads: Iterable[dict[str, Any]], cwd: str) -> Iterator[S
         elif id in waiting and "output" in payload:
             command, folder = waiting.pop(id)
             heading, output, code = _result(payload["output"])
-            running.update(dict.fromkeys(_RUNNING.findall(heading), (command, folder)))
-            yield ShellCall(id, command, output, code, folder)
+            handles = _RUNNING.findall(heading)
+            running.update(dict.fromkeys(handles, (command, folder)))
+            if id in on_terminal:
+                on_terminal.update(handles)
+            call = ShellCall(id, command, output, code, folder)
+            call.is_in_reach = log.allows_tap and id not in on_terminal
+            yield call
+
+
+def _text(value: object) -> str:
+    return as_text(value) or "".join(as_text(as_object(part).get("text")) for part in as_list(value))
 
 
 def _result(value: object) -> tuple[str, str, int | None]:
     """Return what Codex put above a command's output, the output, and the exit code."""
-    text = as_text(value) or "".join(as_text(as_object(part).get("text")) for part in as_list(value))
+    text = _text(value)
     heading, _, output = ("", "", text) if text.startswith("{") else text.partition("\nOutput:\n")
     fields = jsonl.parse(output.encode(errors="replace")) if output.startswith('{"') else {}
     if isinstance(fields.get("output"), str) and ("metadata" in fields or "wall_time_seconds" in fields):
