@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .lines import ERROR, Pinned, cut_middle, plural, size, trouble
+from .lines import ERROR, Pinned, cut_middle, is_outright_failure, plural, reported_trouble, size, trouble
 
 MARKER_SIZE = 26
 ENDING = 8  # lines: tools put their summary last
@@ -83,16 +83,18 @@ def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
     """Return groups of line numbers, from the most telling to the least."""
     count = len(lines)
     pinned = [n for n, line in enumerate(lines) if isinstance(line, Pinned)]
-    levels = [trouble(line[:300]) for line in lines]
+    levels = [reported_trouble(line[:300]) for line in lines]
     errors = [n for n, level in enumerate(levels) if level == ERROR]
+    errors.sort(key=lambda n: not is_outright_failure(lines[n][:300]))
     # The first errors are read with their context; the rest are worth more as a list.
     context = [m for n in errors[:5] for m in range(max(n - 1, 0), min(n + 8, count))]
     # A flood of one error must not crowd out another.
-    unlike = sorted({lines[n].translate(_NO_DIGITS): n for n in reversed(errors)}.values())
+    first_of_kind = set({lines[n].translate(_NO_DIGITS): n for n in reversed(errors)}.values())
+    unlike = [n for n in errors if n in first_of_kind]
     warnings = [n for n, level in enumerate(levels) if level]
     ends = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
     # A CI job marks where it failed, and its last lines only tidy up.
-    if marked := [n for n in errors if lines[n].startswith("##[error]")]:
+    if marked := sorted(n for n in errors if lines[n].startswith("##[error]")):
         lead = [*range(marked[-1], -1, -1)][:ending]
         return [marked[-ending:], unlike[:ending], lead, pinned, context, unlike, errors, warnings, ends]
-    return [ends[1 : 2 * ending : 2], pinned, [0], context, unlike, errors, warnings, ends]
+    return [ends[1 : 2 * ending : 2], unlike[:1], pinned, [0], context, unlike, errors, warnings, ends]

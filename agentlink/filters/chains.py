@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     Span = tuple[int, int]  # the number of a first line, and of the line after the last
 
 LEAST_PROGRESS = 8  # lines
+LEAST_HOOKS = 3
 # For the test runners that mark both ends of a run: its first line, and its last.
 _RUN_BOUNDS = {
     "pytest": (
@@ -30,6 +31,7 @@ _RUN_BOUNDS = {
 _GO_TEST = lazy(r"=== (?:RUN|PAUSE|CONT|NAME) |(?:    )*--- (?:PASS|FAIL|SKIP): |(?:ok  |FAIL|\?   )\t|(?:PASS|FAIL)$")
 _GO_LOG = lazy(r"    +\w+\.go:\d+: |        +\S")
 _CARGO_PROGRESS = lazy(r" +(?:Compiling|Checking|Downloaded) [\w-]+ v\d")
+_HOOK = lazy(r"\S.*\.(?:\.\.Passed|\(no files to check\)Skipped)$")
 _MATCH = lazy(r"[^\s:]+:\d+:|[^\s:./]*[./][^\s:]*:")
 _WORD = lazy(r"(?<!\\)[A-Za-z]{3,}")
 # An option of git, and the lines that git then prints.
@@ -175,8 +177,14 @@ def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source
         spans = [span for runner in runners for span in _test_run(runner, lines)]
         if (source.parser == "auto" or source.words[0] == "cargo") and not _may_read(sources, (".log", ".out", ".txt")):
             spans += _runs([bool(_CARGO_PROGRESS.match(line)) for line in lines], LEAST_PROGRESS)
+        if _runs_hooks(source) and not _may_read(sources, (".log", ".out", ".txt")):
+            spans += _runs([bool(_HOOK.match(line)) for line in lines], LEAST_HOOKS)
         found += [(span, source) for span in spans]
     return found
+
+
+def _runs_hooks(source: Source) -> bool:
+    return bool(source.rule and source.rule.name in ("git commit", "git push", "pre-commit"))
 
 
 def _test_run(runner: str, lines: list[str]) -> list[Span]:

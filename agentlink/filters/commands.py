@@ -15,6 +15,16 @@ _VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pip
 _SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
 _READERS = frozenset("cat bat head tail sed awk gawk nl tac cut zcat less more jq yq diff xxd od strings".split())
 _INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node", "bun"}
+# interpreter: the letters of its options that take a program
+_PROGRAM_OPTIONS = {
+    **dict.fromkeys(("python", "ipython"), "c"),
+    **dict.fromkeys(("node", "bun", "tsx", "ts-node"), "ep"),
+    **dict.fromkeys(("ruby", "Rscript", "R", "julia", "lua", "osascript", "swift", "elixir", "groovy"), "e"),
+    "perl": "eE",
+    "php": "r",
+}
+_INTERPRETER_VALUES = ("-W", "-X", "-r", "-I", "-l", "--require", "--import", "--loader", "--input-type")
+_EVALUATORS = (["deno", "eval"], ["rails", "runner"], ["./rails", "runner"], ["python", "manage.py", "shell"])
 _MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
 _FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
 _MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
@@ -86,7 +96,8 @@ class Source:
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words, self.rule = words, rule
-        self.is_content = bool(rule and rule.keys.get("content")) or _asks_for_data(words)
+        self.asks_for_data = _asks_for_data(words)
+        self.is_content = bool(rule and rule.keys.get("content")) or self.asks_for_data
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in _LIVE_FLAGS)
         self.is_piped = self.is_redirected = False
         self.owns_exit_code = True  # its failure is the line's: not so after `| tail`, `;` or `|| true`
@@ -109,9 +120,18 @@ class Source:
         return self.words[0] in _READERS or (self.words[0] == "git" and _shows_file(self.words))
 
     @property
+    def is_check(self) -> bool:
+        return bool(self.rule and self.rule.keys.get("check"))
+
+    @property
+    def is_picked(self) -> bool:
+        """Tell whether `grep` or the like picked these lines from a check's output, and nothing rewrote them."""
+        return self.is_check and self.is_content and self.origin is self and not self.asks_for_data
+
+    @property
     def runs_anything(self) -> bool:
         """Tell whether this is a script, a task runner or a CI log, whose output may be any tool's."""
-        return self.parser == "auto" and not _asks_for_data(self.words)
+        return self.parser == "auto" and not self.asks_for_data
 
 
 class CommandLine:
@@ -141,6 +161,9 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
             continue
         source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
+        origin = source.origin.words
+        if not source.rule and (_is_inline_program(origin) or _is_written_by(command, origin)):
+            source.asks_for_data = source.is_content = True
         if pipeline.hidden and source.is_answer:
             continue  # as in `cat > file`
         command_line.sources.append(source)
@@ -251,11 +274,45 @@ def _is_silent(words: list[str]) -> bool:
 def _asks_for_data(words: list[str]) -> bool:
     if words[0] == "git" and _shows_file(words):
         return True
-    if words[0] in _INTERPRETERS and len(words) > 1 and words[1] in ("-c", "-e", "-p", "-", "-ne", "-pe"):
+    if _is_inline_program(words):
         return True  # a program written on the spot prints just what its author wants to read
     for word, following in zip(words[1:], [*words[2:], ""]):
         flag, _, value = word.partition("=")
         if flag in _MACHINE_FLAGS or (flag in _FORMAT_FLAGS and (value or following).startswith(_MACHINE_FORMATS)):
+            return True
+    return False
+
+
+def _is_inline_program(words: list[str]) -> bool:
+    """Tell whether an interpreter is given its program as an argument or on standard input."""
+    program, *arguments = words
+    if any(words[: len(start)] == start for start in _EVALUATORS):
+        return True
+    if program in shell.SHELLS:
+        return arguments[:1] in (["-c"], ["-"])
+    if program in ("uv", "deno", "go"):
+        return arguments[:1] == ["run"] and "-" in arguments
+    if program not in _PROGRAM_OPTIONS:
+        return False
+    for before, word in zip(words, arguments):
+        if word in ("-", "/dev/stdin") or word.startswith(("<(", "--eval", "--print")):
+            return True
+        if word[1:].isalnum() and word[0] == "-" and word[-1] in _PROGRAM_OPTIONS[program]:
+            return True
+        if word.startswith("--test") or not (word.startswith("-") or before in _INTERPRETER_VALUES):
+            return False  # a script, or a subcommand
+    return True
+
+
+def _is_written_by(command: str, words: list[str]) -> bool:
+    """Tell whether this runs a script that the same command line wrote from a here-document."""
+    if words[0] not in _PROGRAM_OPTIONS:
+        return False
+    script = next((word for word in words[1:] if not word.startswith("-")), "")
+    for line in command.split("\n"):
+        parts = line.replace(">", " > ").replace("<<", " << ").split()
+        targets = [part.strip("'\"") for before, part in zip(parts, parts[1:]) if before in (">", "tee")]
+        if "<<" in parts and script in targets:
             return True
     return False
 

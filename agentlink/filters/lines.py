@@ -119,6 +119,28 @@ def trouble(line: str) -> int:
     return ERROR if _ERROR.search(line) else WARNING if _WARNING.search(line) else 0
 
 
+_WENT_WELL = lazy(
+    r"^\W{0,8}(?:[✓✔√] |ok \d|(?:PASS|PASSED|Passed|OK|RUN)\b[ :\])]|\(pass\) )"
+    r"|(?:[ .:](?:ok|OK|PASS|PASSED|Passed|STARTED)|['\")] (?:passed|started))"
+    r"(?: after| in| on '.*')?(?: +[(\[]? *[\d.]+ ?(?:m?s|sec|seconds|%)[)\]]?)?\.?\s*$"
+)
+_OUTRIGHT_FAILURE = lazy(
+    r"\b(?:FAIL(?:ED|URE)?|ERROR|FATAL|not ok)\b|(?:[Ee]rror|Exception|fatal|panic)(?: ?\[?[A-Z]+\d+\]?)?:|[✗✘✕✖❌]"
+    r"|^\W*Failed |\bfailed(?: after| in| with| \(|:|\W*$)"
+)
+
+
+def is_outright_failure(line: str) -> bool:
+    """Tell whether the line states a failure, rather than only holding a word such as "invalid"."""
+    return bool(_OUTRIGHT_FAILURE.search(line))
+
+
+def reported_trouble(line: str) -> int:
+    """Return the line's `trouble`, or 0 where that is only in the name of a test that started or passed."""
+    level = trouble(line)
+    return 0 if level and _WENT_WELL.search(line) and not line.lstrip().startswith(("FAIL", "not ok")) else level
+
+
 _TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")
 _ESCAPE = lazy(r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])")
 

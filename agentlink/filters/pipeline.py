@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..startup import lazy
 from . import caps
-from .lines import MULTILINE, Pinned, Run, cut_middle, size, trouble
+from .lines import ERROR, MULTILINE, Pinned, Run, cut_middle, is_outright_failure, reported_trouble, size, trouble
 from .parsers.table import apply_parser
 from .rulebook import Rule
 
@@ -53,12 +53,26 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
     patterns = [*keys.get("strip", ()), *(keys.get("strip_on_success", ()) if run.passed else ())]
     if patterns:
         unwanted = _matching(patterns, lines)
+        if not run.passed:
+            unwanted -= _last_signs_of_failure(lines, unwanted)
         lines = run.record("4 strip", lines, _squeezed([line for line in lines if line not in unwanted]))
     for pattern, label in keys.get("count", ()):
         lines = run.record(f"4 count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
     if keys.get("unique"):
         lines = run.record("4 unique", lines, _first_only(lines, _matching(keys["unique"], lines)))
     return lines
+
+
+def _last_signs_of_failure(lines: list[str], unwanted: set[str]) -> set[str]:
+    """Return the unwanted lines that alone still tell of a failure, as after `| tail`, which hides the exit code."""
+    staying = [line for line in lines if line not in unwanted]
+    signs = set()
+    if not any(line.startswith(("error: ", "CONFLICT ")) for line in staying):
+        signs = {line for line in unwanted if line.startswith("hint: ")}
+    errors = {line for line in unwanted if reported_trouble(line) == ERROR and is_outright_failure(line)}
+    if errors and not any(map(is_outright_failure, staying)):
+        signs |= errors
+    return signs
 
 
 def _squeezed(lines: list[str]) -> list[str]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from .. import startup
 from ..shell import Unparsable
-from . import caps, pipeline
+from . import caps, pipeline, roots
 from .commands import CommandLine, Source, read_command
 from .lines import Pinned, Run, cut_middle, size, visible_lines, without_colour
-from .parsers.table import apply_parser
+from .parsers.table import apply_parser, parse_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class Treatment:
         self._report_budget = PASSING_BUDGET if exit_code == 0 else FAILING_BUDGET
         if not is_shown_whole:
             self._report_budget = min(self._report_budget, room)
+        # What an unknown program prints may be the answer, so it has all the room that the client would give it.
+        self._script_budget = max(self._report_budget, room + 1) if is_shown_whole else self._report_budget
 
     def apply(self, command_line: CommandLine, text: str) -> str:
         sources = command_line.sources
@@ -47,16 +49,33 @@ class Treatment:
             pays = len(part.text) - len(short) >= LEAST_PART_SAVING
             pieces.append(short if pays else part.text)
         short = "".join(pieces)
-        if len(short) > self._report_budget and sources and not any(source.is_answer for source in sources):
-            self._run.budget = self._report_budget
+        self._run.budget = self._budget(sources)
+        if len(short) > self._run.budget and sources and not any(source.is_answer for source in sources):
             return self._filter(short, lambda lines: lines)
         return short
 
+    def _budget(self, sources: list[Source]) -> int:
+        if any(source.is_answer for source in sources):
+            return self._answer_budget
+        if any(source.runs_anything and not source.is_check and source.words[0] != "gh" for source in sources):
+            return self._script_budget
+        return self._report_budget
+
     def _part(self, sources: list[Source], text: str, is_shared: bool) -> str:
+        short = self._without_noise(sources, text, is_shared)
+        is_search = all(source.parser == "grep" and not source.is_content for source in sources)
+        is_report = all(source.is_check and (source.is_picked or not source.is_answer) for source in sources)
+        if not sources or not (is_search or is_report) or _is_json(short):
+            return short
+        # The rest of a match is a file's text, which must stay exact.
+        rooted = roots.said_once(short, only_at_line_start=is_search)
+        return short if rooted is short else self._run.record_text("root", short, rooted)
+
+    def _without_noise(self, sources: list[Source], text: str, is_shared: bool) -> str:
         run = self._run
         answers = [source for source in sources if source.is_answer]
         run.words = [word for source in sources for word in source.words]
-        run.budget = self._answer_budget if answers else self._report_budget
+        run.budget = self._budget(sources)
         if not sources:
             return text
         if _asks_github(sources):
@@ -67,6 +86,11 @@ class Treatment:
             return run.record_text("parser github", text, github.shorten(text, has_chosen_fields, is_shared))
         if not is_shared and _reads_long_log(sources[0], text):
             return self._filter(text, lambda lines: apply_parser("auto", lines, run))
+        is_msbuild = all(source.parser == "msbuild" for source in sources)
+        if is_msbuild and answers and all(answer.is_picked for answer in answers):
+            return self._filter(text, lambda lines: parse_with("msbuild", lines, run))
+        if not is_shared and sources[0].is_picked and not sources[0].runs_anything:
+            return run.record_text("colour", text, without_colour(text))
         if not is_shared and sources[0].is_content and not sources[0].origin.runs_anything:
             run.steps.append("unchanged: this is content that was asked for")
             return text
@@ -91,7 +115,7 @@ class Treatment:
         sections = prefixes.by_step(lines) or prefixes.by_task(lines, origin.words[0], keeps_all=True)
         if not sections:
             self._run.steps.append("unchanged: these lines were picked out")
-            return text
+            return without_colour(text) if origin.is_check else text
         kept = [line for section in sections for line in (*_heading(section), *section.lines)]
         return self._run.record_text("prefixes", text, "\n".join(kept).strip("\n") + "\n")
 

@@ -106,6 +106,11 @@ def _go(line: str) -> tuple[int, int]:
     return (words[0] == "ok" and not line.endswith("to run]"), words[0] == "FAIL") if len(words) > 2 else (0, 0)
 
 
+def _swift(line: str) -> tuple[int, int]:
+    """Return no counts: Swift's totals are of failed assertions, not of failed tests."""
+    return 0, 0
+
+
 _COUNTERS = {
     "pytest": _pytest,
     "unittest": _unittest,
@@ -117,6 +122,7 @@ _COUNTERS = {
     "cargo-test": lambda line: _labelled(line, line.startswith("test result: ")),
     "go-test": _go,
     "rspec": _rspec,
+    "swift-test": _swift,
 }
 
 

@@ -86,10 +86,10 @@ class Reports(unittest.TestCase):
         self.assertEqual(shown("./wait", ["Waiting for the database to come up"] * 12).count("\n"), 1)
 
     def test_a_rare_line_stays_under_its_own_heading(self):
-        for heading in ("===== shard {} =====", "Auditing shard {}"):
+        for heading in ("===== shard {} =====", "Checking shard {}"):
             lines = []
             for shard in range(40):
-                lines += [heading.format(shard), *(f"checked table {word} in {shard} ms" for word in WORDS)]
+                lines += [heading.format(shard), *(f"scanning table {word}" for word in WORDS)]
                 lines += ["replica is behind"] * (shard == 17)
             above = shown("./audit", lines).partition("replica is behind")[0]
             self.assertRegex(above.rpartition("shard ")[2], r"^17\b")

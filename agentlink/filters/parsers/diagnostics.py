@@ -55,6 +55,11 @@ class Diagnostic:
 
 def parse(lines: list[str], run: Run) -> list[str]:
     parts = _read(lines)
+    return report(parts, run, _common_folder([part.path for part in parts if isinstance(part, Diagnostic)]))
+
+
+def report(parts: list[str | Diagnostic], run: Run, folder: str = "") -> list[str]:
+    """Return the lines, with each message where it first came and with `folder` named once. Errors become findings."""
     if not run.passed and not run.findings:
         errors = [part for part in parts if isinstance(part, Diagnostic) and part.is_error]
         run.findings += [Finding(error.path, error.message, [], is_test=False) for error in errors[:MOST_FINDINGS]]
@@ -63,17 +68,18 @@ def parse(lines: list[str], run: Run) -> list[str]:
     block = 0
     for part, following in zip(parts, [*parts[1:], ""]):
         if isinstance(part, str):
-            block += bool(part.strip())
+            if part.strip():
+                block += 1
             arranged.append(part)
             continue
         # Unknown lines around an error may belong to it, as a test's name does. Such an error stays where it is.
         is_explained = isinstance(following, str) and len(part.message.split()) < 3
         is_explained |= part.message.startswith("required from")  # it leads up to the next error
-        key = (part.message, *part.notes, id(part) if is_explained else -1 if part.is_warning else block)
+        scope = -1 if part.is_warning else block
+        key = (part.message, *part.notes, id(part) if is_explained else scope)
         if key not in groups:
             arranged.append(groups.setdefault(key, []))
         groups[key].append(part)
-    folder = _common_folder([part.path for part in parts if isinstance(part, Diagnostic)])
     kept = _render(arranged, folder, brief=False)
     return kept if size(kept) <= run.budget else _render(arranged, folder, brief=True)
 

@@ -1,30 +1,43 @@
-"""Any tool: fold progress and repetition in place, and keep what is rare or reads like a diagnostic."""
+"""Any tool: fold in place what shows itself to be progress or a log. Any other line may be the answer, and stays."""
 
 from __future__ import annotations
 
 from bisect import bisect
 from collections import Counter
+from itertools import groupby
 
 from ...startup import lazy
 from ..caps import omitted, repeats
 from ..lines import ERROR, Pinned, Run, size, trouble
+from ..series import MOST_READ, Series, only_counts, standing_out
 from ..similar import kinds, rough_kinds, shape
-from .log_entries import is_entry, is_stamped
+from .log_entries import is_entry
 from .spec_tree import prune
 
-# How many lines of one kind it takes to fold them. In a failing run they may be a list of offenders.
-LEAST_PROGRESS, LEAST_COUNTING, LEAST_OTHER, LEAST_IF_FAILING = 6, 20, 30, 100
+# How many lines of one kind it takes to fold them.
+LEAST_PROGRESS = 6
+LEAST_MANY = 30  # warnings that differ, or rows that do not fit
+LEAST_LONG_SERIES = 100  # a shorter one is cheap to read, and may have been run for its values
 LEAST_TICKS = 8
 LONG_LINE = 120  # characters
-_PROGRESS = lazy(
-    r"\++ [a-z]+ (?:-|\S*/)|[\W\d]{0,8}(?:INFO|DEBUG|TRACE|debug)\b"
-    r"|\W{0,6}(?:\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?(?:%|m?s\W*$)"
-    r"|(?i:step|epoch|iter\w*|batch|start|get:)\W*\d|(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:)\s"
-    r"|(?:\w+: +)?(?!(?i:missing|pending|skipp|ignor|nothing|string|expect|warn|fail))[A-Za-z]{2,}ing\b(?!:))"
-    r"|(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|cp|rm|mkdir) .*-"
-    r"|.*(?:\d%[|\]]|\d% +\[|\bETA\b|it/s|\b(?:started|ended|finished|[Dd]one)\.?$)"
+OPENING_SHARE = 3  # rows that do not fit keep this part of the budget: a third
+_BUILD_COMMAND = lazy(
+    r"(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|mkdir) .*-"
+    r"|\W{0,6}(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:|Get:\d+)\s"
 )
-_DONE = lazy(r"\W{0,6}[A-Za-z]{2,}ed\b")
+# Verbs of routine work. What was added, removed, moved or sent is what the reader checks, so those are not here.
+_WORKING = lazy(
+    r"(?i)[\W\d]{0,16}(?:[\w-]+(?::| [–|]) +)?(?:analy[sz]|build|bundl|check|collect|compil|compress|comput|configur"
+    r"|convert|download|extract|fetch|generat|index|install|link|load|pars|poll|prepar|process|pull|read|render"
+    r"|resolv|retry|runn|scann|start|test|transform|unpack|verify|wait|writ)ing\b(?!:)"
+)
+_ROUND = lazy(
+    r"(?i)\b(?:step|epoch|iter(?:ation)?|batch)\W{0,3}\d|^\W{0,6}(?:\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?%[|\]])"
+    r"|\d%\||\d% +\[|\bETA\b|it/s|^\W{0,6}(?:progress|start)\W{0,6}\d"
+)
+_LOGGED = lazy(r"\++ [a-z]+ (?:-|\S*/)|[\W\d]{0,8}(?:INFO|DEBUG|TRACE|debug)\b")
+_REHEARSED = lazy(r"(?i)\bwould\b|\bdry[- _]?run\b")
+_MEASUREMENT = lazy(r"[=: ]\d+\.\d+(?![\d.]| ?(?:[mµ]?s|sec))")
 _PASS = lazy(
     r"\s*(?P<mark>[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
     r"|.*(?:\.\. ?| |:)(?:ok|OK|PASS|PASSED|Passed|\[ ?OK ?\]|✓|✔)(?: +[(\[]?[\d.]+ ?(?:m?s|sec|%)[)\]]?)?\s*$"
@@ -34,7 +47,6 @@ _BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:te
 _PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
 _TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?! ))\S|^\s*[{\"|│├└+-]")
 _CODE = lazy(r"[{}:;,]$|^\s*(?:[<#]|//|[\w.\[\]-]+ ?[=:] ?\S+$|[\w.]+\(.*\)$)|^\s.* ==? ")
-_NUMBER = lazy(r"(?<![\w./-])\d{1,9}")
 _FINDING = lazy(r"(?i)\b(?:expect|want|got\b|should|must|line \d|differ|!=)")
 _HEADING = lazy(r"\s*(?:[=#*>▶►-]{2,}|[#▶►] )|\S.*:$")
 _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
@@ -42,18 +54,23 @@ _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 def parse(lines: list[str], run: Run) -> list[str]:
     lines = _fold_passes(lines)
-    is_too_long = run.size(lines) > run.budget
     free = [number for number, line in enumerate(lines) if line.strip() and not isinstance(line, Pinned)]
     texts = [lines[number] for number in free]
-    shown: dict[int, str | None] = {}
-    groups = []
+    routine: list[list[int]] = []
+    others: list[list[int]] = []
     for kind in kinds(texts, rough_kinds(texts)) if len(texts) >= LEAST_PROGRESS else ():
         group = [free[at] for at in kind]
-        if _is_foldable([lines[number] for number in group], run, is_too_long):
-            groups.append(group)
-    headings = _headings_of_rare_lines(lines, groups)
-    for group in groups:
-        shown.update(_fold(lines, group, headings, run))
+        if _is_routine([texts[at] for at in kind]):
+            routine.append(group)
+        else:
+            others.append(group)
+    shown: dict[int, str | None] = {}
+    headings = _headings_of_rare_lines(lines, routine)
+    for group in routine:
+        shown.update(_fold(lines, group, headings))
+    if size([line for number, line in enumerate(lines) if number not in shown]) > run.budget:
+        for group in others:
+            shown.update(_trim(lines, group, run.budget))
     kept = [line for number, original in enumerate(lines) if (line := shown.get(number, original)) is not None]
     is_report = bool(shown or run.runners or not run.passed or len(free) < len(lines) - lines.count(""))
     return _fold_equal(_long_lines_once(_tidy(kept)) if is_report else kept)
@@ -73,35 +90,50 @@ def _fold_passes(lines: list[str]) -> list[str]:
 def _is_pass(line: str) -> bool:
     """Tell whether a line reports a pass. A test's name may speak of errors, but not the text before a final `ok`."""
     match = _PASS.match(line)
-    return bool(match and not _BAD_MARK.search(line) and (match["mark"] or not trouble(line)))
-
-
-def _is_foldable(group: list[str], run: Run, is_too_long: bool) -> bool:
-    line = group[0]
-    if len(group) < LEAST_PROGRESS:
+    if not match or _BAD_MARK.search(line) or _MEASUREMENT.search(line):
         return False
-    if is_too_long and len(group) >= LEAST_OTHER and size(group) > run.budget // 2:
-        return True
+    return bool(match["mark"]) or not trouble(line)
+
+
+def _is_routine(group: list[str]) -> bool:
+    """Tell whether lines of one kind are progress or a log, so that a few can stand for all."""
+    line = group[0]
+    if len(group) < LEAST_PROGRESS or _REHEARSED.search(line):
+        return False
+    is_logged = is_entry(line) or bool(_LOGGED.match(line))
+    if _PLACE.search(line) and not is_logged:
+        return False
     if level := trouble(line):
-        return level != ERROR and (len(set(group)) == 1 or len(group) >= LEAST_OTHER) and not _PLACE.search(line)
-    if _is_progress(line):
+        return level != ERROR and _is_one_warning(group)
+    if _BUILD_COMMAND.match(line):
         return True
-    # The rest may be the rows of an answer, or code. Only what reads like a sentence is folded.
-    is_row = _PLACE.search(line) or _CODE.search(line) or (_TABLE_ROW.search(line) and not _DONE.match(line))
-    has_words = any(word.isalpha() for word in shape(line))
-    least = LEAST_COUNTING if is_stamped(line) or _counts_up(group) else LEAST_OTHER if run.passed else LEAST_IF_FAILING
-    return has_words and not is_row and len(group) >= least
+    is_long = len(group) >= LEAST_LONG_SERIES
+    is_round = bool(_ROUND.search(line))
+    is_working = bool(_WORKING.match(line))
+    if not (is_logged or is_round or is_working):
+        return is_long and _is_sentence(line) and only_counts(group)
+    series = Series(group[:MOST_READ])
+    if series.has_results:
+        return is_long and is_round and not series.has_names
+    if series.has_several_names:
+        return is_long and is_logged
+    return is_working or is_long or not series.has_names
 
 
-def _counts_up(group: list[str]) -> bool:
-    """Tell whether the first number goes up by one from line to line, as in a loop that reports each round."""
-    numbers = [int(match[0]) for match in map(_NUMBER.search, group[:LEAST_COUNTING]) if match]
-    steps = sum(after - before == 1 for before, after in zip(numbers, numbers[1:]))
-    return steps >= LEAST_COUNTING - 3 and not _FINDING.search(group[0])
+def _is_one_warning(group: list[str]) -> bool:
+    """Tell whether these repeat one warning. A bare `missing: x` is a row of an answer, not a tool's warning."""
+    if len(set(group)) == 1:
+        return True
+    says_so = "warn" in group[0].lower() or "deprecat" in group[0].lower()
+    return says_so and len(group) >= LEAST_MANY and not Series(group[:MOST_READ]).has_results
 
 
-def _is_progress(line: str) -> bool:
-    return is_entry(line) or bool(_PROGRESS.match(line) and not _PLACE.search(line))
+def _is_sentence(line: str) -> bool:
+    """Tell whether a line has words, and is neither a finding, a table's row nor code."""
+    if _FINDING.search(line) or _CODE.search(line) or _TABLE_ROW.search(line):
+        return False
+    words = shape(line)
+    return len(words) > 1 and any(map(str.isalpha, words))
 
 
 def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[int]:
@@ -114,18 +146,37 @@ def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[in
     return {group[at - 1] for group in headings for number in rare if (at := bisect(group, number))}
 
 
-def _fold(lines: list[str], group: list[int], headings: set[int], run: Run) -> dict[int, str | None]:
-    """Return what to show in the place of each line of a kind. The last one stands for those that go."""
+def _fold(lines: list[str], group: list[int], headings: set[int]) -> dict[int, str | None]:
+    """Return what to show in the place of each line of a routine kind. The last one stands for those that go."""
     first = lines[group[0]]
-    level = trouble(first)
-    if level == ERROR or not (level or run.passed or _is_progress(first)):  # they may be findings: show several
-        is_routine = not level and (is_stamped(first) or _counts_up([lines[n] for n in group[:LEAST_COUNTING]]))
-        opening = 1 if is_routine else max(run.budget // (3 if level else 12) // len(first), 5)
-    else:
-        opening = int(len(group) >= LEAST_OTHER)
-    gone = [n for n in group[opening:-1] if n not in headings and not _leads_to_error(lines, n, first)]
+    staying = headings | _standing_out(lines, group)
+    if len(group) >= LEAST_MANY:
+        staying.add(group[0])
+    gone = [number for number in group[:-1] if number not in staying and not _leads_to_error(lines, number, first)]
+    if not gone:
+        return {}
     mark = repeats([lines[number] for number in (*gone, group[-1])])
-    return {**dict.fromkeys(gone), group[-1]: lines[group[-1]] + mark} if gone else {}
+    return {**dict.fromkeys(gone), group[-1]: lines[group[-1]] + mark}
+
+
+def _trim(lines: list[str], group: list[int], budget: int) -> dict[int, str | None]:
+    """Return what to show in the place of the rows of a kind that is too long. Each gap is marked where it is."""
+    rows = [lines[number] for number in group]
+    if len(rows) < LEAST_MANY or size(rows) <= budget // 2:
+        return {}
+    opening = max(len(rows) * budget // OPENING_SHARE // size(rows), 1)
+    staying = {*group[:opening], *_standing_out(lines, group), group[-1]}
+    shown: dict[int, str | None] = {}
+    for stays, numbers in groupby(group, staying.__contains__):
+        gap = list(numbers)
+        if not stays:
+            shown.update(dict.fromkeys(gap))
+            shown[gap[0]] = Pinned(omitted(len(gap), "similar line"))
+    return shown
+
+
+def _standing_out(lines: list[str], group: list[int]) -> set[int]:
+    return {group[at] for at in standing_out([lines[number] for number in group])}
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:

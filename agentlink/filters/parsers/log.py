@@ -7,13 +7,15 @@ from itertools import filterfalse
 
 from ..caps import cap_size, repeats
 from ..lines import ERROR, WARNING, Pinned, Run, cut_middle, plural, size
-from ..similar import kinds, rough_kinds, shape
+from ..series import Series
+from ..similar import SAMPLE, kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
 
 SHORT_LOG = 2_500  # characters: so little is read as it is, in order
 COMMON_KINDS = 8  # of the routine kinds that repeat, this many are shown
 RARE = 3  # a kind with no more entries than this is an event, not routine
+MOST_MEASURED = 5_000  # entries of one kind: more are a server's routine, and slow to read one by one
 HEADINGS = {ERROR: "errors", WARNING: "warnings", 0: "other"}
 
 
@@ -106,7 +108,29 @@ def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_al
     if with_all and kind.severity and kind.count <= RARE and first not in continued:
         return [part for number in kind.entries for part in _entry(lines[number], [], kind)]
     head, *rest = _entry(lines[first], [body(lines[number]) for number in continued.get(first, ())], kind)
-    return [head + repeats([lines[number] for number in kind.entries]), *rest]
+    entries = [lines[number] for number in kind.entries]
+    return [head + repeats(entries), *rest, *_notable(entries)]
+
+
+def _notable(entries: list[str]) -> list[str]:
+    """Return the later entries that stand out and the last, if this kind is a series of measurements."""
+    if not RARE < len(entries) <= MOST_MEASURED or status_class(entries[0]):
+        return []
+    if not Series(entries[:SAMPLE]).has_fractions:
+        return []
+    places = {*Series(entries).standing_out(), len(entries) - 1} - {0}
+    return [cut_middle(entries[at], 160) for at in sorted(places)]
+
+
+def holds_results(lines: list[str]) -> bool:
+    """Tell whether some kind of entry gives a value for each of several things, as a script's findings do."""
+    for kind in kinds(lines, rough_kinds(lines)):
+        entries = [lines[number] for number in kind]
+        if len(entries) > RARE and not status_class(entries[0]):
+            series = Series(entries)
+            if series.has_names and series.has_results:
+                return True
+    return False
 
 
 def _entry(line: str, more: list[str], kind: Kind) -> list[str]:

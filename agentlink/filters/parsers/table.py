@@ -21,22 +21,39 @@ RUNNERS = {
     "cargo-test": ("\ntest result: ",),
     "go-test": ("\n=== RUN  ", "\n--- FAIL: ", "\nok  \t"),
     "rspec": (" seconds to load)\n", " second to load)\n"),
+    "swift-test": (
+        "\nTest Case '",
+        "\nTest case '",
+        "\nTest Suite '",
+        " Test run with ",
+        " Test run started.\n",
+        " recorded an issue ",
+    ),
 }
+_XCODE_SIGNS = ("' from project '", "\n** BUILD ", "\n** TEST ")
 # Their output is an answer rather than a report of work, so no other parser may touch it.
 LISTINGS = ("diff", "git-log", "git-status", "grep", "paths", "ls", "github")
-PARSER_NAMES = ("auto", "generic", "log", "diagnostics", "traces", *RUNNERS, *LISTINGS)
+PARSER_NAMES = ("auto", "generic", "log", "diagnostics", "msbuild", "traces", *RUNNERS, *LISTINGS)
 FEW_LINES = 3  # so few that no general parser could gain anything
 
 
 def apply_parser(name: str, lines: list[str], run: Run) -> list[str]:
     if name in LISTINGS or name in ("log", "generic", "traces"):
         return parse_with(name, lines, run)
-    for runner in [name] if name in RUNNERS else _runners_in(lines) if name == "auto" else []:
+    if name == "msbuild":
+        return parse_with("generic", parse_with("traces", parse_with(name, lines, run), run), run)
+    runners = [name] if name in RUNNERS else []
+    if name == "auto":
+        text = "\n".join(["", *lines, ""])
+        runners = [runner for runner, signs in RUNNERS.items() if any(sign in text for sign in signs)]
+        if any(sign in text for sign in _XCODE_SIGNS):
+            lines = parse_with("xcodebuild", lines, run)
+    for runner in runners:
         run.runners.append(runner)
         lines = parse_with(runner, lines, run)
     if run.runners and sum(1 for line in lines if line and not isinstance(line, Pinned)) <= FEW_LINES:
         return [line for line in lines if line]
-    if name == "auto" and not run.runners and _load("log_entries").is_long_log(lines, run.budget):
+    if name == "auto" and not run.runners and _is_log(lines, run):
         return parse_with("log", lines, run)
     if any(line.endswith("━━━") for line in lines):
         lines = parse_with("biome", lines, run)
@@ -53,6 +70,8 @@ def _load(name: str) -> Any:
     return startup.load("filters.parsers." + name.replace("-", "_"))
 
 
-def _runners_in(lines: list[str]) -> list[str]:
-    text = "\n".join(["", *lines, ""])
-    return [runner for runner, signs in RUNNERS.items() if any(sign in text for sign in signs)]
+def _is_log(lines: list[str], run: Run) -> bool:
+    """Tell whether this is a long log. One that fits is not taken for a log if a program gave its results in it."""
+    if not _load("log_entries").is_long_log(lines, run.budget):
+        return False
+    return run.size(lines) > run.budget or not _load("log").holds_results(lines)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import groupby
 
 from ...startup import lazy
 from ..caps import omitted
@@ -108,10 +109,15 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     only_libraries = len(own) <= most
     if not only_libraries:
         own = own[: most // 2] + own[-most // 2 :]
-    kept = [
-        line for n in own for line in (frames[n] if is_python else [_one_line(frames[n])]) if not is_underline(line)
-    ]
-    if len(own) < len(frames) and (marked or not only_libraries):
-        marker = omitted(len(frames) - len(own), "library frame" if only_libraries else "frame")
-        kept.append(frames[0][0][: indent(frames[0][0])] + marker)
+    is_marked = marked or not only_libraries
+    margin = frames[0][0][: indent(frames[0][0])]
+    kept = []
+    for is_shown, numbers in groupby(range(len(frames)), set(own).__contains__):
+        stretch = [frames[n] for n in numbers]
+        if is_shown and is_python:
+            kept += [line for frame in stretch for line in frame if not is_underline(line)]
+        elif is_shown:
+            kept += map(_one_line, stretch)
+        elif is_marked:
+            kept.append(margin + omitted(len(stretch), "library frame" if only_libraries else "frame"))
     return list(map(Pinned, kept))

@@ -10,7 +10,8 @@ class TracesTest(unittest.TestCase):
         raw = "Traceback (most recent call last):\n" + "".join(map(frame.format, lines)) + "RecursionError\n"
         text = shorten("python tree.py", raw, 1).text
         self.assertIn(frame.format(0), text)
-        self.assertTrue(text.endswith(frame.format(999) + "  [… 986 frames omitted]\nRecursionError\n"))
+        self.assertTrue(text.endswith(frame.format(999) + "RecursionError\n"))
+        self.assertIn(frame.format(9) + "  [… 986 frames omitted]\n" + frame.format(7), text)
 
     def test_goroutines_with_one_stack_are_shown_once(self):
         stack = "goroutine {} [chan receive]:\nmain.work(0xc000012345)\n\t/srv/main.go:{} +0x1d\n\n"

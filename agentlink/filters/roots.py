@@ -1,0 +1,39 @@
+"""Name once the long folder that a report repeats on line after line."""
+
+from __future__ import annotations
+
+from ..startup import lazy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
+
+NAME = "$ROOT"
+LEAST_USES = 4
+LEAST_LENGTH = 20  # characters of the folder
+LEAST_SAVING = 200  # characters
+_FOLDER = r"((?:/[\w.@+-]+){2,24})(?=/)"
+_ANYWHERE = lazy(r"(?<![^\s\[('\"=])" + _FOLDER)
+_AT_LINE_START = lazy(r"(?m)^" + _FOLDER)
+
+
+def said_once(text: str, only_at_line_start: bool = False) -> str:
+    """Return the text with `$ROOT` for the folder that takes the most room, under a line that says which it is."""
+    if text.count("/") < 3 * LEAST_USES or NAME in text:
+        return text
+    pattern = _AT_LINE_START if only_at_line_start else _ANYWHERE
+    uses: dict[str, int] = {}
+    for folder in pattern.findall(text):
+        while len(folder) >= LEAST_LENGTH:
+            uses[folder] = uses.get(folder, 0) + 1
+            folder = folder.rpartition("/")[0]
+    savings = {folder: (times - 1) * (len(folder) - len(NAME)) for folder, times in uses.items() if times >= LEAST_USES}
+    root = max(savings, key=savings.__getitem__, default="")
+    if not root or savings[root] < LEAST_SAVING:
+        return text
+
+    def shortened(match: Match[str]) -> str:
+        is_inside = f"{match[0]}/".startswith(f"{root}/")
+        return NAME + match[0].removeprefix(root) if is_inside else match[0]
+
+    return f"[{NAME} stands for {root}]\n{pattern.sub(shortened, text)}"

@@ -1,0 +1,143 @@
+"""What differs among lines of one kind, and which of them stand out from the rest."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+
+from ..startup import lazy
+
+MOST_ODD = 3  # more lines than this are no exception
+MOST_COLUMNS = 6
+MOST_READ = 20_000  # lines of one kind: more would take too long
+SPIKE = 8  # times the usual distance between neighbours
+NEIGHBOURS = 10  # on each side
+USUAL_SHARE = 0.8
+# Times of day, dates, ids, versions, sizes, rates, bars and times in brackets say nothing about the outcome.
+_INCIDENTAL = lazy(
+    r"(?<!\d)(?:\d{4}[-/]\d\d[-/]\d\dT?|\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)"
+    r"|(?<![\w.])(?:(?=[0-9-]{0,64}[a-f])(?=[a-f-]{0,64}\d)[0-9a-f-]{7,}\b|v\d+\.[\w.+-]+|\d+\.\d+\.\d[\w.+-]*"
+    r"|[\d.]+ ?(?:[kKMG]i?B|bytes|it/s|s/it)\b)|\([\d.]+ ?[mµ]?s\)|[#=━█░▒▏▎▍▌▋▊▉>.]{2,}"
+)
+_NUMBER = lazy(r"(?<![\w.-])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)( ?(?:[mµn]?s|sec|seconds)\b|%|/\d+)?(?![\w/-]|\.\w)")
+_DIGITS = lazy(r"\d+")
+_PATH = lazy(r"(?<!\S)[^\s/.]*[/.]\S*\w")
+
+
+class Column:
+    """The numbers that stand at one place of each line."""
+
+    def __init__(self, cells: list[tuple[str, str]]) -> None:
+        self.values = [float(number) for number, _ in cells]
+        self.unit = cells[0][1]
+        self.has_fractions = any("." in number for number, _ in cells)
+        self.steps = [after - before for before, after in zip(self.values, self.values[1:])]
+
+    @property
+    def is_time(self) -> bool:
+        return self.unit.endswith(("s", "sec"))
+
+    @property
+    def is_counter(self) -> bool:
+        """Tell whether the numbers say how far the work has got: they rise evenly, or towards a total."""
+        if self.unit.startswith(("%", "/")):
+            return sum(step >= 0 for step in self.steps) >= 0.95 * len(self.steps)
+        step, times = Counter(self.steps).most_common(1)[0]
+        is_even = step > 0 and times >= USUAL_SHARE * len(self.steps) and max(self.steps) <= SPIKE * step
+        return is_even and not self.has_fractions and not self.is_time
+
+    def extremes(self) -> set[int]:
+        """Return where the lowest and the highest value are."""
+        return {self.values.index(min(self.values)), self.values.index(max(self.values))}
+
+    def spikes(self) -> set[int]:
+        """Return where the series jumps much further than it does nearby, with the value before each jump."""
+        jumps = list(map(abs, self.steps))
+        found = {}
+        for at in sorted(range(len(jumps)), key=jumps.__getitem__)[-4 * NEIGHBOURS :]:
+            nearby = sorted(jumps[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS + 1])
+            if jumps[at] > SPIKE * nearby[len(nearby) * 2 // 3]:
+                found[at] = jumps[at]
+        largest = sorted(found, key=found.__getitem__)[-2 * MOST_ODD :]
+        return {at + side for at in largest for side in (0, 1)}
+
+
+class Series:
+    """Two or more lines of one kind."""
+
+    def __init__(self, lines: list[str]) -> None:
+        texts = [_INCIDENTAL.sub(" ", line) for line in lines]
+        self._wordings = [" ".join(_NUMBER.sub(" ", text).split()) for text in texts]
+        rows = [_NUMBER.findall(text) for text in texts]
+        columns = [Column(list(cells)) for cells in zip(*rows) if len(set(cells)) > 1]
+        self._measured = [column for column in columns if not column.is_counter]
+
+    @property
+    def has_names(self) -> bool:
+        """Tell whether the lines are about different things."""
+        return len(set(self._wordings)) > 1
+
+    @property
+    def has_several_names(self) -> bool:
+        """Tell whether the words differ at two places, as where each line gives a thing and its state."""
+        rows = [_DIGITS.sub("", wording).split() for wording in self._wordings]
+        return sum(len(set(words)) > 1 for words in zip(*rows)) > 1
+
+    @property
+    def has_results(self) -> bool:
+        """Tell whether each line gives a value of its own. How long a step took is one only beside a name."""
+        return any(self.has_names or not column.is_time for column in self._measured)
+
+    @property
+    def has_fractions(self) -> bool:
+        """Tell whether the lines give a measurement that is neither a count nor a time."""
+        return any(column.has_fractions and not column.is_time for column in self._measured)
+
+    def standing_out(self) -> set[int]:
+        """Return the places of the lines with a best, worst or outlying value, or with an unusual path."""
+        found = _odd_paths(self._wordings) if self.has_names else set()
+        for column in self._measured[:MOST_COLUMNS]:
+            if not (column.is_time and max(column.values) <= SPIKE * _median(column.values)):
+                found |= column.spikes()
+            if column.has_fractions and not column.is_time:
+                found |= column.extremes()
+        return found
+
+
+def standing_out(lines: list[str]) -> set[int]:
+    """Return the places of the lines that a fold of this kind must leave."""
+    return Series(lines).standing_out() if 1 < len(lines) <= MOST_READ else set()
+
+
+def only_counts(lines: list[str]) -> bool:
+    """Tell whether the lines differ in nothing but a number that goes up by one, but for a few gaps."""
+    if len({_DIGITS.sub("", line) for line in lines}) > 1:
+        return False
+    varying = [cells for cells in zip(*map(_DIGITS.findall, lines)) if len(set(cells)) > 1]
+    for cells in varying:
+        gaps = sum(int(after[-9:]) - int(before[-9:]) != 1 for before, after in zip(cells, cells[1:]))
+        if gaps > MOST_ODD:
+            return False
+    return True
+
+
+def _median(values: list[float]) -> float:
+    return sorted(values)[len(values) // 2]
+
+
+def _odd_paths(lines: list[str]) -> set[int]:
+    """Return the places of the few lines whose path has another top folder or ending than the others."""
+    paths = [match[0] if (match := _PATH.search(line)) else "" for line in lines]
+    folders = [path.split("/")[:-1] for path in paths]
+    depth = 0  # of the folder that all are in
+    while all(len(folder) > depth and folder[depth] == folders[0][depth] for folder in folders):
+        depth += 1
+    tops = ["".join(folder[depth : depth + 1]) for folder in folders]
+    endings = [os.path.splitext(path)[1] for path in paths]
+    return _rare(tops) | _rare(endings)
+
+
+def _rare(values: list[str]) -> set[int]:
+    counts = Counter(values)
+    rare = {at for at, value in enumerate(values) if counts[value] <= MOST_ODD}
+    return rare if len(rare) <= MOST_ODD else set()
