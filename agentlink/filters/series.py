@@ -13,13 +13,17 @@ MOST_READ = 20_000  # lines of one kind: more would take too long
 SPIKE = 8  # times the usual distance between neighbours
 NEIGHBOURS = 10  # on each side
 USUAL_SHARE = 0.8
-# Times of day, dates, ids, versions, sizes, rates, bars and times in brackets say nothing about the outcome.
+# Clock times, ids in fields, versions, rates, bars, and sizes and times in brackets say nothing about the outcome.
 _INCIDENTAL = lazy(
     r"(?<!\d)(?:\d{4}[-/]\d\d[-/]\d\dT?|\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)"
-    r"|(?<![\w.])(?:(?=[0-9-]{0,64}[a-f])(?=[a-f-]{0,64}\d)[0-9a-f-]{7,}\b|v\d+\.[\w.+-]+|\d+\.\d+\.\d[\w.+-]*"
-    r"|[\d.]+ ?(?:[kKMG]i?B|bytes|it/s|s/it)\b)|\([\d.]+ ?[mµ]?s\)|[#=━█░▒▏▎▍▌▋▊▉>.]{2,}"
+    r"|(?<=[=\[#])(?=[0-9-]{0,64}[a-f])[0-9a-f-]{7,}\b"
+    r"|(?<![\w.])(?:v\d+\.[\w.+-]+|\d+\.\d+\.\d+\b(?!\.\d)[\w.+-]*|[\d.]+ ?(?:[kKMG]i?B|it)/s|[\d.]+s/it)"
+    r"|\([\d.]+ ?(?:[mµ]?s|[kKMG]i?B|bytes)\)|[#=━█░▒▏▎▍▌▋▊▉>.]{2,}"
 )
-_NUMBER = lazy(r"(?<![\w.-])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)( ?(?:[mµn]?s|sec|seconds)\b|%|/\d+)?(?![\w/-]|\.\w)")
+_NUMBER = lazy(
+    r"(?<![\w.-])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)( ?(?:[mµn]?s|sec|seconds|[kKMG]i?B)\b|%|/\d+)?(?![\w/-]|\.\w)"
+)
+_REHEARSED = lazy(r"(?i)\bwould\b|\bdry[- _]?run\b")
 _DIGITS = lazy(r"\d+")
 _PATH = lazy(r"(?<!\S)[^\s/.]*[/.]\S*\w")
 
@@ -71,6 +75,7 @@ class Series:
         rows = [_NUMBER.findall(text) for text in texts]
         columns = [Column(list(cells)) for cells in zip(*rows) if len(set(cells)) > 1]
         self._measured = [column for column in columns if not column.is_counter]
+        self._is_counted = len(self._measured) < len(columns)
 
     @property
     def has_names(self) -> bool:
@@ -78,10 +83,19 @@ class Series:
         return len(set(self._wordings)) > 1
 
     @property
-    def has_several_names(self) -> bool:
-        """Tell whether the words differ at two places, as where each line gives a thing and its state."""
+    def has_states(self) -> bool:
+        """Tell whether lines say something of a thing: words differ at two places, or a word follows the name."""
         rows = [_DIGITS.sub("", wording).split() for wording in self._wordings]
-        return sum(len(set(words)) > 1 for words in zip(*rows)) > 1
+        varying = [at for at, words in enumerate(zip(*rows)) if len(set(words)) > 1]
+        if len(varying) != 1:
+            return bool(varying)
+        after = [word.strip(".:") for word in rows[0][varying[0] + 1 :]]
+        return any(word.isalpha() and word.lower() not in ("done", "ok") for word in after)
+
+    @property
+    def has_timings(self) -> bool:
+        """Tell whether numbered lines each give a time, as a benchmark's do."""
+        return self._is_counted and any(column.is_time for column in self._measured)
 
     @property
     def has_results(self) -> bool:
@@ -102,6 +116,11 @@ class Series:
             if column.has_fractions and not column.is_time:
                 found |= column.extremes()
         return found
+
+
+def is_rehearsal(line: str) -> bool:
+    """Tell whether the line is a dry run's, which is read for exactly what it names."""
+    return bool(_REHEARSED.search(line))
 
 
 def standing_out(lines: list[str]) -> set[int]:

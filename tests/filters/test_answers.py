@@ -33,6 +33,11 @@ class Answers(unittest.TestCase):
             "Customer {number} owes {value}.50 EUR",
             "Checking shelf {number}: {value} left",
             "Running {name} took {value} ms",
+            "Checking {name}... stale",
+            "Checking {name} {value} MB",
+            "RUN {name} 0.{value}",
+            "2026-03-02 10:00:00 INFO would delete exports/{name}.csv",
+            "2026-03-02 10:00:00 INFO trial {number} score 0.{value}",
             "missing translation for {name}",
             "{value}% {name}",
             "[{number}/300] {name} scored 0.{value}",
@@ -49,6 +54,12 @@ class Answers(unittest.TestCase):
                 for exit_code in (0, 1, None):
                     with self.subTest(form, count=count, exit_code=exit_code):
                         self.assertEqual(shown("python report.py", rows, exit_code), text_of(rows))
+
+    def test_a_short_log_that_names_or_times_things_is_kept(self):
+        forms = ["WARNING: {0} has no owner", "INFO host 10.0.{1}.{2} is open", "INFO size {1}000 took {2}.5ms"]
+        for form in forms:
+            rows = [form.format(name, n, scattered(n)) for n, name in enumerate(NAMES, 1)]
+            self.assertEqual(shown("./audit", rows), text_of(rows))
 
     def test_a_list_that_the_client_would_show_is_not_capped(self):
         rows = [f"{name} is kept in the {part} store" for name in MANY_NAMES for part in PARTS[:3]]

@@ -9,7 +9,7 @@ from itertools import groupby
 from ...startup import lazy
 from ..caps import omitted, repeats
 from ..lines import ERROR, Pinned, Run, size, trouble
-from ..series import MOST_READ, Series, only_counts, standing_out
+from ..series import MOST_READ, Series, is_rehearsal, only_counts, standing_out
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import is_entry
 from .spec_tree import prune
@@ -22,8 +22,8 @@ LEAST_TICKS = 8
 LONG_LINE = 120  # characters
 OPENING_SHARE = 3  # rows that do not fit keep this part of the budget: a third
 _BUILD_COMMAND = lazy(
-    r"(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac|install|mkdir) .*-"
-    r"|\W{0,6}(?:CC|CXX|LD|AR|GEN|RUN|Task|ok:|Get:\d+)\s"
+    r"(?:\S*/)?(?:libtool:|cc|c\+\+|g\+\+|gcc|clang\S*|gfortran|ar|javac) .*-|(?:\S*/)?(?:install|mkdir) -[cdmp] "
+    r"| *(?:CC|CXX|LD|AR|GEN) +\S*[./]\S*$|\[ RUN +\] |> Task :|Get:\d+ |ok: \["
 )
 # Verbs of routine work. What was added, removed, moved or sent is what the reader checks, so those are not here.
 _WORKING = lazy(
@@ -36,7 +36,6 @@ _ROUND = lazy(
     r"|\d%\||\d% +\[|\bETA\b|it/s|^\W{0,6}(?:progress|start)\W{0,6}\d"
 )
 _LOGGED = lazy(r"\++ [a-z]+ (?:-|\S*/)|[\W\d]{0,8}(?:INFO|DEBUG|TRACE|debug)\b")
-_REHEARSED = lazy(r"(?i)\bwould\b|\bdry[- _]?run\b")
 _MEASUREMENT = lazy(r"[=: ]\d+\.\d+(?![\d.]| ?(?:[mµ]?s|sec))")
 _PASS = lazy(
     r"\s*(?P<mark>[✓✔√] |ok \d|\[ *(?:OK|PASS|PASSED|ok|pass) *\]|\(pass\) |(?:PASS|PASSED|Passed|OK):? +\S)"
@@ -98,7 +97,7 @@ def _is_pass(line: str) -> bool:
 def _is_routine(group: list[str]) -> bool:
     """Tell whether lines of one kind are progress or a log, so that a few can stand for all."""
     line = group[0]
-    if len(group) < LEAST_PROGRESS or _REHEARSED.search(line):
+    if len(group) < LEAST_PROGRESS or is_rehearsal(line):
         return False
     is_logged = is_entry(line) or bool(_LOGGED.match(line))
     if _PLACE.search(line) and not is_logged:
@@ -115,8 +114,10 @@ def _is_routine(group: list[str]) -> bool:
     series = Series(group[:MOST_READ])
     if series.has_results:
         return is_long and is_round and not series.has_names
-    if series.has_several_names:
+    if series.has_states:
         return is_long and is_logged
+    if series.has_timings and not is_round:
+        return is_long
     return is_working or is_long or not series.has_names
 
 
@@ -125,7 +126,10 @@ def _is_one_warning(group: list[str]) -> bool:
     if len(set(group)) == 1:
         return True
     says_so = "warn" in group[0].lower() or "deprecat" in group[0].lower()
-    return says_so and len(group) >= LEAST_MANY and not Series(group[:MOST_READ]).has_results
+    if not says_so or len(group) < LEAST_MANY:
+        return False
+    series = Series(group[:MOST_READ])
+    return not series.has_results and (len(group) >= LEAST_LONG_SERIES or not series.has_names)
 
 
 def _is_sentence(line: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from ..caps import cap_size, repeats
 from ..lines import ERROR, WARNING, Pinned, Run, cut_middle, plural, size
-from ..series import Series
+from ..series import Series, is_rehearsal
 from ..similar import SAMPLE, kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
@@ -123,12 +123,12 @@ def _notable(entries: list[str]) -> list[str]:
 
 
 def holds_results(lines: list[str]) -> bool:
-    """Tell whether some kind of entry gives a value for each of several things, as a script's findings do."""
+    """Tell whether some kind of entry gives measurements, a value for each of several things, or a dry run's plan."""
     for kind in kinds(lines, rough_kinds(lines)):
         entries = [lines[number] for number in kind]
         if len(entries) > RARE and not status_class(entries[0]):
             series = Series(entries)
-            if series.has_names and series.has_results:
+            if is_rehearsal(entries[0]) or series.has_fractions or (series.has_names and series.has_results):
                 return True
     return False
 
