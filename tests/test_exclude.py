@@ -142,6 +142,16 @@ class Lasting(ProjectTest):
         self.home.json("forget", "--project", "--yes", cwd=moved)
         self.assertEqual(holders(self.home, "Hollowbrook"), [])
 
+    def test_what_takes_its_old_place_at_once_is_given_nothing_of_it(self):
+        self.draft()
+        self.home.agentlink("filter", "--command", "pytest", stdin=pytest_output(50, PRIVATE))
+        (output,) = self.home.json("search", "merger", "--scope", "outputs")
+        self.configure(exclude=["~/private"])
+        self.home.project.rename(self.home.write("private/README", "").parent / "shop")
+        repository(self.home, {"a": ""})
+        self.assertEqual(Agent(self).briefing, "")
+        self.assertNotIn("Hollowbrook", self.seen() + self.home.agentlink("recall", output["id"]).stdout)
+
     def test_one_that_is_moved_out_stays_excluded_with_its_worktrees_until_the_user_says_otherwise(self):
         self.draft()
         side, former = worktree(self.home, "side"), self.home.project

@@ -14,6 +14,8 @@ from ..text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..records import Note
     from .block import Block
     from .ranking import Question
@@ -43,15 +45,15 @@ class ClientNotes:
                 added += self._add(agent, note)
 
     def _notes(self) -> list[tuple[str, Note]]:
-        settings, found = config.load(), []
-        for agent in agents.with_notes() if settings["client_notes"] else ():
+        settings = config.load()
+        if not settings["client_notes"]:
+            return []
+        found = []
+        for agent in agents.with_notes():
             notes = agents.notes(agent).notes_on(self._folder) if agent != self._reader else []
-            folders = {folder for note in notes for folder in (*note.folders, note.path)}
-            private = {folder for folder in folders if exclude.is_excluded(folder, settings)}
-            notes = [
-                note for note in notes if note.at <= self._when.until and private.isdisjoint((*note.folders, note.path))
-            ]
-            found += [(agent, note) for note in sorted(notes, key=lambda note: (not note.is_preference, -note.at))]
+            notes = [note for note in _not_private(notes, settings) if note.at <= self._when.until]
+            notes.sort(key=lambda note: (not note.is_preference, -note.at))
+            found += [(agent, note) for note in notes]
         return found[:_MOST_READ]
 
     def _add(self, agent: str, note: Note) -> bool:
@@ -63,3 +65,10 @@ class ClientNotes:
         rest = f" (more in {clip(note.path, 200)})" if len(text) > _NOTE_CHARACTERS else ""
         line = f"- {iso_time(note.at)[:10]}: {clip(text, _NOTE_CHARACTERS)}{rest}"
         return self._block.add_line(f"Notes that {agents.LABELS[agent]} keeps on this project:", line, key)
+
+
+def _not_private(notes: list[Note], settings: dict[str, Any]) -> list[Note]:
+    """Return the notes that are neither kept in an excluded folder nor about one, even among others."""
+    places = {place for note in notes for place in (*note.folders, note.path)}
+    hidden_until = {place: exclude.hidden_until(place, settings) for place in places}
+    return [note for note in notes if all(note.at >= hidden_until[place] for place in (*note.folders, note.path))]

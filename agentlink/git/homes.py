@@ -123,8 +123,12 @@ class Repository:
         return alike if alike and _marks(alike)[1] != self._made_at else ""
 
     def was_last_in(self, folder: str) -> bool:
-        """Tell whether `folder` is gone, and this very repository was the last thing to be seen there."""
-        return not os.path.exists(folder) and files.read_text(_record(folder, "holds")) == self._identity
+        """Tell whether this very repository was the last thing to be seen in `folder`."""
+        return files.read_text(_record(folder, "holds")) == self._identity
+
+    def replaces_another(self) -> bool:
+        """Tell whether another repository was last seen in this one's folder."""
+        return files.read_text(_record(self.root, "holds")) not in ("", self._identity)
 
     def settle(self) -> None:
         """Record that it is here now."""

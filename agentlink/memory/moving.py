@@ -12,24 +12,28 @@ from ..privacy import exclude, forgotten
 
 def note(folder: str) -> None:
     """Record where `folder` and its repository are, and follow a move. A store that takes no writes is left alone."""
+    if homes.Repository(folder).replaces_another():
+        note_excluded()  # the other may have gone into an excluded folder, and its memory must not be given to this one
+    _note(folder)
+
+
+def note_excluded() -> None:
+    """Record the excluded repositories and their worktrees, which stay excluded when they are moved or removed."""
+    for folder in exclude.repositories(config.load()):
+        _note(folder, with_worktrees=True)
+
+
+def _note(folder: str, *, with_worktrees: bool = False) -> None:
     if not os.access(paths.store(), os.W_OK):
         return
     try:
         forgotten.correct_times()
         homes.note(folder)
         _follow(homes.Repository(folder))
+        if with_worktrees:
+            homes.note_worktrees(folder)
     except OSError:  # such as a full disk, on which reading must still work
         pass
-
-
-def note_excluded() -> None:
-    """Record the excluded repositories and their worktrees, which stay excluded when they are moved or removed."""
-    for folder in exclude.repositories(config.load()):
-        note(folder)
-        try:
-            homes.note_worktrees(folder)
-        except OSError:  # as in `note`
-            pass
 
 
 def _follow(repository: homes.Repository) -> None:
@@ -37,14 +41,21 @@ def _follow(repository: homes.Repository) -> None:
     former = repository.former_place()
     if former and excluded_origin(root):
         return
-    is_taken = _has_memory(root) and _has_memory(former)
-    if former and repository.was_last_in(former) and not is_taken:
+    if former and _is_certain(repository, former):
         _move(former, root)
     elif former:
         homes.set_doubt(root, former)
         if repository.is_known:
             homes.add_earlier(former, root)
     repository.settle()
+
+
+def _is_certain(repository: homes.Repository, former: str) -> bool:
+    """Tell whether the memory under the former place is this repository's alone, and nothing else has a claim to it."""
+    if not repository.was_last_in(former) or (_has_memory(repository.root) and _has_memory(former)):
+        return False
+    # What is in the old folder now may be a fresh clone, to which the user wants the memory to pass.
+    return not os.path.exists(former) or exclude.is_listed(repository.root, config.load())
 
 
 def excluded_origin(folder: str) -> str:
@@ -114,7 +125,9 @@ def _move(former: str, root: str) -> None:
     from . import table
 
     forgotten.move_project(former, root)
-    if not os.path.exists(former):
+    if os.path.exists(former):
+        homes.add_earlier(former, root)
+    else:
         homes.adopt(former, root)
     if not _has_memory(former):
         return

@@ -37,10 +37,11 @@ class Output:
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
 
     def is_private(self, settings: dict[str, Any]) -> bool:
-        """Whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
-        return any(
-            exclude.touches_excluded(self.command, folder, settings) for folder in {self.cwd, self.ran_in} - {""}
-        )
+        """Tell whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
+        if self.created_at < exclude.hidden_until(self.cwd, settings):
+            return True
+        folders = {self.cwd, self.ran_in} - {""}
+        return any(exclude.touches_excluded(self.command, folder, settings) for folder in folders)
 
 
 def id_in_footer(text: str) -> str:
