@@ -13,7 +13,7 @@ from .. import config, files
 from ..errors import AgentlinkError
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
-from ..privacy.redact import mask, mask_bytes
+from ..privacy.redact import mask
 from ..text import clip, listed
 from . import hunks, merges, projects, run, worktree
 from .run import GitTrouble
@@ -172,7 +172,7 @@ class Diff:
             after = self._in_commit(self._tip, path) if self._tip else self._in_checkout(path)
             if hunks.is_binary(before) or hunks.is_binary(after):
                 return ""
-            lines = hunks.unified(self._cleaned(before), self._cleaned(after))
+            lines = hunks.unified(*self._cleaned([before or b"", after or b""]))
         except _Unshown:
             return ""
         except GitTrouble as error:  # one file must not cost the rest
@@ -184,9 +184,15 @@ class Diff:
         new = "/dev/null" if after is None else f"b/{path}"
         return lines and f"--- {old}\n+++ {new}\n{lines}"
 
-    def _cleaned(self, side: bytes | None) -> bytes:
-        text = mask_bytes((side or b"").replace(b"\r\n", b"\n")).decode(errors="replace")
-        return self._forgotten.scrub(text, self.top, keep_lines=True).encode()
+    def _cleaned(self, sides: list[bytes]) -> list[bytes]:
+        """Return a file's sides without secrets and forgotten text. A line that is masked in one is masked in both."""
+        texts = [side.replace(b"\r\n", b"\n").decode(errors="replace") for side in sides]
+        replacements = {}
+        for text in texts:
+            clean = self._forgotten.scrub(mask(text), self.top, keep_lines=True)
+            pairs = zip(text.split("\n"), clean.split("\n"))  # both steps keep the number of lines
+            replacements.update({line: cleaned for line, cleaned in pairs if line != cleaned and line.strip()})
+        return ["\n".join(replacements.get(line, line) for line in text.split("\n")).encode() for text in texts]
 
     def _blob(self, mode: str, id: str) -> bytes:
         if not mode.startswith(_PLAIN_FILE):

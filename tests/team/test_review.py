@@ -67,6 +67,11 @@ class Secrets(ReviewTest):
         self.assertEqual([secret for secret in (*KEY_LINES, *padding, TOKEN, TOKEN[::-1]) if secret in shown], [])
         self.assertRegex(shown, r"(?s)\+    value: \[masked\].*not shown here: b.pem, d.yaml")
 
+    def test_a_value_that_only_one_side_gives_away_is_masked_in_both(self):
+        self.commit({"deploy.yaml": f"env:\n  - name: DB\n    value: {TOKEN}\n"})
+        self.home.write("shop/deploy.yaml", f"env:\n  - name: DB_PASSWORD\n    value: {TOKEN}\n")
+        self.assertIn("+  - name: DB_PASSWORD\n     value: [masked]", self.shown())
+
     def test_forgotten_text_is_found_though_a_change_runs_through_it(self):
         self.commit({"door.txt": "The vault opens\nwith a key\n"})
         self.home.json("forget", self.remember("The vault opens with blue heron seven."))
