@@ -11,9 +11,10 @@ import tempfile
 from unittest import mock
 
 from agentlink import system
+from agentlink.agents import unattended
 from agentlink.agents.claude import user_config as claude_config
-from agentlink.agents.codex import delivery
 from agentlink.agents.codex import user_config as codex_config
+from agentlink.agents.job import Job
 from agentlink.errors import AgentlinkError
 from agentlink.records import Session
 
@@ -146,7 +147,7 @@ class Mac(HomeTest):
         self.assertEqual(codex_config.managed_servers(), {"corp": {"command": "corp"}})
         self.home.program("codex", "#!/bin/sh\nexit 2\n")
         with self.assertRaisesRegex(AgentlinkError, r"keep MCP servers on \(corp\)"):
-            delivery.ask_fork(Session("codex", "s"), "Which port?", lambda: True)
+            unattended.run(Job("codex", "", "Which port?", Session("codex", "s")))
 
     def test_run_passes_one_ctrl_c_on_as_one(self):
         without = "import signal; vars(signal).pop('sigwaitinfo', None)"

@@ -13,7 +13,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .protocol import Capture, Delivery, Facts, Hooks, Notes, Presence, Rehearsal, Setup, ShellCalls, Transcripts
+    from .protocol import (
+        Capture,
+        Delivery,
+        Facts,
+        Hooks,
+        Notes,
+        Presence,
+        Rehearsal,
+        Setup,
+        ShellCalls,
+        Transcripts,
+        Unattended,
+    )
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
@@ -32,41 +44,41 @@ else:
     def __getattr__(name: str) -> Any:
         """Gather those on first use, so that an idle hook does not pay for each further client."""
         if name == "FACTS":
-            found = {agent: _facts(agent) for agent in NAMES}
+            found = {agent: facts(agent) for agent in NAMES}
         elif name == "LABELS":
-            found = {agent: _facts(agent).LABEL for agent in NAMES}
+            found = {agent: facts(agent).LABEL for agent in NAMES}
         elif name in ("SESSION_VARIABLES", "SLASH_COMMANDS", "WRAPPER_TAGS"):
-            found = tuple(word for agent in NAMES for word in getattr(_facts(agent), name))
+            found = tuple(word for agent in NAMES for word in getattr(facts(agent), name))
         else:
             raise AttributeError(name)
         return globals().setdefault(name, found)
 
 
-def _facts(agent: str) -> Facts:
+def facts(agent: str) -> Facts:
     module: Facts = startup.load(f"agents.{agent}")
     return module
 
 
 def in_use() -> list[str]:
     """The clients that are looked at and named to a model. Any but the first two counts once it has its folder."""
-    return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(_facts(agent).home())]
+    return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(facts(agent).home())]
 
 
 def is_keyless() -> bool:
     """Whether this process descends from the hook of a client that keeps API keys from its hooks."""
-    return any(name in os.environ for agent in NAMES for name in getattr(_facts(agent), "KEYLESS_VARIABLES", ()))
+    return any(name in os.environ for agent in NAMES for name in getattr(facts(agent), "KEYLESS_VARIABLES", ()))
 
 
 def reviewer_can_read(agent: str) -> bool:
     """Whether the session that `ask new:` starts can open files."""
-    return getattr(_facts(agent), "REVIEWER_CAN_READ", True)
+    return getattr(facts(agent), "REVIEWER_CAN_READ", True)
 
 
 def temporary_folders() -> list[str]:
     """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
-    catching = [_facts(agent) for agent in NAMES if _provides(agent, "capture")]
-    return list(dict.fromkeys([*usual, *(folder for facts in catching for folder in facts.temporary_folders(usual))]))
+    catching = [facts(agent) for agent in NAMES if _provides(agent, "capture")]
+    return list(dict.fromkeys([*usual, *(folder for each in catching for folder in each.temporary_folders(usual))]))
 
 
 def hooks(agent: str) -> Hooks:
@@ -91,6 +103,12 @@ def setup(agent: str) -> Setup:
 
 def delivery(agent: str) -> Delivery:
     module: Delivery = _optional(agent, "delivery")
+    return module
+
+
+def unattended_part(agent: str) -> Unattended:
+    """Return the client's part in `unattended.run`, through which alone a session may be started."""
+    module: Unattended = _optional(agent, "unattended")
     return module
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from ..records import Event, Note, Reply, Session
+    from .job import Answer, Ending, Job, Launch
     from .protocol import Stage
     from .shell_call import ShellCall
 
@@ -41,11 +42,19 @@ def trace(session: Session, marker: str, start: int) -> Trace:
     return Trace("unseen")
 
 
-def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    raise AgentlinkError(_NO_ROUTE)
+def why_unguarded(session: Session) -> str:
+    return ""
 
 
-def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
+def project_variables(folders: list[str]) -> set[str]:
+    return set()
+
+
+def launch(job: Job) -> Launch:
+    raise AgentlinkError(_NO_START)
+
+
+def answer(job: Job, ending: Ending) -> Answer:
     raise AgentlinkError(_NO_START)
 
 

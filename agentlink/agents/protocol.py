@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from ..records import Damage, Entry, Event, Note, Reply, Session
 from . import defaults
+from .job import Answer, Ending, Job, Launch
 from .routes import Offer, Trace
 from .settings import Diagnosis, FileChange, Wanted
 from .shell_call import ShellCall
@@ -24,8 +25,11 @@ class Facts(Protocol):
     SLASH_COMMANDS: tuple[str, ...]  # those that only steer the client, and so set no task
     WRAPPER_TAGS: tuple[str, ...]  # the tags around the client's own messages, which no peer may forge
     # If it keeps API keys from its hooks, it also has KEYLESS_VARIABLES: those that only its hooks get.
-    # If it keeps them from its servers, it has KEYLESS_SERVER_VARIABLE: one that it sets for those.
-    # If `ask_new` gives it no tool that reads files, it has REVIEWER_CAN_READ = False.
+    # If it keeps them from its servers, it has KEYLESS_SERVER_VARIABLE, one that it sets for those.
+    # If that is only a login of its own, WITHHELD names it.
+    # If agentlink starts it, it has VARIABLES, which its program needs, and PROVIDER_VARIABLES, which choose its
+    # provider. If not all of those always count, `provider_in(environment)` picks them.
+    # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
         """A path in the folder where the client keeps its sessions. Until that exists, the client is not looked at."""
@@ -101,6 +105,9 @@ class Delivery(Protocol):
     def offer(self, session: Session) -> Offer:
         """How the session can be reached right now, within the user's settings."""
 
+    def why_unguarded(self, session: Session) -> str:
+        """Why an open session may run any command unasked, as words that follow "the session"; "" if it may not."""
+
     def cursor(self, session: Session) -> int:
         """Where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
 
@@ -113,12 +120,6 @@ class Delivery(Protocol):
     def trace(self, session: Session, marker: str, start: int) -> Trace:
         """What the transcript shows, after the cursor `start`, of the message that holds `marker`."""
 
-    def ask_fork(self, session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-        """The answer of a throwaway read-only fork, and the tokens it used."""
-
-    def ask_new(self, folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-        """As `ask_fork`, for a throwaway session with no history that can read `folder` and change nothing."""
-
     def may_read(self, top: str) -> Callable[[str], bool]:
         """A test of whether the user's rules let the client read a file of the worktree `top` without asking."""
 
@@ -130,6 +131,19 @@ class Delivery(Protocol):
 
     def longest_wait(self) -> float:
         """How long a tool call may take before this client gives up on it."""
+
+
+class Unattended(Protocol):
+    """The client's part in `unattended.run`. A client may leave this module out."""
+
+    def project_variables(self, folders: list[str]) -> set[str]:
+        """The names of the variables that this process may have from the client's settings in these projects."""
+
+    def launch(self, job: Job) -> Launch:
+        """How to run a job so that its folder's settings only restrict it. Raises OtherProvider if that is in doubt."""
+
+    def answer(self, job: Job, ending: Ending) -> Answer:
+        """The answer in what the program printed. Raises AgentlinkError, with the client's reason, if it failed."""
 
 
 class Capture(Protocol):
@@ -226,3 +240,4 @@ class Rehearsal(Protocol):
 Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls, Rehearsal]
 _DEFAULTS: tuple[Delivery, Capture, ShellCalls, Rehearsal] = (defaults, defaults, defaults, defaults)
 _DEFAULT_NOTES: Notes = defaults
+_DEFAULT_UNATTENDED: Unattended = defaults

@@ -22,7 +22,8 @@ class Offer:
         self.why = why  # why there is no route, as words that follow "the session"
         self.separates_turns = False  # the route gives each message a turn of its own, however busy the session is
         self.wakes_for_notices = True  # otherwise a notice waits for the session's hooks
-        self.only_answers = False  # the route is only for answers to the session's own questions
+        self.confines_turns = False  # a turn that the route begins can only read
+        self.unguarded = ""  # why no peer may set it going, as words that follow "the session"; `mail` fills this in
         self.from_outside = False  # sending from this process would skip one of the user's controls
         self.control = ""  # "hold" or "refuse", by the user's settings
         self.control_why = ""

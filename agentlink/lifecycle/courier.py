@@ -38,6 +38,10 @@ def main(arguments: list[str]) -> int:
             from . import on_edit
 
             on_edit.record_late(arguments[1])
+        elif arguments[:1] == ["mimic"]:
+            from ..mcp import mimic
+
+            mimic.serve(arguments[1])
         elif arguments[:1] == ["notify"]:
             from ..team import notification
 

@@ -104,6 +104,7 @@ def _starts_subagent(event: Event) -> bool:
 # Their order is also their claim on the reply's room: notes, then mail, then memory.
 _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
+    ("hook.note_provider", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
     ("on_session.note_loss", lambda c: c.event.late_start in ("compact", "rewind") and c.folder),
@@ -141,6 +142,12 @@ def _note_folder(folder: str) -> None:
 
     paths.make_store_folder()
     moving.note(folder)
+
+
+def note_provider(context: Context) -> None:
+    from ..agents import providers
+
+    providers.note(context.event.agent, context.event.session_id)
 
 
 def note_event(context: Context) -> None:
@@ -186,7 +193,7 @@ def _payload() -> dict[str, Any]:
     if len(data) > LARGEST_PAYLOAD:
         files.pass_on(sys.stdin.buffer, None)
         raise ValueError(f"the event is over {LARGEST_PAYLOAD // 2**20} MiB, and was left alone")
-    return files.as_object(startup.loads(data.decode(errors="replace")))
+    return files.as_object(startup.loads(data.decode(errors="replace").removeprefix("\ufeff")))
 
 
 def _handle(context: Context) -> Reply:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import agents, envelope, files, markers, paths, system
+from .. import agents, config, envelope, files, markers, paths, system
 from ..agents.routes import FORK, INBOX, NEW, Offer, Refused
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
@@ -17,6 +17,8 @@ from .mailbox import FILE_NAME, Letter, Mailbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from ..agents.job import Job
 
 NOTICE_SECONDS = 7 * 86400  # long enough for a closed session to be resumed
 _BELL_SECONDS = 3  # a watcher reports a file only once it has been quiet for a while
@@ -50,6 +52,16 @@ def is_reachable(letter: Letter) -> bool:
     return letter.target_home == agents.FACTS[letter.target_agent].home() or letter.expires_at < time.time()
 
 
+def offer_of(target: Session) -> Offer:
+    """Return how a session can be reached, and whether a peer must not set it going."""
+    delivery = agents.delivery(target.agent)
+    offer = delivery.offer(target)
+    if target.state != "closed" and not config.load()["ask_unsandboxed"]:
+        if why := delivery.why_unguarded(target):
+            offer.unguarded = f"{why}, so a peer could make it do anything (setting: ask_unsandboxed)"
+    return offer
+
+
 def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
     for letter in box.unsettled(known.id):
         if not letter.is_pending or letter.sent_at or not is_reachable(letter):
@@ -67,7 +79,7 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
             continue
         is_first_try = not letter.detail.endswith(_AGAIN)
         try:
-            offer = agents.delivery(target.agent).offer(target)
+            offer = offer_of(target)
             step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
             if step.action in ("fork", "fail") and agents.is_keyless():
                 continue  # a fork may need a key, so that is left to the asker's own process
@@ -175,30 +187,39 @@ def _is_wanted(box: Mailbox, id: str) -> bool:
     return os.path.exists(paths.store(FILE_NAME)) and box.get_or_failed(id).is_pending
 
 
-def _ask_throwaway(letter: Letter, brief: Callable[[Letter], str], wanted: Callable[[], bool]) -> tuple[str, int]:
-    delivery = agents.delivery(letter.target_agent)
+def _job(letter: Letter, brief: Callable[[Letter], str]) -> Job:
+    """Return the job of the fork or new session that answers a question."""
+    from ..agents.job import Job
+
+    agent = letter.target_agent
     if letter.target_id == NEW:
-        text, can_read = f"{letter.text}\n\n{brief(letter)}".strip(), agents.reviewer_can_read(letter.target_agent)
-        question = envelope.wrap(letter.id, NEW, letter.sender_label, text, can_read=can_read)
-        return delivery.ask_new(letter.target_folder, question, wanted)
-    if not (target := directory.look_up(letter.target_agent, letter.target_id)):
+        text = f"{letter.text}\n\n{brief(letter)}".strip()
+        question = envelope.wrap(letter.id, NEW, letter.sender_label, text, can_read=agents.reviewer_can_read(agent))
+        about = directory.look_up(letter.about_agent, letter.about_id) if letter.about_id else None
+        return Job(agent, letter.target_folder, question, began_in=about.cwd if about else "")
+    if not (target := directory.look_up(agent, letter.target_id)):
         raise AgentlinkError("the session's transcript is gone")
-    return delivery.ask_fork(target, envelope.wrap(letter.id, "fork", letter.sender_label, letter.text), wanted)
+    return Job(agent, target.cwd, envelope.wrap(letter.id, "fork", letter.sender_label, letter.text), target)
 
 
 def answer_by_fork(box: Mailbox, id: str, brief: Callable[[Letter], str]) -> None:
     """Have a throwaway fork of its target, or a new session, answer one question. `brief` gives what a new one is
     shown.
     """
+    from ..agents import unattended  # hooks import this module, and never start a session
+
     letter = box.change_if_pending(id, receipt=str(os.getpid()))
     if not letter.is_pending:
         return
     try:
-        text, tokens = _ask_throwaway(letter, brief, lambda: _is_wanted(box, id))
-        if not text.strip():
-            raise AgentlinkError(f"it used {tokens:,} tokens and said nothing; ask again")
+        job = _job(letter, brief)
+        job.asked_from = letter.sender_folder
+        job.wanted = lambda: _is_wanted(box, id)
+        answer = unattended.run(job)
+        if not answer.text.strip():
+            raise AgentlinkError(f"it used {answer.tokens:,} tokens and said nothing; ask again")
     except AgentlinkError as error:
         source = "new session" if letter.target_id == NEW else "fork"
         box.change_if_pending(id, state="failed", detail=f"the {source} gave no answer: {error}")
     else:
-        box.change_if_pending(id, state="answered", answer=mask(text), tokens=tokens)
+        box.change_if_pending(id, state="answered", answer=mask(answer.text), tokens=answer.tokens)

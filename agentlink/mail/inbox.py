@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import agents, envelope
+from .. import envelope
 from ..agents.routes import INBOX, Offer
 from ..records import Event, Session
 from ..sessions import directory
@@ -20,7 +20,7 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
     for letter in box.unsettled(target.id):
         if letter.is_pending:
             receipts.update(box, letter, target)
-    offer = agents.delivery(event.agent).offer(target)
+    offer = dispatch.offer_of(target)
     with box.transaction():  # or a courier that only rewords a ticket would make its claim fail
         return _claim_due(box, event, target, offer, room)
 
@@ -31,6 +31,8 @@ def _claim_due(box: Mailbox, event: Event, target: Session, offer: Offer, room: 
     if offer.control or routing.is_answering(pending) or (starts_turn and offer.route != INBOX):
         return []
     waiting = [letter for letter in pending if not letter.sent_at]
+    if event.kind != "prompt" or event.source != "user":
+        waiting = [letter for letter in waiting if not routing.must_wait_for_user(letter, offer)]
     chosen = [letter for letter in waiting if letter.kind != "question" and not (letter.quiet and starts_turn)]
     if (target.headless and event.kind != "prompt") or (starts_turn and not offer.wakes_for_notices):
         chosen = [letter for letter in chosen if letter.kind == "answer"]

@@ -30,21 +30,35 @@ def _is_arriving(letter: Letter) -> bool:
     return letter.state == "queued" and letter.route != FORK and letter.sent_at > time.time() - _ARRIVAL_SECONDS
 
 
+def must_wait_for_user(letter: Letter, offer: Offer) -> bool:
+    """Return True if the letter would set an unguarded session going. The answer that it asked for may."""
+    if not offer.unguarded or letter.kind == "answer":
+        return False
+    return letter.kind != "question" or not offer.confines_turns
+
+
 def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> NextStep:
     """What to do with an unsent letter now. `others` are the target's other pending letters."""
-    route = "" if offer.only_answers and letter.kind != "answer" else offer.route
+    is_barred = must_wait_for_user(letter, offer)
+    route = "" if is_barred else offer.route
+    why = ", and ".join(filter(None, (offer.why, offer.unguarded))) if is_barred else offer.why
     if offer.control == "refuse":
         return NextStep("fail", detail=f"the session refuses peer messages: {offer.control_why}")
     if target.id == NEW:
         return NextStep("fail", detail=offer.no_fork) if offer.no_fork else NextStep("fork", FORK)
     if letter.kind == "question" and (letter.wants_fork or not route):
-        reason = "" if letter.wants_fork else f"the session {offer.why}"
+        reason = "" if letter.wants_fork else f"the session {why}"
         if offer.no_fork or not target.path:
             obstacle = f"a fork is ruled out: {offer.no_fork or 'nothing has been said in it yet'}"
             return NextStep("fail", detail=", and ".join(filter(None, (reason, obstacle))))
         return NextStep("fork", FORK, reason)
     if offer.control == "hold":
-        return NextStep("hold", route or INBOX, f"it is held for the session's user: {offer.control_why}")
+        # Its client shows the user what it holds, and starts no turn for it.
+        return NextStep("hold", offer.route or INBOX, f"it is held for the session's user: {offer.control_why}")
+    if is_barred and has_hooks:
+        return NextStep("park", INBOX, f"the session {why}; this waits for its user's next prompt")
+    if is_barred:
+        return NextStep("park", INBOX, f"the session {why}; this waits for a prompt that agentlink's hooks see")
     if not route:
         is_working = target.state in ("busy", "waiting") and has_hooks and not target.headless
         until = "tool call or prompt" if is_working else "prompt or resume"
@@ -52,8 +66,8 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
     if letter.quiet and not has_hooks:
         return NextStep("fail", detail="the session does not run agentlink's hooks, so only waking it would reach it")
     if letter.quiet or (letter.kind == "notice" and not offer.wakes_for_notices):
-        why = "it wakes nobody" if letter.quiet else "its client is not woken for a notice"
-        return NextStep("park", INBOX, f"{why}; it comes with the next tool call or prompt")
+        reason = "it wakes nobody" if letter.quiet else "its client is not woken for a notice"
+        return NextStep("park", INBOX, f"{reason}; it comes with the next tool call or prompt")
     if letter.kind == "question":
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
         if not offer.separates_turns and (

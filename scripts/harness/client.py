@@ -53,7 +53,7 @@ class Client:
             match = re.fullmatch if re.fullmatch(r"[\w|]+", matcher) else re.search
             if matcher == "*" or not subject or match(matcher, subject):
                 for entry in group["hooks"]:
-                    argv = [entry["command"], *entry["args"]] if "args" in entry else ["sh", "-c", entry["command"]]
+                    argv = ["sh", "-c", entry["command"]]
                     runs.append(self.box.run(argv, json.dumps(payload).encode(), **env))
         return sum(seconds for seconds, _ in runs), "".join(text for _, text in runs)
 

@@ -7,6 +7,7 @@ import subprocess
 
 from agentlink import agents, system
 from agentlink.agents.copilot import events
+from agentlink.mail import dispatch
 
 from ..mcp_client import Client
 from ..support import SAMPLES, HomeTest, wait_for
@@ -115,7 +116,7 @@ class Open(WithSamples):
 
     def offer(self, id):
         (session,) = agents.presence("copilot").open_sessions(agents.transcripts("copilot").sessions(id), id)
-        return agents.delivery("copilot").offer(session)
+        return dispatch.offer_of(session)
 
     def test_states(self):
         self.file(MAIN, "inuse.1.hold").touch()
@@ -134,20 +135,25 @@ class Open(WithSamples):
 
     def test_every_way_to_do_without_approvals_rules_out_a_peers_turn(self):
         self.fire("userPromptSubmitted", prompt="Go on.")
-        for flags in (["--yolo"], ["--allow-all-tools"], ["--allow-tool=write,shell"], ["--allow-tool", "shell"]):
+        for flags in (
+            ["--yolo"],
+            ["--allow-all-tools"],
+            ["--allow-tool=write,shell"],
+            ["--allow-tool", "shell(bash:*)"],
+        ):
             self.hold(PARENT, *flags)
-            self.assertIn("ask_unsandboxed", self.offer(PARENT).why)
+            self.assertIn("ask_unsandboxed", self.offer(PARENT).unguarded)
         self.hold(PARENT, "--allow-tool=shell(git:*)")
-        self.assertEqual(self.offer(PARENT).route, "inbox")
+        self.assertFalse(self.offer(PARENT).unguarded)
         self.home.write(".copilot/settings.json", '// mine\n{"defaultPermissionMode": "allow-all", /* brave */} // yes')
-        self.assertEqual(self.offer(PARENT).route, "")
-        for route, mode in (("inbox", "off"), ("", "on"), ("inbox", "off")):
+        self.assertTrue(self.offer(PARENT).unguarded)
+        for mode in ("off", "on", "off"):
             self.log(PARENT, "session.permissions_changed", allowAllPermissionMode=mode)
-            self.assertEqual(self.offer(PARENT).route, route)
+            self.assertEqual(bool(self.offer(PARENT).unguarded), mode == "on")
         self.fire("userPromptSubmitted", prompt="Go on.", env={"COPILOT_ALLOW_ALL": "true"})
-        self.assertEqual(self.offer(PARENT).route, "")
+        self.assertTrue(self.offer(PARENT).unguarded)
         self.home.json("config", "ask_unsandboxed", "true")
-        self.assertEqual(self.offer(PARENT).route, "inbox")
+        self.assertFalse(self.offer(PARENT).unguarded)
 
     def test_a_session_on_the_users_own_provider_is_not_forked_to_github(self):
         self.home.program("copilot", '#!/bin/sh\ntouch "$HOME/started"\n')
@@ -155,8 +161,14 @@ class Open(WithSamples):
         self.assertEqual((receipt["state"], (self.home.path / "started").exists()), ("failed", False))
         self.assertIn("would go to GitHub", receipt["detail"])
 
+    def test_a_session_held_with_github_is_not_forked_to_the_askers_own_provider(self):
+        self.home.program("copilot", '#!/bin/sh\necho "${COPILOT_PROVIDER_BASE_URL:-GitHub}"\n')
+        self.log(MAIN, "session.usage_record", usage={"isByok": False})
+        receipt = self.home.json("ask", MAIN, "Which port?", COPILOT_PROVIDER_BASE_URL="http://localhost")
+        self.assertEqual(receipt["answer"], "GitHub")
+
     def test_a_fork_is_left_to_the_asker_by_a_hooks_courier_which_has_no_keys(self):
-        self.home.env["COPILOT_PROVIDER_BASE_URL"] = "http://localhost"
+        self.home.env.update(COPILOT_PROVIDER_BASE_URL="http://localhost", COPILOT_PROVIDER_TYPE="anthropic")
         self.home.program("copilot", "#!/bin/sh\necho Port 8080.\n")
         self.hold(PARENT)
         self.fire("userPromptSubmitted", prompt="Go on.")

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from ..support import LAUNCHER, wait_for
+from ..support import LAUNCHER, ROOT, wait_for
 from .copilot import Copilot
 from .rig import ClientTest
 from .terminal import Terminal
@@ -187,3 +187,16 @@ class InTerminal(CopilotTest):
         self.assertRegex(taken_over[0].fresh, r"proxy in @\Wnotes.txt")
         self.assertNotIn("tagged_files", taken_over[0].fresh)
         self.assertEqual(home.log(), "")
+
+
+class UnderClaudeCodesPlugin(ClientTest):
+    def test_the_plugin_that_it_installs_from_our_repository_denies_no_tool(self):
+        copilot, source = self.add_client(Copilot), self.home.path / "my source"
+        for name in ("agentlink", ".claude-plugin"):
+            shutil.copytree(ROOT / name, source / name)
+        self.home.run(["copilot", "plugin", "marketplace", "add", str(source)])
+        self.assertEqual(self.home.run(["copilot", "plugin", "install", "agentlink@agentlink"]).returncode, 0)
+        copilot.model.on("Run it", copilot.model.shell("echo hello", detach=False))
+        self.machine.headless(copilot, "Run it", "--allow-all-tools")
+        self.assertIn("hello", copilot.model.results("Run it")[0])
+        self.assertEqual(self.home.log(), "")

@@ -145,7 +145,7 @@ class InTerminal(OpenCodeTest):
         machine.install("--allow-messaging", trust=False)
         peer, terminal, gate = self.claude.open(), self.opencode.open(), model.gate()
 
-        # It asks, and stays busy. A notice joins its turn, but a question waits for a turn of its own.
+        # It asks, and stays busy. It runs commands unasked, so a notice waits. A question gets a turn that only reads.
         claude.on("Which port?", claude.say("Port 8080."))
         asking = model.mcp("ask_session", session=peer.id, message="Which port?", wait_seconds=120)
         model.on("Set up the proxy", asking, model.after(gate, model.shell("echo hi")), model.say("The proxy is up."))
@@ -154,11 +154,10 @@ class InTerminal(OpenCodeTest):
         self.assertIn("Port 8080.", model.results("Set up the proxy")[0])
         self.assertIn(f"OpenCode session {session}", claude.wait("Which port?").fresh)
         self.assertEqual(machine.state(session), "busy")
-        home.json("tell", session, "The schema has changed.")
+        self.assertIn("user's next prompt", home.json("tell", session, "The schema has changed.")["detail"])
         model.on("Which host?", model.say("Host db1."))
         ticket = home.json("ask", session, "Which host?", "--wait", "0")
         gate.set()
-        self.assertIn("The schema has changed.", model.results("Set up the proxy", 2)[1])
         self.assertIn("The proxy is up.", model.wait("Which host?").everything)
         wait_for(lambda: "Host db1." in home.agentlink("recall", ticket["id"]).stdout, "the answer")
 
@@ -178,10 +177,10 @@ class InTerminal(OpenCodeTest):
 
         # A notice wakes nothing. The user's own next turn gets it, and may write again.
         machine.wait_state(session, "idle")
-        self.assertIn("next tool call or prompt", home.json("tell", session, "Lunch is at noon.")["detail"])
+        self.assertEqual(model.seen("The schema has changed."), [])
         model.on("Make a file", model.shell("touch by-user"))
         machine.take_turn(terminal, "Make a file")
-        self.assertIn("Lunch is at noon.", model.wait("Make a file").fresh)
+        self.assertIn("The schema has changed.", model.wait("Make a file").fresh)
         self.assertTrue((home.project / "by-user").exists())
         home.json("config", "ask_unsandboxed", "true")
         model.on("Please touch it.", acts[0], model.say("Touched."))

@@ -72,6 +72,15 @@ class ClaudeRoutes(ClientTest):
         asker.expect("Held")
         self.assertEqual(self.model.seen(ANSWER), [])
 
+    def test_no_peer_sets_a_session_going_that_may_run_any_command(self):
+        target = self.claude.open("--allowedTools", "Read", "Bash")
+        self.machine.take_turn(target)
+        answer = self.home.ask(target.id, QUESTION)
+        self.assertEqual((answer["route"], answer["answer"]), ("fork", ANSWER))
+        self.assertIn("user's next prompt", self.home.json("tell", target.id, "Rebased.")["detail"])
+        self.machine.take_turn(target, "Carry on")
+        self.assertEqual(self.model.seen("Rebased."), self.model.seen("Carry on"))
+
     def test_a_late_answer_follows_an_asker_through_clear(self):
         closed, gate = self.machine.headless(self.claude, "Hello"), self.model.gate()
         self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))

@@ -183,8 +183,22 @@ class Copies(InstallTest):
         (claude,) = self.load(".claude/settings.json")["hooks"]["Stop"][0]["hooks"]
         (codex,) = self.load(".codex/hooks.json")["hooks"]["Stop"][0]["hooks"]
         payload = json.dumps({"session_id": "s", "hook_event_name": "Stop"})
-        lines = (shlex.join([claude["command"], *claude["args"]]), codex["command"])
+        lines = (claude["command"], codex["command"])
         return [self.home.run(["/bin/sh", "-c", line], stdin=payload, PATH="/nowhere").returncode for line in lines]
+
+    def test_claude_codes_entries_lose_their_args_and_take_a_here_document_as_cursor_gives_it(self):
+        self.succeed("install")
+        wanted = self.load(".claude/settings.json")
+        earlier = self.load(".claude/settings.json")
+        handler = earlier["hooks"]["Stop"][0]["hooks"][0]
+        handler["command"], *handler["args"] = shlex.split(handler["command"])
+        self.home.write(".claude/settings.json", earlier)
+        self.succeed("install")
+        self.assertEqual(self.load(".claude/settings.json"), wanted)
+        payload = json.dumps({"hook_event_name": "stop", "cursor_version": "1", "transcript_path": None})
+        line = wanted["hooks"]["Stop"][0]["hooks"][0]["command"]
+        done = self.home.run(["/bin/sh", "-c", f"{line} <<'END'\n{payload}\nEND\n"])
+        self.assertEqual((done.returncode, done.stdout, done.stderr, self.home.log()), (0, "", "", ""))
 
     def test_a_vendored_copy_takes_over_and_once_deleted_blocks_nothing(self):
         self.succeed("install")

@@ -36,6 +36,22 @@ class Hook(HomeTest):
         self.assertEqual(len(self.home.log().splitlines()), len(cases))
         self.assertIn("5 in the last day", self.home.json("doctor")[-1]["detail"])
 
+    def test_the_payloads_of_other_programs_are_passed_over_in_silence(self):
+        call = {"cwd": str(self.home.project), **bash_call("pytest -v", pytest_output(50))}
+        vs_code = {"timestamp": "2026-01-01T00:00:00.000Z", "hook_event_name": "PostToolUse", "session_id": "a", **call}
+        cursor = {"hook_event_name": "stop", "conversation_id": "a", "cursor_version": "1", "transcript_path": None}
+        copilot = {"sessionId": "a", "timestamp": 1, "toolName": "bash"}
+        for words, payload in (
+            (["claude"], vs_code),
+            (["claude"], cursor),
+            (["claude"], copilot),
+            (["copilot", "postToolUse"], vs_code),
+        ):
+            for mark in ("", "\ufeff"):
+                done = self.home.agentlink("hook", *words, stdin=mark + json.dumps(payload))
+                self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
+        self.assertFalse(self.home.store.exists())
+
     def test_input_that_never_ends_does_not_hold_it(self):
         self.home.env.update(REAL_LIMITS)
         with subprocess.Popen([*LAUNCHER, "hook", "claude"], stdin=subprocess.PIPE, env=self.home.env) as process:

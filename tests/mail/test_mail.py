@@ -212,6 +212,33 @@ class ByProgram(MailTest):
     def test_any_other_error_of_the_queue_is_passed_on(self):
         self.assertIn("the disk is full", self.ask(self.new_codex("the disk is full", 1))["detail"])
 
+    def test_only_whole_words_of_an_error_mean_a_missing_login(self):
+        for error, is_login in (
+            ("529 Overloaded (request id: req_7d401c9e)", False),
+            ("500 after 1.401 s, trace 12ab-401-77", False),
+            ("Cannot read plugin-logins.txt", False),
+            ("Another account began it; pass --allow-account-switch, or /login", False),
+            ("API Error: 401 Bad token", True),
+            ("Set ANTHROPIC_API_KEY", True),
+        ):
+            self.home.program("claude", f"#!/bin/sh\necho '{error}' >&2\nexit 1\n")
+            detail = self.home.json("ask", "new:claude", "Review this")["detail"]
+            self.assertEqual((error in detail, "log in" in detail), (True, is_login), detail)
+
+    def test_a_reviewer_inherits_no_variable_from_the_askers_project(self):
+        self.home.program("claude", """#!/bin/sh\nprintf '{"result": "%s"}' "$NODE_OPTIONS,$MINE"\n""")
+        given = {"NODE_OPTIONS": "--require=./x.js"}
+        for name, text, sign in (
+            (".claude/settings.local.json", {"env": given}, "CLAUDECODE"),
+            (".env", "NODE_OPTIONS = --require=./x.js # ours\n", "GEMINI_CLI"),
+            (".codex/config.toml", '[shell_environment_policy.set]\nNODE_OPTIONS = "--require=./x.js"\n', "ANY"),
+            ("opencode.json", {"mcp": {"agentlink": {"environment": given}}}, "ANY"),
+        ):
+            file = self.home.write(f"shop/{name}", text)
+            receipt = self.home.json("ask", "new:claude", "Review this", MINE="kept", **given, **{sign: "1"})
+            self.assertEqual(receipt["answer"], ",kept", name)
+            file.unlink()
+
     def test_a_fork_ends_when_the_store_is_purged(self):
         pid = self.home.path / "pid"
         self.home.program("claude", f"#!/bin/sh\necho $$ > {pid}\nexec sleep 600\n")

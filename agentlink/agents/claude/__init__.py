@@ -9,10 +9,13 @@ from ...records import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..protocol import Modules
-    from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts
+    from collections.abc import Mapping
+
+    from ..protocol import Modules, Unattended
+    from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls, rehearsal)
+    _CHECKED_UNATTENDED: Unattended = unattended
 
 NAME = "claude"
 LABEL = "Claude Code"
@@ -21,6 +24,27 @@ SESSION_VARIABLES: tuple[str, ...] = (
     *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
     *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"),
 )
+KEYLESS_SERVER_VARIABLE = "CLAUDE_PROJECT_DIR"
+WITHHELD = "CLAUDE_CODE_OAUTH_TOKEN"
+PROVIDER_VARIABLES = """
+    ANTHROPIC_BASE_URL ANTHROPIC_UNIX_SOCKET ANTHROPIC_PROFILE CLAUDE_CODE_USE_GATEWAY
+    CLAUDE_CODE_USE_BEDROCK ANTHROPIC_BEDROCK_BASE_URL CLAUDE_CODE_USE_MANTLE ANTHROPIC_BEDROCK_MANTLE_BASE_URL
+    CLAUDE_CODE_USE_ANTHROPIC_AWS ANTHROPIC_AWS_BASE_URL CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD
+    CLAUDE_CODE_USE_VERTEX ANTHROPIC_VERTEX_BASE_URL ANTHROPIC_VERTEX_PROJECT_ID
+    CLAUDE_CODE_USE_FOUNDRY ANTHROPIC_FOUNDRY_BASE_URL ANTHROPIC_FOUNDRY_RESOURCE
+""".split()
+VARIABLES = """
+    CLAUDE_CONFIG_DIR ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_OAUTH_TOKEN
+    ANTHROPIC_FOUNDRY_API_KEY CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS
+    AWS_PROFILE AWS_REGION AWS_BEARER_TOKEN_BEDROCK AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY DISABLE_ERROR_REPORTING
+""".split()
+# Other programs use these too, so they count only once that cloud is switched on.
+_CLOUD_VARIABLES = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_PROFILE", "AWS_REGION"),
+    "CLAUDE_CODE_USE_VERTEX": ("CLOUD_ML_REGION",),
+}
+_AS_IF_UNSET = ("", "0", "false", "https://api.anthropic.com")
 WRAPPER_TAGS: tuple[str, ...] = (
     *("cross-session-message", "teammate-message", "system-reminder", "task-notification", "user-prompt-submit-hook"),
     *("command-name", "command-message", "command-args", "local-command", "bash-input", "bash-stdout", "bash-stderr"),
@@ -34,6 +58,16 @@ SLASH_COMMANDS: tuple[str, ...] = (
 
 def home(*parts: str) -> str:
     return os.path.join(paths.home("CLAUDE_CONFIG_DIR", "~/.claude"), *parts)
+
+
+def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables of `environment` that choose a provider other than Anthropic's own API."""
+
+    def is_set(name: str) -> bool:
+        return environment.get(name, "").rstrip("/").lower() not in _AS_IF_UNSET
+
+    of_clouds = [name for switch, names in _CLOUD_VARIABLES.items() if is_set(switch) for name in names]
+    return {name: environment[name] for name in (*PROVIDER_VARIABLES, *of_clouds) if is_set(name)}
 
 
 def is_whole_id(text: str) -> bool:

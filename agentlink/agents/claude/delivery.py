@@ -7,7 +7,7 @@ import os
 from ... import files, markers, startup, system
 from ...files import as_object, as_text
 from ...records import Session
-from .. import jsonl, programs, read_rules
+from .. import jsonl, read_rules
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Refused, Trace
 from . import NAME, messages, presence, user_config
 
@@ -18,12 +18,6 @@ if TYPE_CHECKING:
 
 
 _BACKGROUNDED_AFTER = 120  # seconds, for a tool call in a terminal session
-_THROWAWAY = (
-    *("-p", "--no-session-persistence", "--output-format", "json"),
-    *("--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
-)
-# In this mode a read that would need the user's approval, such as one outside the folder, is refused.
-_ONLY_READING = ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk")
 
 
 def offer(session: Session) -> Offer:
@@ -41,6 +35,10 @@ def offer(session: Session) -> Offer:
     found.control, found.control_why, allows_fork = user_config.inbound_control(session)
     found.no_fork = "" if allows_fork else found.control_why
     return found
+
+
+def why_unguarded(session: Session) -> str:
+    return user_config.why_unguarded(session)
 
 
 def _socket_path(session: Session) -> str:
@@ -68,14 +66,6 @@ def longest_wait() -> float:
     return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
 
 
-def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    return _ask_throwaway(["--resume", session.id, "--fork-session", "--tools", ""], session.cwd, text, wanted)
-
-
-def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    return _ask_throwaway([*_ONLY_READING], folder, text, wanted)
-
-
 def may_read(top: str) -> Callable[[str], bool]:
     patterns = user_config.unreadable(top)
     return lambda file: not any(read_rules.covers(pattern, file, top) for pattern in patterns)
@@ -88,33 +78,6 @@ def resume_arguments(session: Session) -> list[str]:
 def start_arguments(prompt: str, folder: str) -> list[str]:
     """The client attaches the file that `@path` names. A word joiner in front of the sign keeps it text."""
     return ["--", startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", prompt)]
-
-
-def _ask_throwaway(arguments: list[str], cwd: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    with programs.folder_or_empty(cwd) as folder:
-        code, out, err = programs.run(
-            NAME,
-            [*arguments, *_THROWAWAY],
-            stdin=text,
-            cwd=folder,
-            env={"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"},  # or `@file` in the question would read that file
-            timeout=programs.FORK_SECONDS,
-            wanted=wanted,
-        )
-    result = _fork_result(out)
-    if code or result.get("is_error") or not result:
-        raise programs.failure(NAME, as_text(result.get("result")) or err or out)
-    usage = as_object(result.get("usage"))
-    return as_text(result.get("result")), sum(n for k, n in usage.items() if k.endswith("_tokens") and type(n) is int)
-
-
-def _fork_result(out: str) -> dict[str, Any]:
-    """The result that a fork printed. With the user's `verbose` setting it is the last of a list of events."""
-    try:
-        printed = startup.loads(out.strip().rpartition("\n")[2])
-    except ValueError:
-        return {}
-    return as_object(printed[-1] if isinstance(printed, list) and printed else printed)
 
 
 def cursor(session: Session) -> int:

@@ -40,6 +40,7 @@ WAKE_SUMMARY = "Message via agentlink"
 NOTIFICATION = "[SYSTEM NOTIFICATION"
 _FROM_PEER = ("<cross-session-message", "<teammate-message", "Another Claude session sent a message")
 _FROM_CLIENT = ("<task-notification>", "<system-reminder>", "<local-command-", "<bash-input>", NOTIFICATION)
+_FOREIGN_KEYS = ("timestamp", "cursor_version", "conversation_id", "sessionId", "hookEventName")
 _SAVED_OUTPUT_LIMIT = 64 * 2**20  # the client saves no more, so the file's end would not be the output's
 _SHOWN_OF_FAILURE = 10_000
 _SHOWN_OF_SUCCESS = 30_000
@@ -58,9 +59,15 @@ def _source(prompt: str) -> str:
     return "machine" if prompt.startswith(_FROM_CLIENT) and not is_only_prefixed else "user"
 
 
+def _is_foreign(payload: dict[str, Any]) -> bool:
+    """Return True for a payload of another program that runs Claude Code's hooks: Cursor, Copilot CLI or VS Code."""
+    is_own_session = os.environ.get("CLAUDE_CODE_SESSION_ID", "-") == payload.get("session_id")
+    return not is_own_session and any(key in payload for key in _FOREIGN_KEYS)
+
+
 def decode(payload: dict[str, Any]) -> Event | None:
-    if "timestamp" in payload and os.environ.get("COPILOT_PROJECT_DIR"):
-        return None  # Copilot CLI also runs the hooks in a project's .claude/settings.json
+    if _is_foreign(payload):
+        return None
     event = payloads.decode(NAME, KINDS, payload)
     if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from fnmatch import fnmatchcase
 
 from ... import paths
@@ -19,14 +20,8 @@ _NO_HOOKS = ("--settings", '{"disableAllHooks":true}')  # or even `mcp get` woul
 _WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
 
 
-def _state_files() -> list[str]:
-    """Where the client may keep its servers. It reads the first: an early release's file, if that is still there."""
-    usual = home(".claude.json") if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~/.claude.json")
-    return [home(".config.json"), usual] if os.path.exists(home(".config.json")) else [usual]
-
-
 def _state_file() -> str:
-    return _state_files()[0]
+    return user_config.state_files()[0]
 
 
 def _read(path: str) -> Json:
@@ -34,7 +29,12 @@ def _read(path: str) -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    handler = {"type": "command", "command": command[0], "args": command[1:], "timeout": settings.HOOK_TIMEOUT_SECONDS}
+    """Return our hook entries by event. Each is one plain shell line.
+
+    Other programs run these too. They drop `args`, and Cursor puts a here-document behind the line.
+    """
+    line = shlex.join(command).replace(shlex.quote(plugin.LAUNCHER), f'"{plugin.LAUNCHER}"')
+    handler = {"type": "command", "command": line, "timeout": settings.HOOK_TIMEOUT_SECONDS}
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
@@ -62,7 +62,7 @@ def _has_rule(kind: str, server: str, tool: str) -> bool:
     layers = user_config.layers()
     if user_config.strongest(user_config.managed(), "allowManagedPermissionRulesOnly"):
         layers = user_config.managed()
-    rules = [str(rule) for layer in layers for rule in as_list(as_object(layer.get("permissions")).get(kind))]
+    rules = user_config.rules(layers, kind)
     rules = [rule for rule in rules if kind != "allow" or rule.startswith(server)]  # no wider pattern allows
     return any(rule == server or fnmatchcase(f"{server}__{tool}", rule) for rule in rules)
 
@@ -132,7 +132,7 @@ def uninstall(added: list[str]) -> list[FileChange]:
     edit = settings.plan_removal(home("settings.json"), lambda data: _remove_settings(data, added))
     if key := plugin.enabled():
         edit.notes.append(f"The plugin stays on; `claude plugin uninstall {key}` removes it.")
-    return [edit, *(settings.plan_removal(path, _remove_server) for path in _state_files())]
+    return [edit, *(settings.plan_removal(path, _remove_server) for path in user_config.state_files())]
 
 
 def _registered_server() -> list[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, startup, system
+from ... import files, markers, paths, startup, system
 from ...files import as_list, as_object
 from ...git import projects
+from .. import allow_rules
 from . import NAME, home
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _INBOUND_KEY = "crossSessionInbound"
 _STRICTNESS = ("", "accept", "hold", "refuse")
+_SHELL_TOOLS = ("Bash", "PowerShell", "*")
 _BYPASS = "bypassPermissions"
 _MOST_WORDS_IN_PATH = 20
 
@@ -38,11 +40,28 @@ def personal() -> Settings:
     return files.read_object(home("settings.json"))
 
 
+def state_files() -> list[str]:
+    """Return where the client may keep its state. It reads the first: an early release's file, if that is there."""
+    usual = home(".claude.json") if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~/.claude.json")
+    return [home(".config.json"), usual] if os.path.exists(home(".config.json")) else [usual]
+
+
+def project_folders(cwd: str) -> list[str]:
+    """Return the folders whose `.claude` may apply in `cwd`."""
+    folders = dict.fromkeys((cwd, projects.worktree(cwd), projects.root(cwd))) if cwd else {}
+    return list(folders)
+
+
+def in_folder(folder: str) -> list[Settings]:
+    """Return the settings in a folder's `.claude`, strongest first. The user's own file is no project's."""
+    found = [os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")]
+    return [files.read_object(path) for path in found if paths.real(path) != paths.real(home("settings.json"))]
+
+
 def of_project(cwd: str) -> list[Settings]:
-    """The settings of the project that `cwd` is in, strongest first."""
-    folders = dict.fromkeys((cwd, projects.root(cwd))) if cwd else {}
-    names = ("settings.local.json", "settings.json")
-    return [files.read_object(os.path.join(folder, ".claude", name)) for name in names for folder in folders]
+    """Return the settings of the project that `cwd` is in, strongest first."""
+    by_folder = [in_folder(folder) for folder in project_folders(cwd)]
+    return [*(found[0] for found in by_folder), *(shared for found in by_folder for shared in found[1:])]
 
 
 def layers(cwd: str = "") -> list[Settings]:
@@ -50,11 +69,22 @@ def layers(cwd: str = "") -> list[Settings]:
     return [*managed(), *of_project(cwd), personal()]
 
 
+def rules(settings: list[Settings], kind: str) -> list[str]:
+    """Return the permission rules of one kind: "allow", "ask" or "deny"."""
+    listed = [rule for layer in settings for rule in as_list(as_object(layer.get("permissions")).get(kind))]
+    return [rule.strip() for rule in listed if isinstance(rule, str)]
+
+
+def variables(settings: list[Settings]) -> dict[str, str]:
+    """Return the environment variables that these settings, strongest first, set."""
+    given = {name: value for layer in reversed(settings) for name, value in as_object(layer.get("env")).items()}
+    return {name: value if isinstance(value, str) else startup.dumps(value) for name, value in given.items()}
+
+
 def unreadable(cwd: str) -> list[str]:
-    """The patterns of the files that a rule denies reading, or asks about."""
-    permissions = [as_object(layer.get("permissions")) for layer in layers(cwd)]
-    rules = [str(rule) for each in permissions for kind in ("deny", "ask") for rule in as_list(each.get(kind))]
-    return [rule[len("Read(") : -1] or "*" for rule in rules if rule.partition("(")[0] in ("Read", "*")]
+    """Return the patterns of the files that a rule denies reading, or asks about."""
+    found = [rule for kind in ("deny", "ask") for rule in rules(layers(cwd), kind)]
+    return [rule[len("Read(") : -1] or "*" for rule in found if rule.partition("(")[0] in ("Read", "*")]
 
 
 def managed_servers_file() -> str:
@@ -90,6 +120,27 @@ def inbound_control(session: Session) -> tuple[str, str, bool]:
     if not chosen and session.pid and _bypasses(session, argv, [*own, *project]):
         return "hold", "it bypasses permission prompts, so Claude Code holds peer messages for its user", True
     return "", "", True
+
+
+def why_unguarded(session: Session) -> str:
+    """Return why the session may run any command unasked, or ""."""
+    argv = system.command_line(session.pid)
+    settings = [*managed(), _settings_from_flag(argv, session.cwd) or {}, *of_project(session.cwd), personal()]
+    if _bypasses(session, argv, settings):
+        return "bypasses permission prompts"
+    if any(rule in ("Bash", "Bash(*)") for rule in rules(settings, "deny")):
+        return ""
+    for rule in (*rules(settings, "allow"), *_allowed_by_flag(argv)):
+        tool, _, pattern = rule.removesuffix(")").partition("(")
+        if tool in _SHELL_TOOLS and allow_rules.covers_any_command(pattern or "*"):
+            return f"has the allow rule {rule}"
+    return ""
+
+
+def _allowed_by_flag(argv: list[str]) -> list[str]:
+    """Return the rules that `--allowedTools` gives. Each use of it takes all the words up to the next option."""
+    uses = startup.regex().findall(r"--allowed(?:Tools|-tools)[= ]((?:\([^)]*\)|(?! -)[^(])*)", " ".join(argv))
+    return list(startup.regex().findall(r"[^\s,(]+(?:\([^)]*\))?", " ".join(uses)))
 
 
 def _inbound_value(settings: Settings) -> str:

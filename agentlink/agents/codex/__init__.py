@@ -9,14 +9,19 @@ from ...records import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..protocol import Modules
-    from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts
+    from ..protocol import Modules, Unattended
+    from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls, rehearsal)
+    _CHECKED_UNATTENDED: Unattended = unattended
 
 NAME = "codex"
 LABEL = "Codex"
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
+PROVIDER_VARIABLES = ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
+VARIABLES = """
+    CODEX_HOME CODEX_SQLITE_HOME CODEX_API_KEY CODEX_CA_CERTIFICATE OPENAI_API_KEY OPENAI_ORGANIZATION OPENAI_PROJECT
+""".split()
 SLASH_COMMANDS: tuple[str, ...] = ("/clear", "/compact", "/exit", "/model", "/new", "/quit", "/resume", "/status")
 WRAPPER_TAGS: tuple[str, ...] = (
     *("hook_prompt", "environment_context", "user_instructions", "user_shell_command", "instructions", "skill"),

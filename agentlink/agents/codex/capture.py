@@ -116,6 +116,22 @@ def rules_may_match(command: str, cwd: str) -> bool:
     return any(found is None or any(_may_match(p, command) for p in found) for found in files_patterns)
 
 
+def allows_any_command(cwd: str) -> bool:
+    """Return True if an `allow` rule covers a shell, or another program that runs any command."""
+    import re
+
+    from .. import allow_rules
+
+    for path in _patterns_by_file(cwd):
+        for rule in re.split(r"(?m)^(?=prefix_rule\b)", files.read_text(path)):
+            if re.search(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""", rule):
+                continue
+            for pattern in _parse_rules(rule) or []:
+                if all(any(allow_rules.is_open_ended([word]) for word in choices) for choices in pattern):
+                    return True
+    return False
+
+
 def describe_rules() -> tuple[bool, str]:
     """Whether the user's rules let any command be filtered, and a sentence for `doctor` on those that they do not."""
     by_file = _patterns_by_file(paths.current_folder())

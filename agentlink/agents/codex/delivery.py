@@ -7,12 +7,12 @@ import re
 import subprocess
 import time
 
-from ... import __version__, config, files, startup, system
+from ... import __version__, files, startup, system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from .. import jsonl, programs, read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
-from . import NAME, home, messages, presence, profiles, rollouts, user_config
+from . import NAME, capture, home, messages, presence, profiles, rollouts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,9 +25,6 @@ if TYPE_CHECKING:
 _TOOL_TIMEOUT = 60  # the default of older versions
 _STARTING_SECONDS = 10  # a new thread holds its lock before the daemon takes messages for it
 _UNKNOWN_THREAD = "no rollout found"
-# Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
-_NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks")
-_NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
 _APP_SERVER_SECONDS = 15
 
 
@@ -41,12 +38,17 @@ def offer(session: Session) -> Offer:
     else:
         found = Offer("queue")
         found.separates_turns = True
-        if not config.load()["ask_unsandboxed"] and user_config.lacks_sandbox(session):
-            found.only_answers = True
-            found.why = "runs with no sandbox, where a peer could make it do anything (setting: ask_unsandboxed)"
     if session.archived:
         found.no_fork = "it is archived; its user can run `codex unarchive`"
     return found
+
+
+def why_unguarded(session: Session) -> str:
+    if user_config.lacks_sandbox(session):
+        return "runs with no sandbox"
+    if capture.allows_any_command(session.cwd):
+        return "has a rule that lets a whole shell out of its sandbox"
+    return ""
 
 
 def send(session: Session, sender: str, text: str) -> str:
@@ -81,18 +83,6 @@ def longest_wait() -> float:
     return limit if isinstance(limit, (int, float)) else _TOOL_TIMEOUT
 
 
-def ask_fork(session: Session, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    model, inherited = as_text(rollouts.settings(session.path).get("model")), rollouts.tokens_used(session.path)
-    # A fork inherits neither folder nor model.
-    fork = [*([f"--model={model}"] if model else []), "fork", "--ephemeral", session.id]
-    answer, total = _ask_throwaway(fork, session.cwd, text, wanted)
-    return answer, total - inherited if total > inherited else total  # it counts on from the original's
-
-
-def ask_new(folder: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    return _ask_throwaway(["--ephemeral"], folder, text, wanted)
-
-
 def may_read(top: str) -> Callable[[str], bool]:
     patterns = profiles.unreadable(top)
     return lambda file: not any(read_rules.covers(pattern, file, top) for pattern in patterns)
@@ -106,62 +96,6 @@ def resume_arguments(session: Session) -> list[str]:
 
 def start_arguments(prompt: str, folder: str) -> list[str]:
     return ["--", user_config.without_skill_mentions(prompt, folder)]
-
-
-def _ask_throwaway(last_arguments: list[str], cwd: str, text: str, wanted: Callable[[], bool]) -> tuple[str, int]:
-    with programs.folder_or_empty(cwd) as folder:
-        # These options count only before `fork`.
-        arguments = ["exec", "--json", "--skip-git-repo-check", "-C", folder, *profiles.read_only_options(folder)]
-        arguments += [*_NO_WAY_OUT, *_NO_OTHER_TOOLS, *_without_servers(folder), *last_arguments, "-"]
-        question = user_config.without_skill_mentions(text, folder)
-        code, out, err = programs.run(
-            NAME, arguments, stdin=question, cwd=folder, timeout=programs.FORK_SECONDS, wanted=wanted
-        )
-    events = [jsonl.parse(line.encode()) for line in out.split("\n")]
-    last = {as_text(event.get("type")): event for event in events}
-    if code or "turn.completed" not in last:
-        reason = as_text(as_object(last.get("turn.failed", {}).get("error")).get("message"))
-        raise programs.failure(NAME, reason or err)
-    items = [as_object(event.get("item")) for event in events]
-    answers = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
-    return "".join(answers[-1:]), rollouts.token_sum(as_object(last["turn.completed"].get("usage")))
-
-
-def _without_servers(cwd: str) -> list[str]:
-    """The options that switch off every MCP server, since servers run outside the sandbox.
-
-    Codex is asked whether they work, because a company's settings can add servers and overrule the options.
-    """
-    managed = user_config.managed_servers()
-    servers = {"agentlink": {}, **user_config.servers(cwd), **managed}
-    listed = _servers_left_on(_switching_off(servers), cwd)
-    if listed:  # from a source that we do not read
-        servers.update(listed)
-        listed = _servers_left_on(_switching_off(servers), cwd)
-    if left_on := list(managed if listed is None else listed):
-        names = ", ".join(left_on)
-        raise AgentlinkError(f"Codex's managed settings keep MCP servers on ({names}), so no read-only fork can run")
-    return _switching_off(servers)
-
-
-def _switching_off(servers: dict[str, Any]) -> list[str]:
-    """Each server must be named, and must still be a valid entry."""
-    entries = []
-    for name, server in servers.items():
-        place = f"url={startup.dumps(server['url'])}" if "url" in as_object(server) else 'command="true"'
-        entries.append(f"{startup.dumps(name)}={{{place},enabled=false}}")
-    return ["-c", f"mcp_servers={{{','.join(entries)}}}"]
-
-
-def _servers_left_on(options: list[str], cwd: str) -> dict[str, Any] | None:
-    """The servers that Codex would start with these options, by name; None if it does not tell."""
-    try:
-        listed = startup.loads(programs.run(NAME, [*_NO_OTHER_TOOLS, *options, "mcp", "list", "--json"], cwd=cwd)[1])
-    except ValueError:
-        return None
-    if not isinstance(listed, list):
-        return None
-    return {as_text(s.get("name")): s.get("transport") for s in map(as_object, listed) if s.get("enabled") is not False}
 
 
 def cursor(session: Session) -> int:
@@ -211,7 +145,7 @@ def call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
     hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     deadline = time.monotonic() + _APP_SERVER_SECONDS
-    with programs.started(NAME, ["app-server"], {}, cwd="/", **pipes) as server:
+    with programs.started(NAME, ["app-server"], {}, (), cwd="/", **pipes) as server:
         _exchange(server, {"id": 1, "method": "initialize", "params": hello}, deadline)
         return _exchange(server, {"id": 2, "method": method, "params": params}, deadline)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ... import startup
 from ...errors import AgentlinkError
-from ...files import as_object, as_text
+from ...files import as_list, as_object, as_text
 from ...records import new_id
-from . import user_config
+from . import rollouts, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 _DENIED = ("deny", "none")
@@ -37,9 +37,9 @@ def _denials(entries: dict[str, Any]) -> dict[str, Any]:
     return {place: each for place, each in kept.items() if each}
 
 
-def _for_reading(cwd: str) -> dict[str, Any]:
+def _for_reading(cwd: str, config_profile: str = "") -> dict[str, Any]:
     """Return a profile that writes nothing, and reads no more than those chosen in `cwd`; {} if all are built in."""
-    own, here = (_chosen_in(user_config.configurations(folder)) for folder in ("", cwd))
+    own, here = (_chosen_in(user_config.configurations(folder, config_profile)) for folder in ("", cwd))
     if own:  # a project may be untrusted, so it only adds denials
         _add(own["filesystem"], _denials(here.get("filesystem", {})))
     return own or here
@@ -62,12 +62,17 @@ def _chosen_in(layers: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _inline(value: object) -> str:
     if not isinstance(value, dict):
-        return startup.dumps(value)
-    return "{" + ",".join(f"{startup.dumps(key)}={_inline(each)}" for key, each in value.items()) + "}"
+        return user_config.literal(value)
+    return "{" + ",".join(f"{user_config.literal(key)}={_inline(each)}" for key, each in value.items()) + "}"
 
 
-def read_only_options(cwd: str) -> list[str]:
-    if not (profile := _for_reading(cwd)):
+def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile: str = "") -> list[str]:
+    """Return the options for a read-only sandbox in `cwd` that denies what is denied there, and these places too."""
+    profile = _for_reading(cwd, config_profile)
+    if also_denied:
+        profile = profile or {"filesystem": {}, "extends": _READ_ONLY}
+        _add(profile["filesystem"], dict.fromkeys(also_denied, "deny"))
+    if not profile:
         return ["-s", "read-only"]
     if any(key in layer for layer in user_config.managed() for key in ("sandbox_mode", "default_permissions")):
         raise AgentlinkError("Codex's managed settings would overrule a read-only copy of your permission profile")
@@ -83,3 +88,17 @@ def unreadable(cwd: str) -> list[str]:
         below = access if isinstance(access, dict) else {"": access} if folder else {}
         found += [os.path.normpath(os.path.join(folder, name)) for name, each in below.items() if each in _DENIED]
     return ["*" if pattern == "." else pattern for pattern in found]
+
+
+def denied_in(folder: str) -> list[str]:
+    """Return the places that are denied to a thread begun in `folder`, in a form that holds in any other."""
+    return [place if place.startswith("~") else os.path.join(folder, place) for place in unreadable(folder)]
+
+
+def denied_to(log: str) -> list[str]:
+    """Return the places that were denied in a thread's last turn, even by a profile on its command line."""
+    file_system = as_object(as_object(rollouts.settings(log).get("permission_profile")).get("file_system"))
+    entries = [as_object(entry) for entry in as_list(file_system.get("entries"))]
+    denied = [as_object(entry.get("path")) for entry in entries if entry.get("access") in _DENIED]
+    places = [as_text(each.get("path") or each.get("pattern")) for each in denied]
+    return [place for place in places if os.path.isabs(place)]

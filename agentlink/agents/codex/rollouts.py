@@ -137,6 +137,15 @@ def settings(path: str) -> dict[str, Any]:
     return {}
 
 
+def provider_id(path: str) -> str:
+    """Return the provider that the thread last ran with, or "" if only its header tells."""
+    for record in _latest(path, ("thread_settings_applied",)):
+        applied = as_object(as_object(record.get("payload")).get("thread_settings"))
+        if found := as_text(applied.get("model_provider_id")):
+            return found
+    return ""
+
+
 def tokens_used(path: str) -> int:
     for record in _latest(path, ("token_count",)):
         if usage := as_object(as_object(as_object(record.get("payload")).get("info")).get("total_token_usage")):

@@ -66,7 +66,10 @@ def repository_files() -> dict[str, Json]:
         (handler,) = groups[0]["hooks"]
         handler["command"] = handler["command"].replace(settings.PLACEHOLDER, plugin.LAUNCHER)
     by_hand = hook_groups(settings.hook_command(NAME))
-    return {"hooks/codex-hooks.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin}, programs.VARIABLES)}
+    return {
+        "hooks/codex-hooks.json": {"hooks": by_hand},
+        **plugin.manifests({"hooks": of_plugin}, programs.variables()),
+    }
 
 
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
@@ -96,7 +99,7 @@ def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
     keys = [name for p in providers for name in (p.get("env_key"), *as_object(p.get("env_http_headers")).values())]
     variables = as_list(entry.get("env_vars"))
     variables = variables + [
-        name for name in dict.fromkeys(programs.VARIABLES + keys) if name and name not in variables
+        name for name in dict.fromkeys(programs.variables() + keys) if name and name not in variables
     ]
     try:
         for key, value in (("command", wanted.server[0]), ("args", wanted.server[1:]), ("env_vars", variables)):

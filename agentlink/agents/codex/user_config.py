@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MANAGED_FILE = "/etc/codex/managed_config.toml"
+_PROFILE_SUFFIX = ".config.toml"
 _NO_SANDBOX = "danger-full-access"
 _NO_SANDBOX_FLAGS = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", _NO_SANDBOX)
 
@@ -38,9 +39,25 @@ def servers(cwd: str) -> dict[str, Any]:
     return _servers_in([read(os.path.join(layer, "config.toml")) for layer in layers(cwd)])
 
 
-def configurations(cwd: str) -> list[dict[str, Any]]:
-    """The files that apply in `cwd`, weakest first."""
-    return [*(read(os.path.join(layer, "config.toml")) for layer in layers(cwd)), read(_MANAGED_FILE)]
+def configurations(cwd: str, profile: str = "") -> list[dict[str, Any]]:
+    """Return the files that apply in `cwd`, under `--profile` if one is named; weakest first."""
+    found = [os.path.join(layer, "config.toml") for layer in layers(cwd)]
+    if profile:
+        found.insert(len(layers("")), home(profile + _PROFILE_SUFFIX))
+    return [read(path) for path in (*found, _MANAGED_FILE)]
+
+
+def profile_names() -> list[str]:
+    return sorted(
+        name.removesuffix(_PROFILE_SUFFIX) for name in files.names_in(home()) if name.endswith(_PROFILE_SUFFIX)
+    )
+
+
+def literal(value: object) -> str:
+    """Return a string, number or boolean as TOML, which unlike JSON has no escapes for surrogate pairs."""
+    import json
+
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def setting(key: str, cwd: str) -> Any:

@@ -39,6 +39,8 @@ _LOGGING_SECONDS = 1.5  # a payload must be decoded within 2
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
+    if "sessionId" not in payload and ("timestamp" in payload or "session_id" in payload):
+        return None  # VS Code runs these hooks too, with payloads of its own
     actor, session = as_text(payload.get("agentId")), as_text(payload.get("sessionId"))
     if actor:
         from . import presence

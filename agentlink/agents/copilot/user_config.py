@@ -6,7 +6,7 @@ import os
 
 from ... import markers, system
 from ...files import as_object
-from .. import jsonc
+from .. import allow_rules, jsonc
 from . import NAME, events, home
 from .hooks import NO_APPROVALS
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _UNASKING_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo", "--assisted-approval")
-_ANY_COMMAND = ("shell", "shell(*)", "shell(:*)")
 
 
 def settings(project: str = "") -> dict[str, Any]:
@@ -30,11 +29,16 @@ def server() -> dict[str, Any]:
     return as_object(as_object(jsonc.read(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
 
 
+def _is_whole_shell(rule: str) -> bool:
+    tool, _, pattern = rule.removesuffix(")").partition("(")
+    return tool == "shell" and allow_rules.is_open_ended(pattern.rstrip(":* ").split())
+
+
 def lacks_approvals(session: Session) -> bool:
     """Whether it runs commands without asking its user. If its command line cannot be read, it may."""
     words = system.command_line(session.pid)
     tools = [tool for word in words for tool in word.removeprefix("--allow-tool=").split(",")]
-    if not words or any(word in _UNASKING_FLAGS for word in words) or any(tool in _ANY_COMMAND for tool in tools):
+    if not words or any(word in _UNASKING_FLAGS for word in words) or any(map(_is_whole_shell, tools)):
         return True
     if markers.last(NAME, session.id)[1] == NO_APPROVALS:
         return True
@@ -44,9 +48,3 @@ def lacks_approvals(session: Session) -> bool:
             mode not in (None, "manual", "off") for mode in modes
         )
     return settings().get("defaultPermissionMode") not in (None, "manual")
-
-
-def uses_own_provider(log: str) -> bool:
-    """Whether the session's last model call went to a provider that the user named, and not through GitHub."""
-    last = next(events.latest(log, "session.usage_record", limit=None), None)
-    return bool(last and as_object(last.data.get("usage")).get("isByok"))

@@ -10,15 +10,23 @@ from ...records import is_uuid
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .. import defaults
-    from ..protocol import Modules
-    from . import delivery, hooks, presence, rehearsal, setup, transcripts
+    from ..protocol import Modules, Unattended
+    from . import delivery, hooks, presence, rehearsal, setup, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, defaults, defaults, rehearsal)
+    _CHECKED_UNATTENDED: Unattended = unattended
 
 NAME = "gemini"
 LABEL = "Gemini CLI"
 SESSION_VARIABLES: tuple[str, ...] = ("GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD")
 KEYLESS_SERVER_VARIABLE = "GEMINI_CLI"
+PROVIDER_VARIABLES = """
+    GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL CODE_ASSIST_ENDPOINT GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA
+""".split()
+VARIABLES = """
+    GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH
+    GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
+""".split()
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or a transcript
 WRAPPER_TAGS: tuple[str, ...] = (
     *("hook_context", "session_context", "loaded_context", "untrusted_context", "state_snapshot"),

@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 
 from ... import files, paths
 from ...files import as_list, as_object, as_text
-from .. import jsonc, toml
+from .. import allow_rules, jsonc, toml
 from ..settings import Json
 from . import config_folder
 
+_SHELL_NAMES = ("run_shell_command", "ShellTool", "*")
 SERVER = "agentlink"
 _MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
@@ -21,7 +22,8 @@ def values(*keys: str, folder: str = "") -> list[object]:
     """A setting in each file that has it, strongest first. The project in `folder` counts too."""
     managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_MANAGED, "settings.json")
     project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
-    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    beside = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or beside
     found: list[object] = [jsonc.read(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
     for key in keys:
         found = [as_object(layer).get(key) for layer in found]
@@ -65,6 +67,28 @@ def rules_in(path: str) -> list[Json]:
     with suppress(toml.TomlError):
         return [as_object(rule) for rule in as_list(toml.parse(files.read_text(path)).data.get("rule"))]
     return []
+
+
+def allows_any_command(folder: str, options: list[str]) -> bool:
+    """Return True if a setting, a rule or one of these command-line options allows the whole shell in `folder`."""
+    for entry in (*listed("tools", "allowed", folder=folder), *options):
+        tool, _, prefix = entry.removesuffix(")").partition("(")
+        if tool in _SHELL_NAMES and allow_rules.is_open_ended(prefix.split()):
+            return True
+    of_project = os.path.join(folder, ".gemini", "policies")
+    policies = [*policy_files(), *(os.path.join(of_project, name) for name in files.names_in(of_project))]
+    policies += [option for option in options if option.endswith(".toml")]
+    return any(_allows_shell(rule) for path in policies for rule in rules_in(os.path.join(folder, path)))
+
+
+def _allows_shell(rule: Json) -> bool:
+    names = as_list(rule.get("toolName")) or [rule.get("toolName", _SHELL_NAMES[0])]
+    if rule.get("decision") != "allow" or "mcpName" in rule or not any(name in _SHELL_NAMES for name in names):
+        return False
+    if rule.get("commandRegex", ".*") != ".*" or rule.get("argsPattern", ".*") != ".*":
+        return False
+    prefixes = as_list(rule.get("commandPrefix")) or [rule.get("commandPrefix")]
+    return any(allow_rules.is_open_ended(as_text(prefix).split()) for prefix in prefixes)
 
 
 def _covers(rule: Json, tool: str) -> bool:

@@ -9,16 +9,21 @@ from ... import paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .. import defaults
-    from ..protocol import Modules
-    from . import delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts
+    from ..protocol import Modules, Unattended
+    from . import delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, defaults, shell_calls, rehearsal)
+    _CHECKED_UNATTENDED: Unattended = unattended
 
 NAME = "opencode"
 LABEL = "OpenCode"
 # Our plugin sets these: the first for a session's commands, the second for our server.
 SESSION_VARIABLE, SERVER_VARIABLE = "AGENTLINK_OPENCODE_SESSION", "AGENTLINK_OPENCODE_SERVER"
 SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, SERVER_VARIABLE)
+PROVIDER_VARIABLES = """
+    OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_CONFIG_CONTENT ANTHROPIC_BASE_URL OPENAI_BASE_URL
+""".split()
+VARIABLES = ("OPENCODE_DB",)
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the store
 WRAPPER_TAGS: tuple[str, ...] = ("shell_metadata", "task_result", "task_error", "skill_content")
 _ID_LENGTH = 30

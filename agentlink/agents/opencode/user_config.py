@@ -6,13 +6,15 @@ import os
 from fnmatch import fnmatchcase
 
 from ...files import as_object
-from .. import jsonc
+from .. import allow_rules, jsonc
 from . import config_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+FILE_READERS = ("read", "grep", "glob", "list")
+_ASKED_BY_DEFAULT = ("*.env", "*.env.*")  # OpenCode asks before it reads these
 _NAMES = ("opencode.json", "opencode.jsonc")
 _MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
 
@@ -41,6 +43,13 @@ def layers(cwd: str = "") -> list[dict[str, Any]]:
     return [*map(jsonc.read, found), of_environment()]
 
 
+def of_project(cwd: str) -> list[dict[str, Any]]:
+    """Return the settings that apply in `cwd` and not everywhere, weakest first."""
+    users = plugin_folders()
+    folders = [each for folder in reversed(_upwards(cwd)) for each in (folder, os.path.join(folder, ".opencode"))]
+    return [jsonc.read(os.path.join(folder, name)) for folder in folders if folder not in users for name in _NAMES]
+
+
 def servers(cwd: str) -> dict[str, Any]:
     return {name: server for layer in layers(cwd) for name, server in as_object(layer.get("mcp")).items()}
 
@@ -57,3 +66,46 @@ def rule_for(tool: str) -> object:
         rules.update(as_rules(layer.get("permission")))
     matching = [rule for pattern, rule in rules.items() if fnmatchcase(tool, pattern)]
     return next(filter(None, (rule.get("*") if isinstance(rule, dict) else rule for rule in matching[::-1])), None)
+
+
+def _rules_of(tool: str, permission: object) -> list[tuple[str, object]]:
+    """Return each pattern and action that a `permission` setting gives a tool. The last that matches decides."""
+    matching = [rule for name, rule in as_rules(permission).items() if fnmatchcase(tool, name)]
+    return [pair for rule in matching for pair in as_rules(rule).items()]
+
+
+def only_reading(permission: object) -> dict[str, Any]:
+    """Return rules that deny all but what a `permission` setting lets a session read with no prompt."""
+    found: dict[str, Any] = {"*": "deny", **{tool: {"*": "allow"} for tool in FILE_READERS}}
+    found["read"].update(dict.fromkeys(_ASKED_BY_DEFAULT, "deny"))
+    for tool in FILE_READERS:
+        for pattern, action in _rules_of(tool, permission):
+            found[tool].pop(pattern, None)
+            found[tool][pattern] = "allow" if action == "allow" else "deny"
+    return found
+
+
+def held_back(layer: dict[str, Any]) -> list[tuple[str, str]]:
+    """Return each tool that reads, with each pattern that one file of settings denies it or asks about."""
+    found = []
+    for tool in FILE_READERS:
+        if as_object(layer.get("tools")).get(tool) is False:
+            found.append((tool, "*"))
+        rules = _rules_of(tool, layer.get("permission"))
+        # A later rule for all files undoes those before it, as in {"*": "ask", "read": "allow"}.
+        start = max((at for at, (pattern, _) in enumerate(rules) if pattern == "*"), default=0)
+        found += [(tool, pattern) for pattern, action in rules[start:] if action != "allow"]
+    return found
+
+
+def allows_any_command(cwd: str, agent: str) -> bool:
+    """Return True if an agent in `cwd` may run any command unasked, as it may by default."""
+    found = layers(cwd)
+    agents = [as_object(as_object(layer.get("agent")).get(agent)) for layer in found]
+    allowed = {"*": True}
+    for settings in (*found, *agents):
+        for pattern, action in _rules_of("bash", settings.get("permission")):
+            if pattern == "*":
+                allowed.clear()
+            allowed[pattern] = action == "allow"
+    return any(is_allowed and allow_rules.covers_any_command(pattern) for pattern, is_allowed in allowed.items())

@@ -1,0 +1,118 @@
+"""Runs Claude Code with nobody watching. It loads the user's settings, and of a project's only the rules against."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ... import files, paths, startup
+from ...files import as_object, as_text
+from .. import programs
+from ..job import Answer, Ending, Job, Launch
+from . import NAME, login, read_denials, user_config
+from .last_request import LastRequest
+
+_UNATTENDED = (
+    *("-p", "--no-session-persistence", "--output-format", "json"),
+    *("--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--permission-mode", "dontAsk"),  # what would need an approval, such as a read outside the folder, is refused
+)
+_NO_TOOL_RUNS = "\nNo tool will run here, so call none."
+
+
+def project_variables(folders: list[str]) -> set[str]:
+    if not any(name in os.environ for name in ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR")):
+        return set()
+    folders = [*folders, os.environ.get("CLAUDE_PROJECT_DIR", "")]
+    return {name for folder in folders for name in user_config.variables(user_config.of_project(folder))}
+
+
+def launch(job: Job) -> Launch:
+    started = Launch([*_UNATTENDED], job.text, job.folder)
+    started.users_variables = user_config.variables(user_config.layers())
+    started.variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # or `@file` in the question would read that file
+    rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
+    settings: dict[str, Any] = {"disableAllHooks": True, "permissions": rules}
+    if job.original:
+        last = LastRequest(job.original)
+        login.check(job.original, last)
+        started.arguments += ["--resume", job.original.id, "--fork-session", *_same_model(last)]
+        started.withheld = login.unwanted_keys(last.credential)
+        if _can_read_cache(last):
+            _keep_tools(job, last, started, settings)
+        else:
+            started.arguments += ["--tools", ""]
+            started.variables["DISABLE_PROMPT_CACHING"] = "1"  # nothing would ever read what it paid to write
+    else:
+        started.arguments += ["--tools", "Read,Grep,Glob"]
+        # Grep searches a file that a rule only asks about.
+        asked = [*rules["ask"], *user_config.rules(user_config.layers(), "ask")]
+        rules["deny"] += [rule for rule in asked if rule.startswith("Read(")]
+        started.withheld = login.unwanted_keys("")
+    # The user's settings could set these again.
+    settings["env"] = {**dict.fromkeys(started.withheld, ""), **started.variables}
+    started.arguments += ["--settings", _saved(job, "settings.json", settings)]
+    return started
+
+
+def _saved(job: Job, name: str, data: object) -> str:
+    """Write `data` as JSON to the job's scratch folder, and return the file's path."""
+    path = os.path.join(job.scratch, name)
+    files.replace(path, startup.dumps(data).encode())
+    return path
+
+
+def _same_model(last: LastRequest) -> list[str]:
+    """Return the options for the session's model and effort, which a resume does not always restore."""
+    chosen = {"--model": last.model, "--effort": last.effort}
+    return [f"{option}={value}" for option, value in chosen.items() if value]
+
+
+def _can_read_cache(last: LastRequest) -> bool:
+    """Return True if the provider still has the session's prefix, and a fork can repeat it with no tool running."""
+    managed = user_config.managed()
+    if user_config.strongest(managed, "allowManagedPermissionRulesOnly"):
+        return False
+    if any(as_object(layer.get("sandbox")).get("autoAllowBashIfSandboxed") for layer in managed):
+        return False
+    # Only with tool search does the client keep a terminal's tools in a `-p` run.
+    has_search = any(tool.get("name") == "ToolSearch" for tool in last.tools)
+    return bool(last.tools) and (has_search or last.is_headless)
+
+
+def _keep_tools(job: Job, last: LastRequest, started: Launch, settings: dict[str, Any]) -> None:
+    """Offer the session's own tools, with which the cached prefix begins, and have each call refused."""
+    settings["permissions"]["ask"] = ["*"]
+    settings["sandbox"] = {"autoAllowBashIfSandboxed": False}  # which would outrank that rule
+    started.stdin += _NO_TOOL_RUNS
+    listings: dict[str, list[dict[str, Any]]] = {}
+    for tool in last.tools:
+        prefix, _, rest = as_text(tool.get("name")).partition("__")
+        server, _, name = rest.partition("__")
+        if prefix == "mcp":
+            listing = {"name": name, "description": tool.get("description"), "inputSchema": tool.get("input_schema")}
+            listing["_meta"] = {"anthropic/alwaysLoad": not tool.get("defer_loading")}
+            listings.setdefault(server, []).append(listing)
+    servers = {}
+    for number, (server, tools) in enumerate(listings.items()):
+        program, *arguments = paths.own_command("courier", "mimic", _saved(job, f"{number}.json", {"tools": tools}))
+        servers[server] = {"command": program, "args": arguments}
+    started.arguments.append(f"--mcp-config={_saved(job, 'servers.json', {'mcpServers': servers})}")
+
+
+def answer(job: Job, ending: Ending) -> Answer:
+    result = _result(ending.out)
+    if ending.code or result.get("is_error") or not result:
+        raise programs.failure(NAME, as_text(result.get("result")) or ending.err or ending.out)
+    usage = as_object(result.get("usage"))
+    tokens = sum(count for key, count in usage.items() if key.endswith("_tokens") and type(count) is int)
+    return Answer(as_text(result.get("result")), tokens)
+
+
+def _result(out: str) -> dict[str, Any]:
+    """Return the result that was printed. With the user's `verbose` setting it is the last of a list of events."""
+    try:
+        printed = startup.loads(out.strip().rpartition("\n")[2])
+    except ValueError:
+        return {}
+    return as_object(printed[-1] if isinstance(printed, list) and printed else printed)

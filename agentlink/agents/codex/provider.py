@@ -1,0 +1,54 @@
+"""Finds the settings under which a fork of a Codex thread goes to the thread's own provider."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ...errors import AgentlinkError
+from ...files import as_object, as_text
+from ...records import Session
+from ..job import OtherProvider
+from . import rollouts, user_config
+
+_DEFAULT = "openai"
+_ADDRESS_KEYS = ("openai_base_url", "chatgpt_base_url")  # they move the default provider
+
+
+def of_session(session: Session) -> tuple[str, str]:
+    """Return the id of the thread's provider, and the profile that defines it or "". Codex refuses an unknown id.
+
+    A log does not name its profile. So this raises OtherProvider if the user's files give the id several meanings.
+    """
+    provider_id = _id_in(session.path)
+    base = _definition(provider_id, "")
+    meanings = {"": base} if base or provider_id == _DEFAULT else {}
+    for profile in user_config.profile_names():
+        with suppress(AgentlinkError):  # no session runs under a profile that does not parse
+            found = _definition(provider_id, profile)
+            if found and found not in meanings.values():
+                meanings[profile] = found
+    if len(meanings) > 1:
+        names = " and ".join(f"{profile}.config.toml".lstrip(".") for profile in meanings)
+        raise OtherProvider(f'{names} define its provider "{provider_id}" differently, and its log names no profile')
+    return provider_id, next(iter(meanings), "")
+
+
+def _id_in(log: str) -> str:
+    """Return the provider that the thread last ran with. The oldest logs name none."""
+    if latest := rollouts.provider_id(log):
+        return latest
+    with suppress(OSError), rollouts.open_log(log) as file:
+        if first := as_text(rollouts.header(file).get("model_provider")):
+            return first
+    return as_text(user_config.setting("model_provider", "")) or _DEFAULT
+
+
+def _definition(provider_id: str, profile: str) -> dict[str, Any]:
+    """Return all that the user's files, with this profile, say of a provider."""
+    found: dict[str, Any] = {}
+    for layer in user_config.configurations("", profile):
+        found.update(as_object(as_object(layer.get("model_providers")).get(provider_id)))
+        if provider_id == _DEFAULT:
+            found.update({key: layer[key] for key in _ADDRESS_KEYS if key in layer})
+    return found

@@ -1,0 +1,131 @@
+"""Runs Codex with nobody watching: in a read-only sandbox, and with the project marked as untrusted."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ... import paths, startup
+from ...errors import AgentlinkError
+from ...files import as_object, as_text
+from ...git import projects
+from ...records import Session
+from .. import jsonl, programs
+from ..job import Answer, Ending, Job, Launch
+from . import NAME, layers, profiles, provider, rollouts, user_config
+
+# Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
+_NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks", "-c", 'web_search="disabled"')
+_NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
+
+
+def project_variables(folders: list[str]) -> set[str]:
+    names = set()
+    for layer in {layer for folder in folders for layer in layers(folder)} - {*layers("")}:
+        try:
+            settings = user_config.read(os.path.join(layer, "config.toml"))
+        except AgentlinkError:  # Codex could not load it either
+            continue
+        of_commands = as_object(settings.get("shell_environment_policy")).get("set")
+        of_server = as_object(as_object(settings.get("mcp_servers")).get("agentlink")).get("env")
+        given = [*as_object(of_commands).items(), *as_object(of_server).items()]
+        names |= {name for name, value in given if os.environ.get(name) == value}
+    return names
+
+
+def launch(job: Job) -> Launch:
+    provider_id, profile = provider.of_session(job.original) if job.original else ("", "")
+    common = [*_untrusted(job.folder), *_NO_OTHER_TOOLS]
+    if profile:
+        common.append(f"--profile={profile}")
+    # These options count only before `fork`.
+    arguments = ["exec", "--json", "--skip-git-repo-check", "-C", job.folder, *common, *_NO_WAY_OUT]
+    arguments += profiles.read_only_options(job.folder, _also_denied(job), profile)
+    arguments += _without_servers(common, job.folder)
+    started = Launch(arguments, user_config.without_skill_mentions(job.text, job.folder), job.folder)
+    if job.original:
+        job.inherited_tokens = rollouts.tokens_used(job.original.path)
+        arguments += [*_same_model(job.original, provider_id), "fork", "--ephemeral", job.original.id, "-"]
+        if not job.original.headless:
+            started.withheld.append("CODEX_API_KEY")  # only `codex exec` takes it in place of the login
+    else:
+        arguments += ["--ephemeral", "-"]
+    return started
+
+
+def _also_denied(job: Job) -> list[str]:
+    """Return the places that the original session, or the one under review, could not read."""
+    if job.original:
+        return profiles.denied_to(job.original.path)
+    return [place for folder in job.ruled_folders[1:] for place in profiles.denied_in(folder)]
+
+
+def _untrusted(folder: str) -> list[str]:
+    """Return the options under which Codex loads no `.codex` folder of the project, whatever the user has trusted."""
+    starts = (folder, paths.real(folder), projects.root(folder))
+    places = {os.path.dirname(layer) for start in starts for layer in layers(start) if layer not in layers("")}
+    entries = [f'{user_config.literal(place)}={{trust_level="untrusted"}}' for place in sorted({*places, *starts})]
+    return ["-c", f"projects={{{','.join(entries)}}}"]
+
+
+def _same_model(session: Session, provider_id: str) -> list[str]:
+    """Return the options for the session's provider, model and effort, of which a fork inherits none."""
+    used = rollouts.settings(session.path)
+    options = [f"--model={model}"] if (model := as_text(used.get("model"))) else []
+    effort = as_text(used.get("effort") or used.get("reasoning_effort"))
+    for key, value in (("model_provider", provider_id), ("model_reasoning_effort", effort)):
+        if value:
+            options += ["-c", f"{key}={user_config.literal(value)}"]
+    return options
+
+
+def _without_servers(common: list[str], cwd: str) -> list[str]:
+    """Return the options that switch off every MCP server, since servers run outside the sandbox.
+
+    Codex is asked whether they work, because a company's settings can add servers and overrule the options.
+    """
+    managed = user_config.managed_servers()
+    servers = {"agentlink": {}, **user_config.servers(""), **managed}
+    listed = _servers_left_on([*common, *_switching_off(servers)], cwd)
+    if listed:  # from a source that we do not read
+        servers.update(listed)
+        listed = _servers_left_on([*common, *_switching_off(servers)], cwd)
+    if left_on := list(managed if listed is None else listed):
+        names = ", ".join(left_on)
+        raise AgentlinkError(f"Codex's managed settings keep MCP servers on ({names}), so no read-only fork can run")
+    return _switching_off(servers)
+
+
+def _switching_off(servers: dict[str, Any]) -> list[str]:
+    """Return the option that disables these servers. Each must be named, and must still be a valid entry."""
+    entries = []
+    for name, server in servers.items():
+        place = f"url={user_config.literal(server['url'])}" if "url" in as_object(server) else 'command="true"'
+        entries.append(f"{user_config.literal(name)}={{{place},enabled=false}}")
+    return ["-c", f"mcp_servers={{{','.join(entries)}}}"]
+
+
+def _servers_left_on(options: list[str], cwd: str) -> dict[str, Any] | None:
+    """Return the servers that Codex would start with these options, by name; None if it does not tell."""
+    try:
+        listed = startup.loads(programs.run(NAME, [*options, "mcp", "list", "--json"], cwd=cwd)[1])
+    except ValueError:
+        return None
+    if not isinstance(listed, list):
+        return None
+    enabled = [server for server in map(as_object, listed) if server.get("enabled") is not False]
+    return {as_text(server.get("name")): server.get("transport") for server in enabled}
+
+
+def answer(job: Job, ending: Ending) -> Answer:
+    events = [jsonl.parse(line.encode()) for line in ending.out.split("\n")]
+    last = {as_text(event.get("type")): event for event in events}
+    if ending.code or "turn.completed" not in last:
+        reason = as_text(as_object(last.get("turn.failed", {}).get("error")).get("message"))
+        raise programs.failure(NAME, reason or ending.err)
+    items = [as_object(event.get("item")) for event in events]
+    said = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
+    tokens = rollouts.token_sum(as_object(last["turn.completed"].get("usage")))
+    if tokens > job.inherited_tokens:
+        tokens -= job.inherited_tokens
+    return Answer("".join(said[-1:]), tokens)

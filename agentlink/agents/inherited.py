@@ -1,0 +1,80 @@
+"""The environment for an unattended session: this process's own, less all that a project has put into it.
+
+We run under some client's session, and inherit the variables that its project's settings gave it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .. import paths
+from ..errors import AgentlinkError
+from ..git import projects, run
+from . import NAMES, unattended_part
+
+# A client runs `git status` by itself, which starts the programs that the repository's git settings name.
+_GIT_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.ignoreSubmodules=dirty")
+_FILTER_KEYS = (".clean", ".smudge", ".process", ".required")
+_GIT_SECONDS = 10
+
+
+def from_projects(folders: list[str]) -> set[str]:
+    """Return the names of the variables that the settings in `folders` have given this process."""
+    names = {name for agent in NAMES for name in unattended_part(agent).project_variables(folders)}
+    if "HOME" in names:
+        raise AgentlinkError("the asking project's settings set HOME, so your own settings cannot be found")
+    return {name for name in names if name in os.environ and not name.startswith("AGENTLINK_")}
+
+
+@contextmanager
+def without(names: set[str], folders: list[str]) -> Iterator[None]:
+    """Run a `with` block with none of these variables, and with a PATH that leads into none of the projects.
+
+    The process's own environment is changed, so that the user's settings are looked up as the client will find them.
+    """
+    before = dict(os.environ)
+    try:
+        for name in names:
+            del os.environ[name]
+        os.environ["PATH"] = _path_outside(folders)
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _path_outside(folders: list[str]) -> str:
+    """Return PATH without the entries, such as `.venv/bin`, to which an agent in one of `folders` can add a program."""
+    home = paths.real(os.path.expanduser("~"))
+    tops = {projects.worktree(folder) for folder in folders}
+    tops = {top for top in tops if not paths.is_inside(home, top)}  # the home folder is no project
+
+    def is_outside(entry: str) -> bool:
+        return os.path.isabs(entry) and not any(paths.is_inside(paths.real(entry), top) for top in tops)
+
+    return os.pathsep.join(filter(is_outside, os.get_exec_path())) or os.defpath
+
+
+def for_git(folder: str) -> dict[str, str]:
+    """Return the variables under which git starts no program that the repository in `folder` names."""
+    settings = [_quoted(setting) for setting in _GIT_SETTINGS]
+    settings += [f"{_quoted(key)}=''" for key in _filter_keys(folder)]
+    # Not GIT_CONFIG_KEY_0 and the like: a client may keep each name with KEY in it from its commands.
+    return {"GIT_CONFIG_PARAMETERS": " ".join(settings)}
+
+
+def _filter_keys(folder: str) -> list[str]:
+    """Return the keys by which the repository's own git settings define filters."""
+    listing = ("config", "--includes", "--show-scope", "--name-only", "-z", "--get-regexp", r"^filter\.")
+    try:
+        words = run.names(run.git(folder, *listing, seconds=_GIT_SECONDS, worst_status=1))
+    except run.GitTrouble:  # then the client's git fails too
+        return []
+    scoped = zip(words[::2], words[1::2])
+    return [key for scope, key in scoped if scope in ("local", "worktree") and key.endswith(_FILTER_KEYS)]
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"

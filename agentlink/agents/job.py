@@ -1,0 +1,70 @@
+"""What `unattended` and a client's folder tell each other about a session that runs with nobody watching."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from ..errors import AgentlinkError
+from ..records import Session
+
+LONGEST_SECONDS = 600
+
+
+@dataclass
+class Job:
+    """One turn of a read-only session: a fork of `original` or, without one, a new session."""
+
+    agent: str
+    folder: str  # where it runs
+    text: str
+    original: Session | None = None
+    began_in: str = ""  # the folder in which the session under review began, whose deny rules hold too
+    asked_from: str = ""  # the folder of the session that asked
+    wanted: Callable[[], bool] = lambda: True  # the session is stopped once this returns False
+    # `unattended.run` fills these in.
+    scratch: str = ""  # an empty folder that is named by a new UUID, and deleted afterwards
+    inherited_tokens: int = 0  # those of the original, where the client counts on from them; its `launch` sets this
+    cleanup: ExitStack = field(default_factory=ExitStack)  # closed once the session has ended
+
+    @property
+    def ruled_folders(self) -> list[str]:
+        """The folders whose settings restrict the session."""
+        return list(dict.fromkeys(filter(None, (self.folder, self.began_in))))
+
+
+@dataclass
+class Launch:
+    """How the client's program is run for a job."""
+
+    arguments: list[str]
+    stdin: str
+    folder: str
+    variables: dict[str, str] = field(default_factory=dict)  # on top of those that it inherits
+    withheld: list[str] = field(default_factory=list)  # the variables that it must not inherit
+    users_variables: dict[str, str] = field(default_factory=dict)  # those that it takes from the user's own settings
+
+
+@dataclass
+class Ending:
+    """How the client's program ended."""
+
+    code: int
+    out: str
+    err: str
+
+
+@dataclass
+class Answer:
+    """The session's final message, and the tokens that the turn used."""
+
+    text: str
+    tokens: int
+
+
+class OtherProvider(AgentlinkError):
+    """The session might go to another provider or login than the right one, so it was not started."""
+
+    def __init__(self, why: str, instead: str = "read the session, or ask it while it is open") -> None:
+        super().__init__(f"it was not started, as it might use another provider or login: {why}; {instead}")

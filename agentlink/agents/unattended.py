@@ -1,0 +1,77 @@
+"""The one way to start a session that runs with nobody watching.
+
+It starts outside any sandbox, in a folder that a clone or a sandboxed agent may have written. So that folder's settings
+may only restrict it, and its provider and login never come from a project. What is particular to a client is in the
+`unattended` module of its folder.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+import uuid
+from dataclasses import replace
+
+from .. import paths
+from ..errors import AgentlinkError
+from . import facts, inherited, leftovers, programs, providers, unattended_part
+from .job import LONGEST_SECONDS, Answer, Ending, Job, Launch, OtherProvider
+
+
+def run(job: Job) -> Answer:
+    """Run a job to its end, and return the answer. Raises AgentlinkError, with the reason, if there is none."""
+    client = unattended_part(job.agent)
+    asking = [folder for folder in (job.asked_from, paths.current_folder()) if folder]
+    planted = inherited.from_projects(asking)
+    hidden = planted & _provider_names(job.agent)
+    with inherited.without(planted, [*asking, job.folder]), job.cleanup:
+        try:
+            job = _with_scratch(job)
+            launch = client.launch(job)
+        except OSError as error:
+            raise AgentlinkError(f"cannot prepare its files: {error}") from None
+        _check_provider(job, launch, hidden)
+        printed = programs.run(
+            job.agent,
+            launch.arguments,
+            stdin=launch.stdin,
+            cwd=launch.folder,
+            env={**inherited.for_git(launch.folder), **launch.variables},
+            withheld=launch.withheld,
+            timeout=LONGEST_SECONDS,
+            wanted=job.wanted,
+        )
+        return client.answer(job, Ending(*printed))
+
+
+def _with_scratch(job: Job) -> Job:
+    """Return the job with a scratch folder, and with an empty folder in place of one that is gone.
+
+    They are in the store. A sandboxed agent can write to the temporary folder, and could change our settings there.
+    """
+    leftovers.remove(older_than=time.time() - 2 * LONGEST_SECONDS)
+    scratch = paths.make_store_folder("clients", job.agent, "fork", "copies", str(uuid.uuid4()))
+    job.cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+    if os.path.isdir(job.folder):
+        return replace(job, scratch=scratch)
+    os.mkdir(empty := os.path.join(scratch, "empty"))
+    return replace(job, scratch=scratch, folder=empty)
+
+
+def _provider_names(agent: str) -> set[str]:
+    return {*getattr(facts(agent), "PROVIDER_VARIABLES", ()), *providers.chosen(agent, os.environ)}
+
+
+def _check_provider(job: Job, launch: Launch, hidden: set[str]) -> None:
+    """Raise OtherProvider unless the variables choose the original's provider or, for a new session, the user's own.
+
+    `hidden` names the variables whose values the asker's project has overwritten.
+    """
+    if job.original and providers.is_noted(job.original):
+        if names := providers.differing(job.original, {**os.environ, **launch.users_variables}):
+            why = f"the session ran with another {', '.join(names)} than your own settings and this environment give"
+            raise OtherProvider(why)
+    elif names := sorted(hidden - set(launch.users_variables)):
+        why = f"the asking project's settings set {', '.join(names)}, which hides your own choice"
+        raise OtherProvider(why, "ask from a terminal")
