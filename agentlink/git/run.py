@@ -18,6 +18,7 @@ _SAFELY = (
 )
 # A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_SETTINGS_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
 _LACKS_OBJECT = ("promisor", "cannot read", "unable to read", "bad file", "bad object", "not a valid object")
 _PARTIAL = (
     "this clone is partial and lacks the older versions, which agentlink does not fetch; "
@@ -34,7 +35,7 @@ class GitTrouble(AgentlinkError):
 
 def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, worst_status: int = 0) -> bytes:
     """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
-    env = {name: value for name, value in os.environ.items() if _is_passed_on(name)}
+    env = {name: value for name, value in os.environ.items() if _is_passed_on(name, value)}
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
     argv, started = [programs[0], *_SAFELY, "-C", folder, *arguments], time.monotonic()
@@ -56,8 +57,10 @@ def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, wo
     return printed
 
 
-def _is_passed_on(variable: str) -> bool:
+def _is_passed_on(variable: str, value: str) -> bool:
     """Git's variables can point it at another repository, but those for its settings say which files are ignored."""
+    if variable in _SETTINGS_FILES:
+        return bool(value)  # a client may hand our server an unset variable as an empty one, which hides the usual file
     return not variable.startswith("GIT_") or variable.startswith("GIT_CONFIG_")
 
 

@@ -108,6 +108,8 @@ class Files(ReviewTest):
         shown = self.shown(GIT_CONFIG_GLOBAL=str(settings))
         self.assertRegex(shown, r"(?s)\+CART = 1.*\+TAX = 1")
         self.assertNotRegex(shown, "okapi|diary")
+        settings.rename(self.home.path / ".gitconfig")
+        self.assertNotIn("diary", self.shown(GIT_CONFIG_GLOBAL=""))
 
     def test_a_file_outside_a_sparse_checkout_is_taken_from_the_index(self):
         self.commit({"web/page.py": "A = 1\n", "api/cart.py": "RATE = 2\n"})

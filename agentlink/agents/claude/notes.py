@@ -51,9 +51,7 @@ def _is_switched_off(layers: list[dict[str, Any]]) -> bool:
 
 def _is_trusted(root: str) -> bool:
     """Tell whether the user has accepted the client's trust dialog for this very project."""
-    from .setup import _state_file
-
-    known = files.as_object(files.read_object(_state_file()).get("projects"))
+    known = files.as_object(files.read_object(user_config.state_files()[0]).get("projects"))
     return files.as_object(known.get(root)).get("hasTrustDialogAccepted") is True
 
 
