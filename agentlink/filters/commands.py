@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .. import shell
 from .parsers.table import LISTINGS
 from .rulebook import Rule, Rulebook, has_argument
@@ -17,14 +19,25 @@ _READERS = frozenset("cat bat head tail sed awk gawk nl tac cut zcat less more j
 _INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node", "bun"}
 # interpreter: the letters of its options that take a program
 _PROGRAM_OPTIONS = {
-    **dict.fromkeys(("python", "ipython"), "c"),
+    **dict.fromkeys(("python", "ipython", "py"), "c"),
     **dict.fromkeys(("node", "bun", "tsx", "ts-node"), "ep"),
     **dict.fromkeys(("ruby", "Rscript", "R", "julia", "lua", "osascript", "swift", "elixir", "groovy"), "e"),
     "perl": "eE",
     "php": "r",
 }
 _INTERPRETER_VALUES = ("-W", "-X", "-r", "-I", "-l", "--require", "--import", "--loader", "--input-type")
-_EVALUATORS = (["deno", "eval"], ["rails", "runner"], ["./rails", "runner"], ["python", "manage.py", "shell"])
+_EVALUATORS = (
+    ["deno", "eval"],
+    ["rails", "runner"],
+    ["./rails", "runner"],
+    ["python", "manage.py", "shell"],
+    ["./manage.py", "shell"],
+    ["pwsh", "-Command"],
+    ["pwsh", "-c"],
+    ["jshell"],
+    ["ssh"],  # with no command to unwrap, it reads one from standard input
+)
+_CONTAINER_TOOLS = ("docker", "podman", "kubectl")
 _MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
 _FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
 _MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
@@ -162,7 +175,8 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
         source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
         origin = source.origin.words
-        if not source.rule and (_is_inline_program(origin) or _is_written_by(command, origin)):
+        is_improvised = _is_inline_program(origin) or _is_written_by(command, origin)
+        if is_improvised and source.runs_anything and not source.is_check:
             source.asks_for_data = source.is_content = True
         if pipeline.hidden and source.is_answer:
             continue  # as in `cat > file`
@@ -289,7 +303,14 @@ def _is_inline_program(words: list[str]) -> bool:
     if any(words[: len(start)] == start for start in _EVALUATORS):
         return True
     if program in shell.SHELLS:
-        return arguments[:1] in (["-c"], ["-"])
+        names_script = any(not word.startswith("-") for word in arguments)
+        return arguments[:1] in (["-c"], ["-"], ["-s"]) or not names_script
+    if program.startswith("$"):
+        return arguments[:1] in (["-c"], ["-"])  # as in `$PYTHON -c`
+    if program in _CONTAINER_TOOLS and "run" in arguments:
+        # The last word is left out, as an image may be named after its interpreter.
+        starts = [at for at, word in enumerate(words[:-1]) if _program_name(word) in _PROGRAM_OPTIONS]
+        return any(_is_inline_program(unwrap(words[at:])) for at in starts)
     if program in ("uv", "deno", "go"):
         return arguments[:1] == ["run"] and "-" in arguments
     if program not in _PROGRAM_OPTIONS:
@@ -305,16 +326,24 @@ def _is_inline_program(words: list[str]) -> bool:
 
 
 def _is_written_by(command: str, words: list[str]) -> bool:
-    """Tell whether this runs a script that the same command line wrote from a here-document."""
-    if words[0] not in _PROGRAM_OPTIONS:
-        return False
-    script = next((word for word in words[1:] if not word.startswith("-")), "")
-    for line in command.split("\n"):
-        parts = line.replace(">", " > ").replace("<<", " << ").split()
+    """Tell whether this runs a script that the same command line wrote with a here-document, `echo` or `printf`."""
+    script = _script_name(words)
+    for line in command.split("\n") if script else ():
+        parts = line.replace(">", " > ").replace("<<", " << ").replace(";", " ; ").split()
         targets = [part.strip("'\"") for before, part in zip(parts, parts[1:]) if before in (">", "tee")]
-        if "<<" in parts and script in targets:
+        has_text = any(writer in parts for writer in ("<<", "echo", "printf"))
+        if has_text and script in map(os.path.basename, targets):
             return True
     return False
+
+
+def _script_name(words: list[str]) -> str:
+    """Return the name of the file that a command runs, without its folder, or ""."""
+    program = words[0]
+    operands = [word for word in words[1:] if not word.startswith("-") and word != "run"]
+    if operands and (program in _PROGRAM_OPTIONS or program in shell.SHELLS or program in ("go", "deno")):
+        return os.path.basename(operands[0])
+    return os.path.basename(program) if "." in program else ""
 
 
 def _is_script(words: list[str]) -> bool:

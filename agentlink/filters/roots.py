@@ -8,17 +8,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from re import Match
 
-NAME = "$ROOT"
+# No shell expands this. Pasted into a command, `$ROOT/build` would become `/build`.
+NAME = "{root}"
 LEAST_USES = 4
 LEAST_LENGTH = 20  # characters of the folder
 LEAST_SAVING = 200  # characters
 _FOLDER = r"((?:/[\w.@+-]+){2,24})(?=/)"
-_ANYWHERE = lazy(r"(?<![^\s\[('\"=])" + _FOLDER)
-_AT_LINE_START = lazy(r"(?m)^" + _FOLDER)
+# A quoted path may be a value that a test compares, so only a traceback's is shortened.
+_ANYWHERE = lazy(r'(?:(?<![^\s\[(])|(?<=File "))' + _FOLDER)
+_AT_LINE_START = lazy(r"(?m)^" + _FOLDER + r"(?=[^\s:]*(?::|-\d+-))")
 
 
 def said_once(text: str, only_at_line_start: bool = False) -> str:
-    """Return the text with `$ROOT` for the folder that takes the most room, under a line that says which it is."""
+    """Return the text with `{root}` for the folder that takes the most room, under a line that says which it is."""
     if text.count("/") < 3 * LEAST_USES or NAME in text:
         return text
     pattern = _AT_LINE_START if only_at_line_start else _ANYWHERE

@@ -24,6 +24,9 @@ _NUMBER = lazy(
     r"(?<![\w.-])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)( ?(?:[mµn]?s|sec|seconds|[kKMG]i?B)\b|%|/\d+)?(?![\w/-]|\.\w)"
 )
 _REHEARSED = lazy(r"(?i)\bwould\b|\bdry[- _]?run\b")
+_CLOCK_OR_DURATION = lazy(
+    r"(?<!\d)(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?|(?<![\w.])[\d.]+ ?(?:[mµn]?s|sec|seconds)\b"
+)
 _DIGITS = lazy(r"\d+")
 _PATH = lazy(r"(?<!\S)[^\s/.]*[/.]\S*\w")
 
@@ -50,6 +53,14 @@ class Column:
         is_even = step > 0 and times >= USUAL_SHARE * len(self.steps) and max(self.steps) <= SPIKE * step
         return is_even and not self.has_fractions and not self.is_time
 
+    def skips(self) -> set[int]:
+        """Return the places on both sides of the few gaps in a counter."""
+        usual = Counter(self.steps).most_common(1)[0][0]
+        gaps = [at for at, step in enumerate(self.steps) if step != usual]
+        if self.unit or len(gaps) > MOST_ODD:
+            return set()
+        return {at + side for at in gaps for side in (0, 1)}
+
     def extremes(self) -> set[int]:
         """Return where the lowest and the highest value are."""
         return {self.values.index(min(self.values)), self.values.index(max(self.values))}
@@ -75,7 +86,7 @@ class Series:
         rows = [_NUMBER.findall(text) for text in texts]
         columns = [Column(list(cells)) for cells in zip(*rows) if len(set(cells)) > 1]
         self._measured = [column for column in columns if not column.is_counter]
-        self._is_counted = len(self._measured) < len(columns)
+        self._counters = [column for column in columns if column.is_counter]
 
     @property
     def has_names(self) -> bool:
@@ -95,7 +106,7 @@ class Series:
     @property
     def has_timings(self) -> bool:
         """Tell whether numbered lines each give a time, as a benchmark's do."""
-        return self._is_counted and any(column.is_time for column in self._measured)
+        return bool(self._counters) and any(column.is_time for column in self._measured)
 
     @property
     def has_results(self) -> bool:
@@ -110,6 +121,8 @@ class Series:
     def standing_out(self) -> set[int]:
         """Return the places of the lines with a best, worst or outlying value, or with an unusual path."""
         found = _odd_paths(self._wordings) if self.has_names else set()
+        for column in self._counters[:MOST_COLUMNS]:
+            found |= column.skips()
         for column in self._measured[:MOST_COLUMNS]:
             if not (column.is_time and max(column.values) <= SPIKE * _median(column.values)):
                 found |= column.spikes()
@@ -126,6 +139,11 @@ def is_rehearsal(line: str) -> bool:
 def standing_out(lines: list[str]) -> set[int]:
     """Return the places of the lines that a fold of this kind must leave."""
     return Series(lines).standing_out() if 1 < len(lines) <= MOST_READ else set()
+
+
+def only_times_differ(lines: list[str]) -> bool:
+    """Tell whether the lines say the same but for the time of day and how long something took."""
+    return len({_CLOCK_OR_DURATION.sub("", line) for line in lines}) == 1
 
 
 def only_counts(lines: list[str]) -> bool:

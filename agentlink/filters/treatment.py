@@ -57,7 +57,7 @@ class Treatment:
     def _budget(self, sources: list[Source]) -> int:
         if any(source.is_answer for source in sources):
             return self._answer_budget
-        if any(source.runs_anything and not source.is_check and source.words[0] != "gh" for source in sources):
+        if any(source.runs_anything and source.words[0] != "gh" for source in sources):
             return self._script_budget
         return self._report_budget
 

@@ -56,6 +56,15 @@ class Scenarios:
         self.assertEqual(text.count(" PASSED"), 60, text[-500:])
         self.assertNotIn("agentlink: recall", text)
 
+    def test_answers_arrive_whole_and_a_root_is_no_shell_variable(self):
+        self.home.write("audit.sh", "seq -f 'backup-%g-of-the-ledger: OK' 60\n")
+        self.home.program("make", "#!/bin/sh\nseq -f '/home/dev/projects/invoices/part%g.ts is stale' 60\nexit 2\n")
+        (_, answer), (code, report) = self.run_commands("sh ~/audit.sh", "make lint")
+        self.assertEqual(answer.count("-of-the-ledger: OK"), 60)
+        self.assertEqual(code, 2)
+        self.assertIn("[{root} stands for /home/dev/projects/invoices]\n{root}/part1.ts is stale\n", report)
+        self.assertEqual(report.count(" is stale"), 60)
+
     def test_passing_and_failing_outputs_are_cut_and_recalled_whole(self):
         commands = ["pytest 60", "pytest 2600", "pytest 60 fail", "pytest 2600 fail"]
         results = self.run_commands(*commands)

@@ -42,6 +42,10 @@ class Answers(unittest.TestCase):
             "{value}% {name}",
             "[{number}/300] {name} scored 0.{value}",
             "{name} drift 0.{value} OK",
+            "backup-{name}: OK",
+            "✓ {name} is enabled",
+            "PASS {name} rows={value}",
+            "would delete bucket {name} ... ok",
             "seed {number} finished with accuracy 0.{value}",
             "2026-03-02 10:00:00 INFO dataset {name} mse 0.{value}",
             "2026-03-02 10:00:00 INFO table {name} has {value} rows",
@@ -57,6 +61,8 @@ class Answers(unittest.TestCase):
 
     def test_a_short_log_that_names_or_times_things_is_kept(self):
         forms = ["WARNING: {0} has no owner", "INFO host 10.0.{1}.{2} is open", "INFO size {1}000 took {2}.5ms"]
+        forms += ["Reading config/{0}.yaml", "Installing {0} 1.{2}.0", "10:00:00 INFO deleted customer {1}"]
+        forms += ["INFO found release v1.{2}.0", "INFO bad commit=7e0ab2e{2}", "INFO no backup on 20{1:02}-03-01"]
         for form in forms:
             rows = [form.format(name, n, scattered(n)) for n, name in enumerate(NAMES, 1)]
             self.assertEqual(shown("./audit", rows), text_of(rows))
@@ -65,6 +71,22 @@ class Answers(unittest.TestCase):
         rows = [f"{name} is kept in the {part} store" for name in MANY_NAMES for part in PARTS[:3]]
         self.assertGreater(len(text_of(rows)), 30_000)
         self.assertEqual(shown("./report", rows, None, room=40_000), text_of(rows))
+
+    def test_nor_is_one_that_a_failing_make_prints(self):
+        rows = [f"{name} is kept in the {part} store" for name in MANY_NAMES for part in PARTS[:2]]
+        rows.append("make: *** [report] Error 1")
+        self.assertEqual(shown("make report", rows, 2, room=30_000), text_of(rows))
+
+    def test_passes_fold_where_they_are_tests(self):
+        passes = [f"{name} ... ok" for name in NAMES]
+        self.assertIn("43 passing lines omitted", shown("./run_tests.sh", passes))
+        self.assertIn("43 passing lines omitted", shown("./ci", [*passes, "44 passed"]))
+
+    def test_a_quoted_value_and_a_matched_path_stay_exact(self):
+        paths = [f"/home/dev/projects/invoices/data/{name}" for name in NAMES]
+        errors = [f"{name} is wrong: expected '{path}'" for name, path in zip(NAMES, paths)]
+        self.assertEqual(shown("make check", errors, 2), text_of(errors))
+        self.assertEqual(shown("grep data files.txt", paths), text_of(paths))
 
     def test_a_list_survives_the_progress_before_it(self):
         progress = [f"Downloading https://example.com/parts/{n}.bin" for n in range(3_000)]
@@ -94,6 +116,17 @@ class Answers(unittest.TestCase):
             "perl -lE report",
             "php -r 'report();'",
             "deno eval 'report()'",
+            "bash <<'SH'\nreport\nSH",
+            "ssh host bash -s <<SH\nreport\nSH",
+            "ssh host <<SH\nreport\nSH",
+            "docker run --rm shop python -c 'report()'",
+            "$PYTHON -c 'report()'",
+            "./manage.py shell -c 'report()'",
+            "cat > try.sh <<SH\nreport\nSH\nchmod +x try.sh; ./try.sh",
+            "cat > /tmp/try.sh <<SH\nreport\nSH\nbash /tmp/try.sh",
+            "cat > try.py <<PY\nreport()\nPY\nuv run try.py",
+            "cat > try.go <<GO\nreport()\nGO\ngo run try.go",
+            "printf 'report()' > try.py; python3 try.py",
         ]
         for command in commands:
             with self.subTest(command):
@@ -124,8 +157,12 @@ class Series(unittest.TestCase):
         self.assertIn("900ms", text)
         self.assertLess(text.count("\n"), 8)
 
+    def test_a_gap_in_a_counter_stays(self):
+        lines = [f"seat {n} is free" for n in range(150) if n != 40]
+        self.assertIn("seat 39 is free\nseat 41 is free\n", shown("./seats", lines))
+
     def test_the_one_path_from_elsewhere_stays(self):
-        lines = [f"Processing /srv/exports/{name}.csv" for name in NAMES]
+        lines = [f"Processing /srv/exports/{name}.csv" for name in MANY_NAMES]
         lines.insert(20, "Processing /srv/backups/ledger.csv")
         text = shown("./load", lines)
         self.assertIn(lines[20], text)
@@ -160,6 +197,14 @@ class Failures(unittest.TestCase):
             lines = [form.format(f"{name} {'and so on ' * (n % 23)}") for n, name in enumerate(self.names(600))]
             lines.insert(300, 'Scenario "Keeps tax" failed after 0.1 seconds.')
             self.assertIn(lines[300], shown("./scenarios", lines, 1))
+
+    def test_nor_do_msbuilds_warnings_in_any_language(self):
+        for warning, error in (("avertissement", "erreur"), ("警告", "错误"), ("предупреждение", "ошибка")):
+            lines = [f"{name}.cs(1,5): {warning} CS8618: {name} {'x' * 90}" for name in MANY_NAMES]
+            lines.insert(130, f"Tax.cs(1,1): {error} CS0103: rate")
+            result = shorten("dotnet build", text_of(lines), 1, room=10_000)
+            self.assertIn(f"{error} CS0103: rate", result.text)
+            self.assertEqual(result.check.summary, "1 error")
 
     def test_a_rejected_push_behind_tail_keeps_its_hints(self):
         commit = ["[main 4be1c07] Fix the error page", *(f" create mode 100644 {name}" for name in NAMES)]

@@ -9,7 +9,7 @@ from itertools import groupby
 from ...startup import lazy
 from ..caps import omitted, repeats
 from ..lines import ERROR, Pinned, Run, size, trouble
-from ..series import MOST_READ, Series, is_rehearsal, only_counts, standing_out
+from ..series import MOST_READ, Series, is_rehearsal, only_counts, only_times_differ, standing_out
 from ..similar import kinds, rough_kinds, shape
 from .log_entries import is_entry
 from .spec_tree import prune
@@ -31,6 +31,8 @@ _WORKING = lazy(
     r"|convert|download|extract|fetch|generat|index|install|link|load|pars|poll|prepar|process|pull|read|render"
     r"|resolv|retry|runn|scann|start|test|transform|unpack|verify|wait|writ)ing\b(?!:)"
 )
+# Of those, a toolchain's. After any other, a short list of names may be what the program was run for.
+_TOOLING = lazy(r"(?i)(?:build|bundl|collect|compil|download|fetch|link|pull|resolv|unpack)ing\b|Checking \S+ v\d")
 _ROUND = lazy(
     r"(?i)\b(?:step|epoch|iter(?:ation)?|batch)\W{0,3}\d|^\W{0,6}(?:\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?%[|\]])"
     r"|\d%\||\d% +\[|\bETA\b|it/s|^\W{0,6}(?:progress|start)\W{0,6}\d"
@@ -42,6 +44,7 @@ _PASS = lazy(
     r"|.*(?:\.\. ?| |:)(?:ok|OK|PASS|PASSED|Passed|\[ ?OK ?\]|✓|✔)(?: +[(\[]?[\d.]+ ?(?:m?s|sec|%)[)\]]?)?\s*$"
     r"|.* s = \.$"
 )
+_OF_TESTS = lazy(r"(?i)(?<![a-z])(?:test|specs?\b)|\b\d+ (?:pass|fail|scenarios|examples|assertions)|^\s*ok \d")
 _BAD_MARK = lazy(r"not ok|NOT OK|FAIL|ERROR|WARN|[✗✘✕✖×❌⚠]|\d (?:tests?|passed|failed|errors?|warnings?)\b")
 _PLACE = lazy(r'\.[A-Za-z]\w{0,5}(?::|\(|"?,? line )\d|^\s*(?:[Ll]ine |L: *)?\d+:\d*\s')
 _TABLE_ROW = lazy(r"\S(?:\t|  +| ?[|│] ?|,(?! ))\S.*?(?:\t|  +| ?[|│] ?|,(?! ))\S|^\s*[{\"|│├└+-]")
@@ -52,7 +55,7 @@ _RULE = lazy(r"([-=_*~#─━═⎯.])\1{7,}")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    lines = _fold_passes(lines)
+    lines = _fold_passes(lines, run)
     free = [number for number, line in enumerate(lines) if line.strip() and not isinstance(line, Pinned)]
     texts = [lines[number] for number in free]
     routine: list[list[int]] = []
@@ -75,15 +78,26 @@ def parse(lines: list[str], run: Run) -> list[str]:
     return _fold_equal(_long_lines_once(_tidy(kept)) if is_report else kept)
 
 
-def _fold_passes(lines: list[str]) -> list[str]:
+def _fold_passes(lines: list[str], run: Run) -> list[str]:
     """Fold any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
     passes = [line for line in lines if not isinstance(line, Pinned) and _is_pass(line)]
     if len(passes) < LEAST_TICKS:
         return lines
+    if size(lines) <= run.budget and not _is_test_run(lines, passes, run):
+        return lines  # each `name: OK` may be the result that was asked for
     noise = {line.strip() for line in passes}
     last = len(lines) - 1 - lines[::-1].index(passes[-1])
     before = prune(lines[:last], noise.__contains__, has_counts=True)
     return [*before, Pinned(omitted(len(passes) - 1, "passing line")), Pinned(lines[last]), *lines[last + 1 :]]
+
+
+def _is_test_run(lines: list[str], passes: list[str], run: Run) -> bool:
+    """Tell whether the command, the lines around the passes or most of the passes speak of tests."""
+    if run.runners or any(map(_OF_TESTS.search, run.words)):
+        return True
+    if any(map(_OF_TESTS.search, set(lines).difference(passes))):
+        return True
+    return sum(1 for line in passes if _OF_TESTS.search(line)) > len(passes) // 2
 
 
 def _is_pass(line: str) -> bool:
@@ -118,7 +132,11 @@ def _is_routine(group: list[str]) -> bool:
         return is_long and is_logged
     if series.has_timings and not is_round:
         return is_long
-    return is_working or is_long or not series.has_names
+    if is_long or (is_working and _TOOLING.search(line)):
+        return True
+    if is_round or is_working:
+        return not series.has_names
+    return len(set(group)) == 1 or (len(group) >= LEAST_MANY and only_times_differ(group))
 
 
 def _is_one_warning(group: list[str]) -> bool:

@@ -12,6 +12,21 @@ _MESSAGE = lazy(
     r"(?P<text>\S+ (?:[A-Za-z]+\d+)? ?: .*)"
 )
 _PROJECT = lazy(r" \[(?P<folder>[^\[\]]*[/\\])(?P<name>[^/\\\[\]]+\.\w\wproj)(?P<target>[^\[\]]*)\]$")
+_WARNINGS = tuple("warning warnung avertissement advertencia aviso avviso ostrzeżenie upozornění uyarı".split())
+_WARNINGS += ("предупреждение", "警告", "경고")
+_ERRORS = ("error", "fehler", "erreur", "erro", "błąd", "chyba", "hata", "ошибка", "错误", "錯誤", "エラー", "오류")
+
+
+class _Message(diagnostics.Diagnostic):
+    """A diagnostic whose severity is in any of MSBuild's languages."""
+
+    @property
+    def is_warning(self) -> bool:
+        return self.message.lower().startswith(_WARNINGS) or super().is_warning
+
+    @property
+    def is_error(self) -> bool:
+        return self.message.lower().startswith(_ERRORS)
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
@@ -23,7 +38,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
             parts.append(line)
         elif message.groups() not in seen:
             seen.add(message.groups())
-            parts.append(diagnostics.Diagnostic(message["path"], message["line"], message["column"], message["text"]))
+            parts.append(_Message(message["path"], message["line"], message["column"], message["text"]))
     return diagnostics.report(parts, run)
 
 

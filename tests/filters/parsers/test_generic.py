@@ -24,7 +24,7 @@ class GenericTest(unittest.TestCase):
 
     def test_trouble_hidden_in_a_number_or_a_name_is_kept(self):
         for usual, odd in [("unit{}: 0 failures", "unit4: 2 failures"), ("job-{}:queued", "job-4:failed")]:
-            lines = numbered(f"Checking {usual} on the build server", 12)
+            lines = numbered(f"Checking {usual} on the build server", 120)
             lines[4] = f"Checking {odd} on the build server\n"
             result = shorten("./check", "".join(lines), 0)
             self.assertTrue(result.cut)
