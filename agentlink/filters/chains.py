@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LEAST_PROGRESS = 8  # lines
 LEAST_HOOKS = 3
+MATCHING_SHARE = 0.8  # of a search's lines, that must hold a word of its pattern
 # For the test runners that mark both ends of a run: its first line, and its last.
 _RUN_BOUNDS = {
     "pytest": (
@@ -49,7 +50,8 @@ class Part:
     __slots__ = ("sources", "text", "is_shared")
 
     def __init__(self, sources: list[Source], text: str, is_shared: bool = False) -> None:
-        self.sources, self.text = sources, text
+        self.sources = sources
+        self.text = text
         self.is_shared = is_shared or len(sources) > 1  # some lines may be another command's
 
 
@@ -60,12 +62,14 @@ def split(command_line: CommandLine, text: str) -> list[Part]:
 
 def _lines_of(text: str) -> list[str]:
     *ended, last = text.split("\n")
-    return [line + "\n" for line in ended] + [last] * bool(last)
+    lines = [line + "\n" for line in ended]
+    return [*lines, last] if last else lines
 
 
 def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
     """Cut at the lines that `echo` printed, where each is there exactly as often as it was echoed."""
-    lines, echoed = _lines_of(text), [label for _, label in command_line.labels]
+    lines = _lines_of(text)
+    echoed = [label for _, label in command_line.labels]
     places: dict[str, list[int]] = {}
     for label in filter(str.strip, set(echoed)):
         found = [number for number, line in enumerate(lines) if line.rstrip("\n").endswith(label)]
@@ -83,12 +87,14 @@ def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
             return [Part(command_line.sources, text, is_shared=True)]
         parts.append(Part(command_line.sources[first_source:next_source], "".join(lines[first_line:number]), is_shared))
         parts.append(Part([], lines[number]))
-        first_source, first_line, is_shared = next_source, number + 1, False
+        first_source = next_source
+        first_line = number + 1
+        is_shared = False
     return [*parts, Part(command_line.sources[first_source:], "".join(lines[first_line:]), is_shared)]
 
 
 def _by_format(part: Part) -> list[Part]:
-    """Where an answer shares the text, pick out the stretches that their format gives away."""
+    """Split a part that holds an answer into the diffs, matches and reports that are known by form, and the rest."""
     sources = part.sources
     if not part.is_shared or not any(source.is_answer for source in sources):
         return [part]
@@ -100,10 +106,13 @@ def _by_format(part: Part) -> list[Part]:
     diffs = _diffs(sources, lines)
     git_lines = _git_lines(sources)
     is_rest_work = git_lines is not None and diffs is not None
-    claims = [*(diffs or ()), *_matches(sources, lines), *(() if is_rest_work else _reports(sources, lines))]
+    claims = [*(diffs or ()), *_matches(sources, lines)]
+    if not is_rest_work:
+        claims += _reports(sources, lines)
+    claims.sort(key=lambda claim: claim[0])
     parts: list[Part] = []
     done = 0
-    for (start, end), source in [*sorted(claims, key=lambda claim: claim[0]), ((len(raw), len(raw)), None)]:
+    for (start, end), source in [*claims, ((len(raw), len(raw)), None)]:
         if start < done:
             continue
         if git_lines and is_rest_work:
@@ -113,13 +122,14 @@ def _by_format(part: Part) -> list[Part]:
             parts += [Part([], "".join(raw[done:first])), rest, Part([], "".join(raw[last:start]))]
         else:
             parts.append(Part(sources, "".join(raw[done:start]), is_shared=True))
-        parts += [Part([source], "".join(raw[start:end]), is_shared=not source.is_answer)] if source else []
+        if source:
+            parts.append(Part([source], "".join(raw[start:end]), is_shared=not source.is_answer))
         done = end
     return parts
 
 
 def _git_lines(sources: list[Source]) -> Callable[[str], bool] | None:
-    """Return a test for the lines of the answers, if all are git's, of a known form, and not between two other runs."""
+    """Return a function that tells git's answers from the other commands' lines, or None if they cannot be told."""
     work = [number for number, source in enumerate(sources) if not source.is_answer]
     forms = []
     for number, source in enumerate(sources):
@@ -134,6 +144,7 @@ def _git_lines(sources: list[Source]) -> Callable[[str], bool] | None:
 
 
 def _runs(flags: list[bool], least: int) -> list[Span]:
+    """Return the stretches of at least `least` true flags in a row."""
     edges = [n for n, (before, flag) in enumerate(zip([False, *flags], [*flags, False])) if before != flag]
     return [(start, end) for start, end in zip(edges[::2], edges[1::2]) if end - start >= least]
 
@@ -166,7 +177,7 @@ def _matches(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source
 
 
 def _mostly_hold(texts: list[str], words: set[str]) -> bool:
-    return sum(any(word in text for word in words) for text in texts) >= 0.8 * len(texts)
+    return sum(any(word in text for word in words) for text in texts) >= MATCHING_SHARE * len(texts)
 
 
 def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:

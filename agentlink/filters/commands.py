@@ -108,7 +108,8 @@ class Source:
     """One program whose output is in the text."""
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
-        self.words, self.rule = words, rule
+        self.words = words
+        self.rule = rule
         self.asks_for_data = _asks_for_data(words)
         self.is_content = bool(rule and rule.keys.get("content")) or self.asks_for_data
         self.is_live = bool(rule and rule.is_live(words)) or any(has_argument(words, flag) for flag in _LIVE_FLAGS)
@@ -170,7 +171,8 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
         if not last or _is_silent(last):
             continue
         if last[0] in ("echo", "printf"):
-            command_line.labels += [] if pipeline.hidden else [(len(command_line.sources), _label(pipeline, last))]
+            if not pipeline.hidden:
+                command_line.labels.append((len(command_line.sources), _label(pipeline, last)))
             continue
         source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
@@ -232,20 +234,21 @@ def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
             part.commands += pipeline.commands[1:]
             part.hidden |= pipeline.hidden
             part.in_compound |= pipeline.in_compound
-        if inner:
-            inner[-1].ends_with = inner[-1].ends_with if inner[-1].ends_with == "&" else pipeline.ends_with
+        if inner and inner[-1].ends_with != "&":
+            inner[-1].ends_with = pipeline.ends_with
         pipelines += inner or [pipeline]
     return pipelines
 
 
 def _inner_script(words: list[str]) -> str:
+    """Return the command line that is given to `sh -c` or to `ssh`, or ""."""
     if words and words[0] in shell.SHELLS and has_argument(words, "-c"):
         return next((word for word in words[1:] if not word.startswith("-") and word != "pipefail"), "")
     return words[0] if len(words) == 1 and " " in words[0] else ""
 
 
 def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
-    """Return the last program of a pipeline that does more than pass lines on. After `xargs`, even `cat` does."""
+    """Return the last program of a pipeline that does more than pass lines on. One that `xargs` runs always counts."""
     written = [words for words in written if unwrap(words)]
     commands = list(map(unwrap, written))
     at = len(commands) - 1
@@ -364,7 +367,8 @@ def _may_serve(source: Source) -> bool:
 def unwrap(words: list[str]) -> list[str]:
     """Return the command behind launchers such as `timeout` and `uv run`, or nothing if only variables are set."""
     while True:
-        words = words[next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words)) :]
+        start = next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words))
+        words = words[start:]
         if not words:
             return words
         named = [_program_name(words[0]), *words[1:]]
@@ -394,7 +398,9 @@ def _program_name(path: str) -> str:
 
 
 def _launched(words: list[str]) -> list[str]:
-    program, arguments = words[0], words[1:]
+    """Return the command that a launcher runs, or nothing if this is no launcher."""
+    program = words[0]
+    arguments = words[1:]
     if program == "python":
         rest = _after_options(arguments, "-W -X", 0)
         return rest[1:] if rest[:1] == ["-m"] else []
@@ -412,10 +418,12 @@ def _launched(words: list[str]) -> list[str]:
 
 
 def _after_options(words: list[str], with_value: str, operands: int) -> list[str]:
+    """Return the words after a launcher's options and its first `operands` other arguments."""
     at = 0
     while at < len(words) and words[at] != "-m":
         if words[at].startswith("-"):
-            at += words[at] in with_value.split()
+            if words[at] in with_value.split():
+                at += 1
         elif operands:
             operands -= 1
         else:

@@ -22,13 +22,15 @@ class Finding:
     __slots__ = ("name", "error", "is_test", "digest", "details")
 
     def __init__(self, name: str, error: str, detail: list[str], is_test: bool = True) -> None:
-        self.name, self.error, self.is_test = _kept(name), _kept(error), is_test
+        self.name = _kept(name)
+        self.error = _kept(error)
+        self.is_test = is_test
         self.digest = startup.digest(_VOLATILE.sub("*", "\n".join([name, *detail]))) if detail else ""
         self.details = ""
 
     @property
     def signature(self) -> str:
-        """Return a digest that is equal for the same name and error, or "" with no error. 1 != 2 is not 1 != 3."""
+        """Return a digest of the name and the error, without folders, line numbers and times, or "" with no error."""
         text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
         return startup.digest(text) if self.error else ""
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 MULTILINE = 8  # re.MULTILINE
+_LEAST_CUT = 30  # characters: for fewer, the marker would cost as much as it saves
+_TAIL_SHARE = 4  # a quarter of a cut line is its end
 
 
 def pattern_problem(source: str, template: str) -> str:
@@ -44,12 +46,14 @@ class Run:
     def size(self, lines: list[str]) -> int:
         """Return the size of the lines. The last answer is kept, as each step starts from the list before it."""
         if lines is not self._measured:
-            self._measured, self._size = lines, size(lines)
+            self._measured = lines
+            self._size = size(lines)
         return self._size
 
     def record(self, step: str, before: list[str], after: list[str]) -> list[str]:
         """Note for `--explain` what a step removed, and return its result."""
-        lines, characters = len(before) - len(after), self.size(before) - self.size(after)
+        lines = len(before) - len(after)
+        characters = self.size(before) - self.size(after)
         effect = f"removed {lines:,} lines, {characters:,} characters" if lines or characters else "no change"
         self.steps.append(f"{step}: {effect}")
         return after
@@ -80,9 +84,9 @@ def plural(count: int, noun: str) -> str:
 
 def cut_middle(line: str, limit: int) -> str:
     """Cut the middle out of a long line, as the end of a message often holds its cause."""
-    if len(line) <= limit + 30:  # the marker would cost as much as it saves
+    if len(line) <= limit + _LEAST_CUT:
         return line
-    tail = limit // 4
+    tail = limit // _TAIL_SHARE
     middle = line[limit - tail : len(line) - tail]
     earlier = middle.partition(" [… ")[2].partition(" chars] ")[0]  # the line may have been cut before
     count = len(middle)
@@ -107,7 +111,8 @@ _ZERO_COUNT = lazy(
     r"\b(?:0|no|without) (?:tests? )?(?:fail|err|warn|vuln)\w*"
     r'|\b(?:fail|err|warn)\w*(?:\(s\))?"?\s?[:= ]\s*(?:0|null|nil|none|false|"")(?![\w.])'
 )
-ERROR, WARNING = 2, 1
+ERROR = 2
+WARNING = 1
 
 
 def trouble(line: str) -> int:
@@ -116,7 +121,9 @@ def trouble(line: str) -> int:
     if not (_ERROR.search(line) or _WARNING.search(line)):
         return 0
     line = _ZERO_COUNT.sub("", line)
-    return ERROR if _ERROR.search(line) else WARNING if _WARNING.search(line) else 0
+    if _ERROR.search(line):
+        return ERROR
+    return WARNING if _WARNING.search(line) else 0
 
 
 _WENT_WELL = lazy(
@@ -138,7 +145,9 @@ def is_outright_failure(line: str) -> bool:
 def reported_trouble(line: str) -> int:
     """Return the line's `trouble`, or 0 where that is only in the name of a test that started or passed."""
     level = trouble(line)
-    return 0 if level and _WENT_WELL.search(line) and not line.lstrip().startswith(("FAIL", "not ok")) else level
+    if level and _WENT_WELL.search(line) and not line.lstrip().startswith(("FAIL", "not ok")):
+        return 0
+    return level
 
 
 _TO_FIRST_COLUMN = lazy(r"\x1b\[[01]?G")

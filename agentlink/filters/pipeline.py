@@ -13,6 +13,7 @@ SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, 
 
 
 def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
+    """Return the lines that are left after each of the rule's stages."""
     keys = rule.keys
     replaced = _replace(rule, lines, run)
     if run.passed and "short_circuit" in keys:
@@ -50,7 +51,9 @@ def _replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
     """Run the part of stage 4 that names the lines it drops, and so is safe on another command's lines."""
     keys = rule.keys
-    patterns = [*keys.get("strip", ()), *(keys.get("strip_on_success", ()) if run.passed else ())]
+    patterns = list(keys.get("strip", ()))
+    if run.passed:
+        patterns += keys.get("strip_on_success", ())
     if patterns:
         unwanted = _matching(patterns, lines)
         if not run.passed:
@@ -76,6 +79,7 @@ def _last_signs_of_failure(lines: list[str], unwanted: set[str]) -> set[str]:
 
 
 def _squeezed(lines: list[str]) -> list[str]:
+    """Return the lines with no blank line at the start or after another."""
     return [line for before, line in zip(["", *lines], lines) if line.strip() or before.strip()]
 
 

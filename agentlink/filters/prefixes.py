@@ -80,14 +80,16 @@ def _starts_task(text: str) -> bool:
 
 
 def _gathered(lines: list[str], prefixes: list[Match[str] | None], names: set[str], keeps_all: bool) -> list[Section]:
-    before, after = Section(""), Section("no task")
+    before = Section("")
+    after = Section("no task")
     tasks: dict[str, Section] = {}
     for prefix, line in zip(prefixes, lines):
         if not prefix or prefix[1] not in names:
             if keeps_all or not _BANNER.match(line):
                 (after if tasks else before).lines.append(line)
             continue
-        task, text = tasks.setdefault(prefix[1], Section(prefix[1])), line[prefix.end() :]
+        task = tasks.setdefault(prefix[1], Section(prefix[1]))
+        text = line[prefix.end() :]
         is_opening = not task.command and not any(map(str.strip, task.lines))
         if is_opening and text.startswith(("$ ", "> ")):
             task.command = "" if _SCRIPT_TITLE.match(text) else text[2:].strip()

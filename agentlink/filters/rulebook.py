@@ -27,7 +27,9 @@ class Rule:
     __slots__ = ("name", "source", "keys")
 
     def __init__(self, name: str, source: str, keys: dict[str, Any]) -> None:
-        self.name, self.source, self.keys = name, source, keys
+        self.name = name
+        self.source = source
+        self.keys = keys
 
     def fit(self, words: list[str]) -> tuple[int, int] | None:
         """Return how well the rule suits a command, higher being better, or None if it is not for that command."""
@@ -74,7 +76,9 @@ def has_argument(words: list[str], wanted: str) -> bool:
 
 def _same_word(wanted: str, word: str) -> bool:
     if wanted.startswith("*"):
-        return wanted.strip("*") in word if wanted.endswith("*") else word.endswith(wanted[1:])
+        if wanted.endswith("*"):
+            return wanted.strip("*") in word
+        return word.endswith(wanted[1:])
     return word.startswith(wanted[:-1]) if wanted.endswith("*") else word == wanted
 
 
@@ -82,7 +86,8 @@ def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
     """Return the number of words matched and minus the number skipped, or None if the command is another."""
     if wanted[0] != words[0]:
         return None
-    at, skipped = 1, 0
+    at = 1
+    skipped = 0
     for part in wanted[1:]:
         if part.startswith("-"):
             if not has_argument(words, part):
@@ -116,17 +121,23 @@ def _shape_problem(key: str, value: Any) -> str:
         fine = _is_texts(value) and value and all(command.split() for command in value)
         expected = 'a list of commands, such as ["git push"]'
     elif key in ("unless", "uses") or key in _PATTERN_LISTS:
-        fine, expected = _is_texts(value), "a list of strings"
+        fine = _is_texts(value)
+        expected = "a list of strings"
     elif key in _COUNTS:
-        fine, expected = type(value) is int and value > 0, "a whole number above 0"
+        fine = type(value) is int and value > 0
+        expected = "a whole number above 0"
     elif key in ("content", "check"):
-        fine, expected = isinstance(value, bool), "true or false"
+        fine = isinstance(value, bool)
+        expected = "true or false"
     elif key == "live":
-        fine, expected = isinstance(value, bool) or _is_texts(value), "true, false or a list of arguments"
+        fine = isinstance(value, bool) or _is_texts(value)
+        expected = "true, false or a list of arguments"
     elif key in ("description", "if_empty"):
-        fine, expected = isinstance(value, str), "a string"
+        fine = isinstance(value, str)
+        expected = "a string"
     elif key == "parser":
-        fine, expected = value in PARSER_NAMES, "one of " + ", ".join(PARSER_NAMES)
+        fine = value in PARSER_NAMES
+        expected = "one of " + ", ".join(PARSER_NAMES)
     elif key in ("replace", "count"):
         fine = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
         expected = "a list of [pattern, text] pairs"
@@ -173,8 +184,9 @@ class Rulebook:
     def _with_used(self, rule: Rule) -> Rule:
         used = [found for found in map(self._named, rule.keys.get("uses", ())) if found]
         keys = dict(rule.keys)
-        for key in _SHARED_KEYS if used else ():
-            keys[key] = [item for each in (rule, *used) for item in each.keys.get(key, ())]
+        if used:
+            for key in _SHARED_KEYS:
+                keys[key] = [item for each in (rule, *used) for item in each.keys.get(key, ())]
         return Rule(rule.name, rule.source, keys)
 
     def _named(self, name: str) -> Rule | None:

@@ -13,6 +13,8 @@ MOST_READ = 20_000  # lines of one kind: more would take too long
 SPIKE = 8  # times the usual distance between neighbours
 NEIGHBOURS = 10  # on each side
 USUAL_SHARE = 0.8
+RISING_SHARE = 0.95  # of the steps of a count towards a total
+USUAL_JUMP_RANK = 2 / 3  # where the usual jump is, among the nearby ones in order of size
 # Clock times, ids in fields, versions, rates, bars, and sizes and times in brackets say nothing about the outcome.
 _INCIDENTAL = lazy(
     r"(?<!\d)(?:\d{4}[-/]\d\d[-/]\d\dT?|\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)"
@@ -48,7 +50,7 @@ class Column:
     def is_counter(self) -> bool:
         """Tell whether the numbers say how far the work has got: they rise evenly, or towards a total."""
         if self.unit.startswith(("%", "/")):
-            return sum(step >= 0 for step in self.steps) >= 0.95 * len(self.steps)
+            return sum(step >= 0 for step in self.steps) >= RISING_SHARE * len(self.steps)
         step, times = Counter(self.steps).most_common(1)[0]
         is_even = step > 0 and times >= USUAL_SHARE * len(self.steps) and max(self.steps) <= SPIKE * step
         return is_even and not self.has_fractions and not self.is_time
@@ -71,7 +73,7 @@ class Column:
         found = {}
         for at in sorted(range(len(jumps)), key=jumps.__getitem__)[-4 * NEIGHBOURS :]:
             nearby = sorted(jumps[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS + 1])
-            if jumps[at] > SPIKE * nearby[len(nearby) * 2 // 3]:
+            if jumps[at] > SPIKE * nearby[int(len(nearby) * USUAL_JUMP_RANK)]:
                 found[at] = jumps[at]
         largest = sorted(found, key=found.__getitem__)[-2 * MOST_ODD :]
         return {at + side for at in largest for side in (0, 1)}

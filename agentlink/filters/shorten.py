@@ -16,13 +16,25 @@ if TYPE_CHECKING:
 
 LEAST_SAVING = 0.1  # of the input: for less, the exact text is worth more than the tokens
 _SHARE_OF_ROOM = 0.92  # clients count bytes, and our markers take more bytes than characters
-SMALL_OUTPUT, SMALL_VERBOSE_RUN = 800, 2_000  # characters
+SMALL_OUTPUT = 800  # characters
+SMALL_VERBOSE_RUN = 2_000  # characters
+ENOUGH_SAVING = 2_000  # characters, however long the input is
+_SURE_SAVING = 40  # times the footer's size: with a short result, the tokens need no counting
+_SHORT_RESULT = 8  # times shorter than the input
+_LEAST_TOKENS_PER_FOOTER_CHARACTER = 0.7  # an id makes the footer dear: 2 characters a token
 _BETWEEN_NAMES = str.maketrans(dict.fromkeys("/\\:;,=()[]{}<>'\"`@#*|", " "))
-# For counting tokens: letters become "a", digits "0", white space " " and all else ".".
-_CLASSES = b"".join(
-    b"a" if byte.isalpha() else b"0" if byte.isdigit() else b" " if byte.isspace() else b"."
-    for byte in (bytes([code]) for code in range(256))
-)
+
+
+def _class_of(byte: bytes) -> bytes:
+    """Return what stands for a byte when tokens are counted."""
+    if byte.isalpha():
+        return b"a"
+    if byte.isdigit():
+        return b"0"
+    return b" " if byte.isspace() else b"."
+
+
+_CLASSES = b"".join(_class_of(bytes([code])) for code in range(256))
 
 
 class Shortened:
@@ -31,8 +43,12 @@ class Shortened:
     __slots__ = ("text", "cut", "name", "is_check", "steps", "problems", "check")
 
     def __init__(self, text: str, cut: bool, name: str, is_check: bool, steps: list[str], problems: list[str]) -> None:
-        self.text, self.cut, self.name = text, cut, name
-        self.is_check, self.steps, self.problems = is_check, steps, problems
+        self.text = text
+        self.cut = cut
+        self.name = name
+        self.is_check = is_check
+        self.steps = steps
+        self.problems = problems
         self.check: verdict.Verdict | None = None
 
 
@@ -101,12 +117,13 @@ def _is_small_verbose_run(sources: list[Source], text: str, run: Run) -> bool:
 
 
 def _pays(text: str, short: str, footer_size: int) -> bool:
+    """Tell whether the shorter text saves clearly more than its footer costs."""
     saving = len(text) - len(short)
-    if saving < max(2 * footer_size, min(LEAST_SAVING * len(text), 2_000)):
+    if saving < max(2 * footer_size, min(LEAST_SAVING * len(text), ENOUGH_SAVING)):
         return False
-    if saving > 40 * footer_size and len(short) < len(text) // 8:
+    if saving > _SURE_SAVING * footer_size and len(short) < len(text) // _SHORT_RESULT:
         return True
-    return _tokens(text) - _tokens(short) > 0.7 * footer_size  # an id makes the footer dear: 2 characters a token
+    return _tokens(text) - _tokens(short) > _LEAST_TOKENS_PER_FOOTER_CHARACTER * footer_size
 
 
 def _tokens(text: str) -> int:

@@ -26,6 +26,8 @@ _ROUGH = b"0123456789abcdef.-"  # without these, numbers, hashes and UUIDs all r
 _SEPARATORS = str.maketrans("=,\"'()[]{}|;", " " * 12)
 _VARIABLE = lazy(r"(?<!\S)(?:[^\s\d/\\@.]*(?:[\d/\\@]|\.\w)\S*|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?!\S)")
 _FILLER = lazy(r"[.#*━█░▒─>-]{3,}")
+USUAL_SHARE = 0.8
+RARITY = 25  # a value is rare in at most one line of this many
 SAMPLE = 100  # lines
 STEADY = 12  # a column with no more values than this in the sample holds states, not measurements
 CHUNK = 500  # lines handled at a time, so that the copies made of them stay in the processor's cache
@@ -88,7 +90,7 @@ def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
         sizes = sorted(counts.values())
         if len(sizes) < MANY_NAMES or (sum(sizes) < FLOOD and trouble(" ".join(example[place]))):
             continue
-        if sizes[-1] < 0.8 * sum(sizes):  # where one word has nearly all the lines, the others are exceptions to it
+        if sizes[-1] < USUAL_SHARE * sum(sizes):  # where one word has nearly all, the others are exceptions
             least = 3 if sizes[3] >= 20 else 0  # and so are a few rare words among common ones
             names[place] = {word for word, lines in counts.items() if lines >= least and not _is_state(word)}
     return names
@@ -134,7 +136,7 @@ def _split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
     for number in sorted(labels):
         parts[labels[number]].append(number)
     usual = list(filterfalse(labels.__contains__, group))
-    return [usual] * bool(usual) + list(parts.values())
+    return [usual, *parts.values()] if usual else list(parts.values())
 
 
 def _cells(text: str) -> list[str]:
@@ -178,7 +180,7 @@ def _may_hide_a_change(value: str) -> bool:
 def _rare(counts: Counter[str], total: int) -> list[str]:
     if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
         return [status for status in counts if status in FAILING_STATUSES]
-    if counts["0"] >= 0.8 * total and len(counts) <= 4:  # a count of failures, or an exit code
+    if counts["0"] >= USUAL_SHARE * total and len(counts) <= 4:  # a count of failures, or an exit code
         return [value for value in counts if value != "0"]
-    rare = [value for value, times in counts.items() if times * 25 <= total]
+    rare = [value for value, times in counts.items() if times * RARITY <= total]
     return rare if len(rare) <= 3 and len(counts) <= 5 else []

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from .rulebook import Rulebook
 
 # Claude Code shows about this many characters of a failing and of a passing command.
-FAILING_LIMIT, PASSING_LIMIT = 10_000, 30_000
-FAILING_BUDGET, PASSING_BUDGET = 9_000, 25_000  # what a result may take of that
+FAILING_LIMIT = 10_000
+PASSING_LIMIT = 30_000
+# A result may take this much of that.
+FAILING_BUDGET = 9_000
+PASSING_BUDGET = 25_000
 LONGEST_LINE = 2_000  # characters that any pattern is shown
 LEAST_PART_SAVING = 100  # characters
 
@@ -27,7 +30,8 @@ class Treatment:
     """Shortens one output. `room` is how many of its characters the client would show, and no result is longer."""
 
     def __init__(self, rulebook: Rulebook, run: Run, exit_code: int | None, room: int, is_shown_whole: bool) -> None:
-        self._rulebook, self._run = rulebook, run
+        self._rulebook = rulebook
+        self._run = run
         self._limit = min(PASSING_LIMIT if exit_code == 0 else FAILING_LIMIT, room)
         # An answer gets its full budget whatever the exit code: a search fails over one missing path.
         self._answer_budget = 2 * room if is_shown_whole else room
@@ -62,6 +66,7 @@ class Treatment:
         return self._report_budget
 
     def _part(self, sources: list[Source], text: str, is_shared: bool) -> str:
+        """Return one part of the output without its noise, and with a repeated folder named once."""
         short = self._without_noise(sources, text, is_shared)
         is_search = all(source.parser == "grep" and not source.is_content for source in sources)
         is_report = all(source.is_check and (source.is_picked or not source.is_answer) for source in sources)
@@ -120,7 +125,9 @@ class Treatment:
         return self._run.record_text("prefixes", text, "\n".join(kept).strip("\n") + "\n")
 
     def _filter(self, text: str, stages: Callable[[list[str]], list[str]]) -> str:
-        run, lines = self._run, visible_lines(text)
+        """Return what `stages` leave of the text's visible lines, capped at the run's budget."""
+        run = self._run
+        lines = visible_lines(text)
         run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
         whole: dict[str, str] = {}
         if max(map(len, lines), default=0) > LONGEST_LINE:
@@ -150,7 +157,8 @@ class Treatment:
         kept: list[str] = []
         for step in prefixes.by_step(lines):
             body = self._by_tasks(sources, step.lines, is_shared)
-            kept += [*_heading(step), *body] if any(map(str.strip, body)) else []
+            if any(map(str.strip, body)):
+                kept += [*_heading(step), *body]
         return kept or self._by_tasks(sources, lines, is_shared)
 
     def _by_tasks(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
@@ -164,7 +172,9 @@ class Treatment:
             task.lines = self._by_rules(self._sources_of(task.command) or sources, task.lines, is_shared=True)
         before, *named, after = tasks
         silent = [task.name for task in named if not any(map(str.strip, task.lines))]
-        kept = [*before.lines, *[Pinned(f"[nothing but progress from {', '.join(silent)}]")] * bool(silent)]
+        kept = list(before.lines)
+        if silent:
+            kept.append(Pinned(f"[nothing but progress from {', '.join(silent)}]"))
         kept += [line for task in named if task.name not in silent for line in (*_heading(task), *task.lines)]
         return [*kept, *_heading(after), *after.lines]
 
@@ -185,13 +195,15 @@ class Treatment:
             for rule in rules:
                 lines = pipeline.strip(rule, lines, self._run)
         parsers = {source.parser for source in sources}
-        return apply_parser(parsers.pop() or "auto" if len(parsers) == 1 else "auto", lines, self._run)
+        shared_parser = parsers.pop() if len(parsers) == 1 else ""
+        return apply_parser(shared_parser or "auto", lines, self._run)
 
 
 def _heading(section: Section) -> list[str]:
     if not section.name or not any(map(str.strip, [section.command, *section.lines])):
         return []
-    return [Pinned(f"[{section.name}]" + f" $ {section.command}" * bool(section.command))]
+    command = f" $ {section.command}" if section.command else ""
+    return [Pinned(f"[{section.name}]{command}")]
 
 
 def _asks_github(sources: list[Source]) -> bool:

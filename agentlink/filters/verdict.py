@@ -1,4 +1,4 @@
-"""What a test run or a build came to. Passing runs come here too, so no pattern is used."""
+"""Read whether a test run or a build passed. It uses no regular expression, so that a passing run stays fast."""
 
 from __future__ import annotations
 
@@ -59,6 +59,7 @@ class _Counts:
 
 
 def _sum(line: str, labels: tuple[str, ...], label_first: bool = False) -> int:
+    """Return the sum of the numbers that stand before one of the labels, or after it with `label_first`."""
     words = line.translate(_PUNCTUATION).split()
     pairs = zip(words[1:], words) if label_first else zip(words, words[1:])
     return sum(int(number) for number, label in pairs if label in labels and number.isdecimal() and len(number) < 10)
@@ -73,7 +74,7 @@ def _pytest(line: str) -> tuple[int, int]:
 
 
 def _unittest(line: str) -> tuple[int, int]:
-    """Count from unittest's two lines: one has the total, and a later one all that did not pass."""
+    """Return what a line adds to the passed and failed. `Ran` counts all as passed, and a later line corrects it."""
     if line.startswith("Ran "):
         return _sum(line, ("test", "tests")), 0
     if not line.startswith(("OK (", "FAILED (")):
@@ -103,7 +104,11 @@ def _go(line: str) -> tuple[int, int]:
     words = line.split()
     if len(words) > 2 and words[0] == "ok" and words[2].startswith("packages"):
         return _sum(line, ("packages",)), 0
-    return (words[0] == "ok" and not line.endswith("to run]"), words[0] == "FAIL") if len(words) > 2 else (0, 0)
+    if len(words) <= 2:
+        return 0, 0
+    if words[0] == "ok" and not line.endswith("to run]"):
+        return 1, 0
+    return (0, 1) if words[0] == "FAIL" else (0, 0)
 
 
 def _swift(line: str) -> tuple[int, int]:
@@ -175,17 +180,23 @@ def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: 
     if all(source.is_content and not source.is_piped for source in sources):
         return None
     is_mixed_up = shows_earlier_run(command_line.sources)  # then only the exit code is surely this run's
-    runners = [] if is_mixed_up else run.runners or [source.parser for source in sources if source.parser in RUNNERS]
+    runners = run.runners or [source.parser for source in sources if source.parser in RUNNERS]
+    if is_mixed_up:
+        runners = []
     lines = visible_lines(short[-_ENDING:]) if runners else []
     counts = _Counts(runners, lines)
     verdict = Verdict()
-    verdict.command, verdict.folder = plain_command(command_line), os.path.join("", *command_line.folders)
-    verdict.ran, verdict.findings = counts.passed + counts.failed, [] if is_mixed_up else run.findings[:MOST_FINDINGS]
+    verdict.command = plain_command(command_line)
+    verdict.folder = os.path.join("", *command_line.folders)
+    verdict.ran = counts.passed + counts.failed
+    verdict.findings = [] if is_mixed_up else run.findings[:MOST_FINDINGS]
     tests = sum(finding.is_test for finding in verdict.findings)
     # In `pytest && git push`, it may be the push that failed.
     has_failing_exit = exit_code and command_line.owns_exit_code and command_line.sources[-1] in sources
     if run.passed and not counts.failed:
-        verdict.outcome, verdict.findings, tests = "passed", [], 0  # such as a test that is expected to fail
+        verdict.outcome = "passed"
+        verdict.findings = []  # such as a test that is expected to fail
+        tests = 0
     elif counts.failed or verdict.findings or has_failing_exit:
         verdict.outcome = "failed"
     elif verdict.ran and not exit_code and _ends_well(text, sources, runners) and _speaks_for_all(sources, lines):

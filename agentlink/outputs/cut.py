@@ -44,7 +44,10 @@ class Cut:
 
 
 def footer(output: Output) -> bytes:
-    lines = output.body.count(b"\n") + (not output.body.endswith(b"\n"))
+    """Return the last line of a cut output, which says how to get all of it."""
+    lines = output.body.count(b"\n")
+    if not output.body.endswith(b"\n"):
+        lines += 1
     return f"{FOOTER_START}{output.id} for all {lines} lines]\n".encode()
 
 
@@ -72,14 +75,16 @@ def cut(
 def _cut(
     output: Output, unfiltered: Callable[[int], int], already_shown: int, earlier: Earlier | None, result: Cut
 ) -> None:
-    settings, body = config.load(), output.body
+    settings = config.load()
+    body = output.body
     if _is_left_whole(output, settings):
         result.steps.append("unchanged: switched off, already filtered, or not text")
         return
     table.check_size(output, settings)
     room = len(body) if output.is_part or already_shown else unfiltered(len(body))
     short, shown = _shortened(output, room, earlier)
-    result.steps, result.problems = short.steps, short.problems
+    result.steps = short.steps
+    result.problems = short.problems
     # Claude Code shows only a preview of a long success. A result that it would show more of is no saving.
     is_cut = len(shown) < len(body) - already_shown and unfiltered(len(shown)) <= room
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
@@ -88,12 +93,16 @@ def _cut(
         changes = earlier.changes(short.check) if is_cut else ""
         with_changes = changes.encode(errors="replace") + b"\n" + shown
         client_shows_all = unfiltered(len(with_changes)) == len(with_changes) <= room
-        if opens_with_changes := bool(changes) and client_shows_all and len(with_changes) < len(body) - already_shown:
+        still_saves = len(with_changes) < len(body) - already_shown
+        opens_with_changes = bool(changes) and client_shows_all and still_saves
+        if opens_with_changes:
             shown = with_changes
-        for finding in () if is_cut else short.check.findings:
-            finding.details = "shown" if finding.details and not already_shown else ""
+        if not is_cut:
+            for finding in short.check.findings:
+                finding.details = "shown" if finding.details and not already_shown else ""
         output.check = checks.as_data(output, short.check, opens_with_changes=opens_with_changes)
-    output.rule, output.git_commit = short.name, projects.commit(output.cwd)
+    output.rule = short.name
+    output.git_commit = projects.commit(output.cwd)
     output.unfiltered = max(0, unfiltered(len(body)) - unfiltered(already_shown))
     output.shown = len(shown) if is_cut else output.unfiltered
     try:
@@ -105,7 +114,8 @@ def _cut(
 
 def _shortened(output: Output, room: int, earlier: Earlier | None) -> tuple[Shortened, bytes]:
     """Return the filter's result, and the text that would be shown, with its footer."""
-    ending, was_seen = footer(output), earlier.was_seen if earlier else None
+    ending = footer(output)
+    was_seen = earlier.was_seen if earlier else None
     text = output.body.decode(errors="surrogateescape")
     short = shorten(output.command, text, output.exit_code, paths.store("filters"), len(ending), was_seen, room)
     if not short.cut:
@@ -114,7 +124,7 @@ def _shortened(output: Output, room: int, earlier: Earlier | None) -> tuple[Shor
 
 
 def size_if_cut(output: Output, room: int, settings: dict[str, Any]) -> int:
-    """Return how many bytes would be shown, where the client shows `room` without us. Nothing is stored."""
+    """Return how many bytes the filter would show, where the client would show `room` unfiltered. Nothing is stored."""
     if _is_left_whole(output, settings):
         return room
     with _deadline(output):
@@ -136,7 +146,10 @@ def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
 
 
 def keep_if_check(output: Output) -> bool:
-    """Store a test run or a build that the model got uncut, since the filter could not get at it."""
+    """Store a test run or a build that the model got uncut, since the filter could not get at it.
+
+    Return whether it was one, and so was stored.
+    """
     settings = config.load()
     was_cut = f"{FOOTER_START}o-".encode() in output.body
     if _is_left_whole(output, settings) or was_cut or len(output.body) > table.largest(settings):
@@ -147,7 +160,8 @@ def keep_if_check(output: Output) -> bool:
     for finding in short.check.findings:
         finding.details = ""  # the client may have cut them
     output.check = checks.as_data(output, short.check, opens_with_changes=False)
-    output.rule, output.git_commit = short.name, projects.commit(output.cwd)
+    output.rule = short.name
+    output.git_commit = projects.commit(output.cwd)
     output.unfiltered = output.shown = len(output.body)
     table.save(output, settings)
     return True

@@ -52,6 +52,7 @@ def id_in_footer(text: str) -> str:
 
 
 def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
+    """Tell whether the filter is off for this command, or the command is private or agentlink's own."""
     switched_off = not settings["filter"] or os.environ.get("AGENTLINK_RAW") == "1" or "AGENTLINK_RAW=1" in command
     return switched_off or exclude.touches_excluded(command, cwd, settings) or _runs_agentlink(command)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def is_ours(folder: str) -> bool:
+    """Tell whether this is a real folder that the user owns and nobody else may enter."""
     try:
         status = os.lstat(folder)
     except OSError:
@@ -37,6 +38,7 @@ def folders() -> list[str]:
 
 
 def _writable() -> str:
+    """Return the first spool that can be written to, which is made if it is missing."""
     for folder in _candidates():
         try:
             os.mkdir(folder, 0o700)

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 _HOLD_SECONDS = 3.5  # a server's first line, or a slow build's latest, is shown after this long
 SMALL_PART = 2000  # bytes that are not worth an id of their own
 _PIPE_BYTES = 2**20
+_POLL_SECONDS = 0.05
+_EXIT_POLL_SECONDS = 0.005  # once the pipe has closed
+_DRAIN_SECONDS = 0.02  # to wait for more output after the command has ended
 
 
 class Stream:
@@ -30,8 +33,12 @@ class Stream:
         on_shown: Callable[[int], None] = lambda count: None,
         earlier: cut.Earlier | None = None,
     ) -> None:
-        self._output, self._source, self._unfiltered = output, source, unfiltered
-        self._copy, self._on_shown, self._earlier = copy, on_shown, earlier
+        self._output = output
+        self._source = source
+        self._unfiltered = unfiltered
+        self._copy = copy
+        self._on_shown = on_shown
+        self._earlier = earlier
         self._body = bytearray()
         self._shown = 0
         self._held_since = 0.0
@@ -42,20 +49,21 @@ class Stream:
         """Filter until the command has ended, and return its exit code. A child may keep the pipe open for ever."""
         while (code := exit_code()) is None:
             if self._open:
-                self._read(0.05)
+                self._read(_POLL_SECONDS)
             elif ends_with_pipe:
                 break
             else:
-                time.sleep(0.005)
+                time.sleep(_EXIT_POLL_SECONDS)
             if self._held_since and time.monotonic() - self._held_since > _HOLD_SECONDS:
                 self._show_part()
         drained = 0
-        while self._open and drained < _PIPE_BYTES and (count := self._read(0.02)):
+        while self._open and drained < _PIPE_BYTES and (count := self._read(_DRAIN_SECONDS)):
             drained += count
         self._finish(code)
         return code
 
     def _read(self, seconds: float) -> int:
+        """Take what arrives within `seconds`, and return how many bytes that was."""
         if not system.can_read(self._source, seconds):
             return 0
         data = os.read(self._source, _PIPE_BYTES)
@@ -69,27 +77,34 @@ class Stream:
             self._held_since = time.monotonic()
         if len(self._body) > LARGEST_BYTES:  # from here on it is passed through
             self._show(None)
-            self._body, self._overflowed = bytearray(), True
+            self._body = bytearray()
+            self._overflowed = True
         return len(data)
 
     def _show(self, short: bytes | None) -> None:
+        """Write `short` in the place of the held bytes, or with None those bytes themselves."""
         files.write_all(1, memoryview(self._body)[self._shown :] if short is None else short)
-        self._shown, self._held_since = len(self._body), 0
+        self._shown = len(self._body)
+        self._held_since = 0
         self._on_shown(self._shown)
 
     def _show_part(self) -> None:
-        whole, before = self._output, self._shown
+        whole = self._output
+        before = self._shown
         part = Output(whole.command, whole.cwd, whole.agent, whole.session)
-        part.body, part.is_part = bytes(memoryview(self._body)[before:]), True
+        part.body = bytes(memoryview(self._body)[before:])
+        part.is_part = True
 
         def unfiltered(size: int) -> int:
             return self._unfiltered(before + size) - self._unfiltered(before)
 
-        self._show(cut.cut(part, unfiltered).text if len(part.body) > SMALL_PART else None)
+        short = cut.cut(part, unfiltered).text if len(part.body) > SMALL_PART else None
+        self._show(short)
 
     def _finish(self, code: int | None) -> None:
         if not self._overflowed:
-            self._output.body, self._output.exit_code = bytes(self._body), code
+            self._output.body = bytes(self._body)
+            self._output.exit_code = code
             self._output.created_at = time.time()
             self._show(cut.cut(self._output, self._unfiltered, self._shown, self._earlier).text)
         if self._open:

@@ -14,12 +14,15 @@ _SEVERITIES = {"×": "error", "✖": "error", "!": "warning", "⚠": "warning"}
 def parse(lines: list[str], run: Run) -> list[str]:
     """Keep each finding's lint, message, advice and the line that it points at. A fix's diff is left to `--write`."""
     kept: list[str] = []
-    place, lint = "", ""  # of the finding that is being read
+    place = ""  # of the finding that is being read
+    lint = ""
     has_statement = False
     for line in lines:
         if heading := _HEADING.match(line):
-            place, lint = (f"{heading[1]}:{heading[2]}", heading[3]) if heading[2] else ("", "")
-            kept += [] if place else [line.rstrip("━ ")]
+            place = f"{heading[1]}:{heading[2]}" if heading[2] else ""
+            lint = heading[3] if place else ""
+            if not place:
+                kept.append(line.rstrip("━ "))
             has_statement = False
         elif not lint:
             kept.append(line)
@@ -27,8 +30,9 @@ def parse(lines: list[str], run: Run) -> list[str]:
             kept.append(f"{place}: {_SEVERITIES.get(message[1], 'info')}: {message[2]} [{lint}]")
             place = ""
         elif excerpt := _EXCERPT.match(line):
-            kept += ["  > " + line[excerpt.end() :].strip()] if excerpt[1] and not has_statement else []
-            has_statement |= bool(excerpt[1])
+            if excerpt[1] and not has_statement:
+                kept.append("  > " + line[excerpt.end() :].strip())
+                has_statement = True
         elif line.strip():
             kept.append(line)
     return kept

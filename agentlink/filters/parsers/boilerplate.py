@@ -55,7 +55,9 @@ def _undecorated(match: re.Match[str]) -> str:
         return match[0]
     alt = _ALT.search(match["image"] or "")
     label = alt[1] if alt else match["alt"] or match["badge"]
-    return f"[{label}]" if label else " " * (match[0] == "&nbsp;")
+    if label:
+        return f"[{label}]"
+    return " " if match[0] == "&nbsp;" else ""
 
 
 def _without_stock_details(text: str) -> str:

@@ -52,7 +52,8 @@ def _results(lines: list[str], file: str, reported: set[str]) -> list[str | Fail
     for line, following in zip(lines, [*lines[1:], ""]):
         result = _RESULT.match(line)
         if not result:
-            pending += [] if _is_remark(line) else [Pinned(line) if line.startswith("Ran ") else line]
+            if not _is_remark(line):
+                pending.append(Pinned(line) if line.startswith("Ran ") else line)
         elif result[1] != "fail" and result[2] != "✗":
             parts += _detail(pending)
             pending = []

@@ -42,11 +42,13 @@ def parse(lines: list[str], run: Run) -> list[str]:
         elif line.startswith("test result: "):
             if not (any_ran and line.startswith("test result: ok. 0 passed; 0 failed; 0 ignored")):
                 parts.append(Pinned(_ZEROS.sub("", line) + "".join(f" ({name})" for name in target)))
-            target, unfinished = [], 0
+            target = []
+            unfinished = 0
         elif _HARMLESS.match(line):
             unfinished += 1
         elif line.strip() and not (_NOISE.match(line) or (failed[1] if failed else line.strip()) in reported):
             parts.append(Pinned(line) if failed else line)
         elif not line.strip():
             parts.append(line)
-    return [omitted(unfinished, "progress line")] * bool(unfinished) + assemble(parts + [*target], run)
+    report = assemble([*parts, *target], run)
+    return [omitted(unfinished, "progress line"), *report] if unfinished else report

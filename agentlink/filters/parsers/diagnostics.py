@@ -8,7 +8,8 @@ from ..findings import Finding
 from ..lines import Pinned, Run, cut_middle, size
 from .traces import is_underline
 
-MOST_NOTES, MOST_ASIDES = 24, 4  # an aside is a note about another place, such as a C++ candidate
+MOST_NOTES = 24
+MOST_ASIDES = 4  # an aside is a note about another place, such as a C++ candidate
 MOST_FINDINGS = 50  # later errors mostly follow from these
 _FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
 _INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
@@ -36,7 +37,9 @@ class Diagnostic:
     __slots__ = ("path", "line", "column", "message", "notes", "is_row", "lint")
 
     def __init__(self, path: str, line: str, column: str | None, message: str, is_row: bool = False) -> None:
-        self.path, self.line, self.column = path, line, column
+        self.path = path
+        self.line = line
+        self.column = column
         self.message = " ".join(message.split()) if is_row else message
         self.notes: list[str] = []
         self.is_row = is_row  # from a table under the file's name
@@ -88,7 +91,8 @@ def _read(lines: list[str]) -> list[str | Diagnostic]:
     parts: list[str | Diagnostic] = []
     at = 0
     while at < len(lines):
-        line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""
+        line = lines[at]
+        following = lines[at + 1] if at + 1 < len(lines) else ""
         at += 1
         if not line or isinstance(line, Pinned):
             parts.append(line)
@@ -134,7 +138,8 @@ def _inline(line: str) -> Diagnostic | None:
 def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
     """Take the notes after `file:line: message`, skip its excerpt, and return where they end."""
     while at < len(lines) and not isinstance(lines[at], Pinned):
-        line, following = lines[at], lines[at + 1 : at + 3]
+        line = lines[at]
+        following = lines[at + 1 : at + 3]
         other = _inline(line) if ":" in line else None
         if _INCLUDED.match(line):
             end = next((n for n in range(at, len(lines)) if not _INCLUDED.match(lines[n])), at)
@@ -149,13 +154,15 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
                 diagnostic.notes.append(other.message if is_here else line)
         elif line.startswith(" ") and "|" in line and (gutter := _GUTTER.match(line)):
             label = "" if gutter[1] else _label(line[gutter.end() :])
-            diagnostic.notes += [label] * any(map(str.isalpha, label))
+            if any(map(str.isalpha, label)):
+                diagnostic.notes.append(label)
         elif following and is_underline(following[0]) and "|" not in following[0]:
             at += 1
         elif not line and len(following) == 2 and is_underline(following[1]):
             at += 2
         elif line.startswith((" ", "\t")) and line.strip():
-            diagnostic.notes += [" ".join(line.split())] * (not is_underline(line))
+            if not is_underline(line):
+                diagnostic.notes.append(" ".join(line.split()))
         else:
             break
         at += 1
@@ -191,7 +198,8 @@ def _common_folder(paths: list[str]) -> str:
     """Return the folder that all the paths are in, if naming it once is a real saving."""
     if len(paths) < 4:
         return ""
-    first, last = min(paths), max(paths)
+    first = min(paths)
+    last = max(paths)
     length = next((n for n, (a, b) in enumerate(zip(first, last)) if a != b), len(first))
     folder = first[: first.rfind("/", 0, length) + 1]
     return folder if len(folder) >= 12 else ""
@@ -199,7 +207,7 @@ def _common_folder(paths: list[str]) -> str:
 
 def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) -> list[str]:
     kept: list[str] = []
-    heading = [Pinned(f"In {folder}")] * bool(folder)
+    heading = [Pinned(f"In {folder}")] if folder else []
     detailed = 0
     for part in arranged:
         if isinstance(part, str):
@@ -208,11 +216,14 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
         first = part[0]
         places = _places(part, len(folder), brief or first.is_row)
         notes = list(dict.fromkeys(first.notes))
-        detailed += not first.is_warning
+        if not first.is_warning:
+            detailed += 1
         most = 0 if brief and (first.is_warning or detailed > 5) else MOST_NOTES
         asides = [note for note in notes if ": note: " in note]
-        most = min(most, notes.index(asides[MOST_ASIDES])) if len(asides) > MOST_ASIDES else most
-        notes = notes[:most] + [omitted(len(notes) - most, "note")] * (len(notes) > most)
+        if len(asides) > MOST_ASIDES:
+            most = min(most, notes.index(asides[MOST_ASIDES]))
+        if len(notes) > most:
+            notes = [*notes[:most], omitted(len(notes) - most, "note")]
         message = first.message + next((f" [{found.lint}]" for found in part if found.lint), "")
         if len(part) == 1:
             rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {message}"]
@@ -220,7 +231,9 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
             rendered = [message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
         rendered += ["  " + cut_middle(note, 240) for note in notes]
         # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
-        pinned = len(rendered) if not brief else 0 if first.is_warning else 3
+        pinned = len(rendered)
+        if brief:
+            pinned = 0 if first.is_warning else 3
         kept += [*heading, *map(Pinned, rendered[:pinned]), *rendered[pinned:]]
         heading = []
     return kept

@@ -24,8 +24,14 @@ class File:
 
     def __init__(self, header: str) -> None:
         paths = header[len("diff --git ") :]
-        old, new = paths[: len(paths) // 2], paths[len(paths) // 2 + 1 :]
-        self.name = new if old == new else new[2:] if old[1:] == new[1:] else paths
+        old = paths[: len(paths) // 2]
+        new = paths[len(paths) // 2 + 1 :]
+        if old == new:
+            self.name = new
+        elif old[1:] == new[1:]:
+            self.name = new[2:]  # without its `b/`
+        else:
+            self.name = paths
         self.notes: list[str] = []
         self.body: list[str] = []
         self.added = self.removed = 0
@@ -71,14 +77,16 @@ def spans(lines: list[str], may_be_cut: bool) -> list[tuple[int, int]]:
     while at < len(lines):
         start = last_file = at
         while at < len(lines) and lines[at].startswith("diff --git "):
-            last_file, at = at, at + 1
+            last_file = at
+            at += 1
             while at < len(lines) and lines[at].startswith(HEADERS + EXTENDED_HEADERS):
                 at += 1
             while at < len(lines) and (hunk := _HUNK.match(lines[at])):
                 if not (end := _hunk_end(lines, at + 1, hunk[1], hunk[3])):
                     break
                 at = end
-        found += [(start, last_file if may_be_cut else at)] if at > start else []
+        if at > start:
+            found.append((start, last_file if may_be_cut else at))
         at = max(at, start + 1)
     return found
 
@@ -107,12 +115,17 @@ def _read(lines: list[str], context: int) -> list[str | File]:
 
 def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str | None) -> int:
     """Return where a hunk ends, or 0 if its lines do not add up, as in a word diff."""
-    old, new = int(old_count or 1), int(new_count or 1)
+    old = int(old_count or 1)
+    new = int(new_count or 1)
     while at < len(lines) and (old > 0 or new > 0 or lines[at].startswith("\\")):
         mark = lines[at][:1]
         if mark not in " +-\\":
             return 0
-        old, new, at = old - (mark in " -"), new - (mark in " +"), at + 1
+        if mark in " -":
+            old -= 1
+        if mark in " +":
+            new -= 1
+        at += 1
     return at
 
 
@@ -126,11 +139,13 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
         if at - stretches[-1][1] > 2 * context + 3:
             stretches.append([_stretch_start(hunk, stretches[-1][1] + context + 1, at, context), at])
         stretches[-1][1] = at
-    kept, counted = [], 0
+    kept = []
+    counted = 0
     for start, last in stretches:
         number += sum(not line.startswith(("-", "\\")) for line in hunk[counted:start])
         kept += [f"@@ {number}{title}", *hunk[start : last + context + 1]]
-        counted, title = start, ""
+        counted = start
+        title = ""
     return kept
 
 

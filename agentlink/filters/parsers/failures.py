@@ -12,6 +12,12 @@ from .traces import fold_frames
 DETAILED = 5
 LONG_DIFF = 25  # lines
 LONGEST_DETAIL = 3_000  # characters for one failure
+RESERVED = 1_500  # characters for the lines that are not failures
+# Parts of the budget.
+CROWDED_SHARE = 1 / 3  # names that take more are grouped
+LEAST_DETAILS_SHARE = 1 / 3
+LEAST_NAMES_SHARE = 1 / 4
+MESSAGES_SHARE = 2 / 3  # a report that is smaller gives every failure's message
 _MESSAGE = lazy(r"(?i)error|exception|assert|expect|panic|want|!=")
 _CHANGE = lazy(r" +(?:E +)?[-+] (?! ?where | ?and |expected -|actual -)")
 _OUTCOME = lazy(r"^(?:--- FAIL:|FAILED(?: \S+:\d+(?= )| #)?|FAIL:?|ERROR:?|not ok(?: \d+)?(?: -)?|[✖⚠●]|\d+\)) ")
@@ -63,18 +69,20 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
     detailed = list(groups.values())[:DETAILED]
     rest = [failure for group in list(groups.values())[DETAILED:] for failure in group]
     names_size = sum(len(failure.name) for failure in failures)
-    is_crowded = names_size > budget // 3
-    share = min(max(budget - names_size - 1_500, budget // 3) // max(len(detailed), 1), LONGEST_DETAIL)
+    is_crowded = names_size > int(budget * CROWDED_SHARE)
+    details_room = max(budget - names_size - RESERVED, int(budget * LEAST_DETAILS_SHARE))
+    share = min(details_room // max(len(detailed), 1), LONGEST_DETAIL)
     reports: list[tuple[list[str], list[Failure]]] = []  # lines, and the failures to name after them
     for group in detailed:
-        same = [f"  the same in {len(group) - 1} more:"] * (len(group) > 1)
+        same = [f"  the same in {len(group) - 1} more:"] if len(group) > 1 else []
         reports.append(([group[0].name, *_detail(group[0].detail, share), *same], group[1:]))
         for failure in group:
             failure.finding.details = "shown"
     if rest:
         marker = f"[… details of {len(rest)} more omitted]"
         with_messages = [f"{failure.name} - {cut_middle(_message(failure), 100)}" for failure in rest]
-        fits = sum(size(lines) for lines, _ in reports) + size(with_messages) < budget * 2 // 3 and not is_crowded
+        needed = sum(size(lines) for lines, _ in reports) + size(with_messages)
+        fits = needed < int(budget * MESSAGES_SHARE) and not is_crowded
         reports.append(([marker, *with_messages], []) if fits else ([marker], rest))
     reports.append(([], bare))
     if unchanged:
@@ -87,7 +95,8 @@ def _with_names(reports: list[tuple[list[str], list[Failure]]], budget: int, is_
     """Put the names after each report. Where not all fit, each list gives up the same share of its names."""
     names = [list(dict.fromkeys(failure.name for failure in failures)) for _, failures in reports]
     rows = [name_lists.grouped(own) if is_crowded else own for own in names]
-    room = max(budget * 9 // 10 - sum(size(lines) for lines, _ in reports), budget // 4)
+    used = sum(size(lines) for lines, _ in reports)
+    room = max(int(budget * name_lists.FILLED_SHARE) - used, int(budget * LEAST_NAMES_SHARE))
     if is_crowded and (needed := sum(map(size, rows))) > room:
         rows = [name_lists.within(own, size(row) * room // needed) for own, row in zip(names, rows)]
     return [line for (lines, _), own in zip(reports, rows) for line in (*lines, *own)]

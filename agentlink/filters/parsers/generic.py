@@ -19,6 +19,7 @@ LEAST_PROGRESS = 6
 LEAST_MANY = 30  # warnings that differ, or rows that do not fit
 LEAST_LONG_SERIES = 100  # a shorter one is cheap to read, and may have been run for its values
 LEAST_TICKS = 8
+LEAST_EQUAL = 4  # identical lines in a row
 LONG_LINE = 120  # characters
 OPENING_SHARE = 3  # rows that do not fit keep this part of the budget: a third
 _BUILD_COMMAND = lazy(
@@ -163,8 +164,10 @@ def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[in
     spaced = [group for group in groups if all(after - before > 1 for before, after in zip(group, group[1:]))]
     # Where the same few kinds take turns, the one that comes first opens each round.
     headings = [group for group in spaced if group is spaced[0] or _HEADING.match(lines[group[0]])]
-    folded = {number for group in groups for number in group} if headings else set()
-    rare = [number for number, line in enumerate(lines) if number not in folded and line.strip()] if headings else []
+    if not headings:
+        return set()
+    folded = {number for group in groups for number in group}
+    rare = [number for number, line in enumerate(lines) if number not in folded and line.strip()]
     return {group[at - 1] for group in headings for number in rare if (at := bisect(group, number))}
 
 
@@ -234,7 +237,8 @@ def _fold_equal(lines: list[str]) -> list[str]:
     start = 0
     for end in range(1, len(lines) + 1):
         if end == len(lines) or lines[end] != lines[start]:
-            count, line = end - start, lines[start]
-            kept += [f"{line} [x{count}]"] if count >= 4 and line.strip() else lines[start:end]
+            count = end - start
+            line = lines[start]
+            kept += [f"{line} [x{count}]"] if count >= LEAST_EQUAL and line.strip() else lines[start:end]
             start = end
     return kept

@@ -62,7 +62,8 @@ def _slim_documents(text: str) -> str:
             document, at = json.JSONDecoder().raw_decode(text, start.start())
             slim = _slim(document, set(_ids_outside_urls(document)))
         except (ValueError, RecursionError):
-            at, false_starts = start.end(), false_starts + 1
+            at = start.end()
+            false_starts += 1
             continue
         if slim != document:
             pieces += [text[done : start.start()], _dumps(slim)]

@@ -30,7 +30,9 @@ def parse(lines: list[str], run: Run) -> list[str]:
             parts += _package(logs, results)
             parts += [Pinned(" ".join(line.split()))] if line else []
             passed += sum(result == "PASS" for result in results.values())
-            logs, results, current = {}, {}, None
+            logs = {}
+            results = {}
+            current = None
         elif event := _EVENT.match(line):
             current = logs.setdefault(event[1], [])
         elif result := _RESULT.match(line):
@@ -56,7 +58,8 @@ def _join_passing_packages(lines: list[str]) -> list[str]:
     names = [match[1] for match in passing.values()]
     folder = shared_start(names).rpartition("/")[0] + "/"
     listed = ", ".join(names) if folder == "/" else f"{folder}{{{', '.join(n.removeprefix(folder) for n in names)}}}"
-    joined = Pinned(f"ok {len(names)} packages{f' ({cached} cached)' * bool(cached)}: {listed}")
+    note = f" ({cached} cached)" if cached else ""
+    joined = Pinned(f"ok {len(names)} packages{note}: {listed}")
     last = max(passing)
     return [joined if n == last else line for n, line in enumerate(lines) if n == last or n not in passing]
 
@@ -84,7 +87,7 @@ def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | 
             telling = [line for line in log if trouble(line) or times[kind(line)] <= RARE_LOG]
             parts += [f"--- {result}: {name}", *telling] if telling else []
             hidden += len(log) - len(telling)
-    return parts + [omitted(hidden, "logged line")] * bool(hidden)
+    return [*parts, omitted(hidden, "logged line")] if hidden else parts
 
 
 def _place(line: str) -> str:

@@ -28,7 +28,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
     for file in filter(None, files[-left:]):
         counts[file] = counts.get(file, 0) + 1
     listed = cap_end([[f"{file} ({count})"] for file, count in counts.items()], list_size - 100, "file")
-    return [*kept[:-1], omitted(left, "more line") + " They are in:" * bool(listed), *listed]
+    marker = omitted(left, "more line")
+    if listed:
+        marker += " They are in:"
+    return [*kept[:-1], marker, *listed]
 
 
 def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
@@ -46,6 +49,7 @@ def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
             rows.append([line])
             current = current if line == "--" else ""
         else:
-            rows.append([file + ":"] * (file != current) + [" " + line[len(file) + 1 :]])
+            heading = [file + ":"] if file != current else []
+            rows.append([*heading, " " + line[len(file) + 1 :]])
             current = file
     return rows

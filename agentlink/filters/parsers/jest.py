@@ -24,7 +24,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
         if line.startswith(("FAIL ", " FAIL ")):
             file = line.strip()[4:].partition(" (")[0].strip()
         if line.startswith("  ● ") and line != "  ● Console":
-            start, at = at, block_end(lines, at, 2)
+            start = at
+            at = block_end(lines, at, 2)
             failure = Failure(f"FAIL {file} › {line[4:]}" if file else line.strip(), _detail(lines[start:at]))
             if (failure.name, *failure.detail) not in seen:  # a long run repeats its failures at the end
                 seen.add((failure.name, *failure.detail))

@@ -16,6 +16,8 @@ SHORT_LOG = 2_500  # characters: so little is read as it is, in order
 COMMON_KINDS = 8  # of the routine kinds that repeat, this many are shown
 RARE = 3  # a kind with no more entries than this is an event, not routine
 MOST_MEASURED = 5_000  # entries of one kind: more are a server's routine, and slow to read one by one
+TROUBLE_SHARE = 2 / 3  # of the room that is left, for errors and then for warnings
+ROUTINE_SHARE = 1 / 5
 HEADINGS = {ERROR: "errors", WARNING: "warnings", 0: "other"}
 
 
@@ -23,10 +25,12 @@ class Kind:
     __slots__ = ("entries", "count", "severity")
 
     def __init__(self, lines: list[str], entries: list[int], continued: dict[int, list[int]]) -> None:
-        self.entries, self.count = entries, len(entries)
+        self.entries = entries
+        self.count = len(entries)
         more = [body(lines[number]) for number in continued.get(entries[0], ())]
         has_trace = any(line.startswith(("Traceback ", "\tat ", "    at ", "goroutine ")) for line in more)
-        self.severity = severity(lines[entries[0]]) or (ERROR if has_trace else max(map(severity, more), default=0))
+        later_severity = ERROR if has_trace else max(map(severity, more), default=0)
+        self.severity = severity(lines[entries[0]]) or later_severity
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
@@ -44,7 +48,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     for level, heading in HEADINGS.items():
         of_level = [kind for kind in found if kind.severity == level]
         if of_level:
-            section = _section(lines, of_level, continued, room * 2 // 3 if level else room // 5)
+            share = TROUBLE_SHARE if level else ROUTINE_SHARE
+            section = _section(lines, of_level, continued, int(room * share))
             kept += [f"{heading}:", *section]
             room -= size(section)
     if not any(line.startswith(lines[-1][:200]) for line in kept) and lines[-1][:1].strip():
@@ -90,9 +95,9 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
         shown[kind.entries[0]] = text
         left_out -= kind.count
     section = [line for first in sorted(shown) for line in shown[first]]
-    return section + [
-        f"[… {plural(left_out, 'line')} of {plural(len(found) - len(shown), 'more kind')} omitted]"
-    ] * bool(left_out)
+    if left_out:
+        section.append(f"[… {plural(left_out, 'line')} of {plural(len(found) - len(shown), 'more kind')} omitted]")
+    return section
 
 
 def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:
@@ -138,5 +143,10 @@ def _entry(line: str, more: list[str], kind: Kind) -> list[str]:
         line, *inner = line.replace('\\"', '"').replace("\\t", "\t").split("\\n")
         more = inner + more
     rest = [cut_middle(part, 400) for part in fold_frames(more, marked=True) if part.strip()]
-    limit = 700 if kind.severity == ERROR else 300 if kind.severity or kind.count <= RARE else 160
+    if kind.severity == ERROR:
+        limit = 700
+    elif kind.severity or kind.count <= RARE:
+        limit = 300
+    else:
+        limit = 160
     return [cut_middle(line, limit), *cap_size(rest, 2_500 if kind.severity else 800)]

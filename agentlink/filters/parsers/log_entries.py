@@ -6,6 +6,7 @@ from ...startup import lazy
 from ..lines import ERROR, WARNING, size, trouble
 
 LONG_LOG = 200  # lines
+ENTRY_SHARE = 0.7  # of a log's lines
 LONGEST_ENTRY = 300  # lines: more are no stack trace, but output of another shape
 _STAMP = lazy(
     r'\d:\d\d:\d\d|^\[ *\d+\.\d{3,}\]|^\{.*"(?:level|severity|msg|message|time|ts|timestamp)" ?:|^(?:ts|time|level)='
@@ -42,12 +43,13 @@ def is_long_log(lines: list[str], budget: int) -> bool:
         return False
     sample = lines[:: len(lines) // 100 + 1]
     is_too_long = len(lines) * size(sample) > budget * len(sample)
-    return sum(map(is_stamped if is_too_long else is_entry, sample)) > 0.7 * len(sample)
+    return sum(map(is_stamped if is_too_long else is_entry, sample)) > ENTRY_SHARE * len(sample)
 
 
 def severity(line: str) -> int:
     """Return the stated level. An entry of a low level that reads like trouble counts as a warning."""
-    field, word = _LEVEL_FIELD.search(line), _LEVEL.search(line[:160])
+    field = _LEVEL_FIELD.search(line)
+    word = _LEVEL.search(line[:160])
     stated = [
         LEVELS[name.upper()] for name in (field and field[1], word and word[0]) if name and name.upper() in LEVELS
     ]

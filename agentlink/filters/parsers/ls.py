@@ -18,18 +18,23 @@ def parse(lines: list[str], run: Run) -> list[str]:
     if len(rows) <= SHORT_LIST:
         return cap_end([[line] for line in lines], run.budget, "line")
     modes = {kind: _commonest([row[1] for row in rows if row[1][0] == kind]) for kind in "-dl"}
-    owner, day = _commonest([row[2] for row in rows]), _commonest([row[4] for row in rows])
+    owner = _commonest([row[2] for row in rows])
+    day = _commonest([row[4] for row in rows])
     usual = " ".join(f"{modes['-']} {modes['d']} {owner} {day}".split())
     kept = [f"[unless stated: {usual}]"]
     for line, row in zip(lines, matches):
         if not row:
-            kept += [line] * (bool(line) and not (line.startswith("total ") and line[6:7].isdigit()))
+            is_total = line.startswith("total ") and line[6:7].isdigit()
+            if line and not is_total:
+                kept.append(line)
             continue
         is_folder = row[1][0] == "d"
         differences = [row[n] for n, common in ((1, modes[row[1][0]]), (2, owner), (4, day)) if row[n] != common]
         if row[6] not in (".", "..") or row[1] != modes["d"] or row[2] != owner:
-            cells = " ".join([*[row[3]] * (not is_folder), *differences, row[5]]).split()
-            kept.append(" ".join([row[6] + "/" * is_folder, *cells]))
+            name = row[6] + "/" if is_folder else row[6]
+            file_size = "" if is_folder else row[3]
+            cells = " ".join([file_size, *differences, row[5]]).split()
+            kept.append(" ".join([name, *cells]))
     return cap_end([[line] for line in kept], run.budget, "line")
 
 

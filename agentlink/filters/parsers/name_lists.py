@@ -9,6 +9,8 @@ from ..caps import omitted
 from ..lines import size
 
 ROW = 380  # characters, which a cap leaves unclipped
+FILLED_SHARE = 0.9  # of a budget, that a report with its names may fill
+SHRINKING = 0.9  # of the names that are left after each try
 MOST_COUNTED = 8  # files or suites
 _UNITTEST = lazy(r"(\w+: )(\w+) \(([\w.]+?)(?:\.\2)?\)(.*)")
 _OUTCOME = lazy(r"(?:--- FAIL:|FAILED|FAIL|ERROR|not ok|[✖●]) ")
@@ -36,7 +38,7 @@ def within(names: list[str], room: int) -> list[str]:
     """Return as many names as fit, and then how many more there are and where."""
     shown = len(names)
     while shown and size(grouped(names[:shown]) + _rest(names[shown:])) > room:
-        shown = shown * 9 // 10
+        shown = int(shown * SHRINKING)
     return grouped(names[:shown]) + _rest(names[shown:])
 
 
@@ -45,8 +47,12 @@ def _rest(names: list[str]) -> list[str]:
         return []
     suites = Counter(_OUTCOME.sub("", _split(name)[0]).rstrip(":/.›> ") for name in names)
     places = [f"{suite} ({count})" for suite, count in suites.most_common(MOST_COUNTED) if suite]
-    where = f" They are in: {', '.join(places)}" + ", …" * (len(suites) > MOST_COUNTED)
-    return [omitted(len(names), "more failing test") + where * bool(places)]
+    marker = omitted(len(names), "more failing test")
+    if not places:
+        return [marker]
+    if len(suites) > MOST_COUNTED:
+        places.append("…")
+    return [f"{marker} They are in: {', '.join(places)}"]
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -55,5 +61,7 @@ def _split(name: str) -> tuple[str, str]:
         return f"{match[1]}{match[3]}.", match[2] + match[4]
     plain = name.partition("[")[0]
     ends = [plain.rfind(mark) + len(mark) for mark in ("::", " › ", " > ", "/") if mark in plain]
-    at = max(ends) if ends else outcome.end() if (outcome := _OUTCOME.match(name)) else 0
+    if not ends and (outcome := _OUTCOME.match(name)):
+        ends = [outcome.end()]
+    at = max(ends, default=0)
     return name[:at], name[at:]

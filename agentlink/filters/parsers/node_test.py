@@ -49,7 +49,9 @@ def _tap(lines: list[str]) -> list[str | Failure]:
         else:
             parts.append(Failure(line.strip(), detail))
     has_counts = any(map(_COUNT.match, lines))
-    return [Pinned(omitted(passed, '"ok" line'))] * (passed > 0 and not has_counts) + parts
+    if passed > 0 and not has_counts:
+        return [Pinned(omitted(passed, '"ok" line')), *parts]
+    return parts
 
 
 def _follows_pass(lines: list[str], at: int) -> bool:
@@ -88,14 +90,16 @@ def _spec(lines: list[str]) -> list[str | Failure]:
             at += 1
     noise = (*TICKS, "▶ ", "﹣ ")
     parts: list[str | Failure] = [*prune(tree, lambda text: text.startswith(noise), any(map(_COUNT.match, lines)))]
-    at, place = start + 1, []
+    at = start + 1
+    place = []
     while at < len(lines):
         line = lines[at]
         at += 1
         if line.startswith("test at "):
             place = ["  " + line]
         elif line.startswith(("✖ ", "⚠ ")):
-            start, at = at, block_end(lines, at, 0)
+            start = at
+            at = block_end(lines, at, 0)
             parts.append(Failure(_DURATION.sub("", line), place + _without_fields(lines[start:at])))
             place = []
         else:

@@ -88,7 +88,9 @@ def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list
             stretch.append(line)
             continue
         if stretch and not is_complete:
-            kept += [omitted(len(stretch) - 1, "progress line")] * (len(stretch) > 1) + stretch[-1:]
+            if len(stretch) > 1:
+                kept.append(omitted(len(stretch) - 1, "progress line"))
+            kept.append(stretch[-1])
         stretch = []
         kept.append(Pinned(line) if outcome else line)
     return kept[:-1]
@@ -114,10 +116,14 @@ def _outcome(line: str) -> str:
         path, _, word = line.rpartition(" ")
         if (not path or has_share or path.endswith(".py")) and " " not in path and not word.strip(".sxXFERu,"):
             is_dots = has_share or path or word.startswith(".")
-            return "" if not is_dots else "failing" if "F" in word or "E" in word else "harmless"
+            if not is_dots:
+                return ""
+            return "failing" if "F" in word or "E" in word else "harmless"
         if path:
             return ""
-    return "harmless" if word in HARMLESS else "failing" if word in FAILING else ""
+    if word in HARMLESS:
+        return "harmless"
+    return "failing" if word in FAILING else ""
 
 
 def _warnings(lines: list[str]) -> list[str]:
@@ -144,9 +150,12 @@ def _coverage(lines: list[str]) -> list[str]:
         elif cells[0] == "TOTAL":
             kept += ["100%: " + ", ".join(complete[n : n + 8]) for n in range(0, len(complete), 8)]
             kept.append(Pinned(" ".join(cells)))
-            in_table, complete = False, []
+            in_table = False
+            complete = []
         elif cells[-1] == "100%":
             complete.append(cells[0])
         elif line.strip("-"):
             kept.append(Pinned(" ".join(cells)))
-    return kept + ["100%: " + ", ".join(complete)] * bool(complete)
+    if complete:
+        kept.append("100%: " + ", ".join(complete))
+    return kept

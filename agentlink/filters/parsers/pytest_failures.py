@@ -64,7 +64,7 @@ def fitted(summary: list[str], room: int) -> list[str]:
     names = [_without_message(line) for line in entries if line not in whole]
     kept = [*(cut_middle(line, 240) for line in whole), f"[… messages of {len(names)} more omitted]"]
     others = [line for line in summary if not line.startswith(("FAILED ", "ERROR "))]
-    return [*kept, *name_lists.within(names, room * 9 // 10 - size(kept)), *others]
+    return [*kept, *name_lists.within(names, int(room * name_lists.FILLED_SHARE) - size(kept)), *others]
 
 
 def _without_message(line: str) -> str:

@@ -25,7 +25,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
         at += 1
         in_failures = in_failures or line == "Failures:"
         if in_failures and (failure := _FAILURE.match(line)):
-            start, at = at, block_end(lines, at, 2)
+            start = at
+            at = block_end(lines, at, 2)
             reported.add(failure[1])
             parts.append(Failure(f"FAILED {places.get(failure[1], '#')} {failure[1]}", lines[start:at]))
         elif (rerun := _RERUN.match(line)) and rerun[2] in reported:

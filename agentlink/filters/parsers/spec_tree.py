@@ -26,7 +26,8 @@ def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool)
         if is_heading or (text and is_noise(text)):
             below = indent(line)
         else:
-            below, staying = -1, indent(line) if text and not isinstance(line, Pinned) else -1
+            below = -1
+            staying = indent(line) if text and not isinstance(line, Pinned) else -1
             kept.append(line)
     kept.reverse()
     dropped = len(lines) - len(kept)

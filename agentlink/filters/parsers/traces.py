@@ -9,7 +9,8 @@ from ...startup import lazy
 from ..caps import omitted
 from ..lines import Pinned, Run, indent
 
-MOST_FRAMES, MOST_DISTINCT_FRAMES = 14, 30  # of the project's own; the first is for a recursion
+MOST_FRAMES = 14  # of the project's own, in a recursion
+MOST_DISTINCT_FRAMES = 30  # of the project's own
 _LIBRARY = lazy(
     r"site-packages/|dist-packages/|/lib/python\d|<frozen |node_modules/|[( ]node:|\(<anonymous>\)|\(native\)"
     r"|/go[\w.-]*/src/(?:runtime|testing|reflect|net|sync|internal)/|/pkg/mod/|_testmain\.go|/rustc/|\.cargo/registry/"
@@ -66,16 +67,20 @@ def fold_frames(lines: list[str], marked: bool) -> list[str]:
             kept.append(lines[at])
             at += 1
     repeats = sum(goroutines.values()) - len(goroutines)
-    return kept + [Pinned(omitted(repeats, "repeated goroutine"))] * bool(repeats)
+    if repeats:
+        kept.append(Pinned(omitted(repeats, "repeated goroutine")))
+    return kept
 
 
 def _frame_length(lines: list[str], at: int) -> int:
     """Return how many lines the frame that starts here has, or 0 if none does."""
     if at >= len(lines) or isinstance(lines[at], Pinned):
         return 0
-    line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""
+    line = lines[at]
+    following = lines[at + 1] if at + 1 < len(lines) else ""
     if 'File "' in line and _PYTHON.match(line):
-        end, margin = at + 1, line[: line.index("F")] + "  "
+        end = at + 1
+        margin = line[: line.index("F")] + "  "
         while end < len(lines) and lines[end].startswith(margin):
             end += 1
         return end - at

@@ -7,7 +7,8 @@ from ..caps import omitted
 from ..lines import Pinned, Run
 from .failures import Failure, assemble
 
-HEAVY_RULE, LIGHT_RULE = "=" * 70, "-" * 70
+HEAVY_RULE = "=" * 70
+LIGHT_RULE = "-" * 70
 _OUTCOME = lazy(r"(?:.* \.\.\. )?(ok|skipped .*|expected failure|FAIL|ERROR)$|[.sxEF]+$")
 _TEST = lazy(r"\w+ \([\w.]+\)(?: \.\.\. ?)?$")
 _ENDING = lazy(r"Ran \d+ tests? in |(?:OK|FAILED)(?: \(.*\))?$")
@@ -35,7 +36,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
             dropped += 1
         else:
             parts.append(line)
-    return [omitted(dropped, "progress line")] * (dropped > 0 > last_counts) + assemble(parts, run)
+    report = assemble(parts, run)
+    if dropped > 0 and last_counts < 0:
+        return [omitted(dropped, "progress line"), *report]
+    return report
 
 
 def _is_progress(line: str, following: str, has_details: bool) -> bool:

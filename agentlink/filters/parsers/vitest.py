@@ -27,7 +27,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     for line in [*lines[first:], "⎯"]:
         if names and (line.startswith("⎯") or _COUNTS.match(line) or (body and line.startswith(" FAIL "))):
             parts += [Failure(name, without_excerpts(body)) for name in names]
-            names, body = [], []
+            names = []
+            body = []
         if line.startswith(" FAIL "):
             names.append("FAIL " + line[6:].strip())
         elif names:
