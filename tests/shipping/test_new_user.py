@@ -7,6 +7,10 @@ from .test_readme import IN_A_PROJECT, INSTALLING
 from .test_ways_in import WayIn
 
 
+def has_answer(client):
+    return any(request.results_since("Go and ask") for request in client.model.requests)
+
+
 class NewUser(WayIn):
     def paste(self, lines, **options):
         """As typed at a prompt, where zsh takes no comments."""
@@ -31,7 +35,10 @@ class NewUser(WayIn):
                 "Go and ask",
                 asker.model.mcp("ask_session", session=terminals[target].id, message=QUESTION, wait_seconds=110),
             )
-            self.machine.take_turn(terminals[asker], "Go and ask")
+            terminals[asker].submit("Go and ask")
+            terminals[asker].expect("1. Yes" if asker is self.claude else "1. Allow")  # the user approves each message
+            terminals[asker].until(lambda a=asker: terminals[a].keys("Enter") or has_answer(a), "the answer")
+            self.machine.wait_reply(terminals[asker].id, "Go and ask")
             self.assertIn(ANSWER, asker.model.results("Go and ask")[0])
 
         self.assert_works(self.claude, self.codex)

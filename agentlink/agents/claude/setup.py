@@ -33,7 +33,9 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
 
     Other programs run these too. They drop `args`, and Cursor puts a here-document behind the line.
     """
-    line = shlex.join(command).replace(shlex.quote(plugin.LAUNCHER), f'"{plugin.LAUNCHER}"')
+    # The client or the user puts a path in place of these two, and it may have a space.
+    stand_ins = (plugin.LAUNCHER, settings.PLACEHOLDER)
+    line = " ".join(f'"{word}"' if word in stand_ins else shlex.quote(word) for word in command)
     handler = {"type": "command", "command": line, "timeout": settings.HOOK_TIMEOUT_SECONDS}
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
