@@ -18,10 +18,6 @@ def _interrupt(number: int, frame: object) -> None:
     raise Overdue("it took too long")
 
 
-def is_running() -> bool:
-    return bool(_signal.getitimer(_signal.ITIMER_REAL)[0])
-
-
 class Deadline:
     """Raises Overdue in a `with` block that takes too long. An inner one never outlasts the one around it."""
 

@@ -1,7 +1,9 @@
 """Keeps a process's start and end short, since a hook runs on every tool call.
 
-Importing `json` (which imports `re`), `signal` (which imports `enum`) or `sqlite3` takes longer than all else that
-an idle hook does. So this module goes straight to the C code behind them, and falls back on the ordinary module.
+An idle hook takes 17 ms of processor time. Plain `json` (which imports `re`) would add 9 ms, `signal` (which imports
+`enum`) 8, `typing` 10, `dataclasses` 18 and a normal exit 4, and `subprocess` 15 to a hook that runs git. Together they
+would more than double it. So this module goes straight to the C code behind `json`, `signal` and `sqlite3`, and falls
+back on the ordinary module. For the same reason we write `TYPE_CHECKING = False`, our own records, and `system.run`.
 """
 
 from __future__ import annotations

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import files, startup
+from . import files, startup, waits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _signal = startup.core_of("signal")
 _IS_MAC = sys.platform == "darwin"
 _PS_ENVIRONMENT = {"TZ": "UTC", "LC_TIME": "C", "LC_CTYPE": "UTF-8"}
-_PS_SECONDS, _PS_BYTES = 5, 2**24
+_PS_BYTES = 2**24
 _MANAGED_PREFERENCES = "/Library/Managed Preferences"
 
 
@@ -83,7 +83,7 @@ def _ps(*arguments: str) -> str:
     """What `ps` prints, or "" where it may not run, as in a client's sandbox."""
     argv = [*[*on_path("ps"), "/bin/ps"][:1], "-ww", *arguments]
     try:
-        status, printed, _ = run(argv, _PS_ENVIRONMENT, b"", _PS_SECONDS, _PS_BYTES)
+        status, printed, _ = run(argv, _PS_ENVIRONMENT, b"", waits.PS, _PS_BYTES)
     except OSError:
         return ""
     return "" if status else os.fsdecode(printed).strip()

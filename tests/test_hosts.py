@@ -11,7 +11,7 @@ import time
 from types import SimpleNamespace
 from unittest import mock
 
-from agentlink import agents
+from agentlink import agents, waits
 from agentlink.hosts import remote, ssh
 
 from .forgeries import forgery
@@ -270,7 +270,7 @@ class Trouble(HostTest):
     def test_a_host_that_hangs_is_given_up_and_its_ssh_ended(self):
         self.add_host("mute", "exec sleep 600")
         self.add_machine("stuck", 'echo $$ > "$HOME/pid"; exec sleep 600')
-        with mock.patch.object(ssh, "LOGIN_SECONDS", 0.1):
+        with mock.patch.object(waits, "SSH_LOGIN", 0.1):
             self.assertIn("no login within 0.1 s", str(ssh.run(["mute"], ["list"], wait=600)[0].error))
         with mock.patch.object(ssh, "SECONDS", 0.1):
             self.assertIn("stuck did not answer within 0.1 s", str(ssh.run(["stuck"], ["list"])[0].error))

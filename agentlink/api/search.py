@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _WITH_PARTIAL = 4  # hits, up to which those with every word of a paraphrase are joined by others
 _MOST_CHANGES = 5
-INDEXING_SECONDS = 3  # where a model or another machine waits; it leaves time to answer within five
 _TEXT_BYTES = 24_000  # under both clients' limits for a tool's result
 
 

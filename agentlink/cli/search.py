@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from functools import partial
 
-from .. import paths
+from .. import paths, waits
 from ..api import search
 from ..errors import UsageError
 from ..sessions import directory
@@ -19,7 +19,7 @@ def search_command(given: Namespace) -> int:
 def find(given: Namespace) -> search.Found:
     asked = (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
     if given.peer:
-        return search.find(*asked, seconds=search.INDEXING_SECONDS)
+        return search.find(*asked, seconds=waits.INDEXING)
     with terminal.Progress() as progress:
         return search.find(*asked, progress=partial(progress.show, "sessions"), caller=directory.caller(None))
 

@@ -6,7 +6,7 @@ import os
 import shlex
 from argparse import Namespace
 
-from .. import agents, config, envelope, paths
+from .. import agents, config, envelope, paths, waits
 from ..agents import programs
 from ..api import recall, why
 from ..api.digest import Digest
@@ -18,8 +18,6 @@ from ..records import Session, is_id
 from ..sessions import attention, directory
 from . import terminal
 from .mail import NO_ANSWER_YET
-
-_LEARN_SECONDS = 20
 
 
 def _existing(folder: str) -> str:
@@ -99,7 +97,7 @@ def _learn_new_sessions(folder: str) -> None:
         with terminal.Progress() as progress:
             show = progress.show if terminal.can_redraw(2) else None
             if settings["memory"] and settings["learn"]:
-                if not learn.learn(folder, "transcripts", _LEARN_SECONDS, show).is_finished:
+                if not learn.learn(folder, "transcripts", waits.LEARNING, show).is_finished:
                     terminal.warn("not all sessions have been read yet; `agentlink learn` reads the rest")
     except AgentlinkError as error:
         terminal.warn(f"the latest sessions were not read: {error}")

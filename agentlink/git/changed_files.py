@@ -9,10 +9,9 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, paths
+from .. import files, paths, waits
 from . import projects, run
 
-_SECONDS = 1.5
 _DETACHED_SECONDS = 30
 _LARGE = 8000  # files; looking at that many takes about as long as the rest of the hook
 _MOST_NAMED = 200
@@ -61,7 +60,7 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
     scope = ["."]
     if not ended and is_large(worktree):
         scope = sorted(path[:-1] for path in inside if not os.path.isdir(path) and path.isprintable())[:_MOST_NAMED]
-    seconds = _DETACHED_SECONDS if ended else _SECONDS
+    seconds = _DETACHED_SECONDS if ended else waits.CHANGED_FILES
     found, limit, moves = [], time.monotonic() + seconds, "mv" in words
     moved = tuple(folder for folder in inside if moves and _is_moved_folder(folder, began))
     candidates = _candidates(worktree, named, words, scope, seconds * 2 / 3)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, files
+from .. import config, files, waits
 from ..errors import AgentlinkError
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
@@ -22,8 +22,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_SECONDS = 10  # for one call of git
-_SECONDS_IN_ALL = 20
 _MOST_NAMED = 300
 _PLAIN_FILE = "100"  # how git's modes for files begin, unlike those for links and submodules
 _FOLLOWED = ("H", "M")  # the tags of `ls-files -v` for a file at which git has not been told to stop looking
@@ -64,7 +62,7 @@ class Diff:
             self._take_untouched_files()
 
     def _names(self, *arguments: str) -> list[str]:
-        return run.names(run.git(self.top, *arguments, seconds=_SECONDS))
+        return run.names(run.git(self.top, *arguments, seconds=waits.GIT_FOR_COMMAND))
 
     def _changed_up_to(self, tip: str) -> set[str]:
         if not self._base:
@@ -138,7 +136,7 @@ class Diff:
         settings = config.load()
         changed = [path for path in self._changed if not exclude.is_excluded(self._file(path), settings)]
         changed.sort(key=lambda path: (path not in self._trail.files, path))
-        stop_at = time.monotonic() + _SECONDS_IN_ALL
+        stop_at = time.monotonic() + waits.DIFF
         parts = []
         left_out = []
         for path in changed:
@@ -197,7 +195,7 @@ class Diff:
     def _blob(self, mode: str, id: str) -> bytes:
         if not mode.startswith(_PLAIN_FILE):
             raise _Unshown
-        return run.git(self.top, "cat-file", "blob", id, seconds=_SECONDS)
+        return run.git(self.top, "cat-file", "blob", id, seconds=waits.GIT_FOR_COMMAND)
 
     def _in_commit(self, commit: str, path: str) -> bytes | None:
         """Return a file's text in a commit, or None if it is not there. A blob that a clone lacks is an error."""

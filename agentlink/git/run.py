@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import deadline, system
+from .. import system, waits
 from ..errors import AgentlinkError
 
 _SAFELY = (
@@ -25,7 +25,6 @@ _PARTIAL = (
     "`git log -p FILE` fetches a file's"
 )
 _LARGEST_BYTES = 64 * 2**20
-_SECONDS_IN_HOOK = 3  # for all its calls together, so that a slow git leaves time for the rest of its work
 _times_in_hook: list[float] = []
 
 
@@ -33,14 +32,16 @@ class GitTrouble(AgentlinkError):
     """Git is missing, or it could not or would not read the repository."""
 
 
-def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, worst_status: int = 0) -> bytes:
+def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 0, worst_status: int = 0) -> bytes:
     """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
     env = {name: value for name, value in os.environ.items() if _is_passed_on(name, value)}
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
-    argv, started = [programs[0], *_SAFELY, "-C", folder, *arguments], time.monotonic()
-    if in_hook := deadline.is_running():
-        seconds = min(seconds, _SECONDS_IN_HOOK - sum(_times_in_hook))
+    argv = [programs[0], *_SAFELY, "-C", folder, *arguments]
+    started = time.monotonic()
+    seconds = seconds or waits.GIT_CALL
+    if waits.is_hook:
+        seconds = min(seconds, waits.GIT_IN_HOOK - sum(_times_in_hook))
         if seconds <= 0:
             raise GitTrouble("git has used up its share of the time")
     try:
@@ -50,7 +51,7 @@ def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 1, wo
             f"git took over {seconds:g} s or printed too much; see whether `git log` works there"
         ) from None
     finally:
-        if in_hook:
+        if waits.is_hook:
             _times_in_hook.append(time.monotonic() - started)
     if not 0 <= os.waitstatus_to_exitcode(status) <= worst_status:
         raise _trouble(folder, complaint.decode(errors="replace"))

@@ -8,13 +8,12 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import config
+from .. import config, waits
 from ..privacy import exclude
 from ..privacy.redact import mask
 from . import merges, projects, run
 from .run import GitTrouble
 
-_SECONDS = 10
 _MOST_FILES = 300
 _MOST_COMMITS = 100
 _LINK, _SUBMODULE, _PROGRAM = "120000", "160000", "100755"  # git's modes
@@ -35,7 +34,7 @@ def check_is_checkout(folder: str) -> None:
 
 def untracked(top: str) -> list[str]:
     """Return the files that git neither tracks nor ignores."""
-    printed = run.git(top, "ls-files", "-z", "--others", "--exclude-standard", seconds=_SECONDS)
+    printed = run.git(top, "ls-files", "-z", "--others", "--exclude-standard", seconds=waits.GIT_FOR_COMMAND)
     return [path for path in run.names(printed) if not path.endswith("/")]
 
 
@@ -53,10 +52,12 @@ def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
     forks = fork_points(top, tip)
     if forks and tip not in forks and branch not in projects.TRUNKS:
         forks |= _branches_below(top, branch, tip, began)
-        return run.git(top, "rev-list", "-1", "--topo-order", *forks, seconds=_SECONDS).decode().strip()
+        return run.git(top, "rev-list", "-1", "--topo-order", *forks, seconds=waits.GIT_FOR_COMMAND).decode().strip()
     if not began:
         return tip
-    printed = run.git(top, "rev-list", "-1", "--first-parent", f"--min-age={int(began)}", tip, seconds=_SECONDS)
+    printed = run.git(
+        top, "rev-list", "-1", "--first-parent", f"--min-age={int(began)}", tip, seconds=waits.GIT_FOR_COMMAND
+    )
     if not printed and projects.shallow_edge(top):  # its oldest commit only seems to be the first
         return tip
     return printed.decode().strip()
@@ -65,7 +66,7 @@ def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
 def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
     """Return the tips of the other local branches that `tip` builds on, as far as they are older than `began`."""
     columns = "--format=%(objectname) %(committerdate:unix) %(refname)"
-    printed = run.git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads", seconds=_SECONDS)
+    printed = run.git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads", seconds=waits.GIT_FOR_COMMAND)
     found = set()
     for line in printed.decode(errors="replace").split("\n")[:-1]:
         commit, made_at, ref = line.split(" ", 2)
@@ -94,7 +95,7 @@ class Worktree:
         self.is_complete = len(shown) <= _MOST_FILES
 
     def _git(self, *arguments: str) -> bytes:
-        return run.git(self.top, *arguments, seconds=_SECONDS)
+        return run.git(self.top, *arguments, seconds=waits.GIT_FOR_COMMAND)
 
     def _names(self, *arguments: str) -> list[str]:
         return run.names(self._git(*arguments))

@@ -8,7 +8,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-from .. import envelope, startup, system
+from .. import envelope, startup, system, waits
 from ..errors import AgentlinkError, UsageError
 from ..privacy.redact import mask
 from ..records import new_id
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     Pause = Callable[[float], object]  # sleeps, and returns True if the caller has given up
 
-LOGIN_SECONDS = 10
 SECONDS = 20  # for the login and a command that waits for nothing
 MOST_BYTES = 16 * 2**20
 MISSING = "`ssh` is not on PATH; install OpenSSH's client to reach other machines"
@@ -95,10 +94,10 @@ class _Run:
         has_ended = self._process.poll() is not None
         if max(os.fstat(file.fileno()).st_size for file in (self._out, self._err)) > MOST_BYTES:
             raise BrokenOff(f"{self.host} sent over {MOST_BYTES // 2**20} MiB; ask for less at once")
-        if not has_ended and elapsed > LOGIN_SECONDS:
+        if not has_ended and elapsed > waits.SSH_LOGIN:
             self._has_started = self._has_started or self._mark in _content(self._out)
             if not self._has_started:
-                raise self._unreachable(f"no login within {LOGIN_SECONDS:g} s")
+                raise self._unreachable(f"no login within {waits.SSH_LOGIN:g} s")
         if not has_ended and elapsed > seconds:
             raise BrokenOff(f"{self.host} did not answer within {seconds:g} s; run `agentlink doctor` there")
         return has_ended

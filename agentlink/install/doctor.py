@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
-from .. import __version__, agents, config, log, paths
+from .. import __version__, agents, config, log, paths, waits
 from ..agents import jsonl, programs
 from ..agents.settings import Diagnosis
 from ..errors import AgentlinkError
@@ -31,7 +31,6 @@ from ..store.database import DAMAGED_SUFFIX, Database
 from ..team import notification
 from . import installer, location
 
-_HANDSHAKE_SECONDS = 10
 _LEAST_FREE_BYTES = 2**20
 _RECENT_SECONDS = 86400
 _NEEDED_BY_FILTER = ("hooks", "trust", "shell", "rules")  # a client's checks
@@ -146,7 +145,7 @@ def _handshake(agent: str) -> Diagnosis:
     requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
     given = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests).encode()
     try:
-        done = subprocess.run(argv, input=given, capture_output=True, timeout=_HANDSHAKE_SECONDS, cwd="/")
+        done = subprocess.run(argv, input=given, capture_output=True, timeout=waits.OWN_SERVER, cwd="/")
     except (OSError, subprocess.TimeoutExpired) as error:
         return Diagnosis(name, False, f"does not start ({error}); run `agentlink install`")
     tools = as_list(as_object(jsonl.parse(done.stdout.strip().rpartition(b"\n")[2]).get("result")).get("tools"))

@@ -10,13 +10,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import files, paths, system
+from .. import files, paths, system, waits
 
 COPY_FOLDER = "package"  # in the store
 _COPY = (COPY_FOLDER, "agentlink")
 _CACHES = (".cache", "Caches")
 _TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")  # in the environment of a tool that was installed to stay
-_PROBE_SECONDS = 10
 _PROBE = """
 import sqlite3, sys
 sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
@@ -88,7 +87,9 @@ def _lasting_python() -> str:
 def _probe(python: str) -> str:
     """A Python's own path, which a version manager's shim is not; or "" if it cannot run all of agentlink."""
     try:
-        done = subprocess.run([python, "-I", "-S", "-c", _PROBE], capture_output=True, timeout=_PROBE_SECONDS, cwd="/")
+        done = subprocess.run(
+            [python, "-I", "-S", "-c", _PROBE], capture_output=True, timeout=waits.PYTHON_PROBE, cwd="/"
+        )
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return ""
     return os.fsdecode(done.stdout).strip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import agents, config, files, log, markers, paths, startup
+from .. import agents, config, files, log, markers, paths, startup, waits
 from ..deadline import Deadline, Overdue
 from ..privacy import exclude
 from ..records import Event, Reply
@@ -162,6 +162,7 @@ def notify(context: Context) -> None:
 
 
 def main(arguments: list[str]) -> int:
+    waits.is_hook = True
     if config.hooks_disabled():
         return 0
     try:

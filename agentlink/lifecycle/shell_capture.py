@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, config, files, log, paths, startup, system
+from .. import agents, config, files, log, paths, startup, system, waits
 from ..checks.reruns import Earlier
 from ..deadline import Deadline, Overdue
 from ..outputs import cut
@@ -58,6 +58,7 @@ def _filter(agent: str, stem: str, command: str) -> None:
 
 def trap(arguments: list[str]) -> int:
     """`trap CLIENT CODE FOLDER SCRIPT` is run by a failed command's shell as it exits. In doubt it changes nothing."""
+    waits.is_hook = True
     try:
         with Deadline(_TRAP_SECONDS):
             if not config.hooks_disabled():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import config, paths
+from .. import config, paths, waits
 from ..errors import AgentlinkError, UsageError
 from ..git import hunks, merges, projects, run
 from ..git.run import GitTrouble
@@ -22,7 +22,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
 
-_SECONDS = 10
 _LONGEST_TURN = 6 * 3600  # seconds
 _TRACED_FOR_LINE = 30
 
@@ -71,7 +70,7 @@ class History:
         return sorted(found, key=lambda change: -change.at)
 
     def _git(self, *arguments: str) -> str:
-        return run.git(self._top, *arguments, seconds=_SECONDS).decode(errors="replace")
+        return run.git(self._top, *arguments, seconds=waits.GIT_FOR_COMMAND).decode(errors="replace")
 
     def _began(self, change: Change) -> float:
         """Without hooks, only the transcript tells when the task's edits began."""

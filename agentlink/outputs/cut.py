@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import config, log, paths
+from .. import config, log, paths, waits
 from ..deadline import Deadline, Overdue
 from ..errors import ReadOnlyStore, StoreError
 from ..filters.shorten import Shortened, shorten
@@ -61,6 +61,7 @@ def cut(
     is recorded as one.
     """
     result = Cut()
+    waits.is_filtering = True
     try:
         with _deadline(output):
             _cut(output, unfiltered, already_shown, earlier, result)
@@ -69,6 +70,8 @@ def cut(
         result.text = None
         cause = "there is too little memory" if isinstance(error, MemoryError) else error
         result.problems.append(f"the output was not filtered: {cause}")
+    finally:
+        waits.is_filtering = False
     return result
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, system
+from .. import files, system, waits
 from . import cut
 from .output import LARGEST_BYTES, Output
 
@@ -13,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_HOLD_SECONDS = 3.5  # a server's first line, or a slow build's latest, is shown after this long
 SMALL_PART = 2000  # bytes that are not worth an id of their own
 _PIPE_BYTES = 2**20
 _POLL_SECONDS = 0.05
@@ -54,7 +53,7 @@ class Stream:
                 break
             else:
                 time.sleep(_EXIT_POLL_SECONDS)
-            if self._held_since and time.monotonic() - self._held_since > _HOLD_SECONDS:
+            if self._held_since and time.monotonic() - self._held_since > waits.HELD_OUTPUT:
                 self._show_part()
         drained = 0
         while self._open and drained < _PIPE_BYTES and (count := self._read(_DRAIN_SECONDS)):

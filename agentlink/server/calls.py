@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from .. import agents, envelope, log, markers, paths
+from .. import agents, envelope, log, markers, paths, waits
 from ..api import board, forget, memories, messages, recall, search, sessions
 from ..api.handoff import Handoff
 from ..errors import AgentlinkError, UsageError
@@ -163,7 +163,7 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
     limit = min(given["limit"] or _MOST_HITS, _MOST_HITS)
     asked = (given["query"], given["scope"], _folder(caller), given.get("all_projects", False), limit)
     host = given.get("host")
-    own = search.find(*asked, seconds=search.INDEXING_SECONDS, caller=caller) if host in (None, "", "all") else None
+    own = search.find(*asked, seconds=waits.INDEXING, caller=caller) if host in (None, "", "all") else None
     if own and not host:
         return own.text()
     return remote.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh")).text()

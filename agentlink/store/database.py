@@ -10,7 +10,7 @@ import errno
 import os
 import time
 
-from .. import deadline, files, paths, startup
+from .. import files, paths, startup, waits
 from ..errors import ReadOnlyStore, StoreError
 
 TYPE_CHECKING = False
@@ -27,9 +27,6 @@ DAMAGED_SUFFIX = ".damaged-"
 _DAMAGE = ("malformed database schema", "database disk image is malformed", "file is not a database", "fts5: corrupt")
 _DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
 _BUSY_SECONDS = 0.02  # SQLite's own wait, which no deadline can interrupt; `run` does the rest
-_STALL_SECONDS = 10
-_HURRIED_STALL_SECONDS = 1.4  # under a deadline, as hooks and the filter are: an agent is waiting
-_LONGEST_SECONDS = 60
 _PAUSE_SECONDS = 0.005
 STATE_TABLE = "CREATE TABLE state (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID"
 
@@ -226,13 +223,15 @@ class Patience:
         self._started = self._moved = time.monotonic()
 
     def should_retry(self) -> bool:
-        now, modified, hurried = time.monotonic(), files.modified_at(self._path), deadline.is_running()
+        now = time.monotonic()
+        modified = files.modified_at(self._path)
+        hurried = waits.is_hook or waits.is_filtering
         if modified != self._modified:
             self._modified, self._moved = modified, now
-        if hurried and now - Patience._gave_up_at < _STALL_SECONDS:
+        if hurried and now - Patience._gave_up_at < waits.STALLED_LOCK:
             return False
-        stall = _HURRIED_STALL_SECONDS if hurried else _STALL_SECONDS
-        if now - self._moved > stall or now - self._started > _LONGEST_SECONDS:
+        stall = waits.STALLED_LOCK_IN_HURRY if hurried else waits.STALLED_LOCK
+        if now - self._moved > stall or now - self._started > waits.BUSY_LOCK:
             Patience._gave_up_at = now
             return False
         time.sleep(_PAUSE_SECONDS)

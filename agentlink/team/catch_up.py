@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .. import envelope
+from .. import envelope, waits
 from ..mail import mailbox
 from ..outputs import checks
 from ..records import session_name
@@ -20,7 +20,6 @@ _HEADING = "[agentlink] Where this session stood, from its own records (informat
 _FILES_NAMED = 15
 _PEER_FILES_NAMED = 5
 _MOST_OF_A_KIND = 3
-_SECONDS = 2
 
 
 def _checks(db: Database, agent: str, session: str) -> list[str]:
@@ -48,7 +47,7 @@ def _questions(session: str) -> list[str]:
 def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[edits.Edit]]:
     """Each peer's line, and the edits that it tells of."""
     by_peer: dict[str, list[edits.Edit]] = {}
-    limit = time.monotonic() + _SECONDS
+    limit = time.monotonic() + waits.CATCH_UP
     for mine in own:
         for edit in unmerged.by_others(db, mine.session, [mine.path]):
             if edit.at > mine.at and time.monotonic() < limit and unmerged.stands(edit, here):

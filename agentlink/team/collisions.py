@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, markers, paths
+from .. import files, markers, paths, waits
 from ..git import merges, projects
 from ..git.run import GitTrouble
 from ..records import Session, session_name
@@ -29,7 +29,6 @@ CLOSED_SECONDS = 86400  # for how long a closed session's unmerged work counts
 _PEERS_NAMED = 2
 _FILES_NAMED = 3
 _SPANS_NAMED = 4
-_SECONDS = 3
 
 
 def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
@@ -39,7 +38,7 @@ def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
 
 def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> None:
     """Before an edit hides it: find which of the others' changes to these files were committed or reverted."""
-    branch, limit = projects.branch(worktree), time.monotonic() + _SECONDS
+    branch, limit = projects.branch(worktree), time.monotonic() + waits.COLLISIONS
     here = [edit for edit in _untold(db, who, paths) if edit.worktree == worktree and not edit.settled]
     if not here or not projects.commit(worktree):
         return
@@ -66,7 +65,7 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
 def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
     """Return the unmerged edits, by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
-    limit = time.monotonic() + _SECONDS
+    limit = time.monotonic() + waits.COLLISIONS
     for edit in sorted(untold, key=lambda edit: -edit.at):
         if edit.session not in found:
             found[edit.session] = _peer(db, edit, worktree), []

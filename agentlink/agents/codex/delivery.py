@@ -7,7 +7,7 @@ import re
 import subprocess
 import time
 
-from ... import __version__, files, startup, system
+from ... import __version__, files, startup, system, waits
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from .. import jsonl, programs, read_rules
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _TOOL_TIMEOUT = 60  # the default of older versions
 _STARTING_SECONDS = 10  # a new thread holds its lock before the daemon takes messages for it
 _UNKNOWN_THREAD = "no rollout found"
-_APP_SERVER_SECONDS = 15
 
 
 def offer(session: Session) -> Offer:
@@ -144,7 +143,7 @@ def call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
     """Make one call to `codex app-server`, for what Codex's command line does not offer."""
     hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    deadline = time.monotonic() + _APP_SERVER_SECONDS
+    deadline = time.monotonic() + waits.CLIENT_SERVER
     with programs.started(NAME, ["app-server"], {}, (), cwd="/", **pipes) as server:
         _exchange(server, {"id": 1, "method": "initialize", "params": hello}, deadline)
         return _exchange(server, {"id": 2, "method": method, "params": params}, deadline)

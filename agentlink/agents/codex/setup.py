@@ -6,7 +6,7 @@ import os
 import shlex
 import subprocess
 
-from ... import paths, system
+from ... import paths, system, waits
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
 from .. import jsonl, plugins, programs, settings, toml
@@ -16,7 +16,6 @@ from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
 _SERVER = ("mcp_servers", "agentlink")
-_SHELL_SECONDS = 5
 _SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 1}  # Codex allows these no more
 _TRUST = 'start `codex` and choose "Trust all and continue" under "Hooks need review"'
 
@@ -213,9 +212,13 @@ def _shell() -> Diagnosis:
     if os.path.basename(shell) not in capture.SHELLS:
         return Diagnosis.switched_off(name, f"your login shell is {shell}; Codex is filtered only under bash and zsh")
     try:
-        printed = subprocess.run([shell, "-c", "true"], input=b"", capture_output=True, timeout=_SHELL_SECONDS).stdout
+        printed = subprocess.run(
+            [shell, "-c", "true"], input=b"", capture_output=True, timeout=waits.SHELL_START
+        ).stdout
     except subprocess.TimeoutExpired:
-        return Diagnosis(name, False, f"`{shell} -c true` takes over {_SHELL_SECONDS} s; shorten its start-up files")
+        return Diagnosis(
+            name, False, f"`{shell} -c true` takes over {waits.SHELL_START:g} s; shorten its start-up files"
+        )
     except OSError as error:
         return Diagnosis(name, False, f"cannot start your login shell {shell}: {error.strerror}")
     if printed.strip():
