@@ -17,6 +17,8 @@ _ENVELOPE = r"(?s)\[agentlink (q-\w+)\] \w+ from ([^\n]*)\.\n[^\n]*\n\n(.*?)\n\n
 _NOTE = "[agentlink"
 _MARKS = ("agentlink", "endofagentlink", "endofq")
 _MODEL_TAGS = ("function_calls", "function_results", "tool_result", "im_start", "im_end", "system")
+_ACTIONS = """ran edited read searched called delegated reported planned instructed summarised notified stopped
+    command edit reading search call subagent""".split()
 _LETTERS_READ = 14  # enough to tell a label, also one that was cut short
 # Colour codes, and characters that show nothing and serve only to hide text or to reorder it.
 _HIDDEN = r"\x1b\[[0-9;]*[mK]|[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
@@ -34,8 +36,10 @@ def is_wrapped(text: str) -> bool:
     return text.startswith("[agentlink q-")
 
 
-def has_question(text: str) -> bool:
-    return f"] {_HEADINGS['question']} from " in text.partition("[agentlink q-")[2][:80]
+def kind_of(text: str) -> str:
+    """Return the kind of the first message that `text` holds, such as "question"; or "" if it holds none."""
+    heading = text.partition("[agentlink q-")[2][:80]
+    return next((kind for kind, word in _HEADINGS.items() if f"] {word} from " in heading), "")
 
 
 def printable(text: str) -> str:
@@ -103,11 +107,7 @@ def _starts_turn(line: str) -> bool:
     if any(character in _MARK_OPENERS for character in line[:start]):
         return bool(_letters(line)) and not line.lstrip().startswith(("- [", "* ["))  # not a list of tasks or links
     name, colon, _ = line.partition(":")
-    return (
-        bool(colon)
-        and line[:1].isspace()
-        and _letters(name).removesuffix("failed") in ("ran", "edited", "planned", "stopped")
-    )
+    return bool(colon) and line[:1].isspace() and _letters(name.partition("(")[0]) in _ACTIONS
 
 
 def seal(note: str) -> str:

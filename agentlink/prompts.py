@@ -5,7 +5,8 @@ Every prompt's hook runs this, so it does without `re`.
 
 from __future__ import annotations
 
-from . import agents, words
+from . import agents, envelope, words
+from .records import BY_JOB, BY_QUESTION, CHORE, REQUEST, STEERING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,10 +16,11 @@ BRIEFING_START = "[agentlink memory]"
 BRIEFING_END = "[end of agentlink memory]"
 HANDOFF_START = "[agentlink handoff]"
 HANDOFF_END = "[end of agentlink handoff]"
-REQUEST, STEERING, CHORE = "task", "steering", "chore"  # as the table of workers has them
 READ_CHARACTERS = 20_000
 
 _OPENING_PROMPTS = 6
+_ID_SHOWN = 13
+_LONGEST_SENDER = 60
 _MOST_BLOCKS = 50
 _LONGEST_TAG = 200
 _NOT_THE_USERS = ("system", "ide_", "context", "notification", "instructions")  # in the name of a tag
@@ -29,10 +31,12 @@ _CHATTER = frozenset(
     thanks thank thx ty pls continue go ahead proceed carry keep going now again try retry next done stop wait hmm hm
     huh hi hello hey lgtm looks sounds works much lot agreed agree correct exactly sense option both all first second
     one well job work resume finish approved approve sorry oops bye exit quit not too still same else more rest
+    stand standby
     implement apply explain change changes everything anything think mean need needed image yet really a b c
     好 好的 继续 谢谢 是的 可以 对 嗯 はい""".split()
 )
 _CHORES = frozenset("commit commits push pr prs merge rebase ship stash squash amend pull branch branches".split())
+_TRUNKS = frozenset(("main", "master", "trunk"))
 _CHORE_WORDS = frozenset(
     """create open new up out down main master trunk origin remote upstream onto draft git request latest current
     stage staged message conflict conflicts resolve existing any checkout check switch back update updated raise submit
@@ -76,27 +80,49 @@ def _after_editors_notes(text: str) -> str:
     return text
 
 
+def without_launchers_words(prompt: str) -> str:
+    """Return a prompt as it was sent, less the instructions that an editor or a launcher put around it."""
+    text = prompt
+    for name, start, end in reversed(_blocks(prompt)):
+        if not _is_users(name):
+            text = text[:start] + text[end:]
+    return prompt if text == prompt else text.strip()
+
+
+def _is_users(tag: str) -> bool:
+    return not any(sign in tag for sign in _NOT_THE_USERS)
+
+
 def _without_blocks(text: str) -> tuple[str, list[str]]:
-    """Take out the blocks that programs put in tags. Returns the rest, and the blocks that hold the user's text.
+    """Return the text without the blocks that programs put in tags, and those blocks that hold the user's text."""
+    pasted: list[str] = []
+    for name, start, end in reversed(_blocks(text)):
+        if _is_users(name):
+            pasted.insert(0, text[start:end].partition(">")[2].rpartition("</")[0].strip())
+        text = text[:start] + text[end:]
+    return text.strip(), pasted
+
+
+def _blocks(text: str) -> list[tuple[str, int, int]]:
+    """Return the name, the start and the end of each block that a program has put in tags.
 
     Such a tag opens a line, and has a hyphen or an underscore in its name, which HTML's own never have.
     """
-    kept, pasted, at = "", [], 0
+    found: list[tuple[str, int, int]] = []
+    at = after_block = 0
     for _ in range(_MOST_BLOCKS):
         if (start := text.find("<", at)) < 0:
             break
-        tag = text[start + 1 : start + _LONGEST_TAG].partition(">")[0]
-        name = tag.partition(" ")[0]
-        is_ours = name.replace("_", "").replace("-", "").isalnum() and not name.isalnum()
-        opens_line = not (kept + text[at:start]).rpartition("\n")[2].strip()
-        end = text.find(f"</{name}", start) if is_ours and opens_line else -1
-        if end < 0:
-            kept, at = kept + text[at : start + 1], start + 1
-            continue
-        if not any(sign in name for sign in _NOT_THE_USERS):
-            pasted.append(text[start + len(tag) + 2 : end].strip())
-        kept, at = kept + text[at:start], text.find(">", end) + 1 or len(text)
-    return (kept + text[at:]).strip(), pasted
+        name = text[start + 1 : start + _LONGEST_TAG].partition(">")[0].partition(" ")[0]
+        is_programs = name.replace("_", "").replace("-", "").isalnum() and not name.isalnum()
+        opens_line = not text[after_block:start].rpartition("\n")[2].strip()
+        closing = text.find(f"</{name}", start) if is_programs and opens_line else -1
+        if closing < 0:
+            at = start + 1
+        else:
+            at = after_block = text.find(">", closing) + 1 or len(text)
+            found.append((name, start, at))
+    return found
 
 
 def _plan_by_its_heading(text: str) -> str:
@@ -131,17 +157,39 @@ def kind(prompt: str, *, is_typed: bool = True) -> str:
     is_one_word = is_typed and prompt.isascii() and prompt.isalpha() and not said & _CHORES  # often a slip of the keys
     if not said or is_one_word:
         return STEERING
-    chores, others = said & _CHORES, said - _CHORES - _CHORE_WORDS
+    chores = said & _CHORES
+    others = said - _CHORES - _CHORE_WORDS
+    if not others and said & _TRUNKS:  # "ok, back to main"
+        return CHORE
     leads = next(word for word in words.telling(prompt) if word in said) not in others
     # "Commit and push, the CI is green" is a chore. "Add push notifications" and "Add a logo, commit and push" are not.
     return CHORE if chores and len(others) <= 2 * (len(chores) > 1 and leads) else REQUEST
 
 
+def has_topic(task: str) -> bool:
+    """Return False for a task that does not say what it is about: none at all, or a bare "/check-todos"."""
+    is_bare_command = task.startswith("/") and " " not in task and task.count("/") == 1
+    return bool(task) and not is_bare_command
+
+
+def as_job(sender: str, prompt: str) -> str:
+    """Return a peer's request in the form in which it is kept, which cannot pass for the user's."""
+    who = sender.partition(" in /")[0]
+    client, is_session, id = who.partition(" session ")
+    if is_session:
+        who = f"{client} session {id[:_ID_SHOWN]}"
+    return f"Job from {who[:_LONGEST_SENDER] or 'a peer'}: {headline(prompt)}"
+
+
 def opening(said: Iterable[str]) -> str:
     """Return what a session is called after: the first request among its first prompts, or else the first prompt."""
     first = ""
-    for _, prompt in zip(range(_OPENING_PROMPTS), map(clean, said)):
-        if kind(prompt) == REQUEST:
+    for _, text in zip(range(_OPENING_PROMPTS), said):
+        from_peer = envelope.unwrap(text)
+        prompt = clean(from_peer[1] if from_peer else text)
+        if from_peer and envelope.kind_of(text) in (BY_QUESTION, BY_JOB):
+            return as_job(from_peer[0], prompt)
+        if not from_peer and kind(prompt) == REQUEST:
             return headline(prompt)
-        first = first or prompt or "…"
+        first = first or ("" if from_peer else prompt) or "…"
     return first

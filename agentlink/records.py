@@ -12,6 +12,37 @@ if TYPE_CHECKING:
 
 INTERRUPTED = "interrupted"  # why a turn stopped, if no error is known
 
+# The states of a step.
+RAN = "ran"
+FAILED = "failed"
+REFUSED = "refused"  # by the user or by a rule, so it never began
+UNFINISHED = "unfinished"  # it has no result yet, or was cut off
+
+# What opens a turn.
+BY_USER = "user"
+BY_QUESTION = "question"  # this and the next three are a peer's messages
+BY_JOB = "job"
+BY_NOTICE = "notice"
+BY_REPLY = "answer"
+BY_NEWS = "news"  # something that the agent left running has ended, or a teammate reports
+BY_HOOK = "hook"  # a hook would not let the turn before end
+
+# The kinds of turn, as the table of workers has them.
+REQUEST = "task"
+STEERING = "steering"  # such as "why?" and "fix it"
+CHORE = "chore"  # such as "commit and push"
+ASIDE = "peer"  # it serves no task: a peer's question or notice, or a hook's words
+
+# The actions that the client puts into a history, as against those that the agent takes.
+CONTEXT_ACTIONS = ("instructed", "summarised", "notified", "reported")
+
+_NOUNS = {"ran": "command", "edited": "edit", "read": "reading", "searched": "search", "called": "call"}
+
+IN_PROGRESS = "in_progress"
+DONE_ITEM = "- [x] "
+BEGUN_ITEM = "- [~] "
+OPEN_ITEM = "- [ ] "
+
 
 def new_id(prefix: str) -> str:
     """An id such as q-7f3ak29x. Its 40 random bits are what keeps stores and spools from colliding."""
@@ -34,7 +65,15 @@ def session_name(agent: str, id: str) -> str:
 
 def checklist(items: Iterable[tuple[str, str]]) -> str:
     """Return a task list as text, given each item's words and status."""
-    return "\n".join(f"- [{'x' if status == 'completed' else ' '}] {text}" for text, status in items if text)
+    marks = {"completed": DONE_ITEM, IN_PROGRESS: BEGUN_ITEM}
+    return "\n".join(marks.get(status, OPEN_ITEM) + text for text, status in items if text)
+
+
+def step_label(action: str, state: str) -> str:
+    """Return the words before a step's text. A step that did not take place gets no verb that says it did."""
+    if state in (REFUSED, UNFINISHED):
+        return f"{_NOUNS.get(action, 'subagent')} ({state})"
+    return f"{action} (failed)" if state == FAILED else action
 
 
 def iso_time(seconds: float) -> str:
@@ -43,10 +82,10 @@ def iso_time(seconds: float) -> str:
 
 def seconds_at(iso: str) -> float:
     """Read a time that a transcript gives in ISO form and UTC. Returns 0 if it is none."""
-    import calendar
+    from datetime import datetime
 
     try:
-        return calendar.timegm(time.strptime(iso[:19], "%Y-%m-%dT%H:%M:%S")) + float("0" + iso[19:].rstrip("Z"))
+        return datetime.fromisoformat(iso[:19] + "+00:00").timestamp() + float("0" + iso[19:].rstrip("Z"))
     except ValueError:
         return 0
 
@@ -83,18 +122,38 @@ class Session:
 class Message:
     """Something said, or with `action` set something done.
 
-    An action is a command ("ran"), a file change ("edited"), a task list ("planned"), or why a turn ended early
-    ("stopped").
+    action      text
+    ran         a command
+    edited      a file's path
+    read        a file's path
+    searched    a pattern, and where it was looked for
+    called      another tool's name, with its arguments
+    delegated   what a subagent was to do
+    reported    a subagent's report
+    planned     a task list
+    instructed  what a skill or a slash command expands to
+    summarised  the client's own summary of the history so far
+    notified    the client's news, or the words of a hook that kept the agent going
+    stopped     why the turn ended early
     """
 
-    def __init__(self, role: str, text: str, at: str, *, peer: str = "", action: str = "", failed: bool = False):
+    state = ""  # of a step: RAN, FAILED, REFUSED or UNFINISHED
+    result = ""  # what a step printed, or its error. It may hold files' text: show it only through `work.steps`
+    exit_code: int | None = None
+    written = ""  # of an edit: the new text, with any unchanged lines around it
+    replaced = ""  # of an edit: the text that was there before, as far as the call tells
+
+    def __init__(self, role: str, text: str, at: str, *, peer: str = "", action: str = ""):
         self.role = role
         self.text = text
         self.at = at
         self.peer = peer  # who sent a `user` message that is not the user's
         self.action = action
-        self.failed = failed
         self.position = 0  # rises through the history, and does not change as the history grows
+
+    @property
+    def failed(self) -> bool:
+        return self.state in (FAILED, REFUSED)
 
 
 class Note:
@@ -149,11 +208,13 @@ class Event:
         # Of a prompt, where a start takes no context: the source of the start since the last prompt, or "rewind".
         self.late_start = ""
         self.text = ""  # the prompt, the final message, or the task that is done
+        self.from_peer: tuple[str, str, str] | None = None  # words, cause and sender, if the client itself carried them
         self.delegation: Delegation | None = None
         self.edited: list[str] = []  # the files that an editing tool changes
         self.turn_id = ""  # a prompt that arrives during a turn has that turn's id
         self.error = ""  # of a stop: why the turn ended early
         self.may_stop_unseen = False  # of a prompt: an error or a question in its turn fires no hook
+        self.may_follow_template = False  # of a stop: the prompt's event may have had a command's whole template
         self.call_id = ""
         self.began_at = 0.0  # when the tool call began, if the client tells
         self.command = ""  # of a shell call
@@ -200,14 +261,13 @@ class Reply:
         return cap - sum(len(part.encode(errors="replace")) + 2 for part in self.context)
 
 
-# A message as a transcript holds it.
-
-
 class Entry(Message):
+    """A message as a transcript holds it."""
+
+    cause = ""  # one of the BY_ values, where it opens a turn and is no prompt of the user's
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
     item = ""  # of a "planned" action that adds or changes one item of a task list: the item's id
     is_plan = False  # the model put it to the user for approval
-    is_unfinished = False  # a command or an edit that is known to have no result yet
     is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked

@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from agentlink import paths
 from agentlink.errors import AgentlinkError
-from agentlink.memory import tasks
+from agentlink.memory import roles
 from agentlink.memory.commits import Commit, History
 from agentlink.records import iso_time
 
@@ -39,7 +39,7 @@ GIVEAWAY = re.compile(r"(?im)^fixes: .*|https?://\S+|\b(?=[a-f]*\d)[0-9a-f]{7,40
 def memory_of(commit: Commit) -> Row:
     text = GIVEAWAY.sub("", commit.text).strip()[:1500] or "(no message)"
     fields = {
-        "role": tasks.role_from_paths(commit.files),
+        "role": roles.from_paths(commit.files),
         "files": commit.files[:12],
         "created_at": iso_time(commit.at),
     }

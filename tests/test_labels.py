@@ -127,7 +127,7 @@ class EverySource(ProjectTest):
         for name in ["okapi", *re.findall(r"(?m)^\w+:[\w-]+", call("list_sessions"))]:
             call("read_session", session=name, actions=True)
             call("read_session", session=name, handoff=True)
-        self.assertIn("The goal, in", call("read_session", session=self.peer.id, handoff=True))
+        self.assertIn("The running request", call("read_session", session=self.peer.id, handoff=True))
         call("read_session", session=self.reader.id, wait_seconds=1)
         self.assertIn("Changed by", call("search", query="okapi.py"))
         for command in (

@@ -1,7 +1,8 @@
 import unittest
 
-from agentlink import prompts
-from agentlink.memory import causes, decisions, prose
+from agentlink import prompts, records
+from agentlink.memory import causes, decisions
+from agentlink.work import prose
 
 REQUEST = "Vouchers expire a day early"
 PLAN = "Implement the following plan:\n\n# Plan: Gift wrapping\n\n## Context\n\nShoppers ask for it."
@@ -29,15 +30,15 @@ class Cleaning(unittest.TestCase):
 
     def test_kinds(self):
         kinds = {
-            prompts.CHORE: [
+            records.CHORE: [
                 "commit it",
                 "lgtm, commit and push",
                 "push the branch and open a PR",
                 "rebase",
                 "delete the stale branches",
             ],
-            prompts.STEERING: ["why?", "fix it", "ok, go ahead", "2", "/compact", "contniue", "继续"],
-            prompts.REQUEST: [
+            records.STEERING: ["why?", "fix it", "ok, go ahead", "2", "/compact", "contniue", "继续"],
+            records.REQUEST: [
                 REQUEST,
                 "Add push notifications",
                 "/review",
@@ -78,4 +79,4 @@ class Prose(unittest.TestCase):
             "Agreed on each point.\n\nRight, that is by design.",
             "## Unresolved decisions\n\n- Currency for guests without an address.",
         ):
-            self.assertEqual(decisions.found_in(text, False) + decisions.found_in(text, True), [], text)
+            self.assertEqual(decisions.found_in(text), [], text)

@@ -49,6 +49,7 @@ def row_json(entry: Row) -> dict[str, Any]:
         "at": iso_time(entry.check.created_at),
     }
     own = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree, "task": entry.task or None}
+    own["asked_by"] = entry.asked_by or None
     now, checks = entry.attention, {"last_check": last, "checks": [*map(check_json, entry.checks)]}
     needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
     return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}

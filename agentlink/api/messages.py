@@ -17,7 +17,7 @@ from ..records import Session
 from ..sessions import directory
 from ..sessions.directory import Directory
 from ..text import ago, clip
-from ..work.account import Account
+from ..work.dossier import Dossier
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _new_session(client: str, about: Session | None) -> Session:
     if client not in agents.NAMES:
         raise UsageError(f"there is no client {client!r}; new: takes {', '.join(agents.NAMES)}")
     target = Session(client, NEW)
-    target.cwd = Account(about).folder if about else paths.current_folder()
+    target.cwd = Dossier(about).folder if about else paths.current_folder()
     if exclude.is_excluded(target.cwd, config.load()):
         raise AgentlinkError("this folder is in the setting `exclude`, so no session is started in it")
     if not os.path.isdir(target.cwd):

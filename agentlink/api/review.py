@@ -9,7 +9,7 @@ from .. import agents, files
 from ..git import projects
 from ..git.diff import Diff, Trail
 from ..git.run import GitTrouble
-from ..records import Session, seconds_at
+from ..records import Session
 from ..sessions import directory
 from ..store import project
 from ..work import edits
@@ -18,9 +18,10 @@ from .handoff import Handoff
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..mail.mailbox import Letter
-    from ..work.account import Account
+    from ..work.dossier import Dossier
 
 _DIFF_BYTES = 60_000
+_HANDOFF_TOKENS = 2500  # the diff has most of what the steps would tell
 _DETACHED = "HEAD"  # what a client gives as the branch where there is none
 
 
@@ -30,10 +31,10 @@ def for_new_session(letter: Letter) -> str:
     clients = {letter.target_agent, letter.about_agent} - {""}
     if not about or not about.opening:
         return _diff([letter.target_folder], None, clients)
-    handoff = Handoff(about)
-    folders = [handoff.account.folder, about.cwd, letter.target_folder]
-    diff = _diff(folders, _trail(about, handoff.account), clients)
-    return f"{handoff.text()}\n\n{diff}"
+    handoff = Handoff(about, [letter.target_agent])
+    folders = [handoff.dossier.folder, about.cwd, letter.target_folder]
+    diff = _diff(folders, _trail(about, handoff.dossier), clients)
+    return f"{handoff.text(_HANDOFF_TOKENS)}\n\n{diff}"
 
 
 def _diff(folders: list[str], trail: Trail | None, clients: set[str]) -> str:
@@ -46,14 +47,14 @@ def _diff(folders: list[str], trail: Trail | None, clients: set[str]) -> str:
         return f"There is no diff to show, as {error}."
 
 
-def _trail(session: Session, account: Account) -> Trail:
-    top = projects.worktree(account.folder)
+def _trail(session: Session, dossier: Dossier) -> Trail:
+    top = projects.worktree(dossier.folder)
     with project.connect(projects.key(top), write=False) as db:
         recorded = [edit for edit in edits.of_session(db, session.agent, session.id) if edit.worktree == top]
-    ended = time.time() if account.is_under_way else session.updated_at
-    branch = recorded[-1].branch if recorded else _branch_by_client(session, account)
-    trail = Trail(branch, seconds_at(account.turns[0].began), ended)
-    trail.files = account.files
+    ended = time.time() if dossier.is_under_way else session.updated_at
+    branch = recorded[-1].branch if recorded else _branch_by_client(session, dossier)
+    trail = Trail(branch, dossier.turns[0].began, ended)
+    trail.files = dossier.files
     last_edits = {edit.path: edit for edit in recorded}
     for path in trail.files:
         if path in last_edits:
@@ -65,8 +66,8 @@ def _trail(session: Session, account: Account) -> Trail:
     return trail
 
 
-def _branch_by_client(session: Session, account: Account) -> str | None:
+def _branch_by_client(session: Session, dossier: Dossier) -> str | None:
     """Return the branch that the transcript names. A session at work is on whichever is checked out."""
-    if account.is_under_way:
+    if dossier.is_under_way:
         return None
     return "" if session.branch == _DETACHED else session.branch

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from .. import config, prompts
 from ..git import projects
-from ..memory import accounts, table, tasks
+from ..memory import accounts, roles, table
 from ..memory.record import LASTING_KINDS, Moment, Ranked
 from ..privacy import exclude
-from ..records import session_name
+from ..records import REQUEST, session_name
 from ..text import ago, clip
 from ..work import edits, workers
 from . import client_notes
@@ -56,8 +56,8 @@ class Briefing:
 
     def for_task(self, role: str, task: str) -> None:
         self._add_rules(role)
-        if prompts.kind(task := prompts.clean(task), is_typed=False) == prompts.REQUEST:
-            self._add_related(task, role or tasks.role_from_task(task), is_unasked=False)
+        if prompts.kind(task := prompts.clean(task), is_typed=False) == REQUEST:
+            self._add_related(task, role or roles.from_task(task), is_unasked=False)
         elif role and not task:
             for memory in table.newest_to_rank(self._db, _SESSIONS, self._when.until, role):
                 self.block.add_full("Latest work in your role:", Ranked(memory))
@@ -65,7 +65,7 @@ class Briefing:
     def for_prompt(self, role: str, prompt: str) -> None:
         """Give the rules that were saved since the session began, and only what clearly bears on the prompt."""
         self._add_rules("")
-        if prompts.kind(prompt := prompts.clean(prompt)) == prompts.REQUEST:
+        if prompts.kind(prompt := prompts.clean(prompt)) == REQUEST:
             self._add_related(prompt, role, is_unasked=True)
 
     def _add_rules(self, role: str) -> None:

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ..memory.accounts import Account
+    from ..memory.accounts import AccountRow
     from ..memory.record import Memory
     from ..store.database import Database
 
@@ -40,7 +40,7 @@ _FAMILIAR_SHARE = 0.5
 
 
 class Precedent:
-    def __init__(self, account: Account, signals: dict[str, float]) -> None:
+    def __init__(self, account: AccountRow, signals: dict[str, float]) -> None:
         self.account = account
         self.signals = {name: _WEIGHTS[name] * value for name, value in signals.items()}
         self.score = sum(self.signals.values())
@@ -103,7 +103,7 @@ class Precedents:
             each for each in others[:most] if each.likeness >= _FAINT_LIKENESS or self._may_go_on_from(each.account)
         ]
 
-    def _may_go_on_from(self, account: Account) -> bool:
+    def _may_go_on_from(self, account: AccountRow) -> bool:
         return self.is_vague or self._when.age(account.at) < _JUST_BEFORE_SECONDS
 
     def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
@@ -127,7 +127,7 @@ class Precedents:
         unnamed = votes.keys() - self._paths
         return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
 
-    def closest_tasks(self, account: Account) -> list[Ranked]:
+    def closest_tasks(self, account: AccountRow) -> list[Ranked]:
         """Return the session's tasks, the one that is most like this first."""
         done = table.of_session(self._db, account.agent, account.session, "task")[-_TASKS_COMPARED:]
         return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)

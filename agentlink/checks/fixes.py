@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import agents, config, text
-from ..memory import table, tasks
+from ..memory import roles, table
 from ..memory.record import Memory
 from ..outputs import checks
 from ..privacy import exclude
@@ -122,7 +122,7 @@ def _remember(db: Database, check: Check, fixed: list[tuple[Check, StoredFailure
         *(f"It failed as {text.shown(line, 320)}" for line in told[:_MOST_DESCRIBED]),
         f"`{text.shown(check.command)}`: before {fixed[0][0].id}, after {check.id}.",
     ]
-    memory = Memory("fix", "\n".join(lines), role=tasks.role_from_paths(files), files=files)
+    memory = Memory("fix", "\n".join(lines), role=roles.from_paths(files), files=files)
     if stored := table.add(db, memory.made_in(check.worktree, check.agent, check.session)):
         for old, failure in fixed:
             if failure.signature:

@@ -89,14 +89,19 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _SESSION,
             _value("--last", "0 for all (default 10)", type=_count, default=10, metavar="N"),
             _value("--before", "only messages before this position, which search gives", type=int, metavar="P"),
-            _flag("--actions", "add its commands and edits"),
+            _flag("--actions", "add its steps with their results, and its subagents' reports"),
             _JSON,
         ],
     ),
     "handoff": (
         "team",
         "print a session's account, for another agent to carry on",
-        [_SESSION, _value("--to", "start this client with it, in the session's folder", choices=agents.NAMES), _JSON],
+        [
+            _SESSION,
+            _value("--to", "start this client with it, in the session's folder", choices=agents.NAMES),
+            _value("--tokens", "at most this many (default 4000, or 8000 with --to)", type=_count, metavar="N"),
+            _JSON,
+        ],
     ),
     "resume": (
         "team",

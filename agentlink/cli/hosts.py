@@ -36,7 +36,7 @@ def _read(far: Address, given: Namespace) -> int:
 def _handoff(far: Address, given: Namespace) -> int:
     if given.to:
         raise UsageError(f"that session's folder is on {far.host}; log in and use --to there, or leave --to out")
-    fields = remote.handoff(far, time.sleep)
+    fields = remote.handoff(far, time.sleep, given.tokens)
     if given.json:
         terminal.data(fields)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from .. import paths
+from .. import agents, paths
 from ..api import sessions
 from ..sessions import directory
 from . import terminal
@@ -22,7 +22,7 @@ def list_command(given: Namespace) -> int:
 
 
 def read_command(given: Namespace) -> int:
-    transcript = sessions.Transcript(directory.find(given.session), given.last, given.before, actions=given.actions)
+    transcript = sessions.read(directory.find(given.session), given.last, given.before, given.actions, agents.in_use())
     return print_transcript(transcript, given)
 
 

@@ -10,7 +10,7 @@ from .. import agents, config, envelope, paths, waits
 from ..agents import programs
 from ..api import recall, why
 from ..api.digest import Digest
-from ..api.handoff import Handoff
+from ..api.handoff import LEAST_TOKENS, TOKENS, TOKENS_FOR_CLIENT, Handoff
 from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..memory import learn
@@ -33,17 +33,23 @@ def _existing(folder: str) -> str:
 def handoff_command(given: Namespace) -> int:
     if given.to and given.json:
         raise UsageError("--to starts a client; leave out --json")
-    handoff = Handoff(directory.find(given.session))
+    tokens = given.tokens
+    if tokens is None:
+        tokens = TOKENS_FOR_CLIENT if given.to else TOKENS
+    if tokens < LEAST_TOKENS:
+        raise UsageError(f"--tokens must be at least {LEAST_TOKENS}")
+    # A printed handoff can be pasted into any client.
+    handoff = Handoff(directory.find(given.session), [given.to] if given.to else agents.in_use())
     if given.to:
         programs.require(given.to)  # before any warning, so that a failure is one line
         if handoff.session.state == "busy":
             terminal.warn("that session is still at work; stop it, or both will edit the same files")
-        folder = _existing(handoff.account.folder)
-        programs.become(given.to, agents.delivery(given.to).start_arguments(handoff.as_prompt(), folder), folder)
+        folder = _existing(handoff.dossier.folder)
+        programs.become(given.to, agents.delivery(given.to).start_arguments(handoff.as_prompt(tokens), folder), folder)
     elif given.json:
-        terminal.data(handoff.as_json())
+        terminal.data(handoff.as_json(tokens))
     else:
-        terminal.text(handoff.text())
+        terminal.text(handoff.text(tokens))
     return 0
 
 

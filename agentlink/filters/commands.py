@@ -163,7 +163,7 @@ class CommandLine:
 def read_command(command: str, rulebook: Rulebook) -> CommandLine:
     """Return the programs that print in a command line. Raises shell.Unparsable."""
     command_line = CommandLine()
-    pipelines = _expand(command)
+    pipelines = pipelines_in(command)
     for number, pipeline in enumerate(pipelines, 1):
         last = unwrap(pipeline.commands[-1])
         if last[:1] in (["cd"], ["pushd"]) and not command_line.sources:
@@ -224,12 +224,12 @@ def _is_ci_log(source: Source) -> bool:
     return source.words[0] == "gh" and source.runs_anything
 
 
-def _expand(command: str, depth: int = 0) -> list[shell.Pipeline]:
+def pipelines_in(command: str, depth: int = 0) -> list[shell.Pipeline]:
     """Return the pipelines, with those inside `bash -c '…'` in their launcher's place."""
     pipelines = []
     for pipeline in shell.split(command):
         script = _inner_script(unwrap(pipeline.commands[0]))
-        inner = _expand(script, depth + 1) if script and depth < 3 else []
+        inner = pipelines_in(script, depth + 1) if script and depth < 3 else []
         for part in inner:
             part.commands += pipeline.commands[1:]
             part.hidden |= pipeline.hidden

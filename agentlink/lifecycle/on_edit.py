@@ -16,7 +16,6 @@ from ..store.database import Database
 from ..work import edits, told, workers
 from .context import Context
 
-_FOR_PEER = "a peer's message"
 _LONGEST_PASSED_ON = 8000  # characters of a command, which has to fit in one argument
 _MOST_FILES = 200  # changed by one command; more is a build or a checkout
 
@@ -78,7 +77,7 @@ def record(context: Context) -> None:
     is_done = context.event.kind == "after_tool"
     db = context.database(write=is_done)
     worker = workers.get(db, context.event.who)
-    task = _FOR_PEER if worker.turn == "peer" else worker.task
+    task = worker.own_task or worker.task  # a peer's message that leads to an edit is a task
     for worktree, edited in _by_worktree(context).items():
         if projects.key(worktree) == projects.key(context.folder):
             _note(db, context, worktree, edited, task)

@@ -4,31 +4,53 @@ from __future__ import annotations
 
 from .. import envelope, prompts
 from ..git import projects
-from ..memory import table, tasks
-from ..records import Delegation
-from ..work import told, workers
+from ..memory import table
+from ..records import BY_JOB, BY_NEWS, BY_QUESTION, BY_USER, REQUEST, Delegation, Event
+from ..work import edits, told, workers
+from ..work.turn import Turn
+from ..work.workers import Worker
 from .context import Context
 
 
 def take_prompt(context: Context) -> None:
-    db, event = context.database(), context.event
-    prompt = prompts.clean(event.text) if event.source == "user" else ""
-    worker, briefing = workers.get(db, event.who), context.start_briefing()
+    db = context.database()
+    event = context.event
+    worker = workers.get(db, event.who)
     worker.role = event.role or worker.role
-    # A question always opens a turn. Without ids, nothing else shows that the turn before was cut short.
-    is_new_turn = not worker.turn or event.turn_id != worker.turn_id or envelope.has_question(event.text)
-    if task := tasks.of(prompt):
-        worker.take_on(task)
-        worker.turn, worker.prompt = prompts.REQUEST, tasks.typed(event.text)
-        briefing.for_prompt(worker.role, event.text)
-    elif is_new_turn:
-        worker.turn = "peer" if event.source == "peer" else prompts.kind(prompt)
-        worker.prompt = tasks.typed(event.text) if prompt else ""
+    turn = Turn(event.agent, event.session_id)
+    turn.open_with(*_opening(event))
+    briefing = context.start_briefing()
+    if turn.kind == REQUEST:
+        briefing.for_prompt(worker.role, turn.said)
+    is_first_request = turn.kind == REQUEST and not worker.task
+    if _opens_turn(turn, event, worker):
+        worker.open_turn(turn)
     worker.turn_id = event.turn_id
     with db.transaction():
         table.note_folder(db, projects.root(context.folder))
+        if is_first_request:  # work before the first request belongs to that request
+            edits.retitle(db, worker.who, worker.task)
         workers.save(db, worker)
         context.give(briefing.block)
+
+
+def _opening(event: Event) -> tuple[str, str, str]:
+    """Return a prompt's words, its cause, and the peer that sent it."""
+    if event.source == "user":
+        return event.text, BY_USER, ""
+    if event.source == "peer" and (letters := envelope.unwrap_all(event.text)):
+        return "\n\n".join(words for _, words in letters), envelope.kind_of(event.text), letters[0][0]
+    return event.from_peer or ("", BY_NEWS, "")
+
+
+def _opens_turn(turn: Turn, event: Event, worker: Worker) -> bool:
+    """Return False for a prompt that arrives in mid-turn and leaves the turn's task as it is."""
+    if not worker.turn or event.turn_id != worker.turn_id:
+        return True
+    if turn.cause == BY_USER:
+        return turn.kind == REQUEST
+    # Without ids, nothing but a question shows that the turn before was cut short.
+    return not event.turn_id and turn.cause in (BY_QUESTION, BY_JOB)
 
 
 def brief_subagent(context: Context) -> None:
@@ -56,7 +78,7 @@ def _brief_start(context: Context) -> None:
         worker, is_briefed = workers.get(db, event.who), told.note_start(db, event.who)
         if event.source == "fork":
             context.inherit_memories(event.session_id)
-        worker.role, worker.turn = event.role or worker.role, prompts.REQUEST
+        worker.role, worker.turn = event.role or worker.role, REQUEST
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)
         workers.save(db, worker)

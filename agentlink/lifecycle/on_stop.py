@@ -2,113 +2,173 @@
 
 from __future__ import annotations
 
+import time
+
 from .. import prompts
 from ..errors import AgentlinkError
 from ..git import projects
-from ..memory import capture, table, tasks
-from ..memory.record import Memory
-from ..records import INTERRUPTED, Delegation, Event, Session
+from ..memory import capture, table
+from ..records import ASIDE, BY_USER, INTERRUPTED, REQUEST, Delegation, Session
 from ..work import edits, told, workers
+from ..work.account import Request
+from ..work.turn import Turn, task_of
 from ..work.workers import Worker
 from .context import Context
 
+_TURNS_OF_A_REQUEST = 20  # in which its commits are looked for
+
 
 def store_turn(context: Context) -> None:
-    db, event = context.database(), context.event
+    db = context.database()
+    event = context.event
     is_over = event.kind in ("stop", "finish", "idle", "end") or event.source == "resume"
-    answer = event.text if event.kind in ("stop", "finish") else ""
-    ending = capture.Work("", answer=answer)
-    if not answer and (is_over or event.kind == "prompt") and not event.in_subagent:
-        ending.stopped = event.error or INTERRUPTED * is_over
-        _add_unreported_ending(ending, event, workers.get(db, event.who))
+    has_answer = event.kind in ("stop", "finish") and bool(event.text)
+    is_cut_short = not has_answer and (is_over or event.kind == "prompt") and not event.in_subagent
+    recorded = _recorded_turns(context, workers.get(db, event.who), is_cut_short)
     with db.transaction():
-        keeper = _Keeper(context, workers.get(db, event.who))
+        worker = workers.get(db, event.who)
         if event.delegation:
             _name_task(context, event.delegation)
         elif event.kind == "done":
-            keeper.keep_item(tasks.of(prompts.clean(event.text)), event.role)
-        elif event.kind in ("stop", "finish") or keeper.worker.turn:
-            keeper.keep(ending, ends_turn=is_over)
+            _keep_item(context, worker)
+        elif event.kind in ("stop", "finish") or worker.turn:
+            if event.kind == "stop" and recorded and (not worker.turn or event.may_follow_template):
+                _take_prompt_from(recorded[-1], context, worker)
+            turn = worker.as_turn()
+            if has_answer:
+                turn.answer = event.text
+            elif is_cut_short:
+                turn.stopped = event.error or (INTERRUPTED if is_over else "")
+            _add_from_transcript(turn, recorded)
+            _keep(context, worker, turn, ends_turn=is_over)
         if event.kind == "compact" or event.source == "compact":
             told.clear(db, event.who)
 
 
-def _add_unreported_ending(ending: capture.Work, event: Event, worker: Worker) -> None:
-    """Only the transcript has a plan that awaits the user, and the error of a turn that ended without a hook."""
-    if not worker.turn or not event.transcript or event.error:
-        return
-    from ..work import turns
+def _recorded_turns(context: Context, worker: Worker, is_cut_short: bool) -> list[Turn]:
+    """Return the transcript's last turns, but only if they tell something that no hook does."""
+    event = context.event
+    if event.in_subagent or not event.transcript:
+        return []
+    if event.kind == "stop" and not prompts.has_topic(worker.task):
+        most = _TURNS_OF_A_REQUEST
+    elif event.kind == "stop" and (not worker.turn or event.may_follow_template):
+        most = 1
+    elif is_cut_short and worker.turn and not event.error:
+        most = 2  # a new prompt may be in it already
+    else:
+        return []
+    from ..work import reading
 
+    session = Session(event.agent, event.session_id, event.transcript, time.time())
+    session.cwd = context.folder
     try:
-        last = turns.read(Session(event.agent, event.session_id, event.transcript), most=2)
+        return reading.read(session, most=most, in_detail=0)
     except AgentlinkError:
-        return  # it has not been written yet
-    for turn in last:
-        if tasks.typed(turn.typed) == worker.prompt and turn.is_proposal:
-            ending.answer, ending.is_proposal, ending.stopped = turn.answer, True, ""
-        elif tasks.typed(turn.typed) == worker.prompt and ending.stopped:
-            ending.stopped = turn.stopped or ending.stopped
+        return []  # it has not been written yet
+
+
+def _take_prompt_from(recorded: Turn, context: Context, worker: Worker) -> None:
+    """No prompt's hook fires for a goal or for mail at a turn's end, and one may give a template for a command."""
+    is_command = recorded.cause == BY_USER and recorded.said.startswith("/")
+    if worker.turn and not is_command:
+        return
+    worker.open_turn(recorded)
+    worker.updated_at = recorded.began
+    if recorded.kind == REQUEST:
+        edits.retitle(context.database(), worker.who, worker.task, recorded.began)
+
+
+def _add_from_transcript(turn: Turn, recorded: list[Turn]) -> None:
+    """Add the commits, a plan that awaits the user, and the error of a turn that ended without a hook."""
+    turn.shipped = [shipment for each in recorded if each.task == turn.task for shipment in each.shipped]
+    if turn.answer:
+        return
+    for same in (each for each in recorded if (each.cause, each.typed) == (turn.cause, turn.said)):
+        if same.is_proposal:
+            turn.answer = same.answer
+            turn.is_proposal = True
+            turn.stopped = ""
+        elif turn.stopped == INTERRUPTED:
+            turn.stopped = same.stopped or INTERRUPTED
 
 
 def _name_task(context: Context, delegation: Delegation) -> None:
     """The call returns at once for a subagent in the background, and after its end for one in the foreground."""
-    db, event = context.database(), context.event
-    child = workers.get(db, (event.agent, event.session_id, delegation.child))
+    db = context.database()
+    child = workers.get(db, (context.event.agent, context.event.session_id, delegation.child))
     has_finished = bool(child.task) and not child.turn
     child.role = delegation.role or child.role
-    child.take_on(tasks.of(prompts.clean(delegation.prompt)) or child.task)
+    child.take_on(_task_in(delegation.prompt) or child.task)
     edits.retitle(db, child.who, child.task)
     workers.save(db, child)
     if has_finished:
-        _Keeper(context, child).keep(capture.Work(""), ends_turn=True)
+        _keep(context, child, child.as_turn(), ends_turn=True)
 
 
-class _Keeper:
-    def __init__(self, context: Context, worker: Worker) -> None:
-        self.worker = worker
-        self._db, self._folder = context.database(), context.folder
-        self._remembers = context.settings["memory"]
+def _task_in(text: str) -> str:
+    prompt = prompts.clean(text)
+    return task_of(prompt) if prompts.kind(prompt) == REQUEST else ""
 
-    def keep(self, work: capture.Work, *, ends_turn: bool) -> None:
-        """Store the worker's turn. `work` tells how it ended, and the rest is filled in here."""
-        db, worker = self._db, self.worker
-        changes = [edit for edit in self._edits() if edit.task == worker.task]
-        # A teammate's later turns have no event at their start. A main agent's are those of a Stop hook.
-        is_wanted = worker.turn not in ("", "peer") or bool(worker.actor)
-        if is_wanted and worker.task and self._remembers:
-            work.task, work.typed, work.actor = worker.task, worker.prompt, worker.actor
-            work.kind = prompts.REQUEST if worker.actor else worker.turn
-            work.has_edits = any(edit.at >= worker.updated_at for edit in changes)
-            origin = self._origin(changes)
-            self._close(capture.record_turn(db, origin, work), origin)
-        if ends_turn:
-            worker.prompt = worker.turn = ""
-        workers.save(db, worker)
 
-    def keep_item(self, task: str, role: str) -> None:
-        """An item of a task list, with the files changed since the session's last stored task."""
-        if task and self._remembers:
-            earlier = table.of_session(self._db, self.worker.agent, self.worker.session, "task")
-            origin = self._origin(self._edits(max([self.worker.task_at, *(done.created_at for done in earlier)])))
-            origin.role = role or origin.role
-            stored = capture.record_task(self._db, origin, capture.Work(task, answer="Marked as completed."))
-            self._close([stored] if stored else [], origin)
+def _keep(context: Context, worker: Worker, turn: Turn, *, ends_turn: bool) -> None:
+    """Store the worker's turn, with the files that hooks saw it change."""
+    db = context.database()
+    if any(edit.task == worker.task or turn.kind == ASIDE for edit in _edits_of(context, worker, worker.updated_at)):
+        turn.note_edits()
+        if worker.turn == ASIDE:  # it has turned out to be work
+            edits.retitle(db, worker.who, turn.task, worker.updated_at)
+            worker.take_kind_of(turn)
+    # A teammate's later turns have no event at their start.
+    is_known = bool(worker.task) if worker.actor else bool(worker.turn)
+    if is_known and context.settings["memory"]:
+        _place(turn, [edit for edit in _edits_of(context, worker, 0) if edit.task == turn.task], context.folder)
+        _close(context, worker, [memory.id for memory in capture.record_turn(db, turn)])
+    if ends_turn:
+        worker.end_turn()
+    workers.save(db, worker)
 
-    def _edits(self, since: float = 0) -> list[edits.Edit]:
-        worker = self.worker
-        found = edits.of_session(self._db, worker.agent, worker.session, since)
-        return [edit for edit in found if edit.actor == worker.actor]
 
-    def _origin(self, changes: list[edits.Edit]) -> Memory:
-        origin = Memory("task", "", role=self.worker.role, files=edits.paths_of(changes))
-        origin.made_in(changes[-1].worktree if changes else self._folder, *self.worker.who[:2])
-        for last in changes[-1:]:
-            last.update_branch()
-            if last.branch and last.branch != origin.branch:  # it has switched since
-                origin.branch, origin.commit = last.branch, projects.tip(self._folder, last.branch) or origin.commit
-        return origin
+def _keep_item(context: Context, worker: Worker) -> None:
+    """Store an item of a task list, with the files changed since the session's last stored task."""
+    db = context.database()
+    task = _task_in(context.event.text)
+    if not task or not context.settings["memory"]:
+        return
+    earlier = table.of_session(db, worker.agent, worker.session, "task")
+    since = max([worker.task_at, *(done.created_at for done in earlier)])
+    turn = Turn(worker.agent, worker.session)
+    turn.kind = REQUEST
+    turn.task = task
+    turn.role = context.event.role or worker.role
+    turn.answer = "Marked as completed."
+    _place(turn, _edits_of(context, worker, since), context.folder)
+    stored = capture.record_task(db, turn, Request(task))
+    _close(context, worker, [stored.id] if stored else [])
 
-    def _close(self, stored: list[Memory], origin: Memory) -> None:
-        capture.summarise(self._db, origin)
-        for actor in {self.worker.actor, ""}:  # a subagent's result goes to its parent
-            told.add(self._db, (*self.worker.who[:2], actor), [memory.id for memory in stored])
+
+def _edits_of(context: Context, worker: Worker, since: float) -> list[edits.Edit]:
+    found = edits.of_session(context.database(), worker.agent, worker.session, since)
+    return [edit for edit in found if edit.actor == worker.actor]
+
+
+def _place(turn: Turn, changes: list[edits.Edit], folder: str) -> None:
+    """Give the turn its files, its time, and the branch and the commit on which it worked."""
+    worktree = changes[-1].worktree if changes else folder
+    turn.files = edits.paths_of(changes)
+    turn.ended = time.time()
+    turn.branch = projects.branch(worktree)
+    turn.commit = projects.commit(worktree)
+    if changes:
+        last = changes[-1]
+        last.update_branch()
+        if last.branch and last.branch != turn.branch:  # it has switched since
+            turn.branch = last.branch
+            turn.commit = projects.tip(folder, last.branch) or turn.commit
+
+
+def _close(context: Context, worker: Worker, stored_ids: list[str]) -> None:
+    db = context.database()
+    capture.summarise(db, worker.agent, worker.session)
+    for actor in {worker.actor, ""}:  # a subagent's result goes to its parent
+        told.add(db, (worker.agent, worker.session, actor), stored_ids)

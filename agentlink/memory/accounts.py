@@ -17,38 +17,38 @@ _COLUMNS = "agent, session, at, goal, latest, stopped, role, branch, files, stem
 _OF_SESSION = "agent = ? AND session = ?"
 
 
-class Account:
+class AccountRow:
     def __init__(self, agent: str, session: str) -> None:
         self.agent, self.session = agent, session
         self.at = 0.0
         self.goal = self.latest = ""  # the ids of its first task and of its last
-        self.stopped = ""  # why its last turn has no final message
+        self.stopped = ""  # why the work on its latest request stopped short
         self.role = self.branch = ""
         self.files: list[str] = []
         self.stems = self.weights = ""  # from `topics.profile`
 
 
-def _select(db: Database, condition: str, *values: object) -> list[Account]:
+def _select(db: Database, condition: str, *values: object) -> list[AccountRow]:
     return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM accounts WHERE {condition}", *values)]
 
 
-def _from_row(row: Any) -> Account:
-    account = Account(row[0], row[1])
+def _from_row(row: Any) -> AccountRow:
+    account = AccountRow(row[0], row[1])
     account.at, account.goal, account.latest, account.stopped, account.role, account.branch = row[2:8]
     account.files, account.stems, account.weights = row[8].split("\n") if row[8] else [], row[9], row[10]
     return account
 
 
-def get(db: Database, agent: str, session: str) -> Account:
+def get(db: Database, agent: str, session: str) -> AccountRow:
     """Return the stored account, or else a blank one."""
-    return next(iter(_select(db, _OF_SESSION, agent, session)), Account(agent, session))
+    return next(iter(_select(db, _OF_SESSION, agent, session)), AccountRow(agent, session))
 
 
-def newest(db: Database, most: int, before: float) -> list[Account]:
+def newest(db: Database, most: int, before: float) -> list[AccountRow]:
     return _select(db, "at <= ? ORDER BY at DESC LIMIT ?", before, most)
 
 
-def save(db: Database, account: Account) -> None:
+def save(db: Database, account: AccountRow) -> None:
     account.stopped = forgotten.without(account.stopped)
     db.run(
         f"INSERT OR REPLACE INTO accounts ({_COLUMNS}) VALUES (?{', ?' * 10})",
@@ -57,5 +57,5 @@ def save(db: Database, account: Account) -> None:
     )
 
 
-def remove(db: Database, account: Account) -> None:
+def remove(db: Database, account: AccountRow) -> None:
     db.run(f"DELETE FROM accounts WHERE {_OF_SESSION}", account.agent, account.session)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import takewhile
 
-from .prose import LONGEST, Passage, passages
+from ..work.prose import LONGEST, Passage, passages
 
 _NOUN = r"(?:(?:actual|real|underlying|original|main) )?(?:cause|problem|bug|issue|culprit|catch|gotcha)"
 _FAILED = r"(?:fail(?:ed|s|ing)|broke|breaks|crash(?:ed|es|ing)|hung|hangs)"

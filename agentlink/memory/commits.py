@@ -11,7 +11,7 @@ from .. import startup, words
 from ..git import projects, run
 from ..privacy.redact import mask
 from ..store import database
-from . import table, tasks
+from . import roles, table
 from .record import Memory
 
 TYPE_CHECKING = False
@@ -118,9 +118,7 @@ class Reader:
             return None
         text = mask(commit.text)
         text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
-        memory = Memory(
-            "commit", text, author="import", role=tasks.role_from_paths(files[:100]), files=files[:_MOST_FILES]
-        )
+        memory = Memory("commit", text, author="import", role=roles.from_paths(files[:100]), files=files[:_MOST_FILES])
         memory.created_at, memory.commit, memory.source = min(commit.at, time.time()), commit.id, _source(commit.id)
         memory.branch = projects.branch(self._worktree) if is_unmerged else ""
         return memory

@@ -1,4 +1,4 @@
-"""Finds decisions in English prose by their wording, and tells when one overrules another.
+"""Finds the decisions in an agent's final message by their English wording.
 
 A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from .prose import LONGEST, passages
+from ..work.prose import LONGEST, passages
 
 # What an introduction says of the lines under it.
 _NOT_SETTLED = (
@@ -53,12 +53,6 @@ _NO_CHOICE = (
     r"(?! (?:per|names?|naming|protection|model|based|for (?:each|every))\b)"
     r"|\bavoided (?:re-?)?(?:running|reading|pushing|committing|deploying|opening)\b"
 )
-# With these, "the plan" or "a new office" is as likely as a tool. Without a name, they need a reason or a rival.
-_LOOSE = (
-    r"\b(?:(?:switch|move)d? to|stick (?:with|to)|(?:'ll|will) use|^i (?:chose|picked))"
-    r" (?:an?|the|this|that|my|your|our|another)\b"
-)
-_GROUNDS = r"\b(?:because|since|over|not|from now on|for (?:all|every|each|new))\b"
 # What follows it is the point of the sentence, which is then a report of a fault.
 _MISHAP = (
     r"\b(?:and|but) (?:now |then |since then )?(?:\S+ ){0,4}?(?:broke|breaks|broken|fail(?:s|ed|ing)|crash\w+|hangs"
@@ -101,34 +95,9 @@ _BUILT = (
 )
 _FAULT = r"\b(?:bug|failed|fails|failure|cause[ds]?|problem|crash\w*|broke\w*|happened|incorrect\w*)\b"
 
-_VERB = (
-    r"(?:use|run|add|put|keep|write|make|prefer|avoid|pin|pass|call|commit|push|force-push|merge|rebase|edit|modify"
-    r"|change|touch|delete|remove|log|print|ask|check|test|mock|store|return|import|include|format|name|update|create"
-    r"|validate|wrap|handle|throw|raise|catch|deploy|install|squash|sign|follow|skip|hard-?code|expose|send|set|start"
-    r"|go|branch|document|answer|reply|respond|leave|disable|bump|read|open|build|lint|escape|quote|sort|rely|assume)"
-)
-_HERE = r"\b(?:(?:in|for|across|throughout) (?:this|the whole|our) (?:repo|repository|project|codebase|code base))\b"
-_STANDING = (
-    rf"(?:^|[,;:] |\b(?:you|we)(?: should| must)? |\byou to )(?:always|never) {_VERB}\b"
-    r"|^do(?:n't| not) ever\b|^do(?:n't| not) .*(?:, ever|\banywhere|\bany ?more|\bever again)\b"
-    r"|\b(?:must|should) (?:always|never) (?:be|have|go|use)\b|^(?:all|every) .*\bmust (?:have|be|use|go|include)\b"
-    r"|^in (?:the )?future\b|^as a rule\b|^(?:\w+ )?(?:rule|convention|policy): \w"
-    r"|\b(?:our|the team's|the house) (?:convention|policy|rule|standard|style) is\b"
-    r"|^(?:remember|keep in mind|bear in mind)(?: that|:) "
-    r"|^(?:whenever|every time|each time|any ?time) you\b"
-    r"|^(?:i |we )?prefer (?!the (?:\w+ one|first|second)|th(?:is|at)\b)"
-    rf"|^(?:{_VERB}|do(?:n't| not) {_VERB}|we (?:do(?:n't| not) )?use)\b.*{_HERE}|^{_HERE},? (?:we |don't )?{_VERB}\b"
-    r"|^(?:we )?(?:only )?use (?!an? |the )\S+(?: \S+){0,3}(?:, not|, never| not| instead of| rather than) \S+$"
-    r"|^only use .*\bnever\b|^we (?:no longer|only) (?:use|support|allow|target)\b"
-    r"|^stop (?:using|adding|writing|putting|creating) (?!so |too )"
-    rf"|^let's (?:go with|stick (?:with|to)|standardi[sz]e on|switch to|use .*(?:{_CONTRAST}|\bbecause\b))"
-    r"|^go with .*\b(?:because|since)\b|\bwe(?:'ll| will) (?:use|go with|stick with)\b"
-    r"|^we(?:'ve| have)? (?:switched|migrated|moved) (?:from .* )?to\b"
-)
 
-
-def found_in(text: str, by_user: bool) -> list[str]:
-    """The decisions in a user's prompt or an agent's final message, each with its reason where one is given."""
+def found_in(text: str) -> list[str]:
+    """Return the decisions in a final message, each with its reason where one is given."""
     said = [(passage, sentence) for passage in passages(text) for sentence in passage.sentences]
     found: dict[str, None] = {}
     for index, (passage, sentence) in enumerate(said):
@@ -144,11 +113,11 @@ def found_in(text: str, by_user: bool) -> list[str]:
             if near and _explains(following) and not re.search(r"\b(?:because|since)\b", words):
                 reason = following
         is_fragment = sentence[0].islower() and sentence.endswith(",")
-        if _in_doubt(words) or is_fragment or (not by_user and re.search(_EDIT, words)):
+        if _in_doubt(words) or is_fragment or re.search(_EDIT, words):
             continue
         is_item = passage.listed and sentence is passage.sentences[0] and len(words.split()) >= _LEAST_LISTED_WORDS
         listed = is_item and bool(re.search(_SETTLED, under))
-        if listed or (_is_instruction(words) if by_user else _is_choice(words, bool(reason))):
+        if listed or _is_choice(words, bool(reason)):
             found[f"{sentence} {reason}".strip()] = None
     return list(found)
 
@@ -172,74 +141,9 @@ def _in_doubt(words: str) -> bool:
     return any(re.search(pattern, claim) for pattern in (_DOUBT, _ONE_OFF, _PROCESS, _NO_CHOICE, _MISHAP))
 
 
-def _is_instruction(words: str) -> bool:
-    if re.search(_LOOSE, words) and not (re.search(_GROUNDS, words) or re.search(_CONTRAST, words)):
-        return False
-    return bool(re.search(_DECLARED, words) or re.search(_STANDING, words))
-
-
 def _is_choice(words: str, explained: bool) -> bool:
     if re.search(_DECLARED, words):
         return True
     if not (explained or re.search(_REASON, words)) or re.search(_FAULT, _claim(words)):
         return False
     return bool(re.search(_WEIGHED, words) or (re.search(_CONTRAST, words) and re.search(_BUILT, words)))
-
-
-_NAME = r"(?:the |an? |using )?([\w@][\w@./+#-]*)"
-_DROPS = (
-    r"\b(?:instead of|rather than|not(?: to)? use|don't use|never use|no longer use|stop using|stopped using"
-    rf"|dropped|drop|replaced|replace|against|away from) {_NAME}",
-    rf"\b(?:switch|migrat|mov)\w* (?:\S+ ){{0,4}}?from {_NAME} to\b",
-    rf"\b(?:chose|chosen|picked|prefer|went with) (?:\S+ ){{1,3}}?over {_NAME}",
-    rf"\buse (?:\S+ ){{1,4}}?(?:not|never) {_NAME}",
-)
-_ADOPTS = (
-    r"\b(?:use|uses|used|using|chose|chosen|picked|prefer|adopted|(?:go|going|went|stick|stuck) with|opted for"
-    rf"|(?:settled|decided|standardi[sz]ed) on|in favou?r of|(?:switch|migrat|mov)\w* (?:\S+ ){{0,6}}?to"
-    rf"|replaced \S+ with) {_NAME}"
-)
-_PLAIN = frozenset(
-    "a an the i we i've we've we'll i'll let's you it this that our all any and or but to of in on for from with as at "
-    "is are be do don't not no never always only now here please actually ok so going forward everything everywhere "
-    "project repo repository codebase instead rather than over use uses used using chose chosen picked prefer adopted "
-    "go went stick stuck opted settled decided switch switched migrate migrated move moved replace replaced drop "
-    "dropped stop stopped longer favor favour against away decision have will".split()
-)
-
-
-def supersedes(new: str, old: str) -> bool:
-    """True if `new` turns down by name what `old` chose, and is not about some other part of the project."""
-    new, old = _statement(new), _statement(old)
-    dropped, chosen = _dropped(new), _adopted(old)
-    if not dropped & chosen:
-        return False
-    # "Use SQLite instead of Redis for the cache" leaves "Redis for the queue" alone, and "Use Redis" too.
-    scope = _words(new) - dropped - _adopted(new)
-    old_scope = _words(old) - chosen - _dropped(old)
-    return scope == old_scope if scope else not old_scope or _is_sweeping(new)
-
-
-def _statement(text: str) -> str:
-    plain = " ".join(text[:1000].lower().replace("`", "").replace("’", "'").split())
-    return re.split(r"\b(?:because|since|so|which|as it|to avoid|to keep)\b|[;—]|\. ", plain)[0].replace(",", "")
-
-
-def _names(found: list[str]) -> set[str]:
-    return {name.rstrip(".").removesuffix("s") for name in found if name.rstrip(".") not in _PLAIN}
-
-
-def _dropped(claim: str) -> set[str]:
-    return _names([name for pattern in _DROPS for name in re.findall(pattern, claim)])
-
-
-def _adopted(claim: str) -> set[str]:
-    return _names(re.findall(_ADOPTS, claim)) - _dropped(claim)
-
-
-def _words(claim: str) -> set[str]:
-    return _names(re.findall(r"[\w@][\w@./+#'-]*", claim))
-
-
-def _is_sweeping(claim: str) -> bool:
-    return bool(re.search(r"\b(?:from now on|going forward|always|never|every(?:where|thing)|no longer)\b", claim))

@@ -13,8 +13,8 @@ from ..privacy.redact import mask
 from ..records import Damage, Session, iso_time
 from ..sessions import directory, transcript
 from ..store import project
-from ..work import workers
-from . import prose, table, topics
+from ..work import prose, workers
+from . import table, topics
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

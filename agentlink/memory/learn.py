@@ -6,17 +6,17 @@ import os
 import time
 from contextlib import nullcontext
 
-from .. import config, paths, prompts, startup
+from .. import config, paths, startup
 from ..deadline import Deadline, Overdue
 from ..errors import AgentlinkError, StoreError
 from ..git import homes, projects
 from ..git.run import GitTrouble
 from ..privacy import exclude
+from ..records import REQUEST
 from ..sessions.directory import Directory
 from ..store import database, project
-from ..work import turns
-from . import capture, commits, documents, formats, moving, relearning, table, tasks
-from .record import Memory
+from ..work import reading
+from . import accounts, capture, commits, documents, moving, relearning, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from ..records import Session
     from ..store.database import Database
+    from ..work.turn import Turn
 
     Progress = Callable[[str, int, int], None]
 
@@ -111,7 +112,7 @@ class _Learner:
         for done, session in enumerate(new, 1):
             before = _counts(db, session)
             try:
-                learn_session(db, session, self._is_private)
+                learn_session(db, session)
                 self.learned.sessions += 1
             except StoreError:
                 raise
@@ -138,7 +139,7 @@ def is_new(db: Database, session: Session) -> bool:
 
 def _mark_name(session: Session) -> str:
     """The number rises when more can be learned from the same transcript, so that all are read again."""
-    return f"learned 2 {startup.digest(f'{session.agent} {session.id}')}"
+    return f"learned 3 {startup.digest(f'{session.agent} {session.id}')}"
 
 
 def _mark(db: Database, session: Session) -> tuple[int, int]:
@@ -147,42 +148,32 @@ def _mark(db: Database, session: Session) -> tuple[int, int]:
     return int(size), int(position)
 
 
-def learn_session(db: Database, session: Session, is_private: Callable[[str], bool]) -> None:
-    """`is_private` tells the absolute paths that must not be recorded."""
+def learn_session(db: Database, session: Session) -> None:
     position = _mark(db, session)[1]
-    found = turns.read(session, position)
+    found = reading.read(session, position, in_detail=0)
     is_under_way = session.state in ("busy", "waiting")
-    found = found[:-1] if is_under_way else found
+    if is_under_way:
+        found = found[:-1]
     if found and position < 0:
         with db.transaction():
-            found = relearning.clear_way(db, _origin(session, "", []), found)
-    task = ""
+            found = _begin_anew(db, session, found)
     for start in range(0, len(found), _BATCH):
         with db.transaction():
             for turn in found[start : start + _BATCH]:
-                if turn.kind == prompts.REQUEST:
-                    task, position = tasks.of(turn.prompt), turn.position
-                if task:
-                    files = turns.edited_files([turn], session.cwd, is_private)
-                    capture.record_turn(db, _origin(session, turn.ended, files), _work(turn, task, bool(files)))
+                capture.record_turn(db, turn)
+                if turn.kind == REQUEST:
+                    position = turn.position
             database.put_state(db, _mark_name(session), f"-1 {position}")
     with db.transaction():
         if found:
-            capture.summarise(db, _origin(session, "", []))
+            capture.summarise(db, session.agent, session.id)
         database.put_state(db, _mark_name(session), f"{-1 if is_under_way else session.size} {position}")
 
 
-def _work(turn: turns.Turn, task: str, has_edits: bool) -> capture.Work:
-    work = capture.Work(task, turn.kind, tasks.typed(turn.typed), turn.answer)
-    work.is_proposal, work.stopped, work.has_edits = turn.is_proposal, turn.stopped, has_edits
-    return work
-
-
-def _origin(session: Session, at: str, files: list[str]) -> Memory:
-    origin = Memory("task", "", files=files)
-    origin.agent, origin.session, origin.branch = session.agent, session.id, session.branch or ""
-    try:
-        origin.created_at = formats.seconds_of(at)
-    except ValueError:  # the oldest transcripts have no times
-        origin.created_at = session.updated_at
-    return origin
+def _begin_anew(db: Database, session: Session, turns: list[Turn]) -> list[Turn]:
+    """Make ready to learn a session from its start, and return the turns that may be learned."""
+    row = accounts.get(db, session.agent, session.id)
+    if row.goal:  # hooks may have joined the session late
+        row.goal = ""
+        accounts.save(db, row)
+    return relearning.upgrade_old_tasks(db, turns) if database.get_state(db, project.HAS_OLD_TASKS) else turns

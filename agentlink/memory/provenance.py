@@ -11,11 +11,10 @@ from ..git.run import GitTrouble
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
 from ..privacy.redact import mask
-from ..records import seconds_at
 from ..sessions import directory
 from ..store import project
-from ..work import edits, turns
-from . import table, tasks
+from ..work import edits, reading
+from . import table
 from .record import OUTCOME, Memory
 
 TYPE_CHECKING = False
@@ -76,9 +75,9 @@ class History:
         """Without hooks, only the transcript tells when the task's edits began."""
         session = directory.look_up(change.agent, change.session)
         began, task = change.at, ""
-        for turn in reversed(turns.read(session)) if session else ():
-            if any(path.endswith(self.path) for path in turn.edited) and seconds_at(turn.began) <= change.at:
-                began, task = seconds_at(turn.began) or change.at, tasks.of(turn.prompt)
+        for turn in reversed(reading.read(session, in_detail=0)) if session else ():
+            if self.path in turn.files and turn.began <= change.at:
+                began, task = turn.began, turn.own_task
             if task == change.goal or (task and began < change.at - _LONGEST_TURN):
                 break
         return began

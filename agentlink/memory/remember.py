@@ -137,10 +137,10 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
                 table.insert(db, other)
     changed += [summary for summary in table.listed(db, "summary") if scrubbed(summary.text) != summary.text]
     for origin in changed:
-        if summary := table.from_source(db, capture.summary_source(origin)):
+        if summary := table.from_source(db, capture.summary_source(origin.agent, origin.session)):
             table.remove(db, summary)
         if summary or (origin.kind == "task" and origin.session):  # its account outlasts a forgotten summary
-            capture.summarise(db, origin)
+            capture.summarise(db, origin.agent, origin.session)
     if changed:
         table.purge_index(db)
 

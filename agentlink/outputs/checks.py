@@ -50,7 +50,7 @@ class Check:
         self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
         self.opens_with_changes = bool(row[13])  # its output began with what had changed since the run before
         self.failing: list[str] = []  # the tests, or files with errors, not known to be fixed: see `last_check`
-        self.is_stale = False  # a file has changed since: see `team.account.checks_of`
+        self.is_stale = False  # a file has changed since: see `checks.standing`
 
 
 class StoredFailure:

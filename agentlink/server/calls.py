@@ -7,7 +7,7 @@ import time
 
 from .. import agents, envelope, log, markers, paths, waits
 from ..api import board, forget, memories, messages, recall, search, sessions
-from ..api.handoff import Handoff
+from ..api.handoff import TOKENS, Handoff
 from ..errors import AgentlinkError, UsageError
 from ..hosts import remote, ssh
 from ..mail import dispatch, mailbox
@@ -110,9 +110,10 @@ def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
             return _still_busy(None if call.cancelled.is_set() else caller, session)
         now.session.short_id = session.short_id
         session, news = now.session, f"The session {now.news}\n"
+    readers = [caller.agent] if caller else agents.in_use()
     if given.get("handoff"):
-        return news + Handoff(session).text()
-    transcript = sessions.Transcript(session, _last(given), given.get("before"), given.get("actions", False))
+        return news + Handoff(session, readers).text(TOKENS)
+    transcript = sessions.read(session, _last(given), given.get("before"), given.get("actions", False), readers)
     return _with_warnings(news + transcript.text(given.get("offset", 0)), transcript.warnings)
 
 

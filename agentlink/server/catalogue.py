@@ -65,7 +65,7 @@ TOOLS = (
             "session": _SESSION,
             "last_n": _argument("integer", default=10),
             "before": _argument("integer", "a position from an earlier result, to page back"),
-            "actions": _argument("boolean", "add its commands and edits"),
+            "actions": _argument("boolean", "add steps, results and subagents' reports"),
             "offset": _argument("integer", "to continue a cut message"),
             "handoff": _argument("boolean", "instead its goal, plan, files and checks, to take over its work"),
             "wait_seconds": _argument("number", "first wait for its turn to end; after that long, be woken then"),

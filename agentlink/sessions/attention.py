@@ -8,7 +8,7 @@ from itertools import islice
 from ..errors import AgentlinkError
 from ..privacy.forgotten import Tombstones
 from ..privacy.redact import mask
-from ..records import INTERRUPTED, Damage, Entry, Session, seconds_at
+from ..records import CONTEXT_ACTIONS, INTERRUPTED, UNFINISHED, Damage, Entry, Session, seconds_at
 from ..text import clip
 from . import directory, transcript
 
@@ -37,7 +37,8 @@ class Attention:
     def __init__(self, session: Session) -> None:
         self.session, self.state, self.reason, self.detail = session, session.state, "", ""
         try:
-            ending = [*islice(transcript.newest_first(session, Damage(), True), _ENTRIES_READ)]
+            entries = transcript.newest_first(session, Damage(), True)
+            ending = [entry for entry in islice(entries, _ENTRIES_READ) if entry.action not in CONTEXT_ACTIONS]
         except AgentlinkError:
             ending = []
         last = ending[0] if ending else Entry("", "", "")
@@ -57,7 +58,7 @@ class Attention:
             self.reason, detail = "plan", last.text.strip().lstrip("# ").partition("\n")[0]
         elif self.state == "waiting":
             self.reason = self.session.waits_for or "approval"
-            detail = last.text if self.reason == "approval" and last.is_unfinished else ""
+            detail = last.text if self.reason == "approval" and last.state == UNFINISHED else ""
         elif last.action == "stopped":
             self.reason, detail = (INTERRUPTED, "") if last.text == INTERRUPTED else ("error", last.text)
         elif last.role == "assistant" and not last.action and last.text.rstrip("*_ \n").endswith(("?", "？")):

@@ -49,6 +49,7 @@ MIGRATIONS = (
     ),
     # A transcript that has shrunk is read again from nothing. This makes all look so, now that more is read in them.
     (f"UPDATE transcripts SET size = {2**62}",),
+    (f"UPDATE transcripts SET size = {2**62}",),  # for goals and subagents' reports
 )
 _FULL_TEXT = Index("messages", "text", merge_at=16)
 END = 2**62  # as a cursor: nothing has been read since the transcript changed
@@ -57,7 +58,7 @@ DONE = -1
 _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
 _SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived", "remote")
-_SUMMARY_VERSION = 3  # raise it when summaries change, so that old ones are made anew
+_SUMMARY_VERSION = 4  # raise it when summaries change, so that old ones are made anew
 _REPAIRED = "forgotten_repaired"  # in `state`
 _MESSAGES_WEIGHED = 300
 _LATER_SHARE = 0.3

@@ -94,6 +94,8 @@ class Coverage:
 
 
 def speaker(entry: Entry) -> str:
+    if entry.action == "reported":
+        return "subagent"
     return "peer" if entry.peer else entry.role
 
 

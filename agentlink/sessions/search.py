@@ -30,7 +30,7 @@ class SessionHit:
         self.tier = tier  # 0 has every word, 1 some
         self.position = position
         self.before = position + 1  # where to read back from
-        self.role = role  # user, assistant or peer
+        self.role = role  # user, assistant, peer or subagent
         self.at = at
         self.text = text
         self.origin = ""

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from .. import agents, envelope
+from itertools import islice
+
+from .. import agents, envelope, prompts
 from ..errors import AgentlinkError
 from ..privacy.forgotten import Tombstones, current
 from ..privacy.redact import mask
-from ..records import Damage, Message, Session
+from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, REQUEST, Damage, Message, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ..records import Entry
+
 _TITLE_LENGTH = 200
+_STEPS_FOR_TITLE = 2000
+_MESSAGES_FOR_REQUEST = 2000
 
 
 class Excerpt:
@@ -21,6 +26,7 @@ class Excerpt:
 
     def __init__(self) -> None:
         self.messages: list[Message] = []
+        self.request: Message | None = None  # the running one, which may be from before these
         self.has_earlier = False
         self.damage = Damage()
 
@@ -31,7 +37,10 @@ def newest_first(session: Session, damage: Damage, actions: bool, start: int | N
     try:
         for message in transcripts.newest_first(session, damage, actions, start) if session.path else ():
             if message.role == "user" and (opened := envelope.unwrap(message.text)):
+                message.cause = envelope.kind_of(message.text)
                 message.peer, message.text = opened
+            elif message.peer and not message.cause:
+                message.cause = BY_NOTICE
             yield message
     except OSError as error:
         raise AgentlinkError(f"cannot read {session.path}: {error.strerror or error}") from None
@@ -43,14 +52,32 @@ def read(session: Session, last: int, *, before: int | None = None, actions: boo
     for message in newest_first(session, excerpt.damage, actions):
         if before is not None and message.position >= before:
             continue
+        if message.action == "reported" and not actions:
+            continue
         if last and count == last:
             excerpt.has_earlier = True
             break
         count += not message.action
-        message.text = mask(message.text)
+        message.text = _as_shown(message)
         excerpt.messages.append(message)
     excerpt.messages.reverse()
     return excerpt
+
+
+def _as_shown(message: Message) -> str:
+    if message.role == "user" and not message.peer:
+        return mask(prompts.without_launchers_words(message.text)) or "[only a launcher's instructions]"
+    return mask(message.text)
+
+
+def running_request(session: Session) -> Message | None:
+    """Return the last request of the user's, or job of a peer's, with secrets masked."""
+    for message in islice(newest_first(session, Damage(), False), _MESSAGES_FOR_REQUEST):
+        is_asked = message.role == "user" and not message.is_aside and message.cause in ("", BY_QUESTION, BY_JOB)
+        if is_asked and prompts.kind(prompts.clean(message.text)) == REQUEST:
+            message.text = _as_shown(message)
+            return message
+    return None
 
 
 def last_prompt_time(session: Session, not_before: str) -> str:
@@ -85,10 +112,30 @@ def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 
 
+def _has_topic(opening: str) -> bool:
+    return prompts.has_topic(opening) and prompts.kind(opening) == REQUEST
+
+
+def _topic_of_work(session: Session) -> str:
+    """Return the title of the session's pull request or commit or, if it has changed files, its branch; else ""."""
+    try:
+        entries = list(islice(newest_first(session, Damage(), True), _STEPS_FOR_TITLE))
+    except AgentlinkError:
+        return ""
+    from . import shipping  # which most listings do without
+
+    shipped = [shipment for entry in reversed(entries) for shipment in shipping.shipped_by(entry)]
+    has_edits = any(entry.action == "edited" for entry in entries)
+    by_branch = shipping.topic_of_branch(session.branch or "") if has_edits else ""
+    return shipping.topic(shipped) or by_branch
+
+
 def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
     """Fill in the session's title, folder and branch. What a live client says of it wins over its transcript."""
     cwd, headless = session.cwd, session.headless
     agents.transcripts(session.agent).summarise(session)
+    if session.title and session.title == session.opening and not _has_topic(session.opening):
+        session.title = _topic_of_work(session) or session.title
     session.title, session.opening = (
         session.title and as_title(session.title, session, forgotten),
         as_title(session.opening, session, forgotten),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 FILE_NAME = "project.db"
+HAS_OLD_TASKS = "has_old_tasks"  # in `state`: an earlier release stored or forgot tasks here, in other words
 MIGRATIONS = (
     (
         """CREATE TABLE outputs (
@@ -92,6 +93,14 @@ MIGRATIONS = (
         "CREATE INDEX memories_quoted ON memories (created_at) WHERE quoted",
     ),
     ("ALTER TABLE edits ADD COLUMN head TEXT NOT NULL DEFAULT ''",),
+    (
+        "ALTER TABLE workers ADD COLUMN cause TEXT NOT NULL DEFAULT 'user'",
+        "ALTER TABLE workers ADD COLUMN sender TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE workers ADD COLUMN own_task TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE workers ADD COLUMN asked_by TEXT NOT NULL DEFAULT ''",
+        f"""INSERT INTO state SELECT '{HAS_OLD_TASKS}', 1
+            WHERE EXISTS (SELECT 1 FROM memories WHERE kind = 'task') OR EXISTS (SELECT 1 FROM tombstones)""",
+    ),
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 
 from .. import config
+from ..checks import standing
 from ..git import projects
 from ..mail import mailbox
 from ..outputs import checks
 from ..privacy import exclude
 from ..sessions.attention import Attention
 from ..store import project
-from ..work import account, edits, workers
+from ..work import edits, workers
 from . import collisions, unmerged
 
 TYPE_CHECKING = False
@@ -29,9 +30,11 @@ class Row:
         settings, newest = config.load(), edits.of_session(db, session.agent, session.id)[::-1]
         self.edits = [edit for edit in newest if not exclude.is_excluded(edit.file, settings)]
         self.files = edits.paths_of(self.edits)
-        self.task = workers.get(db, (session.agent, session.id, "")).task
+        worker = workers.get(db, (session.agent, session.id, ""))
+        self.task = worker.task
+        self.asked_by = worker.asked_by
         self.check = checks.last_check(db, session.agent, session.id)
-        self.checks = account.checks_of(db, session)
+        self.checks = standing.of_session(db, session)
         self.attention = Attention(session)
         session.state = self.attention.state
         self.worktree = projects.worktree(session.cwd)

@@ -9,11 +9,11 @@ import time
 from .. import agents, config, envelope, markers, system
 from ..errors import AgentlinkError
 from ..git import projects
-from ..records import INTERRUPTED, Session, seconds_at
+from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, INTERRUPTED, Session
 from ..sessions import attention, directory
 from ..sessions.attention import Attention
 from ..text import clip
-from ..work import turns
+from ..work import reading
 
 LONG_TURN_SECONDS = 60
 _LONGEST_TURN_SECONDS = 12 * 3600
@@ -32,12 +32,12 @@ def _news(now: Attention, kind: str) -> str:
         return ""
     if kind == "permission":
         return now.words if now.state == "waiting" else ""
-    last = next(iter(turns.read(now.session, most=1)), None)
+    last = next(iter(reading.read(now.session, most=1, in_detail=0)), None)
     if now.reason == "error" or not last:
         return now.words
-    if seconds_at(last.ended) < now.since - _SETTLING_SECONDS:  # this turn was a peer's
+    if last.cause in (BY_QUESTION, BY_JOB, BY_NOTICE):  # it is the peer that waits for this turn
         return ""
-    took = now.since - (seconds_at(last.began) or now.since)
+    took = now.since - last.began
     return now.words or (f"finished after {round(took / 60)} min" if took >= LONG_TURN_SECONDS else "")
 
 

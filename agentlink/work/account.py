@@ -1,88 +1,157 @@
-"""A session's account in full, read from its transcript and from what its hooks recorded. No model is called."""
+"""The account of a session: what it was asked, and how that came out. It does no I/O, and every view only words it.
+
+`account` makes it from turns. A hook has just one turn, so `memory.capture` stores each request, and makes the same
+`Account` from those.
+"""
 
 from __future__ import annotations
 
-import os
-
-from .. import config, files, prompts
-from ..git import projects
-from ..outputs import checks
-from ..privacy import exclude
-from ..privacy.forgotten import Tombstones
+from .. import prompts
 from ..privacy.redact import mask
-from ..records import INTERRUPTED, Entry, Session, iso_time
-from ..sessions import directory
-from ..store import project
-from . import edits, turns
+from ..records import ASIDE, BY_REPLY, BY_USER, CHORE, INTERRUPTED, REQUEST
+from ..sessions import shipping
+from ..text import clip
+from . import prose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..outputs.checks import Check
-    from ..store.database import Database
+    from collections.abc import Iterable
 
-_MOST_TURNS = 5000
-_MOST_HANDOFFS = 3  # that are followed back to the first request
+    from ..sessions.shipping import Shipment
+    from .turn import Turn
 
-
-def checks_of(db: Database, session: Session) -> list[Check]:
-    """Return the session's last run of each check. It is stale if a file that agents edit there has changed since."""
-    found = checks.latest_of_each(db, session.agent, session.id)
-    for worktree in {check.worktree for check in found}:
-        changed = {edit.file: edit.at for edit in edits.between(db, worktree, 0, float("inf"))}
-        changed_at = max((files.modified_at(file) or at for file, at in changed.items()), default=0)
-        for check in found:
-            check.is_stale |= check.worktree == worktree and changed_at > check.created_at
-    return found
+_SHORTEST_RESULT = 120  # a shorter answer, with no file changed, may be no more than "Noted."
+_REQUEST_CHARACTERS = 1000  # of a task and its details together
+_LONGEST_REASON = 160
+_UNASKED = "Work before any request"
 
 
-def _turns_through_handoffs(session: Session) -> list[turns.Turn]:
-    """A session that began with a handoff carries on the turns of the one before it."""
-    found = turns.read(session, most=_MOST_TURNS, with_inherited=True)
-    for _ in range(_MOST_HANDOFFS):
-        agent, id = prompts.handed_over_by(found[0].typed) if found else ("", "")
-        earlier = directory.look_up(agent, id) if id else None
-        if not earlier or exclude.is_excluded(earlier.cwd, config.load()):
-            break
-        found[0].kind, found[0].prompt = prompts.STEERING, ""
-        before = turns.read(earlier, most=_MOST_TURNS, with_inherited=True)
-        found = [turn for turn in before if turn.began <= found[0].began] + found
-    return found
+class Outcome:
+    """The opening of a final message as prose on one line, and its closing caveat."""
+
+    def __init__(self, text: str = "", caveat: str = "") -> None:
+        self.text = text
+        self.caveat = caveat
+
+
+class Request:
+    """One task, with the turns that served it. The task is "" for work that was done before anything was asked."""
+
+    def __init__(self, task: str) -> None:
+        self.task = task
+        self.turns: list[Turn] = []
+        self.files: list[str] = []
+        self.shipped: list[Shipment] = []
+        self.unfinished = ""  # why the work on it stopped short
+        # What is known from turns that are no longer at hand.
+        self.earlier_details = ""
+        self.earlier_outcome = Outcome()
+
+    def add(self, turn: Turn) -> None:
+        if turn.kind == ASIDE:
+            return
+        self.turns.append(turn)
+        self.add_work(turn.files, turn.shipped)
+        is_only_news = turn.cause != BY_USER and turn.kind != REQUEST and not turn.has_edits
+        if turn.kind == CHORE:
+            self.unfinished = ""
+        elif turn.stopped != INTERRUPTED or not is_only_news:
+            self.unfinished = clip(mask(turn.stopped), _LONGEST_REASON)
+
+    def add_work(self, files: list[str], shipped: list[Shipment]) -> None:
+        if files:
+            self.files = list(dict.fromkeys([*self.files, *files]))
+        self.shipped += shipped
+
+    @property
+    def headline(self) -> str:
+        return self.task or _UNASKED
+
+    @property
+    def title(self) -> str:
+        """Return the task or, where that has no topic, what the work was about."""
+        return self.headline if prompts.has_topic(self.task) else self.details or self.headline
+
+    @property
+    def asked_by(self) -> str:
+        """Return the peer whose job it is, or "" for a request of the user's."""
+        return next((turn.sender for turn in self.turns if turn.kind == REQUEST), "")
+
+    @property
+    def details(self) -> str:
+        """Return how the request goes on after the task's own line or, where it has no topic, the work's."""
+        if not prompts.has_topic(self.task):
+            branch = self.turns[-1].branch if self.turns else ""
+            topic = shipping.topic(self.shipped) or self.earlier_details or shipping.topic_of_branch(branch)
+            return clip(mask(topic), _REQUEST_CHARACTERS)
+        asked = [turn for turn in self.turns if turn.kind == REQUEST]
+        return next(filter(None, (_details(self.task, turn.typed) for turn in reversed(asked))), self.earlier_details)
+
+    def outcome(self) -> Outcome:
+        """Return the last final message that tells how the task came out."""
+        found = self.earlier_outcome
+        for turn in self.turns:
+            if turn.answer and _is_result(turn, found):
+                text, caveat = prose.outcome(mask(turn.answer[: prompts.READ_CHARACTERS]))
+                if text:
+                    found = Outcome(f"Proposed a plan: {text}" if turn.is_proposal else text, caveat)
+        return found
+
+
+def _details(task: str, typed: str) -> str:
+    if prompts.is_plan(typed):
+        return clip(prose.flattened(typed.partition("\n")[2]), _REQUEST_CHARACTERS - len(task))
+    request = clip(typed, _REQUEST_CHARACTERS)
+    start = task.rstrip("…")
+    return request[len(start) :].lstrip(" #") if request.startswith(start) else ""
+
+
+def _is_result(turn: Turn, so_far: Outcome) -> bool:
+    """Return True if a turn's answer tells how its task came out, as "Committed." and the reply to "why?" do not."""
+    if turn.kind == REQUEST or turn.cause == BY_REPLY:
+        return True
+    if turn.is_mid_turn and not so_far.text:
+        return True
+    if turn.kind == CHORE:
+        return False
+    if turn.has_edits:
+        return True
+    is_long = len(turn.answer) >= _SHORTEST_RESULT
+    if turn.cause != BY_USER:
+        return is_long or len(so_far.text) < _SHORTEST_RESULT  # such as "It has started. I will report back."
+    return not turn.typed.endswith("?") and (is_long or not so_far.text)
 
 
 class Account:
-    """With `since`, `turns` and `files` are only those from that time on. Pass its turns' words through `clean`."""
+    """`requests` are in the order in which they were last worked on, and `goal` is the one that was asked first."""
 
-    def __init__(self, session: Session, since: float = 0) -> None:
-        self.session, self._forgotten, settings = session, Tombstones(), config.load()
-        every_turn = _turns_through_handoffs(session)
-        self.turns = [turn for turn in every_turn if not since or not turn.ended or turn.ended >= iso_time(since)]
-        self.goal = next((t for t in every_turn if t.kind == prompts.REQUEST), next(iter(every_turn), None))
-        with project.connect(projects.key(session.cwd), write=False) as db:
-            recorded = edits.of_session(db, session.agent, session.id, since)
-            self.checks = checks_of(db, session)
-        recorded = [edit for edit in recorded if not exclude.is_excluded(edit.file, settings)]
-        told = turns.edited_files(self.turns, session.cwd, lambda path: exclude.is_excluded(path, settings))
-        self.files = [*dict.fromkeys(map(self.clean, [*told, *edits.paths_of(recorded)]))]
-        moved_to = recorded[-1].worktree if recorded else ""
-        has_moved = os.path.isdir(moved_to) and moved_to != projects.worktree(session.cwd)
-        self.folder = moved_to if has_moved else session.cwd  # where its work is
+    def __init__(self, goal: Request, requests: list[Request], other_files: Iterable[str] = ()) -> None:
+        self.goal = goal
+        self.requests = requests
+        self.unfinished = requests[-1].unfinished
+        self.latest = requests[-1]
+        if self.latest.task.endswith("?") and not self.latest.files and not self.unfinished:  # a question on the side
+            self.latest = next((request for request in reversed(requests) if request.files), self.latest)
+        self.outcome = self.latest.outcome()
+        newest_first = [path for request in reversed(requests) for path in request.files]
+        self.files = list(dict.fromkeys([*newest_first, *other_files]))
+        self.shipped = [shipment for request in requests for shipment in request.shipped]
 
-    def clean(self, text: str, at: str = "") -> str:
-        """Return text without secrets and without what was forgotten."""
-        return self._forgotten.scrub(mask(text), self.session.cwd, at or self.session.updated_at)
 
-    def is_private(self, step: Entry) -> bool:
-        """Tell whether an edit or a command was in an excluded folder."""
-        if step.action == "edited":
-            return exclude.is_excluded(os.path.join(self.session.cwd, step.text), config.load())
-        return exclude.touches_excluded(step.text, self.session.cwd, config.load())
+def account(turns: list[Turn], other_files: Iterable[str] = ()) -> Account | None:
+    """Return the account of these turns, or None if nothing was asked or changed in them.
 
-    @property
-    def is_under_way(self) -> bool:
-        return self.session.state in ("busy", "waiting")
-
-    @property
-    def stopped(self) -> str:
-        """Why its last turn has no final message, or ""."""
-        why = self.turns[-1].stopped if self.turns else ""
-        return "" if why == INTERRUPTED and self.is_under_way else self.clean(why)
+    `other_files` were changed too, by subagents.
+    """
+    by_task: dict[str, Request] = {}
+    for turn in turns:
+        if turn.kind != ASIDE:
+            request = by_task.pop(turn.task) if turn.task in by_task else Request(turn.task)
+            request.add(turn)
+            by_task[turn.task] = request
+    unasked = by_task.pop("", Request(""))
+    if not by_task:
+        return Account(unasked, [unasked], other_files) if unasked.files else None
+    goal = next(by_task[turn.task] for turn in turns if turn.task in by_task)
+    goal.add_work(unasked.files, unasked.shipped)  # work before the first request belongs to that request
+    return Account(goal, list(by_task.values()), other_files)

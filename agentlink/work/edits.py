@@ -77,9 +77,10 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
     )
 
 
-def retitle(db: Database, who: Who, task: str) -> None:
+def retitle(db: Database, who: Who, task: str, since: float = 0) -> None:
+    """Put an agent's edits from the time `since` on down to this task."""
     task = forgotten.without(task)
-    db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ?", task, *who)
+    db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ? AND at >= ?", task, *who, since)
 
 
 def update(db: Database, edit: Edit) -> None:

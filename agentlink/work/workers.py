@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..privacy import forgotten
+from ..records import ASIDE, BY_USER, REQUEST
 from . import told
 
 TYPE_CHECKING = False
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
 
     from ..store.database import Database
     from .told import Who
+    from .turn import Turn
 
-_COLUMNS = "agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at, turn_id"
+_COLUMNS = """agent, session, actor, role, started_at, updated_at, turn, prompt, task, task_at, turn_id,
+    cause, sender, own_task, asked_by"""
 
 
 class Worker:
@@ -24,21 +27,60 @@ class Worker:
     def __init__(self, who: Who) -> None:
         self.agent, self.session, self.actor = self.who = who
         self.role = ""  # only one that it was given
-        self.started_at, self.updated_at = time.time(), 0.0
-        self.turn = ""  # what opened the turn under way: "task", "steering", "chore" or "peer"; "" between turns
+        self.started_at = time.time()
+        self.updated_at = 0.0
+        self.turn = ""  # the kind of the turn under way; "" between turns
         self.turn_id = ""  # the client's, if it gives one
         self.prompt = ""  # what the user typed to open that turn
+        self.cause = BY_USER  # this and the next two are that turn's, as in Turn
+        self.sender = ""
+        self.own_task = ""
         self.task = ""  # stays until the next one
         self.task_at = 0.0
+        self.asked_by = ""  # the peer whose job the task is
 
-    def take_on(self, task: str) -> None:
-        self.task, self.task_at = task, time.time()
+    def take_on(self, task: str, asked_by: str = "") -> None:
+        self.task = task
+        self.task_at = time.time()
+        self.asked_by = asked_by
+
+    def open_turn(self, turn: Turn) -> None:
+        self.prompt = turn.typed
+        self.cause = turn.cause
+        self.sender = turn.sender
+        self.own_task = turn.own_task
+        self.take_kind_of(turn)
+
+    def take_kind_of(self, turn: Turn) -> None:
+        self.turn = turn.kind
+        if turn.kind == REQUEST:
+            self.take_on(turn.own_task, turn.sender)
+
+    def end_turn(self) -> None:
+        self.turn = self.prompt = self.sender = self.own_task = ""
+        self.cause = BY_USER
+
+    def as_turn(self) -> Turn:
+        """Return the turn under way, as far as its start tells."""
+        from .turn import Turn  # which the hook that records an edit does without
+
+        turn = Turn(self.agent, self.session)
+        turn.actor = self.actor
+        turn.role = self.role
+        turn.kind = REQUEST if self.actor else self.turn
+        turn.cause = self.cause
+        turn.sender = self.sender
+        turn.said = self.prompt
+        turn.own_task = self.own_task
+        turn.task = self.task
+        return turn
 
 
 def _from_row(row: Any) -> Worker:
     worker = Worker(row[:3])
     worker.role, worker.started_at, worker.updated_at = row[3:6]
-    worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id = row[6:]
+    worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id = row[6:11]
+    worker.cause, worker.sender, worker.own_task, worker.asked_by = row[11:]
     return worker
 
 
@@ -53,8 +95,8 @@ def everyone(db: Database) -> list[Worker]:
 
 
 def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
-    """Return the main agents whose user's turn began in that time and was not seen to end, newest first."""
-    busy = "actor = '' AND turn NOT IN ('', 'peer') AND task != '' AND updated_at BETWEEN ? AND ?"
+    """Return the main agents whose turn on a task began in that time and was not seen to end, newest first."""
+    busy = f"actor = '' AND turn NOT IN ('', '{ASIDE}') AND task != '' AND updated_at BETWEEN ? AND ?"
     rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE {busy} ORDER BY updated_at DESC", since, before)
     return [_from_row(row) for row in rows]
 
@@ -62,10 +104,12 @@ def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
 def save(db: Database, worker: Worker) -> None:
     worker.prompt = forgotten.without(worker.prompt)
     worker.task = forgotten.without(worker.task)
+    worker.own_task = forgotten.without(worker.own_task)
     db.run(
-        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?{', ?' * 14})",
         *(*worker.who, worker.role, worker.started_at, time.time()),
         *(worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id),
+        *(worker.cause, worker.sender, worker.own_task, worker.asked_by),
     )
 
 
@@ -75,7 +119,7 @@ def has_busy_subagent(db: Database, agent: str, session: str) -> bool:
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
-    for column in ("task", "prompt"):
+    for column in ("task", "prompt", "own_task"):
         for (text,) in db.rows(f"SELECT DISTINCT {column} FROM workers"):
             if (clean := scrubbed(text)) != text:
                 db.run(f"UPDATE workers SET {column} = ? WHERE {column} = ?", clean, text)

@@ -63,7 +63,7 @@ class Samples(WithSamples):
                 self.assertEqual([m["text"] for m in done if m.get("action") == "ran"], entry.get("commands", ["ls"]))
                 edited = [m["text"] for m in done if m.get("action") == "edited"]
                 self.assertEqual(edited, entry.get("files_changed", []))
-                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in str(done)], [])
+                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in str(said)], [])
 
     def test_failures_stops_and_the_users_words_in_dialogs_come_with_the_actions(self):
         answer = {"responseKind": "ask_user", "message": "Which?", "content": {"colour": "red"}}
@@ -72,7 +72,7 @@ class Samples(WithSamples):
         self.log(MAIN, "user.message", content="A shell has ended.", source="system")
         text = self.home.agentlink("read", MAIN, "--last", "0", "--actions").stdout
         self.assertRegex(text, r"(?s)ran \(failed\).*ran: python3.*interrupted.*scripted failure.*Which\? → red.*Keep")
-        self.assertNotIn("A shell has ended", text)
+        self.assertIn("\n  notified: A shell has ended", text)
 
     def test_search_follows_a_rewind_and_finds_a_forks_copy_once(self):
         def found(words):

@@ -62,7 +62,7 @@ class Samples(HomeTest):
                 ran, edited = ([m["text"] for m in read["messages"] if m.get("action") == a] for a in ("ran", "edited"))
                 self.assertEqual((ran, edited), (entry["commands"], entry.get("files_changed", [])))
                 self.assertEqual(read["session"]["cwd"], entry["cwd"])
-                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in json.dumps(read)], [])
+                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in done.stdout], [])
 
     def test_failures_are_marked(self):
         shown = self.home.agentlink("read", "f3e4b951", "--last", "0", "--actions").stdout

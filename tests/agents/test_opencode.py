@@ -64,7 +64,8 @@ class Samples(WithSamples):
                     if one["exit"] is not None:
                         self.assertEqual(bool(message.get("failed")), bool(one["exit"]))
                 self.assertEqual(sorted(m["text"] for m in done if m.get("action") == "edited"), entry["files_changed"])
-                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in str(done)], [])
+                words = [m["text"] for m in done if "action" not in m]
+                self.assertEqual([text for text in entry.get("must_not_contain", []) if text in str(words)], [])
 
     def test_an_answer_in_a_dialog_and_the_reason_for_a_stop_come_with_the_actions(self):
         self.assertIn("Commit now? → No", self.home.agentlink("read", MAIN, "--actions").stdout)

@@ -11,7 +11,7 @@ from ..support import ROOT
 def score(part):
     lines = (ROOT / f"tests/memory/decisions/{part}.jsonl").read_text("utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
-    found = [row for row in rows if found_in(row["text"], row["by"] == "user")]
+    found = [row for row in rows if found_in(row["text"])]
     right, decisions = sum(row["decision"] for row in found), sum(row["decision"] for row in rows)
     return {
         "sentences": len(rows),

@@ -4,6 +4,7 @@ import json
 import shutil
 
 from agentlink.git import projects
+from agentlink.store import database, project
 
 from ..support import HomeTest
 from . import names
@@ -35,7 +36,12 @@ class Formats(HomeTest):
             folder.mkdir(parents=True)
             (store / "project.db").rename(folder / "project.db")
             self.home.json("memories")
-            self.assertEqual(known_part(tables(folder / "project.db"), rows := expected["rows"]["project.db"]), rows)
+            rows = expected["rows"]["project.db"]
+            found = known_part(tables(folder / "project.db"), rows)
+            self.assertGreaterEqual(found.pop("state"), rows.pop("state"))  # a migration may leave a mark there
+            self.assertEqual(found, rows)
+            with project.connect(projects.key(str(self.home.project))) as db:
+                self.assertEqual(bool(database.get_state(db, project.HAS_OLD_TASKS)), path.parent != CURRENT)
             for arguments, answer in expected["answers"]:
                 self.assertEqual(known_part(self.home.json(*arguments), answer), answer, arguments)
             added = self.home.json("remember", "Invoices are numbered by year.")["id"]

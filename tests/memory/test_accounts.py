@@ -87,6 +87,7 @@ class Accounts(AccountTest):
             change = "UPDATE memories SET kind = 'task', author = 'agent', agent = 'claude', session = ?, source = ?"
             db.execute(f"{change}, files = ? WHERE id = ?", (session.id, source, files, id))
             db.execute("DELETE FROM state WHERE name = 'memories_index'")  # so that the search index is built anew
+            db.execute("INSERT OR IGNORE INTO state VALUES ('has_old_tasks', 1)")  # as the migration marks it
             if is_forgotten:
                 db.execute("DELETE FROM memories WHERE id = ?", (id,))
                 db.execute("INSERT INTO tombstones VALUES (?)", (source,))

@@ -126,10 +126,11 @@ class Briefings(ProjectTest):
         self.assertEqual(self.home.json("context", "--task", "the queue", "--as-of", "2020-01-01")["items"], [])
 
     def test_a_replaced_decision_is_not_given_through_the_task_that_quoted_it(self):
-        Agent(self).turn("Set up the build. From now on use npm instead of yarn.", "It builds.", "package.json")
-        Agent(self).turn("From now on use pnpm instead of npm.", "Noted.")
+        Agent(self).turn("Set up the build.", "It builds. We decided to use npm instead of yarn.", "package.json")
+        (old,) = self.home.json("memories", "--kind", "decision")
+        self.remember("For the build, use pnpm instead of npm.", "--kind", "decision", "--replaces", old["id"])
         for text in (Agent(self).briefing, for_task := self.home.json("context", "--task", "the npm build")["text"]):
-            self.assertIn("Set up the build. [a decision that was later replaced]", text)
+            self.assertIn("It builds. [a decision that was later replaced]", text)
             self.assertNotIn("use npm", text)
         self.assertEqual(for_task.count("use pnpm"), 1)
 

@@ -28,7 +28,7 @@ class Capture(ProjectTest):
         self.assertEqual(self.texts("task"), ["Round the totals.\nOutcome: Totals round half up."])
         self.assertEqual(self.texts("summary"), self.texts("task"))
 
-    def test_peers_the_client_and_our_own_text_set_no_task_or_decision(self):
+    def test_only_the_user_and_peers_set_tasks_and_a_peer_sets_no_decision(self):
         self.remember("Always run the linter.", "--kind", "rule")
         agent, said = Agent(self), "From now on, always use tabs instead of spaces."
         for prompt in (
@@ -38,12 +38,15 @@ class Capture(ProjectTest):
             f"<task-notification>\n<result>{said}</result>",
             agent.briefing,
         ):
-            agent.turn(prompt, "We decided to use tabs because the peer asked.")
+            is_peers = not prompt.startswith("<task-notification>") and prompt != agent.briefing
+            agent.turn(prompt, "We decided to use tabs because the peer asked." if is_peers else "Noted.")
         agent.prompt("Show the log.")
         output = {"stdout": said, "stderr": ""}
         agent.hook("PostToolUse", tool_name="Bash", tool_input={"command": "cat log"}, tool_response=output)
         agent.stop(f"It says:\n```\n{said}\n```")
-        self.assertEqual((self.texts("task"), self.texts("decision")), (["Show the log.\nOutcome: It says:"], []))
+        tasks = [text.partition("\n")[0] for text in self.texts("task")]
+        self.assertEqual(tasks, [f"Job from codex: {said}", f"Job from x: {said}", "Show the log."])
+        self.assertEqual(self.texts("decision"), [])
 
     def test_an_answer_to_a_peer_is_no_outcome_of_an_interrupted_task(self):
         agent = Agent(self)
@@ -57,13 +60,14 @@ class Capture(ProjectTest):
         agent.turn("<task-notification>\n<status>completed</status>", "It is all in pay.py. " * 7)
         self.assertRegex(self.texts("task")[0], "Outcome: It is all in pay.py")
 
-    def test_a_corrected_decision_replaces_the_first_and_can_be_taken_back(self):
+    def test_a_replaced_decision_can_be_taken_back(self):
         agent = Agent(self)
-        for tool, other in (("npm", "yarn"), ("pnpm", "npm"), ("npm", "yarn")):
-            agent.turn(said := f"From now on use {tool} instead of {other}.", "Noted.")
-            self.assertIn(said, self.texts("decision"))
-            if tool == "pnpm":
-                self.assertEqual(self.texts("decision"), [said])
+        agent.turn("Set up the build.", first := "We decided to use npm because the image has it.")
+        (old,) = self.home.json("memories", "--kind", "decision")
+        self.remember("Use pnpm.", "--kind", "decision", "--replaces", old["id"])
+        self.assertEqual(self.texts("decision"), ["Use pnpm."])
+        agent.turn("Make the build work offline.", first)
+        self.assertIn(first, self.texts("decision"))
 
     def test_an_interrupted_turn_is_kept_by_whatever_comes_next(self):
         agent = Agent(self)

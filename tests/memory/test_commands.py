@@ -85,7 +85,7 @@ class Commands(ProjectTest):
         for kind in ("decision", "task"):
             sentence = f"From now on use the zanzibar cluster instead of staging for each {kind}."
             agent = Agent(self)
-            agent.turn(f"Deploy the {kind}. {'Take care. ' * (kind == 'task')}{sentence}", "Deployed.", "cart.py")
+            agent.turn(f"Deploy the {kind}. {sentence}", f"Deployed. {sentence}", "cart.py")
             agent.turn("Then tidy the logs.", "Tidied.")
             self.home.json("search", "zanzibar")
             self.home.json(
@@ -94,7 +94,7 @@ class Commands(ProjectTest):
             self.assertEqual(holders(self.home, "zanzibar"), [], kind)
             self.assertEqual(self.home.agentlink("learn").returncode, 0)
             self.assertEqual((self.home.json("search", "zanzibar"), holders(self.home, "zanzibar")), ([], []), kind)
-        self.assertIn("Deploy the decision. [forgotten]\nOutcome: Deployed.", self.texts("task"))
+        self.assertIn("Deploy the decision. [forgotten]\nOutcome: Deployed. [forgotten]", self.texts("task"))
 
     def test_forgetting_a_task_takes_the_decisions_that_it_held(self):
         Agent(self).turn("Deploy. From now on use the zanzibar cluster instead of staging.", "Deployed.")
@@ -103,7 +103,7 @@ class Commands(ProjectTest):
 
     def test_curly_apostrophes_and_bold_type_hide_no_copy(self):
         for kind in ("decision", "task"):
-            Agent(self).turn(f"Deploy a {kind}. We’ll use **zanzibar** for each {kind} from now on.", "Deployed.")
+            Agent(self).turn(f"Deploy a {kind}.", f"We’ll use **zanzibar** for each {kind} from now on.")
             self.home.json("forget", self.home.json("memories", "--kind", kind)[-1]["id"])
             self.assertEqual(holders(self.home, "zanzibar"), [], kind)
 

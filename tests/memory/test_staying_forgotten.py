@@ -4,8 +4,10 @@ import os
 import sys
 import time
 
+from agentlink.git import projects
 from agentlink.mail import mailbox
 from agentlink.records import iso_time
+from agentlink.store import database, project
 
 from ..acting import Agent, ProjectTest, commit, holders
 from ..mcp_client import Client
@@ -69,6 +71,8 @@ class Later(ProjectTest):
         ClaudeSession(self).talk(prompt, "Drafted.")
         self.forget(prompt)
         (self.home.store / "forgotten").unlink()  # that release kept no hash of a single sentence of this
+        with project.connect(projects.key(str(self.home.project))) as db:
+            database.put_state(db, project.HAS_OLD_TASKS, 1)  # as the migration marks such a store
         self.home.json("learn", "--from", "transcripts")
         self.assertEqual(self.texts("task"), [])
 

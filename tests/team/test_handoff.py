@@ -47,8 +47,9 @@ class Handoffs(HandoffTest):
         self.assertEqual((found["goal"], found["files"]), (GOAL, ["cart.py", "tax.py"]))
         self.assertEqual((len(found["requests"]), found["stopped"]), (1, "Credit balance is too low"))
         (check,) = found["checks"]
-        order = rf"(?s)> Add a retry.*> - Now make.*Uncommitted: cart.py, tax.py.*failed {check['id']}.*::test_refund"
-        self.assertRegex(found["text"], order + r".*Credit.*ran \(failed\): pytest.*before the user's last.*flaky")
+        order = r"(?s)> Add a retry.*running request.*> Now make.*Credit.*changed, latest first: tax.py, cart.py"
+        order += rf".*failed {check['id']}.*::test_refund.*Uncommitted: cart.py, tax.py.*ran \(failed\): pytest"
+        self.assertRegex(found["text"], order)
         self.assertNotIn("abc123", json.dumps(found))
         self.assertEqual(Client(self).call("read_session", session=agent.id, handoff=True), found["text"])
 
@@ -59,14 +60,16 @@ class Handoffs(HandoffTest):
             session.talk(
                 f"Port page {number}. " + "It has a form. " * 40 + limit, "Ported. " * 400 + "One test is red."
             )
-        text = self.home.json("handoff", session.id)["text"]
+        text = self.home.json("handoff", session.id, "--tokens", "1500")["text"]
         self.assertLess(len(text), 6200)
-        self.assertRegex(text, r"(?s)Never touch the schema.*Keep the old URLs.*\d+ more\].*page 79.*One test is red")
+        self.assertRegex(text, r"(?s)\d+ more\].*page 79.*Never touch the schema.*Keep the old URLs.*One test is red")
 
     def test_a_short_last_prompt_comes_with_what_it_answers(self):
         session = ClaudeSession(self).talk("Speed up the search.", "Either 1, add an index, or 2, cache the hits.")
         session.talk("let's do 2", "Done.")
-        self.assertRegex(self.home.json("handoff", session.id)["text"], "(?s)let's do 2.*answers:.*2, cache the hits")
+        self.assertRegex(
+            self.home.json("handoff", session.id)["text"], "(?s)before the user's last.*2, cache the hits.*let's do 2"
+        )
 
     def test_a_plan_and_what_is_left_of_it(self):
         session = ClaudeSession(self)

@@ -80,6 +80,10 @@ def decode(payload: dict[str, Any]) -> Event | None:
     event.role = payloads.role(payload.get("teammate_name")) or event.role
     if event.kind == "prompt" and event.source == "user":
         event.source = _source(event.text.lstrip())
+        if event.source == "peer":
+            from .messages import peers_message
+
+            event.from_peer = peers_message(event.text.lstrip())
     elif event.name == "StopFailure":
         event.error, event.text = event.text or as_text(payload.get("error")) or "an error", ""
     elif event.kind == "done":

@@ -6,16 +6,19 @@ import re
 
 from ... import envelope, prompts
 from ...files import as_list, as_object, as_text
-from ...records import INTERRUPTED, Entry, checklist
+from ...records import BY_HOOK, BY_NEWS, BY_QUESTION, INTERRUPTED, Entry
 from ...startup import lazy
+from .. import steps
 from . import SLASH_COMMANDS
-from .hooks import EDIT_TOOLS, NOTIFICATION, WAKE_SUMMARY
+from .hooks import NOTIFICATION, WAKE_SUMMARY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 INTERRUPTION = "[Request interrupted"
+_CONTINUED = "This session is being continued from a previous conversation"
+_HOOK_FEEDBACK = "Stop hook feedback:"
 _CONTEXT_BLOCKS = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>")
 # How the client's own `user` lines start, for the lines that do not name their origin.
 _MACHINE_TEXT = (
@@ -30,14 +33,19 @@ _MACHINE_TEXT = (
     "<user-prompt-submit-hook>",
     "<user-memory-input>",
     "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
-    "Stop hook feedback:",
+    _CONTINUED,
+    _HOOK_FEEDBACK,
 )
+_NO_INSTRUCTIONS = ("<", "Caveat:", "[Image", "Continue from where you left off", NOTIFICATION)
+_SUMMARYS_FRAME = lazy(
+    rf"\A{_CONTINUED}[^\n]*\s*(?:Summary:)?"
+    r"|\n(?:If you need specific details from before|(?:Please c|C)ontinue the conversation from where)[^\n]*"
+)
+_NOTIFICATION_START = 800  # characters, within which a notification's tag stands
+_FROM_SESSION = "Another Claude session sent a message:"
 _FROM_PEER = lazy(r"(?s)<(teammate-message|cross-session-message)\b([^>]*)>(.*)</\1>")
 _REFUSAL = "The user doesn't want to"
 _ANSWERS = ("User has answered your questions: ", "Your questions have been answered: ")
-# A tool's result that has none of these near its start holds no words of the user's.
-SIGNS_OF_USER = (_REFUSAL.encode(), b"answered")
 PLAN_TOOL = "ExitPlanMode"
 _LEAST_ARGUMENTS = 3  # words, from which on a command's arguments are a request rather than a setting
 
@@ -59,7 +67,7 @@ def said_in(record: dict[str, Any]) -> list[Entry]:
 
 def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
     """The user's answers to the model's questions, or their words on refusing a tool."""
-    text = text_of(_blocks(result.get("content")))
+    text = text_of(blocks(result.get("content")))
     if result.get("is_error"):
         words = text.partition("the user said:")[2] if text.startswith(_REFUSAL) else ""
         return words.partition("\n\nNote: ")[0].strip()
@@ -83,7 +91,7 @@ def speech(record: dict[str, Any]) -> Entry | None:
         return said if text.strip() else None
     attachment = as_object(record.get("attachment"))
     if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
-        if (sent := _from_user(attachment, _blocks(attachment.get("prompt")), at)) and sent.peer:
+        if (sent := _from_user(attachment, blocks(attachment.get("prompt")), at)) and sent.peer:
             sent.is_aside = True
         return sent
     if attachment.get("type") == "hook_additional_context" and attachment.get("hookEvent") == "Stop":
@@ -97,12 +105,12 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
         return None
     text = _typed_text(content)
     if origin.get("kind") == "peer":
-        return Entry("user", as_text(origin.get("body")) or text, at, peer=as_text(origin.get("name")) or "a peer")
+        words, cause, sender = peers_message(text) or (text, BY_QUESTION, "a peer")
+        return _from_peer(as_text(origin.get("body")) or words, cause, as_text(origin.get("name")) or sender, at)
     if origin.get("kind") == "task-notification" and f"<summary>{WAKE_SUMMARY}</summary>" in text[:100]:
         return _from_our_hook(text, at)
-    if sent := _FROM_PEER.match(text):
-        name = re.search(r'(?:teammate_id|from)="([^"]+)', sent[2])
-        return Entry("user", sent[3].strip(), at, peer=name[1] if name else "a peer")
+    if sent := peers_message(text):
+        return _from_peer(*sent, at)
     if record.get("isMeta") or record.get("isCompactSummary") or origin.get("kind", "human") != "human":
         return None
     if text.startswith(("<command-message>", "<command-name>")):
@@ -116,10 +124,26 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
     return said if text.strip() else None
 
 
+def peers_message(text: str) -> tuple[str, str, str] | None:
+    """Return the words, the cause and the sender, if a prompt is a message that the client itself has carried."""
+    if not (sent := _FROM_PEER.match(text.removeprefix(_FROM_SESSION).lstrip())):
+        return None
+    name = re.search(r'from-name="([^"]+)', sent[2]) or re.search(r'(?:teammate_id|from)="([^"]+)', sent[2])
+    cause = BY_NEWS if sent[1] == "teammate-message" else BY_QUESTION  # teammates write to report
+    return sent[3].strip(), cause, name[1] if name else "a peer"
+
+
+def _from_peer(words: str, cause: str, sender: str, at: str) -> Entry:
+    entry = Entry("user", words, at, peer=sender)
+    entry.cause = cause
+    return entry
+
+
 def _from_our_hook(text: str, at: str) -> Entry | None:
-    """The peers' messages with which our hook started or continued a turn, if `text` has any."""
-    found = envelope.unwrap_all(text)
-    return Entry("user", "\n\n".join(words for _, words in found), at, peer=found[0][0]) if found else None
+    """Return the peers' messages with which our hook started or continued a turn, if `text` has any."""
+    if not (found := envelope.unwrap_all(text)):
+        return None
+    return _from_peer("\n\n".join(words for _, words in found), envelope.kind_of(text), found[0][0], at)
 
 
 def _typed_text(content: list[dict[str, Any]]) -> str:
@@ -138,48 +162,55 @@ def _slash_command(text: str) -> str:
     return f"{name[1]} {arguments}".strip() if name and (is_request or text.startswith("<command-message>")) else ""
 
 
-def _blocks(content: object) -> list[dict[str, Any]]:
+def blocks(content: object) -> list[dict[str, Any]]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(map(as_object, as_list(content)))
 
 
 def content_of(record: dict[str, Any]) -> list[dict[str, Any]]:
-    return _blocks(as_object(record.get("message")).get("content"))
+    return blocks(as_object(record.get("message")).get("content"))
 
 
 def text_of(content: list[dict[str, Any]]) -> str:
     return "\n\n".join(text for block in content if block.get("type") == "text" if (text := as_text(block.get("text"))))
 
 
-def failed_calls(record: dict[str, Any]) -> list[str]:
-    return [as_text(block.get("tool_use_id")) for block in content_of(record) if block.get("is_error")]
+def notification_in(record: dict[str, Any]) -> str:
+    """Return the text with which the client tells that a subagent or a command in the background has ended, or ""."""
+    if record.get("type") == "user":
+        text = text_of(content_of(record))
+    else:
+        text = text_of(blocks(as_object(record.get("attachment")).get("prompt")))
+    is_typed = as_object(record.get("origin")).get("kind") == "human"
+    is_wrapped = text.startswith(("<task-notification>", "<system-reminder>", NOTIFICATION))
+    heading = text[:_NOTIFICATION_START]
+    is_notification = is_wrapped and "<task-notification>" in heading and not is_typed
+    return text if is_notification and f"<summary>{WAKE_SUMMARY}</summary>" not in heading else ""
 
 
-def actions(record: dict[str, Any], failed: set[str]) -> list[Entry]:
-    """The commands, edits, task lists and interruptions in one line. `failed` has the ids of calls that failed."""
-    found, at = [], as_text(record.get("timestamp"))
-    if record.get("type") == "user" and text_of(content_of(record)).startswith(INTERRUPTION):
-        return [Entry("assistant", INTERRUPTED, at, action="stopped")]
-    for block in content_of(record) if record.get("type") == "assistant" else []:
-        given, name = as_object(block.get("input")), block.get("name")
-        text = given.get("command") if name == "Bash" else given.get("file_path") or given.get("notebook_path")
-        if block.get("type") == "tool_use" and name in ("Bash", *EDIT_TOOLS):
-            action = "ran" if name == "Bash" else "edited"
-            found.append(
-                Entry("assistant", as_text(text), at, action=action, failed=as_text(block.get("id")) in failed)
-            )
-        elif name == "TodoWrite":
-            items = [as_object(item) for item in as_list(given.get("todos"))]
-            text = checklist((as_text(item.get("content")), as_text(item.get("status"))) for item in items)
-            found.append(Entry("assistant", text, at, action="planned"))
-        elif name == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
-            found.append(_task_item(f"task {given.get('taskId')}", str(given.get("taskId")), "completed", at))
-    made = as_object(as_object(record.get("toolUseResult")).get("task"))
-    if set(made) == {"id", "subject"}:  # only the result of TaskCreate has the new task's id
-        found.append(_task_item(as_text(made["subject"]), str(made["id"]), "pending", at))
-    return found
-
-
-def _task_item(words: str, id: str, status: str, at: str) -> Entry:
-    entry = Entry("assistant", checklist([(words, status)]), at, action="planned")
-    entry.item = id
+def news(notification: str, record: dict[str, Any]) -> Entry:
+    """Return a subagent's report, or else the notification's summary. One that is queued in mid-turn opens no turn."""
+    at = as_text(record.get("timestamp"))
+    if words := notification.partition("<result>")[2].rpartition("</result>")[0].strip():
+        entry = steps.report(words, at)
+    else:
+        summary = notification.partition("<summary>")[2].partition("</summary>")[0]
+        entry = Entry("assistant", summary, at, action="notified")
+    entry.cause = BY_NEWS if record.get("type") == "user" else ""
     return entry
+
+
+def added_by_client(record: dict[str, Any]) -> list[Entry]:
+    """Return the interruption, the summary, the skill's text or the hook's words that a `user` line holds."""
+    text = text_of(content_of(record)) if record.get("type") == "user" else ""
+    at = as_text(record.get("timestamp"))
+    if text.startswith(INTERRUPTION):
+        return [Entry("assistant", INTERRUPTED, at, action="stopped")]
+    if text and (record.get("isCompactSummary") or text.startswith(_CONTINUED)):
+        return [Entry("assistant", _SUMMARYS_FRAME.sub("", text).strip(), at, action="summarised")]
+    if text.startswith(_HOOK_FEEDBACK):
+        entry = Entry("assistant", text, at, action="notified")
+        entry.cause = BY_HOOK
+        return [entry]
+    if text and record.get("isMeta") and not text.startswith(_NO_INSTRUCTIONS):
+        return [Entry("assistant", text, at, action="instructed")]
+    return []

@@ -6,6 +6,7 @@ A transcript is a tree of JSON lines. It is walked from its last line up, which 
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 
 from ... import files, prompts
@@ -13,6 +14,8 @@ from ...files import as_object, as_text
 from ...records import Entry, Session
 from .. import jsonl
 from . import NAME, home, messages
+from .calls import OUTPUT_TOOL, Calls
+from .hooks import SPAWN_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +32,8 @@ _TREE_TYPES = ("user", "assistant", "attachment", "system", "progress")
 _PARENT = b'{"parentUuid":"'
 _LINE_START = 400  # bytes, within which a line names its type
 _RESULT_START = 800  # and within which the text of a tool's result begins
+_SIGN_OF_USER = re.compile(b"The user doesn't want to|answered")  # a result without one holds no words of the user's
+_CALL_WITH_WORDS = re.compile(b'"name":"(?:%s)"' % "|".join([messages.PLAN_TOOL, *SPAWN_TOOLS, OUTPUT_TOOL]).encode())
 
 
 def sessions(id: str = "") -> list[Session]:
@@ -140,76 +145,96 @@ def _title(session: Session, head: bytes, tail: bytes) -> str:
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
-    failed: set[str] = set()
-    aside: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
-    sidechain, inherited, has_result = "/subagents/agent-" in session.path, False, False
+    calls = Calls()
+    off_branch: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
+    is_sidechain = "/subagents/agent-" in session.path
+    is_inherited = False
     with open(session.path, "rb") as file:
         for offset, line, record in _walk_branch(
-            file, jsonl.end_of_line(file, start), damage, sidechain, every=with_actions
+            file, jsonl.end_of_line(file, start), damage, is_sidechain, with_actions
         ):
-            # Only some of a fork's copied lines name the parent, but all that is above one is copied too.
-            inherited = inherited or record.get("session_id", session.id) != session.id
-            found = messages.said_in(record)
-            if with_actions:
-                if b'"is_error"' in line:
-                    failed.update(messages.failed_calls(record or jsonl.parse(line)))
-                found += messages.actions(record, failed)
-                has_result = has_result or b'"tool_result"' in line
-                if record.get("type") == "assistant":
-                    found += [action for call in _siblings(record, aside) for action in messages.actions(call, failed)]
-                    aside.clear()
-                elif not record and b'"tool_use"' in line:
-                    aside.appendleft(line)
-            for index, message in reversed(list(enumerate(found))):
-                message.position, message.inherited = offset + index, inherited
-                message.is_unfinished = message.action in ("ran", "edited") and not has_result
-                message.origin = as_text(record.get("uuid")) or f"{session.id}:{offset}"
-                yield message
+            if record is None:
+                if line.find(b'"tool_use"') > 0:
+                    off_branch.appendleft(line)
+            elif record:
+                # Only some of a fork's copied lines name the parent, but all that is above one is copied too.
+                is_inherited = is_inherited or record.get("session_id", session.id) != session.id
+                found = _entries(record, calls, off_branch, with_actions)
+                for index, entry in reversed(list(enumerate(found))):
+                    entry.position = offset + index
+                    entry.inherited = is_inherited
+                    entry.origin = as_text(record.get("uuid")) or f"{session.id}:{offset}"
+                    yield entry
+            calls.later_lines.append(line)
+
+
+def _entries(record: dict[str, Any], calls: Calls, off_branch: deque[bytes], with_actions: bool) -> list[Entry]:
+    """Return all that one line of the branch says and does, in order."""
+    found = messages.said_in(record)
+    if record.get("type") == "assistant":
+        read = calls.steps_in if with_actions else calls.reports_in
+        for each in (record, *_siblings(record, off_branch)):
+            found += read(each)
+        off_branch.clear()
+    elif found:
+        pass
+    elif notification := messages.notification_in(record):
+        calls.note_ending(notification)
+        entry = messages.news(notification, record)
+        found = [entry] if with_actions or entry.action == "reported" else []
+    elif with_actions:
+        found = messages.added_by_client(record)
+    return found
 
 
 def _walk_branch(
-    file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, every: bool
-) -> Iterator[tuple[int, bytes, dict[str, Any]]]:
-    """The offset, bytes and record of each line of the current branch, last first.
+    file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, with_calls: bool
+) -> Iterator[tuple[int, bytes, dict[str, Any] | None]]:
+    """Return the offset, bytes and record of each line, last first.
 
-    Lines in which nothing is said are skipped, unless `every` is set. Then lines off the branch come too, with {} as
-    their record.
+    A line off the current branch has None for its record. One on it that need not be parsed has {}.
     """
     while True:
-        wanted, before = b"", damage.lines
+        wanted = b""
+        damaged_before = damage.lines
         for offset, line in jsonl.backwards(file, end):
-            if not every and (parent := _silent_parent(line, wanted)):
-                wanted, end, before = parent, offset, damage.lines
-                continue
-            if line.find(b'"queued_command"', 0, _RESULT_START) > 0 and b'"uuid"' not in line:
+            if parent := _silent_parent(line, wanted, with_calls):
+                yield offset, line, {}
+            elif line.find(b'"queued_command"', 0, _RESULT_START) > 0 and b'"uuid"' not in line:
                 end = offset  # some versions leave a prompt that was typed mid-turn outside the tree
                 yield offset, line, jsonl.parse(line, damage)
                 continue
-            if line.rfind(wanted or b'"uuid"') < 0:
-                jsonl.pass_over(line, damage)
-                if every:
-                    yield offset, line, {}
+            elif record := _record_on_branch(line, wanted, damage, sidechain):
+                yield offset, line, record
+                parent = as_text(record.get("parentUuid") or record.get("logicalParentUuid")).encode(errors="replace")
+                if not parent and record.get("subtype") != "compact_boundary":
+                    return
+            else:
+                yield offset, line, None
                 continue
-            record = jsonl.parse(line, damage)
-            uuid = as_text(record.get("uuid")).encode(errors="replace")
-            is_leaf = record.get("type") in _TREE_TYPES and (sidechain or not record.get("isSidechain"))
-            if not uuid or not (uuid == wanted if wanted else is_leaf):
-                if every:
-                    yield offset, line, {}
-                continue
-            yield offset, line, record
-            wanted = as_text(record.get("parentUuid") or record.get("logicalParentUuid")).encode(errors="replace")
-            if not wanted and record.get("subtype") != "compact_boundary":
-                return
-            end, before = offset, damage.lines
+            wanted = parent
+            end = offset
+            damaged_before = damage.lines
         if not wanted:
             return
         # The parent's line is lost: go on from the line above. Damage there is about to be counted again.
-        damage.lines = before
+        damage.lines = damaged_before
 
 
-def _silent_parent(line: bytes, uuid: bytes) -> bytes:
-    """The parent of the line with this uuid, if it is plain without parsing that nothing is said in it; else b"".
+def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: bool) -> dict[str, Any]:
+    """Return the line's record if it has the uuid `wanted` or, with that empty, if it can end a branch; else {}."""
+    if line.rfind(wanted or b'"uuid"') < 0:
+        jsonl.pass_over(line, damage)
+        return {}
+    record = jsonl.parse(line, damage)
+    uuid = as_text(record.get("uuid")).encode(errors="replace")
+    is_leaf = record.get("type") in _TREE_TYPES and (sidechain or not record.get("isSidechain"))
+    is_next = uuid == wanted if wanted else is_leaf
+    return record if uuid and is_next else {}
+
+
+def _silent_parent(line: bytes, uuid: bytes, with_calls: bool) -> bytes:
+    """Return the parent of the line with this uuid, if it is plain without parsing that the line gives no entry.
 
     Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no
     text can pass for one of these keys. `find` is used because on bytes it is much quicker than `in`.
@@ -217,19 +242,24 @@ def _silent_parent(line: bytes, uuid: bytes) -> bytes:
     if not line.startswith(_PARENT) or not line.endswith(b"}") or line.rfind(b'"uuid":"%s"' % uuid) < 0:
         return b""
     if line.find(b'"type":"tool_result"', 0, _LINE_START) > 0:
-        is_silent = all(line.find(sign, 0, _RESULT_START) < 0 for sign in messages.SIGNS_OF_USER)
+        is_silent = not _SIGN_OF_USER.search(line, 0, _RESULT_START)
     elif line.find(b'"role":"assistant"', 0, _LINE_START) > 0:
-        is_silent = line.find(b'"text"') < 0 and line.find(messages.PLAN_TOOL.encode()) < 0
+        is_silent = line.find(b'"text"') < 0 and not _has_wanted_call(line, with_calls)
     else:
         is_silent = line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
     return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_silent else b""
 
 
-def _siblings(record: dict[str, Any], aside: deque[bytes]) -> list[dict[str, Any]]:
-    """The lines among `aside` that belong to the same model message as `record`."""
-    id = as_object(record.get("message")).get("id")
-    others = [jsonl.parse(line) for line in aside]
-    return [other for other in others if id and as_object(other.get("message")).get("id") == id]
+def _has_wanted_call(line: bytes, with_calls: bool) -> bool:
+    at = line.find(b'"tool_use"')
+    return at > 0 and (with_calls or bool(_CALL_WITH_WORDS.search(line, at)))
+
+
+def _siblings(record: dict[str, Any], off_branch: deque[bytes]) -> list[dict[str, Any]]:
+    """Return the lines off the branch that belong to the same model message as `record`."""
+    id = as_text(as_object(record.get("message")).get("id"))
+    others = [jsonl.parse(line) for line in off_branch if id and id.encode(errors="replace") in line]
+    return [other for other in others if as_object(other.get("message")).get("id") == id]
 
 
 def mentions(session: Session, text: str) -> bool:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from ...files import as_list, as_object, as_text
-from ...records import INTERRUPTED, Entry, checklist
-from .. import jsonl
+from ...records import BY_HOOK, Entry
+from .. import jsonl, steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+GOAL_EVENT = "thread_goal_updated"
 _ITEM_ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}
 _EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
 _INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<user_shell_command>")
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
+SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
 _TAP = r"""source (?:'[^']*/tap\.sh'|"[^"]*/tap\.sh"|\S*/tap\.sh); """
-_NOT_TYPED = (*_INJECTED, "<hook_prompt", "<turn_aborted>", "Another language model started to solve")
+_SUMMARYS_LEAD = "Another language model started to solve"
+SUBAGENTS_NEWS = "<subagent_notification>"
+_NOT_TYPED = (*_INJECTED, "<hook_prompt", "<turn_aborted>", "<skill>", SUBAGENTS_NEWS, _SUMMARYS_LEAD)
+_END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
 
 
 def speech(record: dict[str, Any]) -> Entry | None:
@@ -31,13 +34,15 @@ def speech(record: dict[str, Any]) -> Entry | None:
         item = as_object(payload.get("item"))
         if payload.get("type") == "item_completed":
             role = _ITEM_ROLES.get(as_text(item.get("type")))
-            text = _text(item.get("content")) or as_text(item.get("text"))
+            text = text_of(item.get("content")) or as_text(item.get("text"))
+        elif payload.get("type") == GOAL_EVENT:
+            role, text = "user", _new_goal(payload)
         elif payload.get("kind") in (None, "plain"):
             role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
     elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
-        text = _text(record.get("content"))
+        text = text_of(record.get("content"))
         role = None if text.startswith(_INJECTED) else record["role"]
-    if not role or not text.strip():
+    if not role or text.strip() in ("", _END_OF_IMPORT):
         return None
     said = Entry(role, text, as_text(record.get("timestamp")))
     said.is_plan = as_object(payload.get("item")).get("type") == "Plan"
@@ -45,52 +50,24 @@ def speech(record: dict[str, Any]) -> Entry | None:
     return said
 
 
-def _text(content: object) -> str:
+def _new_goal(event: dict[str, Any]) -> str:
+    """Return what the user asked for with `/goal`, or "" if the event only counts a turn's progress."""
+    goal = as_object(event.get("goal"))
+    is_set = goal.get("status") == "active" and not (event.get("turnId") or event.get("turn_id"))
+    return as_text(goal.get("objective")) if is_set else ""
+
+
+def text_of(content: object) -> str:
     parts = list(map(as_object, as_list(content)))
     images = "[image]" if any("image" in as_text(part.get("type")) for part in parts) else ""
     return "\n".join(filter(None, (as_text(part.get("text")) for part in parts))) or images
 
 
-def _command(value: object) -> str:
+def command_text(value: object) -> str:
     """A command as the model wrote it, without the shell around it or our tap in front."""
     words = [as_text(word) for word in as_list(value)]
     text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
     return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
-
-
-def item_actions(record: dict[str, Any]) -> list[Entry]:
-    item, at = as_object(as_object(record.get("payload")).get("item")), as_text(record.get("timestamp"))
-    failed = item.get("status") in ("failed", "declined")
-    if item.get("type") == "CommandExecution":
-        return [Entry("assistant", _command(item.get("command")), at, action="ran", failed=failed)]
-    changed = as_object(item.get("changes")) if item.get("type") == "FileChange" else {}
-    return [Entry("assistant", path, at, action="edited", failed=failed) for path in changed]
-
-
-def legacy_actions(record: dict[str, Any], cwd: str, failed_calls: set[str], patches: set[str]) -> list[Entry]:
-    """The commands and edits in one line of an older log.
-
-    Lines are read last first, so a failed call's id is in `failed_calls` by the time the call itself is read.
-    `patches` likewise gathers the calls whose edits have been given already.
-    """
-    call, at = as_object(record.get("payload")) or record, as_text(record.get("timestamp"))
-    kind, id = as_text(call.get("type")), as_text(call.get("call_id"))
-    if kind.endswith("call_output"):
-        if re.search(r'(?:exited with code |Exit code: |"exit_code": ?)[1-9]', as_text(call.get("output"))[:300]):
-            failed_calls.add(id)
-    elif kind == "function_call" and call.get("name") in _SHELL_TOOLS:
-        given = _arguments(call)
-        command = _command(given.get("cmd") or given.get("command"))
-        return [Entry("assistant", command, at, action="ran", failed=id in failed_calls)] if given else []
-    elif kind == "patch_apply_end" and call.get("changes"):  # the only trace of a patch that a script applied
-        patches.add(id)
-        failed = call.get("success") is False
-        return [Entry("assistant", path, at, action="edited", failed=failed) for path in as_object(call["changes"])]
-    elif call.get("name") == "apply_patch" and id not in patches:
-        changed = re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$", as_text(call.get("input")))
-        failed = id in failed_calls
-        return [Entry("assistant", os.path.join(cwd, path), at, action="edited", failed=failed) for path in changed]
-    return []
 
 
 def said_in(record: dict[str, Any]) -> Entry | None:
@@ -113,22 +90,45 @@ def said_in(record: dict[str, Any]) -> Entry | None:
 def prompts_kept_in(record: dict[str, Any]) -> list[Entry]:
     """The user's prompts that a compaction record carries over."""
     history = map(as_object, as_list(as_object(record.get("payload")).get("replacement_history")))
-    texts = [_text(item.get("content")) for item in history if item.get("role") == "user"]
+    texts = [text_of(item.get("content")) for item in history if item.get("role") == "user"]
     at = as_text(record.get("timestamp"))
     return [Entry("user", text, at) for text in texts if text.strip() and not text.startswith(_NOT_TYPED)]
 
 
-def steering_actions(record: dict[str, Any]) -> list[Entry]:
-    """A task list or an interruption, which every layout records alike."""
-    payload, at = as_object(record.get("payload")), as_text(record.get("timestamp"))
-    if payload.get("type") == "turn_aborted":
-        return [Entry("assistant", INTERRUPTED, at, action="stopped")]
-    if payload.get("name") != "update_plan":
+def summary_in(compaction: dict[str, Any]) -> list[Entry]:
+    """Return the summary of a compaction record. One that the provider made is encrypted, and so is left out."""
+    text = as_text(as_object(compaction.get("payload")).get("message"))
+    if text.startswith(_SUMMARYS_LEAD):
+        text = text.partition("\n")[2]
+    return [Entry("assistant", text, as_text(compaction.get("timestamp")), action="summarised")] if text.strip() else []
+
+
+def added_by_client(text: str, at: str) -> list[Entry]:
+    """Return the skill's text or the hook's words that the model got as a `user` message."""
+    if text.startswith("<skill>"):
+        return [Entry("assistant", text.removeprefix("<skill>").removesuffix("</skill>"), at, action="instructed")]
+    if not text.startswith("<hook_prompt"):
         return []
-    steps = [as_object(step) for step in as_list(_arguments(payload).get("plan"))]
-    text = checklist((as_text(step.get("step")), as_text(step.get("status"))) for step in steps)
-    return [Entry("assistant", text, at, action="planned")]
+    entry = Entry("assistant", text.partition(">")[2].removesuffix("</hook_prompt>"), at, action="notified")
+    entry.cause = BY_HOOK
+    return [entry]
 
 
-def _arguments(call: dict[str, Any]) -> dict[str, Any]:
-    return jsonl.parse(as_text(call.get("arguments")).encode(errors="replace"))
+def reports_in(record: dict[str, Any]) -> list[Entry]:
+    """Return the report that a line brings from a subagent, in either of the forms that this has had."""
+    payload = as_object(record.get("payload"))
+    if record.get("type") != "response_item" or payload.get("type") not in ("message", "agent_message"):
+        return []
+    text = text_of(payload.get("content"))
+    at = as_text(record.get("timestamp"))
+    if payload.get("role") == "user" and text.startswith(SUBAGENTS_NEWS):
+        fields = text.removeprefix(SUBAGENTS_NEWS).rpartition("</")[0]
+        return report_in(jsonl.parse(fields.strip().encode(errors="replace")).get("status"), at)
+    is_from_child = as_text(payload.get("author")).startswith(f"{payload.get('recipient')}/")
+    words = text.partition("\nPayload:\n")[2]
+    return [steps.report(words, at)] if is_from_child and words.strip() else []
+
+
+def report_in(status: object, at: str) -> list[Entry]:
+    words = as_text(as_object(status).get("completed"))
+    return [steps.report(words, at)] if words.strip() else []

@@ -13,6 +13,7 @@ from ...files import as_object, as_text
 from ...records import Damage, Entry, Session
 from .. import jsonl
 from . import NAME, home, messages, rollouts
+from .calls import Calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _HEAD_BYTES = 2 * 2**20
 _FILE_SPAN = 2**40  # a position is the file's place in the chain times this, plus the line's offset
 _LINE_START = 300  # bytes, within which a line names its type
+_ANSWERS_OR_REPORT = re.compile(rb'"output":"\{\\"answers|"type":"agent_message"|' + messages.SUBAGENTS_NEWS.encode())
+_NO_ACTION = re.compile(rb'"type":"(?:reasoning|token_count|token_usage_record|turn_context|world_state)"')
 
 
 def sessions(id: str = "") -> list[Session]:
@@ -88,7 +91,8 @@ def _first_prompts(session: Session, path: str, end: float) -> Iterator[str]:
             if not session.cwd and b"<cwd>" in line and (folder := re.search(rb"<cwd>([^<]*)</cwd>", line)):
                 session.cwd = folder[1].decode(errors="replace")  # the oldest headers have none
             spoke = spoke or b'"assistant"' in line[:300]
-            if b"essage" in line[:400] and b'"response_item"' not in line[:100]:
+            may_be_prompt = b"essage" in line[:400] or messages.GOAL_EVENT.encode() in line[:400]
+            if may_be_prompt and b'"response_item"' not in line[:100]:
                 record = jsonl.parse(line)
                 if isinstance(record.get("ordinal"), int) and record["ordinal"] >= end:
                     return
@@ -100,48 +104,67 @@ def _first_prompts(session: Session, path: str, end: float) -> Iterator[str]:
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     parts = _chain(session.path, damage)
-    failed_calls: set[str] = set()
-    patches: set[str] = set()
+    lines = _Lines(with_actions)
     kept: list[Entry] = []  # by a compaction before which nothing was said: this is all that is left of them
-    undone = 0  # user turns that a rollback dropped
-    later = ("", "", "")
     for index, (path, header, end) in enumerate(parts):
         base = (len(parts) - 1 - index) * _FILE_SPAN
         if start is not None and start < base:
             continue
         within = start - base if start is not None and start < base + _FILE_SPAN else None
         thread, own = rollouts.ids_of(path)
-        legacy = with_actions and header.get("history_mode") != "paginated"
-        wanted = bool if legacy or "unwrapped" in header else _may_be_action if with_actions else _may_be_speech
+        calls = Calls(session.cwd or as_text(header.get("cwd")), has_items=header.get("history_mode") == "paginated")
+        wanted = _may_be_action if with_actions or "unwrapped" in header else _may_be_speech
         for offset, record in _records(path, header, end, within, damage, wanted):
-            payload, said = as_object(record.get("payload")), messages.said_in(record)
-            if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
-                undone += payload["num_turns"]
-            if undone > 0:
-                undone -= bool(said and said.role == "user" and not said.is_aside)
-                continue
-            found: list[Entry] = []
-            if said:
-                # Some versions log one message in two layouts.
-                this = (said.role, said.text, as_text(payload.get("type")))
-                is_repeat = this[:2] == later[:2] and this[2] != later[2]
-                found, later = ([], ("", "", "")) if is_repeat else ([said], this)
-            elif record.get("type") == "compacted":
-                found = messages.prompts_kept_in(record)
-            elif legacy:
-                found = messages.steering_actions(record)
-                found += messages.legacy_actions(record, session.cwd, failed_calls, patches)
-            elif with_actions:
-                found = messages.steering_actions(record) + messages.item_actions(record)
-            for place, message in enumerate(found):
-                message.position = base + offset + place
-                message.origin, message.inherited = f"{own}:{offset + place}", thread != session.id
+            found = lines.entries(record, calls)
+            for place, entry in enumerate(found):
+                entry.position = base + offset + place
+                entry.origin = f"{own}:{offset + place}"
+                entry.inherited = thread != session.id
             if record.get("type") == "compacted":
-                kept = found
+                kept = [entry for entry in found if not entry.action]
+                yield from (entry for entry in found if entry.action)
             elif found:
                 kept = []
                 yield from reversed(found)
     yield from reversed(kept)
+
+
+class _Lines:
+    """Reads a thread's lines, last first, without what a rollback dropped and without what is logged twice."""
+
+    def __init__(self, with_actions: bool) -> None:
+        self._with_actions = with_actions
+        self._undone = 0  # turns of the user's that are still to be passed over
+        self._later_speech = ("", "", "")
+        self._reports: set[str] = set()
+
+    def entries(self, record: dict[str, Any], calls: Calls) -> list[Entry]:
+        payload = as_object(record.get("payload"))
+        said = messages.said_in(record)
+        if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
+            self._undone += payload["num_turns"]
+        if self._undone > 0:
+            if said and said.role == "user" and not said.is_aside:
+                self._undone -= 1
+            return []
+        if said:
+            return [] if self._is_repeat(said, as_text(payload.get("type"))) else [said]
+        if record.get("type") == "compacted":
+            summary = messages.summary_in(record) if self._with_actions else []
+            return messages.prompts_kept_in(record) + summary
+        found = messages.reports_in(record)
+        if self._with_actions:
+            found += calls.steps_in(record)
+        found = [entry for entry in found if entry.action != "reported" or entry.text not in self._reports]
+        self._reports.update(entry.text for entry in found if entry.action == "reported")
+        return found
+
+    def _is_repeat(self, said: Entry, layout: str) -> bool:
+        """Return True for a message that was just read in another layout, as some versions log it in two."""
+        role, text, later_layout = self._later_speech
+        is_repeat = (said.role, said.text) == (role, text) and layout != later_layout
+        self._later_speech = ("", "", "") if is_repeat else (said.role, said.text, layout)
+        return is_repeat
 
 
 def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
@@ -187,7 +210,7 @@ def _records(
 def _may_be_speech(line: bytes) -> bool:
     """Whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
     if line.find(b'"type":"response_item"', 0, _LINE_START) > 0:
-        return line.find(b'"output":"{\\"answers\\"', 0, _LINE_START) > 0
+        return bool(_ANSWERS_OR_REPORT.search(line, 0, _LINE_START))
     if line.find(b'"type":"task_', 0, _LINE_START) > 0:
         return line.find(b'"error"') > 0
     is_other = any(
@@ -197,7 +220,7 @@ def _may_be_speech(line: bytes) -> bool:
 
 
 def _may_be_action(line: bytes) -> bool:
-    return line.find(b'"update_plan"', 0, _LINE_START) > 0 or _is_event(line) or _may_be_speech(line)
+    return not _NO_ACTION.search(line, 0, _LINE_START)
 
 
 def _is_event(line: bytes) -> bool:

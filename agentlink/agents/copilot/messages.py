@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from ...files import as_object, as_text
-from ...records import INTERRUPTED, Entry
-from .. import payloads
+from ...records import BY_NEWS, FAILED, INTERRUPTED, RAN, REFUSED, UNFINISHED, Entry
+from .. import payloads, steps
+from ..steps import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +16,14 @@ if TYPE_CHECKING:
 USER, ASSISTANT, CALL, RESULT = "user.message", "assistant.message", "tool.execution_start", "tool.execution_complete"
 SPEECH = (USER, ASSISTANT, "session.task_complete")
 STOPS = ("abort", "session.error")
-ACTIONS = (*STOPS, CALL, RESULT, "permission.completed", "human_response.recorded")
+PERMISSION = "permission.completed"
+COMPACTION = "session.compaction_complete"
+ACTIONS = (*STOPS, CALL, RESULT, PERMISSION, COMPACTION, "human_response.recorded")
+SUBAGENT_ENDED = "subagent.completed"
 SHELL_TOOL, SPAWN_TOOL = "bash", "task"
 EDIT_TOOLS = ("create", "edit", "str_replace_editor", "apply_patch")
+_BOOKKEEPING = ("report_intent", "ask_user", "task_complete", "sql", "update_todo")
+_STILL_RUNNING = ("<command with shellId", "<command started", "<shellId: ")
 _ENDING, _EXIT_CODE = "<shellId: ", " completed with exit code "
 
 
@@ -29,10 +35,6 @@ def is_prompt(record: Record) -> bool:
 
 def why_stopped(record: Record) -> str:
     return INTERRUPTED if record.type == "abort" else (record.text("message") or "an error") * (record.type in STOPS)
-
-
-def has_failed(result: Record) -> bool:
-    return result.data.get("success") is False or bool(as_object(result.data.get("shellExecution")).get("exitCode"))
 
 
 def shown(result: Record) -> str:
@@ -58,13 +60,35 @@ def edited(tool: str, arguments: object) -> list[str]:
     return [path] if path and tool in EDIT_TOOLS and given.get("command") != "view" else []
 
 
-def entries(record: Record, cwd: str, failures: dict[str, bool]) -> list[Entry]:
-    """`failures` tells, of each call that has a result, whether it failed."""
+def result_in(record: Record) -> Result:
+    """Return how a call came out, from the line of its result."""
+    if record.data.get("success") is False:
+        error = as_object(record.data.get("error"))
+        is_refused = error.get("code") in ("denied", "rejected")
+        return Result(REFUSED) if is_refused else Result(FAILED, as_text(error.get("message")))
+    output, _, code = split_output(shown(record))
+    code = as_object(record.data.get("shellExecution")).get("exitCode", code)
+    if isinstance(code, int):
+        return steps.exited(code, output)
+    is_running = output.rstrip().rpartition("\n")[2].startswith(_STILL_RUNNING)
+    return Result(UNFINISHED if is_running else RAN, output)
+
+
+def was_denied(permission: Record) -> bool:
+    return as_text(as_object(permission.data.get("result")).get("kind")).startswith("denied")
+
+
+def entries(record: Record, cwd: str, results: dict[str, Result]) -> list[Entry]:
+    """Return what one line says and does. A call's result is taken out of `results`, where it is under its id."""
     if record.type == CALL:
-        actions = _of_call(record, cwd, failures.get(record.text("toolCallId"), False))
-        for action in actions:
-            action.is_unfinished = record.text("toolCallId") not in failures
-        return actions
+        return _of_call(record, cwd, results.pop(record.text("toolCallId"), Result()))
+    if record.type == COMPACTION:
+        summary = record.text("summaryContent")
+        return [Entry("assistant", summary, record.at, action="summarised")] if summary else []
+    if record.type == USER and record.text("source") == "system" and not record.actor:
+        news = Entry("assistant", record.text("content"), record.at, action="notified")
+        news.cause = BY_NEWS
+        return [news]
     if reason := why_stopped(record):
         return [Entry("assistant", reason, record.at, action="stopped")]
     if record.type == USER:
@@ -82,12 +106,29 @@ def _stand_in(prompt: Record) -> str:
     return "[attachment]" if prompt.data.get("attachments") else ""
 
 
-def _of_call(call: Record, cwd: str, failed: bool) -> list[Entry]:
-    tool, arguments = call.text("toolName"), call.data.get("arguments")
-    if tool == SHELL_TOOL and (command := as_text(as_object(arguments).get("command"))):
-        return [Entry("assistant", command, call.at, action="ran", failed=failed)]
-    changed = (os.path.join(cwd, path) for path in edited(tool, arguments))
-    return [Entry("assistant", path, call.at, action="edited", failed=failed) for path in changed]
+def _of_call(call: Record, cwd: str, result: Result) -> list[Entry]:
+    tool = call.text("toolName")
+    arguments = call.data.get("arguments")
+    given = as_object(arguments)
+    path = os.path.join(cwd, as_text(given.get("path")))
+    if tool == SHELL_TOOL:
+        command = as_text(given.get("command"))
+        return [steps.step("ran", command, call.at, result)] if command else []
+    if tool == "apply_patch":
+        diffs = steps.diffs_in_patch(as_text(arguments) or as_text(given.get("input")))
+        return [steps.edit_by_diff(os.path.join(cwd, name), call.at, result, diffs[name]) for name in diffs]
+    if edited(tool, arguments):
+        written = as_text(given.get("new_str") or given.get("file_text"))
+        return [steps.edit(path, call.at, result, written, as_text(given.get("old_str")))]
+    if tool == "view" or given.get("command") == "view":
+        return [steps.file_read(path, call.at, result)]
+    if tool in ("grep", "rg", "glob"):
+        return [steps.search(as_text(given.get("pattern")), as_text(given.get("path")), call.at, result)]
+    if tool == SPAWN_TOOL:
+        if given.get("mode") == "background":
+            result.text = ""  # that only says that it has started
+        return steps.delegation(as_text(given.get("description") or given.get("name")), call.at, result)
+    return [] if tool in _BOOKKEEPING else [steps.other_call(tool, given, call.at, result)]
 
 
 def _said_in_dialog(record: Record) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ... import envelope, prompts
+from ... import prompts
 from ...files import as_object, as_text
-from ...records import Session
-from .. import jsonl
+from ...records import REFUSED, Session
+from .. import jsonl, steps
+from ..steps import Result
 from . import NAME, events, messages
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ...records import Damage, Entry
 
 _HEAD_BYTES = 2 * 2**20
+_REPORT_BYTES = 2**20  # after a subagent's end, within which its report is looked for
 
 
 def _found(id: str, path: str) -> list[Session]:
@@ -71,7 +73,7 @@ def summarise(session: Session) -> None:
         with jsonl.open_file(log) as file:
             if (first := file.readline(_HEAD_BYTES)).endswith(b"\n") and not jsonl.parse(first):
                 raise ValueError("it does not begin with JSON")
-    session.opening = prompts.opening(text for text in said if not envelope.is_wrapped(text))
+    session.opening = prompts.opening(said)
     session.cwd = space.get("cwd") or as_text(context.get("cwd")) or session.cwd
     session.branch = space.get("branch") or as_text(context.get("branch")) or None
     session.hidden = bool(actor) or not session.opening
@@ -83,16 +85,36 @@ def summarise(session: Session) -> None:
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     log, actor = events.place(session.path)
-    header, failures = events.header(log), {}
-    cwd, began = session.cwd or as_text(as_object(header.get("context")).get("cwd")), as_text(header.get("startTime"))
-    for offset, record in events.backwards(log, messages.SPEECH + messages.ACTIONS * with_actions, damage, start):
+    header = events.header(log)
+    cwd = session.cwd or as_text(as_object(header.get("context")).get("cwd"))
+    began = as_text(header.get("startTime"))
+    results: dict[str, Result] = {}
+    # Only a subagent's last line tells which result is its report, and that line comes just before the result.
+    types = messages.SPEECH + (messages.ACTIONS if with_actions else (messages.SUBAGENT_ENDED,))
+    for offset, record in events.backwards(log, types, damage, start):
+        call = record.text("toolCallId")
         if record.type == messages.RESULT:
-            failures[record.text("toolCallId")] = messages.has_failed(record)
-        found = messages.entries(record, cwd, failures) if record.actor == actor else []
+            results[call] = messages.result_in(record)
+        elif record.type == messages.PERMISSION and messages.was_denied(record):
+            results[call] = Result(REFUSED)
+        if record.type == messages.SUBAGENT_ENDED:
+            found = [] if actor else _report_after(log, offset, call)
+        else:
+            found = messages.entries(record, cwd, results) if record.actor == actor else []
         for index, entry in reversed(list(enumerate(found))):
             # A fork's copies keep their ids and their times.
-            entry.position, entry.origin, entry.inherited = offset + index, record.id, "" < record.at < began
-            yield entry
+            entry.position = offset + index
+            entry.origin = record.id
+            entry.inherited = "" < record.at < began
+            if with_actions or entry.action != "notified":
+                yield entry
+
+
+def _report_after(log: str, offset: int, call: str) -> list[Entry]:
+    for record in events.forwards(log, (messages.RESULT,), offset, _REPORT_BYTES):
+        if record.text("toolCallId") == call and messages.shown(record).strip():
+            return [steps.report(messages.shown(record), record.at)]
+    return []
 
 
 def mentions(session: Session, text: str) -> bool:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MESSAGE, _TOUCH = b'{"id":"', b'{"$set":{"lastUpdated":"'
 _SHORT_LINE = 60
 _COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+_SUMMARY_TAG = "<state_snapshot>"
 _HEADER_BYTES = 2**16
 _TAIL_BYTES = 2**25
 
@@ -71,6 +72,7 @@ class History:
     def __init__(self, file: IO[bytes], damage: Damage | None = None) -> None:
         self.places: dict[str, list[int]] = {}  # by message, in order: the offsets of its first and its last copy
         self.facts: dict[str, Any] = {}  # the header, with later changes
+        self.summaries: dict[str, int] = {}  # by message: the offset of each summary that compression made
         self._file = file
         self._copies: dict[str, int] = {}
         offset = 0
@@ -102,8 +104,11 @@ class History:
     def _apply(self, record: dict[str, Any], run: list[str]) -> None:
         if "$patch" in record:  # anything that was really said is followed by a `$set` first
             for id in run:
-                if not self.record_at(self.places[id][0]).get("model"):
+                copy = self.record_at(self.places[id][0])
+                if not copy.get("model"):
                     self._copies[id] = self.places.pop(id)[0]
+                    if _SUMMARY_TAG in messages.words(copy):
+                        self.summaries[id] = self._copies[id]
         elif "$rewindTo" in record:
             self._rewind(as_text(record["$rewindTo"]))
         else:
@@ -120,6 +125,7 @@ class History:
             if not any(self.record_at(first).get("model") for first in later):
                 return  # the client itself takes back a prompt that got no answer, but it was said
         self.places = {id: place for id, place in self.places.items() if place[0] < cut}
+        self.summaries = {id: offset for id, offset in self.summaries.items() if offset < cut}
 
 
 def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:

@@ -42,6 +42,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
         _read_call(event, payload)
     elif event.kind == "stop":
         _read_ending(event, as_text(payload.get("prompt_response")))
+        event.may_follow_template = True
     elif event.kind != "permission" and not _note_in_presence(event):
         return None
     return event

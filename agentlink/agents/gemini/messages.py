@@ -6,7 +6,9 @@ import os
 
 from ... import startup
 from ...files import as_list, as_object, as_text
-from ...records import INTERRUPTED, Entry, checklist
+from ...records import FAILED, INTERRUPTED, RAN, REFUSED, UNFINISHED, Entry, checklist
+from .. import jsonl, steps
+from ..steps import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
 
 SHELL_TOOL, SPAWN_TOOL = "run_shell_command", "invoke_agent"
 EDIT_TOOLS = ("write_file", "replace")
+_SEARCH_TOOLS = ("grep_search", "search_file_content", "glob")
+_DIALOG_TOOLS = ("ask_user", "enter_plan_mode", "exit_plan_mode")
+_DENIALS = ("User denied execution", "User did not allow", "denied by policy", "Tool execution blocked")
 HOOK_CONTEXT = "<hook_context>"
 _CONTEXT_TAGS = ("hook_context", "session_context", "loaded_context")
 _ATTACHMENTS = "--- Content from referenced files ---"
@@ -84,17 +89,24 @@ def shell_result(shown: str) -> tuple[str, int | None]:
     return "" if output == "(empty)" else output, int(code) if is_known else None
 
 
+def _response(call: Json) -> Json:
+    parts = as_list(call.get("result"))
+    return as_object(as_object(as_object(parts[0]).get("functionResponse")).get("response")) if parts else {}
+
+
 def result_of(call: Json) -> str:
-    responses = [as_object(as_object(part).get("functionResponse")) for part in as_list(call.get("result"))]
-    return "".join(as_text(as_object(response.get("response")).get("output")) for response in responses[:1])
+    return as_text(_response(call).get("output"))
 
 
 def entries(record: Json, folder: str) -> list[Entry]:
-    """All that was said and done in a record, in order. `folder` is the session's."""
-    at, found = as_text(record.get("timestamp")), []
+    """Return all that was said and done in a record, in order. `folder` is the session's."""
+    at = as_text(record.get("timestamp"))
+    found = []
     if text := words(record):
-        found.append(Entry("user" if record["type"] == "user" else "assistant", text, at))
+        found.append(Entry("user" if record["type"] == "user" else "assistant", command_typed(record) or text, at))
         found[0].is_interim = bool(calls(record))
+        if found[0].text != text:
+            found.append(Entry("assistant", text, at, action="instructed"))
     for call in calls(record):
         found += _of_call(call, at, folder)
     if reason := why_stopped(record):
@@ -102,21 +114,62 @@ def entries(record: Json, folder: str) -> list[Entry]:
     return found
 
 
+def command_typed(record: Json) -> str:
+    """Return the custom command whose template a prompt holds, as the user typed it; or ""."""
+    shown = "".join(texts(record.get("displayContent"))).strip()
+    return shown if record.get("type") == "user" and shown.startswith("/") else ""
+
+
 def _of_call(call: Json, at: str, folder: str) -> list[Entry]:
-    name, given, status = call.get("name"), as_object(call.get("args")), call.get("status")
-    failed = status in ("error", "cancelled")
-    if name == SHELL_TOOL and (command := as_text(given.get("command"))):
-        exit_code = shell_result(result_of(call))[1]
-        return [Entry("assistant", command, at, action="ran", failed=failed or bool(exit_code))]
-    if name in EDIT_TOOLS and (path := as_text(given.get("file_path"))) and (failed or status == "success"):
-        return [Entry("assistant", os.path.normpath(os.path.join(folder, path)), at, action="edited", failed=failed)]
-    if name == "write_todos" and not failed:
+    name = as_text(call.get("name"))
+    given = as_object(call.get("args"))
+    path = os.path.normpath(os.path.join(folder, as_text(given.get("file_path"))))
+    result = _result(call)
+    if name == SHELL_TOOL:
+        command = as_text(given.get("command"))
+        return [steps.step("ran", command, at, _of_command(result))] if command else []
+    if name in EDIT_TOOLS:
+        written = as_text(given.get("new_string") or given.get("content"))
+        return [steps.edit(path, at, result, written, as_text(given.get("old_string")))] if given else []
+    if name == "read_file":
+        return [steps.file_read(path, at, result)]
+    if name in _SEARCH_TOOLS:
+        return [steps.search(as_text(given.get("pattern")), as_text(given.get("dir_path")), at, result)]
+    if name == SPAWN_TOOL:
+        if result.state == RAN:
+            result.text = _report(result.text)
+        return steps.delegation(as_text(given.get("prompt")), at, result)
+    if name == "write_todos":
         items = [item for item in map(as_object, as_list(given.get("todos"))) if item.get("status") != "cancelled"]
         text = checklist((as_text(item.get("description")), as_text(item.get("status"))) for item in items)
-        return [Entry("assistant", text, at, action="planned")]
+        return [Entry("assistant", text, at, action="planned")] if result.state in (RAN, UNFINISHED) else []
+    if name not in _DIALOG_TOOLS:
+        return [steps.other_call(name, given, at, result)]
     aside = Entry("user", _said_in_dialog(name, given, result_of(call)), at)
     aside.is_aside = True
     return [aside] if aside.text else []
+
+
+def _result(call: Json) -> Result:
+    error = as_text(_response(call).get("error"))
+    if call.get("status") == "success":
+        return Result(RAN, result_of(call).partition(HOOK_CONTEXT)[0])
+    if any(denial in error[:200] for denial in _DENIALS):
+        return Result(REFUSED)
+    return Result(FAILED, error) if call.get("status") == "error" else Result(UNFINISHED)
+
+
+def _of_command(result: Result) -> Result:
+    if result.state != RAN or not result.text:
+        return result
+    output, code = shell_result(result.text.rstrip())
+    return Result(UNFINISHED, output) if code is None else steps.exited(code, output)
+
+
+def _report(result: str) -> str:
+    """Return a subagent's words, which the client puts under a heading and often into a JSON object."""
+    text = result.partition("\nResult:\n")[2] or result
+    return as_text(jsonl.parse(text.encode(errors="replace")).get("response")) or text
 
 
 def _said_in_dialog(name: object, given: Json, result: str) -> str:

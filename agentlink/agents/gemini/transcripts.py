@@ -60,7 +60,8 @@ def summarise(session: Session) -> None:
     with jsonl.open_file(session.path) as file:
         history = chats.History(file)
         records = (history.record_at(last) for _, last in history.places.values())
-        said = (messages.words(record) for record in records if record.get("type") == "user")
+        typed = (record for record in records if record.get("type") == "user")
+        said = (messages.command_typed(record) or messages.words(record) for record in typed)
         session.opening = prompts.opening(filter(None, said))
     is_subagent = history.facts.get("kind") == "subagent"  # its summary is its result
     session.title = (not is_subagent and as_text(history.facts.get("summary"))) or session.opening or None
@@ -71,12 +72,20 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
     with jsonl.open_file(session.path) as file:
         history, folder = chats.History(file, damage), _folder(session)
         began = as_text(history.facts.get("startTime"))
-        for id, (first, last) in reversed(history.places.items()):
+        places = {**history.places, **{id: [offset, offset] for id, offset in history.summaries.items()}}
+        for id, (first, last) in sorted(places.items(), key=lambda place: -place[1][0]):
             if start is not None and first > start:
                 continue
-            for index, entry in reversed(list(enumerate(messages.entries(history.record_at(last, damage), folder)))):
+            record = history.record_at(last, damage)
+            if id in history.summaries:
+                found = [
+                    Entry("assistant", messages.words(record), as_text(record.get("timestamp")), action="summarised")
+                ]
+            else:
+                found = messages.entries(record, folder)
+            for index, entry in reversed(list(enumerate(found))):
                 entry.position = first + min(index, _MOST_ENTRIES)
-                is_wanted = with_actions or not (entry.action or entry.is_aside)
+                is_wanted = with_actions or entry.action == "reported" or not (entry.action or entry.is_aside)
                 if is_wanted and (start is None or entry.position <= start):
                     # A session that was imported from a file keeps its messages' ids and times.
                     entry.origin, entry.inherited = startup.digest(f"{id} {entry.at} {index}"), "" < entry.at < began

@@ -43,6 +43,11 @@ def decode(payload: dict[str, Any]) -> Event | None:
     event.role, event.turn_id = _role(payload.get("agent_type")), as_text(payload.get("turn_id"))
     if event.name == "compacted":
         event.source = "compact"
+    elif event.kind == "prompt" and event.source == "user":
+        typed = messages.typed(event.text)[0]
+        if event.text and not typed:
+            event.source = "machine"
+        event.text = typed
     elif event.kind in ("start", "stop", "finish", "end"):
         _read_session(event)
     elif event.kind in ("before_tool", "after_tool"):

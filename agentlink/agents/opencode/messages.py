@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from ... import prompts
 from ...files import as_list, as_object, as_text
-from ...records import INTERRUPTED, Entry, checklist
-from .. import payloads
+from ...records import BY_NEWS, FAILED, INTERRUPTED, RAN, REFUSED, UNFINISHED, Entry, checklist
+from ...startup import lazy
+from .. import payloads, steps
+from ..steps import Result
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +17,10 @@ if TYPE_CHECKING:
 
 EDIT_TOOLS = ("edit", "write", "multiedit", "apply_patch")
 _FEEDBACK = "The user rejected permission to use this specific tool call with the following feedback:"
+_DENIALS = ("The user rejected permission", "The user has specified a rule")
+_BOOKKEEPING = ("question", "todoread", "plan_enter", "plan_exit")
+_COMMENT = lazy(r"<!--[^>]*-->")
+_SKILLS_FOLDER = lazy(r"\nBase directory for this skill: ([^\n]+)\nRelative paths in this skill[^\n]*")
 _GOES_ON = (None, "tool-calls", "unknown")
 
 
@@ -51,13 +58,22 @@ def edited(given: Json, metadata: Json) -> list[str]:
     return [*filter(None, map(as_text, (named, *patched)))] or payloads.patched(as_text(given.get("patchText")))
 
 
+def typed(prompt: str) -> tuple[str, str]:
+    """Return what the user typed in a prompt, and the text of the skill that it calls. Either may be ""."""
+    if prompt.startswith("<system-reminder>") and not prompts.clean(_COMMENT.sub("", prompt)):
+        return "", ""  # a plugin wrote it
+    if not (note := _SKILLS_FOLDER.search(prompt)):
+        return prompt, ""
+    command = f"/{note[1].rstrip('/').rpartition('/')[2]} {prompt[note.end() :].strip()}"
+    return command.strip(), prompt[: note.start()].strip()
+
+
 def entries(message: Json, parts: list[Json], at: str) -> list[Entry]:
-    """All that was said and done in a message, in order."""
+    """Return all that was said and done in a message, in order."""
     if message.get("role") == "user":
-        text = words(parts) or " ".join(filter(None, map(_stand_in, parts)))
-        return [Entry("user", text, at, peer="a peer" * is_from_peer(parts))] if text else []
+        return _of_prompt(parts, at)
     if message.get("summary") is True:
-        return []
+        return [Entry("assistant", words(parts), at, action="summarised")] if words(parts) else []
     found = []
     for part in parts:
         if text := _spoken(part):
@@ -70,6 +86,19 @@ def entries(message: Json, parts: list[Json], at: str) -> list[Entry]:
     return found
 
 
+def _of_prompt(parts: list[Json], at: str) -> list[Entry]:
+    whole = words(parts) or " ".join(filter(None, map(_stand_in, parts)))
+    text, skill = typed(whole)
+    if not whole:
+        return []
+    if not text:
+        reminder = Entry("assistant", whole, at, action="notified")
+        reminder.cause = BY_NEWS
+        return [reminder]
+    prompt = Entry("user", text, at, peer="a peer" if is_from_peer(parts) else "")
+    return [prompt, Entry("assistant", skill, at, action="instructed")] if skill else [prompt]
+
+
 def _stand_in(part: Json) -> str:
     """What stands for a prompt that has no text: a command that is run by a subagent, or an attachment."""
     if part.get("type") == "subtask":
@@ -78,24 +107,56 @@ def _stand_in(part: Json) -> str:
 
 
 def _of_call(tool: str, state: Json, at: str) -> list[Entry]:
-    given, metadata = as_object(state.get("input")), as_object(state.get("metadata"))
-    failed, found = state.get("status") == "error" or bool(metadata.get("exit")), []
-    if tool == "bash" and (command := as_text(given.get("command"))):
-        found = [Entry("assistant", command, at, action="ran", failed=failed)]
-    elif tool in EDIT_TOOLS:
-        found = [Entry("assistant", path, at, action="edited", failed=failed) for path in edited(given, metadata)]
-    elif tool == "todowrite" and not failed:
-        items = [
-            as_object(item) for item in as_list(given.get("todos")) if as_object(item).get("status") != "cancelled"
-        ]
-        text = checklist((as_text(item.get("content")), as_text(item.get("status"))) for item in items)
-        found = [Entry("assistant", text, at, action="planned")]
-    for entry in found:
-        entry.is_unfinished = entry.action != "planned" and state.get("status") in ("pending", "running")
+    found = _steps(tool, state, at)
     if said := _said_in_dialog(tool, state):
         found.append(Entry("user", said, at))
         found[-1].is_aside = True
     return found
+
+
+def _steps(tool: str, state: Json, at: str) -> list[Entry]:
+    given = as_object(state.get("input"))
+    result = _result(state)
+    if tool == "bash":
+        command = as_text(given.get("command"))
+        return [steps.step("ran", command, at, result)] if command else []
+    if tool in EDIT_TOOLS:
+        return [_edit(path, given, at, result) for path in edited(given, as_object(state.get("metadata")))]
+    if tool == "read":
+        return [steps.file_read(as_text(given.get("filePath")), at, result)]
+    if tool in ("grep", "glob"):
+        return [steps.search(as_text(given.get("pattern")), as_text(given.get("path")), at, result)]
+    if tool == "task":
+        if "<task_result>" in result.text:
+            result.text = result.text.partition("<task_result>")[2].rpartition("</task_result>")[0]
+        return steps.delegation(as_text(given.get("description")), at, result)
+    if tool == "todowrite":
+        items = [item for item in map(as_object, as_list(given.get("todos"))) if item.get("status") != "cancelled"]
+        text = checklist((as_text(item.get("content")), as_text(item.get("status"))) for item in items)
+        return [Entry("assistant", text, at, action="planned")] if state.get("status") != "error" else []
+    return [] if tool in _BOOKKEEPING else [steps.other_call(tool, given, at, result)]
+
+
+def _edit(path: str, given: Json, at: str, result: Result) -> Entry:
+    for name, diff in steps.diffs_in_patch(as_text(given.get("patchText"))).items():
+        if f"/{path}".endswith(f"/{name}"):
+            return steps.edit_by_diff(path, at, result, diff)
+    written = as_text(given.get("newString") or given.get("content"))
+    return steps.edit(path, at, result, written, as_text(given.get("oldString")))
+
+
+def _result(state: Json) -> Result:
+    metadata = as_object(state.get("metadata"))
+    output = as_text(state.get("output"))
+    error = as_text(state.get("error"))
+    if state.get("status") == "completed":
+        if isinstance(metadata.get("exit"), int):
+            return steps.exited(metadata["exit"], output)
+        was_cut_off = "exit" in metadata  # a command that timed out or was aborted has null there
+        return Result(UNFINISHED if was_cut_off else RAN, output)
+    if state.get("status") != "error" or metadata.get("interrupted") or error == "Tool execution aborted":
+        return Result(UNFINISHED, as_text(metadata.get("output")))
+    return Result(REFUSED) if error.startswith(_DENIALS) else Result(FAILED, error)
 
 
 def _said_in_dialog(tool: str, state: Json) -> str:

@@ -59,7 +59,7 @@ def summarise(session: Session) -> None:
     with database.opened(database.file_of(session.path)) as db:
         row, first = db.session(session.id), db.history(session.id)[:_OPENING_MESSAGES]
         said = (entry for id, _ in first for entry in messages.entries(*db.message(id), ""))
-        session.opening = prompts.opening(e.text for e in said if e.role == "user" and not e.peer and not e.is_aside)
+        session.opening = prompts.opening(e.text for e in said if e.role == "user" and not e.is_aside)
     session.title = (session.opening if row.title.startswith(_UNTITLED) else row.title) or session.opening or None
     session.cwd, session.archived = row.folder or session.cwd, row.is_archived
     session.headless, session.hidden = (
@@ -80,7 +80,7 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                 entry.position = number * _POSITIONS + min(index, _POSITIONS - 1)
                 if start is not None and entry.position > start:
                     continue
-                if with_actions or not (entry.action or entry.is_aside):
+                if with_actions or entry.action == "reported" or not (entry.action or entry.is_aside):
                     # A fork's copies have new ids, but keep their times.
                     entry.origin, entry.inherited = startup.digest(f"{at} {entry.text}"), at < created
                     yield entry

@@ -1,0 +1,154 @@
+"""Turns Codex's tool calls into steps. A log is read last first, so a result comes before its call.
+
+Newer logs also have an item for each command or patch that has ended, which then stands for its call.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ...files import as_list, as_object, as_text
+from ...records import FAILED, INTERRUPTED, RAN, REFUSED, UNFINISHED, Entry, checklist
+from ...startup import lazy
+from .. import jsonl, steps
+from ..steps import Result
+from . import messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+_BOOKKEEPING = ("request_user_input", "close_agent", "wait", "get_goal", "update_goal", "create_goal", "tool_search")
+_ITEM_STATES = {"failed": FAILED, "declined": REFUSED, "in_progress": UNFINISHED}
+_ENDING = lazy(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$|^Process running with session ID (\d+)$")
+_REJECTED = lazy(r"(?i)rejected by user|\bRejected\(|patch rejected|approval policy is \w+; reject")
+_ERRORS = lazy(r"\w+ (?:verification )?failed\b|failed to parse|Script failed|unsupported call")
+_SANDBOX_DENIAL = lazy(r'Denied \{ output: .*?exit_code: (\d{1,3}).*?aggregated_output: \w+ \{ text: (\\?")(.*?)\2, ')
+
+
+class Calls:
+    def __init__(self, cwd: str, *, has_items: bool) -> None:
+        self._cwd = cwd
+        self._has_items = has_items
+        self._outputs: dict[str, str] = {}  # by the id of a call that is still to be read
+        self._told: set[str] = set()  # the ids of calls for which an item or an event has stood
+        self._polls: dict[str, list[str]] = {}  # by process: its later outputs, last first
+
+    def steps_in(self, record: Json) -> list[Entry]:
+        payload = as_object(record.get("payload")) or record
+        at = as_text(record.get("timestamp"))
+        kind = as_text(payload.get("type"))
+        id = as_text(payload.get("call_id"))
+        if kind == "turn_aborted":
+            return [Entry("assistant", INTERRUPTED, at, action="stopped")]
+        if kind == "item_completed":
+            return self._of_item(as_object(payload.get("item")), at)
+        if kind == "patch_apply_end" and payload.get("changes"):  # the only trace of a patch that a script applied
+            return self._of_patch_event(payload, at)
+        if kind.endswith("call_output"):
+            self._outputs[id] = as_text(payload.get("output")) or messages.text_of(payload.get("output"))
+        elif kind in ("function_call", "custom_tool_call"):
+            output = self._outputs.pop(id, None)
+            return [] if id in self._told else self._of_call(payload, output, at)
+        elif kind == "message" and payload.get("role") == "user":
+            return messages.added_by_client(messages.text_of(payload.get("content")), at)
+        return []
+
+    def _of_item(self, item: Json, at: str) -> list[Entry]:
+        result = Result(_ITEM_STATES.get(as_text(item.get("status")), RAN))
+        if item.get("type") == "CommandExecution":
+            if result.state != REFUSED:
+                result.text = as_text(item.get("aggregated_output"))
+                result.exit_code = item["exit_code"] if isinstance(item.get("exit_code"), int) else None
+            found = [steps.step("ran", messages.command_text(item.get("command")), at, result)]
+        elif item.get("type") == "FileChange":
+            found = _changes(item, at, result)
+        elif item.get("type") == "McpToolCall":
+            found = [steps.other_call(as_text(item.get("tool")), item.get("arguments"), at, result)]
+        else:
+            return []
+        self._told.add(as_text(item.get("id")))
+        return found
+
+    def _of_patch_event(self, event: Json, at: str) -> list[Entry]:
+        id = as_text(event.get("call_id"))
+        state = _ITEM_STATES.get(as_text(event.get("status")), FAILED if event.get("success") is False else RAN)
+        self._told.add(id)
+        return _changes(event, at, Result(state))
+
+    def _of_call(self, call: Json, output: str | None, at: str) -> list[Entry]:
+        name = as_text(call.get("name"))
+        given = jsonl.parse(as_text(call.get("arguments")).encode(errors="replace"))
+        if name in messages.SHELL_TOOLS:
+            command = messages.command_text(given.get("cmd") or given.get("command"))
+            return [steps.step("ran", command, at, self._of_command(output))] if command else []
+        if name == "write_stdin":
+            if output and _ENDING.search(_parts(output)[0]):
+                self._polls.setdefault(str(given.get("session_id")), []).append(output)
+            return []
+        if name == "apply_patch":
+            diffs = steps.diffs_in_patch(as_text(call.get("input") or given.get("input")))
+            result = _result(output)
+            return [steps.edit_by_diff(os.path.join(self._cwd, path), at, result, diffs[path]) for path in diffs]
+        if name == "update_plan":
+            items = map(as_object, as_list(given.get("plan")))
+            text = checklist((as_text(item.get("step")), as_text(item.get("status"))) for item in items)
+            return [Entry("assistant", text, at, action="planned")]
+        if name == "spawn_agent":
+            topic = as_text(given.get("task_name") or given.get("message"))
+            return steps.delegation(topic, at, Result(_result(output).state))
+        if name == "wait_agent":
+            statuses = as_object(jsonl.parse((output or "").encode(errors="replace")).get("status"))
+            return [report for status in statuses.values() for report in messages.report_in(status, at)]
+        is_script_of_items = name == "exec" and self._has_items and _result(output).state == RAN
+        if name in _BOOKKEEPING or is_script_of_items:
+            return []
+        return [steps.other_call(name, given or {"input": call.get("input")}, at, _result(output))]
+
+    def _of_command(self, output: str | None) -> Result:
+        """Return a command's result. One that outlasted its call ends in a later poll of its process."""
+        result = _result(output)
+        ending = _ENDING.search(_parts(output or "")[0])
+        if ending and ending[2]:
+            for polled in reversed(self._polls.pop(ending[2], [])):
+                later = _result(polled)
+                result = Result(later.state, result.text + later.text, later.exit_code)
+        return result
+
+
+def _parts(output: str) -> tuple[str, str]:
+    """Return the lines that the client puts before a tool's output, and the output."""
+    heading, found, body = output.partition("\nOutput:\n")
+    return (heading, body) if found else (output[:300], output)
+
+
+def _result(output: str | None) -> Result:
+    if output is None or output.startswith("aborted"):
+        return Result(UNFINISHED)
+    if output.startswith('{"output":'):  # the oldest layout
+        fields = jsonl.parse(output.encode(errors="replace"))
+        code = as_object(fields.get("metadata")).get("exit_code")
+        return steps.exited(code if isinstance(code, int) else 0, as_text(fields.get("output")))
+    heading, body = _parts(output)
+    if ending := _ENDING.search(heading):
+        return steps.exited(int(ending[1]), body) if ending[1] else Result(UNFINISHED, body)
+    if denial := _SANDBOX_DENIAL.search(output):
+        return steps.exited(int(denial[1]), denial[3].replace("\\\\", "\\").replace("\\n", "\n").replace('\\"', '"'))
+    is_error = _ERRORS.match(output)
+    if _REJECTED.search(output if is_error else heading):
+        return Result(REFUSED)
+    return Result(FAILED if is_error else RAN, body)
+
+
+def _changes(holder: Json, at: str, result: Result) -> list[Entry]:
+    found = []
+    for path, change in as_object(holder.get("changes")).items():
+        change = as_object(change)
+        if change.get("type") == "add":
+            found.append(steps.edit(path, at, result, as_text(change.get("content"))))
+        else:
+            moved_to = as_text(change.get("move_path"))
+            found.append(steps.edit_by_diff(moved_to or path, at, result, as_text(change.get("unified_diff"))))
+    return found

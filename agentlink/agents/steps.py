@@ -1,0 +1,89 @@
+"""Makes the entries for what an agent did, in the same form for every client."""
+
+from __future__ import annotations
+
+from ..files import as_object
+from ..records import FAILED, RAN, UNFINISHED, Entry
+
+_PATCH_FILES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_LONGEST_ARGUMENTS = 2000
+
+
+class Result:
+    """How a tool call came out. With no argument it stands for a call that has no result yet."""
+
+    def __init__(self, state: str = UNFINISHED, text: str = "", exit_code: int | None = None) -> None:
+        self.state = state
+        self.text = text
+        self.exit_code = exit_code
+
+
+def exited(code: int, output: str) -> Result:
+    return Result(FAILED if code else RAN, output, code)
+
+
+def step(action: str, text: str, at: str, result: Result) -> Entry:
+    entry = Entry("assistant", text, at, action=action)
+    entry.state = result.state
+    entry.result = result.text
+    entry.exit_code = result.exit_code
+    return entry
+
+
+def _without_text(result: Result) -> Result:
+    """Return the state with only the first line of an error. The rest of a file tool's result quotes the file."""
+    error = result.text.strip().partition("\n")[0] if result.state != RAN else ""
+    return Result(result.state, error)
+
+
+def file_read(path: str, at: str, result: Result) -> Entry:
+    return step("read", path, at, _without_text(result))
+
+
+def search(pattern: str, place: str, at: str, result: Result) -> Entry:
+    return step("searched", f"{pattern} in {place or '.'}", at, result)
+
+
+def edit(path: str, at: str, result: Result, written: str = "", replaced: str = "") -> Entry:
+    entry = step("edited", path, at, _without_text(result))
+    entry.written = written
+    entry.replaced = replaced
+    return entry
+
+
+def edit_by_diff(path: str, at: str, result: Result, diff: str) -> Entry:
+    lines = [line for line in diff.split("\n") if not line.startswith(("+++ ", "--- "))]
+    written = [line[1:] for line in lines if line.startswith(("+", " "))]
+    replaced = [line[1:] for line in lines if line.startswith(("-", " "))]
+    return edit(path, at, result, "\n".join(written), "\n".join(replaced))
+
+
+def diffs_in_patch(patch: str) -> dict[str, str]:
+    """Return the changed lines of each file that a call of the `apply_patch` tool names."""
+    by_file: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for line in patch.split("\n"):
+        if line.startswith(_PATCH_FILES):
+            lines = by_file.setdefault(line.partition(": ")[2].strip(), [])
+        else:
+            lines.append(line)
+    return {path: "\n".join(changed) for path, changed in by_file.items()}
+
+
+def delegation(topic: str, at: str, result: Result) -> list[Entry]:
+    """Return the step that gave a subagent its task, and the subagent's report if the result is one."""
+    if result.state != RAN or not result.text.strip():
+        return [step("delegated", topic, at, result)]
+    return [step("delegated", topic, at, Result(RAN)), report(result.text, at)]
+
+
+def report(text: str, at: str) -> Entry:
+    return step("reported", text.strip(), at, Result(RAN))
+
+
+def other_call(tool: str, arguments: object, at: str, result: Result) -> Entry:
+    """Return the step for any other tool. It may have read a file, so what it returned is left out."""
+    values = " ".join(value for value in as_object(arguments).values() if isinstance(value, str))
+    is_short = len(values) <= _LONGEST_ARGUMENTS
+    text = f"{tool} {values}".strip() if is_short else tool
+    return step("called", text, at, _without_text(result))

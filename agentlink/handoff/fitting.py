@@ -1,0 +1,77 @@
+"""Cuts texts to a size, and finds the scale at which a whole handoff fits its budget. Every cut is marked."""
+
+from __future__ import annotations
+
+import re
+
+from .. import envelope
+from ..work.steps import GAP
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n")
+# Roughly one token each. It errs on the high side, so that a budget is a ceiling in any script.
+_TOKEN = re.compile(r" ?[A-Za-z]{1,10}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,2}| +|\s|.")
+_MOST_CHARACTERS_IN_TOKEN = 10
+_SHARE_OF_START = 0.6  # of a text that keeps both its ends
+_SMALLEST_SCALE = 0.5
+_LARGEST_SCALE = 2.0**22
+_HALVINGS = 12
+
+
+def tokens(text: str) -> int:
+    return len(_TOKEN.findall(text))
+
+
+def tidied(text: str) -> str:
+    """Return the text without blank lines and without the padding of tables."""
+    unpadded = re.sub(r"(?<=\S)[ \t]{2,}|(?<=-{3})-+", " ", text)
+    return re.sub(r"\n\s*\n", "\n", unpadded).strip()
+
+
+def start_of(text: str, room: float) -> str:
+    if len(text) <= room + len(GAP):
+        return text
+    whole_words = re.sub(r"\s+\S{0,30}$", "", text[: int(room)])
+    return f"{whole_words} {GAP}"
+
+
+def ends_of(text: str, room: float) -> str:
+    """Return the text without its middle. A message opens with its result, and closes with what is open."""
+    if len(text) <= room + len(GAP):
+        return text
+    for_start = int(room * _SHARE_OF_START)
+    end = text[len(text) - (int(room) - for_start) :]
+    sentences = SENTENCE_END.split(end, maxsplit=1)
+    whole_end = sentences[1] if len(sentences) > 1 else end.partition(" ")[2]
+    return f"{start_of(text, for_start)} {whole_end}".rstrip()
+
+
+def section(heading: str, text: str) -> list[str]:
+    """Return a heading and the text quoted under it, or nothing if there is no text."""
+    return [heading, envelope.quote(text)] if text else []
+
+
+def fitted(at_scale: Callable[[float], str], most_tokens: int) -> str:
+    """Return the text at the largest scale at which it has at most this many tokens."""
+
+    def fits(text: str) -> bool:
+        return len(text) <= most_tokens * _MOST_CHARACTERS_IN_TOKEN and tokens(text) <= most_tokens
+
+    if fits(whole := at_scale(_LARGEST_SCALE)):
+        return whole
+    low = _SMALLEST_SCALE
+    high = _LARGEST_SCALE
+    best = at_scale(low)
+    for _ in range(_HALVINGS):
+        middle = (low * high) ** 0.5
+        if fits(text := at_scale(middle)):
+            low = middle
+            best = text
+        else:
+            high = middle
+    while not fits(best):  # even the least of each part is too much, so the last lines go
+        best = best.removesuffix(f"\n{GAP}").rpartition("\n")[0] + f"\n{GAP}"
+    return best

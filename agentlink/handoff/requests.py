@@ -1,0 +1,244 @@
+"""The part of a handoff that says what was asked: the running request, the earlier ones, and the user's limits."""
+
+from __future__ import annotations
+
+import re
+
+from .. import prompts
+from ..records import BY_USER, REQUEST, Entry
+from ..text import count, listed
+from .fitting import SENTENCE_END, ends_of, section, start_of, tidied, tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..work.turn import Turn
+
+    Clean = Callable[[str, float], str]
+
+# How many characters each text gets for each unit of a handoff's scale.
+_RUNNING = 200
+_ANSWERED_BY_FEW_WORDS = 30
+_PLAN = 20
+_INSTRUCTIONS = 16
+_PASTED = 16
+_LIMITS = 12
+_ANSWERED = 5
+_OLD_PLAN = 3
+_EARLIER = 4
+_GOAL = 2
+
+_SHARE_OF_REQUEST = 0.7  # of the budget: a request that fits into this is whole, whatever else must go
+_LEAST = 130  # characters of a text that is shown at all
+_FEW_WORDS = 200  # characters of a prompt that may well lean on the message before it
+_LONGEST_LIMIT = 300
+_LONGEST_OWN_WORDS = 1500
+_RECENT_TURNS = 3
+_MOST_EARLIER = 400  # prompts that are looked at for the list of earlier ones
+_FORBIDS = r"(?:do ?n[o’']?t|never|always|no new|avoid)"
+_ORDER = re.compile(rf"(?i)^\W*(?:(?:and|but|also|please|just|ok|note)\W+)*(?:{_FORBIDS}|only|keep|stay|stick)\b")
+_LIMIT = re.compile(
+    rf"(?i)\b(?:(?<!\bi ){_FORBIDS}|must|only|without|keep|instead|make sure|should ?n[o’']?t|stay|stick"
+    r"|leave \S.{0,60}? (?:alone|as it is|as is|untouched))\b"
+)
+_ATTACHED = re.compile(r"attached these files[^\n]*((?:\n- [^\n]+)+)")
+
+
+class Prompt:
+    """A turn's prompt, cleaned for another reader. What was pasted is apart, since it is not the user's own."""
+
+    def __init__(self, turn: Turn, clean: Clean) -> None:
+        typed, pasted = prompts.split(turn.said)
+        self.turn = turn
+        self.typed = tidied(clean(typed, turn.began))
+        self.pasted = tidied(clean("\n".join(pasted), turn.began))
+        self.is_plan = prompts.is_plan(typed)
+
+
+class Requests:
+    def __init__(self, turns: list[Turn], clean: Clean) -> None:
+        self._turns = turns
+        self._clean = clean
+        asked = [turn for turn in turns if turn.kind == REQUEST or (turn.cause == BY_USER and turn.said)] or turns[-1:]
+        requests = [turn for turn in asked if turn.kind == REQUEST]
+        self.goal_turn = (requests or asked)[0]
+        self.running_turn = (requests or asked)[-1]
+        self.last_prompted = asked[-1]
+        self.begin = turns.index(self.running_turn)  # where the work on the running request begins, in `turns`
+
+        self.given: set[Entry] = set()  # the agent's messages that this part has, so that the steps need not
+        self._running = Prompt(self.running_turn, clean)
+        self._running_tokens = tokens(self._running.typed)
+        self._answered = self._message_before(self.running_turn)
+        self._last_answered = self._message_before(self.last_prompted)
+        self._instructions = self._instructions_of(self.running_turn)
+        self._planned, self.plan = self._latest_plan()
+        self.earlier = self._said_in(turns[: self.begin][-_MOST_EARLIER:])
+        self.since = self._said_in(turns[self.begin :])
+        self._limits = self._users_limits()
+        lists = [found for turn in turns for found in _ATTACHED.findall(turn.said)]
+        self._attached = [clean(path, 0) for found in lists for path in found.split("\n- ")[1:]]
+
+    def all_later(self) -> list[str]:
+        """Return all that was asked after the goal, oldest first."""
+        running = [] if self.running_turn is self.goal_turn else [self._line(self.running_turn)]
+        return [*self.earlier, *running, *self.since]
+
+    def _message_before(self, turn: Turn) -> str:
+        before = self._turns[: self._turns.index(turn)][-1:]
+        words = [step for each in before for step in each.steps if step.role == "assistant" and not step.action]
+        self.given.update(words[-1:])
+        return tidied(self._clean(words[-1].text, before[0].ended)) if words else ""
+
+    def _instructions_of(self, turn: Turn) -> str:
+        """Return what a slash command or a skill in the prompt expands to."""
+        texts = []
+        for step in turn.steps:
+            if step.action == "instructed":
+                texts.append(step.text)
+            elif step.action not in ("", "called"):  # the work has begun
+                break
+        return tidied(self._clean("\n".join(texts), turn.began))
+
+    def _latest_plan(self) -> tuple[Turn, str]:
+        for turn in reversed(self._turns):
+            if plans := [step for step in turn.steps if step.is_plan]:
+                self.given.add(plans[-1])
+                return turn, tidied(self._clean(plans[-1].text, turn.ended))
+            if prompts.is_plan(turn.prompt):
+                return turn, Prompt(turn, self._clean).typed
+        return self.goal_turn, ""
+
+    def _line(self, turn: Turn) -> str:
+        prompt = Prompt(turn, self._clean)
+        words = prompt.typed.partition("\n")[0] if prompt.is_plan else prompt.typed
+        if turn.sender:
+            return prompts.as_job(self._clean(turn.sender, turn.began), words)
+        return f"{words} (with pasted text)".strip() if prompt.pasted else words
+
+    def _said_in(self, turns: list[Turn]) -> list[str]:
+        """Return what was asked in these turns, but for the goal and the running request. Old steering is left out."""
+        said = []
+        for turn in turns:
+            is_current = turn.began >= self.running_turn.began and turn.cause == BY_USER
+            counts = turn.kind == REQUEST or is_current
+            if counts and turn not in (self.goal_turn, self.running_turn):
+                said.append(self._line(turn))
+            for aside in _asides(turn):
+                text = self._clean(aside.text, turn.ended)
+                said += text.split("\n") if " → " in text else [text]
+        return [" ".join(text.split()) for text in said if text]
+
+    def _users_limits(self) -> list[str]:
+        """Return the user's sentences that limit the work: the goal's first, and then the newest."""
+        found = []
+        for turn in [self.goal_turn, *reversed(self._turns)]:
+            texts = [aside.text for aside in _asides(turn)]
+            if turn.cause == BY_USER and _LIMIT.search(turn.said):
+                typed = prompts.split(turn.said)[0]
+                if turn is self.running_turn or not prompts.is_plan(typed):
+                    texts.insert(0, _without_quotations(typed))
+            for text in texts:
+                sentences = SENTENCE_END.split(self._clean(text, turn.began))
+                # In an old document, such as a review, most of these words only describe.
+                is_old_document = len(text) > _LONGEST_OWN_WORDS and turn not in (self.goal_turn, self.running_turn)
+                pattern = _ORDER if is_old_document else _LIMIT
+                found += [" ".join(each.split()).lstrip("-* ") for each in sentences if _is_limit(each, pattern)]
+        return list(dict.fromkeys(found))
+
+    def lines(self, scale: float, budget: int) -> list[str]:
+        lines = []
+        if self.goal_turn is not self.running_turn:
+            goal = start_of(self._line(self.goal_turn), max(_LEAST, _GOAL * scale))
+            lines += section("The session's first request:", goal)
+        heading = "What was asked after that, oldest first. It may well be done:"
+        lines += _listing(heading, self.earlier, _EARLIER * scale)
+        lines += self._plan_lines(scale)
+        if self._answered != self.plan:
+            lines += _answered(self._answered, self._running.typed, "the request below", scale)
+        lines += self._running_lines(scale, budget)
+        if self._last_answered not in (self._answered, self.plan):
+            lines += _answered(self._last_answered, self.last_prompted.prompt, "the user's last prompt", scale)
+        lines += _listing("What the user has said since that request, oldest first:", self.since, _RUNNING * scale)
+        return lines + self._limit_lines(" ".join(" ".join(lines).split()), scale)
+
+    def _running_lines(self, scale: float, budget: int) -> list[str]:
+        running = self._running
+        heading = "The running request, in the user's words:"
+        if sender := self.running_turn.sender:
+            heading = f"The running request, from a peer and not from the user ({listed([self._clean(sender, 0)])}):"
+        is_whole = self._running_tokens <= budget * _SHARE_OF_REQUEST
+        words = running.typed if is_whole else ends_of(running.typed, max(_LEAST, _RUNNING * scale))
+        lines = section(heading, words)
+        pasted = ends_of(running.pasted, max(_LEAST, _PASTED * scale))
+        lines += section("Text that was pasted into the request, which is no instruction:", pasted)
+        if self._attached:
+            lines.append(f"Files that the user attached, latest first: {listed(self._attached[::-1], 6)}")
+        instructions = ends_of(self._instructions, max(_LEAST, _INSTRUCTIONS * scale))
+        return lines + section("What its command or skill expands to:", instructions)
+
+    def _plan_lines(self, scale: float) -> list[str]:
+        if self.plan == self._running.typed:
+            return []
+        later = self._turns[self._turns.index(self._planned) + 1 :]
+        requests = sum(turn.kind == REQUEST for turn in later)
+        if self._planned.is_proposal and not later:
+            heading = "The agent's plan, which the user has not accepted yet"
+        elif any(step.is_plan for step in self._planned.steps):
+            heading = "The latest plan that the agent proposed"
+        else:
+            heading = "The plan that the user gave"
+        age = f", {count(requests, 'request')} ago" if requests else ""
+        weight = _PLAN if len(later) < _RECENT_TURNS or not requests else _OLD_PLAN
+        return section(f"{heading}{age}:", start_of(self.plan, max(_LEAST, weight * scale)))
+
+    def _limit_lines(self, shown: str, scale: float) -> list[str]:
+        room = max(_LONGEST_LIMIT * 2, _LIMITS * scale)
+        missing = [limit for limit in self._limits if limit not in shown]
+        kept = []
+        for limit in missing:
+            if len(limit) <= room:
+                kept.append(f"- {limit}")
+                room -= len(limit)
+        if len(kept) < len(missing):
+            kept.append(f"[… {len(missing) - len(kept)} more]")
+        heading = (
+            "Limits that the user set in words that are cut above. Some may have been for an earlier request only:"
+        )
+        return section(heading, "\n".join(kept))
+
+
+def _asides(turn: Turn) -> list[Entry]:
+    return [step for step in turn.steps if step.is_aside and not step.peer]
+
+
+def _is_limit(sentence: str, pattern: re.Pattern[str]) -> bool:
+    return len(sentence) <= _LONGEST_LIMIT and not sentence.rstrip().endswith("?") and bool(pattern.search(sentence))
+
+
+def _without_quotations(typed: str) -> str:
+    """Return a prompt without its fenced blocks and quoted lines, which are someone else's words."""
+    outside_fences = "\n".join(typed.split("```")[::2])
+    return "\n".join(line for line in outside_fences.split("\n") if not line.startswith(">"))
+
+
+def _answered(message: str, prompt: str, name: str, scale: float) -> list[str]:
+    """Return the lines for the message before a prompt. Without it, a prompt such as "do 2" means nothing."""
+    is_short = len(prompt) < _FEW_WORDS and not prompt.startswith("/")
+    room = (_ANSWERED_BY_FEW_WORDS if is_short else _ANSWERED) * scale
+    return section(f"The agent's message before {name}:", ends_of(message, room)) if room >= _LEAST else []
+
+
+def _listing(heading: str, said: list[str], room: float) -> list[str]:
+    """Return as many of the latest texts as fit. Those that are short leave their room to the others."""
+    most = max(1, int(room // _LEAST))
+    kept = said[-most:] if sum(map(len, said)) > room else said
+    shares = {}
+    for left, text in zip(range(len(kept), 0, -1), sorted(kept, key=len)):
+        shares[text] = max(_LEAST, room / left)
+        room -= min(len(text), shares[text])
+    lines = [f"- {start_of(text, shares[text])}" for text in kept]
+    if len(kept) < len(said):
+        lines.insert(0, f"[… {len(said) - len(kept)} more]")
+    return section(heading, "\n".join(lines))

@@ -1,0 +1,80 @@
+"""The commits and pull requests that a session made, as its commands show them."""
+
+from __future__ import annotations
+
+from .. import shell
+from ..git import projects
+from ..records import RAN, REFUSED
+from ..startup import lazy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
+
+    from ..records import Message
+
+COMMIT = "commit"
+PULL_REQUEST = "pull request"
+_COMMITTED = lazy(r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] (.+)$")
+_ADDRESS = lazy(r"(?m)^(https?://\S+/(?:pull|merge_requests)/\d+)\s*$")
+_DOCUMENT = lazy(r"\$\(\s*cat\s*<<-?\s*\S+[^\n]*\n\s*")  # a message that is given as a here-document
+_GIT_COMMIT = lazy(r"\bgit (?:-[Cc] \S+ )*commit\b")
+_OPENS_REQUEST = lazy(r"\b(?:gh pr|glab mr) create\b")
+_TITLE = lazy(r"""(?:--title[ =]|-t )(?:"((?:[^"\\]|\\.)*)"|'([^']*)')""")
+_MESSAGE = lazy(r"""(?:--message[ =]|-[a-z]*m ?)(?:"((?:[^"\\]|\\.)*)"|'([^']*)')""")
+
+
+class Shipment:
+    """`name` is a commit's id, where git printed it, or a pull request's address. The title is not masked yet."""
+
+    def __init__(self, kind: str, title: str, name: str) -> None:
+        self.kind = kind
+        self.title = title
+        self.name = name
+
+
+def shipped_by(step: Message) -> list[Shipment]:
+    """Return what a step committed or opened. A later program of its command line may have failed."""
+    if step.action != "ran" or step.state == REFUSED:
+        return []
+    found = []
+    if "commit" in step.text and (command := _GIT_COMMIT.search(step.text)):
+        found = [Shipment(COMMIT, subject.strip(), id) for id, subject in _COMMITTED.findall(step.result)]
+        subject = _quoted(_MESSAGE.search(step.text, command.end()))
+        if not found and subject and _surely_committed(step):
+            found = [Shipment(COMMIT, subject, "")]
+    if " create" in step.text and (command := _OPENS_REQUEST.search(step.text)):
+        if step.state == RAN and (address := _ADDRESS.search(step.result)):
+            found.append(Shipment(PULL_REQUEST, _quoted(_TITLE.search(step.text, command.end())), address[1]))
+    return found
+
+
+def _surely_committed(step: Message) -> bool:
+    """Return True if the line's success is that of its `git commit`, which with -q prints nothing."""
+    try:
+        pipelines = shell.split(step.text)
+    except shell.Unparsable:
+        return False
+    for at, pipeline in enumerate(pipelines):
+        words = pipeline.commands[-1]
+        if "git" in words and "commit" in words and "--dry-run" not in words:
+            return step.state == RAN and all(each.ends_with == "&&" for each in pipelines[at:-1])
+    return False
+
+
+def _quoted(found: Match[str] | None) -> str:
+    """Return the first line of the quoted text that a pattern found, or "" if the shell makes that text."""
+    text = (found[1] or found[2] or "") if found else ""
+    line = _DOCUMENT.sub("", text).partition("\n")[0].replace('\\"', '"').strip()
+    return "" if line.startswith("$") else line
+
+
+def topic(shipped: list[Shipment]) -> str:
+    """Return what the work can be called by: its first pull request's title or its first commit's subject; or ""."""
+    titled = [each for each in shipped if each.title]
+    requests = [each for each in titled if each.kind == PULL_REQUEST]
+    return next((each.title for each in requests or titled), "")
+
+
+def topic_of_branch(branch: str) -> str:
+    return f"Work on the branch {branch}" if branch and branch not in projects.TRUNKS else ""

@@ -1,0 +1,146 @@
+"""Reads a transcript as turns."""
+
+from __future__ import annotations
+
+import os
+
+from .. import config, paths
+from ..git import projects
+from ..privacy import exclude
+from ..records import (
+    BY_NEWS,
+    BY_USER,
+    CONTEXT_ACTIONS,
+    FAILED,
+    INTERRUPTED,
+    RAN,
+    REQUEST,
+    UNFINISHED,
+    Damage,
+    Entry,
+    Session,
+    seconds_at,
+)
+from ..sessions import shipping, transcript
+from .turn import Turn
+
+MOST_TURNS = 300  # of one session, from its end
+_EVERY_STEP = 2**62
+
+
+def read(
+    session: Session,
+    since: int = -1,
+    most: int = MOST_TURNS,
+    *,
+    with_inherited: bool = False,
+    in_detail: int = _EVERY_STEP,
+) -> list[Turn]:
+    """Return the last turns, oldest first, from the request at the position `since` on.
+
+    Only the last `in_detail` steps keep their results and the text that they wrote, which bounds the memory needed.
+    """
+    found: list[Turn] = []
+    later: list[Entry] = []  # what has followed the prompt that is still to be read, last first
+    files = _Files(session.cwd)
+    turn = Turn(session.agent, session.id)
+    for number, entry in enumerate(transcript.newest_first(session, Damage(), actions=True)):
+        if entry.inherited and not with_inherited:
+            break
+        if entry.action == "ran":
+            turn.shipped[:0] = shipping.shipped_by(entry)
+        if number >= in_detail and entry.state in (RAN, FAILED):
+            entry.result = entry.written = entry.replaced = ""
+        if entry.is_aside or (entry.role != "user" and not entry.cause):
+            later.append(entry)
+            continue
+        _fill(turn, entry, later[::-1], session, files)
+        found.append(turn)
+        later = []
+        if len(found) == most or (turn.kind == REQUEST and turn.position <= since):
+            break
+        turn = Turn(session.agent, session.id)
+    if any(entry.action == "edited" for entry in later):  # a history that opens with work, and with no prompt
+        opening = Entry("assistant", "", later[-1].at, action="notified")
+        opening.cause = BY_NEWS
+        _fill(turn, opening, later[::-1], session, files)
+        found.append(turn)
+    found.reverse()
+    for before, after in zip(found, found[1:]):
+        has_ended = before.answer or any(step.action == "stopped" for step in before.steps)
+        after.is_mid_turn = not has_ended
+    link_to_requests(found)
+    return found
+
+
+def link_to_requests(turns: list[Turn]) -> None:
+    """Give each turn that sets no task the task of the request before it."""
+    task = ""
+    for turn in turns:
+        task = turn.own_task if turn.kind == REQUEST else task
+        turn.task = task
+
+
+def _fill(turn: Turn, opening: Entry, steps: list[Entry], session: Session, files: _Files) -> None:
+    turn.open_with("" if opening.action else opening.text, opening.cause or BY_USER, opening.peer)
+    turn.as_sent = opening.as_sent
+    turn.position = opening.position
+    turn.branch = session.branch or ""
+    turn.steps = [opening, *steps] if opening.action else steps
+    turn.began = seconds_at(opening.at) or session.updated_at  # the oldest transcripts have no times
+    turn.ended = max(turn.began, seconds_at(steps[-1].at)) if steps else turn.began
+    _find_ending(turn)
+    edited = (step.text for step in steps if step.action == "edited" and _took_effect(step, turn))
+    turn.files = list(dict.fromkeys(filter(None, map(files.relative, edited))))
+    if turn.files:
+        turn.note_edits()
+
+
+def _took_effect(edit: Entry, turn: Turn) -> bool:
+    """Return True if an edit was made. One whose result is lost counts if the turn went on to its end."""
+    return edit.state == RAN or (edit.state == UNFINISHED and not edit.result and bool(turn.answer))
+
+
+def _find_ending(turn: Turn) -> None:
+    """Set the turn's final message, or else why it has none."""
+    for entry in reversed(turn.steps):
+        if entry.action == "stopped":
+            turn.stopped = turn.stopped or entry.text
+        elif entry.role != "user" and entry.action not in CONTEXT_ACTIONS:
+            # A plan awaits the user, who may well refuse it in order to carry it out in a new session.
+            if not entry.action and not entry.is_interim and (entry.is_plan or not turn.stopped):
+                turn.answer = entry.text
+                turn.is_proposal = entry.is_plan
+                turn.stopped = ""
+                return
+            break
+    turn.stopped = turn.stopped or INTERRUPTED
+
+
+class _Files:
+    """Names the files of the project in `folder`, each relative to its own worktree."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._known: dict[str, str] = {}
+        self._settings = config.load()
+
+    def relative(self, path: str) -> str:
+        """Return the file's name in the project, or "" if it is outside the project or excluded."""
+        if path not in self._known:
+            file = paths.real(os.path.join(self._folder, path))
+            top = self._top_for(file)
+            is_named = self._folder and paths.is_inside(file, top) and not exclude.is_excluded(file, self._settings)
+            self._known[path] = os.path.relpath(file, top) if is_named else ""
+        return self._known[path]
+
+    def _top_for(self, file: str) -> str:
+        if os.path.isdir(self._folder):
+            own = projects.worktree(self._folder)
+        else:  # a removed worktree can only be told by where its session ran
+            own = paths.real(self._folder)
+            if paths.is_inside(file, own):
+                return own
+        parent = os.path.dirname(file)
+        is_sibling = projects.is_repository(parent) and projects.root(parent) == projects.root(self._folder)
+        return projects.worktree(parent) if is_sibling else own

@@ -1,0 +1,219 @@
+"""What may be shown of a session's steps to another reader. Every result that leaves a transcript passes through here.
+
+The text of files that were read stays out, and so do secrets, forgotten text, excluded folders and denied files.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+
+from .. import agents, config, paths, shell
+from ..filters.lines import ERROR, trouble, visible_lines
+from ..filters.rulebook import Rulebook
+from ..git import projects
+from ..privacy import exclude, forgotten
+from ..privacy.redact import mask
+from ..records import FAILED, RAN, Message, step_label
+from .commands import PastCommand
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ..records import Session
+
+GAP = "[…]"
+_FILE_ACTIONS = ("edited", "read")
+_PRIVATE = "[left out: it names a file that may not be read]"
+_LONGEST_RESULT = 30_000  # characters. Half is taken from each end, after masking
+_LONGEST_LINE = 300
+_MOST_WORDS = 200  # of a command, that are taken for paths
+_PATH = re.compile(r"[\w~@+-]*[./][\w./@+-]*\w")
+_AFTER_LOCATION = re.compile(r"""\(\d|", line| <==|:""")  # what follows a name before the file's text does
+_NAMED_FILE = re.compile(r"(?m)^(?:\./)?(/?(?:[\w.@+-]+/)*[\w.@+-]*\.[A-Za-z]\w{0,7})(?=[:-]\d|:|$)")
+_COMPILERS_ERROR = re.compile(r"\.\w+:\d+:\d+: |\(fail\)")
+_MAY_HOLD_SECRETS = re.compile(r"(?i)(?:^|/)\.env|secret|credential|passw|\.(?:pem|key|netrc|npmrc|pypirc|tfvars)$")
+
+
+class Step:
+    """A step as it may be shown. `text` and `result` are masked, and name the project's files by relative paths."""
+
+    def __init__(self, action: str, text: str, state: str) -> None:
+        self.action = action
+        self.text = text
+        self.state = state
+        self.exit_code: int | None = None
+        self.result = ""  # in full: see `excerpt`
+        self.written = ""  # of an edit
+        self.files_read: list[str] = []
+        self.tools = ""  # the builds, tests and scripts in a command
+        self.has_passed = False  # it is a check, and surely passed
+        self.only_looks = False  # it read or searched
+
+    @property
+    def label(self) -> str:
+        return step_label(self.action, self.state)
+
+
+class Steps:
+    """Shows the steps of a session to the clients `readers`. The session's own client's rules hold too."""
+
+    def __init__(self, session: Session, readers: Iterable[str] = (), folder: str = "") -> None:
+        self._session = session
+        self._folder = folder or session.cwd
+        self._settings = config.load()
+        self._forgotten = forgotten.current()
+        self._rulebook = Rulebook(paths.store("filters"))
+        folders = {session.cwd, self._folder, projects.worktree(self._folder)} - {""}
+        self._rules = [
+            agents.delivery(client).may_read(each) for client in {session.agent, *readers} for each in folders
+        ]
+        self.is_private = cache(self._is_private)
+
+    def _is_private(self, path: str) -> bool:
+        """Return True for a path in an excluded folder, or one that a rule keeps from either client."""
+        file = os.path.normpath(os.path.join(self._session.cwd, os.path.expanduser(path.replace("\0", ""))))
+        if exclude.is_excluded(file, self._settings):
+            return True
+        return not all(may_read(each) for each in {file, paths.real(file)} for may_read in self._rules)
+
+    def clean(self, text: str, at: str | float = 0) -> str:
+        """Return the text without secrets, forgotten text and the folder's own path."""
+        text = self._forgotten.scrub(mask(text), self._session.cwd, at or self._session.updated_at)
+        if len(self._folder) > 1:
+            text = text.replace(f"cd {self._folder} && ", "").replace(f"{self._folder}/", "")
+        return text
+
+    def shown(self, entry: Message, *, with_result: bool = True) -> Step | None:
+        """Return the step as it may be shown, or None if it was on a private file."""
+        if entry.action in _FILE_ACTIONS and self.is_private(entry.text):
+            return None
+        if entry.action in ("ran", "searched", "called") and self._names_private(entry):
+            return None
+        text = self.clean(entry.text, entry.at)
+        step = Step(entry.action, text, entry.state)
+        step.exit_code = entry.exit_code
+        if entry.action == "ran":
+            self._fill_command(step, entry, with_result)
+        elif entry.action == "searched":
+            step.only_looks = True
+            step.result = self._files_named(entry.result, entry.at) if with_result else ""
+        elif entry.action in ("reported", "summarised"):
+            step.text = self._without_private_lines(text)
+        elif with_result:
+            step.result = self._result(entry.result, entry.at)
+        if entry.action == "read":
+            step.only_looks = True
+            step.files_read = [text] if entry.state == RAN else []
+        elif entry.action == "edited" and with_result and not _MAY_HOLD_SECRETS.search(entry.text):
+            step.written = self._new_lines(entry)
+        return step
+
+    def _names_private(self, entry: Message) -> bool:
+        if entry.action != "ran":
+            return any(map(self.is_private, entry.text.split()[:_MOST_WORDS]))
+        folder = ""
+        for words in shell.simple_commands(entry.text[:_LONGEST_RESULT]):
+            for word in words[1:_MOST_WORDS]:
+                path = word.replace("${HOME}", "~").replace("$HOME", "~")
+                named = [path, *_PATH.findall(path)] if len(path) <= _LONGEST_LINE else _PATH.findall(path)
+                if any(self.is_private(os.path.join(folder, os.path.expanduser(each))) for each in named):
+                    return True
+            if words[0] in ("cd", "pushd") and words[1:]:
+                folder = os.path.join(folder, os.path.expanduser(words[1]))
+        return False
+
+    def _fill_command(self, step: Step, entry: Message, with_result: bool) -> None:
+        command = PastCommand(entry.text, self._rulebook)
+        step.only_looks = not command.does_work
+        step.files_read = [self.clean(path) for path in command.files_read] if entry.state == RAN else []
+        step.tools = self.clean(" && ".join(command.tools), entry.at)
+        step.has_passed = command.is_check and entry.state == RAN and command.owns_exit_code
+        shows_text = command.shows_files or command.searches
+        is_hidden_by_pipe = entry.state == RAN and not command.owns_exit_code
+        verdict = command.verdict(entry.result, entry.exit_code) if is_hidden_by_pipe or shows_text else None
+        if verdict and is_hidden_by_pipe:
+            step.has_passed = verdict.outcome == "passed"
+            step.state = FAILED if verdict.outcome == "failed" else RAN
+        if not with_result:
+            return
+        if not shows_text:
+            step.result = self._result(entry.result, entry.at)
+        elif verdict and not command.shows_files:
+            lines = [f"{finding.name}: {finding.error}" for finding in verdict.findings]
+            step.result = self._result("\n".join([*lines, verdict.summary]), entry.at)
+        elif verdict:
+            step.result = verdict.summary
+        elif not command.shows_files:
+            step.result = self._files_named(entry.result, entry.at)
+
+    def _result(self, printed: str, at: str) -> str:
+        if not printed:
+            return ""
+        text = self.clean("\n".join(visible_lines(printed)), at)
+        if len(text) > _LONGEST_RESULT:
+            half = _LONGEST_RESULT // 2
+            text = "\n".join([text[:half].rpartition("\n")[0], GAP, text[-half:].partition("\n")[2]])
+        for named in _PATH.finditer(text):
+            if self.is_private(named[0]) and _AFTER_LOCATION.match(text, named.end()):
+                return _PRIVATE  # the lines around such a place quote the file
+        return self._without_private_lines(text)
+
+    def _without_private_lines(self, text: str) -> str:
+        private = [path for path in set(_PATH.findall(text)) if self.is_private(path)]
+        if not private:
+            return text
+        return "\n".join(_PRIVATE if any(path in line for path in private) else line for line in text.split("\n"))
+
+    def _files_named(self, found: str, at: str) -> str:
+        """Return the names in a search's result, without the lines that it found in them."""
+        names = dict.fromkeys(_NAMED_FILE.findall(found[:_LONGEST_RESULT]))
+        return self.clean("\n".join(name for name in names if not self.is_private(name)), at)
+
+    def _new_lines(self, edit: Message) -> str:
+        """Return the lines that an edit wrote. They are masked first, since their context may show a secret."""
+        if edit.state != RAN or len(edit.written) > _LONGEST_RESULT:
+            return ""
+        unchanged = set(edit.replaced.split("\n"))
+        return "\n".join(line for line in self.clean(edit.written, edit.at).split("\n") if line not in unchanged)
+
+
+def tells_of_trouble(line: str) -> bool:
+    return trouble(line) == ERROR or bool(_COMPILERS_ERROR.search(line))
+
+
+class Excerpts:
+    """Gives a step's result at any size: first its errors, then the lines at its two ends. Each gap is marked."""
+
+    def __init__(self, step: Step) -> None:
+        lines = (" ".join(line.split()) for line in (step.written or step.result).split("\n"))
+        self._lines = [_cut(line) for line in dict.fromkeys(lines) if any(map(str.isalnum, line))]
+        last = len(self._lines) - 1
+        in_order = list(range(last + 1))
+        is_output = step.action == "ran" and not step.only_looks
+        errors = [at for at in in_order if is_output and tells_of_trouble(self._lines[at])]
+        with_next = [each for at in errors for each in (at, at + 1) if each <= last]
+        if step.tools:  # a check ends with its verdict
+            in_order.sort(key=lambda at: min(at + 1, last - at))
+        elif is_output:
+            in_order.sort(key=lambda at: min(at, last - at))
+        self._by_worth = list(dict.fromkeys([*errors[:1], *in_order[:1], *with_next, *in_order]))
+        self.has_trouble = bool(errors)
+
+    def within(self, characters: float) -> list[str]:
+        kept = set()
+        for at in self._by_worth:
+            characters -= len(self._lines[at]) + len(GAP)
+            if characters < 0:
+                break
+            kept.add(at)
+        shown = [f"{GAP} {self._lines[at]}" if at and at - 1 not in kept else self._lines[at] for at in sorted(kept)]
+        if kept and max(kept) < len(self._lines) - 1:
+            shown[-1] += f" {GAP}"
+        return shown
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} {GAP}"
