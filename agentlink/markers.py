@@ -43,9 +43,17 @@ def record(event: Event) -> None:
     elif event.kind == "start" and event.source != "compact":
         files.remove(_path(event.agent, event.session_id) + "-cleared")
     if event.kind == "start" and is_time_for("sweep", _SWEEP_SECONDS):
-        for name in files.names_in(folder):
-            if "." not in name and files.modified_at(os.path.join(folder, name)) < time.time() - _KEEP_SECONDS:
-                files.remove(os.path.join(folder, name))
+        _sweep(folder)
+
+
+def _sweep(folder: str) -> None:
+    """Delete the markers of sessions that have long been silent."""
+    from . import clock
+
+    oldest = clock.expiry(_KEEP_SECONDS)
+    for name in files.names_in(folder):
+        if "." not in name and files.modified_at(os.path.join(folder, name)) < oldest:
+            files.remove(os.path.join(folder, name))
 
 
 def last(agent: str, session_id: str) -> tuple[str, str]:

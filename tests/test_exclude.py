@@ -1,6 +1,7 @@
 """Nothing from an excluded folder is stored or shown."""
 
 import re
+import shutil
 
 from agentlink import config
 from agentlink.errors import StoreError
@@ -119,6 +120,44 @@ class Lasting(ProjectTest):
         self.assertNotIn("Hollowbrook", self.seen())
         Agent(self, folder=side).turn("Announce the okapi merger.", "Announced.")
         self.assertEqual(("okapi" in self.seen(), "Hollowbrook" in self.seen()), (True, False))
+
+    def test_a_session_that_is_resumed_in_a_reused_folder(self):
+        self.configure(exclude=["~/shop"])
+        old = Agent(self, folder=(side := worktree(self.home, "side")))
+        old.turn(PRIVATE, "Drafted the Hollowbrook terms.")
+        git(self.home, "worktree", "remove", side)
+        repository(self.home, {"a": ""}, side.name)
+        old.hook("SessionStart", source="resume")
+        old.turn("Tidy the layout of the merger page.", "Tidied.")
+        self.home.agentlink("learn", cwd=side)
+        self.assertNotIn("Hollowbrook", self.seen() + self.home.agentlink("read", old.id).stdout)
+        self.assertEqual(holders(self.home, "Hollowbrook"), [])
+
+    def test_a_plain_folder_that_is_moved(self):
+        for entry, name in (("~/diary", "diary"), ("~/clients/acme-*", "clients/acme-1")):
+            private = self.home.write(f"{name}/2031/may.md", "").parent.parent
+            self.home.agentlink("config", "exclude", entry)
+            moved = private.rename(self.home.path / f"moved-{private.name}")
+            self.draft(moved / "2031")
+            self.assertEqual((holders(self.home, "Hollowbrook"), "Hollowbrook" in self.seen()), ([], False))
+            shutil.rmtree(self.home.path / ".claude/projects")
+            shutil.rmtree(moved)
+            fresh = self.home.write(f"new-{private.name}/2031/may.md", "").parent  # it may get the same inodes
+            self.assertFalse(exclude.is_excluded(str(fresh), config.load()))
+
+    def test_a_moved_repository_that_was_made_without_gits_templates(self):
+        (self.home.project / ".git/description").unlink()
+        self.home.agentlink("config", "exclude", "~/shop")
+        self.home.project = self.home.project.rename(self.home.path / "market")
+        self.draft()
+        self.assertNotIn("Hollowbrook", self.seen())
+
+    def test_a_replay_leaves_out_commands_that_name_it(self):
+        session = ClaudeSession(self).talk("Run the tests.", "Running.")
+        for command in ("cd ~/private && pytest", "pytest"):
+            session.tool("Bash", {"command": command}, pytest_output(50))
+        self.configure(exclude=["~/private"])
+        self.assertRegex(self.home.agentlink("stats", "--replay").stdout, r"total +1 ")
 
     def test_a_worktree_in_which_no_hook_ran_and_one_that_is_excluded_only_later(self):
         self.draft(early := worktree(self.home, "early"))

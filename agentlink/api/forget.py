@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from .. import config, files, paths, system
 from ..agents import leftovers
@@ -16,8 +17,8 @@ from ..memory import table as memories
 from ..outputs import checks, collector
 from ..outputs import table as outputs
 from ..privacy.forgotten import GONE, Tombstones
-from ..records import is_id
-from ..sessions import index
+from ..records import Damage, is_id, seconds_at
+from ..sessions import index, transcript
 from ..sessions.directory import Directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX
@@ -81,6 +82,20 @@ def _last_said(roots: list[str]) -> float:
     times = [session.updated_at for session in ahead if projects.root(session.cwd) in roots]
     times += [session.updated_at for session in directory.everything() if session.updated_at <= now]
     return max(times, default=0)
+
+
+def _times_ahead(root: str) -> list[float]:
+    """Return the times of the project's messages that are ahead of the clock. A file's own time does not tell."""
+    directory = Directory()
+    sessions = directory.described(directory.everything())
+    roots = {folder: projects.root(folder) for folder in {session.cwd for session in sessions}}
+    times: list[str] = []
+    for session in sessions:
+        if roots[session.cwd] == root:
+            with suppress(AgentlinkError):  # what cannot be read is not indexed either
+                times += [message.at for message in transcript.newest_first(session, Damage(), False)]
+    now = time.time()
+    return [at for at in map(seconds_at, times) if at > now]
 
 
 def _remove_leftovers_of_forks() -> None:
@@ -209,8 +224,9 @@ def forget_project(folder: str) -> int:
 
 
 def _forget_root(root: str) -> int:
-    last_said = _last_said([root])
-    index.forget_project(root, last_said)
+    ahead = _times_ahead(root)
+    last_said = max([_last_said([root]), *ahead])
+    index.forget_project(root, last_said, min(ahead, default=0))
     _forget_mail(root)
     key = projects.key_of_root(root)
     for name in files.names_in(paths.store("projects", key)):

@@ -43,7 +43,7 @@ class Replay:
         self._seen: set[int] = set()
         self._settings = {**config.load(), "filter": True}
         self._rulebook = Rulebook(paths.store("filters"))
-        self._is_excluded = cache(partial(exclude.is_excluded, settings=self._settings))
+        self._hidden_until = cache(partial(exclude.hidden_until, settings=self._settings))
 
     def add(self, session: Session) -> None:
         self.sessions += 1
@@ -51,11 +51,16 @@ class Replay:
         try:
             for call in agents.shell_calls(session.agent).recorded(session, worth_catching):
                 identity = hash((call.id, call.command, call.output))
-                if call.command and identity not in self._seen and not self._is_excluded(call.cwd):
+                if call.command and identity not in self._seen and not self._is_private(call, session):
                     self._seen.add(identity)
                     self._add_call(session.agent, call)
         except OSError as error:
             self.problems.append(f"cannot read {session.path}: {error}")
+
+    def _is_private(self, call: ShellCall, session: Session) -> bool:
+        if call.cwd != session.cwd and self._hidden_until(call.cwd):  # a call has no time to tell by
+            return True
+        return exclude.touches_excluded(call.command, call.cwd, self._settings)
 
     def _add_call(self, agent: str, call: ShellCall) -> None:
         if id_in_footer(call.output):

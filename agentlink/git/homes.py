@@ -6,6 +6,7 @@ The records are the files in the store's `homes/`. FOLDER is the fingerprint of 
     FOLDER.earlier/*        each project that it belonged to before it was reused. The file's time says until when
     FOLDER.holds            the identity of the repository that was last seen there
     FOLDER.doubt            a place from which the project may have moved here
+    plain-INODE             where an excluded folder that is no repository was seen, and stamps of what it held
     identity-IDENTITY       where that very repository was last seen
     repository-TIME         where one was last seen whose `description` has this time, as its copies do
 """
@@ -20,6 +21,8 @@ from . import projects
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+_MOST_STAMPS = 50
 
 
 def note(folder: str) -> None:
@@ -112,6 +115,13 @@ class Repository:
     def is_known(self) -> bool:
         return bool(self._last_seen)
 
+    def is_settled(self, folder: str) -> bool:
+        """Tell whether the records have this repository where it is, and the worktree of `folder` as its own."""
+        if self._last_seen != self.root or not self.was_last_in(self.root):
+            return False
+        worktree = projects.worktree(folder)
+        return worktree == self.root or files.read_text(projects.home_record(worktree)) == self.root
+
     def former_place(self) -> str:
         """Return the place that it has left since it was last seen, or that one which looks like it has; or ""."""
         if self._last_seen:
@@ -138,6 +148,39 @@ class Repository:
             alike = files.read_text(self._record_by_time)
             if not alike or _marks(alike)[1] != self._made_at:
                 _write(self._record_by_time, self.root)
+
+
+def note_plain_folder(folder: str) -> None:
+    """Record where a folder is, so that `former_places` knows it after a move."""
+    stamps = [_stamp(os.path.join(folder, name)) for name in sorted(files.names_in(folder))[:_MOST_STAMPS]]
+    _write(_plain_record(folder), "\0".join([folder, *stamps]))
+
+
+def former_places(folder: str) -> Iterator[str]:
+    """Yield the places that `note_plain_folder` recorded for `folder` and for the folders that it is in.
+
+    A new folder may get the inode of a deleted one, so something that was in the folder must be there still.
+    """
+    for place in _upwards(folder):
+        former, *stamps = files.read_text(_plain_record(place)).split("\0")
+        if stamps and any(_stamp(os.path.join(place, name)) in stamps for name in files.names_in(place)):
+            yield former
+
+
+def _plain_record(folder: str) -> str:
+    try:
+        return paths.store("homes", f"plain-{os.stat(folder).st_ino}")
+    except (OSError, ValueError):
+        return os.devnull
+
+
+def _stamp(path: str) -> str:
+    """Return a file's inode and time, which a rename keeps and no other file has."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return "gone"
+    return f"{status.st_ino}-{status.st_mtime_ns}"
 
 
 def doubt(root: str) -> str:

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from .. import config, log, paths
+from .. import clock, config, log, paths
 from ..mail import dispatch, mailbox
 from ..outputs import table
 from ..store import project
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> int:
                 table.prune(key, config.load())
                 with project.connect(key) as db, db.transaction():
                     for owner in (workers, edits, collisions):
-                        owner.prune(db, time.time() - _WORKING_STATE_SECONDS)
+                        owner.prune(db, clock.expiry(_WORKING_STATE_SECONDS))
         elif arguments[:1] == ["learn"]:
             from ..memory import learn
 

@@ -134,7 +134,11 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
 
 
 def note_home(context: Context) -> None:
-    _note_folder(context.folder)
+    from ..git import homes
+
+    folder = context.folder
+    if context.event.kind == "start" or not homes.Repository(folder).is_settled(folder):
+        _note_folder(folder)
 
 
 def _note_folder(folder: str) -> None:
@@ -142,6 +146,14 @@ def _note_folder(folder: str) -> None:
 
     paths.make_store_folder()
     moving.note(folder)
+
+
+def _note_excluded(folder: str) -> None:
+    """Record what keeps an excluded folder so when it is moved or removed."""
+    from ..memory import moving
+
+    _note_folder(folder)
+    moving.note_excluded()
 
 
 def note_provider(context: Context) -> None:
@@ -178,7 +190,7 @@ def main(arguments: list[str]) -> int:
                 return 0
             if exclude.is_excluded(event.cwd, settings := config.load()):
                 if event.kind in ("start", "prompt"):
-                    _note_folder(event.cwd)  # so that it stays excluded when it is moved or removed
+                    _note_excluded(event.cwd)
                 return 0
         out, err, code = client.encode(event, _handle(Context(event, settings)), payload)
         files.write_all(1, out.encode())

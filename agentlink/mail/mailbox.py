@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import contextmanager
 
-from .. import config, markers, paths
+from .. import clock, config, markers, paths
 from ..errors import AgentlinkError
 from ..privacy import exclude, forgotten
 from ..privacy.forgotten import Tombstones
@@ -217,7 +217,7 @@ class Mailbox:
         return self.get(str(fields["id"]))
 
     def _prune(self) -> None:
-        self._db.run("DELETE FROM letters WHERE settled = 1 AND created_at < ?", time.time() - _KEEP_SECONDS)
+        self._db.run("DELETE FROM letters WHERE settled = 1 AND created_at < ?", clock.expiry(_KEEP_SECONDS))
 
     def delete(self, letter: Letter) -> None:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)

@@ -124,7 +124,7 @@ def _candidates(root: str) -> Iterator[tuple[Session, str, str]]:
         except AgentlinkError:
             continue  # `list` warns of it
         for text, at in said:
-            if len(text) <= _LONGEST_PROMPT and not prompts.is_plan(text) and at > forgotten.project_time(root):
+            if len(text) <= _LONGEST_PROMPT and not prompts.is_plan(text) and not forgotten.went_with_project(root, at):
                 for passage in prose.passages(forgotten.scrub(mask(text), root, at)):
                     yield from ((session, each, at) for each in passage.sentences if _may_be_instruction(each))
 

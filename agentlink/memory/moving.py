@@ -18,9 +18,15 @@ def note(folder: str) -> None:
 
 
 def note_excluded() -> None:
-    """Record the excluded repositories and their worktrees, which stay excluded when they are moved or removed."""
-    for folder in exclude.repositories(config.load()):
+    """Record the excluded folders, repositories and worktrees, which stay excluded when they are moved or removed."""
+    settings = config.load()
+    for folder in exclude.repositories(settings):
         _note(folder, with_worktrees=True)
+    try:
+        for folder in exclude.plain_folders(settings):
+            homes.note_plain_folder(folder)
+    except OSError:  # reading must work on a store that takes no writes
+        pass
 
 
 def _note(folder: str, *, with_worktrees: bool = False) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from .. import clock
 from ..errors import AgentlinkError, StoreError
 from ..files import as_text, blocks
 from ..git import projects
@@ -111,7 +112,7 @@ def save(output: Output, settings: dict[str, Any]) -> None:
 
 def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
     """Drop the oldest texts. Their figures stay, for `stats`."""
-    oldest = time.time() - settings["outputs_max_days"] * 86400
+    oldest = clock.expiry(settings["outputs_max_days"] * 86400)
     excess = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0] - settings["outputs_max_mb"] * 1e6
     dropped = []
     kept = db.run("SELECT number, id, created_at, size FROM outputs WHERE pruned = 0 ORDER BY created_at")

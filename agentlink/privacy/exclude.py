@@ -51,7 +51,7 @@ def is_listed(folder: str, settings: dict[str, Any]) -> bool:
 
 
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
-    """Tell whether a path is in an excluded folder, or in a repository that is in one or was moved out of one."""
+    """Tell whether a path is in an excluded folder, also a moved one, or in a repository that is or was in one."""
     if not folder or not settings["exclude"]:
         return False
     from ..git import homes, projects
@@ -60,6 +60,7 @@ def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     link = homes.broken_link(folder)
     repository = homes.Repository(folder)  # its worktrees may be anywhere
     places |= {repository.root, repository.former_place(), link, link and projects.root(link)}
+    places.update(homes.former_places(folder))
     return _fits_any(places, settings)
 
 
@@ -88,11 +89,28 @@ def repositories(settings: dict[str, Any]) -> list[str]:
     return [os.path.dirname(path) for path in found]
 
 
+def plain_folders(settings: dict[str, Any]) -> list[str]:
+    """Return the folders that the entries name, but for repositories that `homes` knows by their identity."""
+    if not settings["exclude"]:
+        return []
+    from glob import glob
+
+    written = [_named_folder(entry) for entry in settings["exclude"]]
+    written += [os.path.expanduser(entry) for entry in settings["exclude"]]
+    found = {paths.real(path) for entry in written for path in (entry, *glob(entry)) if os.path.isdir(path)}
+    plain = [path for path in found if not os.path.exists(os.path.join(path, ".git", "description"))]
+    return [path for path in plain if is_listed(path, settings)]
+
+
+def _named_folder(entry: str) -> str:
+    return os.path.normpath(os.path.expanduser(entry).rstrip("/*") or "/")
+
+
 def vanished(settings: dict[str, Any]) -> list[str]:
     """Return the entries whose folder was there at an earlier call, and is gone."""
     found = []
     for entry in settings["exclude"]:
-        folder = os.path.normpath(os.path.expanduser(entry).rstrip("/*") or "/")
+        folder = _named_folder(entry)
         mark = paths.store("homes", f"{paths.fingerprint(folder)}.excluded")
         if not os.path.exists(folder) and os.path.exists(mark):
             found.append(entry)

@@ -7,6 +7,7 @@ is that somebody else has said the same, and the less far the text is erased. A 
     start ANCHOR BEFORE LENGTH DIGEST WHOLE            the opening of such a text of WHOLE words, where it is cut short
     phrase ANCHOR BEFORE LENGTH DIGEST PROJECT TIME    erased from what was said in one project up to that time
     project PROJECT TIME
+    gap PROJECT FROM TO                                when it was forgotten, it had no message between these times
     latest TIME LAST                                   when the clock said TIME, nothing had been said since LAST
     corrected TIME RIGHT                               the clock was ahead when it said TIME
 
@@ -38,6 +39,8 @@ _LEAST_RARE_CHARACTERS = 16
 _LEAST_UNIQUE_CHARACTERS = 24
 _START_WORDS = 8
 _CUT = "…"
+_ASCII_SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_ASCII_WORDS = bytes.maketrans(_ASCII_SIGNS, b" " * len(_ASCII_SIGNS)).lower()  # makes signs spaces, and lowers letters
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
@@ -47,7 +50,18 @@ def _word_pattern(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word.lower() for word in startup.regex().findall(_word_pattern(text), text)]
+    """Return the matches of `_word_pattern` in lower case. The pattern is slow, so it gets only what is not ASCII."""
+    pieces = text.encode(errors="replace").translate(_ASCII_WORDS).decode().split()
+    if text.isascii():
+        return pieces
+    find = startup.regex().compile(_word_pattern(text)).findall
+    words = []
+    for piece in pieces:
+        if piece.isascii():
+            words.append(piece)
+        else:
+            words.extend(map(str.lower, find(piece)))
+    return words
 
 
 def _anchor(word: str) -> str:
@@ -73,7 +87,8 @@ def _is_too_common(text: str) -> bool:
 
 
 def _exact_time(seconds: float) -> str:
-    return f"{iso_time(seconds)[:-1]}.{int(seconds % 1 * 1000):03}Z"
+    whole, milliseconds = divmod(round(seconds * 10**6) // 1000, 1000)  # a float may be just short of its millisecond
+    return f"{iso_time(whole)[:-1]}.{milliseconds:03}Z"
 
 
 def _append(lines: list[str]) -> None:
@@ -125,9 +140,12 @@ def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[
     return anchors
 
 
-def add_project(root: str, last_said: float) -> None:
+def add_project(root: str, last_said: float, first_ahead: float = 0) -> None:
+    """Forget all that a project has said. `first_ahead` is the time of its first message that is ahead of the clock."""
+    project = startup.digest(root)
     until, clock_line = _cut_off(last_said)
-    _append([f"project {startup.digest(root)} {until}", clock_line])
+    gap_end = _exact_time(first_ahead) if first_ahead else until
+    _append([f"project {project} {until}", f"gap {project} {_exact_time(time.time())} {gap_end}", clock_line])
 
 
 def correct_times() -> None:
@@ -174,6 +192,7 @@ class Tombstones:
         self._size = files.size_of(paths.store(FILE_NAME))
         self._texts: dict[str, list[_Tombstone]] = {}  # by anchor
         self._projects: dict[str, str] = {}
+        self._gaps: dict[str, tuple[str, str]] = {}  # by project
         self._plain_words: set[str] = set()  # known to be no anchor
         self.new_corrections: dict[str, str] = {}  # of times that are ahead of the clock
         written = dict.fromkeys(files.read_text(paths.store(FILE_NAME)).split("\n"))
@@ -187,6 +206,8 @@ class Tombstones:
                 self._texts.setdefault(fields[0], []).append(tombstone)
             elif kind == "project" and len(fields) == 2:
                 self._projects[fields[0]] = max(self._right_time(fields[1]), self._projects.get(fields[0], ""))
+            elif kind == "gap" and len(fields) == 3:
+                self._gaps[fields[0]] = fields[1], fields[2]
 
     def _right_time(self, until: str) -> str:
         """Return a line's time. One in the future would erase what has yet to be said, so it goes back.
@@ -215,6 +236,15 @@ class Tombstones:
         """When the project was last forgotten, as an ISO time; "" if never."""
         return self._projects.get(startup.digest(root), "") if self._projects else ""
 
+    def went_with_project(self, root: str, at: str) -> bool:
+        """Tell whether a message of the ISO time `at` was there when its project was forgotten."""
+        until = self.project_time(root)
+        if not until:
+            return False
+        at = f"{at[:19]}.{at[20:].rstrip('Z'):0<3.3}Z"  # in our own form, with milliseconds
+        gap_start, gap_end = self._gaps.get(startup.digest(root), ("", ""))
+        return at <= until and not gap_start < at < gap_end
+
     def scrub(self, text: str, folder: str = "", at: str | float = "", *, keep_lines: bool = False) -> str:
         """The text without what was forgotten, given where it was said and when, in ISO form or seconds."""
         if not self._texts:
@@ -230,13 +260,21 @@ class Tombstones:
             kept_from = max(kept_from, end)
         return "".join([*pieces, text[kept_from:]])
 
+    def _anchors_among(self, words: list[str]) -> dict[str, list[_Tombstone]]:
+        """Return each of the words that may be an anchor, with its tombstones."""
+        unknown = set(words) - self._plain_words
+        anchors = {word: self._texts[anchor] for word in unknown if (anchor := _anchor(word)) in self._texts}
+        self._plain_words |= unknown.difference(anchors)
+        return anchors
+
     def _spans(self, text: str, folder: str, said_at: str | float) -> Iterator[tuple[int, int]]:
         words = _words(text)
-        anchors = {word: self._texts.get(_anchor(word), ()) for word in set(words) - self._plain_words}
-        self._plain_words.update(word for word, known in anchors.items() if not known)
+        anchors = self._anchors_among(words)
+        if not anchors:
+            return
         spans: list[tuple[int, int]] = []
-        for at, word in enumerate(words if any(anchors.values()) else ()):
-            for tombstone in anchors.get(word, ()):
+        for at in [at for at, word in enumerate(words) if word in anchors]:
+            for tombstone in anchors[words[at]]:
                 first = at - tombstone.before
                 found = words[first : first + tombstone.length]
                 if first < 0 or startup.digest(" ".join(found)) != tombstone.digest:

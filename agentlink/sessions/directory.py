@@ -75,7 +75,8 @@ class Directory:
             if self._hidden_until[folder]:
                 with suppress(OSError):
                     homes.note(folder)  # no hook may have run in this worktree, and it can be removed
-        return session.updated_at < self._hidden_until[folder]
+        hidden_until = self._hidden_until[folder]
+        return bool(hidden_until) and transcript.began_before(session, hidden_until)
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
         """The sessions that may be shown, with their summaries filled in. `hidden` lets subagents and empty ones

@@ -347,10 +347,10 @@ def repair(db: Database) -> None:
         database.put_state(db, _REPAIRED, 1)
 
 
-def forget_project(root: str, last_said: float) -> None:
+def forget_project(root: str, last_said: float, first_ahead: float = 0) -> None:
     """Take all that a project's sessions have said so far out of the index, for good."""
     with _as_store_error():
-        forgotten.add_project(root, last_said)
+        forgotten.add_project(root, last_said, first_ahead)
         _erase(lambda db: drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())]))
 
 

@@ -54,7 +54,10 @@ class Coverage:
         return self._hidden_until[mark.cwd]
 
     def excludes(self, mark: Bookmark) -> bool:
-        return mark.modified < self._private_before(mark)
+        private_before = self._private_before(mark)
+        if not private_before:
+            return False
+        return transcript.began_before(Session(*mark.key, mark.path, mark.modified, mark.size), private_before)
 
     def excluded_among(self, db: Database) -> list[Bookmark]:
         """Return the bookmarks of transcripts that were indexed before their folder was excluded."""
@@ -83,10 +86,10 @@ class Coverage:
 
     def texts_of(self, mark: Bookmark, entries: list[Entry]) -> list[str]:
         """The entries' texts as they may be stored: masked, and without what was forgotten."""
-        forgotten_at = self.tombstones.has_projects and self.tombstones.project_time(mark.project())
+        root = mark.project() if self.tombstones.has_projects else ""
         most = LONGEST_MESSAGE + _LONGEST_SECRET
-        texts = ["" if forgotten_at and e.at <= forgotten_at else e.text[:most].replace("\0", " ") for e in entries]
-        texts = [composed(text) for text in texts]
+        texts = ["" if self.tombstones.went_with_project(root, e.at) else e.text[:most] for e in entries]
+        texts = [composed(text.replace("\0", " ")) for text in texts]
         masked = mask(_SEPARATOR.join(texts)).split(_SEPARATOR)  # several times quicker than one by one
         if len(masked) != len(texts):  # something that looks like a key ran from one into the next
             masked = [mask(text) for text in texts]

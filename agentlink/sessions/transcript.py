@@ -8,7 +8,7 @@ from .. import agents, envelope, prompts
 from ..errors import AgentlinkError
 from ..privacy.forgotten import Tombstones, current
 from ..privacy.redact import mask
-from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, REQUEST, Damage, Message, Session
+from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, REQUEST, Damage, Message, Session, seconds_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,6 +88,16 @@ def last_prompt_time(session: Session, not_before: str) -> str:
         if message.role == "user" and not message.peer and not message.is_aside:
             return message.at
     return not_before
+
+
+def began_before(session: Session, time: float) -> bool:
+    """Tell whether any of a session's messages is from before `time`. One that cannot be read may be."""
+    if session.updated_at < time:
+        return True
+    try:
+        return any(0 < seconds_at(message.at) < time for message in newest_first(session, Damage(), False))
+    except (AgentlinkError, ValueError):
+        return True
 
 
 def _without_forgotten(title: str, session: Session, forgotten: Tombstones) -> str:

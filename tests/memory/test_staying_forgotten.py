@@ -143,3 +143,17 @@ class Clocks(ProjectTest):
         Agent(self).turn("Draw the logo.", "Drawn.", "logo.svg")
         self.home.json("learn", "--from", "transcripts")
         self.assertEqual(self.texts("task"), ["Draw the logo.\nOutcome: Drawn."])
+
+    def test_search_finds_what_is_said_after_messages_from_the_future_were_forgotten(self):
+        session = ClaudeSession(self)
+        session.user(PRIVATE, timestamp=iso_time(time.time() + YEAR))
+        session.talk("Sign the Hollowbrook terms.", "Signed.")  # the clock has been put right
+        self.home.json("forget", "--project", "--yes")
+        later = ClaudeSession(self).talk("Draw the okapi for the logo.", "Drawn.")
+        self.assertEqual((self.found("okapi"), self.found("Hollowbrook")), ([later.id], []))
+
+    def test_a_leap_of_the_clock_expires_outputs_only_a_week_later(self):
+        self.home.agentlink("filter", "--command", "pytest", stdin=pytest_output(50, "okapi"))
+        for days, count in ((365, 1), (369, 1), (0, 1), (365, 1), (373, 0)):
+            self.with_clock(days * 86400, "courier", "tidy")
+            self.assertEqual(len(self.home.json("search", "okapi", "--scope", "outputs")), count, days)

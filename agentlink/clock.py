@@ -1,0 +1,39 @@
+"""Keeps a clock that is far ahead from expiring what is stored.
+
+A leap of the clock cannot be told from a holiday, so it counts towards a thing's age only after a week. Each line of
+the file `pulse/clock.leaps` has the times before and after one leap. The file's own time is the clock's last reading.
+"""
+
+from __future__ import annotations
+
+import time
+
+from . import files, paths
+
+_LEAP_SECONDS = 3 * 86400  # more than a weekend
+_DOUBT_SECONDS = 7 * 86400
+_READING_SECONDS = 3600  # between two readings that are recorded
+
+
+def expiry(keep_seconds: float) -> float:
+    """Return the time before which a thing that is kept for `keep_seconds` may be deleted."""
+    now = time.time()
+    return now - keep_seconds - sum(after - before for before, after in _doubted_leaps(now))
+
+
+def _doubted_leaps(now: float) -> list[tuple[int, int]]:
+    """Return the leaps of the last week, and record this reading of the clock."""
+    path = paths.store("pulse", "clock.leaps")
+    times = [int(word) for word in files.read_text(path).split() if word.isdecimal()]
+    leaps = [leap for leap in zip(times[::2], times[1::2]) if 0 <= now - leap[1] < _DOUBT_SECONDS]
+    last_reading = files.modified_at(path)
+    if last_reading and now - last_reading > _LEAP_SECONDS:
+        leaps.append((int(last_reading), int(now)))
+    if abs(now - last_reading) > _READING_SECONDS:
+        try:
+            paths.make_store_folder("pulse")
+            files.replace(path, "".join(f"{before} {after}\n" for before, after in leaps).encode())
+            files.touch(path, now)
+        except OSError:  # on a full disk, pruning is what makes room
+            pass
+    return leaps
