@@ -33,7 +33,7 @@ DEFAULTS: dict[str, Any] = {
 
 
 def _expected(key: str, value: object) -> str:
-    """What the value should have been, or "" if it is fine."""
+    """Return what the value of the setting `key` should have been, or "" if it is fine."""
     default = DEFAULTS[key]
     if isinstance(default, bool):
         return "" if isinstance(value, bool) else "true or false"
@@ -76,7 +76,7 @@ def _keys_in(text: str) -> list[str]:
 
 
 def load() -> dict[str, Any]:
-    """Every setting. A bad file is an error, never the defaults: it may be what lists the private folders."""
+    """Return every setting. A bad file is an error, never the defaults: it may be what lists the private folders."""
     stored = _stored()
     for key in DEFAULTS:
         if key in stored and (expected := _expected(key, stored[key])):
@@ -145,11 +145,17 @@ def _fault_of_folder(entry: str) -> str:
 
 
 def _is_destination(host: object) -> bool:
-    """Whether ssh can take it for nothing but a destination, and `--host` for nothing but a host."""
+    """Return True if `host` is a plain `[user@]name`. ssh must not read it as an option, and `all` is reserved."""
     if not isinstance(host, str) or not host.isascii() or host == "all":
         return False
     names = host.removeprefix("ssh://").split("@")
-    return all(name and name[0] not in "-." and all(c.isalnum() or c in "._-:[]" for c in name) for name in names)
+    return all(map(_is_plain_name, names))
+
+
+def _is_plain_name(name: str) -> bool:
+    if not name or name[0] in "-.":
+        return False
+    return all(character.isalnum() or character in "._-:[]" for character in name)
 
 
 def hooks_disabled() -> bool:

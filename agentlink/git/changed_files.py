@@ -13,6 +13,7 @@ from .. import files, paths, waits
 from . import projects, run
 
 _DETACHED_SECONDS = 30
+_GITS_SHARE = 2 / 3  # of the time; the rest is for looking at the files
 _LARGE = 8000  # files; looking at that many takes about as long as the rest of the hook
 _MOST_NAMED = 200
 _CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch truncate".split())
@@ -30,10 +31,12 @@ def is_large(worktree: str) -> bool:
 
 def names_its_files(commands: list[list[str]], cwd: str) -> bool:
     """Tell whether a command line can change only files that it spells out, with no pattern and no folder."""
-    commands = commands[1:] if commands[:1] and commands[0][0] == "cd" else commands
+    if commands and commands[0][0] == "cd":
+        commands = commands[1:]
     words = [word for command in commands for word in command]
-    is_plain = all(command[0] in _CHANGE_ONLY_NAMED for command in commands) and len(words) <= _MOST_NAMED
-    return is_plain and not any(set(word) & set("*?[{$~`") or os.path.isdir(os.path.join(cwd, word)) for word in words)
+    if len(words) > _MOST_NAMED or any(command[0] not in _CHANGE_ONLY_NAMED for command in commands):
+        return False
+    return not any(set(word) & set("*?[{$~`") or os.path.isdir(os.path.join(cwd, word)) for word in words)
 
 
 def _candidates(worktree: str, named: set[str], words: list[str], scope: list[str], seconds: float) -> set[str]:
@@ -61,9 +64,11 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
     if not ended and is_large(worktree):
         scope = sorted(path[:-1] for path in inside if not os.path.isdir(path) and path.isprintable())[:_MOST_NAMED]
     seconds = _DETACHED_SECONDS if ended else waits.CHANGED_FILES
-    found, limit, moves = [], time.monotonic() + seconds, "mv" in words
+    limit = time.monotonic() + seconds
+    moves = "mv" in words
     moved = tuple(folder for folder in inside if moves and _is_moved_folder(folder, began))
-    candidates = _candidates(worktree, named, words, scope, seconds * 2 / 3)
+    candidates = _candidates(worktree, named, words, scope, seconds * _GITS_SHARE)
+    found = []
     for path in sorted(candidates, key=lambda path: (path not in named, path)):
         try:
             status = os.lstat(path)
@@ -71,7 +76,8 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
             is_changed = (path in named or path.startswith(inside)) and _deleted_at(path) >= began
         else:
             changed_at = status.st_ctime if moves else status.st_mtime  # a move keeps the time of the last write
-            is_changed = (changed_at >= began or path.startswith(moved)) and not 0 < ended < changed_at
+            is_too_late = 0 < ended < changed_at
+            is_changed = (changed_at >= began or path.startswith(moved)) and not is_too_late
         if is_changed and not os.path.isdir(path) and not os.path.islink(path):
             found.append(path)
         if time.monotonic() > limit:
@@ -80,7 +86,7 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
 
 
 def _is_moved_folder(folder: str, began: float) -> bool:
-    """Tell whether the folder's own entry has changed since then, while none of the entries in it has."""
+    """Tell whether `folder` was renamed since `began`: its inode has changed, but its list of files has not."""
     try:
         status = os.stat(folder)
     except OSError:

@@ -26,7 +26,7 @@ _MOST_STAMPS = 50
 
 
 def note(folder: str) -> None:
-    """Record what will be needed if `folder` is a worktree and is removed, and that it has been reused if it has."""
+    """Record a worktree's project, which is needed once the worktree is removed, and any reuse of `folder`."""
     for place in _upwards(folder):
         recorded = files.read_text(projects.home_record(place))
         if recorded and _is_reused(place, recorded):
@@ -123,7 +123,7 @@ class Repository:
         return worktree == self.root or files.read_text(projects.home_record(worktree)) == self.root
 
     def former_place(self) -> str:
-        """Return the place that it has left since it was last seen, or that one which looks like it has; or ""."""
+        """Return the folder out of which this repository, or one with the same `description`, has moved; or ""."""
         if self._last_seen:
             has_left = self._last_seen != self.root and _marks(self._last_seen)[0] != self._identity
             return self._last_seen if has_left else ""
@@ -141,7 +141,7 @@ class Repository:
         return files.read_text(_record(self.root, "holds")) not in ("", self._identity)
 
     def settle(self) -> None:
-        """Record that it is here now."""
+        """Record that the repository is in `root` now."""
         if self._identity:
             _write(_record(self.root, "holds"), self._identity)
             _write(self._record, self.root)

@@ -15,17 +15,18 @@ class Hunk:
     """The lines `old` became the lines `new`. Both count from 0, and either may be empty."""
 
     def __init__(self, heading: re.Match[bytes]) -> None:
-        self.old, self.new = _span(heading[1], heading[2]), _span(heading[3], heading[4])
+        self.old = _span(heading[1], heading[2])
+        self.new = _span(heading[3], heading[4])
 
 
 def _span(first: bytes, count: bytes | None) -> range:
     size = 1 if count is None else int(count)
-    start = int(first) - bool(size)  # an empty span is named after the line before it
+    start = int(first) - 1 if size else int(first)  # an empty span is named after the line before it
     return range(start, start + size)
 
 
 def _compared(before: bytes, after: bytes, context: int) -> bytes:
-    """Copies are compared, outside the repository, so that none of its filters or drivers runs."""
+    """Return git's diff of two texts. It runs outside the repository, so that no filter or driver of that runs."""
     with tempfile.TemporaryDirectory(prefix="agentlink-diff-") as folder:
         for name, text in (("a", before), ("b", after)):
             with open(os.path.join(folder, name), "wb") as file:
@@ -58,7 +59,8 @@ def conflicts(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> l
         return []
     if base is None or mine is None or theirs is None or any(map(is_binary, (base, mine, theirs))):
         return None
-    own_lines, other_lines = mine.split(b"\n"), theirs.split(b"\n")
+    own_lines = mine.split(b"\n")
+    other_lines = theirs.split(b"\n")
 
     def clash(own: Hunk, other: Hunk) -> bool:
         touches = own.old.start <= other.old.stop and other.old.start <= own.old.stop  # as git has it

@@ -1,4 +1,4 @@
-"""Whether a change has been merged. It goes by the lines, so that squashes, rebases and cherry-picks count."""
+"""Tells whether a change has been merged. It goes by the lines, so that squashes, rebases and cherry-picks count."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def on_disk(worktree: str, path: str) -> bytes | None:
 
 
 def as_committed(worktree: str, path: str) -> bytes | None:
-    """A file's text as git would store it, as far as that is known without running the repository's filters.
+    """Return a file's text as git would store it, as far as that is known without running the repository's filters.
 
     Under a clean filter, such as LFS's or nbstripout, a file never equals its blob. But while the file has the time
     and size that git's index noted, the blob in the index is what it would store.
@@ -29,7 +29,9 @@ def as_committed(worktree: str, path: str) -> bytes | None:
     if not os.path.exists(file := os.path.join(worktree, path)):
         return None
     noted = run.git(worktree, "ls-files", "-z", "--debug", "--", path).partition(b"\0")[2].decode(errors="replace")
-    return run.contents(worktree, [(":0", path)])[0] if is_as_noted(file, noted) else on_disk(worktree, path)
+    if is_as_noted(file, noted):
+        return run.contents(worktree, [(":0", path)])[0]
+    return on_disk(worktree, path)
 
 
 def is_as_noted(file: str, noted: str) -> bool:
@@ -47,27 +49,32 @@ def _lines(text: bytes | None) -> list[bytes] | None:
 
 
 def are_same(first: bytes | None, second: bytes | None) -> bool:
-    """Git may check a file out with other line endings."""
+    """Tell whether two texts have the same lines. Git may check a file out with other line endings."""
     return _lines(first) == _lines(second)
 
 
 def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> bool:
-    """Whether `target` has the change that led from `base` to `changed`."""
+    """Tell whether `target` has the change that led from `base` to `changed`."""
     if are_same(changed, base) or are_same(changed, target):
         return True
     if changed is None or target is None:
         return False
     before, after, there = (set(_lines(text) or ()) for text in (base, changed, target))
-    return before != after and after - before <= there and not (before - after) & there
+    added = after - before
+    removed = before - after
+    return before != after and added <= there and removed.isdisjoint(there)
 
 
 def base_of(folder: str, first: str, second: str) -> str:
     """Return the common ancestor of two commits, or "" if there is none, where `merge-base` would fail."""
-    printed = run.git(folder, "rev-parse", f"{first}...{second}").decode() if first != second else f"^{first}"
+    if first == second:
+        return first
+    printed = run.git(folder, "rev-parse", f"{first}...{second}").decode()
     return printed.partition("^")[2].partition("\n")[0]
 
 
 def _has_reached(folder: str, target: str, base: str, path: str, changed: bytes | None) -> bool:
+    """Tell whether a recent version of `path`, up to the commit `target`, has the change from `base` to `changed`."""
     commits = [target]
     if base != target:
         commits += run.git(folder, "rev-list", f"-{_VERSIONS}", f"{base}..{target}", "--", path).decode().split()
@@ -76,7 +83,7 @@ def _has_reached(folder: str, target: str, base: str, path: str, changed: bytes 
 
 
 def trunks(folder: str) -> list[str]:
-    """The commits of the main branch, as it stands here and as it was last fetched."""
+    """Return the commits of the main branch, as it stands here and as it was last fetched."""
     refs = [f"{place}/{name}" for name in projects.TRUNKS for place in ("refs/heads", "refs/remotes/origin")]
     refs.append("refs/remotes/origin/HEAD")
     lines = run.git(folder, "for-each-ref", "--format=%(objectname) %(refname)", *refs).decode(errors="replace")
@@ -85,7 +92,7 @@ def trunks(folder: str) -> list[str]:
 
 
 def has_change(folder: str, target: str, tip: str, path: str, changed: bytes | None) -> bool:
-    """Whether the commit `target` has what was done to `path` on the way to `tip`, and from there to `changed`."""
+    """Tell whether the commit `target` has the changes to `path` that led to `tip`, and on to the text `changed`."""
     base = base_of(folder, tip, target)
     return bool(base) and _has_reached(folder, target, base, path, changed)
 
@@ -105,7 +112,7 @@ def uncommitted(worktree: str, paths: list[str]) -> set[str]:
 
 
 def lacking(folder: str, tip: str) -> list[str]:
-    """The files of the work that leads up to the commit `tip`; none if what is checked out in `folder` has it."""
+    """Return the files changed on the way to the commit `tip`, or none if `folder`'s HEAD has those changes."""
     head = projects.commit(folder)
     base = base_of(folder, tip, head)
     if base == tip:

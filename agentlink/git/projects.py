@@ -56,7 +56,7 @@ def _shared_by_jj(folder: str) -> str:
 
 
 def root(folder: str) -> str:
-    """The main folder of the project that `folder` belongs to, or belonged to before it was removed or moved."""
+    """Return the main folder of the project that `folder` belongs to, or did before it was removed or moved."""
     for _ in range(_MOST_MOVES):
         if not (later := _later_home(folder)):
             break
@@ -66,11 +66,12 @@ def root(folder: str) -> str:
 
 
 def home_record(folder: str) -> str:
-    """The file in the store that names the project of a folder, given by its real path. `homes` writes it."""
+    """Return the store's file that names the project of `folder`, which is a real path. `homes` writes the file."""
     return paths.store("homes", paths.fingerprint(folder))
 
 
 def _later_home(folder: str) -> str:
+    """Return the project that is recorded for a folder that is gone, or ""."""
     folder = folder if os.path.exists(folder) else paths.real(folder)
     while not os.path.exists(folder) and folder != os.path.dirname(folder):
         if known := files.read_text(home_record(folder)):
@@ -80,7 +81,7 @@ def _later_home(folder: str) -> str:
 
 
 def git_folder(folder: str) -> str:
-    """The git folder that all worktrees of the repository share, or ""."""
+    """Return the git folder that all worktrees of the repository share, or ""."""
     found = _git_folders(folder)
     return found[1] if found else ""
 
@@ -111,33 +112,35 @@ def shallow_edge(folder: str) -> list[str]:
 
 
 def worktree(folder: str) -> str:
-    """The top of the checkout that holds `folder`; outside git, the folder itself."""
+    """Return the top of the checkout that holds `folder`; outside git, the folder itself."""
     found = _git_folders(folder)
     return found[2] if found else paths.real(folder)
 
 
 def file_count(folder: str) -> int:
-    """How many files the checkout has, as the header of git's index says; 0 if there is none."""
+    """Return how many files the checkout has, as the header of git's index says; 0 if there is none."""
     found = _git_folders(folder)
+    if not found or not found[0]:
+        return 0
     try:
-        with open(os.path.join(found[0], "index") if found and found[0] else os.devnull, "rb") as index:
+        with open(os.path.join(found[0], "index"), "rb") as index:
             return int.from_bytes(index.read(12)[8:], "big")
     except OSError:
         return 0
 
 
 def branch(folder: str) -> str:
-    """The branch checked out in `folder`, or "" if there is none."""
+    """Return the branch checked out in `folder`, or "" if there is none."""
     return _ref(_git_folders(folder), "HEAD").partition(f"ref: {_BRANCHES}")[2]
 
 
 def commit(folder: str) -> str:
-    """The commit checked out in `folder`, or "" if there is none."""
+    """Return the commit checked out in `folder`, or "" if there is none."""
     return _resolve(_git_folders(folder), "HEAD")
 
 
 def tip(folder: str, branch: str) -> str:
-    """The commit that a local branch is at, or "" if there is no such branch."""
+    """Return the commit that a local branch is at, or "" if there is no such branch."""
     return _resolve(_git_folders(folder), _BRANCHES + branch) if branch and "\0" not in branch else ""
 
 
@@ -149,7 +152,7 @@ def _resolve(folders: tuple[str, str, str] | None, name: str) -> str:
 
 
 def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
-    """What HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
+    """Return what HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
     if not folders or not folders[0]:
         return ""
     own, common, checkout = folders
@@ -160,15 +163,20 @@ def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
             _reftables[own] = tables, _ask_git(checkout)
         return _reftables[own][1].get(name, "")
     value = head if name == "HEAD" else files.read_text(os.path.join(common, name)).strip()
-    if not value:
-        packed = files.read_text(os.path.join(common, "packed-refs"))
-        end = packed.find(f" {name}\n")
-        value = packed[packed.rfind("\n", 0, end) + 1 : end] if end > 0 else ""
-    return value
+    return value or _packed_ref(common, name)
+
+
+def _packed_ref(git_folder: str, name: str) -> str:
+    packed = files.read_text(os.path.join(git_folder, "packed-refs"))
+    end = packed.find(f" {name}\n")
+    if end <= 0:
+        return ""
+    start = packed.rfind("\n", 0, end) + 1
+    return packed[start:end]
 
 
 def _ask_git(checkout: str) -> dict[str, str]:
-    """What HEAD and each branch hold, as far as git tells."""
+    """Return what HEAD and each branch hold, as far as git tells."""
     from . import run
 
     refs: dict[str, str] = {}
@@ -181,9 +189,10 @@ def _ask_git(checkout: str) -> dict[str, str]:
                 refs["HEAD"] = f"ref: {name}"
         if "HEAD" not in refs:  # it is on a branch with no commit yet, or detached
             name = run.git(checkout, "branch", "--show-current").decode(errors="replace").strip()
-            refs["HEAD"] = (
-                f"ref: {_BRANCHES}{name}" if name else run.git(checkout, "rev-parse", "HEAD").decode().strip()
-            )
+            if name:
+                refs["HEAD"] = f"ref: {_BRANCHES}{name}"
+            else:
+                refs["HEAD"] = run.git(checkout, "rev-parse", "HEAD").decode().strip()
     except run.GitTrouble:
         pass
     return refs

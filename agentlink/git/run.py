@@ -59,7 +59,10 @@ def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 0, wo
 
 
 def _is_passed_on(variable: str, value: str) -> bool:
-    """Git's variables can point it at another repository, but those for its settings say which files are ignored."""
+    """Tell whether git gets this variable of our environment.
+
+    Git's own can point it at another repository, but those for its settings say which files are ignored.
+    """
     if variable in _SETTINGS_FILES:
         return bool(value)  # a client may hand our server an unset variable as an empty one, which hides the usual file
     return not variable.startswith("GIT_") or variable.startswith("GIT_CONFIG_")
@@ -78,18 +81,23 @@ def _trouble(folder: str, complaint: str) -> GitTrouble:
 
 
 def names(printed: bytes) -> list[str]:
-    """The file names printed by a command that was given -z."""
+    """Return the file names printed by a command that was given -z."""
     return os.fsdecode(printed).split("\0")[:-1]
 
 
 def contents(folder: str, wanted: list[tuple[str, str]]) -> list[bytes | None]:
-    """The text of each (commit, path); None where there is no such file."""
+    """Return the text of each (commit, path), or None where there is no such file."""
     asked = "".join(f"{commit}:{path}".replace("\n", " ") + "\n" for commit, path in wanted)
-    printed, at = git(folder, "cat-file", "--batch", given=os.fsencode(asked)), 0
+    printed = git(folder, "cat-file", "--batch", given=os.fsencode(asked))
+    at = 0
     found: list[bytes | None] = []
     for _ in wanted:
         end = printed.index(b"\n", at)
-        size, at = printed[at:end].rpartition(b" ")[2], end + 1
-        found.append(printed[at : at + int(size)] if size.isdigit() else None)
-        at += int(size) + 1 if size.isdigit() else 0
+        size = printed[at:end].rpartition(b" ")[2]
+        at = end + 1
+        if size.isdigit():
+            found.append(printed[at : at + int(size)])
+            at += int(size) + 1
+        else:
+            found.append(None)
     return found

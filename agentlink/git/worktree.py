@@ -16,10 +16,17 @@ from .run import GitTrouble
 
 _MOST_FILES = 300
 _MOST_COMMITS = 100
-_LINK, _SUBMODULE, _PROGRAM = "120000", "160000", "100755"  # git's modes
+# Git's modes.
+_LINK = "120000"
+_SUBMODULE = "160000"
+_PROGRAM = "100755"
 # The flags in git's index that make it pass over a file. A sparse checkout sets the first.
 _SKIP_WORKTREE = 0x40000000
 _ASSUME_UNCHANGED = 0x8000
+
+
+def _git(top: str, *arguments: str) -> bytes:
+    return run.git(top, *arguments, seconds=waits.GIT_FOR_COMMAND)
 
 
 def check_is_checkout(folder: str) -> None:
@@ -34,7 +41,7 @@ def check_is_checkout(folder: str) -> None:
 
 def untracked(top: str) -> list[str]:
     """Return the files that git neither tracks nor ignores."""
-    printed = run.git(top, "ls-files", "-z", "--others", "--exclude-standard", seconds=waits.GIT_FOR_COMMAND)
+    printed = _git(top, "ls-files", "-z", "--others", "--exclude-standard")
     return [path for path in run.names(printed) if not path.endswith("/")]
 
 
@@ -52,12 +59,10 @@ def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
     forks = fork_points(top, tip)
     if forks and tip not in forks and branch not in projects.TRUNKS:
         forks |= _branches_below(top, branch, tip, began)
-        return run.git(top, "rev-list", "-1", "--topo-order", *forks, seconds=waits.GIT_FOR_COMMAND).decode().strip()
+        return _git(top, "rev-list", "-1", "--topo-order", *forks).decode().strip()
     if not began:
         return tip
-    printed = run.git(
-        top, "rev-list", "-1", "--first-parent", f"--min-age={int(began)}", tip, seconds=waits.GIT_FOR_COMMAND
-    )
+    printed = _git(top, "rev-list", "-1", "--first-parent", f"--min-age={int(began)}", tip)
     if not printed and projects.shallow_edge(top):  # its oldest commit only seems to be the first
         return tip
     return printed.decode().strip()
@@ -66,7 +71,7 @@ def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
 def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
     """Return the tips of the other local branches that `tip` builds on, as far as they are older than `began`."""
     columns = "--format=%(objectname) %(committerdate:unix) %(refname)"
-    printed = run.git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads", seconds=waits.GIT_FOR_COMMAND)
+    printed = _git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads")
     found = set()
     for line in printed.decode(errors="replace").split("\n")[:-1]:
         commit, made_at, ref = line.split(" ", 2)
@@ -76,7 +81,7 @@ def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
 
 
 class Worktree:
-    """`began` is when the work began, or 0. Raises GitTrouble."""
+    """The checkout that holds `folder`, with the work since the time `began`, which may be 0. Raises GitTrouble."""
 
     def __init__(self, folder: str, began: float) -> None:
         check_is_checkout(folder)
@@ -94,39 +99,43 @@ class Worktree:
         self.uncommitted = sorted({*merges.uncommitted(self.top, shown[:_MOST_FILES]), *others.intersection(shown)})
         self.is_complete = len(shown) <= _MOST_FILES
 
-    def _git(self, *arguments: str) -> bytes:
-        return run.git(self.top, *arguments, seconds=waits.GIT_FOR_COMMAND)
-
     def _names(self, *arguments: str) -> list[str]:
-        return run.names(self._git(*arguments))
+        return run.names(_git(self.top, *arguments))
 
     def commits(self, until: float) -> tuple[list[str], int]:
         """Return the commits from `base` up to a time, newest first, and how many were made after it."""
         span = f"{self.base}..HEAD" if self.base else "HEAD"
-        log = self._git("log", f"-{_MOST_COMMITS}", "--format=%h %s", f"--min-age={int(until)}", span)
-        later = self._git("rev-list", "--count", f"--max-age={int(until) + 1}", span)
+        log = _git(self.top, "log", f"-{_MOST_COMMITS}", "--format=%h %s", f"--min-age={int(until)}", span)
+        later = _git(self.top, "rev-list", "--count", f"--max-age={int(until) + 1}", span)
         return mask(log.decode(errors="replace")).splitlines(), int(later)
 
     def _changed_but_for_text(self, new: list[str]) -> set[str]:
         """Return the links and submodules that differ from HEAD, and the files whose mode does."""
         entries = (line.partition("\t") for line in self._names("ls-tree", "-r", "-z", "HEAD"))
         committed = {path: facts.split() for facts, _, path in entries}
-        has_modes = self._git("config", "--type=bool", "--default=true", "core.fileMode").strip() == b"true"
+        has_modes = _git(self.top, "config", "--type=bool", "--default=true", "core.fileMode").strip() == b"true"
         found = {path for path in new if path not in committed and not stat.S_ISREG(self._mode(path) or stat.S_IFREG)}
         links = []
         for path, (mode, _, id) in committed.items():
-            file, now = os.path.join(self.top, path), self._mode(path)
+            file = os.path.join(self.top, path)
+            now = self._mode(path)
             if mode == _SUBMODULE:
                 is_changed = os.path.exists(os.path.join(file, ".git")) and projects.commit(file) != id
             elif mode == _LINK:
                 is_changed = False
-                links += [path] * stat.S_ISLNK(now)
+                if stat.S_ISLNK(now):
+                    links.append(path)
             else:
                 is_program = bool(now & stat.S_IXUSR) if has_modes else mode == _PROGRAM
                 is_changed = bool(now) and (not stat.S_ISREG(now) or is_program != (mode == _PROGRAM))
-            found.update([path] * is_changed)
+            if is_changed:
+                found.add(path)
+        return found | self._redirected(links)
+
+    def _redirected(self, links: list[str]) -> set[str]:
+        """Return the links that point elsewhere than they do in HEAD."""
         targets = zip(links, run.contents(self.top, [("HEAD", path) for path in links]))
-        return found | {path for path, old in targets if os.fsencode(os.readlink(os.path.join(self.top, path))) != old}
+        return {path for path, old in targets if os.fsencode(os.readlink(os.path.join(self.top, path))) != old}
 
     def _mode(self, path: str) -> int:
         try:
@@ -136,8 +145,9 @@ class Worktree:
 
     def _touched(self) -> list[str]:
         """Return the tracked files whose time or size is not what git's index noted."""
-        found, path = [], b""
-        for part in self._git("ls-files", "-z", "--debug").split(b"\0"):
+        found = []
+        path = b""
+        for part in _git(self.top, "ls-files", "-z", "--debug").split(b"\0"):
             *noted, following = part.split(b"\n", 5) if path else [part]
             if path and not self._is_as_noted(os.fsdecode(path), b"\n".join(noted).decode(errors="replace")):
                 found.append(os.fsdecode(path))

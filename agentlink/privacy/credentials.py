@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 # What a name says of its value.
 _NOTHING, _PERHAPS, _TOKEN, _PASSWORD = range(4)
 _SHORTEST_DOUBTFUL = 14
+_MOST_ODD_SHARE = 0.45  # of a name's characters, in runs that are no words
 _LONGEST_BYTES = 16384
 _SHORT_TEXT_BYTES = 65536  # up to here, a look at each name takes less time than compiling the signs
+_LEAD_BYTES = 200  # of the line in front of a name
 _JUDGED_BYTES = 200  # of a value; minified code has no space for pages
 
 _PASSWORD_WORD = lazy(
@@ -88,6 +90,7 @@ _NAME_END = rb"[\w-]{0,40}(?![\w-])"
 # Without these, each line of a log that says "token refreshed", "auth=ok" or "key=user:1" would be looked at.
 _NOT_TRIVIAL = rb"(?!/|\.[a-z]|s?=\w{1,3}\s(?!\w{1,20} )|(?<=\skey)(?<!api key)=)"
 _NOT_PROSE = rb"(?!s?\]? (?!is|was|for|of|to|set|value|string)[a-z]{1,15}[ \n])"
+_NOT_AFTER = {b"pass": rb"(?!ed|ing)", b"secret": b""}  # for these needles, in the place of _NOT_PROSE
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 _QUOTED = lazy(
     rb"""(?:[A-Za-z.:]{0,20}(?:Str|String|Secret|from|byte\b|new)\(|\[\]byte\(|\[ ?(?=["'])|[bBrRuUfL@$]{1,2})?
@@ -114,7 +117,7 @@ _EXPRESSION = lazy(rb"[-+!&*@$:(\[{]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z
 
 
 def is_placeholder(value: bytes) -> bool:
-    """Whether a value only stands for a secret: a variable, a template's field, stars or a mask."""
+    """Tell whether a value only stands for a secret: a variable, a template's field, stars or a mask."""
     if not _PLACEHOLDER.fullmatch(value):
         return False
     is_by_chance = _is_random(value[1:].strip(b"}>")) or (_is_scrambled(value) and value[1:2] not in b"{(")
@@ -122,7 +125,7 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def _is_random(text: bytes) -> bool:
-    """Whether letters and digits change case and kind more often than they do in any name."""
+    """Tell whether letters and digits change case and kind more often than they do in any name."""
     if len(text) < 7 or not text.isalnum():
         return False
     runs = _WORDS.findall(_TECHNICAL.sub(b"", text))
@@ -135,11 +138,13 @@ def _is_random(text: bytes) -> bool:
     odd = sum(
         len(run) for run in runs if len(run) < 3 or not re.search(rb"(?i)[aeiouy]", run) or _CONSONANTS.search(run)
     )
-    return size >= 12 and (sum(run.isdigit() for run in runs) >= 3 or (len(runs) > 3 and odd > 0.45 * size))
+    has_many_numbers = sum(run.isdigit() for run in runs) >= 3
+    is_unspeakable = len(runs) > 3 and odd > _MOST_ODD_SHARE * size
+    return size >= 12 and (has_many_numbers or is_unspeakable)
 
 
 def _is_scrambled(value: bytes) -> bool:
-    """Whether punctuation is strewn through a value as a password generator does it, and no program."""
+    """Tell whether punctuation is strewn through a value as a password generator does it, and no program."""
     marks = set(re.findall(rb"[!#$%&*+?@^~|=<]", value))
     is_varied = re.search(rb"\d", value) or len(re.findall(rb"[a-z][A-Z]|[A-Z]{2}[a-z]", value)) > 1
     has_word = len(max(re.findall(rb"[A-Z]?[a-z]+", value), key=len, default=b"")) > 5 and len(marks) < 5
@@ -147,7 +152,7 @@ def _is_scrambled(value: bytes) -> bool:
 
 
 def is_generated(value: bytes) -> bool:
-    """Whether a value, or a part of it between punctuation, looks drawn at random."""
+    """Tell whether a value, or a part of it between punctuation, looks drawn at random."""
     parts = re.findall(rb"[A-Za-z0-9]+", value)
     if any(map(_is_random, parts)) or re.search(rb"[a-z\d]{24}|[A-Z\d]{24}|\d[a-f\d]{15}", value):
         return True
@@ -156,14 +161,16 @@ def is_generated(value: bytes) -> bool:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: bytes, before: bytes) -> int:
-    """What a name says of its value. `before` is the word in front of it, as in "API key"."""
+    """Return what a name says of its value. `before` is the word in front of it, as in "API key"."""
     words = [word.lower() for word in _WORDS.findall(name) if not word.isdigit()]
     most = _PASSWORD
     while words:
-        word, previous = words.pop(), words[-1] if words else before.lower()
+        word = words.pop()
+        previous = words[-1] if words else before.lower()
         if word == b"key" and previous not in _OPEN_KEYS:
-            is_secret = re.fullmatch(_KEY_KINDS, previous)
-            return min(most, _TOKEN if is_secret else _PERHAPS if words or name.isupper() else _NOTHING)
+            if re.fullmatch(_KEY_KINDS, previous):
+                return min(most, _TOKEN)
+            return _PERHAPS if words or name.isupper() else _NOTHING
         if word in (b"pass", b"pwd", b"pw") and previous in (b"first", b"second", b"render", b"by", b"old"):
             return _NOTHING
         if _PASSWORD_WORD.fullmatch(word):
@@ -180,12 +187,12 @@ def _meaning(name: bytes, before: bytes) -> int:
 
 
 def _names_itself(value: bytes) -> bool:
-    """Whether a value is a name for a secret, as `new_password` and `API_KEY` are."""
+    """Tell whether a value is a name for a secret, as `new_password` and `API_KEY` are."""
     return bool(re.fullmatch(rb"[A-Za-z_.-]+", value)) and _meaning(value, b"") != _NOTHING
 
 
 def _is_code(value: bytes) -> bool:
-    """Whether unquoted text is a call, an index, an attribute, a type or a path."""
+    """Tell whether unquoted text is a call, an index, an attribute, a type or a path."""
     if _is_scrambled(value):
         return False
     if re.match(rb"(?:~|\.{0,2})/[\w.-]+(?:/|$)|[a-z]+://|[A-Z]:\\", value):
@@ -206,7 +213,7 @@ def _is_code(value: bytes) -> bool:
 
 
 def _bare_value(text: bytes, lead: bytes, name: bytes) -> bytes:
-    """The unquoted value that a text starts with: all up to a space, less what belongs to the text around it."""
+    """Return the unquoted value that `text` starts with: all up to a space, less what belongs to the text around."""
     found = _BARE.match(text)
     value = found[0] if found else b""
     if lead[-1:] in (b"?", b"&"):
@@ -228,7 +235,9 @@ def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> boo
         return False
     if _is_scrambled(value) or (is_generated(value) and not re.search(rb" |\\[dws]", value) and not _is_code(value)):
         return True
-    if meaning == _PERHAPS or _names_itself(value) and (_WORDS.findall(value)[1:] or value.lower() in name.lower()):
+    if meaning == _PERHAPS:
+        return False
+    if _names_itself(value) and (_WORDS.findall(value)[1:] or value.lower() in name.lower()):
         return False
     if re.match(rb"(?:~|\.{0,2})/\w|[a-z]+://|[ ,.:;)+]|--", value) or re.search(rb"\$\{|\{\w*\}|%s|\\[dws]", value):
         return False
@@ -238,9 +247,8 @@ def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> boo
         if b" " in value or not (meaning == _PASSWORD and (has_digit or is_setter)):
             return False
     if b" " in value:  # a passphrase, unless it is a label or a message
-        is_prose = (value[:1].isupper() and not (name.isupper() and value.istitle())) or re.search(
-            rb"(?i)pass|secret|[.:?]$", value
-        )
+        opens_as_sentence = value[:1].isupper() and not (name.isupper() and value.istitle())
+        is_prose = opens_as_sentence or re.search(rb"(?i)pass|secret|[.:?]$", value)
         return meaning == _PASSWORD and sign in ("assigned", "typed", "pair") and not is_prose
     if meaning == _PASSWORD:
         return len(value) >= 4
@@ -249,7 +257,7 @@ def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> boo
 
 
 def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: bytes, after: bytes) -> bool:
-    """Whether an unquoted value is a secret. `lead` and `after` are the rest of its line."""
+    """Tell whether an unquoted value is a secret. `lead` and `after` are the rest of its line."""
     is_setting = name.isupper() or name.startswith(b"-")
     if value.startswith(b"=") and not _is_scrambled(value):  # a comparison, or a pinned version
         return False
@@ -285,19 +293,22 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
 
 
 def _name_around(data: bytes, start: int, end: int) -> tuple[bytes, bytes, int]:
-    """The line in front of a name, the name and its meaning. It holds a needle at `start`, and stops at `end`."""
-    line = data[start - 200 if start > 200 else 0 : start].rpartition(b"\n")[2]
+    """Return the line in front of a name, the name and its meaning. The name spans `start` and stops at `end`."""
+    line = data[max(0, start - _LEAD_BYTES) : start].rpartition(b"\n")[2]
     lead = line.rstrip(_NAME_BYTES)
-    name, last = line[len(lead) :] + data[start:end], lead[-1:]
+    name = line[len(lead) :] + data[start:end]
+    last = lead[-1:]
     if last == b"\\" and name.startswith(b"n"):  # a line's end, as JSON has it
-        lead, name = b"", name[1:]
+        lead = b""
+        name = name[1:]
     if name == b"key" and last in (b"?", b"&"):
         return lead, name, _PERHAPS
-    return lead, name, _meaning(name, lead[:-1].rpartition(b" ")[2].lstrip(b"*\"'") if last == b" " else b"")
+    word_before = lead[:-1].rpartition(b" ")[2].lstrip(b"*\"'") if last == b" " else b""
+    return lead, name, _meaning(name, word_before)
 
 
 def _secret(data: bytes, match: re.Match[bytes]) -> tuple[int, int] | None:
-    """The span of the value that follows a match of a name and a sign, if it is a secret."""
+    """Return the span of the value that follows a match of a name and a sign, if it is a secret."""
     kind = match.lastgroup or ""
     lead, name, meaning = _name_around(data, match.start(), match.start(kind))
     if meaning == _NOTHING or (meaning == _PERHAPS and not _LONG_ENOUGH.match(data, match.end())):
@@ -318,13 +329,15 @@ def _secret(data: bytes, match: re.Match[bytes]) -> tuple[int, int] | None:
 
 
 def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead: bytes) -> tuple[int, int] | None:
-    """The span of the value right behind the sign, if it is a secret. `lead` is the line in front of the name."""
-    kind, start = match.lastgroup or "", match.end()
+    """Return the span of the value right behind the sign, if it is a secret. `lead` is the line before the name."""
+    kind = match.lastgroup or ""
+    start = match.end()
     quoted = _QUOTED.match(data, start)
     if quoted and not quoted["closed"] and lead.count(quoted["quote"][-1:]) % 2 and match[kind][:1] not in b"\"'\\":
         return None  # that quote ends the string which holds the name, as in input("Password: ")
     if quoted:
-        start, value = quoted.start("value"), quoted["value"]
+        start = quoted.start("value")
+        value = quoted["value"]
     elif kind == "tag":
         value = re.split(rb"</|\]\]>", data[start : start + 4100])[0]
     else:
@@ -341,9 +354,8 @@ def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead:
     if is_placeholder(value) or value.lower() in _NO_VALUES or re.search(rb"\[[^\]]{0,40}(?:a-z|A-Z|0-9)", value):
         return None
     if quoted or kind == "tag":
-        is_secret = _is_quoted_secret(meaning, kind, name, value[:_JUDGED_BYTES]) and (
-            meaning > _PERHAPS or len(value) >= _SHORTEST_DOUBTFUL
-        )
+        is_long_enough = meaning > _PERHAPS or len(value) >= _SHORTEST_DOUBTFUL
+        is_secret = is_long_enough and _is_quoted_secret(meaning, kind, name, value[:_JUDGED_BYTES])
     else:
         after = data[start + len(value) : start + len(value) + 80].partition(b"\n")[0]
         sign = b":" if kind in ("pair", "block") else match[kind].strip(b"\"'\\]*").replace(b":-", b"=")
@@ -354,9 +366,11 @@ def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead:
 
 
 def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | None:
-    """The span of all that follows the scheme, whichever that is, in the value of an Authorization header."""
+    """Return the span of all that follows the scheme, whichever that is, in the value of an Authorization header."""
     scheme = _SCHEME.match(value)
-    start, value = (start + scheme.end(), value[scheme.end() :]) if scheme else (start, value)
+    if scheme:
+        start += scheme.end()
+        value = value[scheme.end() :]
     if scheme and re.match(rb"\w+=[^=\s]", value):  # parameters, as Digest and OAuth have
         return start, start + len(value.rstrip(b"'"))
     value = re.split(rb"[\s\"'`\\,]", value)[0]
@@ -366,8 +380,8 @@ def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | N
 
 
 def named(data: bytes, lower: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    """The spans of the secrets whose name holds `needle`. `lower` is `data` in lower case."""
-    skipped = rb"(?!ed|ing)" if needle == b"pass" else b"" if needle == b"secret" else _NOT_PROSE
+    """Yield the spans of the secrets whose name holds `needle`. `lower` is `data` in lower case."""
+    skipped = _NOT_AFTER.get(needle, _NOT_PROSE)
     if len(data) < _SHORT_TEXT_BYTES:  # most have a needle only in words such as "design" and "author"
         names = re.finditer(needle + b"(?=(" + _NAME_END + b"))", lower)
         if all(_name_around(data, name.start(), name.end(1))[2] == _NOTHING for name in names):

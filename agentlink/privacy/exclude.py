@@ -15,7 +15,7 @@ _LONGEST_PATH = 1024
 
 
 def _parts(path: str) -> list[str]:
-    """A path's names, in one case and Unicode form, since macOS takes all their spellings for one folder."""
+    """Return a path's names in one case and Unicode form, since macOS takes all their spellings for one folder."""
     if not path.isascii():
         import unicodedata
 
@@ -24,7 +24,7 @@ def _parts(path: str) -> list[str]:
 
 
 def _covers(pattern: list[str], place: list[str]) -> bool:
-    """Whether a place is, or is inside, a folder that fits the pattern. `**` stands for any number of folders."""
+    """Tell whether `place` is, or is inside, a folder that fits `pattern`. `**` stands for any number of folders."""
     if not pattern:
         return True
     if pattern[0] == "**":
@@ -59,7 +59,9 @@ def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
     places = {folder, paths.real(folder)}
     link = homes.broken_link(folder)
     repository = homes.Repository(folder)  # its worktrees may be anywhere
-    places |= {repository.root, repository.former_place(), link, link and projects.root(link)}
+    places |= {repository.root, repository.former_place()}
+    if link:
+        places |= {link, projects.root(link)}
     places.update(homes.former_places(folder))
     return _fits_any(places, settings)
 
@@ -124,7 +126,7 @@ def vanished(settings: dict[str, Any]) -> list[str]:
 
 
 def touches_excluded(command: str, cwd: str, settings: dict[str, Any]) -> bool:
-    """Whether a command line runs in an excluded folder, enters one, or names a path in one."""
+    """Tell whether a command line runs in an excluded folder, enters one, or names a path in one."""
     if not settings["exclude"]:
         return False
     from .. import shell
@@ -133,7 +135,10 @@ def touches_excluded(command: str, cwd: str, settings: dict[str, Any]) -> bool:
     for call in shell.simple_commands(command.replace("\0", "")):
         for word in call[:_MOST_ARGUMENTS]:
             path = word.rpartition("=")[2][:_LONGEST_PATH].replace("${HOME}", "~").replace("$HOME", "~")
-            named.add(place := os.path.join(cwd, os.path.expanduser(path) if path[:2] in ("~", "~/") else path))
+            if path[:2] in ("~", "~/"):
+                path = os.path.expanduser(path)
+            place = os.path.join(cwd, path)
+            named.add(place)
         if {"cd", "pushd"} & set(call[:2]):
             cwd = place if call[1:] else os.path.expanduser("~")
     return any(is_excluded(place, settings) for place in named)

@@ -34,6 +34,8 @@ _UNSPACED = "\u0e00-\u0eff\u2e80-\ud7af"
 _ANY_PROJECT = "*"
 _LEAST_WORDS = 5  # fewer, such as "All tests pass", are said everywhere
 _LEAST_SENTENCE_WORDS = 10  # and one sentence of a text may be "Let me know if you need anything else"
+_LEAST_NUMBERED_CHARACTERS = 4  # of a text with a digit in it
+_LEAST_CODE_CHARACTERS = 8
 _LEAST_PHRASE_CHARACTERS = 9
 _LEAST_RARE_CHARACTERS = 16
 _LEAST_UNIQUE_CHARACTERS = 24
@@ -69,21 +71,28 @@ def _anchor(word: str) -> str:
 
 
 def _is_unique(words: list[str], least_words: int = _LEAST_WORDS) -> bool:
-    """Whether nobody would say this by chance: it is long, or it is a code and no name with a version."""
+    """Tell whether nobody would say these words by chance: they are long, or a code but no name with a version."""
     joined = "".join(words)
     re = startup.regex()
-    is_code = len(joined) >= 8 and re.search(r"\d", joined) and not re.fullmatch(r"\D+\d{1,3}", joined)
+    is_code = (
+        len(joined) >= _LEAST_CODE_CHARACTERS and re.search(r"\d", joined) and not re.fullmatch(r"\D+\d{1,3}", joined)
+    )
     if len(words) < _LEAST_WORDS:
         return bool(is_code) or len(joined) >= _LEAST_UNIQUE_CHARACTERS
     return len(words) >= least_words or any(_is_unique([word]) for word in words)
 
 
 def _is_too_common(text: str) -> bool:
-    """Whether a copy of the text cannot be told from other people's words, as with "test" or "Use pnpm"."""
+    """Tell whether a copy of the text cannot be told from other people's words, as with "test" or "Use pnpm"."""
     words = _words(text)
     joined = "".join(words)
-    least = _LEAST_PHRASE_CHARACTERS if len(words) > 1 else _LEAST_RARE_CHARACTERS
-    return len(words) < _LEAST_WORDS and len(joined) < (4 if startup.regex().search(r"\d", joined) else least)
+    if len(words) >= _LEAST_WORDS:
+        return False
+    if startup.regex().search(r"\d", joined):
+        return len(joined) < _LEAST_NUMBERED_CHARACTERS
+    if len(words) > 1:
+        return len(joined) < _LEAST_PHRASE_CHARACTERS
+    return len(joined) < _LEAST_RARE_CHARACTERS
 
 
 def _exact_time(seconds: float) -> str:
@@ -113,7 +122,7 @@ def _hashed(words: list[str]) -> str:
 
 
 def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[str]:
-    """Forget a text of these projects, or of any. Returns words of which every match holds one.
+    """Forget a text in the projects `roots`, or in all. Returns its anchors: every copy holds one of these words.
 
     Its sentences count too, since a memory may be put together from several messages. `last_said` is the time of the
     newest transcript.
@@ -163,7 +172,7 @@ def move_project(former: str, root: str) -> None:
 
 
 def _blanked(pattern: str, text: str) -> str:
-    """The text with spaces for each match, so that all else keeps its place."""
+    """Return the text with spaces for each match, so that all else keeps its place."""
     return str(startup.regex().sub(pattern, lambda match: " " * len(match[0]), text))
 
 
@@ -175,7 +184,8 @@ class _Tombstone:
         self.length = int(fields[2])
         self.digest = fields[3]
         self.whole = int(fields[4]) if kind == "start" else 0
-        self.project, self.until = fields[4:] if kind == "phrase" else ("", "")
+        self.project = fields[4] if kind == "phrase" else ""
+        self.until = fields[5] if kind == "phrase" else ""
 
 
 def _is_tombstone(kind: str, fields: list[str]) -> bool:
@@ -221,7 +231,10 @@ class Tombstones:
         return self.new_corrections.get(until, until)
 
     def are_current(self) -> bool:
-        """Ask under a database's write lock: `forget` adds its tombstone before it takes that lock."""
+        """Tell whether nothing has been forgotten since this snapshot.
+
+        Ask under a database's write lock: `forget` adds its tombstone before it takes that lock.
+        """
         return self._size == files.size_of(paths.store(FILE_NAME))
 
     @property
@@ -233,7 +246,7 @@ class Tombstones:
         return bool(self._texts)
 
     def project_time(self, root: str) -> str:
-        """When the project was last forgotten, as an ISO time; "" if never."""
+        """Return when the project was last forgotten, as an ISO time; "" if never."""
         return self._projects.get(startup.digest(root), "") if self._projects else ""
 
     def went_with_project(self, root: str, at: str) -> bool:
@@ -246,17 +259,21 @@ class Tombstones:
         return at <= until and not gap_start < at < gap_end
 
     def scrub(self, text: str, folder: str = "", at: str | float = "", *, keep_lines: bool = False) -> str:
-        """The text without what was forgotten, given where it was said and when, in ISO form or seconds."""
+        """Return the text without what was forgotten, given where it was said and when, in ISO form or seconds."""
         if not self._texts:
             return text
         plain = _blanked(_COLOUR, text) if "\x1b" in text else text
         # A command line or JSON has \n for the end of a line, where a path on Windows means the letter.
-        views = {plain, _blanked(r"\\[nrt]", plain) if "\\" in plain else plain}
-        pieces, kept_from = [], 0
+        views = {plain}
+        if "\\" in plain:
+            views.add(_blanked(r"\\[nrt]", plain))
+        pieces = []
+        kept_from = 0
         for start, end in sorted(span for view in views for span in self._spans(view, folder, at)):
             if start >= kept_from:
                 pieces += [text[kept_from:start], GONE]
-            pieces.append("\n" * text.count("\n", max(start, kept_from), end) * keep_lines)
+            if keep_lines:
+                pieces.append("\n" * text.count("\n", max(start, kept_from), end))
             kept_from = max(kept_from, end)
         return "".join([*pieces, text[kept_from:]])
 
@@ -302,12 +319,14 @@ def _applies(tombstone: _Tombstone, words: list[str], folder: str, said_at: str 
 
 
 def _is_within(project: str, until: str, folder: str, said_at: str | float) -> bool:
+    """Tell whether something said in `folder` at `said_at` belongs to `project`, and is no later than `until`."""
     is_here = project == _ANY_PROJECT or (bool(folder) and project == startup.digest(projects.root(folder)))
-    return is_here and (said_at.rstrip("Z") if isinstance(said_at, str) else _exact_time(said_at)) <= until
+    at = said_at.rstrip("Z") if isinstance(said_at, str) else _exact_time(said_at)
+    return is_here and at <= until
 
 
 def _is_rare(words: list[str]) -> bool:
-    """Whether a `text` line is obeyed. An older store may have one for a word such as "test"."""
+    """Tell whether these words are rare enough to erase everywhere. An older store may list even "test"."""
     return _is_unique(words) or len("".join(words)) >= _LEAST_RARE_CHARACTERS
 
 

@@ -18,7 +18,8 @@ MASK = b"[masked]"
 _LARGE = 2**13
 _HEX = b"0123456789abcdef"
 _TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-_SHORTEST_TOKEN, _LONGEST_TOKEN = 16, 2048
+_SHORTEST_TOKEN = 16
+_LONGEST_TOKEN = 2048
 
 # What vendors put in front of a generated token.
 _PREFIXES = b"""
@@ -98,7 +99,10 @@ _NAMES = b"token secret pass pw _pat jwt cookie mnemonic psk key cred auth salt 
 
 
 def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
-    """Tests of whether a needle is in each text. They use `find`, since `in` first tries bytes as a number."""
+    """Return two tests: whether a needle is in `data`, and whether it is in `lower`.
+
+    They use `find`, since `in` first tries bytes as a number.
+    """
     if len(data) < _LARGE:
         return lambda needle: data.find(needle) >= 0, lambda needle: lower.find(needle) >= 0
     # Without its hex digits a log has few distinct lines, and a needle without them is still in one.
@@ -114,7 +118,7 @@ def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Call
 
 
 def _tokens(data: bytes, prefix: bytes) -> Iterator[Span]:
-    """The generated tokens that start with a prefix."""
+    """Yield the span of each generated token that starts with `prefix`."""
     alphabet = _TOKEN_BYTES + (b".=" if b"." in prefix or prefix.isupper() else b"")
     start = data.find(prefix)
     while start >= 0:
@@ -139,7 +143,8 @@ def _spans(data: bytes) -> Iterator[Span]:
     for needle, pattern in _SHAPES:
         if in_data(needle):
             yield from (match.span("secret") for match in startup.regex().finditer(pattern, data))
-    places, names = [pattern for needle, pattern in _PLACES if in_lower(needle)], [*filter(in_lower, _NAMES)]
+    places = [pattern for needle, pattern in _PLACES if in_lower(needle)]
+    names = [*filter(in_lower, _NAMES)]
     if b"pass" in names and lower.count(b"pass") == lower.count(b"passed"):
         names.remove(b"pass")  # a test run's
     if places or names:
@@ -153,7 +158,7 @@ def _spans(data: bytes) -> Iterator[Span]:
 
 
 def _spans_through_colours(data: bytes) -> list[Span]:
-    """The spans that the text has without its terminal codes, which may stand inside a name or a value."""
+    """Return the spans of secrets in a text with terminal codes, which may stand inside a name or a value."""
     first, *coloured = data.split(b"\x1b[")
     pieces = [first, *(piece.lstrip(b"0123456789;?")[1:] for piece in coloured)]
     spans = list(_spans(b"".join(pieces)))
@@ -165,13 +170,18 @@ def _spans_through_colours(data: bytes) -> list[Span]:
     plain_ends = list(accumulate(map(len, pieces)))
     ends = list(accumulate([len(first), *(len(piece) + 2 for piece in coloured)]))
     shifts = [end - plain_end for end, plain_end in zip(ends, plain_ends)]
-    return [(a + shifts[bisect_right(plain_ends, a)], z + shifts[bisect_left(plain_ends, z)]) for a, z in spans]
+    return [
+        (start + shifts[bisect_right(plain_ends, start)], end + shifts[bisect_left(plain_ends, end)])
+        for start, end in spans
+    ]
 
 
 def mask_bytes(data: bytes) -> bytes:
-    """`data` with each secret replaced by [masked]. Line numbers stay as they were."""
-    pieces, position = [], 0
-    for start, end in sorted(_spans_through_colours(data) if b"\x1b" in data else _spans(data)):
+    """Return `data` with each secret replaced by [masked]. Line numbers stay as they were."""
+    spans = _spans_through_colours(data) if b"\x1b" in data else _spans(data)
+    pieces = []
+    position = 0
+    for start, end in sorted(spans):
         if start >= position:
             pieces += [data[position:start], MASK]
         pieces.append(b"\n" * data.count(b"\n", max(start, position), end))

@@ -40,7 +40,9 @@ class Database:
 
     def __init__(self, parts: Sequence[str], migrations: Sequence[Sequence[str]], *, write: bool = True) -> None:
         self.path = paths.store(*parts)
-        self._parts, self._migrations, self._write = parts, migrations, write
+        self._parts = parts
+        self._migrations = migrations
+        self._write = write
 
     def __enter__(self) -> Database:
         if self._write:
@@ -170,7 +172,8 @@ class _Transaction:
     """Commits through `run`, since a commit has to wait for readers."""
 
     def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
-        self._database, self._connection = database, connection
+        self._database = database
+        self._connection = connection
 
     def __enter__(self) -> None:
         pass
@@ -227,7 +230,8 @@ class Patience:
         modified = files.modified_at(self._path)
         hurried = waits.is_hook or waits.is_filtering
         if modified != self._modified:
-            self._modified, self._moved = modified, now
+            self._modified = modified
+            self._moved = now
         if hurried and now - Patience._gave_up_at < waits.STALLED_LOCK:
             return False
         stall = waits.STALLED_LOCK_IN_HURRY if hurried else waits.STALLED_LOCK

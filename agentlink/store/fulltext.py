@@ -32,9 +32,11 @@ class Index:
     def __init__(self, table: str, *columns: str, weight: float = 1, merge_at: int = 4) -> None:
         """With a higher `merge_at`, writes merge less often, and searches look in more segments."""
         self._settings = {"automerge": merge_at, "crisismerge": max(16, 2 * merge_at)}
-        self._table, self._name = table, f"{table}_index"
+        self._table = table
+        self._name = f"{table}_index"
         self._score = f"-bm25({self._name}{f', {weight}' * len(columns)})"
-        self._columns, self._all_text = ", ".join(columns), "(" + " || ' ' || ".join(columns) + ")"
+        self._columns = ", ".join(columns)
+        self._all_text = "(" + " || ' ' || ".join(columns) + ")"
 
     def add(self, db: Database, number: int) -> None:
         """Index a row that has just been written."""
@@ -61,7 +63,8 @@ class Index:
             database.put_state(db, self._name, 0)
 
     def rebuild(self, db: Database) -> None:
-        database.put_state(db, self._name, able := available(db))
+        able = available(db)
+        database.put_state(db, self._name, able)
         if able:
             options = f"content = '{self._table}', content_rowid = 'number', tokenize = 'porter unicode61'"
             db.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._name} USING fts5({self._columns}, {options})")
@@ -77,7 +80,7 @@ class Index:
             db.run(f"DELETE FROM {self._name}_idx")
 
     def hits(self, db: Database, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
-        """A query for the matching rows' `number` and `score` (higher is better), and its values."""
+        """Return a query for the matching rows' `number` and `score` (higher is better), and its values."""
         if not words or not self._is_usable(db):
             from ..words import without_ending
             from .query import scan_test
@@ -89,7 +92,7 @@ class Index:
         return sql, [(" AND " if every_word else " OR ").join(quoted)]
 
     def count(self, db: Database, word: str, most: int = -1) -> int:
-        """How many rows have the word, counting no further than `most`."""
+        """Return how many rows have the word, counting no further than `most`."""
         rows, values = self.hits(db, [word], every_word=True)
         return int(db.rows(f"SELECT count(*) FROM (SELECT 1 FROM ({rows}) LIMIT ?)", *values, most)[0][0])
 
@@ -108,7 +111,8 @@ class Index:
             yield 1, self._scan(query.scan(self._all_text, every_word=False))
 
     def _scan(self, test: tuple[str, list[str]]) -> tuple[str, list[str]]:
-        return f"SELECT number, ({test[0]}) * {_SCANNED_WORD} AS score FROM {self._table} WHERE score > 0", test[1]
+        expression, values = test
+        return f"SELECT number, ({expression}) * {_SCANNED_WORD} AS score FROM {self._table} WHERE score > 0", values
 
     def _is_usable(self, db: Database) -> bool:
         return bool(database.get_state(db, self._name)) and available(db)

@@ -118,7 +118,7 @@ def keys() -> list[str]:
 
 
 def _tables(db: Database) -> list[str]:
-    """Those that forgetting changes: all but the tombstones, the full-text indexes and SQLite's own."""
+    """Return the tables that forgetting changes: all but the tombstones, the full-text indexes and SQLite's own."""
     names = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
     return [name for name in names if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_")]
 

@@ -8,6 +8,7 @@ _LONGEST = 1000
 _MOST_WORDS = 30
 _PARAPHRASE_WORDS = 4
 _SNIPPET = 240
+_BEFORE_MATCH = 60  # characters of a snippet
 _OPENERS = frozenset("which what who where when why how did do does has have was were is are".split())
 _FILLERS = _OPENERS | frozenset(
     "a an the of to in on at for with about and or it its this that there i we you me us our my be been had any".split()
@@ -20,7 +21,7 @@ _ASKING = frozenset(
 
 
 def subject(text: str) -> str:
-    """What a question is about: "which session discussed the retry bug?" gives "retry bug". Other text stays."""
+    """Return a question's subject: "which session discussed the retry bug?" gives "retry bug". Other text stays."""
     words = text.split()
     if len(words) < 3 or not (words[0].lower() in _OPENERS or words[-1].endswith("?")):
         return text
@@ -61,18 +62,21 @@ class Query:
         return all(term.lower() in lower for term in self._every)
 
     def closeness(self, text: str) -> float:
-        """The share of the query that is in `text`, plus 1 if it is there word for word."""
+        """Return the share of the query that is in `text`, plus 1 if it is there word for word."""
         lower = text.lower()
         share = sum(term.lower() in lower for term in self._any) / max(1, len(self._any))
-        return share + (self.text.lower() in lower)
+        return share + 1 if self.text.lower() in lower else share
 
     def snippet(self, text: str) -> str:
-        """The part of one line that has most of the query."""
+        """Return the part of one line that has most of the query."""
         words = [word.lower() for word in self.telling]
         parts = [without_ending(part) for word in words for found in pieces(word) for part in pairs(found)]
         terms = list(dict.fromkeys([self.text.lower(), *words, *parts[:_MOST_WORDS]]))
         line = max(text.split("\n"), key=lambda line: sum(map(line.lower().__contains__, terms)))
-        lower, last = line.lower(), max(0, len(line) - _SNIPPET)
-        starts = [max(0, min(at - _SNIPPET // 4, last)) for term in terms if (at := lower.find(term)) >= 0]
+        lower = line.lower()
+        last = max(0, len(line) - _SNIPPET)
+        starts = [max(0, min(at - _BEFORE_MATCH, last)) for term in terms if (at := lower.find(term)) >= 0]
         start = max(starts or [0], key=lambda at: sum(map(lower[at : at + _SNIPPET].__contains__, terms)))
-        return "…" * (start > 0) + line[start : start + _SNIPPET].strip() + "…" * (start < last)
+        opening = "…" if start > 0 else ""
+        ending = "…" if start < last else ""
+        return opening + line[start : start + _SNIPPET].strip() + ending
