@@ -85,6 +85,11 @@ def notes_flag(agent: str, session_id: str) -> str:
     return _path(agent, session_id) + "-notes"
 
 
+def takeover_flag(agent: str, session_id: str) -> str:
+    """Return the file that exists until the session is told that its work was handed over."""
+    return _path(agent, session_id) + "-taken"
+
+
 def watch_lock(agent: str, session_id: str) -> str:
     """Return the file that is locked while a process follows the session's turn for `notify`."""
     return _path(agent, session_id) + "-watched"

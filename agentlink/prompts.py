@@ -16,6 +16,7 @@ BRIEFING_START = "[agentlink memory]"
 BRIEFING_END = "[end of agentlink memory]"
 HANDOFF_START = "[agentlink handoff]"
 HANDOFF_END = "[end of agentlink handoff]"
+CARRY_ON = "Carry on with the work of "
 READ_CHARACTERS = 20_000
 
 _OPENING_PROMPTS = 6
@@ -67,9 +68,26 @@ def split(prompt: str) -> tuple[str, list[str]]:
     return _plan_by_its_heading(text), pasted
 
 
+def handoff_pointer(agent: str, id: str, tokens: int) -> str:
+    """Return the prompt that starts a session on another's work. It names that session, and holds none of its words."""
+    return (
+        f"{CARRY_ON}{agent}:{id}\n\n{HANDOFF_START} Its handoff of up to {tokens} tokens comes with this prompt. "
+        f"If you do not have it, first run `agentlink handoff {id}`. {HANDOFF_END}"
+    )
+
+
+def tokens_of_handoff(pointer: str) -> int:
+    number = pointer.partition(" of up to ")[2].partition(" ")[0]
+    return int(number) if number.isascii() and number.isdigit() and len(number) < 10 else 0
+
+
 def handed_over_by(prompt: str) -> tuple[str, str]:
-    """Return the client and the id of the session whose handoff is in a prompt; else both are ""."""
-    agent, _, id = prompt.partition(f"{HANDOFF_START} Handoff from ")[2].partition(" ")[0].partition(":")
+    """Return the client and the id of the session whose work a prompt hands over; else both are ""."""
+    # Histories also have prompts that hold the whole handoff.
+    name = prompt.partition(f"{HANDOFF_START} Handoff from ")[2]
+    if prompt.startswith(CARRY_ON):
+        name = prompt.removeprefix(CARRY_ON)
+    agent, _, id = "".join(name[:_LONGEST_TAG].split()[:1]).partition(":")
     return (agent, id) if agent in agents.NAMES else ("", "")
 
 

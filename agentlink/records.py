@@ -267,6 +267,7 @@ class Entry(Message):
     cause = ""  # one of the BY_ values, where it opens a turn and is no prompt of the user's
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown
     item = ""  # of a "planned" action that adds or changes one item of a task list: the item's id
+    goes_on_later = False  # of a notice: the client will continue the turn by itself, once its quota resets
     is_plan = False  # the model put it to the user for approval
     is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer

@@ -270,6 +270,16 @@ def start_detached(argv: list[str]) -> None:
     os.waitpid(pid, 0)
 
 
+def replace_stdin(data: bytes) -> None:
+    """Make standard input a file that holds `data`, and has no name by which anyone else could open it."""
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+
+
 def become(argv: list[str], env: dict[str, str]) -> NoReturn:
     import signal
 

@@ -58,8 +58,8 @@ class NewPaths(HomeTest):
             context.reply.context.append(f"[agentlink] {' '.join(LABELS)}")
             context.reply.briefing = f"Notes: {' '.join(LABELS)}"
 
-        with mock.patch.object(hook, "_HANDLERS", [("hook.note_event", handler)]):
-            reply = hook._handle(Context(Event("claude", "Stop", "stop", "s", ""), config.load()))
+        context = Context(Event("claude", "Stop", "stop", "s", ""), config.load())
+        reply = hook._handle(context, [("hook.note_event", handler)])
         self.assertEqual(labels_in(reply.context[0] + reply.briefing), ["[agentlink"])
 
 

@@ -29,6 +29,7 @@ OWNERS = {
     "memory/accounts.py": {"accounts"},
     "work/edits.py": {"edits"},
     "work/workers.py": {"workers"},
+    "work/takeovers.py": {"takeovers"},
     "work/told.py": {"said"},
     "team/collisions.py": {"notes"},
     "outputs/table.py": {"outputs", "output_bodies", "knowledge"},

@@ -31,6 +31,10 @@ _FOLDER = os.path.dirname(__file__)
 NAMES = tuple(
     name for name in sorted(os.listdir(_FOLDER)) if "." not in name and os.path.exists(f"{_FOLDER}/{name}/__init__.py")
 )
+# How a new session gets a handoff.
+BY_STDIN = "stdin"  # as the rest of its first prompt
+BY_HOOK = "hook"  # in our prompt hook's reply, for a client that takes one of any length
+BY_OWN_HOOK = "handoff"  # from a further hook, with this word for its argument and a higher limit
 _ALWAYS_IN_USE = ("claude", "codex")
 
 if TYPE_CHECKING:
@@ -67,6 +71,15 @@ def in_use() -> list[str]:
 def is_keyless() -> bool:
     """Whether this process descends from the hook of a client that keeps API keys from its hooks."""
     return any(name in os.environ for agent in NAMES for name in getattr(facts(agent), "KEYLESS_VARIABLES", ()))
+
+
+def handoff_route(agent: str) -> str:
+    return getattr(facts(agent), "HANDOFF_ROUTE", BY_HOOK)
+
+
+def as_plain_text(agent: str, text: str) -> str:
+    """Return a handoff as it is piped to a client whose route is BY_STDIN."""
+    return str(startup.load(f"agents.{agent}").as_plain_text(text))
 
 
 def reviewer_can_read(agent: str) -> bool:

@@ -66,7 +66,7 @@ def resume_arguments(session: Session) -> list[str]:
     raise AgentlinkError(_NO_START)
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
+def start_arguments(prompt: str) -> list[str]:
     raise AgentlinkError(_NO_START)
 
 

@@ -74,10 +74,12 @@ def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
     return program, inherited
 
 
-def become(agent: str, arguments: Sequence[str], folder: str) -> NoReturn:
-    """Replace this process with a client, which then has the terminal."""
+def become(agent: str, arguments: Sequence[str], folder: str, piped: str = "") -> NoReturn:
+    """Replace this process with a client, which then has the terminal. `piped` goes to its standard input."""
     program, inherited = _program_and_environment(agent)
     try:
+        if piped:
+            system.replace_stdin(piped.encode(errors="replace"))
         os.chdir(folder)
         system.become([program, *arguments], {**inherited, "PWD": folder})
     except OSError as error:

@@ -29,6 +29,8 @@ class Facts(Protocol):
     # If that is only a login of its own, WITHHELD names it.
     # If agentlink starts it, it has VARIABLES, which its program needs, and PROVIDER_VARIABLES, which choose its
     # provider. If not all of those always count, `provider_in(environment)` picks them.
+    # If it cuts a prompt hook's reply short, it has HANDOFF_ROUTE: see `agents.BY_HOOK`. With BY_STDIN it also
+    # has `as_plain_text(text)`, which keeps it from attaching the files that the text names.
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
@@ -126,8 +128,8 @@ class Delivery(Protocol):
     def resume_arguments(self, session: Session) -> list[str]:
         """The arguments with which the client's program reopens the session in a terminal."""
 
-    def start_arguments(self, prompt: str, folder: str) -> list[str]:
-        """The arguments with which it opens a new session in a terminal, and takes `prompt` as plain text."""
+    def start_arguments(self, prompt: str) -> list[str]:
+        """Return the arguments with which it opens a new session in a terminal. Every user can read `prompt` there."""
 
     def longest_wait(self) -> float:
         """How long a tool call may take before this client gives up on it."""

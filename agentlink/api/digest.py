@@ -10,8 +10,10 @@ from .. import agents
 from ..checks import standing
 from ..errors import AgentlinkError
 from ..git import projects
+from ..memory.successors import successor
 from ..records import iso_time, session_name
 from ..sessions.directory import Directory
+from ..store import project
 from ..text import clip, listed
 from ..work.dossier import Dossier
 from .sessions import warnings
@@ -37,6 +39,12 @@ class Item:
         self.account = account
         self.project = projects.root(self.session.cwd)
         self.at = dossier.turns[-1].ended
+        self.successor = ""
+        if dossier.unfinished:
+            left = account.requests[-1]
+            with project.connect(projects.key(self.session.cwd), write=False) as db:
+                self.successor = successor(db, self.session.agent, self.session.id, left.task, left.turns[-1].ended)
+        self.unfinished = "" if self.successor else dossier.unfinished
         self.goal = clip(goal.title, 200)
         self.requests = [clip(request.title, 200) for request in account.requests if request.task != goal.task]
 
@@ -50,7 +58,7 @@ class Item:
             "requests": self.requests,
             "outcome": f"{outcome.text} {outcome.caveat}".strip() or None,
             "files": self.account.files,
-            "stopped": self.dossier.unfinished or None,
+            "stopped": self.unfinished or None,
             "at": iso_time(self.at),
         }
 
@@ -68,7 +76,8 @@ class Item:
             "Caveat": account.outcome.caveat,
             "Shipped": listed([self._shipment(each) for each in account.shipped], _REQUESTS_SHOWN),
             "Failing": listed([_failing(check) for check in standing.of(session) if check.verdict == "failed"]),
-            "Unfinished": "still at work" if self.dossier.is_under_way else self.dossier.unfinished,
+            "Unfinished": "still at work" if self.dossier.is_under_way else self.unfinished,
+            "Carried on by": self.successor,
             "Files": listed(account.files, _FILES_SHOWN),
         }
         head = f"- {_as_text(title if is_named else self.goal)} ({_as_text(', '.join(filter(None, who)))})"
@@ -112,9 +121,11 @@ class Digest:
 
     def text(self) -> str:
         period = "so far" if not self._days else "in the last " + ("day" if self._days == 1 else f"{self._days:g} days")
-        lines, project = [f"# What the agents did {period}"], None
+        lines = [f"# What the agents did {period}"]
+        root = None
         for item in self.items:
-            if project != (project := item.project):
-                lines += ["", f"## {_as_text(clip(os.path.basename(project) or project, 80))}", ""]
+            if root != item.project:
+                root = item.project
+                lines += ["", f"## {_as_text(clip(os.path.basename(root) or root, 80))}", ""]
             lines += item.lines()
         return "\n".join(lines) if self.items else f"No agent did any work {period}."

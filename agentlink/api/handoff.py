@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 TOKENS = 4000
 TOKENS_FOR_CLIENT = 8000  # a client that is started with it has nothing else in its context
 LEAST_TOKENS = 500
+_TOKENS_OF_BLOCK = 30  # its marks and its last line
 _LEAST_FILES = 12
 _SCALE_PER_FILE = 6
 _COMMITS = 4
@@ -56,6 +57,7 @@ class Handoff:
         if self._requests.goal_turn.sender:
             self.goal = prompts.as_job(self._requests.goal_turn.sender, self.goal)
         self._files = self._changed_files()
+        self._goes_on = self._notice_of_going_on()
         self._shipped = self._shipped_lines()
         self._git_line = self._state_of_git()
 
@@ -110,7 +112,8 @@ class Handoff:
             *self._trail.finding_lines(scale),
             *self._task_list.lines(scale),
             f"Files it changed, latest first: {files or 'none that its records show'}",
-            *self._trail.ledger_lines(self._files, scale),
+            *self._trail.reading_lines(self._files, scale),
+            *self._trail.tool_lines(scale),
             *self._check_lines(),
             *self._shipped,
             self._git_line,
@@ -131,7 +134,8 @@ class Handoff:
         stopped = self.dossier.stopped
         if stopped and stopped != INTERRUPTED:
             when = "in mid-task" if self.dossier.unfinished else "after that request had been answered,"
-            return f"It stopped {when} on an error: {clip(stopped, 240)}"
+            going_on = f"\nIts client may go on by itself, unless its user stops it: {self._goes_on}"
+            return f"It stopped {when} on an error: {clip(stopped, 240)}{going_on if self._goes_on else ''}"
         if self.dossier.is_under_way:
             return f"It has not stopped: it {self._attention.words or 'is at work right now'}"
         if stopped:
@@ -182,7 +186,21 @@ class Handoff:
                 lines.append(f"{heading}, latest first: {listed(made[::-1], _COMMITS)}")
         return lines
 
-    def as_prompt(self, tokens: int) -> str:
-        """Return the handoff as a new session's first prompt. The first line is what that session is called after."""
-        block = f"{prompts.HANDOFF_START} {self.text(tokens)}\nCheck the files first, then do what is left.\n"
-        return f"Carry on with this work: {envelope.defuse(clip(self.goal, 200))}\n\n{block}{prompts.HANDOFF_END}"
+    def as_block(self, tokens: int) -> str:
+        """Return the handoff for the session that takes the work over."""
+        text = self.text(tokens - _TOKENS_OF_BLOCK)
+        return f"{prompts.HANDOFF_START} {text}\nCheck the files first, then do what is left.\n{prompts.HANDOFF_END}"
+
+    def warnings(self) -> list[str]:
+        """Return what the user must do so that only one agent has the work."""
+        if self.session.state == "busy":
+            return ["that session is still at work; stop it, or both will edit the same files"]
+        if self._goes_on:
+            return [f"that session will go on by itself ({self._goes_on}); press Esc there, or both will have the task"]
+        return []
+
+    def _notice_of_going_on(self) -> str:
+        """Return the client's words if it is open and waits for its quota, in order to go on then; else ""."""
+        steps = self.dossier.turns[-1].steps
+        is_waiting = self.session.state != "closed" and steps and steps[-1].goes_on_later
+        return clip(self.dossier.clean(steps[-1].text), 160) if is_waiting else ""

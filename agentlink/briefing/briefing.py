@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import config, prompts
 from ..git import projects
-from ..memory import accounts, roles, table
+from ..memory import accounts, roles, successors, table
 from ..memory.record import LASTING_KINDS, Moment, Ranked
 from ..privacy import exclude
 from ..records import REQUEST, session_name
@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from ..memory.record import Memory
     from ..store.database import Database
     from ..work.workers import Worker
     from .block import Block
@@ -91,11 +92,13 @@ class Briefing:
         under_way = [each for each in workers.in_a_turn(db, since, self._when.until) if self._is_peer(each)]
         summaries = table.newest(db, "summary", _RECENT_SUMMARIES, self._when.until)
         summaries = [summary for summary in summaries if summary.session != self._session or not self._session]
-        unfinished = [
-            summary
-            for summary in summaries[: _SUMMARIES * 2]
-            if summary.created_at > since and accounts.get(db, summary.agent, summary.session).stopped
-        ][:_UNFINISHED]
+        unfinished: list[Memory] = []
+        for summary in summaries[: _SUMMARIES * 2]:
+            row = accounts.get(db, summary.agent, summary.session)
+            if row.stopped and successors.of_stored(db, row):
+                summaries.remove(summary)  # its successor's summary tells how the work came out
+            elif row.stopped and summary.created_at > since and len(unfinished) < _UNFINISHED:
+                unfinished.append(summary)
         for summary in unfinished:
             block.add_full("Unfinished work:", Ranked(summary))
         for worker in under_way[:_SUMMARIES]:

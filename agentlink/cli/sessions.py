@@ -22,7 +22,8 @@ def list_command(given: Namespace) -> int:
 
 
 def read_command(given: Namespace) -> int:
-    transcript = sessions.read(directory.find(given.session), given.last, given.before, given.actions, agents.in_use())
+    session = directory.find(given.session, or_closed=True)
+    transcript = sessions.read(session, given.last, given.before, given.actions, agents.in_use())
     return print_transcript(transcript, given)
 
 

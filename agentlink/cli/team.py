@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shlex
+import time
 from argparse import Namespace
 
-from .. import agents, config, envelope, paths, waits
+from .. import agents, config, envelope, paths, prompts, waits
 from ..agents import programs
 from ..api import recall, why
 from ..api.digest import Digest
@@ -16,8 +17,12 @@ from ..git import projects
 from ..memory import learn
 from ..records import Session, is_id
 from ..sessions import attention, directory
+from ..store import project
+from ..work import takeovers
 from . import terminal
 from .mail import NO_ANSWER_YET
+
+_SECONDS_TO_READ = 4
 
 
 def _existing(folder: str) -> str:
@@ -39,24 +44,37 @@ def handoff_command(given: Namespace) -> int:
     if tokens < LEAST_TOKENS:
         raise UsageError(f"--tokens must be at least {LEAST_TOKENS}")
     # A printed handoff can be pasted into any client.
-    handoff = Handoff(directory.find(given.session), [given.to] if given.to else agents.in_use())
+    handoff = Handoff(directory.find(given.session, or_closed=True), [given.to] if given.to else agents.in_use())
     if given.to:
-        programs.require(given.to)  # before any warning, so that a failure is one line
-        if handoff.session.state == "busy":
-            terminal.warn("that session is still at work; stop it, or both will edit the same files")
-        folder = _existing(handoff.dossier.folder)
-        programs.become(given.to, agents.delivery(given.to).start_arguments(handoff.as_prompt(tokens), folder), folder)
+        _start_heir(handoff, given.to, tokens)
     elif given.json:
         terminal.data(handoff.as_json(tokens))
     else:
         terminal.text(handoff.text(tokens))
+    terminal.warn(*handoff.warnings())
     return 0
+
+
+def _start_heir(handoff: Handoff, client: str, tokens: int) -> None:
+    session = handoff.session
+    arguments = agents.delivery(client).start_arguments(prompts.handoff_pointer(session.agent, session.id, tokens))
+    programs.require(client)  # before any warning, so that a failure is one line
+    folder = _existing(handoff.dossier.folder)
+    terminal.warn(*handoff.warnings())
+    if handoff.warnings() and terminal.can_redraw(2):
+        time.sleep(_SECONDS_TO_READ)  # the client is about to clear the screen
+    with project.connect(projects.key(folder)) as db, db.transaction():
+        takeovers.announce(db, session.agent, session.id, takeovers.Takeover(client, "", time.time()))
+    piped = ""
+    if agents.handoff_route(client) == agents.BY_STDIN:
+        piped = agents.as_plain_text(client, handoff.as_block(tokens))
+    programs.become(client, arguments, folder, piped)
 
 
 def _session_of_hit(name: str) -> Session:
     """A search hit may also be a memory or an output, which knows the session that it came from."""
     if not any(is_id(name, prefix) for prefix in "mo"):
-        return directory.find(name)
+        return directory.find(name, or_closed=True)
     if not (id := recall.fetch(name, paths.current_folder(), None, "").fields.get("session")):
         raise AgentlinkError(f"{name} came from no session; `agentlink recall {name}` shows it")
     return directory.find(id)

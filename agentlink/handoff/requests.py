@@ -163,6 +163,14 @@ class Requests:
         lines += _listing("What the user has said since that request, oldest first:", self.since, _RUNNING * scale)
         return lines + self._limit_lines(" ".join(" ".join(lines).split()), scale)
 
+    def reminder(self, scale: float) -> list[str]:
+        """Return the running request and the user's limits, for the session itself once it has been compacted."""
+        whose = "a peer's" if self.running_turn.sender else "your user's"
+        words = ends_of(self._running.typed, max(_LEAST, _RUNNING * scale))
+        lines = section(f"The running request, in {whose} words:", words)
+        lines += _listing("What your user has said since:", self.since, _EARLIER * scale)
+        return lines + self._limit_lines(" ".join(" ".join(lines).split()), scale)
+
     def _running_lines(self, scale: float, budget: int) -> list[str]:
         running = self._running
         heading = "The running request, in the user's words:"
@@ -203,9 +211,7 @@ class Requests:
                 room -= len(limit)
         if len(kept) < len(missing):
             kept.append(f"[… {len(missing) - len(kept)} more]")
-        heading = (
-            "Limits that the user set in words that are cut above. Some may have been for an earlier request only:"
-        )
+        heading = "Other limits that the user has set. Some may have been for an earlier request only:"
         return section(heading, "\n".join(kept))
 
 

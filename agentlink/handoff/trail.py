@@ -72,7 +72,7 @@ class Trail:
         summaries = (step for turn in reversed(turns) for step in reversed(turn.steps) if step.action == "summarised")
         summary = next(filter(None, map(steps.shown, summaries)), None)
         self._summary = tidied(summary.text) if summary else ""
-        self._tools = self._tool_lines()
+        self._tools = self._last_runs()
 
     def _take_turn(self, turn: Turn, steps: Steps, given: set[Entry], is_current: bool) -> None:
         for entry in reversed(turn.steps):
@@ -99,7 +99,7 @@ class Trail:
             words = clip(steps.clean(turn.prompt, turn.began), _LEAST_COMMAND)
             self._items.append(_Item(Step(who, words, ""), is_current))
 
-    def _tool_lines(self) -> list[str]:
+    def _last_runs(self) -> list[str]:
         """Return the last run of each build, test and script, newest first, with how it came out."""
         lines: dict[str, str] = {}
         is_edited_since = False
@@ -135,11 +135,14 @@ class Trail:
             lines.append(f"[… {count(len(self._reports) - most, 'earlier report')}]")
         return lines
 
-    def ledger_lines(self, changed: list[str], scale: float) -> list[str]:
+    def reading_lines(self, changed: list[str], scale: float) -> list[str]:
         read = [path for item in self._items for path in item.step.files_read if path not in changed]
-        lines = [f"Files it read, latest first: {listed(read, int(_LEAST_FILES + scale / _SCALE_PER_FILE))}"]
+        most = int(_LEAST_FILES + scale / _SCALE_PER_FILE)
+        return [f"Files it read, latest first: {listed(read, most)}"] if read else []
+
+    def tool_lines(self, scale: float) -> list[str]:
         tools = _first(self._tools, int(_LEAST_TOOLS + scale / _SCALE_PER_TOOL))
-        return (lines if read else []) + section("The last run of each build, test and script, latest first:", tools)
+        return section("The last run of each build, test and script, latest first:", tools)
 
     def step_lines(self, scale: float) -> list[str]:
         told: list[str] = []  # newest first

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    Handler = tuple[str, Callable[[Context], object]]
+
 SECONDS = 7  # the clients allow 10
 _INPUT_SECONDS = 2
 LARGEST_PAYLOAD = 64 * 2**20
@@ -50,10 +52,25 @@ def _has_mail(event: Event) -> bool:
     return markers.any_due() or markers.has_mail(event.agent, event.session_id)
 
 
+def _listens(event: Event) -> bool:
+    """A start gets no notes, since it has the catch-up."""
+    return event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
+
+
 def _has_notes(event: Event) -> bool:
-    """A start gets none, since it has the catch-up."""
-    listens = event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
-    return listens and os.path.exists(markers.notes_flag(event.agent, event.session_id))
+    return _listens(event) and os.path.exists(markers.notes_flag(event.agent, event.session_id))
+
+
+def _was_taken_over(event: Event) -> bool:
+    return _listens(event) and os.path.exists(markers.takeover_flag(event.agent, event.session_id))
+
+
+def _hands_over(event: Event) -> bool:
+    if event.kind != "prompt" or event.source != "user":
+        return False
+    from ..prompts import CARRY_ON
+
+    return event.text.startswith(CARRY_ON)
 
 
 def _has_work_to_keep(event: Event) -> bool:
@@ -102,7 +119,7 @@ def _starts_subagent(event: Event) -> bool:
 
 # Each handler, and a cheap test of whether it has work: an idle hook imports none of them.
 # Their order is also their claim on the reply's room: notes, then mail, then memory.
-_HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
+_HANDLERS: tuple[Handler, ...] = (
     ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("hook.note_provider", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
@@ -123,6 +140,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_collision.warn", lambda c: c.contested and c.settings["collision_warnings"]),
     ("on_output.follow_check", lambda c: _may_have_check(c) and c.folder),
     ("on_collision.pass_on_notes", lambda c: _has_notes(c.event) and c.folder),
+    ("on_handoff.tell_old_owner", lambda c: _was_taken_over(c.event) and c.folder),
     ("on_mail.take_window", lambda c: c.event.source == "resume" and os.access(paths.store("mail.db"), os.W_OK)),
     ("on_mail.hand_over", lambda c: _has_mail(c.event)),
     ("on_session.catch_up", lambda c: c.event.fresh_start in ("resume", "compact") and c.folder),
@@ -130,7 +148,10 @@ _HANDLERS: tuple[tuple[str, Callable[[Context], object]], ...] = (
     ("on_session.learn", lambda c: _is_starting(c) and c.folder),
     ("on_prompt.take_prompt", lambda c: c.event.kind == "prompt" and c.folder),
     ("on_prompt.brief_subagent", lambda c: _starts_subagent(c.event) and c.folder),
+    ("on_handoff.note_takeover", lambda c: _hands_over(c.event) and c.folder),
+    ("on_handoff.give", lambda c: _hands_over(c.event) and agents.handoff_route(c.event.agent) == agents.BY_HOOK),
 )
+_HANDLERS_OF_OWN_HOOK: tuple[Handler, ...] = (("on_handoff.give", lambda c: _hands_over(c.event)),)
 
 
 def note_home(context: Context) -> None:
@@ -192,7 +213,8 @@ def main(arguments: list[str]) -> int:
                 if event.kind in ("start", "prompt"):
                     _note_excluded(event.cwd)
                 return 0
-        out, err, code = client.encode(event, _handle(Context(event, settings)), payload)
+        handlers = _HANDLERS_OF_OWN_HOOK if arguments[1:] == [agents.BY_OWN_HOOK] else _HANDLERS
+        out, err, code = client.encode(event, _handle(Context(event, settings), handlers), payload)
         files.write_all(1, out.encode())
         files.write_all(2, err.encode(errors="replace"))
     except (Exception, Overdue) as error:  # noqa: BLE001
@@ -209,12 +231,12 @@ def _payload() -> dict[str, Any]:
     return files.as_object(startup.loads(data.decode(errors="replace").removeprefix("\ufeff")))
 
 
-def _handle(context: Context) -> Reply:
+def _handle(context: Context, handlers: tuple[Handler, ...]) -> Reply:
     """Run the handlers. One's failure stops no other, and running out of time keeps what is ready."""
     where = f"{context.event.agent} {context.event.name}"
     try:
         with Deadline(SECONDS):
-            for name, has_work in _HANDLERS:
+            for name, has_work in handlers:
                 try:
                     if has_work(context):
                         module, _, function = name.partition(".")

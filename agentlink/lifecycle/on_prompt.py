@@ -20,7 +20,11 @@ def take_prompt(context: Context) -> None:
     turn = Turn(event.agent, event.session_id)
     turn.open_with(*_opening(event))
     briefing = context.start_briefing()
-    if turn.kind == REQUEST:
+    if turn.cause == BY_USER and turn.said.startswith(prompts.CARRY_ON):  # its handoff tells it more than memory can
+        from ..sessions import transcript
+
+        turn.call_after(transcript.task_handed_over(turn.said) or turn.prompt)
+    elif turn.kind == REQUEST:
         briefing.for_prompt(worker.role, turn.said)
     is_first_request = turn.kind == REQUEST and not worker.task
     if _opens_turn(turn, event, worker):

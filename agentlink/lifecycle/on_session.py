@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import time
 
 from .. import agents, files, markers, paths, system
 from ..git import projects
 from ..memory import table
+from ..records import Session
 from ..work import told, workers
 from .context import Context
 
@@ -40,7 +42,9 @@ def catch_up(context: Context) -> None:
     from ..team import catch_up
 
     db, event, worktree = context.database(), context.event, projects.worktree(context.folder)
-    text, peers_edits = catch_up.text(db, event.agent, event.session_id, worktree, context.memory_room())
+    session = Session(event.agent, event.session_id, event.transcript, time.time())
+    session.cwd = context.folder
+    text, peers_edits = catch_up.text(db, session, context.memory_room(), is_compacted=event.fresh_start == "compact")
     if text and told.note_catch_up(db, event.who, text):
         told.add(db, event.who, [edit.key if edit.worktree == worktree else edit.clean_key for edit in peers_edits])
         context.reply.context.append(text)

@@ -6,16 +6,16 @@ import os
 import time
 from contextlib import nullcontext
 
-from .. import config, paths, startup
+from .. import config, paths, prompts, startup
 from ..deadline import Deadline, Overdue
 from ..errors import AgentlinkError, StoreError
 from ..git import homes, projects
 from ..git.run import GitTrouble
 from ..privacy import exclude
-from ..records import REQUEST
+from ..records import BY_USER, REQUEST
 from ..sessions.directory import Directory
 from ..store import database, project
-from ..work import reading
+from ..work import reading, takeovers
 from . import accounts, capture, commits, documents, moving, relearning, table
 
 TYPE_CHECKING = False
@@ -161,6 +161,11 @@ def learn_session(db: Database, session: Session) -> None:
         with db.transaction():
             for turn in found[start : start + _BATCH]:
                 capture.record_turn(db, turn)
+                earlier_agent, earlier = prompts.handed_over_by(turn.said) if turn.cause == BY_USER else ("", "")
+                if earlier:
+                    takeovers.record(
+                        db, earlier_agent, earlier, takeovers.Takeover(turn.agent, turn.session, turn.began)
+                    )
                 if turn.kind == REQUEST:
                     position = turn.position
             database.put_state(db, _mark_name(session), f"-1 {position}")

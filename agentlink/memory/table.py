@@ -83,6 +83,12 @@ def tasks_since(db: Database, since: float) -> list[Memory]:
     return _select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since)
 
 
+def tasks_called(db: Database, headline: str, after: float) -> list[Memory]:
+    """Return the tasks of sessions that have this first line, and were worked on after that time."""
+    condition = "kind = 'task' AND created_at > ? AND session != '' AND instr(text || char(10), ?) = 1"
+    return _select(db, condition, after, f"{headline}\n")
+
+
 def tasks_with_file(db: Database, part: str) -> list[Memory]:
     """Return the tasks of sessions that changed a file whose path has `part` in it."""
     return _select(db, "kind = 'task' AND session != '' AND instr(files, ?)", part)
@@ -248,9 +254,14 @@ def add(db: Database, memory: Memory) -> Memory | None:
             return earlier
         memory.id, memory.replaced_by = earlier.id, earlier.replaced_by
         remove(db, earlier)
-    elif same := find_duplicate(db, memory):
+    elif (same := find_duplicate(db, memory)) and not _is_other_work(same, memory):
         return same
     return insert(db, memory)
+
+
+def _is_other_work(stored: Memory, found: Memory) -> bool:
+    """Return True if two sessions did work that reads alike. Each needs its own tasks for its account."""
+    return found.kind in ("task", "summary") and bool(stored.session) and stored.session != found.session
 
 
 def insert(db: Database, memory: Memory, *, on_purpose: bool = False) -> Memory:

@@ -129,10 +129,13 @@ class Directory:
         cache.save()
         return found, more
 
-    def find(self, name: str, folder: str = "", *, sender: str | None = None) -> Session:
+    def find(
+        self, name: str, folder: str = "", *, sender: str | None = None, asker: str = "", or_closed: bool = False
+    ) -> Session:
         """The one session that `name` means to someone in `folder`, by default the current one.
 
-        Give `sender` if a message is to go to it: the sender's session id, or "" for a person.
+        Give `sender` if a message is to go to it: the sender's session id, or "" for a person. `asker` is the id
+        of the session that only reads. With `or_closed`, a client's name may mean its latest closed session here.
         """
         from . import names
 
@@ -144,7 +147,9 @@ class Directory:
             cache = self._open_cache()
             visible = [*self._described(among)]
             cache.save()
-            found = wanted.choose(visible, projects.root(folder or paths.current_folder()), sender)
+            root = projects.root(folder or paths.current_folder())
+            latest = wanted.latest(visible, root, sender or asker, or_closed=or_closed)
+            found = [latest] if latest else wanted.choose(visible, root, sender)
         if not found and len(wanted.text) >= names.SURE_PREFIX:
             below = [session for agent in wanted.agents for session in agents.transcripts(agent).subagents(wanted.text)]
             found = [*self._described(below, hidden=True)]
@@ -158,12 +163,13 @@ class Directory:
         return found[0]
 
 
-def find(name: str, folder: str = "") -> Session:
+def find(name: str, folder: str = "", asker: Session | None = None, *, or_closed: bool = False) -> Session:
     """The one session that `name` means to someone in `folder`. A whole id is found without listing the others."""
     for agent, facts in agents.FACTS.items():
         if facts.is_whole_id(name) and (directory := Directory([agent], name)).everything():
             return directory.find(name)
-    return Directory().find(name, folder)
+    asker = asker or (None if folder else caller(None))
+    return Directory().find(name, folder, asker=asker.id if asker else "", or_closed=or_closed)
 
 
 def look_up(agent: str, id: str, process_key: str = "") -> Session | None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
+_LAST = "last"
 _PHRASE = 3  # this many words of a title are no coincidence
 _MOST_LISTED = 8
 
@@ -88,6 +89,19 @@ class Name:
         if self._closeness(session) == 2:
             return len(self._words) > 1
         return len(self._words) >= _PHRASE and not rivals and " ".join(self._words) in " ".join(_words(_title(session)))
+
+    def latest(self, sessions: list[Session], project: str, asker: str, *, or_closed: bool) -> Session | None:
+        """Return the project's most recently active session but for the asker's, if that is what the name means.
+
+        It does for `last` and, with `or_closed`, for the name of a client that has no other session open there.
+        """
+        here = [session for session in sessions if project in _folders(session)[1:] and session.id != asker]
+        if self.text.lower() == _LAST and not here:
+            raise AgentlinkError("this project has no other session; list the sessions to see those of others")
+        is_clients_latest = or_closed and not self.text and all(session.state == "closed" for session in here)
+        if self.text.lower() == _LAST or is_clients_latest:
+            return max(here, key=lambda session: session.updated_at, default=None)
+        return None
 
     def choose(self, sessions: list[Session], project: str, sender: str | None) -> list[Session]:
         """Return the best matches: this project's before others, then open before closed, then whole names first.

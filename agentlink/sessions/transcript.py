@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from itertools import islice
 
-from .. import agents, envelope, prompts
+from .. import agents, config, envelope, prompts
 from ..errors import AgentlinkError
+from ..privacy import exclude
 from ..privacy.forgotten import Tombstones, current
 from ..privacy.redact import mask
 from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, REQUEST, Damage, Message, Session, seconds_at
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..records import Entry
 
 _TITLE_LENGTH = 200
+_CARRYING_ON = "Carry on with this work: "
 _STEPS_FOR_TITLE = 2000
 _MESSAGES_FOR_REQUEST = 2000
 
@@ -122,6 +124,25 @@ def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -
     return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
 
 
+def task_handed_over(prompt: str) -> str:
+    """Return what to call the work that a prompt hands over by naming its session, or "" for any other prompt."""
+    seen = set()
+    while prompt.startswith(prompts.CARRY_ON) and prompt not in seen:
+        seen.add(prompt)
+        agent, id = prompts.handed_over_by(prompt)
+        earlier = next(iter(agents.transcripts(agent).sessions(id)), None) if id else None
+        if not earlier:
+            return ""
+        try:
+            agents.transcripts(agent).summarise(earlier)
+        except (OSError, ValueError):
+            return ""
+        if earlier.updated_at < exclude.hidden_until(earlier.cwd, config.load()):
+            return ""
+        prompt = as_title(earlier.opening, earlier)
+    return f"{_CARRYING_ON}{prompt.removeprefix(_CARRYING_ON)}" if seen else ""
+
+
 def _has_topic(opening: str) -> bool:
     return prompts.has_topic(opening) and prompts.kind(opening) == REQUEST
 
@@ -144,6 +165,10 @@ def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
     """Fill in the session's title, folder and branch. What a live client says of it wins over its transcript."""
     cwd, headless = session.cwd, session.headless
     agents.transcripts(session.agent).summarise(session)
+    if session.opening.startswith(prompts.CARRY_ON):
+        inherited = task_handed_over(session.opening) or session.opening
+        session.title = inherited if session.title == session.opening else session.title
+        session.opening = inherited
     if session.title and session.title == session.opening and not _has_topic(session.opening):
         session.title = _topic_of_work(session) or session.title
     session.title, session.opening = (

@@ -94,6 +94,9 @@ MIGRATIONS = (
     ),
     ("ALTER TABLE edits ADD COLUMN head TEXT NOT NULL DEFAULT ''",),
     (
+        """CREATE TABLE takeovers (
+            agent TEXT NOT NULL, session TEXT NOT NULL, heir_agent TEXT NOT NULL, heir TEXT NOT NULL, at REAL NOT NULL,
+            PRIMARY KEY (agent, session)) WITHOUT ROWID""",
         "ALTER TABLE workers ADD COLUMN cause TEXT NOT NULL DEFAULT 'user'",
         "ALTER TABLE workers ADD COLUMN sender TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE workers ADD COLUMN own_task TEXT NOT NULL DEFAULT ''",
@@ -103,7 +106,20 @@ MIGRATIONS = (
     ),
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
-_ADDRESSES = {"id", "agent", "session", "actor", "cwd", "folder", "worktree", "digest", "signature", "git_commit"}
+_ADDRESSES = {
+    "heir",
+    "heir_agent",
+    "id",
+    "agent",
+    "session",
+    "actor",
+    "cwd",
+    "folder",
+    "worktree",
+    "digest",
+    "signature",
+    "git_commit",
+}
 _DERIVED = {"stems", "weights"}  # made anew from the memories, and in step with each other
 _ROW_NUMBERS = ("number", "check_number")
 _SCRUBBED_BY_OWNER = ("memories", "state")  # a memory's hash and index follow its text; `state` has no prose

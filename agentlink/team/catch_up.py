@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 
 from .. import envelope, waits
+from ..errors import AgentlinkError
+from ..git import projects
 from ..mail import mailbox
 from ..outputs import checks
-from ..records import session_name
+from ..records import Session, session_name
 from ..text import clip, listed, shown
 from ..work import edits, workers
 from . import unmerged
@@ -20,6 +22,9 @@ _HEADING = "[agentlink] Where this session stood, from its own records (informat
 _FILES_NAMED = 15
 _PEER_FILES_NAMED = 5
 _MOST_OF_A_KIND = 3
+_RECORD_TOKENS = 600
+_BYTES_FOR_EACH_TOKEN = 12  # of the room: more than a token can take, and about three times what it does
+_LEAST_ROOM_FOR_RECORD = 2000
 
 
 def _checks(db: Database, agent: str, session: str) -> list[str]:
@@ -66,14 +71,41 @@ def _few(lines: list[str]) -> list[str]:
     return lines[:_MOST_OF_A_KIND] + [f"…and {more} more like that"] * (more > 0)
 
 
-def text(db: Database, agent: str, session: str, worktree: str, room: int) -> tuple[str, list[edits.Edit]]:
-    """Within `room` bytes, or "" if there is nothing to say; and the peers' edits that it tells of."""
-    task, own = workers.get(db, (agent, session, "")).task, edits.of_session(db, agent, session)[::-1]
-    lines = [f"Your latest task: {clip(task, 300)}"] if task else []
-    lines += [f"Files you changed: {listed(edits.paths_of(own), _FILES_NAMED)}"] if own else []
-    by_peers = _by_peers(db, own, worktree)
-    lines += _few(_checks(db, agent, session)) + _few(_questions(session)) + _few(list(by_peers))
-    kept, told = [_HEADING], []
+def _from_record(session: Session, room: int) -> str:
+    """Return the running request, the user's limits, what was refused and how it tests. A summary may lose these."""
+    from ..handoff import fitting, requests, trail  # which a resumed session does without
+    from ..work import reading, steps
+
+    try:
+        turns = reading.read(session, with_inherited=True, in_detail=2 * trail.MOST_STEPS)
+    except AgentlinkError:
+        return ""
+    if not turns:
+        return ""
+    shown = steps.Steps(session)
+    asked = requests.Requests(turns, shown.clean)
+    done = trail.Trail(turns, asked.begin, shown, set())
+
+    def at_scale(scale: float) -> str:
+        return envelope.defuse("\n".join([*asked.reminder(scale), *done.refusal_lines(), *done.tool_lines(0)]))
+
+    return fitting.fitted(at_scale, min(_RECORD_TOKENS, room // _BYTES_FOR_EACH_TOKEN))
+
+
+def text(db: Database, session: Session, room: int, *, is_compacted: bool) -> tuple[str, list[edits.Edit]]:
+    """Return the catch-up within `room` bytes, which may be "", and the peers' edits that it tells of."""
+    record = _from_record(session, room) if is_compacted and room >= _LEAST_ROOM_FOR_RECORD else ""
+    task = workers.get(db, (session.agent, session.id, "")).task
+    own = edits.of_session(db, session.agent, session.id)[::-1]
+    by_peers = _by_peers(db, own, projects.worktree(session.cwd))
+    lines = []
+    if task and not record:
+        lines.append(f"Your latest task: {clip(task, 300)}")
+    if own:
+        lines.append(f"Files you changed: {listed(edits.paths_of(own), _FILES_NAMED)}")
+    lines += _few(_checks(db, session.agent, session.id)) + _few(_questions(session.id)) + _few(list(by_peers))
+    kept = [_HEADING, record] if record else [_HEADING]
+    told = []
     for line in lines:
         item = envelope.defuse(f"- {line}")
         if len("\n".join([*kept, item]).encode(errors="replace")) <= room:

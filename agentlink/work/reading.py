@@ -83,6 +83,8 @@ def link_to_requests(turns: list[Turn]) -> None:
 
 def _fill(turn: Turn, opening: Entry, steps: list[Entry], session: Session, files: _Files) -> None:
     turn.open_with("" if opening.action else opening.text, opening.cause or BY_USER, opening.peer)
+    if turn.kind == REQUEST and (inherited := transcript.task_handed_over(turn.said)):
+        turn.call_after(inherited)
     turn.as_sent = opening.as_sent
     turn.position = opening.position
     turn.branch = session.branch or ""

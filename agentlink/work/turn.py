@@ -70,6 +70,11 @@ class Turn:
         is_job = self.cause == BY_JOB or (self.cause == BY_QUESTION and "?" not in self.prompt[-_TASK_CHARACTERS:])
         self.kind = REQUEST if is_job and self.own_task else ASIDE
 
+    def call_after(self, task: str) -> None:
+        """Take another wording for a prompt that only points to a task."""
+        self.prompt = task
+        self.task = self.own_task = task_of(task)
+
     def note_edits(self) -> None:
         self.has_edits = True
         if self.kind == ASIDE:

@@ -41,7 +41,7 @@ class HandingOver(RunningTest):
         wait_for(lambda: "stopped on an error" in self.home.run(["cat", "../told"]).stdout, "the notification")
         spent = len(model.requests)
         Terminal(self.home, [*LAUNCHER, "handoff", terminal.id, "--to", "codex"])
-        given = self.codex.model.wait("Carry on with this work").fresh.partition("[agentlink handoff]")[2]
+        given = self.codex.model.wait("Carry on with the work").fresh.partition("[agentlink handoff] Handoff")[2]
         self.assertRegex(given, rf"(?si){GOAL} {LIMIT}.*Uncommitted: pay.py.*failed o-.*test_backoff.*credit balance")
         self.assertEqual(len(model.requests), spent)
 
@@ -49,7 +49,7 @@ class HandingOver(RunningTest):
         self.codex.model.on(GOAL, self.codex.model.say("Next, see @notes.txt for more."))
         session = self.machine.headless(self.codex, GOAL)
         Terminal(self.home, [*LAUNCHER, "handoff", session, "--to", "claude"])
-        given = self.claude.model.wait("Carry on with this work").everything
+        given = self.claude.model.wait("Carry on with the work").everything
         self.assertEqual(("notes.txt for more" in given, "An okapi" in given), (True, False))
 
     def test_resume_reopens_the_same_conversation(self):

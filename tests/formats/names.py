@@ -28,5 +28,5 @@ def current():
         names |= {f"json {section.split()[0]} {field}" for field in re.findall(r"\w+", shapes)}
     for agent in agents.NAMES:
         groups = agents.setup(agent).hook_groups(settings.hook_command(agent))
-        names |= {f"hook {agent} {event} {json.dumps(group)}" for event, group in groups.items()}
+        names |= {f"hook {agent} {event} {json.dumps([group])}" for event in groups for group in groups[event]}
     return names

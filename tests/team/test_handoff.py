@@ -88,7 +88,7 @@ class Handoffs(HandoffTest):
         self.home.program("codex", RECORDER)
         self.assertEqual(self.home.agentlink("handoff", agent.id, "--to", "codex").returncode, 0)
         folder, dashes, prompt = self.started().split("\n", 2)
-        self.assertEqual((folder, dashes), (str(side), "--"))
+        self.assertEqual((folder, dashes, "retry" in prompt), (str(side), "--", False))
         heir = Agent(self, "codex", side)
         heir.turn(prompt, "The timeout is a setting now.")
         self.assertEqual(self.texts("task")[-1].split("\n")[0], f"Carry on with this work: {GOAL}")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ... import paths, system
+from ... import paths, startup, system
 from ...records import is_uuid
+from .. import BY_STDIN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 NAME = "claude"
 LABEL = "Claude Code"
+HANDOFF_ROUTE = BY_STDIN
 SESSION_VARIABLES: tuple[str, ...] = (
     *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ID"),
     *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
@@ -78,3 +80,8 @@ def temporary_folders(usual: list[str]) -> list[str]:
     chosen = [folder for folder in [os.environ.get("CLAUDE_CODE_TMPDIR")] if folder]
     names = (f"claude-{system.user_id()}", "claude")
     return [*chosen, *(os.path.join(folder, name) for folder in (*chosen, *usual) for name in names)]
+
+
+def as_plain_text(text: str) -> str:
+    """The client attaches the file that `@path` names. A word joiner in front of the sign keeps it text."""
+    return str(startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", text))

@@ -75,9 +75,8 @@ def resume_arguments(session: Session) -> list[str]:
     return ["--resume", session.id]
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
-    """The client attaches the file that `@path` names. A word joiner in front of the sign keeps it text."""
-    return ["--", startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", prompt)]
+def start_arguments(prompt: str) -> list[str]:
+    return ["--", prompt]
 
 
 def cursor(session: Session) -> int:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 INTERRUPTION = "[Request interrupted"
 _CONTINUED = "This session is being continued from a previous conversation"
+_GOES_ON_LATER = "set to continue automatically"
 _HOOK_FEEDBACK = "Stop hook feedback:"
 _CONTEXT_BLOCKS = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<ide_diagnostics>")
 # How the client's own `user` lines start, for the lines that do not name their origin.
@@ -200,9 +201,13 @@ def news(notification: str, record: dict[str, Any]) -> Entry:
 
 
 def added_by_client(record: dict[str, Any]) -> list[Entry]:
-    """Return the interruption, the summary, the skill's text or the hook's words that a `user` line holds."""
+    """Return the interruption, the summary, the skill's text, the hook's words or the notice in one line."""
     text = text_of(content_of(record)) if record.get("type") == "user" else ""
     at = as_text(record.get("timestamp"))
+    if record.get("type") == "system" and _GOES_ON_LATER in (notice := as_text(record.get("content"))):
+        entry = Entry("assistant", notice, at, action="notified")
+        entry.goes_on_later = True
+        return [entry]
     if text.startswith(INTERRUPTION):
         return [Entry("assistant", INTERRUPTED, at, action="stopped")]
     if text and (record.get("isCompactSummary") or text.startswith(_CONTINUED)):

@@ -6,6 +6,7 @@ import os
 
 from ... import paths
 from ...records import is_uuid
+from .. import BY_OWN_HOOK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 NAME = "codex"
 LABEL = "Codex"
+HANDOFF_ROUTE = BY_OWN_HOOK
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
 PROVIDER_VARIABLES = ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
 VARIABLES = """

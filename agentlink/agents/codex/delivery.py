@@ -93,8 +93,8 @@ def resume_arguments(session: Session) -> list[str]:
     return ["resume", session.id]
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
-    return ["--", user_config.without_skill_mentions(prompt, folder)]
+def start_arguments(prompt: str) -> list[str]:
+    return ["--", prompt]
 
 
 def cursor(session: Session) -> int:

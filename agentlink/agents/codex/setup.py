@@ -9,13 +9,14 @@ import subprocess
 from ... import paths, system, waits
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import jsonl, plugins, programs, settings, toml
+from .. import BY_OWN_HOOK, jsonl, plugins, programs, settings, toml
 from ..settings import BACKUP_SUFFIX, Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, capture, delivery, home, plugin, user_config
 from .hooks import KINDS
 
 TESTED_VERSION = "0.177.3"
 _SERVER = ("mcp_servers", "agentlink")
+_HANDOFF_TOKENS = 200_000  # Codex cuts any other hook's reply at about 2,500
 _SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 1}  # Codex allows these no more
 _TRUST = 'start `codex` and choose "Trust all and continue" under "Hooks need review"'
 
@@ -56,13 +57,20 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
         handlers = [{"type": "command", "command": shlex.join(command), "timeout": timeout}]
         matcher = {"matcher": "^(Bash|apply_patch)$"} if kind == "before_tool" else {}
         groups[event] = [{**matcher, "hooks": handlers}]
+    for_handoff = {
+        "type": "command",
+        "command": shlex.join([*command, BY_OWN_HOOK]),
+        "timeout": settings.HOOK_TIMEOUT_SECONDS,
+        "additionalContextLimit": _HANDOFF_TOKENS,
+    }
+    groups["UserPromptSubmit"].append({"hooks": [for_handoff]})
     return groups
 
 
 def repository_files() -> dict[str, Json]:
     of_plugin = hook_groups(settings.hook_command(NAME, plugins.PYTHON))
-    for groups in of_plugin.values():
-        (handler,) = groups[0]["hooks"]
+    for group in (group for groups in of_plugin.values() for group in groups):
+        (handler,) = group["hooks"]
         handler["command"] = handler["command"].replace(settings.PLACEHOLDER, plugin.LAUNCHER)
     by_hand = hook_groups(settings.hook_command(NAME))
     return {

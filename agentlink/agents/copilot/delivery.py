@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ... import files, markers, startup
+from ... import files, markers
 from ...errors import AgentlinkError
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, events, messages, provider, user_config
@@ -91,9 +91,8 @@ def resume_arguments(session: Session) -> list[str]:
     return [f"--resume={session.id}"]
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
-    """The client attaches the file that `@path` names. A word joiner behind the sign keeps it text."""
-    return ["--interactive=" + startup.regex().sub(r"(?<!\w)@", "@\u2060", prompt)]
+def start_arguments(prompt: str) -> list[str]:
+    return [f"--interactive={prompt}"]
 
 
 def may_read(top: str) -> Callable[[str], bool]:

@@ -73,8 +73,8 @@ def resume_arguments(session: Session) -> list[str]:
     return ["--resume", session.id]
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
-    return [f"--prompt-interactive={literal(prompt)}"]
+def start_arguments(prompt: str) -> list[str]:
+    return [f"--prompt-interactive={prompt}"]
 
 
 def may_read(top: str) -> Callable[[str], bool]:

@@ -126,7 +126,7 @@ def resume_arguments(session: Session) -> list[str]:
     return ["--session", session.id]
 
 
-def start_arguments(prompt: str, folder: str) -> list[str]:
+def start_arguments(prompt: str) -> list[str]:
     return [f"--prompt={prompt}"]
 
 

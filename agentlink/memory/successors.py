@@ -1,0 +1,31 @@
+"""Who has carried on with the work that a session left unfinished."""
+
+from __future__ import annotations
+
+from ..records import session_name
+from ..work import takeovers
+from . import accounts, table
+from .record import OUTCOME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..store.database import Database
+
+
+def successor(db: Database, agent: str, session: str, task: str, stopped_at: float) -> str:
+    """Return the name of the session that was handed this task since it stopped, or was asked it and did it; or ""."""
+    takeover = takeovers.of(db, agent, session)
+    if takeover and takeover.heir and takeover.at >= stopped_at:
+        return session_name(takeover.heir_agent, takeover.heir)
+    for again in table.tasks_called(db, task, stopped_at):
+        row = accounts.get(db, again.agent, again.session)
+        is_done = again.part(OUTCOME) and not (row.stopped and row.latest == again.id)
+        if again.session != session and is_done:
+            return session_name(again.agent, again.session)
+    return ""
+
+
+def of_stored(db: Database, row: accounts.AccountRow) -> str:
+    """Return the successor of a session whose stored account says that it stopped short; or ""."""
+    latest = table.get(db, row.latest) if row.stopped else None
+    return successor(db, row.agent, row.session, latest.headline, latest.created_at) if latest else ""
