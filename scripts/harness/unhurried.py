@@ -13,11 +13,13 @@ STRETCH = 20
 _Namespace: type = type(sys.implementation)
 
 
-def relax_limits() -> None:
-    from agentlink import deadline, waits
-
-    for name in filter(str.isupper, dir(waits)):
-        setattr(waits, name, getattr(waits, name) * STRETCH)
+def relax_limits(name: str = "agentlink") -> None:
+    """Change the package of this name, which may be a test's own copy."""
+    package = __import__(name, fromlist=["deadline", "waits"])
+    deadline = package.deadline
+    waits = package.waits
+    for wait in filter(str.isupper, dir(waits)):
+        setattr(waits, wait, getattr(waits, wait) * STRETCH)
     real = vars(deadline._signal)
     by_processor_time = {**real, "ITIMER_REAL": real["ITIMER_PROF"], "SIGALRM": real["SIGPROF"]}
     vars(deadline).update(_signal=_Namespace(**by_processor_time), time=_Namespace(monotonic=time.process_time))
@@ -26,8 +28,9 @@ def relax_limits() -> None:
 if __name__ == "__main__":
     del sys.argv[0]
     if os.environ.get("AGENTLINK_TEST_LIMITS") != "real":
-        sys.path.append(os.path.abspath(os.path.join(__file__, "../../..")))
-        relax_limits()
+        folder, name = os.path.split(os.path.dirname(os.path.abspath(sys.argv[0])))
+        sys.path.append(folder)
+        relax_limits(name)
     with open(sys.argv[0], "rb") as launcher:
         source = launcher.read()
     exec(source, {"__name__": "__main__"})

@@ -22,7 +22,7 @@ class Waiting(HomeTest):
         self.now += seconds
 
     def wait(self, *names, in_hook, modified=lambda path: 1):
-        with mock.patch.object(database.deadline, "is_running", return_value=in_hook):
+        with mock.patch.object(database.waits, "is_hook", in_hook):
             with mock.patch.object(database.files, "modified_at", modified):
                 for name in names:
                     waiting = database.Patience(name)
