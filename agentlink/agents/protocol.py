@@ -31,6 +31,8 @@ class Facts(Protocol):
     # provider. If not all of those always count, `provider_in(environment)` picks them.
     # If it cuts a prompt hook's reply short, it has HANDOFF_ROUTE: see `agents.BY_HOOK`. With BY_STDIN it also
     # has `as_plain_text(text)`, which keeps it from attaching the files that the text names.
+    # KEY_VARIABLES hold the API keys that its hooks can see. If an option can move its provider, a hook asks
+    # `has_address_option()` whether its session was given one.
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:

@@ -14,7 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ..records import Session
+    from ..records import Event, Session
+
+_OPTION = "address on its command line"  # noted like a variable, which no fork has
 
 
 def chosen(agent: str, environment: Mapping[str, str]) -> dict[str, str]:
@@ -30,16 +32,30 @@ def _digests(agent: str, environment: Mapping[str, str]) -> dict[str, str]:
     return {name: startup.digest(value.rstrip("/")) for name, value in chosen(agent, environment).items()}
 
 
+def _key_digests(agent: str, environment: Mapping[str, str]) -> dict[str, str]:
+    names = getattr(facts(agent), "KEY_VARIABLES", ())
+    return {name: startup.digest(environment[name]) for name in names if environment.get(name)}
+
+
 def _path(agent: str, session_id: str) -> str:
     return paths.store("clients", agent, "providers", paths.file_name(session_id))
 
 
-def note(agent: str, session_id: str) -> None:
-    """Record the provider of the session whose hook this process is."""
-    path = _path(agent, session_id)
-    digests = _digests(agent, os.environ)
-    text = startup.dumps(digests) if digests else ""  # the usual note then takes no disk space
-    if not os.path.exists(path) or files.read_text(path) != text:
+def note(event: Event) -> None:
+    """Record the provider and the keys of the session whose hook this process is."""
+    agent = event.agent
+    path = _path(agent, event.session_id)
+    before = files.read_object(path)
+    digests = {**_digests(agent, os.environ), **_key_digests(agent, os.environ)}
+    if event.kind == "start" or not os.path.exists(path):  # reading a command line takes too long for every prompt
+        client = facts(agent)
+        has_option = hasattr(client, "has_address_option") and client.has_address_option()
+    else:
+        has_option = _OPTION in before
+    if has_option:
+        digests[_OPTION] = "given"
+    if not os.path.exists(path) or before != digests:
+        text = startup.dumps(digests) if digests else ""  # the usual note then takes no disk space
         paths.make_store_folder("clients", agent, "providers")
         files.replace(path, text.encode())
 
@@ -49,8 +65,19 @@ def is_noted(session: Session) -> bool:
     return os.path.exists(_path(session.agent, session.id))
 
 
+def had(session: Session, name: str) -> bool:
+    """Return True if a noted session had this variable set."""
+    return name in files.read_object(_path(session.agent, session.id))
+
+
 def differing(session: Session, environment: Mapping[str, str]) -> list[str]:
-    """Return the names of the provider's variables that a noted session had otherwise than `environment` has them."""
+    """Return the names of the provider's variables and keys that a noted session had otherwise than `environment`.
+
+    A key counts only if both have one, since a client may keep it from its hooks or take it from elsewhere.
+    """
     noted = files.read_object(_path(session.agent, session.id))
     ours = _digests(session.agent, environment)
-    return sorted(name for name in {*noted, *ours} if noted.get(name) != ours.get(name))
+    names = {*noted, *ours} - {*getattr(facts(session.agent), "KEY_VARIABLES", ())}
+    keys = _key_digests(session.agent, environment)
+    other_keys = [name for name, digest in keys.items() if noted.get(name, digest) != digest]
+    return sorted(name for name in names if noted.get(name) != ours.get(name)) + other_keys

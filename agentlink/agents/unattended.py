@@ -69,7 +69,8 @@ def _check_provider(job: Job, launch: Launch, hidden: set[str]) -> None:
     `hidden` names the variables whose values the asker's project has overwritten.
     """
     if job.original and providers.is_noted(job.original):
-        if names := providers.differing(job.original, {**os.environ, **launch.users_variables}):
+        environment = {**os.environ, **launch.users_variables, **dict.fromkeys(launch.withheld, "")}
+        if names := providers.differing(job.original, environment):
             why = f"the session ran with another {', '.join(names)} than your own settings and this environment give"
             raise OtherProvider(why)
     elif names := sorted(hidden - set(launch.users_variables)):

@@ -180,7 +180,7 @@ def _note_excluded(folder: str) -> None:
 def note_provider(context: Context) -> None:
     from ..agents import providers
 
-    providers.note(context.event.agent, context.event.session_id)
+    providers.note(context.event)
 
 
 def note_event(context: Context) -> None:

@@ -94,6 +94,20 @@ class OfClaude(ProviderTest):
         self.home.ask(by_login, QUESTION)
         self.assertIsNone(self.claude.model.wait(QUESTION).headers.get("x-api-key"))
 
+    def test_a_fork_bills_no_other_key_than_its_sessions(self):
+        self.machine.install(trust=False)
+        session = self.machine.headless(self.claude, PRIVATE)
+        self.home.env["ANTHROPIC_API_KEY"] = "dummy-key-of-another-customer"
+        self.assert_refused(session, "another ANTHROPIC_API_KEY", self.claude.model)
+
+    def test_a_second_account_answers_for_its_own_sessions_from_a_subfolder(self):
+        own = self.second(ClaudeModel)
+        self.home.write("second/settings.json", {"env": {"ANTHROPIC_BASE_URL": own.url}})
+        self.home.env["CLAUDE_CONFIG_DIR"] = str(self.home.path / "second")
+        self.machine.install(trust=False)
+        folder = self.home.write("shop/api/pay.py", "").parent
+        self.assert_goes_to(self.machine.headless(self.claude, PRIVATE, cwd=folder), own, self.claude.model)
+
     def test_a_withheld_token_is_named_as_the_cause(self):
         self.machine.install("--allow-messaging", trust=False)
         del self.home.env["ANTHROPIC_API_KEY"]
@@ -118,6 +132,35 @@ class OfCodex(ProviderTest):
         profile.write_text(f'{settings}[mcp_servers.db]\ncommand = "touch"\nargs = ["{started}"]\n')
         self.assert_goes_to(session, own, self.codex.model)
         self.assertFalse(started.exists())
+
+    def test_an_address_on_the_command_line_rules_out_a_fork(self):
+        self.machine.install()
+        own = self.second(CodexModel)
+        option = ("-c", f'model_providers.mock.base_url="{own.url}/v1"')
+        terminal = self.codex.open(*option)
+        self.machine.take_turn(terminal, PRIVATE)
+        receipt = self.home.ask(terminal.id, QUESTION, "--fork")
+        self.assertIn("address on its command line", receipt["detail"])
+        session = self.machine.headless(self.codex, PRIVATE, *option)
+        self.assert_refused(session, "address on its command line", own, self.codex.model)
+
+    def test_a_fork_has_its_sessions_key_or_none(self):
+        self.machine.install()
+        self.home.env["CODEX_API_KEY"] = DUMMY_KEY
+        session = self.machine.headless(self.codex, PRIVATE)
+        self.assertEqual(self.home.ask(session, "Which port?")["state"], "answered")
+        self.home.env["CODEX_API_KEY"] = "dummy-key-of-another-customer"
+        self.assert_refused(session, "another CODEX_API_KEY", self.codex.model)
+        del self.home.env["CODEX_API_KEY"]
+        self.assert_refused(session, "CODEX_API_KEY, which is not set here", self.codex.model)
+
+    def test_a_second_account_answers_for_its_own_sessions_from_a_subfolder(self):
+        own = self.second(CodexModel)
+        settings = (self.home.path / ".codex/config.toml").read_text()
+        self.home.write("second/config.toml", settings.replace(self.codex.model.url, own.url))
+        self.home.env["CODEX_HOME"] = str(self.home.path / "second")
+        folder = self.home.write("shop/api/pay.py", "").parent
+        self.assert_goes_to(self.machine.headless(self.codex, PRIVATE, cwd=folder), own, self.codex.model)
 
     def test_a_provider_that_a_profile_redefines_is_in_doubt(self):
         own = self.second(CodexModel)

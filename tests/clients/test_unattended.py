@@ -283,6 +283,58 @@ hooks = true
         self.assertNotIn("planted-model", [request.body["model"] for request in model.requests])
 
 
+class Links(UnattendedTest):
+    """A clone can hold links to any file of the user's."""
+
+    def setUp(self):
+        super().setUp()
+        repository(self.home, {"cart.py": "RATE = 2\n", "api/pay.py": "TRIES = 1\n"})
+        self.project = self.home.project
+
+    def link_outside(self):
+        outside = self.home.write("private/notes.md", SECRET)
+        for name in ("notes.md", "AGENTS.md", "CLAUDE.md", "api/AGENTS.md", ".github/copilot-instructions.md"):
+            (self.project / name).parent.mkdir(exist_ok=True)
+            (self.project / name).symlink_to(outside)
+        (self.project / "api/more").symlink_to(outside.parent)
+        return [str(self.project / name) for name in ("api/pay.py", "notes.md", "api/more/notes.md")]
+
+    def review(self, client, question, *calls):
+        """Return the result of the first call. The model is never shown the secret."""
+        client.model.on(question, *calls)
+        self.assertEqual(self.home.ask(f"new:{client.name}", question)["state"], "answered")
+        self.assertEqual([request.fresh for request in client.model.requests if SECRET in request.everything], [])
+        return client.model.results(question, len(calls))[0]
+
+    def test_claude(self):
+        reads = [self.claude.model.tool("Read", {"file_path": path}) for path in self.link_outside()]
+        self.assertIn("TRIES = 1", self.review(self.claude, "Look", *reads))
+
+    def test_copilot(self):
+        copilot = self.add_client(Copilot)
+        session = self.machine.headless(copilot, "Good morning")
+        reads = [copilot.model.tool("view", {"path": path}) for path in self.link_outside()]
+        self.assertEqual(self.home.ask(session, "Which port?")["state"], "answered")
+        self.assertIn("TRIES = 1", self.review(copilot, "Look", *reads))
+
+    def test_opencode(self):
+        self.needs("rg")
+        opencode = self.add_client(OpenCode)
+        self.machine.install(trust=False)
+        tool = opencode.model.tool
+        grep = tool("grep", {"pattern": "RATE|okapi", "path": str(self.project)})
+        self.assertIn("RATE = 2", self.review(opencode, "Search all", grep))
+        self.home.write("shop/.env", SECRET)
+        self.review(opencode, "Search again", grep)
+        (self.project / "settings.txt").symlink_to(".env")
+        for number in range(300):
+            (self.project / f"node_modules/p{number}").mkdir(parents=True)
+            (self.project / f"node_modules/p{number}/lib").symlink_to(self.home.path / "private")
+        paths = [*self.link_outside(), "notes.md", "api/more/notes.md", "settings.txt", "node_modules/p7/lib/notes.md"]
+        reads = [tool("read", {"filePath": path}) for path in paths]
+        self.assertIn("TRIES = 1", self.review(opencode, "Look at these", *reads))
+
+
 class RulesOfASubfolder(UnattendedTest):
     """The session under review began in `api`, whose own settings keep a file from being read."""
 

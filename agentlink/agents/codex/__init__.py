@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ... import paths
+from ... import paths, system
 from ...records import is_uuid
 from .. import BY_OWN_HOOK
 
@@ -21,6 +21,7 @@ LABEL = "Codex"
 HANDOFF_ROUTE = BY_OWN_HOOK
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
 PROVIDER_VARIABLES = ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
+KEY_VARIABLES = ("CODEX_API_KEY",)
 VARIABLES = """
     CODEX_HOME CODEX_SQLITE_HOME CODEX_API_KEY CODEX_CA_CERTIFICATE OPENAI_API_KEY OPENAI_ORGANIZATION OPENAI_PROJECT
 """.split()
@@ -29,6 +30,7 @@ WRAPPER_TAGS: tuple[str, ...] = (
     *("hook_prompt", "environment_context", "user_instructions", "user_shell_command", "instructions", "skill"),
     *("permissions instructions", "skills_instructions", "collaboration_mode", "turn_aborted", "subagent_notification"),
 )
+_HOOK_DEPTH = 3  # how many processes above its hook Codex may be, with shells between them
 
 
 def home(*parts: str) -> str:
@@ -41,6 +43,18 @@ def is_whole_id(text: str) -> bool:
 
 def temporary_folders(usual: list[str]) -> list[str]:
     return []
+
+
+def has_address_option() -> bool:
+    """Return True if the Codex that runs this hook was given a provider's address by `-c`, which its log omits."""
+    pid = os.getppid()
+    for _ in range(_HOOK_DEPTH):
+        program, *arguments = system.command_line(pid) or [""]
+        if os.path.basename(program).startswith(NAME):
+            line = " ".join(["", *arguments]).replace(" --config", " -c")
+            return "base_url=" in line.partition(" -c")[2].replace(" ", "")
+        pid = system.parent_of(pid)
+    return False
 
 
 def layers(cwd: str) -> list[str]:

@@ -10,13 +10,14 @@ from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...git import projects
 from ...records import Session
-from .. import jsonl, programs
-from ..job import Answer, Ending, Job, Launch
+from .. import jsonl, programs, providers
+from ..job import Answer, Ending, Job, Launch, OtherProvider
 from . import NAME, layers, profiles, provider, rollouts, user_config
 
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks", "-c", 'web_search="disabled"')
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
+_KEY = "CODEX_API_KEY"  # only `codex exec` takes it in place of the login
 
 
 def project_variables(folders: list[str]) -> set[str]:
@@ -46,11 +47,23 @@ def launch(job: Job) -> Launch:
     if job.original:
         job.inherited_tokens = rollouts.tokens_used(job.original.path)
         arguments += [*_same_model(job.original, provider_id), "fork", "--ephemeral", job.original.id, "-"]
-        if not job.original.headless:
-            started.withheld.append("CODEX_API_KEY")  # only `codex exec` takes it in place of the login
+        started.withheld = _unwanted_keys(job.original)
     else:
         arguments += ["--ephemeral", "-"]
     return started
+
+
+def _unwanted_keys(session: Session) -> list[str]:
+    """Return the variables that a fork must not have. Raises OtherProvider if it lacks the session's key."""
+    if not session.headless:
+        return [_KEY]
+    if not providers.is_noted(session):
+        return []
+    if not providers.had(session, _KEY):
+        return [_KEY]
+    if not os.environ.get(_KEY):
+        raise OtherProvider(f"the session ran with {_KEY}, which is not set here")
+    return []
 
 
 def _also_denied(job: Job) -> list[str]:

@@ -16,6 +16,8 @@ _NO_TOOLS = ("--available-tools=none",)  # with no value it would leave every to
 # A read outside the folder needs an approval, which nobody is there to give.
 _ONLY_READING = ("--available-tools=view,grep,rg,glob", "--disallow-temp-dir")
 _UNSHARED = ("--silent", "--disable-builtin-mcps", "--no-remote-export")
+# It loads AGENTS.md and the like even in a folder that it does not trust, and follows a link to any file on the disk.
+_NO_INSTRUCTIONS = "--no-custom-instructions"
 # What it takes from the user's files. The two of the login name an account, and hold no token.
 _LOGIN = ("lastLoggedInUser", "loggedInUsers")
 _SETTINGS = ("model", "contextTier", "autoUpdate", "proxyUrl", "proxyKerberosServicePrincipal")
@@ -30,7 +32,7 @@ def launch(job: Job) -> Launch:
     for name, keys in (("config.json", _LOGIN), ("settings.json", _SETTINGS)):
         kept = {key: chosen[key] for key in keys if key in chosen}
         files.replace(os.path.join(job.scratch, name), startup.dumps(kept).encode())
-    arguments = [*_UNSHARED]
+    arguments = [*_UNSHARED, _NO_INSTRUCTIONS]
     variables = {"COPILOT_HOME": job.scratch, "COPILOT_ALLOW_ALL": "false"}  # "true" would trust the folder
     started = Launch(arguments, job.text, job.folder, variables)
     started.withheld = [name for name in os.environ if name.startswith("GITHUB_COPILOT_PROMPT_MODE_")]  # so would these

@@ -23,6 +23,7 @@ SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, SERVER_VARIABLE)
 PROVIDER_VARIABLES = """
     OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_CONFIG_CONTENT ANTHROPIC_BASE_URL OPENAI_BASE_URL
 """.split()
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 VARIABLES = ("OPENCODE_DB",)
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the store
 WRAPPER_TAGS: tuple[str, ...] = ("shell_metadata", "task_result", "task_error", "skill_content")

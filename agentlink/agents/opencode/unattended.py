@@ -14,7 +14,7 @@ from ...git import projects
 from ...records import Session, new_id
 from .. import jsonc, jsonl, programs
 from ..job import Answer, Ending, Job, Launch, OtherProvider
-from . import NAME, database, messages, user_config
+from . import NAME, database, loopholes, messages, user_config
 
 # A language server or a formatter would run the project's own programs.
 _QUIET = {"snapshot": False, "share": "disabled", "autoupdate": False, "lsp": False, "formatter": False}
@@ -45,9 +45,10 @@ def launch(job: Job) -> Launch:
         _link_files(job.folder, cwd)
         # An agent of our own, whose rules come after the user's.
         name = new_id("agentlink")
-        settings["agent"] = {name: {"mode": "primary", "permission": _reviewers_rules(job, started)}}
+        rules = _reviewers_rules(job, started)
+        settings["agent"] = {name: {"mode": "primary", "permission": rules}}
         started.arguments += [f"--agent={name}", "--title=agentlink"]
-        started.stdin += f"{_ELSEWHERE} The project is {job.folder}: give that as `path` to every grep and glob."
+        started.stdin += f"{_ELSEWHERE} The project is {job.folder}: give that as `path` to every search."
     started.variables["OPENCODE_CONFIG_CONTENT"] = startup.dumps(settings)
     return started
 
@@ -90,7 +91,14 @@ def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
         for tool, pattern in user_config.held_back(layer):
             _put_last(rules[tool], pattern, "deny")
     top = projects.worktree(job.folder)
-    relative, rules["read"] = rules["read"], {}
+    relative = rules["read"]
+    found = loopholes.find(top, relative)
+    if not found.can_grep:
+        rules["grep"] = "deny"
+    for link in found.links:
+        _put_last(relative, link, "deny")
+        _put_last(relative, f"{link}/*", "deny")
+    rules["read"] = {}
     for pattern, action in relative.items():
         # A pattern is written from the worktree's top, and the client now sees a longer path.
         _put_last(rules["read"], pattern, action)
@@ -98,6 +106,8 @@ def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
     rules["external_directory"] = {"*": "deny"}
     for folder in (top, job.folder):
         _put_last(rules["external_directory"], folder.replace("*", "?") + "/*", "allow")
+    for link in found.links:
+        _put_last(rules["external_directory"], f"{top}/{link}/*", "deny")
     return rules
 
 
