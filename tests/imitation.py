@@ -7,7 +7,7 @@ MAC = "import sys; sys.platform = 'darwin'\n"
 
 def imitating(code):
     """A command line like LAUNCHER that first runs `code`. The processes that it starts are not changed."""
-    script = f"{code}\nimport sys; del sys.argv[0]; exec(open(sys.argv[0]).read())"
+    script = f"{code}\nimport sys; del sys.argv[0]; __file__ = sys.argv[0]; exec(open(__file__).read())"
     return [*PYTHON, "-c", script, *LAUNCHER[len(PYTHON) :]]
 
 

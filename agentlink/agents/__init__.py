@@ -59,7 +59,7 @@ else:
 
 
 def facts(agent: str) -> Facts:
-    module: Facts = startup.load(f"agents.{agent}")
+    module: Facts = _with_defaults(f"agents.{agent}")
     return module
 
 
@@ -100,7 +100,7 @@ def hooks(agent: str) -> Hooks:
 
 
 def transcripts(agent: str) -> Transcripts:
-    module: Transcripts = startup.load(f"agents.{agent}.transcripts")
+    module: Transcripts = _with_defaults(f"agents.{agent}.transcripts")
     return module
 
 
@@ -162,4 +162,19 @@ def _provides(agent: str, name: str) -> bool:
 
 
 def _optional(agent: str, name: str) -> Any:
-    return startup.load(f"agents.{agent}.{name}" if _provides(agent, name) else "agents.defaults")
+    if _provides(agent, name):
+        return _with_defaults(f"agents.{agent}.{name}")
+    return startup.load("agents.defaults")
+
+
+def _with_defaults(name: str) -> Any:
+    """Return a client's module, in which a missing function is looked up in `defaults`."""
+    module = startup.load(name)
+    module.__getattr__ = _default
+    return module
+
+
+def _default(name: str) -> Any:
+    if name.startswith("_") or name.isupper():  # imports and `getattr` probe for these, and no hook should pay for that
+        raise AttributeError(name)
+    return getattr(startup.load("agents.defaults"), name)

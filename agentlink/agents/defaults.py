@@ -1,8 +1,15 @@
-"""Stands in for a client's missing optional modules: it delivers, catches, replays and rehearses nothing."""
+"""Stands in for each function or optional module that a client leaves out.
+
+Its sessions are files with a UUID for an id, and it delivers, catches, replays and rehearses nothing.
+"""
 
 from __future__ import annotations
 
+import os
+
+from .. import files
 from ..errors import AgentlinkError
+from ..records import is_uuid
 from .routes import Offer, Trace
 
 TYPE_CHECKING = False
@@ -20,6 +27,32 @@ _NO_START = "agentlink has no way to start that client"
 _USUAL_TOOL_TIMEOUT = 60
 
 
+def is_whole_id(text: str) -> bool:
+    return is_uuid(text)
+
+
+def temporary_folders(usual: list[str]) -> list[str]:
+    return []
+
+
+def subagents(prefix: str) -> list[Session]:
+    return []
+
+
+def refresh(session: Session) -> None:
+    status = os.stat(session.path)
+    session.size = status.st_size
+    session.updated_at = status.st_mtime
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(path)
+
+
+def names() -> dict[str, str]:
+    return {}
+
+
 def offer(session: Session) -> Offer:
     found = Offer()
     found.control, found.control_why = "refuse", _NO_ROUTE
@@ -27,7 +60,7 @@ def offer(session: Session) -> Offer:
 
 
 def cursor(session: Session) -> int:
-    return 0
+    return files.size_of(session.path)
 
 
 def send(session: Session, sender: str, text: str) -> str:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import IO, Any
 
-    from ..records import Damage, Session
+    from ..records import Damage
 
 _BLOCK = 64 * 1024
 _OPEN, _CLOSE = b"{}"
@@ -21,12 +21,6 @@ _LONGEST_LINE = 64 * 2**20
 def open_file(path: str) -> IO[bytes]:
     """Open a transcript with a buffer that suits lines of tens of kilobytes."""
     return open(path, "rb", buffering=_BLOCK)
-
-
-def refresh(session: Session) -> None:
-    """`Transcripts.refresh`, for a session whose path is a file."""
-    status = os.stat(session.path)
-    session.size, session.updated_at = status.st_size, status.st_mtime
 
 
 def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:

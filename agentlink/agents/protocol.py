@@ -39,10 +39,10 @@ class Facts(Protocol):
         """A path in the folder where the client keeps its sessions. Until that exists, the client is not looked at."""
 
     def is_whole_id(self, text: str) -> bool:
-        """Whether `text` has the shape of a complete session id."""
+        """Whether `text` has the shape of a complete session id. By default that is a UUID."""
 
     def temporary_folders(self, usual: list[str]) -> list[str]:
-        """The other folders that $TMPDIR may name inside the client's sandbox. Only asked if it has `capture`."""
+        """The other folders that $TMPDIR may name inside the client's sandbox. By default there are none."""
 
 
 class Hooks(Protocol):
@@ -60,11 +60,26 @@ class Hooks(Protocol):
         """How much of a command's output the client would show the model."""
 
 
-class Transcripts(Protocol):
+class OwnTranscripts(Protocol):
     """Lists and reads the client's sessions."""
 
     def sessions(self, id: str = "") -> list[Session]:
         """Every transcript, or the one with this id, without opening any."""
+
+    def summarise(self, session: Session) -> None:
+        """Fill in what the two ends of the transcript tell. Raises OSError or ValueError if it is unreadable."""
+
+    def newest_first(
+        self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
+    ) -> Iterator[Entry]:
+        """The history, read lazily from its end, or from the message whose position is `start`."""
+
+    def mentions(self, session: Session, text: str) -> bool:
+        """Whether `text` was in a command's result, as the model got it."""
+
+
+class Transcripts(OwnTranscripts, Protocol):
+    """Adds the functions that a client writes only if `defaults` does not fit."""
 
     def subagents(self, prefix: str) -> list[Session]:
         """Transcripts that `sessions` leaves out, but that can be read by id."""
@@ -75,19 +90,8 @@ class Transcripts(Protocol):
     def exists(self, path: str) -> bool:
         """Whether the transcript that once had this `Session.path` is still there, in whichever home."""
 
-    def summarise(self, session: Session) -> None:
-        """Fill in what the two ends of the transcript tell. Raises OSError or ValueError if it is unreadable."""
-
     def names(self) -> dict[str, str]:
         """Titles that are kept outside the transcripts, by session id."""
-
-    def newest_first(
-        self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
-    ) -> Iterator[Entry]:
-        """The history, read lazily from its end, or from the message whose position is `start`."""
-
-    def mentions(self, session: Session, text: str) -> bool:
-        """Whether `text` was in a command's result, as the model got it."""
 
 
 class Presence(Protocol):
@@ -103,7 +107,7 @@ class Presence(Protocol):
         """The id of the session that this process's environment says it was started by; or ""."""
 
 
-class Delivery(Protocol):
+class OwnDelivery(Protocol):
     """Reaches a session, and finds its answer. A client may leave this module out."""
 
     def offer(self, session: Session) -> Offer:
@@ -112,20 +116,11 @@ class Delivery(Protocol):
     def why_unguarded(self, session: Session) -> str:
         """Why an open session may run any command unasked, as words that follow "the session"; "" if it may not."""
 
-    def cursor(self, session: Session) -> int:
-        """Where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
-
     def send(self, session: Session, sender: str, text: str) -> str:
         """Hand `text` to the offered route, and return a receipt if it can be withdrawn."""
 
-    def withdraw(self, session_id: str, receipt: str) -> bool:
-        """Take a sent message back, and return whether that worked."""
-
     def trace(self, session: Session, marker: str, start: int) -> Trace:
         """What the transcript shows, after the cursor `start`, of the message that holds `marker`."""
-
-    def may_read(self, top: str) -> Callable[[str], bool]:
-        """A test of whether the user's rules let the client read a file of the worktree `top` without asking."""
 
     def resume_arguments(self, session: Session) -> list[str]:
         """The arguments with which the client's program reopens the session in a terminal."""
@@ -135,6 +130,19 @@ class Delivery(Protocol):
 
     def longest_wait(self) -> float:
         """How long a tool call may take before this client gives up on it."""
+
+
+class Delivery(OwnDelivery, Protocol):
+    """Adds the functions that a client writes only if `defaults` does not fit."""
+
+    def cursor(self, session: Session) -> int:
+        """Where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
+
+    def withdraw(self, session_id: str, receipt: str) -> bool:
+        """Take a sent message back, and return whether that worked."""
+
+    def may_read(self, top: str) -> Callable[[str], bool]:
+        """A test of whether the user's rules let the client read a file of the worktree `top` without asking."""
 
 
 class Unattended(Protocol):
@@ -241,7 +249,7 @@ class Rehearsal(Protocol):
 
 
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
-Modules = tuple[Transcripts, Presence, Hooks, Setup, Delivery, Capture, ShellCalls, Rehearsal]
+Modules = tuple[OwnTranscripts, Presence, Hooks, Setup, OwnDelivery, Capture, ShellCalls, Rehearsal]
 _DEFAULTS: tuple[Delivery, Capture, ShellCalls, Rehearsal] = (defaults, defaults, defaults, defaults)
 _DEFAULT_NOTES: Notes = defaults
 _DEFAULT_UNATTENDED: Unattended = defaults

@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import markers
+from .. import files, markers, startup
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..records import iso_time
@@ -38,6 +38,7 @@ _OUR_HOOK = (
     rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?(?:{re.escape(NEVER_FAILS)})?\s*$"""
 )
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)'
+_STRING_OR_LAST_COMMA = r'(?s)("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])'
 
 
 @dataclass
@@ -124,6 +125,20 @@ def parse(path: str, text: str | None, *, comments: bool = False) -> Json:
     if not isinstance(data, dict):
         raise AgentlinkError(f"{path} line 1: expected a JSON object; correct it. Nothing was changed")
     return data
+
+
+def parse_loosely(text: str) -> Json:
+    """Return the settings in a text that may have comments and trailing commas, or {} if no client could read it."""
+    plain = re.sub(_STRING_OR_LAST_COMMA, r"\1", _blanked(text))
+    try:
+        return as_object(startup.loads(plain))
+    except ValueError:
+        return {}
+
+
+def read_loosely(path: str) -> Json:
+    """Return the settings in a file that is only read, and never edited."""
+    return parse_loosely(files.read_text(path))
 
 
 def section(data: Json, key: str, kind: type, path: str) -> Any:

@@ -16,15 +16,6 @@ from ..privacy import exclude
 from . import commands, terminal
 
 _DOCS = os.path.join(paths.PACKAGE, "docs")
-# Topics that are part of a page, and that page.
-_PAGE_OF = {
-    "failures": "team",
-    "filter-commands": "filter-rules",
-    "limits": "troubleshooting",
-    "memory-sources": "memory",
-    "report": "team",
-    "search": "sessions",
-}
 
 
 def install_command(given: Namespace) -> int:
@@ -54,8 +45,8 @@ def doctor_command(given: Namespace) -> int:
 
 def help_command(given: Namespace) -> int:
     pages = sorted(name.removesuffix(".md") for name in files.names_in(_DOCS) if name.endswith(".md"))
-    if (page := _PAGE_OF.get(given.topic, given.topic)) in pages:
-        terminal.text(files.read_text(os.path.join(_DOCS, f"{page}.md")).rstrip())
+    if given.topic in pages:
+        terminal.text(files.read_text(os.path.join(_DOCS, f"{given.topic}.md")).rstrip())
     elif given.topic in commands.COMMANDS:
         terminal.text(commands.parser(given.topic).format_help().rstrip())
     elif given.topic:

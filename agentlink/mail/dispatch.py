@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 NOTICE_SECONDS = 7 * 86400  # long enough for a closed session to be resumed
 _BELL_SECONDS = 3  # a watcher reports a file only once it has been quiet for a while
 _RETRY_SECONDS = 10
-_AGAIN = "; it will be tried again"
 _LONGEST_FORWARDED = 8000
 
 
@@ -77,7 +76,7 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
             box.change(letter, target_id=target.id, target_label=letter.target_label.replace(known.id, target.id))
             _send_due(box, target, detached)
             continue
-        is_first_try = not letter.detail.endswith(_AGAIN)
+        is_first_try = not letter.retrying
         try:
             offer = offer_of(target)
             step = routing.next_step(letter, target, offer, others, markers.has_hooks(target.agent, target.id))
@@ -90,12 +89,15 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
 
 def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_first_try: bool) -> None:
     """Fail a letter, or keep it for another try. An answer is always kept, since nobody could send it again."""
-    is_refused, is_recent = isinstance(error, Refused), letter.created_at > time.time() - _RETRY_SECONDS
+    is_refused = isinstance(error, Refused)
+    is_recent = letter.created_at > time.time() - _RETRY_SECONDS
     if letter.kind != "answer" and not (is_refused and (is_recent or letter.kind == "notice")):
-        box.change_if_pending(letter.id, state="failed", detail=f"{error}{'; a fork can still answer' * is_refused}")
+        detail = f"{error}; a fork can still answer" if is_refused else str(error)
+        box.change_if_pending(letter.id, state="failed", detail=detail)
         return
     # The target's own hooks can hand it over too, so only a cheap route is tried for long.
-    box.change_if_pending(letter.id, sent_at=0, parked=int(not is_refused and not is_recent), detail=f"{error}{_AGAIN}")
+    parked = int(not is_refused and not is_recent)
+    box.change_if_pending(letter.id, sent_at=0, parked=parked, retrying=1, detail=f"{error}; it will be tried again")
     if is_first_try:
         system.start_detached(paths.own_command("courier", "follow", letter.target_id))
 
@@ -128,7 +130,7 @@ def _carry_out(
             system.start_detached(paths.own_command("courier", "fork", letter.id))
     elif step.action in ("wait", "park") or step.route == INBOX:
         parked = step.action == "park" or (step.action == "hold" and target.state == "closed")
-        box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked))
+        box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked), retrying=0)
         if step.action == "send" and target.state == "idle":
             _ring_bell(target)
     elif offer.from_outside and not detached:
@@ -173,7 +175,7 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
         if not box.change(question, answer_undelivered=0):
             return
         sides = (("sender", "target"), ("target", "sender"))
-        parts = ("agent", "id", "home", "process_key", "label")
+        parts = ("agent", "id", "home", "process_key", "label", "folder")
         swapped = {f"{a}_{part}": getattr(question, f"{b}_{part}") for a, b in sides for part in parts}
         times = {"created_at": time.time(), "expires_at": time.time() + NOTICE_SECONDS}
         box.add(

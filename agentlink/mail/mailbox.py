@@ -46,6 +46,19 @@ MIGRATIONS = (
         "ALTER TABLE letters ADD COLUMN about_agent TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE letters ADD COLUMN about_id TEXT NOT NULL DEFAULT ''",
     ),
+    (
+        "ALTER TABLE letters ADD COLUMN sender_folder TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN target_folder TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN retrying INTEGER NOT NULL DEFAULT 0",
+        # Earlier rows have these only in words. A label ends in "ID in FOLDER".
+        """UPDATE letters
+           SET sender_folder = substr(sender_label, instr(sender_label, sender_id || ' in ') + length(sender_id) + 4)
+           WHERE sender_id != '' AND instr(sender_label, sender_id || ' in ')""",
+        """UPDATE letters
+           SET target_folder = substr(target_label, instr(target_label, target_id || ' in ') + length(target_id) + 4)
+           WHERE target_id != '' AND instr(target_label, target_id || ' in ')""",
+        "UPDATE letters SET retrying = 1 WHERE detail LIKE '%; it will be tried again'",
+    ),
 )
 # The fields of a Letter whose column has another name.
 _COLUMNS = {
@@ -76,11 +89,13 @@ class Letter:
     sender_home: str
     sender_process_key: str
     sender_label: str
+    sender_folder: str
     target_agent: str
     target_id: str
     target_home: str
     target_process_key: str
     target_label: str
+    target_folder: str
     state: str
     route: str
     detail: str  # why it waits, or why it failed
@@ -89,6 +104,7 @@ class Letter:
     about_agent: str  # with `about_id`, the session whose work a new session is shown
     about_id: str
     parked: int  # nothing can happen to it until its target comes back
+    retrying: int  # a send has failed, and a courier has been started to try again
     sent_at: float  # when one process claimed it for a route; 0 while it is still ours to route
     receipt: str  # by which the route can withdraw it; for a fork, the courier's pid
     accepted: int  # the target's client showed that it took it
@@ -107,15 +123,6 @@ class Letter:
     def is_pending(self) -> bool:
         is_being_answered = self.state == "delivered" and self.kind == "question"
         return is_being_answered or self.state in ("queued", "held", "watching")
-
-    # The folders are read from the labels, which outlast the transcripts.
-    @property
-    def sender_folder(self) -> str:
-        return self.sender_label.partition(f"{self.sender_id} in ")[2] if self.sender_id else ""
-
-    @property
-    def target_folder(self) -> str:
-        return self.target_label.partition(f"{self.target_id} in ")[2]
 
 
 class Mailbox:

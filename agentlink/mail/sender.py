@@ -55,12 +55,16 @@ def _label(session: Session) -> str:
 
 
 def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
-    parts = (
-        (session.agent, session.id, agents.FACTS[session.agent].home(), session.process_key) if session else [""] * 4
-    )
-    return {
-        f"{side}_{name}": value for name, value in zip(("agent", "id", "home", "process_key", "label"), (*parts, label))
-    }
+    """Return a letter's fields for one side, "sender" or "target"."""
+    parts = dict.fromkeys(("agent", "id", "home", "process_key", "folder"), "")
+    if session:
+        parts["agent"] = session.agent
+        parts["id"] = session.id
+        parts["home"] = agents.FACTS[session.agent].home()
+        parts["process_key"] = session.process_key
+        parts["folder"] = session.cwd
+    parts["label"] = label
+    return {f"{side}_{name}": value for name, value in parts.items()}
 
 
 def checked(text: str) -> str:

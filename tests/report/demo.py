@@ -64,6 +64,7 @@ class Day:
             parts = (session.agent, session.id) if session else ("", "")
             fields.update(zip((f"{side}_agent", f"{side}_id", f"{side}_label"), (*parts, label)))
             fields.update({f"{side}_home": "", f"{side}_process_key": ""})
+            fields[f"{side}_folder"] = str(folder or self.folder) if session else ""
         with mailbox.opened() as box:
             box.add(kind=kind, state=state, text=text, answer=answer, **fields)
 

@@ -179,7 +179,7 @@ class OneList(SearchTest):
         sender = {f"sender_{name}": "" for name in ("agent", "id", "home", "process_key", "label")}
         target = {"target_agent": "codex", "target_id": "t1", "target_home": "", "target_process_key": ""}
         with mailbox.opened() as box:
-            fields = {"created_at": time.time(), "expires_at": 0, "target_label": f"Codex session t1 in {folder}"}
+            fields = {"created_at": time.time(), "expires_at": 0, "target_label": "Codex", "target_folder": str(folder)}
             box.add(id=id, kind="question", text=text, answer=answer, state=state, **fields, **sender, **target)
         return id
 

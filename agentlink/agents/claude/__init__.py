@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from ... import paths, startup, system
-from ...records import is_uuid
 from .. import BY_STDIN
 
 TYPE_CHECKING = False
@@ -71,10 +70,6 @@ def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
 
     of_clouds = [name for switch, names in _CLOUD_VARIABLES.items() if is_set(switch) for name in names]
     return {name: environment[name] for name in (*PROVIDER_VARIABLES, *of_clouds) if is_set(name)}
-
-
-def is_whole_id(text: str) -> bool:
-    return is_uuid(text)
 
 
 def temporary_folders(usual: list[str]) -> list[str]:

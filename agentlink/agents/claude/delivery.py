@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, startup, system
+from ... import markers, startup, system
 from ...files import as_object, as_text
 from ...records import Session
 from .. import jsonl, read_rules
@@ -57,10 +57,6 @@ def send(session: Session, sender: str, text: str) -> str:
     return ""
 
 
-def withdraw(session_id: str, receipt: str) -> bool:
-    return False  # the socket has no way back
-
-
 def longest_wait() -> float:
     limit = os.environ.get("MCP_TOOL_TIMEOUT", "")
     return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
@@ -77,10 +73,6 @@ def resume_arguments(session: Session) -> list[str]:
 
 def start_arguments(prompt: str) -> list[str]:
     return ["--", prompt]
-
-
-def cursor(session: Session) -> int:
-    return files.size_of(session.path)
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:

@@ -71,18 +71,6 @@ def _project_folders() -> list[str]:
     return [f"{root}/{name}" for name in files.names_in(root)]
 
 
-def refresh(session: Session) -> None:
-    jsonl.refresh(session)
-
-
-def exists(path: str) -> bool:
-    return os.path.exists(path)
-
-
-def names() -> dict[str, str]:
-    return {}
-
-
 def summarise(session: Session) -> None:
     with jsonl.open_file(session.path) as file:
         head, readable = _read_head(session, file)

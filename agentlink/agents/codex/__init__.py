@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from ... import paths, system
-from ...records import is_uuid
 from .. import BY_OWN_HOOK
 
 TYPE_CHECKING = False
@@ -35,14 +34,6 @@ _HOOK_DEPTH = 3  # how many processes above its hook Codex may be, with shells b
 
 def home(*parts: str) -> str:
     return os.path.join(paths.home("CODEX_HOME", "~/.codex"), *parts)
-
-
-def is_whole_id(text: str) -> bool:
-    return is_uuid(text)
-
-
-def temporary_folders(usual: list[str]) -> list[str]:
-    return []
 
 
 def has_address_option() -> bool:

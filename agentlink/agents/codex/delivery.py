@@ -97,10 +97,6 @@ def start_arguments(prompt: str) -> list[str]:
     return ["--", prompt]
 
 
-def cursor(session: Session) -> int:
-    return files.size_of(session.path)
-
-
 def trace(session: Session, marker: str, start: int) -> Trace:
     ours = shared = False
     words = final = ""

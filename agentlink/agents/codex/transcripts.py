@@ -44,18 +44,6 @@ def sessions(id: str = "") -> list[Session]:
     return found
 
 
-def subagents(prefix: str) -> list[Session]:
-    return []  # theirs are ordinary logs, which `summarise` marks as hidden
-
-
-def refresh(session: Session) -> None:
-    jsonl.refresh(session)
-
-
-def exists(path: str) -> bool:
-    return os.path.exists(path)
-
-
 def names() -> dict[str, str]:
     text = files.read_text(home("session_index.jsonl")).strip()
     try:

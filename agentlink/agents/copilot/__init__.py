@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from ... import paths
-from ...records import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,11 +43,3 @@ def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
     """Return the variable that names the GitHub host. A hook is not shown those of a provider of the user's own."""
     names = [name for name in ("COPILOT_GH_HOST", "GH_HOST") if environment.get(name)]
     return {name: environment[name] for name in names[:1]}
-
-
-def is_whole_id(text: str) -> bool:
-    return is_uuid(text)
-
-
-def temporary_folders(usual: list[str]) -> list[str]:
-    return []

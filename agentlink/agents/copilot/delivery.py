@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ... import files, markers
+from ... import markers
 from ...errors import AgentlinkError
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, events, messages, provider, user_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
 
     from ...records import Session
 
@@ -46,17 +46,9 @@ def send(session: Session, sender: str, text: str) -> str:
     raise AgentlinkError("Copilot CLI takes messages only from its hooks")
 
 
-def withdraw(session_id: str, receipt: str) -> bool:
-    return False
-
-
 def longest_wait() -> float:
     chosen = user_config.server().get("timeout")
     return (chosen if isinstance(chosen, (int, float)) and chosen > 0 else _USUAL_TIMEOUT_MS) / 1000
-
-
-def cursor(session: Session) -> int:
-    return files.size_of(session.path)
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
@@ -93,7 +85,3 @@ def resume_arguments(session: Session) -> list[str]:
 
 def start_arguments(prompt: str) -> list[str]:
     return [f"--interactive={prompt}"]
-
-
-def may_read(top: str) -> Callable[[str], bool]:
-    return lambda file: True  # its rules against reading are options of one run

@@ -6,7 +6,8 @@ import os
 
 from ... import markers, system
 from ...files import as_object
-from .. import allow_rules, jsonc
+from .. import allow_rules
+from ..settings import read_loosely
 from . import NAME, events, home
 from .hooks import NO_APPROVALS
 
@@ -21,12 +22,12 @@ _UNASKING_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo", "--assisted-app
 
 def settings(project: str = "") -> dict[str, Any]:
     own = [os.path.join(project, ".github", "copilot", name) for name in ("settings.json", "settings.local.json")]
-    layers = map(jsonc.read, [home("config.json"), home("settings.json"), *own * bool(project)])
+    layers = map(read_loosely, [home("config.json"), home("settings.json"), *own * bool(project)])
     return {key: value for layer in layers for key, value in layer.items()}
 
 
 def server() -> dict[str, Any]:
-    return as_object(as_object(jsonc.read(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
+    return as_object(as_object(read_loosely(home("mcp-config.json")).get("mcpServers")).get("agentlink"))
 
 
 def _is_whole_shell(rule: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from ... import paths
-from ...records import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,11 +46,3 @@ def config_folder(*parts: str) -> str:
 def home(*parts: str) -> str:
     """A path in the folder of its sessions. ~/.gemini itself proves nothing: other programs make it too."""
     return config_folder("tmp", *parts)
-
-
-def is_whole_id(text: str) -> bool:
-    return is_uuid(text)
-
-
-def temporary_folders(usual: list[str]) -> list[str]:
-    return []

@@ -34,16 +34,8 @@ def send(session: Session, sender: str, text: str) -> str:
     raise AgentlinkError("Gemini CLI cannot be woken")
 
 
-def withdraw(session_id: str, receipt: str) -> bool:
-    return False
-
-
 def longest_wait() -> float:
     return _TOOL_TIMEOUT
-
-
-def cursor(session: Session) -> int:
-    return files.size_of(session.path)
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ... import files, prompts, startup
 from ...files import as_text
 from ...records import Damage, Entry, Session
-from .. import jsonl
+from .. import defaults, jsonl
 from . import NAME, chats, messages
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ def _listed(paths: dict[str, str]) -> list[Session]:
     found = []
     for id, path in paths.items():
         with suppress(OSError):
-            refresh(session := Session(NAME, id, path))
+            defaults.refresh(session := Session(NAME, id, path))
             found.append(session)
     return found
 
@@ -38,18 +38,6 @@ def subagents(prefix: str) -> list[Session]:
     logs = [(parent, name) for parent in parents for name in files.names_in(parent) if name.endswith(".jsonl")]
     wanted = [(parent, name) for parent, name in logs if name.startswith(prefix)]
     return _listed({name.removesuffix(".jsonl"): os.path.join(parent, name) for parent, name in wanted})
-
-
-def names() -> dict[str, str]:
-    return {}
-
-
-def refresh(session: Session) -> None:
-    jsonl.refresh(session)
-
-
-def exists(path: str) -> bool:
-    return os.path.exists(path)
 
 
 def _folder(session: Session) -> str:

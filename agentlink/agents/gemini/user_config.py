@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 
 from ... import files, paths
 from ...files import as_list, as_object, as_text
-from .. import allow_rules, jsonc, toml
-from ..settings import Json
+from .. import allow_rules, toml
+from ..settings import Json, read_loosely
 from . import config_folder
 
 _SHELL_NAMES = ("run_shell_command", "ShellTool", "*")
@@ -24,7 +24,7 @@ def values(*keys: str, folder: str = "") -> list[object]:
     project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
     beside = os.path.join(os.path.dirname(managed), "system-defaults.json")
     defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or beside
-    found: list[object] = [jsonc.read(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
+    found: list[object] = [read_loosely(path) for path in (managed, *project, config_folder("settings.json"), defaults)]
     for key in keys:
         found = [as_object(layer).get(key) for layer in found]
     return [value for value in found if value is not None]
@@ -39,7 +39,7 @@ def listed(*keys: str, folder: str = "") -> list[str]:
 
 
 def is_server_disabled() -> bool:
-    return as_object(jsonc.read(config_folder("mcp-server-enablement.json")).get(SERVER)).get("enabled") is False
+    return as_object(read_loosely(config_folder("mcp-server-enablement.json")).get(SERVER)).get("enabled") is False
 
 
 def is_trusted(folder: str) -> bool:
@@ -47,7 +47,7 @@ def is_trusted(folder: str) -> bool:
         return chosen == "true"
     if is_off("security", "folderTrust", "enabled"):
         return True
-    rules = jsonc.read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
+    rules = read_loosely(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
     for path, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
         if paths.is_inside(paths.real(folder), paths.real(os.path.dirname(path) if level == "TRUST_PARENT" else path)):
             return level in ("TRUST_FOLDER", "TRUST_PARENT")

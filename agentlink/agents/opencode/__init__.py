@@ -41,7 +41,3 @@ def config_folder(*parts: str) -> str:
 
 def is_whole_id(text: str) -> bool:
     return text.startswith("ses_") and len(text) == _ID_LENGTH and text[4:].isalnum()
-
-
-def temporary_folders(usual: list[str]) -> list[str]:
-    return []

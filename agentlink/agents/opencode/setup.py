@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from ... import files, paths
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import jsonc, settings
-from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly
+from .. import settings
+from ..settings import Diagnosis, FileChange, Json, Wanted, parse_loosely, read_exactly, read_loosely
 from . import NAME, config_folder, database, user_config
 from .hooks import KINDS
 
@@ -48,7 +48,7 @@ def _loader(wanted: Wanted) -> str:
 def _installed() -> Json:
     """The options in the loader, or {}."""
     found = re.search(r"(?s)= plugin\((.*)\)", files.read_text(_loader_file()))
-    return jsonc.parse(found[1]) if found else {}
+    return parse_loosely(found[1]) if found else {}
 
 
 def _terminal_entry(wanted: Wanted) -> str:
@@ -60,7 +60,7 @@ def _is_ours(entry: object) -> bool:
 
 
 def _our_entries(path: str) -> list[str]:
-    return [*filter(_is_ours, as_list(jsonc.read(path).get("plugin")))]
+    return [*filter(_is_ours, as_list(read_loosely(path).get("plugin")))]
 
 
 def _remove_entry(data: Json) -> None:

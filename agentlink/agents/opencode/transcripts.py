@@ -35,10 +35,6 @@ def subagents(prefix: str) -> list[Session]:
     return _listed(lambda db: db.subagents(prefix))
 
 
-def names() -> dict[str, str]:
-    return {}
-
-
 def refresh(session: Session) -> None:
     with database.opened(database.file_of(session.path)) as db:
         if (at := db.changed_at(session.id)) is None:

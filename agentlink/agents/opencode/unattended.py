@@ -12,8 +12,9 @@ from ... import files, paths, startup
 from ...files import as_object, as_text
 from ...git import projects
 from ...records import Session, new_id
-from .. import jsonc, jsonl, programs
+from .. import jsonl, programs
 from ..job import Answer, Ending, Job, Launch, OtherProvider
+from ..settings import parse_loosely
 from . import NAME, database, loopholes, messages, user_config
 
 # A language server or a formatter would run the project's own programs.
@@ -84,7 +85,7 @@ def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
     code, out, err = programs.run(
         NAME, asking, cwd=started.folder, env=started.variables, timeout=_SETTINGS_SECONDS, wanted=job.wanted
     )
-    if code or not (resolved := jsonc.parse(out)):
+    if code or not (resolved := parse_loosely(out)):
         raise programs.failure(NAME, err)
     rules = user_config.only_reading(resolved.get("permission"))
     for layer in (layer for folder in job.ruled_folders for layer in user_config.of_project(folder)):

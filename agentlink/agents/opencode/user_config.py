@@ -6,7 +6,8 @@ import os
 from fnmatch import fnmatchcase
 
 from ...files import as_object
-from .. import allow_rules, jsonc
+from .. import allow_rules
+from ..settings import parse_loosely, read_loosely
 from . import config_folder
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ _MANAGED = ("/etc/opencode", "/Library/Application Support/opencode")
 
 
 def of_environment() -> dict[str, Any]:
-    return jsonc.parse(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
+    return parse_loosely(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
 
 
 def _upwards(cwd: str) -> list[str]:
@@ -40,14 +41,14 @@ def layers(cwd: str = "") -> list[dict[str, Any]]:
     folders = [*reversed(_upwards(cwd)), *plugin_folders(cwd)[1:], *_MANAGED]
     found = [*map(config_folder, ("config.json", *_NAMES)), os.environ.get("OPENCODE_CONFIG", "")]
     found += [os.path.join(folder, name) for folder in folders for name in _NAMES]
-    return [*map(jsonc.read, found), of_environment()]
+    return [*map(read_loosely, found), of_environment()]
 
 
 def of_project(cwd: str) -> list[dict[str, Any]]:
     """Return the settings that apply in `cwd` and not everywhere, weakest first."""
     users = plugin_folders()
     folders = [each for folder in reversed(_upwards(cwd)) for each in (folder, os.path.join(folder, ".opencode"))]
-    return [jsonc.read(os.path.join(folder, name)) for folder in folders if folder not in users for name in _NAMES]
+    return [read_loosely(os.path.join(folder, name)) for folder in folders if folder not in users for name in _NAMES]
 
 
 def servers(cwd: str) -> dict[str, Any]:
