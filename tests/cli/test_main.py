@@ -36,6 +36,11 @@ class CommandLine(HomeTest):
         self.assertIn("--fork", self.home.agentlink("help", "ask").stdout)
         self.assertIn("agentlink search", self.home.agentlink("help", "search").stdout.splitlines()[0])
 
+    def test_every_released_page_is_still_a_help_topic(self):
+        pages = "architecture benchmarks configuration filter filter-rules install memory messages security sessions"
+        for page in (*pages.split(), "team"):
+            self.assertIn("\n## ", self.home.agentlink("help", page).stdout, page)
+
     def test_commands_that_only_read_make_no_store(self):
         for command in ("list", "mail", "stats"):
             self.assertEqual(self.home.json(command), [])
