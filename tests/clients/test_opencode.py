@@ -87,7 +87,8 @@ class Headless(OpenCodeTest):
         model.on("Is it right?", *reads, model.say("It is."))
         self.assertEqual(self.ask("new:opencode", "Is it right?", "--about", session)["answer"], "It is.")
         self.assertEqual(["prevents you" in text for text in model.results("Is it right?", 4)], [0, 1, 1, 1])
-        self.assertEqual([tool["name"] for tool in model.wait("Is it right?").body["tools"]], ["glob", "grep", "read"])
+        # It has no grep, which would show those files.
+        self.assertEqual([tool["name"] for tool in model.wait("Is it right?").body["tools"]], ["glob", "read"])
 
     def test_it_waits_for_no_retry_of_npm_and_works_on_when_our_python_is_gone(self):
         attempts = []
