@@ -45,6 +45,7 @@ TARGETS = {
     "list-again": (6.0, 15.0, "the same, a second time"),
     "read-claude": (5.0, 7.5, "last 10 of a 100 MB transcript, no index.db"),
     "read-codex": (5.0, 7.5, "the same for Codex"),
+    "handoff": (100.0, 100.0, "handoff of the 100 MB Claude Code transcript"),
     "search-first": (375.0, 3750.0, "search that indexes the whole history (one run)"),
     "search": (7.0, 16.0, "search of all sessions, warm"),
 }
@@ -56,6 +57,7 @@ def measure(rows: Rows, row: str) -> Json:
     on_history: dict[str, Callable[[int], float]] = {
         "list": partial(rows.listing, cold=variant == "first"),
         "read": partial(rows.read, agent=variant),
+        "handoff": rows.handoff,
         "search": partial(rows.search, cold=variant == "first"),
     }
     work, box = (on_history[name], rows.archive) if name in on_history else (getattr(rows, name), rows.box)

@@ -205,6 +205,13 @@ class Rows:
         require(got == [(role, text[:200]) for role, text in session.tail], "not the last 10 messages")
         return seconds
 
+    def handoff(self, n: int) -> float:
+        session = self.history.large["claude"]
+        session.resume(request := f"Now move the rates of region {n}.")
+        seconds, reply = self.query("handoff", session.id, cold=False)
+        require(request in reply["text"], "the running request is missing")
+        return seconds
+
     def search(self, n: int, cold: bool) -> float:
         session = self.history.sessions[200 + n]
         session.resume(f"The word of round {n} is okapi{n}x, in the retry bug.")  # the index must be fresh
