@@ -74,6 +74,9 @@ class OwnTranscripts(Protocol):
     ) -> Iterator[Entry]:
         """The history, read lazily from its end, or from the message whose position is `start`."""
 
+    # A client may also have `outline(session, damage, start)`. It is like `newest_first` with actions, but quicker,
+    # since it need only give prompts, summaries, plans, edits and the commands that commit.
+
     def mentions(self, session: Session, text: str) -> bool:
         """Whether `text` was in a command's result, as the model got it."""
 

@@ -13,7 +13,7 @@ from ..git.worktree import Worktree
 from ..handoff import task_list
 from ..handoff.fitting import fitted
 from ..handoff.requests import Requests
-from ..handoff.trail import MOST_STEPS, Trail
+from ..handoff.trail import Trail
 from ..records import INTERRUPTED, RAN, Session
 from ..sessions.attention import Attention
 from ..sessions.shipping import COMMIT, PULL_REQUEST
@@ -44,7 +44,7 @@ class Handoff:
 
     def __init__(self, session: Session, readers: Iterable[str]) -> None:
         self.session = session
-        self.dossier = dossier = Dossier(session, as_heir=True, in_detail=2 * MOST_STEPS)
+        self.dossier = dossier = Dossier(session, for_heir=True)
         if not dossier.turns:
             raise AgentlinkError("nothing has been asked in that session yet, so there is nothing to hand over")
         self._steps = Steps(session, readers, dossier.folder)

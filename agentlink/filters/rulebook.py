@@ -156,6 +156,7 @@ class Rulebook:
         self.problems: list[str] = []
         self.users = _load(user_rules, self.problems) if user_rules else []
         self._texts = {path: _read(path) for path in _rule_files(BUILT_IN)}
+        self._by_word: dict[str, list[Rule]] = {}
 
     def find(self, words: list[str]) -> Rule | None:
         spellings = [words]
@@ -194,14 +195,15 @@ class Rulebook:
 
     def _built_in(self, word: str) -> list[Rule]:
         """Return the rules of the files that mention this program or rule name. The other files are not parsed."""
+        if word not in self._by_word:
+            self._by_word[word] = [
+                Rule(name, "rules/" + os.path.basename(path), keys)
+                for path, text in self._texts.items()
+                if f'"{word}"' in text or f'"{word} ' in text
+                for name, keys in startup.loads(text).items()
+            ]
         overridden = {rule.name for rule in self.users}
-        return [
-            Rule(name, "rules/" + os.path.basename(path), keys)
-            for path, text in self._texts.items()
-            if f'"{word}"' in text or f'"{word} ' in text
-            for name, keys in startup.loads(text).items()
-            if name not in overridden
-        ]
+        return [rule for rule in self._by_word[word] if rule.name not in overridden]
 
 
 def check_rules(folder: str) -> list[str]:

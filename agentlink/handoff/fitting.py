@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 
 from .. import envelope
+from ..work.limits import SENTENCE_END
 from ..work.steps import GAP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n")
 # Roughly one token each. It errs on the high side, so that a budget is a ceiling in any script.
 _TOKEN = re.compile(r" ?[A-Za-z]{1,10}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,2}| +|\s|.")
 _MOST_CHARACTERS_IN_TOKEN = 10
 _SHARE_OF_START = 0.6  # of a text that keeps both its ends
 _SMALLEST_SCALE = 0.5
 _LARGEST_SCALE = 2.0**22
-_HALVINGS = 12
+_GROWTH = 4
+_HALVINGS = 6
 
 
 def tokens(text: str) -> int:
@@ -60,12 +61,14 @@ def fitted(at_scale: Callable[[float], str], most_tokens: int) -> str:
     def fits(text: str) -> bool:
         return len(text) <= most_tokens * _MOST_CHARACTERS_IN_TOKEN and tokens(text) <= most_tokens
 
-    if fits(whole := at_scale(_LARGEST_SCALE)):
-        return whole
+    # It grows from the small end, since a text at a scale that is far too large is slow to make.
     low = _SMALLEST_SCALE
-    high = _LARGEST_SCALE
     best = at_scale(low)
-    for _ in range(_HALVINGS):
+    while low < _LARGEST_SCALE and fits(text := at_scale(low * _GROWTH)):
+        low *= _GROWTH
+        best = text
+    high = low * _GROWTH
+    for _ in range(_HALVINGS if low < _LARGEST_SCALE else 0):
         middle = (low * high) ** 0.5
         if fits(text := at_scale(middle)):
             low = middle

@@ -7,7 +7,9 @@ import re
 from .. import prompts
 from ..records import BY_USER, REQUEST, Entry
 from ..text import count, listed
-from .fitting import SENTENCE_END, ends_of, section, start_of, tidied, tokens
+from ..work import limits
+from ..work.steps import GAP
+from .fitting import ends_of, section, start_of, tidied, tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,16 +34,9 @@ _GOAL = 2
 _SHARE_OF_REQUEST = 0.7  # of the budget: a request that fits into this is whole, whatever else must go
 _LEAST = 130  # characters of a text that is shown at all
 _FEW_WORDS = 200  # characters of a prompt that may well lean on the message before it
-_LONGEST_LIMIT = 300
 _LONGEST_OWN_WORDS = 1500
 _RECENT_TURNS = 3
-_MOST_EARLIER = 400  # prompts that are looked at for the list of earlier ones
-_FORBIDS = r"(?:do ?n[o’']?t|never|always|no new|avoid)"
-_ORDER = re.compile(rf"(?i)^\W*(?:(?:and|but|also|please|just|ok|note)\W+)*(?:{_FORBIDS}|only|keep|stay|stick)\b")
-_LIMIT = re.compile(
-    rf"(?i)\b(?:(?<!\bi ){_FORBIDS}|must|only|without|keep|instead|make sure|should ?n[o’']?t|stay|stick"
-    r"|leave \S.{0,60}? (?:alone|as it is|as is|untouched))\b"
-)
+_MOST_EARLIER = 100  # prompts that are looked at for the list of earlier ones
 _ATTACHED = re.compile(r"attached these files[^\n]*((?:\n- [^\n]+)+)")
 
 
@@ -75,6 +70,8 @@ class Requests:
         self._instructions = self._instructions_of(self.running_turn)
         self._planned, self.plan = self._latest_plan()
         self.earlier = self._said_in(turns[: self.begin][-_MOST_EARLIER:])
+        if self.begin > _MOST_EARLIER:
+            self.earlier.insert(0, f"{GAP} earlier requests")
         self.since = self._said_in(turns[self.begin :])
         self._limits = self._users_limits()
         lists = [found for turn in turns for found in _ATTACHED.findall(turn.said)]
@@ -135,16 +132,14 @@ class Requests:
         found = []
         for turn in [self.goal_turn, *reversed(self._turns)]:
             texts = [aside.text for aside in _asides(turn)]
-            if turn.cause == BY_USER and _LIMIT.search(turn.said):
+            if turn.cause == BY_USER and limits.may_hold(turn.said):
                 typed = prompts.split(turn.said)[0]
                 if turn is self.running_turn or not prompts.is_plan(typed):
-                    texts.insert(0, _without_quotations(typed))
+                    texts.insert(0, typed)
             for text in texts:
-                sentences = SENTENCE_END.split(self._clean(text, turn.began))
-                # In an old document, such as a review, most of these words only describe.
+                # In an old document, such as a review, most words of limitation only describe.
                 is_old_document = len(text) > _LONGEST_OWN_WORDS and turn not in (self.goal_turn, self.running_turn)
-                pattern = _ORDER if is_old_document else _LIMIT
-                found += [" ".join(each.split()).lstrip("-* ") for each in sentences if _is_limit(each, pattern)]
+                found += limits.found_in(self._clean(text, turn.began), only_orders=is_old_document)
         return list(dict.fromkeys(found))
 
     def lines(self, scale: float, budget: int) -> list[str]:
@@ -202,7 +197,7 @@ class Requests:
         return section(f"{heading}{age}:", start_of(self.plan, max(_LEAST, weight * scale)))
 
     def _limit_lines(self, shown: str, scale: float) -> list[str]:
-        room = max(_LONGEST_LIMIT * 2, _LIMITS * scale)
+        room = max(limits.LONGEST * 2, _LIMITS * scale)
         missing = [limit for limit in self._limits if limit not in shown]
         kept = []
         for limit in missing:
@@ -217,16 +212,6 @@ class Requests:
 
 def _asides(turn: Turn) -> list[Entry]:
     return [step for step in turn.steps if step.is_aside and not step.peer]
-
-
-def _is_limit(sentence: str, pattern: re.Pattern[str]) -> bool:
-    return len(sentence) <= _LONGEST_LIMIT and not sentence.rstrip().endswith("?") and bool(pattern.search(sentence))
-
-
-def _without_quotations(typed: str) -> str:
-    """Return a prompt without its fenced blocks and quoted lines, which are someone else's words."""
-    outside_fences = "\n".join(typed.split("```")[::2])
-    return "\n".join(line for line in outside_fences.split("\n") if not line.startswith(">"))
 
 
 def _answered(message: str, prompt: str, name: str, scale: float) -> list[str]:

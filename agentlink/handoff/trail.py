@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..records import BY_USER, FAILED, RAN, REFUSED
 from ..text import clip, count, listed
@@ -11,6 +11,8 @@ from .fitting import ends_of, section, start_of, tidied
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ..records import Entry
     from ..work.steps import Steps
     from ..work.turn import Turn
@@ -48,13 +50,15 @@ _VERBS = {"reported": "a subagent reported", "notified": "the client said", "con
 class _Item:
     """One step, message or prompt of the trail."""
 
-    def __init__(self, step: Step, is_current: bool) -> None:
+    def __init__(self, step: Step, is_current: bool, with_result: Callable[[], Step | None] = lambda: None) -> None:
         self.step = step
         self.is_current = is_current  # it is part of the work on the running request
+        self._with_result = with_result
 
     @cached_property
     def result(self) -> Excerpts:
-        return Excerpts(self.step)
+        """Return its result. Most steps get no room for one, and masking it takes time."""
+        return Excerpts(self._with_result() or self.step)
 
 
 class Trail:
@@ -81,19 +85,21 @@ class Trail:
             if len(self._items) >= MOST_STEPS and entry.action != "reported":
                 self._older += 1
                 continue
-            if not (step := steps.shown(entry)):
+            if not (step := steps.shown(entry, with_result=False)):
                 continue
+            if entry.action in ("", "reported"):
+                step.text = tidied(step.text)
             if entry.action == "reported" and is_current:
-                self._reports += [] if tidied(step.text) in self._reports else [tidied(step.text)]
+                if step.text not in self._reports:
+                    self._reports.append(step.text)
                 continue
             if not entry.action:
-                step.text = tidied(step.text)
                 step.action = "a peer said" if entry.peer else "said"
                 is_final = entry.text == turn.answer
                 if entry in given or not (is_current or is_final):
                     continue
                 step.action = "concluded" if is_final else step.action
-            self._items.append(_Item(step, is_current))
+            self._items.append(_Item(step, is_current, partial(steps.shown, entry)))
         if turn.prompt:
             who = "the user said" if turn.cause == BY_USER else "a peer said"
             words = clip(steps.clean(turn.prompt, turn.began), _LEAST_COMMAND)
@@ -185,14 +191,15 @@ def _worded(item: _Item, age: int, scale: float) -> str:
         room_for_result = _NAMES * for_result
     elif step.action == "edited":
         room_for_result = _WRITTEN * for_result
-        if room_for_result < _LEAST_COMMAND and step.written:  # one stray line says nothing
+        if room_for_result < _LEAST_COMMAND and step.state == RAN:  # one stray line says nothing
             room_for_result = 0
     else:
         is_bad = step.state == FAILED or item.result.has_trouble
         room_for_result = (_ERROR if is_bad else _RESULT) * for_result + _NAMES * for_step
     command = start_of(" ".join(step.text.split()), max(_LEAST_COMMAND, room))
     label = "looked with" if step.only_looks and step.label == "ran" else step.label
-    return "\n  | ".join([f"{label}: {command}", *item.result.within(room_for_result)])
+    result = item.result.within(room_for_result) if room_for_result else []
+    return "\n  | ".join([f"{label}: {command}", *result])
 
 
 def _worded_message(step: Step, age: int, for_step: float, is_current: bool) -> str:
@@ -202,7 +209,7 @@ def _worded_message(step: Step, age: int, for_step: float, is_current: bool) -> 
     room = for_step * (_FINAL_WORDS if is_long_form else _WORDS)
     if age and room < (_LEAST_WORDS if is_long_form or not is_current else _LEAST):
         return ""
-    words = ends_of(tidied(step.text), max(_LEAST_WORDS, room)).replace("\n", "\n  ")
+    words = ends_of(step.text, max(_LEAST_WORDS, room)).replace("\n", "\n  ")
     return f"{_VERBS.get(step.action, step.action)}: {words}"
 
 

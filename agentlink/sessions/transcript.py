@@ -13,7 +13,7 @@ from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, REQUEST, Damage, Message, 
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from ..records import Entry
 
@@ -36,8 +36,20 @@ class Excerpt:
 def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
     """The session's messages, last first, with peers' messages unwrapped. Their secrets are not masked yet."""
     transcripts = agents.transcripts(session.agent)
+    return _unwrapped(session, lambda: transcripts.newest_first(session, damage, actions, start))
+
+
+def outline(session: Session, start: int) -> Iterator[Entry]:
+    """Return at least the prompts, summaries, plans, edits and commits up to a position, last first."""
+    read_outline = getattr(agents.transcripts(session.agent), "outline", None)
+    if not read_outline:
+        return newest_first(session, Damage(), True, start)
+    return _unwrapped(session, lambda: read_outline(session, Damage(), start))
+
+
+def _unwrapped(session: Session, entries: Callable[[], Iterator[Entry]]) -> Iterator[Entry]:
     try:
-        for message in transcripts.newest_first(session, damage, actions, start) if session.path else ():
+        for message in entries() if session.path else ():
             if message.role == "user" and (opened := envelope.unwrap(message.text)):
                 message.cause = envelope.kind_of(message.text)
                 message.peer, message.text = opened

@@ -77,7 +77,7 @@ def _from_record(session: Session, room: int) -> str:
     from ..work import reading, steps
 
     try:
-        turns = reading.read(session, with_inherited=True, in_detail=2 * trail.MOST_STEPS)
+        turns = reading.read(session, in_detail=trail.MOST_STEPS)
     except AgentlinkError:
         return ""
     if not turns:

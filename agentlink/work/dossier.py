@@ -12,7 +12,7 @@ from ..privacy.redact import mask
 from ..records import BY_USER, INTERRUPTED
 from ..sessions import directory
 from ..store import project
-from . import edits, reading
+from . import edits, limits, reading
 from .account import account
 from .turn import task_of
 
@@ -22,22 +22,26 @@ if TYPE_CHECKING:
     from .turn import Turn
 
 _MOST_TURNS = 5000
+STEPS_IN_DETAIL = 600
 
 
 class Dossier:
     """`account` is of the turns from the time `since` on, and `goal` is the whole session's. Either may be None.
 
-    With `as_heir`, the turns go back through the session's forks and handoffs, as its successor needs them.
+    With `for_heir`, the turns go back through the session's forks and handoffs, and the last ones have their results.
     """
 
-    def __init__(self, session: Session, since: float = 0, *, as_heir: bool = False, in_detail: int = 0) -> None:
+    def __init__(self, session: Session, since: float = 0, *, for_heir: bool = False) -> None:
         self.session = session
         self._forgotten = forgotten.current()
-        self.turns = reading.read(session, most=_MOST_TURNS, with_inherited=as_heir, in_detail=in_detail)
+        if for_heir:
+            self.turns = reading.read_for_heir(session, STEPS_IN_DETAIL, limits.may_hold)
+        else:
+            self.turns = reading.read(session, most=_MOST_TURNS, in_detail=0)
         recorded = _recorded_edits(session)
         self._add_edits([edit for edit in recorded if not edit.actor])
-        if as_heir:
-            self.turns = _through_handoffs(session, self.turns, in_detail)
+        if for_heir:
+            self.turns = _through_handoffs(session, self.turns)
         if self._forgotten.has_texts:
             for turn in self.turns:
                 self._take_out_forgotten(turn)
@@ -105,7 +109,7 @@ def _recorded_edits(session: Session) -> list[edits.Edit]:
     return [edit for edit in recorded if not exclude.is_excluded(edit.file, settings)]
 
 
-def _through_handoffs(session: Session, turns: list[Turn], in_detail: int) -> list[Turn]:
+def _through_handoffs(session: Session, turns: list[Turn]) -> list[Turn]:
     """Return the turns, behind those of each session that handed this work on."""
     seen = {session.id}
     while turns:
@@ -114,8 +118,8 @@ def _through_handoffs(session: Session, turns: list[Turn], in_detail: int) -> li
         if not earlier or earlier.updated_at < exclude.hidden_until(earlier.cwd, config.load()):
             break
         seen.add(id)
-        steps_left = max(0, in_detail - sum(len(turn.steps) for turn in turns))
-        before = reading.read(earlier, most=_MOST_TURNS, with_inherited=True, in_detail=steps_left)
+        steps_left = max(0, STEPS_IN_DETAIL - sum(len(turn.steps) for turn in turns))
+        before = reading.read_for_heir(earlier, steps_left, limits.may_hold)
         before = [turn for turn in before if turn.began <= turns[0].began]
         if not before:
             break

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import islice, takewhile
 
 from .. import config, paths
 from ..git import projects
@@ -24,53 +25,92 @@ from ..records import (
 from ..sessions import shipping, transcript
 from .turn import Turn
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+_FIRST_PROMPTS = 10
+_RECENT_PROMPTS = 100
 MOST_TURNS = 300  # of one session, from its end
 _EVERY_STEP = 2**62
 
 
-def read(
-    session: Session,
-    since: int = -1,
-    most: int = MOST_TURNS,
-    *,
-    with_inherited: bool = False,
-    in_detail: int = _EVERY_STEP,
-) -> list[Turn]:
-    """Return the last turns, oldest first, from the request at the position `since` on.
+def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, in_detail: int = _EVERY_STEP) -> list[Turn]:
+    """Return the session's own last turns, oldest first, from the request at the position `since` on.
 
     Only the last `in_detail` steps keep their results and the text that they wrote, which bounds the memory needed.
     """
-    found: list[Turn] = []
-    later: list[Entry] = []  # what has followed the prompt that is still to be read, last first
+    entries = takewhile(lambda entry: not entry.inherited, transcript.newest_first(session, Damage(), True))
+    found = []
+    for turn in _turns(session, entries, in_detail):
+        found.append(turn)
+        if len(found) == most or (turn.kind == REQUEST and turn.position <= since):
+            break
+    return _in_order(found)
+
+
+def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], object]) -> list[Turn]:
+    """Return all the turns, inherited ones too. Those before the last `in_detail` steps are only in outline.
+
+    Of those, only the first and the last few, and the ones whose prompt `matters` stay turns of their own.
+    """
+    found = []
+    steps = 0
+    for turn in _turns(session, transcript.newest_first(session, Damage(), True), in_detail):
+        found.append(turn)
+        steps += len(turn.steps) + 1
+        # The running request needs the message before it, so one more request is read in full.
+        if steps >= in_detail and sum(each.kind == REQUEST for each in found) > 1 and turn.kind == REQUEST:
+            earlier = (entry for entry in transcript.outline(session, turn.position) if entry.position < turn.position)
+            found += _turns(session, _with_few_prompts(list(earlier), matters), 0)
+            break
+    return _in_order(found)
+
+
+def _with_few_prompts(entries: list[Entry], matters: Callable[[str], object]) -> list[Entry]:
+    """Return the entries without most of the prompts, since it takes long to make a turn of each."""
+    openings = [entry for entry in entries if _opens_turn(entry)]
+    earlier = openings[_RECENT_PROMPTS:-_FIRST_PROMPTS]
+    mattering = islice((entry for entry in earlier if matters(entry.text)), _RECENT_PROMPTS)
+    dropped = set(earlier).difference(mattering)
+    return [entry for entry in entries if entry not in dropped]
+
+
+def _opens_turn(entry: Entry) -> bool:
+    return not entry.is_aside and (entry.role == "user" or bool(entry.cause))
+
+
+def _turns(session: Session, entries: Iterable[Entry], in_detail: int) -> Iterator[Turn]:
+    """Return the turns in these entries. Both come last first."""
     files = _Files(session.cwd)
     turn = Turn(session.agent, session.id)
-    for number, entry in enumerate(transcript.newest_first(session, Damage(), actions=True)):
-        if entry.inherited and not with_inherited:
-            break
+    later: list[Entry] = []  # what has followed the prompt that is still to be read
+    for number, entry in enumerate(entries):
         if entry.action == "ran":
             turn.shipped[:0] = shipping.shipped_by(entry)
         if number >= in_detail and entry.state in (RAN, FAILED):
             entry.result = entry.written = entry.replaced = ""
-        if entry.is_aside or (entry.role != "user" and not entry.cause):
+        if not _opens_turn(entry):
             later.append(entry)
             continue
         _fill(turn, entry, later[::-1], session, files)
-        found.append(turn)
-        later = []
-        if len(found) == most or (turn.kind == REQUEST and turn.position <= since):
-            break
+        yield turn
         turn = Turn(session.agent, session.id)
+        later = []
     if any(entry.action == "edited" for entry in later):  # a history that opens with work, and with no prompt
         opening = Entry("assistant", "", later[-1].at, action="notified")
         opening.cause = BY_NEWS
         _fill(turn, opening, later[::-1], session, files)
-        found.append(turn)
-    found.reverse()
-    for before, after in zip(found, found[1:]):
+        yield turn
+
+
+def _in_order(last_first: list[Turn]) -> list[Turn]:
+    turns = last_first[::-1]
+    for before, after in zip(turns, turns[1:]):
         has_ended = before.answer or any(step.action == "stopped" for step in before.steps)
         after.is_mid_turn = not has_ended
-    link_to_requests(found)
-    return found
+    link_to_requests(turns)
+    return turns
 
 
 def link_to_requests(turns: list[Turn]) -> None:

@@ -71,6 +71,8 @@ class Steps:
             agents.delivery(client).may_read(each) for client in {session.agent, *readers} for each in folders
         ]
         self.is_private = cache(self._is_private)
+        self._command = cache(lambda line: PastCommand(line, self._rulebook))
+        self._verdict = cache(lambda entry: self._command(entry.text).verdict(entry.result, entry.exit_code))
 
     def _is_private(self, path: str) -> bool:
         """Return True for a path in an excluded folder, or one that a rule keeps from either client."""
@@ -126,14 +128,14 @@ class Steps:
         return False
 
     def _fill_command(self, step: Step, entry: Message, with_result: bool) -> None:
-        command = PastCommand(entry.text, self._rulebook)
+        command = self._command(entry.text)
         step.only_looks = not command.does_work
         step.files_read = [self.clean(path) for path in command.files_read] if entry.state == RAN else []
         step.tools = self.clean(" && ".join(command.tools), entry.at)
         step.has_passed = command.is_check and entry.state == RAN and command.owns_exit_code
         shows_text = command.shows_files or command.searches
         is_hidden_by_pipe = entry.state == RAN and not command.owns_exit_code
-        verdict = command.verdict(entry.result, entry.exit_code) if is_hidden_by_pipe or shows_text else None
+        verdict = self._verdict(entry) if is_hidden_by_pipe or (shows_text and with_result) else None
         if verdict and is_hidden_by_pipe:
             step.has_passed = verdict.outcome == "passed"
             step.state = FAILED if verdict.outcome == "failed" else RAN

@@ -1,5 +1,7 @@
 """What a handoff holds, and its size."""
 
+import json
+
 from agentlink.handoff.fitting import tokens
 
 from ..acting import ProjectTest
@@ -53,6 +55,21 @@ class WhatWasAsked(ContentsTest):
             session.talk(f"Now mend page {number}. " + "It has a form. " * 200, "Mended.")
             session = self.begin(f"[agentlink handoff] Handoff from claude:{session.id} \n[end of agentlink handoff]")
         self.assertIn("Do not change the public API.", self.text(session, "--tokens", "1000"))
+
+    def test_the_far_past_of_a_long_session_still_gives_its_goal_limits_files_and_commits(self):
+        session = self.begin()
+        for number in range(400):
+            session.user(f"Mend page {number}." + (" Never touch the schema." if number == 30 else ""))
+            if number == 40:
+                session.tool("Edit", {"file_path": f"{session.cwd}/early.py"}, "Done.")
+                session.tool("Bash", {"command": "git commit -m Early"}, "[main 3f2a9c1] Early")
+            session.tool("Bash", {"command": "make"}, "built")
+            session.assistant("Mended.")
+        compact = [
+            json.dumps(json.loads(line), separators=(",", ":")) for line in session.path.read_text().splitlines()
+        ]
+        session.path.write_text("\n".join(compact) + "\n")  # as the client writes it, which is read more quickly
+        self.assertRegex(self.text(session), rf"(?s){ASKED}.*page 399.*the schema.*first: early.py.*3f2a9c1 Early")
 
 
 class WhatWasLearned(ContentsTest):

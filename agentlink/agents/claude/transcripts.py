@@ -15,11 +15,11 @@ from ...records import Entry, Session
 from .. import jsonl
 from . import NAME, home, messages
 from .calls import OUTPUT_TOOL, Calls
-from .hooks import SPAWN_TOOLS
+from .hooks import EDIT_TOOLS, SPAWN_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import IO, Any
 
     from ...records import Damage
@@ -33,6 +33,8 @@ _PARENT = b'{"parentUuid":"'
 _LINE_START = 400  # bytes, within which a line names its type
 _RESULT_START = 800  # and within which the text of a tool's result begins
 _SIGN_OF_USER = re.compile(b"The user doesn't want to|answered")  # a result without one holds no words of the user's
+_LASTING_TOOLS = "|".join([*EDIT_TOOLS, messages.PLAN_TOOL, "TodoWrite", "TaskCreate", "TaskUpdate"])
+_LASTING_CALL = re.compile(b'"name":"(?:%s)"|git commit|pr create' % _LASTING_TOOLS.encode())
 _CALL_WITH_WORDS = re.compile(b'"name":"(?:%s)"' % "|".join([messages.PLAN_TOOL, *SPAWN_TOOLS, OUTPUT_TOOL]).encode())
 
 
@@ -133,14 +135,41 @@ def _title(session: Session, head: bytes, tail: bytes) -> str:
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
+    return _read(session, damage, with_actions, start, _says_or_does if with_actions else _says)
+
+
+def outline(session: Session, damage: Damage, start: int) -> Iterator[Entry]:
+    return _read(session, damage, True, start, _changes_or_plans)
+
+
+def _says(line: bytes) -> bool:
+    return line.find(b'"text"') > 0 or _calls(line, _CALL_WITH_WORDS)
+
+
+def _says_or_does(line: bytes) -> bool:
+    return line.find(b'"text"') > 0 or line.find(b'"tool_use"') > 0
+
+
+def _changes_or_plans(line: bytes) -> bool:
+    return _calls(line, _LASTING_CALL)
+
+
+def _calls(line: bytes, pattern: re.Pattern[bytes]) -> bool:
+    at = line.find(b'"type":"tool_use"')
+    return at > 0 and bool(pattern.search(line, at))
+
+
+def _read(
+    session: Session, damage: Damage, with_actions: bool, start: int | None, is_wanted: Callable[[bytes], bool]
+) -> Iterator[Entry]:
+    """Return the entries, last first. `is_wanted` tells which of the model's lines are worth parsing."""
     calls = Calls()
     off_branch: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
     is_sidechain = "/subagents/agent-" in session.path
     is_inherited = False
     with open(session.path, "rb") as file:
-        for offset, line, record in _walk_branch(
-            file, jsonl.end_of_line(file, start), damage, is_sidechain, with_actions
-        ):
+        end = jsonl.end_of_line(file, start)
+        for offset, line, record in _walk_branch(file, end, damage, is_sidechain, is_wanted):
             if record is None:
                 if line.find(b'"tool_use"') > 0:
                     off_branch.appendleft(line)
@@ -176,7 +205,7 @@ def _entries(record: dict[str, Any], calls: Calls, off_branch: deque[bytes], wit
 
 
 def _walk_branch(
-    file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, with_calls: bool
+    file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[tuple[int, bytes, dict[str, Any] | None]]:
     """Return the offset, bytes and record of each line, last first.
 
@@ -186,7 +215,7 @@ def _walk_branch(
         wanted = b""
         damaged_before = damage.lines
         for offset, line in jsonl.backwards(file, end):
-            if parent := _silent_parent(line, wanted, with_calls):
+            if parent := _silent_parent(line, wanted, is_wanted):
                 yield offset, line, {}
             elif line.find(b'"queued_command"', 0, _RESULT_START) > 0 and b'"uuid"' not in line:
                 end = offset  # some versions leave a prompt that was typed mid-turn outside the tree
@@ -221,7 +250,7 @@ def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: boo
     return record if uuid and is_next else {}
 
 
-def _silent_parent(line: bytes, uuid: bytes, with_calls: bool) -> bytes:
+def _silent_parent(line: bytes, uuid: bytes, is_wanted: Callable[[bytes], bool]) -> bytes:
     """Return the parent of the line with this uuid, if it is plain without parsing that the line gives no entry.
 
     Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no
@@ -232,15 +261,10 @@ def _silent_parent(line: bytes, uuid: bytes, with_calls: bool) -> bytes:
     if line.find(b'"type":"tool_result"', 0, _LINE_START) > 0:
         is_silent = not _SIGN_OF_USER.search(line, 0, _RESULT_START)
     elif line.find(b'"role":"assistant"', 0, _LINE_START) > 0:
-        is_silent = line.find(b'"text"') < 0 and not _has_wanted_call(line, with_calls)
+        is_silent = not is_wanted(line)
     else:
         is_silent = line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
     return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_silent else b""
-
-
-def _has_wanted_call(line: bytes, with_calls: bool) -> bool:
-    at = line.find(b'"tool_use"')
-    return at > 0 and (with_calls or bool(_CALL_WITH_WORDS.search(line, at)))
 
 
 def _siblings(record: dict[str, Any], off_branch: deque[bytes]) -> list[dict[str, Any]]:

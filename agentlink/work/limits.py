@@ -1,0 +1,31 @@
+"""Finds the sentences in which a user limits the work, such as "Do not change the API", by their English wording."""
+
+from __future__ import annotations
+
+import re
+
+SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n")
+LONGEST = 300  # characters
+_FORBIDS = r"(?:do ?n[o’']?t|never|always|no new|avoid)"
+_ORDER = re.compile(rf"(?i)^\W*(?:(?:and|but|also|please|just|ok|note)\W+)*(?:{_FORBIDS}|only|keep|stay|stick)\b")
+_LIMIT = re.compile(
+    rf"(?i)\b(?:(?<!\bi ){_FORBIDS}|must|only|without|keep|instead|make sure|should ?n[o’']?t|stay|stick"
+    r"|leave \S.{0,60}? (?:alone|as it is|as is|untouched))\b"
+)
+
+
+def may_hold(text: str) -> bool:
+    return bool(_LIMIT.search(text))
+
+
+def found_in(typed: str, *, only_orders: bool) -> list[str]:
+    """Return the limits, each on one line. With `only_orders`, a sentence counts only if it opens as an order does."""
+    pattern = _ORDER if only_orders else _LIMIT
+    sentences = (" ".join(each.split()).lstrip("-* ") for each in SENTENCE_END.split(_without_quotations(typed)))
+    return [each for each in sentences if len(each) <= LONGEST and not each.endswith("?") and pattern.search(each)]
+
+
+def _without_quotations(typed: str) -> str:
+    """Return a prompt without its fenced blocks and quoted lines, which are someone else's words."""
+    outside_fences = "\n".join(typed.split("```")[::2])
+    return "\n".join(line for line in outside_fences.split("\n") if not line.startswith(">"))
