@@ -104,6 +104,7 @@ class Session:
     archived = False
     state = "closed"
     waits_for = ""  # while its state is waiting: approval, question or dialog, if the client tells
+    goes_on_for = ""  # while it is idle: "background" or "goal", if the client will start another turn by itself
     state_since = 0.0  # if the client tells
     paused = False  # idle, but takes no message until its user's next turn
     pid = 0
@@ -171,6 +172,7 @@ class Damage:
     def __init__(self) -> None:
         self.lines = 0
         self.files: list[str] = []
+        self.left_out: list[str] = []  # a sentence for each kind of history that is not read
 
 
 class Delegation:
@@ -272,4 +274,5 @@ class Entry(Message):
     is_interim = False  # the model went on to use a tool
     is_aside = False  # said during a turn without opening one: in a dialog, on refusing a tool, or by a peer
     inherited = False  # it was said in the session from which this one was forked
+    is_imported = False  # it is inherited from a session of another client, where it can still be read
     as_sent = ""  # a prompt with the blocks that an editor added to it, as hooks get it; "" if it is `text`

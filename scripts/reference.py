@@ -12,6 +12,7 @@ import difflib
 import json
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from harness import ROOT
 from harness.box import UNHURRIED, Box, bash_call, require, scratch_folder
 from harness.client import Client, peer
 from harness.outputs import pytest_output
+from harness.transcripts import Claude
 
 from agentlink import agents
 from agentlink.cli.commands import COMMANDS, parser
@@ -79,6 +81,11 @@ class Specimen:
         client.tool_call(session, "Write", {"file_path": str(box.project / "cart.py")}, {"type": "create"})
         short = box.cli("filter", "--command", "pytest", "--exit-code", "0", stdin=pytest_output(50, 1).encode())[1]
         self.ask = ["ask", session.id, "Which port?", "--wait", "0"]
+        stopped = Claude(client.words, str(box.project), time.time(), box.home)
+        stopped.write(1)
+        stopped.emit({"type": "user", "uuid": "last", "message": {"content": "[Request interrupted by user]"}})
+        stopped.flush()
+        self.wait = ["wait", stopped.id, "--timeout", "0"]
         output, question = re.findall(r"\bo-\w+", short)[-1], self.printed(self.ask)["id"]
         notes = ("The totals passed review.", "Prices are in cents.")
         kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
@@ -117,6 +124,7 @@ class Specimen:
             "a failure; one line on stderr names the cause and the fix": ["recall", "o-unknown"],
             "wrong usage": ["list", "--unknown"],
             "`ask` has no answer yet, or `wait` ran out of time": self.ask,
+            "`wait`: the session stopped on an error, died in mid-turn, was interrupted or needs its user": self.wait,
             "`run` cannot start the command": ["run", "--", "/"],
             "`run` cannot find the command": ["run", "--", "/unknown"],
         }.items():

@@ -111,6 +111,11 @@ class Reading(HostTest):
         self.assert_fails(["handoff", "box/shop", "--to", "codex"], "folder is on box", 2)
         self.assert_fails(["resume", "box/shop"], "resume it there", 2)
 
+    def test_a_wait_for_a_session_that_stopped_on_an_error_fails(self):
+        self.far.open().fail("Credit balance is too low")
+        self.assertEqual(self.home.agentlink("wait", "box/shop").returncode, 4)
+        self.assertEqual([row["state"] for row in self.home.json("list", "--host", "box")], ["waiting"])
+
     def test_a_wait_goes_on_in_stretches_and_promises_no_waking(self):
         self.far.open("busy").user("Run the tests")
         done = self.home.agentlink("wait", "box/shop", "--timeout", "0")
@@ -149,7 +154,7 @@ class Reading(HostTest):
         texts += [self.home.agentlink(command, "one/x") for command in ("read", "handoff", "wait", "recall")]
         texts.append(self.home.agentlink("ask", "one/x", "Port?"))
         for done in texts:
-            self.assertEqual((done.returncode, done.stderr), (0, ""))
+            self.assertEqual((done.returncode, done.stderr), (4 if "wait" in done.args else 0, ""))
             self.assertIn("okapi", done.stdout)
             self.assertNotRegex(done.stdout, r"(?i)\[agentlink|</system-reminder|[\x1b\x07]")
         self.assertEqual([line[:5] for line in texts[0].stdout.splitlines()], ["rows/"] * 4)

@@ -35,6 +35,10 @@ def temporary_folders(usual: list[str]) -> list[str]:
     return []
 
 
+def left_out() -> list[str]:
+    return []
+
+
 def subagents(prefix: str) -> list[Session]:
     return []
 

@@ -84,6 +84,9 @@ class OwnTranscripts(Protocol):
 class Transcripts(OwnTranscripts, Protocol):
     """Adds the functions that a client writes only if `defaults` does not fit."""
 
+    def left_out(self) -> list[str]:
+        """A sentence for each kind of history on the disk that `sessions` does not list."""
+
     def subagents(self, prefix: str) -> list[Session]:
         """Transcripts that `sessions` leaves out, but that can be read by id."""
 

@@ -46,6 +46,7 @@ def check_json(check: Check) -> dict[str, Any]:
 def row_json(entry: Row) -> dict[str, Any]:
     last = entry.check and {
         **{name: getattr(entry.check, name) for name in ("id", "command", "verdict", "summary")},
+        "stale": entry.check.is_stale,
         "at": iso_time(entry.check.created_at),
     }
     own = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree, "task": entry.task or None}
@@ -70,7 +71,7 @@ def task(entry: Row) -> str:
 
 def check_line(check: Check) -> str:
     """The verdict and the id come first, since the end may be cut off."""
-    verdict = check.verdict + " (stale)" * check.is_stale
+    verdict = f"{check.verdict} (stale)" if check.is_stale else check.verdict
     summary = f" ({check.summary})" if check.summary else ""
     return f"{verdict} {check.id}, {ago(check.created_at)}: {check.command}{summary}"
 

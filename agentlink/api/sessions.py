@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import agents, envelope
 from ..git import projects
 from ..records import FAILED, Damage, Message, Session, iso_time, step_label
-from ..sessions import transcript
+from ..sessions import attention, transcript
 from ..sessions.directory import Directory, caption
 from ..text import ago, clip, count
 
@@ -46,11 +46,12 @@ def warnings(damage: Damage) -> list[str]:
     if damage.files:
         names = ", ".join(path.rpartition("/")[2] for path in damage.files[:3]) + ", …" * (len(damage.files) > 3)
         found.append(f"{count(len(damage.files), 'transcript')} unreadable and skipped: {names}")
-    return found
+    return found + damage.left_out
 
 
 def as_json(session: Session) -> dict[str, Any]:
-    fields = {name: getattr(session, name) for name in ("agent", "id", "title", "cwd", "branch", "state")}
+    fields = {name: getattr(session, name) for name in ("agent", "id", "title", "cwd", "branch")}
+    fields["state"] = attention.state_of(session)
     return {**fields, "updated_at": iso_time(session.updated_at), "archived": session.archived}
 
 
@@ -61,7 +62,7 @@ def _host_part(session: Session) -> str:
 def row(session: Session, caller: Session | None) -> str:
     notes = ["you"] if caller and (caller.agent, caller.id) == (session.agent, session.id) else []
     notes += ["headless"] * session.headless + ["archived"] * session.archived + ["interrupted"] * session.paused
-    state = session.state + (f" ({', '.join(notes)})" if notes else "")
+    state = attention.state_of(session) + (f" ({', '.join(notes)})" if notes else "")
     place = clip(session.cwd or "folder unknown", 160) + (f" [{clip(session.branch, 60)}]" if session.branch else "")
     name, title = f"{_host_part(session)}{session.agent}:{session.short_id}", clip(caption(session), 70)
     return envelope.defuse(f'{name}  {state}  "{title}"  {place}  {ago(session.updated_at)}')

@@ -14,6 +14,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_ONLY_BY_TIME = (
+    "Cannot tell whether it wrote this line: it changed the file then, but the text of its edit is not known."
+)
+_CANNOT_TELL = (
+    "Cannot tell who wrote this line: an agent's edit, whose text is not known, was followed by other changes."
+)
+
 
 def split(target: str, folder: str) -> tuple[str, int | None]:
     """Return the file and the line of FILE[:LINE]. A column may follow, as compilers print it."""
@@ -40,7 +47,8 @@ def changes(target: str, folder: str, most: int) -> tuple[list[Change], int]:
 
 def as_json(change: Change) -> dict[str, Any]:
     fields = {name: getattr(change, name) or None for name in ("agent", "session", "goal", "outcome", "branch", "id")}
-    return {**fields, "commit": change.commits[-1] if change.commits else None, "at": iso_time(change.at)}
+    commit = change.commits[-1] if change.commits else None
+    return {**fields, "commit": commit, "at": iso_time(change.at), "certain": change.is_certain}
 
 
 def heading(change: Change) -> str:
@@ -51,4 +59,9 @@ def heading(change: Change) -> str:
 
 
 def purpose(change: Change) -> str:
-    return clip(change.goal, 240) + (f"\n  Outcome: {clip(change.outcome, 300)}" if change.outcome else "")
+    lines = [clip(change.goal, 240)]
+    if change.outcome:
+        lines.append(f"Outcome: {clip(change.outcome, 300)}")
+    if not change.is_certain:
+        lines.append(_ONLY_BY_TIME if change.session else _CANNOT_TELL)
+    return "\n  ".join(lines)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .. import files
-from ..git import projects
+from ..git import last_change, projects
 from ..outputs import checks
 from ..store import project
 from ..work import edits
@@ -15,17 +14,30 @@ if TYPE_CHECKING:
     from ..store.database import Database
 
 
-def of_session(db: Database, session: Session) -> list[Check]:
-    """Return the session's last run of each check. It is stale if a file that agents edit there has changed since."""
-    found = checks.latest_of_each(db, session.agent, session.id)
-    for worktree in {check.worktree for check in found}:
-        changed = {edit.file: edit.at for edit in edits.between(db, worktree, 0, float("inf"))}
-        changed_at = max((files.modified_at(file) or at for file, at in changed.items()), default=0)
+class Standing:
+    """Judges checks against their worktrees. It looks at each worktree once, so make a new one for each view."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._changed_at: dict[str, float] = {}  # by worktree
+
+    def of_session(self, session: Session) -> list[Check]:
+        """Return the session's last run of each check, with `is_stale` set."""
+        found = checks.latest_of_each(self._db, session.agent, session.id)
         for check in found:
-            check.is_stale |= check.worktree == worktree and changed_at > check.created_at
-    return found
+            check.is_stale = self.is_stale(check)
+        return found
+
+    def is_stale(self, check: Check) -> bool:
+        """Return True if anybody has changed the check's worktree since, or if that cannot be told."""
+        top = check.worktree
+        if top not in self._changed_at:
+            # An agent's edit counts even where git ignores the file.
+            edited = [last_change.of_file(edit.file) for edit in edits.unsettled_in(self._db, top)]
+            self._changed_at[top] = max([last_change.of_worktree(top), *edited])
+        return self._changed_at[top] > check.created_at or last_change.of_removals(top, check.head) > check.created_at
 
 
 def of(session: Session) -> list[Check]:
     with project.connect(projects.key(session.cwd), write=False) as db:
-        return of_session(db, session)
+        return Standing(db).of_session(session)

@@ -110,7 +110,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "wait": (
         "team",
-        "wait until a session's turn ends, it needs its user, or it closes; exits 3 on timeout",
+        "wait for a session's turn to end; exits 4 if it failed or needs its user, and 3 on timeout",
         [_SESSION, _value("--timeout", "seconds (default: no limit)", type=_amount, metavar="S"), _JSON],
     ),
     "why": (

@@ -54,7 +54,7 @@ def _wait(far: Address, given: Namespace) -> int:
         terminal.data(now.fields)
     else:
         team.print_news(now.name, now.news, now.last_message)
-    return mail.NO_ANSWER_YET if now.is_busy else 0
+    return team.wait_exit_code(now.fields.get("state"), now.fields.get("reason"))
 
 
 def _report(ticket: Ticket, given: Namespace) -> int:

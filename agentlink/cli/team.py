@@ -22,6 +22,8 @@ from ..work import takeovers
 from . import terminal
 from .mail import NO_ANSWER_YET
 
+_UNFINISHED = 4  # the exit code of `wait`
+
 _SECONDS_TO_READ = 4
 
 
@@ -112,7 +114,14 @@ def wait_command(given: Namespace) -> int:
         terminal.data({"session": session.id, "agent": session.agent, "state": now.state, **facts})
     else:
         print_news(f"{session.agent}:{session.short_id}", now.news, now.last_message)
-    return NO_ANSWER_YET if now.state == "busy" else 0
+    return wait_exit_code(now.state, now.reason)
+
+
+def wait_exit_code(state: object, reason: object) -> int:
+    """Return 0 only for a turn that ended by itself, so that `wait codex && make deploy` is safe."""
+    if state == "busy":
+        return NO_ANSWER_YET
+    return _UNFINISHED if reason or state not in ("idle", "closed") else 0
 
 
 def _learn_new_sessions(folder: str) -> None:

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
+import time
+from contextlib import suppress
 
-from .. import config, paths, waits
+from .. import config, files, paths, waits
 from ..errors import AgentlinkError, UsageError
 from ..git import hunks, merges, projects, run
 from ..git.run import GitTrouble
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
 from ..privacy.redact import mask
-from ..sessions import directory
+from ..records import FAILED, REFUSED, Damage, seconds_at
+from ..sessions import directory, transcript
 from ..store import project
 from ..work import edits, reading
 from . import table
+from .authorship import Line
 from .record import OUTCOME, Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..records import Entry
     from ..store.database import Database
 
 _LONGEST_TURN = 6 * 3600  # seconds
@@ -28,12 +33,21 @@ _TRACED_FOR_LINE = 30
 class Change:
     """One task that changed the file or, with `session` "", a commit that no session is known to have made."""
 
-    def __init__(self, task: Memory, began: float = 0, head: str = "") -> None:
-        self.id, self.agent, self.session, self.branch = task.id, task.agent, task.session, task.branch
-        self.goal, self.outcome, self.at = task.headline, task.part(OUTCOME), task.created_at
-        self.role, self.files = task.role, task.files
-        self.began, self.head = began, head  # when it edited the file, and on which commit, if hooks saw that
+    def __init__(self, task: Memory, path: str = "", edit: edits.Edit | None = None) -> None:
+        self.id = task.id
+        self.agent = task.agent
+        self.session = task.session
+        self.branch = task.branch
+        self.goal = task.headline
+        self.outcome = task.part(OUTCOME)
+        self.at = task.created_at
+        self.role = task.role
+        self.files = task.files
+        self.path = path  # the file's name at the time
+        self.edit = edit  # its last change to the file, if hooks saw that
+        self.began = edit.at if edit else 0  # when it edited the file
         self.commits: list[str] = []  # that took its change in
+        self.is_certain = True  # for a line: false if nothing but times ties it to the line, or rules the agents out
 
 
 class History:
@@ -51,22 +65,52 @@ class History:
         with project.connect(projects.key(self._top), write=False) as db:
             if not os.path.lexists(file) and not os.path.isabs(name):
                 self.path = _recorded_path(db, os.path.normpath(name)) or self.path
-            self.changes = self._recorded(db)
+            self.changes = self._recorded(db, self.path)
+            self._committed_path = self.path
+            for former, renamed_at in self._former_names():
+                self.changes += [change for change in self._recorded(db, former) if change.began <= renamed_at]
+        newest_first = sorted(self.changes, key=lambda change: -change.at)
+        tasks = {(change.session, change.id or change.goal): change for change in reversed(newest_first)}
+        self.changes = [change for change in newest_first if change in tasks.values()]
+        self._steps: dict[str, list[Entry]] = {}  # by session
 
-    def _recorded(self, db: Database) -> list[Change]:
-        settings, recorded = config.load(), edits.of_file(db, self.path)
+    def _former_names(self) -> list[tuple[str, float]]:
+        """Return each name that the file had before, with the time by which it had lost it."""
+        if not projects.commit(self._top) or self.path.startswith("../"):
+            return []
+        found: list[tuple[str, float]] = []
+        renames = ("-M", "--diff-filter=R", "--name-status", "-z", "--no-ext-diff", "--no-textconv")
+        try:
+            staged = self._git("diff-index", "--cached", *renames, "HEAD", "--").split("\0")
+            if former := dict(zip(staged[2::3], staged[1::3])).get(self.path):
+                self._committed_path = former
+                found.append((former, float("inf")))
+            log = self._git("log", "--follow", *renames, "--format=%ct", "--", self._committed_path).split("\0")
+        except GitTrouble:
+            log = []
+        # Each commit gives its time, a status, the old name and the new one. Git's times are rounded down.
+        found += [(former, int(at) + 1) for at, former in zip(log[::4], log[2::4])]
+        settings = config.load()
+        return [each for each in found if not exclude.is_excluded(os.path.join(self._top, each[0]), settings)]
+
+    def _recorded(self, db: Database, path: str) -> list[Change]:
+        settings = config.load()
+        recorded = edits.of_file(db, path)
         seen = {(edit.session, edit.task): edit for edit in recorded if not exclude.is_excluded(edit.file, settings)}
-        found, hidden = [], {(edit.session, edit.task) for edit in recorded} - seen.keys()
-        for task in table.tasks_with_file(db, self.path):
-            if self.path not in task.files or (task.session, task.headline) in hidden:
-                continue
-            edit = seen.pop((task.session, task.headline), None)
-            found.append(Change(task, edit.at, edit.head) if edit else Change(task))
+        hidden = {(edit.session, edit.task) for edit in recorded} - seen.keys()
+        found = []
+        for task in table.tasks_with_file(db, path):
+            if path in task.files and (task.session, task.headline) not in hidden:
+                found.append(Change(task, path, seen.pop((task.session, task.headline), None)))
         for edit in seen.values():  # its turn has not ended
             task = Memory("task", edit.task)
-            task.agent, task.session, task.branch, task.created_at = edit.agent, edit.session, edit.branch, edit.at
-            found += [Change(task, edit.at, edit.head)] if edit.task else []
-        return sorted(found, key=lambda change: -change.at)
+            task.agent = edit.agent
+            task.session = edit.session
+            task.branch = edit.branch
+            task.created_at = edit.at
+            if edit.task:
+                found.append(Change(task, path, edit))
+        return found
 
     def _git(self, *arguments: str) -> str:
         return run.git(self._top, *arguments, seconds=waits.GIT_FOR_COMMAND).decode(errors="replace")
@@ -76,7 +120,7 @@ class History:
         session = directory.look_up(change.agent, change.session)
         began, task = change.at, ""
         for turn in reversed(reading.read(session, in_detail=0)) if session else ():
-            if self.path in turn.files and turn.began <= change.at:
+            if change.path in turn.files and turn.began <= change.at:
                 began, task = turn.began, turn.own_task
             if task == change.goal or (task and began < change.at - _LONGEST_TURN):
                 break
@@ -86,9 +130,9 @@ class History:
         """Find its commits: the first to the file after its edit, and any more before its task ended."""
         tip = projects.tip(self._top, change.branch) if change.branch else ""
         since = f"--max-age={int(change.began or change.at - _LONGEST_TURN)}"
-        span = [tip or "HEAD", *([f"^{change.head}"] if change.head else [])]
+        span = [tip or "HEAD", *([f"^{change.edit.head}"] if change.edit and change.edit.head else [])]
         try:
-            log = self._git("log", "--reverse", "--no-merges", "--format=%at %H", since, *span, "--", self.path)
+            log = self._git("log", "--reverse", "--no-merges", "--format=%at %H", since, *span, "--", change.path)
         except GitTrouble:
             return
         commits = [(int(line.split()[0]), line.split()[1]) for line in log.splitlines()]
@@ -98,40 +142,141 @@ class History:
         change.commits = [commit for number, (at, commit) in enumerate(later) if not number or at < int(change.at)]
 
     def _blame(self, line: int) -> str:
-        arguments = ("--porcelain", "--no-textconv", f"-L{line},{line}", "HEAD", "--", self.path)
+        arguments = ("--porcelain", "--no-textconv", f"-L{line},{line}", "HEAD", "--", self._committed_path)
         try:
             return self._git("blame", *arguments)
         except GitTrouble:  # the user's blame.ignoreRevsFile may name a file that only some repositories have
             return self._git("blame", "--no-ignore-revs-file", *arguments)
 
-    def of_line(self, line: int) -> list[Change]:
-        """Return the changes that went into the commit which last changed the line, or that are not committed yet."""
+    def of_line(self, number: int) -> list[Change]:
+        """Return the tasks that wrote the line. Failing that, return those that may have, or one with no session."""
+        origin = self._origin(number)
+        candidates = [change for change in self.changes if change.at < origin.made_at + _LONGEST_TURN]
+        sure = []
+        unsure = []
+        for change in candidates[:_TRACED_FOR_LINE]:
+            self.trace(change)
+            is_in_time = self._went_into(change, origin.commit)
+            # A squash, or a commit of only part of an edit, breaks the tie by time.
+            may_be_later = origin.line.is_telling and (not change.commits or origin.commit)
+            steps = self._steps_of(change, origin.made_at) if is_in_time or may_be_later else []
+            if any(map(origin.line.was_written_by, steps)):
+                sure.append(change)
+            elif is_in_time and not _tells_all(steps):
+                unsure.append(change)
+        found = sure or [change for change in unsure if _left_file_as(change, origin)]
+        if not found and origin.commit in projects.shallow_edge(self._top):
+            raise AgentlinkError("this clone is shallow, and the line may be older than its history; deepen the clone")
+        if not found and (origin.commit or unsure):
+            subject = Tombstones().scrub(mask(origin.subject), self._top, origin.made_at)
+            found = [Change(Memory("commit", subject))]
+            found[0].at = origin.authored_at
+        for change in found:
+            change.commits = [origin.commit] if origin.commit else []
+            change.is_certain = bool(sure) or not unsure
+        return found
+
+    def _origin(self, number: int) -> _Origin:
         is_in_git = projects.commit(self._top) and not self.path.startswith("../")
         now = merges.as_committed(self._top, self.path) if is_in_git else None
         if now is None:
             raise AgentlinkError(
                 f"{self.path} is not a file in a git repository with commits; leave out the line's number"
             )
-        if line > (last := len(now.removesuffix(b"\n").split(b"\n"))) or line < 1:
+        last = len(now.removesuffix(b"\n").split(b"\n"))
+        if not 1 <= number <= last:
             raise UsageError(f"{self.path} has the lines 1 to {last}")
-        (committed,) = run.contents(self._top, [("HEAD", self.path)])
-        line = hunks.line_before(committed, now, line) if committed is not None else 0
-        commit, _, described = self._blame(line).partition(" ") if line else ("", "", "")
-        facts = dict(row.partition(" ")[::2] for row in described.split("\n"))
-        made_at = int(facts.get("author-time", 0)) or float("inf")
-        candidates = [change for change in self.changes if change.at < made_at + _LONGEST_TURN][:_TRACED_FOR_LINE]
-        for change in candidates:
-            self.trace(change)
-        if not commit:
-            branch = projects.branch(self._top)
-            return [change for change in candidates if not change.commits and change.branch in ("", branch)]
-        by_hand = Change(Memory("commit", Tombstones().scrub(mask(facts.get("summary", "")), self._top, made_at)))
-        by_hand.at, found = made_at, [change for change in candidates if commit in change.commits]
-        if not found and commit in projects.shallow_edge(self._top):
-            raise AgentlinkError("this clone is shallow, and the line may be older than its history; deepen the clone")
-        for change in (found := found or [by_hand]):
-            change.commits = [commit]
+        (committed,) = run.contents(self._top, [("HEAD", self._committed_path)])
+        committed_number = hunks.line_before(committed, now, number) if committed is not None else 0
+        if not committed_number:
+            return _Origin(now, number, committed)
+        heading, *rows = self._blame(committed_number).split("\n")
+        commit, number_then = heading.split()[:2]
+        facts = dict(row.partition(" ")[::2] for row in rows)
+        parent, _, former = facts.get("previous", "").partition(" ")
+        then, before = run.contents(
+            self._top, [(commit, _unquoted(facts["filename"])), (parent or commit, _unquoted(former))]
+        )
+        origin = _Origin(then or now, int(number_then) if then else number, before if parent else None)
+        origin.commit = commit
+        origin.subject = facts.get("summary", "")
+        origin.authored_at = int(facts["author-time"])
+        origin.made_at = max(origin.authored_at, int(facts["committer-time"]))
+        return origin
+
+    def _went_into(self, change: Change, commit: str) -> bool:
+        """Return True if, going by times, the change is in that commit or, with `commit` "", in none yet."""
+        if commit:
+            return commit in change.commits
+        return not change.commits and change.branch in ("", projects.branch(self._top))
+
+    def _steps_of(self, change: Change, until: float) -> list[Entry]:
+        """Return the task's steps up to that time which may have changed the file."""
+        own = [other.at for other in self.changes if other.session == change.session]
+        start = max((at for at in own if at < change.at), default=0)
+        end = change.at if change.at < max(own) else float("inf")
+        if change.session not in self._steps:
+            self._steps[change.session] = self._read_steps(change)
+        return [step for step in self._steps[change.session] if start < seconds_at(step.at) <= min(end, until + 1)]
+
+    def _read_steps(self, change: Change) -> list[Entry]:
+        session = directory.look_up(change.agent, change.session)
+        names = {other.path for other in self.changes}
+        found = []
+        with suppress(AgentlinkError):
+            for step in transcript.newest_first(session, Damage(), True) if session else ():
+                if not step.inherited and any(_may_change(step, name) for name in names):
+                    step.result = ""
+                    found.append(step)
         return found
+
+
+class _Origin:
+    """The version of a file in which a line first stood: a commit's or, with `commit` "", the worktree's."""
+
+    def __init__(self, text: bytes, number: int, before: bytes | None) -> None:
+        self.line = Line(text, number, before or b"")
+        self.text = text
+        self.commit = ""
+        self.subject = "The line is not committed yet."
+        self.authored_at = time.time()
+        self.made_at = float("inf")
+
+
+def _unquoted(path: str) -> str:
+    """Return a path that git has printed, in quotes and with escapes if it is not plain ASCII."""
+    if not path.startswith('"'):
+        return path
+    return os.fsdecode(path[1:-1].encode().decode("unicode_escape").encode("latin-1"))
+
+
+def _may_change(step: Entry, path: str) -> bool:
+    if step.action == "edited":
+        return step.state not in (FAILED, REFUSED) and f"/{step.text}".endswith(f"/{path}")
+    if step.action == "ran":
+        return os.path.basename(path) in step.text.partition("\n")[0]
+    return step.action == "delegated"
+
+
+def _tells_all(steps: list[Entry]) -> bool:
+    """Return True if the steps have the text of each edit. A command's or a subagent's edit has none."""
+    made = [step for step in steps if step.action != "ran"]
+    return bool(made) and all(step.written or step.replaced for step in made)
+
+
+def _left_file_as(change: Change, origin: _Origin) -> bool:
+    """Return True if, as far as is known, nobody changed the file between the task and the line's version."""
+    if origin.made_at < int(change.at):  # the task itself made the commit
+        return True
+    if not change.edit:
+        return False
+    edit = change.edit
+    if not origin.commit:
+        return edit.is_untouched
+    is_still_there = merges.on_disk(edit.worktree, edit.path) == origin.text
+    if is_still_there and int(files.modified_at(edit.file)) <= origin.made_at:  # this very file was committed
+        return edit.is_untouched
+    return edit.stamp.endswith(f" {len(origin.text)}")  # its size is all that is left to go by
 
 
 def _recorded_path(db: Database, name: str) -> str:

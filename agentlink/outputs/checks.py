@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 
 _COLUMNS = (
-    "number, id, agent, session, created_at, command, folder, worktree, branch, verdict, summary, ran, is_whole, is_led"
+    "number, id, agent, session, created_at, command, folder, worktree, branch, verdict, summary, ran, "
+    "is_whole, is_led, head"
 )
 _FAILURE_COLUMNS = "number, check_number, name, error, signature, digest, details, is_test"
 _MOST_FAILURES = 1000
@@ -49,6 +50,7 @@ class Check:
         self.ran: int = row[11]  # tests
         self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
         self.opens_with_changes = bool(row[13])  # its output began with what had changed since the run before
+        self.head: str = row[14]  # the commit that was checked out
         self.failing: list[str] = []  # the tests, or files with errors, not known to be fixed: see `last_check`
         self.is_stale = False  # a file has changed since: see `checks.standing`
 
@@ -103,10 +105,11 @@ def save(db: Database, output: Output) -> None:
     verdict = data["verdict"] if data.get("verdict") in ("passed", "failed") else "unknown"
     ran = min(max(data["ran"], 0), 10**9) if type(data.get("ran")) is int else 0
     number = db.run(
-        f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 13})",
+        f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 14})",
         *(output.id, output.agent, output.session, output.created_at),
         *(_as_prose(data.get("command")), folder, as_stored(worktree, 4096), as_stored(projects.branch(worktree))),
         *(verdict, _as_prose(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
+        projects.commit(worktree),
     ).lastrowid
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:
         if len(as_list(row)) == 6:

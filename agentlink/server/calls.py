@@ -107,7 +107,7 @@ def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
             raise AgentlinkError("that session is you, so the wait would never end")
         now = attention.wait(session, _within_limit(given["wait_seconds"], caller), _pauser(call, "its turn to end"))
         if now.state == "busy":
-            return _still_busy(None if call.cancelled.is_set() else caller, session)
+            return _still_busy(None if call.cancelled.is_set() else caller, session, now.words)
         now.session.short_id = session.short_id
         session, news = now.session, f"The session {now.news}\n"
     readers = [caller.agent] if caller else agents.in_use()
@@ -117,11 +117,12 @@ def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
     return _with_warnings(news + transcript.text(given.get("offset", 0)), transcript.warnings)
 
 
-def _still_busy(caller: Session | None, session: Session) -> str:
+def _still_busy(caller: Session | None, session: Session, doing: str) -> str:
+    news = f"The session is still busy (it {doing})" if doing else "The session is still busy"
     if not caller:
-        return "The session is still busy; wait again."
+        return f"{news}; wait again."
     id = messages.watch(caller, session).id
-    return f"The session is still busy. Your ticket is {id}: you will be told when that changes, so carry on or stop."
+    return f"{news}. Your ticket is {id}: you will be told when that changes, so carry on or stop."
 
 
 def _far_outcome(ticket: remote.Ticket) -> str:

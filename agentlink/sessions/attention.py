@@ -8,7 +8,7 @@ from itertools import islice
 from ..errors import AgentlinkError
 from ..privacy.forgotten import Tombstones
 from ..privacy.redact import mask
-from ..records import CONTEXT_ACTIONS, INTERRUPTED, UNFINISHED, Damage, Entry, Session, seconds_at
+from ..records import CONTEXT_ACTIONS, INTERRUPTED, REFUSED, UNFINISHED, Damage, Entry, Session, seconds_at
 from ..text import clip
 from . import directory, transcript
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _STARTING_SECONDS = 5  # a client still says "idle" for a moment after it has taken a prompt
 _ENTRIES_READ = 50
+_DETAIL_CHARACTERS = 200
 _DOING = {
     "approval": "needs an approval",
     "plan": "has a plan for its user to approve",
@@ -25,47 +26,57 @@ _DOING = {
     "dialog": "has a dialog open",
     "error": "stopped on an error",
     INTERRUPTED: "was interrupted",
+    "died": "did not finish its last turn",
+    "background": "has a command running in the background",
+    "goal": "goes on towards its goal",
 }
-_NEEDS_USER = ("plan", "error")  # whatever its client calls its state
+_IN_PLACE_OF_IDLE = {"plan": "waiting", "error": "waiting", "background": "busy", "goal": "busy"}
 
 
 class Attention:
-    """`reason` is approval, plan, question, dialog, error, interrupted or "". `detail` is the command, question or
-    error.
+    """The one state that a session is shown in. `Session.state` is its client's own, by which messages are routed.
+
+    `reason` is a key of `_DOING`, or "". `detail` is the command, question or error.
     """
 
     def __init__(self, session: Session) -> None:
-        self.session, self.state, self.reason, self.detail = session, session.state, "", ""
-        try:
-            entries = transcript.newest_first(session, Damage(), True)
-            ending = [entry for entry in islice(entries, _ENTRIES_READ) if entry.action not in CONTEXT_ACTIONS]
-        except AgentlinkError:
-            ending = []
+        self.session = session
+        self.state = session.state
+        self.reason = ""
+        self.detail = ""
+        ending = _ending(session)
         last = ending[0] if ending else Entry("", "", "")
         self.since = session.state_since or seconds_at(last.at) or session.updated_at
         is_prompted = last.role == "user" and not last.is_aside
         self.is_starting = is_prompted and seconds_at(last.at) > time.time() - _STARTING_SECONDS
         if self.state != "busy":
-            self._find_reason(last)
+            self.reason, detail = self._reason(last)
+            self.detail = clip(self._clean(detail), _DETAIL_CHARACTERS)
+        if self.state == "idle":
+            self.state = _IN_PLACE_OF_IDLE.get(self.reason, "idle")
         self.last_message = self._clean(_last_words(ending))
 
     def _clean(self, text: str) -> str:
         return text and Tombstones().scrub(mask(text), self.session.cwd, self.session.updated_at)
 
-    def _find_reason(self, last: Entry) -> None:
-        detail = ""
+    def _reason(self, last: Entry) -> tuple[str, str]:
+        """Return the reason and its detail, given the session's last entry."""
         if last.is_plan:
-            self.reason, detail = "plan", last.text.strip().lstrip("# ").partition("\n")[0]
-        elif self.state == "waiting":
-            self.reason = self.session.waits_for or "approval"
-            detail = last.text if self.reason == "approval" and last.state == UNFINISHED else ""
-        elif last.action == "stopped":
-            self.reason, detail = (INTERRUPTED, "") if last.text == INTERRUPTED else ("error", last.text)
-        elif last.role == "assistant" and not last.action and last.text.rstrip("*_ \n").endswith(("?", "？")):
-            self.reason, detail = "question", last.text.rstrip().rpartition("\n")[2].rpartition(". ")[2]
-        self.detail = clip(self._clean(detail), 200)
-        if self.state == "idle" and self.reason in _NEEDS_USER:
-            self.state = "waiting"
+            return "plan", last.text.strip().lstrip("# ").partition("\n")[0]
+        if self.state == "waiting":
+            reason = self.session.waits_for or "approval"
+            return reason, last.text if reason == "approval" and last.state == UNFINISHED else ""
+        if last.action == "stopped":
+            return (INTERRUPTED, "") if last.text == INTERRUPTED else ("error", last.text)
+        if self.state == "closed" and _is_mid_turn(last):
+            return "died", ""
+        if last.role == "assistant" and not last.action and last.text.rstrip("*_ \n").endswith(("?", "？")):
+            return "question", last.text.rstrip().rpartition("\n")[2].rpartition(". ")[2]
+        if self.session.goes_on_for:
+            return self.session.goes_on_for, ""
+        if self.session.paused or last.state == REFUSED:
+            return INTERRUPTED, ""
+        return "", ""
 
     @property
     def is_at_work(self) -> bool:
@@ -83,12 +94,33 @@ class Attention:
         return " and ".join(filter(None, (state, self.words)))
 
 
+def _ending(session: Session) -> list[Entry]:
+    """Return what was last said and done, last first."""
+    try:
+        entries = transcript.newest_first(session, Damage(), True)
+        return [entry for entry in islice(entries, _ENTRIES_READ) if entry.action not in CONTEXT_ACTIONS]
+    except AgentlinkError:
+        return []
+
+
+def _is_mid_turn(last: Entry) -> bool:
+    """Return True if a history that ends with this entry lacks its final message."""
+    if last.role == "user":
+        return not last.text.startswith(("/", "!"))  # the client answers its own commands, such as /exit
+    return bool(last.action) or last.is_interim
+
+
 def _last_words(ending: list[Entry]) -> str:
     """Return what the model last said in the latest turn."""
     for entry in ending:
         if not entry.action and not entry.is_aside:
             return entry.text if entry.role == "assistant" else ""
     return ""
+
+
+def state_of(session: Session) -> str:
+    """Return the state to show. Only an idle session's can differ from its client's, so no other is read."""
+    return Attention(session).state if session.state == "idle" and not session.host else session.state
 
 
 def of(agent: str, id: str) -> Attention:

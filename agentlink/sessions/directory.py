@@ -44,6 +44,8 @@ class Directory:
         found: list[Session] = []
         for agent in filter(agents.in_use().__contains__, agent_names):
             known = agents.transcripts(agent).sessions(id)
+            if not id:
+                self.damage.left_out += agents.transcripts(agent).left_out()
             found += known + [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
         self._all = sorted(found, key=lambda session: -session.updated_at)
         self._ids = [] if id else sorted([session.id for session in found])

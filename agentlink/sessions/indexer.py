@@ -210,7 +210,7 @@ class Indexer:
         step.high, mark.cursor = mark.cursor, DONE
         known_up_to = index.last_position(self._db, mark, step.high)
         for entry in transcript.newest_first(step.session, Damage(), False, None if step.high == END else step.high):
-            if entry.position >= step.high:
+            if entry.position >= step.high or entry.is_imported:
                 continue
             if known_up_to is not None and entry.position <= known_up_to and index.has_message(self._db, mark, entry):
                 step.low = entry.position

@@ -101,12 +101,14 @@ MIGRATIONS = (
         "ALTER TABLE workers ADD COLUMN sender TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE workers ADD COLUMN own_task TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE workers ADD COLUMN asked_by TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE checks ADD COLUMN head TEXT NOT NULL DEFAULT ''",
         f"""INSERT INTO state SELECT '{HAS_OLD_TASKS}', 1
             WHERE EXISTS (SELECT 1 FROM memories WHERE kind = 'task') OR EXISTS (SELECT 1 FROM tombstones)""",
     ),
 )
 # These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
 _ADDRESSES = {
+    "head",
     "heir",
     "heir_agent",
     "id",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import config
-from ..checks import standing
+from ..checks.standing import Standing
 from ..git import projects
 from ..mail import mailbox
 from ..outputs import checks
@@ -25,16 +25,20 @@ _FILES_ASKED = 5  # of a closed session, to tell whether it has left unmerged wo
 
 
 class Row:
-    def __init__(self, db: Database, session: Session, unread: int) -> None:
-        self.session, self.unread = session, unread
-        settings, newest = config.load(), edits.of_session(db, session.agent, session.id)[::-1]
+    def __init__(self, db: Database, session: Session, unread: int, standing: Standing) -> None:
+        self.session = session
+        self.unread = unread
+        settings = config.load()
+        newest = edits.of_session(db, session.agent, session.id)[::-1]
         self.edits = [edit for edit in newest if not exclude.is_excluded(edit.file, settings)]
         self.files = edits.paths_of(self.edits)
         worker = workers.get(db, (session.agent, session.id, ""))
         self.task = worker.task
         self.asked_by = worker.asked_by
         self.check = checks.last_check(db, session.agent, session.id)
-        self.checks = standing.of_session(db, session)
+        if self.check:
+            self.check.is_stale = standing.is_stale(self.check)
+        self.checks = standing.of_session(session)
         self.attention = Attention(session)
         session.state = self.attention.state
         self.worktree = projects.worktree(session.cwd)
@@ -58,5 +62,6 @@ def entries(folder: str, sessions: list[Session]) -> list[Row]:
         waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
     unread = [letter.target_id for letter in waiting if letter.state in ("queued", "held") and letter.route != "fork"]
     with project.connect(projects.key(folder), write=False) as db:
-        found = [Row(db, session, unread.count(session.id)) for session in sessions]
+        standing = Standing(db)
+        found = [Row(db, session, unread.count(session.id), standing) for session in sessions]
     return sorted(found, key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))

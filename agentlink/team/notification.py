@@ -28,7 +28,8 @@ def program(settings: dict[str, list[str]]) -> str:
 
 
 def _news(now: Attention, kind: str) -> str:
-    if now.reason == INTERRUPTED or now.state == "busy":
+    has_paused = now.reason == "background"  # a server that it started may run all day
+    if now.reason in (INTERRUPTED, "died") or (now.state == "busy" and not has_paused):
         return ""
     if kind == "permission":
         return now.words if now.state == "waiting" else ""
@@ -38,6 +39,8 @@ def _news(now: Attention, kind: str) -> str:
     if last.cause in (BY_QUESTION, BY_JOB, BY_NOTICE):  # it is the peer that waits for this turn
         return ""
     took = now.since - last.began
+    if has_paused:
+        return f"ended its turn, and {now.words}" if took >= LONG_TURN_SECONDS else ""
     return now.words or (f"finished after {round(took / 60)} min" if took >= LONG_TURN_SECONDS else "")
 
 

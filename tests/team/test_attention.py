@@ -82,6 +82,57 @@ class Reasons(AttentionTest):
         self.assertIn(f"== {blog}\n", self.home.agentlink("board", "--all", cwd=self.home.path).stdout)
 
 
+class OneState(AttentionTest):
+    def assert_shown(self, agent, state, reason, exit_code):
+        done = self.home.agentlink("wait", agent.id, "--timeout=0", "--json")
+        waited = json.loads(done.stdout)
+        self.assertEqual((waited["state"], waited["reason"], done.returncode), (state, reason, exit_code))
+        rows = self.home.json("list") + self.home.json("board") + [self.home.json("read", agent.id)["session"]]
+        self.assertEqual({row["state"] for row in rows if row["id"] == agent.id}, {state})
+        self.assertRegex(Client(self).call("list_sessions"), f"{agent.id[:13]}  {state}")
+
+    def test_an_error_and_a_question_are_no_success(self):
+        agent = Agent(self)
+        agent.turn("Round the totals.", "Rounded.")
+        self.assert_shown(agent, "idle", None, 0)
+        agent.turn("Round the tax.", "Up or down?")
+        self.assert_shown(agent, "idle", "question", 4)
+        agent.prompt("Up.")
+        agent.fail("Credit balance is too low")
+        self.assert_shown(agent, "waiting", "error", 4)
+
+    def test_a_session_that_died_is_told_from_one_that_finished(self):
+        for client in ("claude", "codex"):
+            finished = Agent(self, client)
+            finished.turn("Round the totals.", "Rounded.")
+            finished.kill()
+            self.assert_shown(finished, "closed", None, 0)
+            dead = self.busy(client)
+            dead.kill()
+            self.assert_shown(dead, "closed", "died", 4)
+
+    def test_a_background_command_is_unfinished_work_unless_an_error_stopped_the_session(self):
+        agent = Agent(self)
+        agent.turn("Run the suite.", "It has started.")
+        agent.session.open("shell")
+        self.assert_shown(agent, "busy", "background", 3)
+        self.assertIn("in the background", Client(self).call("read_session", session=agent.id, wait_seconds=0.1))
+        agent.fail("Credit balance is too low")
+        self.assert_shown(agent, "waiting", "error", 4)
+
+    def test_an_active_goal_is_unfinished_work(self):
+        agent = self.busy()
+        agent.session.event("thread_goal_updated", turnId="1", goal={"objective": "Round all.", "status": "active"})
+        agent.stop("One is rounded.")
+        self.assert_shown(agent, "busy", "goal", 3)
+        agent.session.event("thread_goal_updated", turnId="2", goal={"objective": "Round all.", "status": "complete"})
+        self.assert_shown(agent, "idle", None, 0)
+        agent.prompt("Round the tax.")
+        agent.session.item("AgentMessage", "I will start.", phase="commentary")
+        agent.session.event("turn_aborted")
+        self.assert_shown(agent, "idle", "interrupted", 4)
+
+
 class Waiting(AttentionTest):
     def test_the_command_returns_when_the_turn_ends_and_sends_nothing(self):
         agent = self.busy()

@@ -73,6 +73,67 @@ class Why(ProjectTest):
         self.assertEqual(self.why("tax.py:1"), [(session.id, git(self.home, "rev-parse", "HEAD"))])
 
 
+class WhoWroteALine(ProjectTest):
+    def edit(self, prompt, old, new, name="tax.py"):
+        agent = Agent(self)
+        agent.prompt(prompt)
+        file = self.home.project / name
+        agent.session.tool("Edit", {"file_path": str(file), "old_string": old, "new_string": new}, "Updated.")
+        agent.edit(name, file.read_text().replace(old, new))
+        agent.stop("Done.")
+        return agent.id
+
+    def type(self, line):
+        with (self.home.project / "tax.py").open("a") as file:
+            file.write(line)
+
+    def authors(self, target):
+        return [(row["session"], row["certain"]) for row in self.home.json("why", target)]
+
+    def test_each_line_of_one_commit_has_its_own_author(self):
+        self.type("FEE = 9\n")
+        first = self.edit("Raise the rate.", "20", "21")
+        second = self.edit("Add the wine rate.", "FEE = 9\n", "FEE = 9\nWINE = 30\n")
+        self.type("TIP = 1\n")
+        found = [self.authors(f"tax.py:{line}") for line in (1, 2, 3, 4)]
+        self.assertEqual(found, [[(first, True)], [], [(second, True)], []])
+        commit(self.home)
+        found = [self.authors(f"tax.py:{line}") for line in (1, 2, 3, 4)]
+        self.assertEqual(found, [[(first, True)], [(None, True)], [(second, True)], [(None, True)]])
+
+    def test_a_file_that_was_written_whole_keeps_the_users_line(self):
+        self.type("FEE = 9\n")
+        agent = Agent(self)
+        agent.prompt("Add the wine rate.")
+        before = "RATE = 20\nFEE = 9\n"
+        given = {"file_path": str(self.home.project / "tax.py"), "content": before + "WINE = 30\n"}
+        agent.session.tool("Write", given, "Written.", toolUseResult={"originalFile": before})
+        agent.edit("tax.py", given["content"])
+        self.assertEqual([self.authors("tax.py:2"), self.authors("tax.py:3")], [[], [(agent.id, True)]])
+
+    def test_renames_are_followed(self):
+        author = self.edit("Raise the rate.", "20", "21")
+        commit(self.home)
+        for old, new in (("tax.py", "taxé.py"), ("taxé.py", "rates.py")):
+            git(self.home, "mv", old, new)
+            self.assertEqual(self.authors(new) + self.authors(f"{new}:1"), [(author, True)] * 2)
+            commit(self.home)
+            self.assertEqual(self.authors(new) + self.authors(f"{new}:1"), [(author, True)] * 2)
+
+    def test_without_the_edits_text_it_says_that_it_cannot_tell(self):
+        agent = Agent(self)
+        agent.turn("Raise the rate.", "Raised.", "tax.py")
+        self.assertEqual(self.authors("tax.py:1"), [(agent.id, False)])
+        self.type("FEE = 9\n")
+        self.assertEqual(self.authors("tax.py:2"), [(None, False)])
+        git(self.home, "checkout", "tax.py")
+        self.type("FEE = 9\n")
+        commit(self.home, message="Add the fee")
+        self.assertRegex(
+            self.home.agentlink("why", "tax.py:2").stdout, "no known session.*\n  Add the fee\n  Cannot tell"
+        )
+
+
 class Digest(ProjectTest):
     def test_it_tells_of_the_days_work_by_project(self):
         done, broke = Agent(self), Agent(self, folder=repository(self.home, {"a": ""}, "blog"))

@@ -54,6 +54,11 @@ class Calls:
         at = as_text(record.get("timestamp"))
         return [entry for call in _calls_in(record) for entry in self._steps(call, at)]
 
+    def _overwritten(self, call: Json) -> str:
+        """Return the text that a file had before it was written whole."""
+        result = as_object(jsonl.parse(self._line_of_result(call)).get("toolUseResult"))
+        return as_text(result.get("originalFile"))
+
     def _steps(self, call: Json, at: str) -> list[Entry]:
         name = as_text(call.get("name"))
         given = as_object(call.get("input"))
@@ -62,7 +67,8 @@ class Calls:
             return [steps.step("ran", as_text(given.get("command")), at, self._of_command(call))]
         if name in EDIT_TOOLS:
             written = _edits_text(given, "new_string") or as_text(given.get("content") or given.get("new_source"))
-            return [steps.edit(path, at, self._state(call), written, _edits_text(given, "old_string"))]
+            replaced = self._overwritten(call) if name == "Write" else _edits_text(given, "old_string")
+            return [steps.edit(path, at, self._state(call), written, replaced)]
         if name == "Read":
             return [steps.file_read(path, at, self._state(call))]
         if name in ("Grep", "Glob"):

@@ -25,6 +25,12 @@ def registration(pid: int) -> dict[str, Any]:
     return record if alive else {}
 
 
+def _state(status: object, *, is_headless: bool) -> str:
+    if status in ("busy", "waiting"):
+        return str(status)
+    return "busy" if is_headless and not status else "idle"
+
+
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     by_id, found = {session.id: session for session in known}, {}
     stems = [name.removesuffix(".json") for name in files.names_in(home("sessions")) if name.endswith(".json")]
@@ -41,7 +47,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
             changed = files.modified_at(home("sessions", f"{pid}.json"))
             session.updated_at, session.title = changed, as_text(record.get("name")) or None
         status = record.get("status")
-        session.state = status if status in ("busy", "waiting") else "busy" if headless and not status else "idle"
+        session.state = _state(status, is_headless=headless)
+        session.goes_on_for = "background" if status == "shell" else ""
         session.waits_for = _WAITS_FOR.get(as_text(record.get("waitingFor")), "")
         if isinstance(milliseconds := record.get("statusUpdatedAt"), int) and 0 < milliseconds < 10**13:
             session.state_since = milliseconds / 1000

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _RECENT_SECONDS = 15 * 60
+_GOAL_SECONDS = 60  # an active goal starts its next turn at once, so after this long it has been dropped
 
 
 def has_locks() -> bool:
@@ -46,6 +47,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
                 session.state_since = markers.changed_at(NAME, session.id)
             elif rollouts.is_asking(session.path):
                 session.state, session.waits_for = "waiting", "question"
+        elif event != "turn_aborted" and session.path and session.updated_at > time.time() - _GOAL_SECONDS:
+            session.goes_on_for = "goal" if rollouts.has_active_goal(session.path) else ""
     return found
 
 

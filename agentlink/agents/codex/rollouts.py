@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 _ID_LENGTH = 36
+_GOAL_BYTES = 4 * 2**20  # from the end; each turn that serves a goal logs its progress
 _TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
 
 
@@ -97,12 +98,12 @@ def header(file: IO[bytes]) -> dict[str, Any]:
     return {**record, "unwrapped": True} if "id" in record and "type" not in record else {}
 
 
-def _latest(path: str, needles: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> Iterator[dict[str, Any]]:
     """The records whose line names one of `needles` near its start, last first."""
     quoted = [f'"{needle}"'.encode() for needle in needles]
     try:
         with open_log(path) as file:
-            for _, line in jsonl.backwards(file):
+            for _, line in jsonl.backwards(file, limit=limit):
                 if any(needle in line[:200] for needle in quoted):
                     yield jsonl.parse(line)
     except OSError:
@@ -119,6 +120,16 @@ def last_turn(path: str) -> tuple[str, str]:
         if event.get("type") == "task_started":
             return last, as_text(as_object(event.get("turn_attribution")).get("turn_trigger"))
     return last, ""
+
+
+def has_active_goal(path: str) -> bool:
+    """Return True if the thread has a goal that is neither met, paused nor cleared."""
+    events = ("thread_goal_updated", "thread_goal_cleared")
+    for record in _latest(path, events, _GOAL_BYTES):
+        event = as_object(record.get("payload"))
+        if event.get("type") in events:
+            return as_object(event.get("goal")).get("status") == "active"
+    return False
 
 
 def is_asking(path: str) -> bool:

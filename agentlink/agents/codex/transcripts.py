@@ -11,8 +11,8 @@ import re
 from ... import files, prompts, startup
 from ...files import as_object, as_text
 from ...records import Damage, Entry, Session
-from .. import jsonl
-from . import NAME, home, messages, rollouts
+from .. import defaults, jsonl
+from . import NAME, home, imports, messages, rollouts
 from .calls import Calls
 
 TYPE_CHECKING = False
@@ -41,7 +41,13 @@ def sessions(id: str = "") -> list[Session]:
         except OSError:
             continue
         found.append(Session(NAME, thread, path, status.st_mtime, status.st_size))
+    imports.mark_orphans(found)
     return found
+
+
+def refresh(session: Session) -> None:
+    defaults.refresh(session)
+    imports.mark_orphans([session])
 
 
 def names() -> dict[str, str]:
@@ -67,7 +73,8 @@ def summarise(session: Session) -> None:
     session.headless = source == "exec"
     session.archived = rollouts.is_archived(session.path)
     subagent = "subagent" in as_object(source) or header.get("thread_source") in ("subagent", "guardian_review")
-    session.hidden = subagent or not session.opening
+    is_copy = imports.end_of_copy(session.path) == imports.WHOLE
+    session.hidden = subagent or is_copy or not session.opening
     session.opening = session.opening or ("…" if subagent else "")
     session.title = None if subagent else session.opening or None
 
@@ -102,12 +109,14 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
         thread, own = rollouts.ids_of(path)
         calls = Calls(session.cwd or as_text(header.get("cwd")), has_items=header.get("history_mode") == "paginated")
         wanted = _may_be_action if with_actions or "unwrapped" in header else _may_be_speech
+        end_of_copy = imports.end_of_copy(path)
         for offset, record in _records(path, header, end, within, damage, wanted):
             found = lines.entries(record, calls)
             for place, entry in enumerate(found):
                 entry.position = base + offset + place
                 entry.origin = f"{own}:{offset + place}"
-                entry.inherited = thread != session.id
+                entry.is_imported = offset < end_of_copy
+                entry.inherited = entry.is_imported or thread != session.id
             if record.get("type") == "compacted":
                 kept = [entry for entry in found if not entry.action]
                 yield from (entry for entry in found if entry.action)

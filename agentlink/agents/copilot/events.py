@@ -31,6 +31,7 @@ class Record:
         self.type, self.data = as_text(found.get("type")), as_object(found.get("data"))
         self.id, self.at = as_text(found.get("id")), as_text(found.get("timestamp"))
         self.actor = as_text(found.get("agentId"))  # the subagent whose line it is
+        self.actor = self.actor or self.text("parentToolCallId")  # which is all that earlier versions give
 
     def text(self, key: str) -> str:
         return as_text(self.data.get(key))
@@ -44,6 +45,13 @@ def ids() -> list[str]:
     return [name for name in files.names_in(home("session-state")) if name == paths.file_name(name)]
 
 
+def flat_logs() -> dict[str, str]:
+    """Return, by id, the logs of earlier versions, which have no folder. Resuming one gives it a folder."""
+    names = [name for name in files.names_in(home("session-state")) if name.endswith(".jsonl")]
+    found = {name.removesuffix(".jsonl"): home("session-state", name) for name in names}
+    return {id: log for id, log in found.items() if not os.path.exists(folder(id, LOG))}
+
+
 def address(log: str, actor: str) -> str:
     """What a subagent's `Session.path` holds."""
     return f"{log}#{actor}"
@@ -52,7 +60,7 @@ def address(log: str, actor: str) -> str:
 def place(path: str) -> tuple[str, str]:
     """The log and the subagent, if any, that a `Session.path` names."""
     log, _, actor = path.rpartition("#")
-    return (path, "") if path.endswith(LOG) else (log, actor)
+    return (path, "") if path.endswith(".jsonl") else (log, actor)
 
 
 def _is_other(line: bytes, types: tuple[str, ...]) -> bool:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ... import prompts
+from ... import config, files, prompts
 from ...files import as_object, as_text
 from ...records import REFUSED, Session
+from ...text import count
 from .. import jsonl, steps
 from ..steps import Result
-from . import NAME, events, messages
+from . import NAME, events, home, messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,9 +33,33 @@ def _found(id: str, path: str) -> list[Session]:
 
 
 def sessions(id: str = "") -> list[Session]:
-    return [
-        session for one in ([id] if id else events.ids()) for session in _found(one, events.folder(one, events.LOG))
-    ]
+    logs = {one: events.folder(one, events.LOG) for one in ([id] if id else events.ids())}
+    if not id or not os.path.exists(logs[id]):
+        flat = {one: log for one, log in events.flat_logs().items() if id in ("", one)}
+        logs.update({one: log for one, log in flat.items() if not _may_be_excluded(log)})
+    return [session for one, log in logs.items() for session in _found(one, log)]
+
+
+def _may_be_excluded(log: str) -> bool:
+    """Return True if some folders are excluded, and the log does not tell in which its session ran."""
+    try:
+        return not as_object(events.header(log).get("context")).get("cwd") and bool(config.load()["exclude"])
+    except OSError:
+        return False  # it will be counted as unreadable
+
+
+def left_out() -> list[str]:
+    found = []
+    if unplaced := sum(map(_may_be_excluded, events.flat_logs().values())):
+        found.append(
+            f"{count(unplaced, 'old session')} of Copilot CLI left out: the folder is unknown, and may be excluded"
+        )
+    oldest = [name for name in files.names_in(home("history-session-state")) if name.endswith(".json")]
+    if oldest:
+        found.append(
+            f"{count(len(oldest), 'session')} in Copilot CLI's history-session-state left out: the format is unknown"
+        )
+    return found
 
 
 def subagents(prefix: str) -> list[Session]:

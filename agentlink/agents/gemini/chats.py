@@ -4,9 +4,10 @@ line, and compression appends the turns that it keeps under new ids.
 
 from __future__ import annotations
 
+import io
 import os
 
-from ... import files, prompts
+from ... import config, files, prompts, startup
 from ...files import as_list, as_object, as_text
 from .. import jsonl
 from . import FORK_FOLDER, home, messages, users_home
@@ -40,25 +41,66 @@ def slugs() -> list[str]:
     return [os.path.join(folder, name) for folder in homes for name in files.names_in(folder)]
 
 
+def _is_one_object(path: str) -> bool:
+    """Return True for a log of an earlier version, which wrote a whole session as one JSON object."""
+    return path.endswith(".json")
+
+
+def open_log(path: str) -> IO[bytes]:
+    """Open a log as lines, whichever way it is stored."""
+    if not _is_one_object(path):
+        return jsonl.open_file(path)
+    with open(path, "rb") as file:
+        facts = jsonl.parse(file.read())
+    if not facts:
+        raise OSError("it is not valid JSON")
+    said = as_list(facts.pop("messages", None))
+    return io.BytesIO("".join(startup.dumps(record) + "\n" for record in [facts, *said]).encode(errors="replace"))
+
+
 def header(path: str) -> dict[str, Any]:
     with open(path, "rb") as file:
-        return jsonl.parse(file.readline(_HEADER_BYTES))
+        if not _is_one_object(path):
+            return jsonl.parse(file.readline(_HEADER_BYTES))
+        start = file.read(_HEADER_BYTES).partition(b'"messages"')[0]  # the other fields come first
+    return jsonl.parse(start + b'"messages": []}')
+
+
+def may_be_excluded(path: str) -> bool:
+    """Return True if some folders are excluded, and nothing tells in which an old session ran."""
+    slug = os.path.dirname(os.path.dirname(path))
+    return _is_one_object(path) and not project_folder(slug) and bool(config.load()["exclude"])
+
+
+def _fullness(path: str) -> tuple[bool, bool, int]:
+    """Return the key that sorts one session's logs. A resume can leave a second, empty one, or convert an old one."""
+    slug = os.path.dirname(os.path.dirname(path))
+    with jsonl.open_file(path) as file:
+        has_messages = any(line.startswith(_MESSAGE) for line in jsonl.forwards(file))
+    return has_messages, bool(project_folder(slug)), files.size_of(path)
+
+
+def every_log(suffixes: tuple[str, ...]) -> list[str]:
+    """Return the logs of main sessions whose name has one of these endings."""
+    found = []
+    for slug in slugs():
+        folder = os.path.join(slug, "chats")
+        names = [name for name in files.names_in(folder) if name.startswith("session-") and name.endswith(suffixes)]
+        if names and not is_of_forks(slug):
+            found += [os.path.join(folder, name) for name in names]
+    return found
 
 
 def find(id: str = "") -> dict[str, str]:
-    """By id, the log of every session or of this one. A resume can leave a second, empty one, so the longest counts."""
+    """Return, by id, the log of every session or of this one."""
     found: dict[str, str] = {}
-    for slug in slugs():
-        names = files.names_in(os.path.join(slug, "chats"))
-        names = [name for name in names if name.startswith("session-") and name.endswith(f"{id[:8]}.jsonl")]
-        for name in [] if not names or is_of_forks(slug) else names:
-            path = os.path.join(slug, "chats", name)
-            try:
-                own = as_text(header(path).get("sessionId")) if os.path.isfile(path) else ""
-            except OSError:
-                continue
-            if own and id in ("", own) and (own not in found or files.size_of(path) > files.size_of(found[own])):
+    for path in every_log((f"{id[:8]}.jsonl", f"{id[:8]}.json")):
+        try:
+            own = as_text(header(path).get("sessionId")) if os.path.isfile(path) else ""
+            if own and id in ("", own) and (own not in found or _fullness(path) > _fullness(found[own])):
                 found[own] = path
+        except OSError:
+            continue
     return found
 
 

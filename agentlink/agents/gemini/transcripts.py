@@ -8,6 +8,7 @@ from contextlib import suppress
 from ... import files, prompts, startup
 from ...files import as_text
 from ...records import Damage, Entry, Session
+from ...text import count
 from .. import defaults, jsonl
 from . import NAME, chats, messages
 
@@ -29,7 +30,15 @@ def _listed(paths: dict[str, str]) -> list[Session]:
 
 def sessions(id: str = "") -> list[Session]:
     """Only a log's first line has the whole id, so that much is read."""
-    return _listed(chats.find(id))
+    return _listed({own: path for own, path in chats.find(id).items() if not chats.may_be_excluded(path)})
+
+
+def left_out() -> list[str]:
+    if not any(map(chats.may_be_excluded, chats.every_log((".json",)))):
+        return []
+    unplaced = sum(map(chats.may_be_excluded, chats.find().values()))
+    words = f"{count(unplaced, 'old session')} of Gemini CLI left out: the folder is unknown, and may be excluded"
+    return [words] if unplaced else []
 
 
 def subagents(prefix: str) -> list[Session]:
@@ -45,7 +54,7 @@ def _folder(session: Session) -> str:
 
 
 def summarise(session: Session) -> None:
-    with jsonl.open_file(session.path) as file:
+    with chats.open_log(session.path) as file:
         history = chats.History(file)
         records = (history.record_at(last) for _, last in history.places.values())
         typed = (record for record in records if record.get("type") == "user")
@@ -57,7 +66,7 @@ def summarise(session: Session) -> None:
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
-    with jsonl.open_file(session.path) as file:
+    with chats.open_log(session.path) as file:
         history, folder = chats.History(file, damage), _folder(session)
         began = as_text(history.facts.get("startTime"))
         places = {**history.places, **{id: [offset, offset] for id, offset in history.summaries.items()}}
@@ -81,6 +90,6 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
 
 
 def mentions(session: Session, text: str) -> bool:
-    with jsonl.open_file(session.path) as file:
+    with chats.open_log(session.path) as file:
         records = (jsonl.parse(line) for line in jsonl.forwards(file) if text.encode() in line)
         return any(text in messages.result_of(call) for record in records for call in messages.calls(record))

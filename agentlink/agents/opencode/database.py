@@ -1,10 +1,10 @@
-"""Reads OpenCode's one database. It holds account tokens too, so only the tables of sessions are ever touched."""
+"""Reads OpenCode's databases. They hold account tokens too, so only the tables of sessions are ever touched."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from ... import files, startup
 from ...files import as_object, as_text
@@ -24,13 +24,22 @@ _NEEDED_TO_OPEN = ("migration", "data_migration", "project")
 _NO_TOOLS = '[{"permission":"*","pattern":"*","action":"deny"}]'
 
 
-def file() -> str:
-    """The database in use. An unofficial build names it after its channel."""
-    usual = home(os.environ.get("OPENCODE_DB") or "opencode.db")
-    if os.environ.get("OPENCODE_DB") or os.path.exists(usual):
-        return usual
+def every_file() -> list[str]:
+    """Return each database, the likeliest to be in use first. An unofficial build names its own after its channel."""
+    usual = [home(os.environ.get("OPENCODE_DB") or "opencode.db"), home("opencode.db")]
     others = [home(name) for name in files.names_in(home()) if name.startswith("opencode-") and name.endswith(".db")]
-    return max(others, key=files.modified_at, default=usual)
+    others.sort(key=files.modified_at, reverse=True)
+    return [path for path in dict.fromkeys(usual + others) if os.path.exists(path)]
+
+
+def file(session_id: str = "") -> str:
+    """Return the database that holds a session, or else the one that is likeliest to be in use."""
+    found = every_file()
+    for path in found if session_id and len(found) > 1 else ():
+        with suppress(OSError), opened(path) as db:
+            if db.changed_at(session_id) is not None:
+                return path
+    return found[0] if found else home("opencode.db")
 
 
 def address(path: str, id: str) -> str:
@@ -100,6 +109,14 @@ class Reader:
 
     def subagents(self, prefix: str) -> list[tuple[str, int]]:
         return self._rows(f"{_TIMES} WHERE parent_id IS NOT NULL AND instr(id, ?) = 1", prefix)
+
+    def count_of_version_2(self) -> int:
+        """Return how many sessions are only in the tables of OpenCode 2."""
+        tables = {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
+        if "session_v2" not in tables:
+            return 0
+        unread = " WHERE id NOT IN (SELECT id FROM session)" if "session" in tables else ""
+        return int(self._rows(f"SELECT count(*) FROM session_v2{unread}")[0][0])
 
     def children(self, id: str) -> list[str]:
         return [child for (child,) in self._rows("SELECT id FROM session WHERE parent_id = ?", id)]

@@ -59,7 +59,8 @@ def _read_session(event: Event) -> None:
     """Add what only the database tells: whether a session is new, and how its turn ended."""
     from . import database
 
-    path, id = database.file(), event.actor or event.session_id
+    id = event.actor or event.session_id
+    path = database.file(id)
     try:
         with database.opened(path) as db:
             created, last = db.session(id).created, db.history(id)[-1:]

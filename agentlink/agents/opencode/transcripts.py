@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from ... import prompts, startup
 from ...files import as_object, as_text
 from ...records import Damage, Entry, Session, iso_time
+from ...text import count
 from . import NAME, database, messages
 
 TYPE_CHECKING = False
@@ -19,12 +21,29 @@ _OPENING_MESSAGES = 200
 
 
 def _listed(rows: Callable[[database.Reader], list[tuple[str, int]]]) -> list[Session]:
-    path = database.file()
-    try:
-        with database.opened(path) as db:
-            return [Session(NAME, id, database.address(path, id), at / 1000, at) for id, at in rows(db) if as_text(id)]
-    except OSError:
-        return []  # it must not hide the other clients' sessions, and `doctor` gives the cause
+    """Return the sessions of every database. Of one that was copied from file to file, the newest counts."""
+    found: dict[str, Session] = {}
+    for path in database.every_file():
+        with suppress(OSError), database.opened(path) as db:  # `left_out` tells of it
+            for id, at in rows(db):
+                if as_text(id) and (id not in found or at > found[id].size):
+                    found[id] = Session(NAME, id, database.address(path, id), at / 1000, at)
+    return list(found.values())
+
+
+def left_out() -> list[str]:
+    found = []
+    for path in database.every_file():
+        name = os.path.basename(path)
+        try:
+            with database.opened(path) as db:
+                if unread := db.count_of_version_2():
+                    found.append(f"{count(unread, 'session')} of OpenCode 2 in {name} left out: the format is unknown")
+                else:
+                    db.changed_at("")
+        except OSError as error:
+            found.append(f"OpenCode's sessions in {name} are left out: {error}")
+    return found
 
 
 def sessions(id: str = "") -> list[Session]:

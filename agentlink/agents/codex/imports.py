@@ -1,0 +1,59 @@
+"""The sessions that Codex has imported from another client. Each is a thread that opens with a copy of their turns."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+
+from ... import files
+from ...files import as_list, as_object, as_text
+from ...records import Session
+from .. import jsonl
+from . import home, rollouts
+
+_IMPORTED_TURN = b'"external-import-'
+_LINES_BEFORE_FIRST_TURN = 4
+_LINE_START = 300  # bytes, within which a line names its type and its turn
+_MOMENT = 0.001  # seconds
+WHOLE = float("inf")
+
+
+def end_of_copy(path: str) -> float:
+    """Return the offset at which a log's own turns begin: WHOLE if it has none, and 0 if it holds no copy.
+
+    Once the original is gone, the copy counts as the thread's own.
+    """
+    if not os.path.exists(_records_file()):
+        return 0
+    with rollouts.open_log(path) as file:
+        first_lines = islice(jsonl.forwards(file), _LINES_BEFORE_FIRST_TURN)
+        if not any(_IMPORTED_TURN in line[:_LINE_START] for line in first_lines) or not _has_original(path):
+            return 0
+        offset = 0
+        for line in jsonl.forwards(file):
+            if b'"task_started"' in line[:_LINE_START] and _IMPORTED_TURN not in line[:_LINE_START]:
+                return offset
+            offset += len(line)
+    return WHOLE
+
+
+def _records_file() -> str:
+    return home("external_agent_session_imports.json")
+
+
+def _originals() -> dict[str, str]:
+    """Return the path of the transcript that each imported thread was made from."""
+    records = map(as_object, as_list(files.read_object(_records_file()).get("records")))
+    return {as_text(record.get("imported_thread_id")): as_text(record.get("source_path")) for record in records}
+
+
+def _has_original(path: str) -> bool:
+    return os.path.exists(_originals().get(rollouts.ids_of(path)[0], ""))
+
+
+def mark_orphans(sessions: list[Session]) -> None:
+    """Move on the time of each thread whose original is gone. Its history has changed, though its log has not."""
+    originals = _originals()
+    for session in sessions:
+        if session.id in originals and not os.path.exists(originals[session.id]):
+            session.updated_at += _MOMENT
