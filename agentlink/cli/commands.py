@@ -125,7 +125,13 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "digest": (
         "team",
         "print what the agents did, as Markdown",
-        [_value("--days", "0 for all (default 1)", type=_amount, default=1, metavar="N"), _ALL_PROJECTS, _JSON],
+        [
+            _value("--days", "0 for all (default 1)", type=_amount, metavar="N"),
+            _value("--since", "a date, today, yesterday or a weekday", metavar="DAY"),
+            _flag("--full", "each session with its requests, outcome and files"),
+            _ALL_PROJECTS,
+            _JSON,
+        ],
     ),
     "ask": (
         "mail",

@@ -6,6 +6,7 @@ import os
 import shlex
 import time
 from argparse import Namespace
+from datetime import date
 
 from .. import agents, config, envelope, paths, prompts, waits
 from ..agents import programs
@@ -19,7 +20,7 @@ from ..records import Session, is_id
 from ..sessions import attention, directory
 from ..store import project
 from ..work import takeovers
-from . import terminal
+from . import days, terminal
 from .mail import NO_ANSWER_YET
 
 _UNFINISHED = 4  # the exit code of `wait`
@@ -150,11 +151,29 @@ def why_command(given: Namespace) -> int:
     return 0
 
 
+def _period(given: Namespace) -> tuple[float, str]:
+    """Return the time at which a digest begins (0: it has no beginning), and the words for that."""
+    if given.since is not None and given.days is not None:
+        raise UsageError("give --days or --since, not both")
+    if given.since is not None:
+        day = days.named(given.since, date.today())
+        return days.start_of(day), f"since {day:%A}, {day}"
+    length = 1 if given.days is None else given.days
+    if not length:
+        return 0, "so far"
+    return time.time() - length * 86400, "in the last day" if length == 1 else f"in the last {length:g} days"
+
+
 def digest_command(given: Namespace) -> int:
-    digest = Digest(given.days, "" if given.all_projects else paths.current_folder())
+    since, period = _period(given)
+    folder = paths.current_folder()
+    is_home = paths.real(folder) == paths.real(os.path.expanduser("~"))
+    digest = Digest(since, period, "" if given.all_projects or is_home else folder)
+    if not digest.items and not given.all_projects and not projects.is_repository(folder):  # it is no project
+        digest = Digest(since, period, "")
     if given.json:
         terminal.data([item.as_json() for item in digest.items])
     else:
-        terminal.text(envelope.defuse(digest.text()))
+        terminal.text(envelope.defuse(digest.text(in_full=given.full)))
     terminal.warn(*digest.warnings)
     return 0

@@ -116,9 +116,10 @@ def _is_result(turn: Turn, so_far: Outcome) -> bool:
         return False
     if turn.has_edits:
         return True
-    is_long = len(turn.answer) >= _SHORTEST_RESULT
     if turn.cause != BY_USER:
-        return is_long or len(so_far.text) < _SHORTEST_RESULT  # such as "It has started. I will report back."
+        # A report takes the place of "It has started", but a word on a late notification does not take the report's.
+        return len(so_far.text) < _SHORTEST_RESULT or len(turn.answer) >= len(so_far.text)
+    is_long = len(turn.answer) >= _SHORTEST_RESULT
     return not turn.typed.endswith("?") and (is_long or not so_far.text)
 
 

@@ -184,7 +184,7 @@ class InTerminal(CopilotTest):
         home.write("shop/notes.txt", "")
         Terminal(home, [*LAUNCHER, "handoff", session, "--to", "copilot"])
         taken_over = wait_for(lambda: [r for r in model.seen("Set up the proxy") if "Tidied." in r.fresh], "a handoff")
-        self.assertRegex(taken_over[0].fresh, r"proxy in @\Wnotes.txt")
+        self.assertIn("proxy in @notes.txt", taken_over[0].fresh)
         self.assertNotIn("tagged_files", taken_over[0].fresh)
         self.assertEqual(home.log(), "")
 

@@ -179,7 +179,7 @@ class InTerminal(GeminiTest):
         home.write("shop/notes.txt", "okapi")
         earlier = machine.headless(self.claude, "Build the cart module as notes.txt says, in the style of x@notes.txt")
         writing = model.tool("write_file", {"file_path": "cart.py", "content": "b\n"})
-        model.on("Build the cart", writing, model.shell("seq 5000"), model.say("The cart is built."))
+        model.on("Carry on with the work", writing, model.shell("seq 5000"), model.say("The cart is built."))
         terminal = self.gemini.open([*LAUNCHER, "handoff", earlier, "--to", "gemini"])
         session = terminal.id
         self.assertEqual(model.wait("Build the cart").everything.count(RULE), 1)

@@ -42,7 +42,7 @@ class HandingOver(RunningTest):
         spent = len(model.requests)
         Terminal(self.home, [*LAUNCHER, "handoff", terminal.id, "--to", "codex"])
         given = self.codex.model.wait("Carry on with the work").fresh.partition("[agentlink handoff] Handoff")[2]
-        self.assertRegex(given, rf"(?si){GOAL} {LIMIT}.*Uncommitted: pay.py.*failed o-.*test_backoff.*credit balance")
+        self.assertRegex(given, rf"(?si){GOAL} {LIMIT}.*credit balance.*failed o-.*test_backoff.*Uncommitted: pay.py")
         self.assertEqual(len(model.requests), spent)
 
     def test_claude_takes_over_and_attaches_no_file_that_the_handoff_mentions(self):

@@ -68,6 +68,8 @@ class Copies(ProjectTest):
             "digest",
             "signature",
             "git_commit",
+            "heir",
+            "heir_agent",
         }
         with closing(sqlite3.connect(path)) as db, db:
             tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE '%index%'"

@@ -145,7 +145,7 @@ class Digest(ProjectTest):
         old.user("Sort the imports.", timestamp=iso_time(time.time() - 3 * 86400))
         self.assertEqual([item["session"] for item in self.home.json("digest")], [done.id])
         self.assertEqual([item["session"] for item in self.home.json("digest", "--days", "4")], [old.id, done.id])
-        text = self.home.agentlink("digest", "--all-projects").stdout
+        text = self.home.agentlink("digest", "--full", "--all-projects").stdout
         self.assertRegex(text, r"(?s)## blog.*Unfinished: Credit.*## shop.*the \\<b>totals.*half up.*Caveat.*cart.py")
         self.assertNotIn("Committed", text)
 
@@ -154,7 +154,7 @@ class Digest(ProjectTest):
         agent.prompt("Escape `` ` `` <img src=x> ` and `<b>` in the cart.")
         run_tests(agent, FAILING)
         agent.edit("cart.py", "FIXED = 1\n")
-        text = self.home.agentlink("digest").stdout
+        text = self.home.agentlink("digest", "--full").stdout
         self.assertIn("Failing: pytest (before later edits)", text)
         self.assertIn("`` ` `` \\<img src=x> ` and `\\<b>\\` in", text)
 
