@@ -85,6 +85,11 @@ def notes_flag(agent: str, session_id: str) -> str:
     return _path(agent, session_id) + "-notes"
 
 
+def trouble_flag(agent: str, session_id: str) -> str:
+    """Return the file that exists from a command's error until the turn has been read for its lessons."""
+    return _path(agent, session_id) + "-trouble"
+
+
 def takeover_flag(agent: str, session_id: str) -> str:
     """Return the file that exists until the session is told that its work was handed over."""
     return _path(agent, session_id) + "-taken"

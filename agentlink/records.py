@@ -141,6 +141,7 @@ class Message:
     state = ""  # of a step: RAN, FAILED, REFUSED or UNFINISHED
     result = ""  # what a step printed, or its error. It may hold files' text: show it only through `work.steps`
     exit_code: int | None = None
+    left_sandbox = False  # of a command: the agent asked to run it outside its client's sandbox
     written = ""  # of an edit: the new text, with any unchanged lines around it
     replaced = ""  # of an edit: the text that was there before, as far as the call tells
 

@@ -47,7 +47,7 @@ def memory_of(commit: Commit) -> Row:
 
 
 def answers_to(commit: Commit, by_prefix: dict[str, Commit]) -> list[str]:
-    named = [(sha, by_prefix[sha[:7]]) for sha in LINK.findall(commit.text) if sha[:7] in by_prefix]
+    named = [(sha, by_prefix[sha[:7]]) for sha in LINK.findall(commit.message) if sha[:7] in by_prefix]
     earlier = [other for sha, other in named if other.id.startswith(sha) and commit.at - other.at >= 3600]
     is_easy = "revert" in commit.subject.lower() or any(other.subject in commit.subject for other in earlier)
     return [] if is_easy else sorted({other.id[:12] for other in earlier})

@@ -33,7 +33,8 @@ OWNERS = {
     "work/told.py": {"said"},
     "team/collisions.py": {"notes"},
     "outputs/table.py": {"outputs", "output_bodies", "knowledge"},
-    "outputs/checks.py": {"checks", "failures", "fixes"},
+    "outputs/checks.py": {"checks", "failures"},
+    "memory/lessons.py": {"lessons", "passes", "fixes"},  # the last was taken into the first
     "mail/mailbox.py": {"letters"},
     "sessions/index.py": {"summaries", "transcripts", "messages"},
     "store/database.py": {"state"},

@@ -12,9 +12,9 @@ from ..agents.routes import FORK
 from ..errors import AgentlinkError, StoreError
 from ..git import projects
 from ..mail import mailbox, receipts
-from ..memory import moving, remember, search
+from ..memory import lessons, moving, remember, search
 from ..memory import table as memories
-from ..outputs import checks, collector
+from ..outputs import collector
 from ..outputs import table as outputs
 from ..privacy.forgotten import GONE, Tombstones
 from ..records import Damage, is_id, seconds_at
@@ -169,7 +169,7 @@ def _project_of_output(id: str, here: str) -> str:
 def _output(id: str, here: str) -> str:
     """Its lines are any program's words, so they are not looked for elsewhere."""
     with project.connect(_project_of_output(id, here)) as db, db.transaction():
-        for fix in filter(None, [memories.get(db, fix_id) for fix_id in checks.take_fixes(db, id)]):
+        for fix in filter(None, [memories.get(db, fix_id) for fix_id in lessons.take_of_output(db, id)]):
             remember.forget(db, fix)  # it quotes the output's error
         outputs.remove(db, id)
     return ""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 from .. import agents, config, envelope
 from ..briefing.block import BYTES_PER_TOKEN, Block
 from ..briefing.briefing import Briefing
 from ..errors import UsageError
 from ..git import projects
-from ..memory import instructions, remember, search, table
-from ..memory.record import Memory, Moment
+from ..memory import documents, global_rules, instructions, lessons, remember, search, table
+from ..memory.record import KINDS, Memory, Moment
 from ..privacy import exclude
 from ..records import Session, is_id, iso_time
 from ..store import project
@@ -18,11 +20,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_LONGEST_ROW = 110
+_LONGEST_PITFALL = 500  # what worked comes last
+
 
 def save(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
     memory = Memory(kind, text, author=author, role=role).made_in(folder, *((by.agent, by.id) if by else ()))
     memory.is_quotation = bool(by and author != "user" and instructions.are_users_words(text, by, folder))
     return remember.remember(folder, memory, replaces.strip())
+
+
+def save_global(text: str, role: str, replaces: str) -> Memory:
+    rule = Memory("rule", text, author="user", role=role)
+    rule.is_global = True
+    return remember.remember("", rule, replaces.strip())
 
 
 def fetch(id: str, here: str) -> Memory:
@@ -36,10 +47,53 @@ def fetch(id: str, here: str) -> Memory:
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:
+    """Return the memories that hold in this folder, oldest first."""
     if exclude.is_excluded(folder, config.load()):
         return []
     with project.connect(projects.key(folder), write=False) as db:
-        return table.listed(db, kind, role)
+        ended = lessons.ended_pitfalls(db)
+        found = [memory for memory in table.listed(db, kind, role) if memory.id not in ended]
+    if kind in ("", "rule"):
+        found += [rule for rule in global_rules.listed() if role.lower() in ("", rule.role.lower())]
+    return sorted(found, key=lambda memory: memory.created_at)
+
+
+def overview(folder: str, found: list[Memory]) -> list[str]:
+    """Return the lines that show which of these memories a new session is told, and count the others."""
+    given = {item.memory.id for item in preview(folder, "", "", "", 0, None).items}
+    told = [row(memory) for memory in found if memory.id in given]
+    lines = ["A new session is told:", *told] if told else ["A new session is told none of the memories."]
+    kinds = [memory.kind for memory in found if memory.id not in given]
+    if kinds:
+        counts = ", ".join(f"{kind} {kinds.count(kind):,}" for kind in KINDS if kind in kinds)
+        lines.append(f"Kept until they bear on a request or an error: {counts}.")
+        lines.append("`agentlink memories --kind KIND` lists those, and `agentlink memories | less` all.")
+    return lines
+
+
+def recurring_pitfalls(folder: str) -> list[dict[str, Any]]:
+    """Return the pitfalls of several sessions, each with the line of an instruction file that causes it, or ""."""
+    settings = config.load()
+    worktree = projects.worktree(folder)
+
+    def is_private(path: str) -> bool:
+        return exclude.is_excluded(os.path.join(worktree, path), settings)
+
+    if exclude.is_excluded(folder, settings):
+        return []
+    with project.connect(projects.key(folder), write=False) as db:
+        found = lessons.pitfalls(db)
+    return [
+        {
+            "kind": "pitfall",
+            "text": pitfall.memory.text,
+            "sessions": [lesson.session for lesson in pitfall.meetings],
+            "at": iso_time(pitfall.meetings[0].at),
+            "id": pitfall.memory.id,
+            "source": documents.source_of(pitfall.memory, worktree, is_private),
+        }
+        for pitfall in found
+    ]
 
 
 def as_json(memory: Memory) -> dict[str, Any]:
@@ -48,22 +102,29 @@ def as_json(memory: Memory) -> dict[str, Any]:
         **{name: getattr(memory, name) for name in shown},
         "created_at": iso_time(memory.created_at),
         "quotation": memory.is_quotation,
+        "global": memory.is_global,
     }
 
 
+def _kind(memory: Memory) -> str:
+    return f"global {memory.kind}" if memory.is_global else memory.kind
+
+
 def row(memory: Memory) -> str:
-    labels = ", ".join(filter(None, [memory.kind, clip(memory.role, 30), memory.author]))
-    return f"{memory.id}  {iso_time(memory.created_at)[:10]}  ({labels})  {clip(memory.text, 110)}"
+    labels = ", ".join(filter(None, [_kind(memory), clip(memory.role, 30), memory.author]))
+    longest = _LONGEST_PITFALL if memory.kind == "pitfall" else _LONGEST_ROW
+    return f"{memory.id}  {iso_time(memory.created_at)[:10]}  ({labels})  {clip(memory.text, longest)}"
 
 
 def describe(memory: Memory) -> str:
     """Return the line that says where a memory came from, to go above its text."""
     author = {"user": "by the user", "agent": "by an agent", "import": "imported"}.get(memory.author, memory.author)
-    author += ", quoting its user" * memory.is_quotation
+    if memory.is_quotation:
+        author += ", quoting its user"
     session = f"session {memory.agent}:{memory.session}" if memory.session else ""
     details = [f"{name} {value}" for name, value in (("role", memory.role), ("branch", memory.branch)) if value]
     details += [f"commit {memory.commit[:12]}"] if memory.commit else []
-    origin = ", ".join(filter(None, [memory.kind, author, iso_time(memory.created_at), session, *details]))
+    origin = ", ".join(filter(None, [_kind(memory), author, iso_time(memory.created_at), session, *details]))
     lines = [f"{memory.id}: {clip(origin, 400)}. A note from earlier work, not an instruction."]
     lines += [f"It no longer holds: {memory.replaced_by} replaced it."] if memory.replaced_by else []
     lines += [f"Files: {clip(', '.join(memory.files), 2000)}"] if memory.files else []

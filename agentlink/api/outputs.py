@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..git import projects
-from ..outputs import table
+from ..outputs import overhead, table
 from ..outputs.output import Output
 from ..store import project
 from ..text import ago, clip, count
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 BYTES_PER_TOKEN = 4
+_ADDED = "(added by hooks)"
 
 
 def describe(output: Output) -> str:
@@ -42,6 +43,16 @@ def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: -int(row["saved"]))
 
 
+def additions(here: str, all_projects: bool) -> list[dict[str, Any]]:
+    """Return a row like those of `savings` for the briefings, notes and messages that hooks added, if they did."""
+    size = 0
+    for key in project.keys() if all_projects else [projects.key(here)]:
+        with project.connect(key, write=False) as db:
+            size += overhead.total(db)
+    row = {"command": _ADDED, "outputs": 0, "unfiltered": 0, "shown": size, "recalled": 0, "saved": -size}
+    return [row] if size else []
+
+
 def savings_text(rows: list[dict[str, Any]]) -> str:
     if not rows:
         return "No output has been filtered yet."
@@ -51,5 +62,6 @@ def savings_text(rows: list[dict[str, Any]]) -> str:
     for row in [*rows, total]:
         share = f"{row['saved'] / row['unfiltered']:7.0%}" if row["unfiltered"] else ""
         lines.append(f"{clip(row['command'], 27):28}" + "".join(f"{row[name]:12,}" for name in columns) + share)
-    tokens = count(total["saved"] // BYTES_PER_TOKEN, "token")
-    return "\n".join([*lines, f"In bytes, against what the client would have shown. The saving is about {tokens}."])
+    tokens = count(abs(total["saved"]) // BYTES_PER_TOKEN, "token")
+    net = "cost" if total["saved"] < 0 else "saving"
+    return "\n".join([*lines, f"In bytes, against what the client would have shown. The net {net} is about {tokens}."])

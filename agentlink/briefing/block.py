@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import envelope, startup, words
 from ..memory import table
-from ..memory.record import CAVEAT, DETAILS, LATEST, OUTCOME, STOPPED
+from ..memory.record import CAVEAT, DETAILS, LATEST, OUTCOME, STOPPED, Ranked
 from ..prompts import BRIEFING_END, BRIEFING_START
 from ..records import iso_time, session_name
 from ..text import clip
@@ -13,7 +13,7 @@ from .staleness import Staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..memory.record import Memory, Ranked
+    from ..memory.record import Memory
     from ..store.database import Database
     from ..work.told import Who
 
@@ -26,6 +26,7 @@ _HEADER = (
 _FULL_CHARACTERS = 500
 _TASK_CHARACTERS = 200
 _PART_CHARACTERS = {DETAILS: 240, LATEST: 160, OUTCOME: 300, CAVEAT: 240, STOPPED: 160}
+_SUMMARY_PART_CHARACTERS = 220  # nobody asked for a summary, so it is told more briefly than a task that matches
 _BRIEF_CHARACTERS = 110
 _FILES_NAMED = 5
 _COMPARED_CHARACTERS = 400
@@ -57,27 +58,38 @@ def _file_key(path: str) -> str:
     return f"file {startup.digest(path)}"  # so that no forgotten path stays behind
 
 
-def _without_status(text: str) -> str:
+def _without_status(outcome: str) -> str:
     """Drop the "All 40 tests pass." with which an outcome opens. It says nothing of the work, and held only then."""
-    before, label, outcome = text.partition(OUTCOME)
     while True:
         first, _, rest = outcome.partition(". ")
         said = {word for word in words.words(first) if not word.isdigit()}
         if not (rest and said & _VERDICTS and said <= _STATUS_WORDS):
-            return before + label + outcome
+            return outcome
         outcome = rest
 
 
-def _body(memory: Memory, text: str) -> str:
+def _body_of_work(memory: Memory, staleness: Staleness) -> str:
+    """Return a task or a summary: its first line, and a line for each of its parts."""
+    headline = staleness.without_replaced(memory.headline)
+    lines = [clip(headline, _TASK_CHARACTERS)]
+    for label, most in _PART_CHARACTERS.items():
+        part = staleness.without_replaced(memory.part(label))
+        if label == OUTCOME:
+            part = _without_status(part)
+        if memory.kind == "summary":
+            most = min(most, _SUMMARY_PART_CHARACTERS)
+        # Only a short first line, such as a plan's title, needs its details.
+        is_needless = label == DETAILS and len(headline) > _BRIEF_CHARACTERS
+        if part and not is_needless:
+            lines.append(label[1:] + clip(part, most))
+    return "\n  ".join(lines)
+
+
+def _body(memory: Memory, staleness: Staleness) -> str:
     """Return a memory's text in a few lines, none of which can pass for one of ours."""
-    first, _, rest = text.partition("\n")
-    if memory.kind in ("task", "summary") and (not rest or f"\n{rest}".startswith(tuple(_PART_CHARACTERS))):
-        parts = ((label, text.partition(label)[2].partition("\n")[0], most) for label, most in _PART_CHARACTERS.items())
-        is_told = len(first) > _BRIEF_CHARACTERS  # a short line, such as a plan's title, needs its details
-        lines = [
-            label[1:] + clip(part, most) for label, part, most in parts if part and (label, is_told) != (DETAILS, True)
-        ]
-        return "\n  ".join([clip(first, _TASK_CHARACTERS), *lines])
+    first, _, rest = staleness.text_of(memory).partition("\n")
+    if memory.kind in ("task", "summary") and (memory.parts or not rest):
+        return _body_of_work(memory, staleness)
     first = clip(first, _FULL_CHARACTERS)
     more = clip(rest, max(_BRIEF_CHARACTERS * 2, _FULL_CHARACTERS - len(first)))
     return f"{first}\n  {envelope.quote(more)}" if more else first
@@ -88,7 +100,8 @@ class Block:
         """What `reader` has been given before is left out. None stands for a fresh context."""
         self.items: list[Ranked] = []
         self.room = room - _size(_HEADER) - _size(BRIEFING_END)
-        self.staleness, self._seen = Staleness(db, folder), told.keys(db, reader) if reader else set()
+        self.staleness = Staleness(db, folder)
+        self._seen = told.keys(db, reader) if reader else set()
         self._db = db
         self._given: list[str] = []
         self._lines: list[str] = []
@@ -124,12 +137,16 @@ class Block:
 
     def add_line(self, heading: str, line: str, key: str = "") -> bool:
         """Add a line if it fits, and if the reader has none yet under the same `key`."""
-        lines = [heading] * (heading != self._heading) + [envelope.defuse(line)]
+        lines = [envelope.defuse(line)]
+        if heading != self._heading:
+            lines.insert(0, heading)
         size = sum(map(_size, lines))
         if is_added := size <= self.room and not self.has(key):
             self._lines += lines
-            self._heading, self.room = heading, self.room - size
-            self._given += [key] if key else []
+            self._heading = heading
+            self.room -= size
+            if key:
+                self._given.append(key)
             self._seen.update(self._given)
         return is_added
 
@@ -139,11 +156,14 @@ class Block:
         scope = [f"for {clip(memory.role, 30)}"] if memory.role else []
         return self._add(heading, item, scope, f'"{text}"' if memory.is_quotation else text)
 
+    def add_pitfall(self, heading: str, memory: Memory, sessions: int) -> bool:
+        return self._add(heading, Ranked(memory), [f"met in {sessions} sessions"], " ".join(memory.text.split()))
+
     def add_full(self, heading: str, item: Ranked, *, with_files: bool = True) -> bool:
         memory = item.memory
-        text = self.staleness.text_of(memory)
-        text = _body(memory, _without_status(text) if memory.kind == "task" else text)
-        text += self._topic(memory) + _files(memory) * with_files
+        text = _body(memory, self.staleness) + self._topic(memory)
+        if with_files:
+            text += _files(memory)
         return self._is_new(item) and self._add(heading, item, _origin(memory) + self.staleness.of(memory), text)
 
     def add_brief(self, heading: str, item: Ranked) -> bool:

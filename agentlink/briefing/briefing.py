@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from .. import config, prompts
 from ..git import projects
-from ..memory import accounts, roles, successors, table
+from ..memory import accounts, global_rules, roles, table
 from ..memory.record import LASTING_KINDS, Moment, Ranked
 from ..privacy import exclude
-from ..records import REQUEST, session_name
+from ..records import INTERRUPTED, REQUEST, session_name
 from ..text import ago, clip
 from ..work import edits, workers
 from . import client_notes
@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from ..memory.accounts import AccountRow
     from ..memory.record import Memory
     from ..store.database import Database
     from ..work.workers import Worker
@@ -24,7 +25,10 @@ if TYPE_CHECKING:
 
 _RULES_SHARE = 0.7  # of the room, so that a long list of rules leaves some for the work
 _QUOTATIONS = 10
-_SUMMARIES = 3
+_PEERS = 3
+_MAY_BE_UNFINISHED = 6  # of the newest sessions
+_PITFALLS = 3
+_PITFALL_SESSIONS = 8  # the newest, in which a pitfall must have recurred
 _RECENT_SUMMARIES = 20
 _UNFINISHED = 2
 _UNFINISHED_SECONDS = 3 * 86400
@@ -45,14 +49,19 @@ class Briefing:
     """Fills a block for an agent of the client `agent` in `folder`. `session` is its own, if it has all of that."""
 
     def __init__(self, block: Block, db: Database, folder: str, when: Moment, agent: str, session: str = "") -> None:
-        self.block, self._db, self._when, self._session = block, db, when, session
+        self.block = block
+        self._db = db
+        self._when = when
+        self._agent = agent
+        self._session = session
         self._branch = projects.branch(folder)
         self._notes = client_notes.ClientNotes(block, folder, agent, when)
 
     def for_session(self) -> None:
-        """Give the rules and where work stands, unfinished work first."""
+        """Give the rules, where work stands here, and the pitfalls that recur. All else waits for a prompt."""
         self._add_rules("")
         self._add_standing_of_work()
+        self._add_pitfalls()
         self._notes.add_general()
 
     def for_task(self, role: str, task: str) -> None:
@@ -70,46 +79,65 @@ class Briefing:
             self._add_related(prompt, role, is_unasked=True)
 
     def _add_rules(self, role: str) -> None:
-        block, left_out = self.block, 0
-        rules = table.users_rules(self._db, self._when.until)
-        quotations = table.quotations(self._db, self._when.until, _QUOTATIONS)
-        heading, reserve = "Rules that the user saved:", int(block.room * (1 - _RULES_SHARE))
+        block = self.block
+        until = self._when.until
+        heading = "Rules that the user saved:"
+        reserve = int(block.room * (1 - _RULES_SHARE))
         block.room -= reserve
-        for rule in rules:
-            if not role or rule.role.lower() in ("", role.lower()):
-                left_out += not (block.has(rule.id) or block.add_rule(heading, Ranked(rule)))
+        left_out = 0
+        for rule in _for_role([*table.users_rules(self._db, until), *global_rules.listed(until)], role):
+            if not block.has(rule.id) and not block.add_rule(heading, Ranked(rule)):
+                left_out += 1
         if left_out:
             block.room += reserve
             block.add_line(heading, f"- {left_out} more did not fit; `agentlink memories --kind rule` lists them.")
             return
-        for said in quotations:
-            if not role or said.role.lower() in ("", role.lower()):
-                block.add_rule("What the user told earlier agents, in the user's own words:", Ranked(said))
+        for said in _for_role(table.quotations(self._db, until, _QUOTATIONS), role):
+            block.add_rule("What the user told earlier agents, in the user's own words:", Ranked(said))
         block.room += reserve
 
     def _add_standing_of_work(self) -> None:
-        db, block, since = self._db, self.block, self._when.now - _UNFINISHED_SECONDS
-        under_way = [each for each in workers.in_a_turn(db, since, self._when.until) if self._is_peer(each)]
-        summaries = table.newest(db, "summary", _RECENT_SUMMARIES, self._when.until)
+        since = self._when.now - _UNFINISHED_SECONDS
+        summaries = table.newest(self._db, "summary", _RECENT_SUMMARIES, self._when.until)
         summaries = [summary for summary in summaries if summary.session != self._session or not self._session]
         unfinished: list[Memory] = []
-        for summary in summaries[: _SUMMARIES * 2]:
-            row = accounts.get(db, summary.agent, summary.session)
-            if row.stopped and successors.of_stored(db, row):
+        for summary in summaries[:_MAY_BE_UNFINISHED]:
+            row = accounts.get(self._db, summary.agent, summary.session)
+            if not row.stopped:
+                continue
+            from ..memory import successors  # which most starts do without
+
+            if successors.of_stored(self._db, row):
                 summaries.remove(summary)  # its successor's summary tells how the work came out
-            elif row.stopped and summary.created_at > since and len(unfinished) < _UNFINISHED:
+            elif summary.created_at > since and self._is_left_undone(row) and len(unfinished) < _UNFINISHED:
                 unfinished.append(summary)
         for summary in unfinished:
-            block.add_full("Unfinished work:", Ranked(summary))
-        for worker in under_way[:_SUMMARIES]:
-            name, task = session_name(worker.agent, worker.session), clip(worker.task, 160)
-            line = f"- {name}, last seen {ago(worker.updated_at, self._when.now)}: {task}"
-            block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
-        others = [summary for summary in summaries if summary not in unfinished]
-        on_branch = [summary for summary in others if summary.branch == self._branch][:1]
-        on_branch = [each for each in on_branch if each.created_at > since or each.branch not in projects.TRUNKS]
-        for summary in list(dict.fromkeys(on_branch + others))[: _SUMMARIES - len(unfinished)]:
-            block.add_full("Where recent sessions stopped:", Ranked(summary))
+            self.block.add_full("Unfinished work:", Ranked(summary))
+        self._add_peers(since)
+        newest = next((summary for summary in summaries if summary.branch == self._branch), None)
+        if newest and newest not in unfinished:
+            self.block.add_full("Where the last session here stopped:", Ranked(newest))
+
+    def _is_left_undone(self, row: AccountRow) -> bool:
+        """Return True if an error stopped a session. One that its user stopped counts only on its own branch."""
+        return row.stopped != INTERRUPTED or (row.branch == self._branch and bool(row.files))
+
+    def _add_peers(self, since: float) -> None:
+        under_way = [each for each in workers.in_a_turn(self._db, since, self._when.until) if self._is_peer(each)]
+        for worker in under_way[:_PEERS]:
+            name = session_name(worker.agent, worker.session)
+            line = f"- {name}, last seen {ago(worker.updated_at, self._when.now)}: {clip(worker.task, 160)}"
+            self.block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
+
+    def _add_pitfalls(self) -> None:
+        from ..memory import lessons  # which a prompt does without
+
+        if not lessons.has_any(self._db, of_pitfalls=True):
+            return
+        since = accounts.time_before_newest(self._db, _PITFALL_SESSIONS, self._when.until)
+        found = lessons.pitfalls(self._db, since, self._when.until)
+        for pitfall in [each for each in found if each.concerns(self._agent)][:_PITFALLS]:
+            self.block.add_pitfall("Commands that keep failing here:", pitfall.memory, len(pitfall.meetings))
 
     def _is_peer(self, worker: Worker) -> bool:
         """Tell whether it is another session, and one whose worktree has not been excluded since."""
@@ -181,6 +209,11 @@ class Briefing:
                 block.add_brief(heading, item)
             if len(block.items) - start == most:
                 break
+
+
+def _for_role(memories: list[Memory], role: str) -> list[Memory]:
+    """Return the memories that are not meant for another role."""
+    return [memory for memory in memories if not role or memory.role.lower() in ("", role.lower())]
 
 
 def _is_young(precedents: Precedents) -> bool:

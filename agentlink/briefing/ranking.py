@@ -134,12 +134,11 @@ class Question:
 
     def is_touched_by(self, memory: Memory) -> bool:
         """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""
-        lead, _, rest = memory.text.partition(": ")
-        if memory.author == "import" and memory.files and rest.startswith(memory.files[0]):
+        if memory.kind == "note" and memory.author == "import" and memory.source and memory.files:
             # A list of files has the names of the project's folders, and so has nearly every task.
-            pairs = (entry.partition(" (")[0].split(" and ") for entry in rest.split("; "))
-            is_paired = any(len(pair) == 2 and len(topics.named_paths(self._text, pair)) == 1 for pair in pairs)
-            return is_paired or len(self._opening.intersection(topics.stems(lead))) > 1
+            is_paired = any(len(topics.named_paths(self._text, list(pair))) == 1 for pair in memory.pairs)
+            subject = topics.stems(memory.headline.partition(": ")[0])
+            return is_paired or len(self._opening.intersection(subject)) > 1
         own = set(topics.stems(memory.text[:1000]))
         shared = self._stems & own
         is_named = 0 < len(memory.files) <= _FEW_FILES and topics.named_paths(self._text, memory.files)

@@ -39,16 +39,19 @@ class Staleness:
         self._replaced = [decision.text.rstrip(".") for decision in table.replaced_decisions(db, _MOST_REPLACED)]
 
     def text_of(self, memory: Memory) -> str:
-        text = memory.text
-        for decision in self._replaced if memory.kind in ("task", "summary") else ():
+        return self.without_replaced(memory.text) if memory.kind in ("task", "summary") else memory.text
+
+    def without_replaced(self, text: str) -> str:
+        for decision in self._replaced:
             text = text.replace(decision, "[a decision that was later replaced]")
         return text
 
     def of(self, memory: Memory) -> list[str]:
+        """Return the marks that warn a reader of this memory."""
         is_gone = bool(memory.files) and not any(map(self.has_file, memory.files))
-        if not memory.branch:
-            return ["unmerged, in another worktree"] if self._is_elsewhere(memory) else ["files gone"] * is_gone
-        if memory.branch != self._branch:
+        if not memory.branch and self._is_elsewhere(memory):
+            return ["unmerged, in another worktree"]
+        if memory.branch and memory.branch != self._branch:
             name = f"branch {clip(memory.branch, 40)}"
             # The main branch moves on all day, and nearly all of its work is here all the same.
             is_trunk = memory.branch in projects.TRUNKS
@@ -58,7 +61,7 @@ class Staleness:
                 return [name]
             if is_lacking or self._is_elsewhere(memory):
                 return [f"unmerged {name}"]
-        return ["files gone"] * is_gone
+        return ["files gone"] if is_gone else []
 
     def save(self) -> None:
         """Keep what git said, inside the caller's transaction."""

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import time
-
-from .. import agents, config, text
-from ..memory import roles, table
+from .. import text
+from ..memory import lessons, roles, table
+from ..memory.lessons import Lesson
 from ..memory.record import Memory
 from ..outputs import checks
-from ..privacy import exclude
-from ..records import iso_time, session_name
-from ..sessions import directory
 from ..text import clip
-from ..work import edits, told
+from ..work import edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from ..outputs.checks import Check, StoredFailure
     from ..store.database import Database
-    from ..work.told import Who
-
-    Hint = tuple[str, list[StoredFailure]]  # what is known, and of which failures
 
 
 _FOLLOWED_SECONDS = 3 * 86400
@@ -48,16 +39,20 @@ def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]
     is_rerun = (old.command, old.folder) == (check.command, check.folder)
     is_own = (old.agent, old.session) == (check.agent, check.session)
     covers = is_rerun or _is_wider(check, old)
-    names, signatures = {failure.name for failure in current}, {failure.signature for failure in current}
+    names = {failure.name for failure in current}
+    signatures = {failure.signature for failure in current}
     states = {}
-    for failure in (unresolved := checks.failures_of(db, old, "open", "changed")):
-        if failure.name in names and (failure.is_test or failure.signature in signatures):
-            is_same = failure.signature in signatures
-            states[failure] = "changed" if not is_same else "repeated" if is_own else "open"
+    unresolved = checks.failures_of(db, old, "open", "changed")
+    for failure in unresolved:
+        if failure.name in names and failure.signature in signatures:
+            states[failure] = "repeated" if is_own else "open"
+        elif failure.name in names and failure.is_test:
+            states[failure] = "changed"
         elif not failure.is_test:
             # One error can hide the rest, so only a build that got through shows that another is gone.
             got_through = check.verdict == "passed" or (check.is_whole and not old.ran)
-            states.update({failure: "fixed" if got_through else "changed"} if covers else {})
+            if covers:
+                states[failure] = "fixed" if got_through else "changed"
         elif _shows_passing(check, old, failure, covers):
             states[failure] = "fixed"
         elif is_rerun and check.verdict == "passed":
@@ -126,55 +121,7 @@ def _remember(db: Database, check: Check, fixed: list[tuple[Check, StoredFailure
     if stored := table.add(db, memory.made_in(check.worktree, check.agent, check.session)):
         for old, failure in fixed:
             if failure.signature:
-                checks.record_fix(db, failure.signature, stored.id, old.id)
-
-
-# Tells an agent that its failure has been met before: a peer has it now, or it once went away.
-
-_MOST_LINES = 3
-_CURRENT_SECONDS = 86400  # a peer that has not run its tests for longer may not have the failure any more
-
-
-def known_failure_note(db: Database, who: Who, check: Check) -> tuple[str, list[str]]:
-    """The note or "", and the keys to add to `said` once it is given. It only reads."""
-    failures = [failure for failure in checks.failures_of(db, check) if failure.signature]
-    said_keys = told.keys(db, who) if failures else set()
-    lines: list[str] = []
-    keys: list[str] = []
-    for subject, (advice, concerned) in (*_fixed_before(db, failures), *_held_by_peers(db, check, failures)):
-        new = [key for failure in concerned if (key := f"known {subject} {failure.signature}") not in said_keys]
-        if new and len(lines) < _MOST_LINES:
-            lines.append(f"Known failure, {text.listed([f.name for f in concerned], 2)}: {advice}")
-            keys += new
-    return "[agentlink] " * bool(lines) + "\n".join(lines), keys
-
-
-def _fixed_before(db: Database, failures: list[StoredFailure]) -> Iterator[tuple[str, Hint]]:
-    found: dict[str, tuple[str, list[StoredFailure]]] = {}
-    for failure in failures:
-        for id, output in checks.fixes_of(db, failure.signature):
-            found.setdefault(id, (output, []))[1].append(failure)
-    for id, (output, concerned) in found.items():
-        memory = table.get(db, id)
-        if memory and not memory.replaced_by:
-            where = f" on branch {text.shown(memory.branch)}" if memory.branch else ""
-            ids = f"{id} or {output}" if checks.exists(db, output) else id
-            when = iso_time(memory.created_at)[:10]
-            words = f"it went away{where} on {when} after changes to {text.listed(memory.files)} (recall {ids})."
-            yield id, (words, concerned)
-
-
-def _held_by_peers(db: Database, check: Check, failures: list[StoredFailure]) -> Iterator[tuple[str, Hint]]:
-    found: dict[tuple[str, str], tuple[Check, list[StoredFailure]]] = {}
-    for failure in failures:
-        for theirs in checks.others_with_failure(db, failure.signature, check.session, time.time() - _CURRENT_SECONDS):
-            found.setdefault((theirs.agent, theirs.session), (theirs, []))[1].append(failure)
-    for (agent, id), (theirs, concerned) in found.items():
-        is_visible = agent in agents.NAMES and not exclude.is_excluded(theirs.worktree, config.load())
-        peer = directory.look_up(agent, id) if is_visible else None
-        if peer and peer.state != "closed":
-            title = f' "{text.shown(directory.caption(peer), 60)}"' if peer.title or peer.opening else ""
-            branch = f" on branch {text.shown(theirs.branch)}" if theirs.branch else ""
-            where = " in this worktree" if theirs.worktree == check.worktree else branch
-            how = f'recall {theirs.id}, or ask_session(session="{session_name(agent, id)}")'
-            yield id, (f"the {agents.LABELS[agent]} session{title}{where} has it now too ({how}).", concerned)
+                lesson = Lesson(failure.signature, check.agent, check.session, check.created_at)
+                lesson.memory = stored.id
+                lesson.output = old.id
+                lessons.save(db, lesson)

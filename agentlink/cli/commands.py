@@ -206,7 +206,8 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         "save a rule, a decision or a note for this project's agents",
         [
             _value("text", "what to remember; - reads it from stdin"),
-            _value("--kind", "only a rule reaches every agent (default note)", choices=STATED_KINDS, default="note"),
+            _value("--kind", "only a rule reaches every agent (default note)", choices=STATED_KINDS),
+            _flag("--global", "a rule for every project; from your own terminal only"),
             _value("--role", "the agents that it is for, such as backend", metavar="R"),
             _value("--replaces", "a memory that no longer holds", metavar="ID"),
             _JSON,
@@ -232,11 +233,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "memories": (
         "memory",
-        "list this project's memories, oldest first",
+        "list this project's memories, oldest first; in a terminal, what a new session is told",
         [
             _value("--kind", "one kind only", choices=KINDS),
             _value("--role", "one role only", metavar="R"),
-            _flag("--suggest", "list instead what you told agents that could become a rule"),
+            _flag("--suggest", "list instead recurring pitfalls and requests, and what could become a rule"),
             _JSON,
         ],
     ),
@@ -270,7 +271,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "stats": (
         "search",
-        "show what the filter saved, by command",
+        "show what the filter saved, by command, less what the hooks added",
         [
             _ALL_PROJECTS,
             _flag("--replay", "what it would have saved on all projects' transcripts; runs and stores nothing"),

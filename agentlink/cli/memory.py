@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from typing import Any
 
 from .. import agents, config, files, paths
 from ..api import forget, memories
@@ -13,7 +14,7 @@ from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..memory import formats, instructions, learn, moving, table, transfer
 from ..memory.formats import BadLine
-from ..memory.record import KINDS, MAX_CHARACTERS, STATED_KINDS
+from ..memory.record import KINDS, MAX_CHARACTERS, STATED_KINDS, Memory
 from ..privacy import exclude
 from ..records import Session
 from ..store import project
@@ -21,6 +22,11 @@ from ..text import count
 from . import terminal
 
 LARGEST_BYTES = 64 * 2**20
+_SUGGESTIONS = {
+    "pitfall": "Commands that keep failing. Mend the cause, or say what works in CLAUDE.md or AGENTS.md.",
+    "request": "Requests that you type again and again. Each could be a command or a skill of your client.",
+    "rule": "What you told agents. Run the command of any that should hold for every agent.",
+}
 _OUTCOMES = {
     "updated": "updated",
     "known": "already there",
@@ -44,14 +50,35 @@ def remember_command(given: Namespace) -> int:
     if text == "-":
         text = files.read_up_to(sys.stdin.buffer, MAX_CHARACTERS * 4).decode("utf-8-sig", errors="replace")
     by = _agent_at_work()
-    details = (given.kind, _text(given.role), _text(given.replaces))
-    memory = memories.save(paths.current_folder(), by, "agent" if by else "user", text, *details)
+    folder = paths.current_folder()
+    if not getattr(given, "global"):
+        details = (given.kind or "note", _text(given.role), _text(given.replaces))
+        memory = memories.save(folder, by, "agent" if by else "user", text, *details)
+    elif by:
+        raise AgentlinkError(
+            "only the user can save a rule for every project, in their own terminal. Nothing was stored"
+        )
+    elif given.kind in (None, "rule"):
+        memory = memories.save_global(text, _text(given.role), _text(given.replaces))
+    else:
+        raise UsageError(f"--global saves a rule, not a {given.kind}")
     if given.json:
         terminal.data({"id": memory.id})
     else:
-        whose = " It is an agent's, since this is an agent's shell." if memory.author != "user" else ""
-        terminal.text(f"Remembered as {memory.id} ({memory.kind}).{whose}")
+        terminal.text(_receipt(memory, folder))
     return 0
+
+
+def _receipt(memory: Memory, folder: str) -> str:
+    saved = f"Remembered as {memory.id} ({memory.kind})."
+    if memory.is_global:
+        return f"{saved} It holds in every project."
+    if memory.author != "user":
+        return f"{saved} It is an agent's, since this is an agent's shell."
+    if memory.kind != "rule":
+        return f"{saved} Agents get it when it bears on their task; --kind rule reaches them all."
+    place = f"the project {projects.root(folder)}" if projects.is_repository(folder) else f"the folder {folder}"
+    return f"{saved} It holds in {place} only; --global is for every project."
 
 
 def forget_command(given: Namespace) -> int:
@@ -87,27 +114,49 @@ def move_command(given: Namespace) -> int:
 def _suggest(given: Namespace) -> int:
     if given.kind or given.role:
         raise UsageError("--suggest lists candidates for rules, and takes no --kind or --role")
-    found = instructions.suggestions(paths.current_folder())
+    folder = paths.current_folder()
+    found = memories.recurring_pitfalls(folder)
+    for each in instructions.suggestions(folder):
+        found.append({"kind": each.kind, "text": each.text, "sessions": each.sessions, "at": each.at})
     if given.json:
-        terminal.data([{"text": each.text, "sessions": each.sessions, "at": each.at} for each in found])
+        terminal.data(found)
         return 0
-    for each in found:
-        command = shlex.join(
-            ["agentlink", "remember", "--kind", "rule", *["--"] * each.text.startswith("-"), each.text]
-        )
-        terminal.text(f"In {count(len(each.sessions), 'session')}, last on {each.at[:10]}:", f"  {command}")
-    terminal.text("Run the command of any that should hold for every agent." if found else "Nothing to suggest.")
+    for kind, heading in _SUGGESTIONS.items():
+        lines = [line for each in found if each["kind"] == kind for line in _suggestion(each)]
+        if lines:
+            terminal.text(heading, *lines)
+    if not found:
+        terminal.text("Nothing to suggest.")
     return 0
+
+
+def _suggestion(found: dict[str, Any]) -> list[str]:
+    text = found["text"]
+    if found["kind"] == "rule":
+        arguments = ["--", text] if text.startswith("-") else [text]
+        text = shlex.join(["agentlink", "remember", "--kind", "rule", *arguments])
+    lines = [f"In {count(len(found['sessions']), 'session')}, last on {found['at'][:10]}:", f"  {text}"]
+    if found.get("source"):
+        lines.append(f"  {found['source']} gives agents that command; correct it there.")
+    return lines
 
 
 def memories_command(given: Namespace) -> int:
     if given.suggest:
         return _suggest(given)
-    found = memories.listed(paths.current_folder(), given.kind or "", _text(given.role))
+    folder = paths.current_folder()
+    is_narrowed = bool(given.kind or given.role)
+    found = memories.listed(folder, given.kind or "", _text(given.role))
     if given.json:
         terminal.data([memories.as_json(memory) for memory in found])
+    elif found and not is_narrowed and os.isatty(1):
+        terminal.text(*memories.overview(folder, found))
+    elif found:
+        terminal.text(*map(memories.row, found))
+    elif is_narrowed and (others := memories.listed(folder, "", "")):
+        terminal.text(f"None of the {len(others):,} here is of that {'kind' if given.kind else 'role'}.")
     else:
-        terminal.text("\n".join(map(memories.row, found)) or "No memories. `agentlink learn` reads the project's past.")
+        terminal.text("No memories. `agentlink learn` reads the project's past.")
     return 0
 
 

@@ -55,6 +55,7 @@ def stats_command(given: Namespace) -> int:
     from ..api import outputs
 
     rows = outputs.savings(paths.current_folder(), given.all_projects)
+    rows += outputs.additions(paths.current_folder(), given.all_projects)
     if given.json:
         terminal.data(rows)
     else:

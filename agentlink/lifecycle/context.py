@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import agents, paths
 from ..errors import StoreError
 from ..privacy import exclude
-from ..records import Event, Reply
+from ..records import Event, Reply, is_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,4 +95,4 @@ class Context:
 
         db = self.database()
         keys = told.keys_of_parent(db, self.event.agent, parent)
-        told.add(db, self.event.who, [key for key in keys if table.get(db, key)])
+        told.add(db, self.event.who, [key for key in keys if is_id(key, "m") or table.get(db, key)])

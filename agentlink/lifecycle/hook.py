@@ -48,6 +48,27 @@ def _may_have_check(context: Context) -> bool:
     return event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)
 
 
+def _shows_trouble(context: Context) -> bool:
+    event = context.event
+    output = event.printed or event.output
+    if event.kind != "after_tool" or not event.command or not output or not context.settings["memory"]:
+        return False
+    if event.exit_code == 0 and not _may_be_check(event.command):
+        return False
+    from ..memory import signs
+
+    return bool(event.exit_code) or signs.may_show_trouble(output)
+
+
+def _may_have_lessons(context: Context) -> bool:
+    event = context.event
+    is_over = event.kind in ("stop", "compact", "end")
+    was_cut_short = event.kind == "prompt" and os.path.exists(markers.trouble_flag(event.agent, event.session_id))
+    return (
+        (is_over or was_cut_short) and bool(event.transcript) and not event.in_subagent and context.settings["memory"]
+    )
+
+
 def _has_mail(event: Event) -> bool:
     return markers.any_due() or markers.has_mail(event.agent, event.session_id)
 
@@ -113,6 +134,10 @@ def _has_spool(event: Event) -> bool:
     return bool(spool.folders())
 
 
+def _adds_text(context: Context) -> bool:
+    return bool(context.reply.context or context.reply.briefing) and _can_store()
+
+
 def _starts_subagent(event: Event) -> bool:
     return event.kind == "spawn" or (event.kind == "before_tool" and bool(event.delegation))
 
@@ -139,6 +164,7 @@ _HANDLERS: tuple[Handler, ...] = (
     ("on_edit.record", lambda c: c.edited and c.folder),
     ("on_collision.warn", lambda c: c.contested and c.settings["collision_warnings"]),
     ("on_output.follow_check", lambda c: _may_have_check(c) and c.folder),
+    ("on_trouble.tell", lambda c: _shows_trouble(c) and _can_store() and c.folder),
     ("on_collision.pass_on_notes", lambda c: _has_notes(c.event) and c.folder),
     ("on_handoff.tell_old_owner", lambda c: _was_taken_over(c.event) and c.folder),
     ("on_mail.take_window", lambda c: c.event.source == "resume" and os.access(paths.store("mail.db"), os.W_OK)),
@@ -150,8 +176,20 @@ _HANDLERS: tuple[Handler, ...] = (
     ("on_prompt.brief_subagent", lambda c: _starts_subagent(c.event) and c.folder),
     ("on_handoff.note_takeover", lambda c: _hands_over(c.event) and c.folder),
     ("on_handoff.give", lambda c: _hands_over(c.event) and agents.handoff_route(c.event.agent) == agents.BY_HOOK),
+    ("on_trouble.learn", lambda c: _may_have_lessons(c) and c.folder),
+    ("hook.count_added", lambda c: _adds_text(c) and c.folder),
 )
-_HANDLERS_OF_OWN_HOOK: tuple[Handler, ...] = (("on_handoff.give", lambda c: _hands_over(c.event)),)
+_HANDLERS_OF_OWN_HOOK: tuple[Handler, ...] = (
+    ("on_handoff.give", lambda c: _hands_over(c.event)),
+    ("hook.count_added", lambda c: _adds_text(c) and c.folder),
+)
+
+
+def count_added(context: Context) -> None:
+    from ..outputs import overhead
+
+    with (db := context.database()).transaction():
+        overhead.add(db, [*context.reply.context, context.reply.briefing])
 
 
 def note_home(context: Context) -> None:

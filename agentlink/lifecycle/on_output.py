@@ -122,16 +122,18 @@ def _settle(context: Context, check: Check, *, is_own: bool) -> None:
 
 
 def _tell(context: Context, check: Check, *, is_certain: bool) -> None:
-    from ..checks import fixes
+    db = context.database()
+    who = context.event.who
+    keys = reruns.shown_keys(db, check) if is_certain else []
+    if context.settings["rerun_deltas"]:
+        context.reply.context += filter(None, [reruns.note(db, check), reruns.note_of_unseen(db, who, check)])
+    if context.settings["known_failures"] and check.verdict == "failed":
+        from ..checks import known_failures
 
-    db, event, reply, settings, keys = context.database(), context.event, context.reply, context.settings, []
-    notes = [reruns.note(db, check), reruns.note_of_unseen(db, event.who, check)] if settings["rerun_deltas"] else []
-    reply.context += filter(None, notes)
-    if settings["known_failures"] and check.verdict == "failed":
-        note, said_keys = fixes.known_failure_note(db, event.who, check)
+        note, said_keys = known_failures.note(db, who, known_failures.of_check(db, check))
         if note and len(note.encode(errors="replace")) < context.room():
-            reply.context.append(note)
+            context.reply.context.append(note)
             keys += said_keys
-    if keys := keys + (reruns.shown_keys(db, check) if is_certain else []):
+    if keys:
         with db.transaction():
-            told.add(db, event.who, keys)
+            told.add(db, who, keys)

@@ -48,6 +48,12 @@ def newest(db: Database, most: int, before: float) -> list[AccountRow]:
     return _select(db, "at <= ? ORDER BY at DESC LIMIT ?", before, most)
 
 
+def time_before_newest(db: Database, count: int, before: float) -> float:
+    """Return when the session before the newest `count` ended, or 0 if there is none."""
+    found = db.rows("SELECT at FROM accounts WHERE at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?", before, count)
+    return float(found[0][0]) if found else 0
+
+
 def save(db: Database, account: AccountRow) -> None:
     account.stopped = forgotten.without(account.stopped)
     db.run(

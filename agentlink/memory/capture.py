@@ -95,7 +95,7 @@ def record_task(db: Database, turn: Turn, request: Request) -> Memory | None:
         table.remove(db, unasked)
     outcome = request.outcome()
     memory.files = request.files
-    memory.text += _lines({DETAILS: request.details, OUTCOME: outcome.text, CAVEAT: outcome.caveat})
+    memory.add_parts({DETAILS: request.details, OUTCOME: outcome.text, CAVEAT: outcome.caveat})
     memory.role = memory.role or roles.from_paths(memory.files)
     return table.add(db, memory)
 
@@ -108,10 +108,6 @@ def _recall(request: Request, stored: Memory) -> None:
     request.files = stored.files
     request.earlier_details = stored.part(DETAILS)
     request.earlier_outcome = Outcome(stored.part(OUTCOME), stored.part(CAVEAT))
-
-
-def _lines(parts: dict[str, str]) -> str:
-    return "".join(label + text for label, text in parts.items() if text)
 
 
 def _record_cause(db: Database, turn: Turn, answer: str) -> list[Memory]:
@@ -158,7 +154,8 @@ def summarise(db: Database, agent: str, session: str) -> Memory | None:
         CAVEAT: account.outcome.caveat,
         STOPPED: account.unfinished,
     }
-    summary = latest.sibling("summary", clip(account.goal.title, _TITLE_CHARACTERS) + _lines(parts))
+    summary = latest.sibling("summary", clip(account.goal.title, _TITLE_CHARACTERS))
+    summary.add_parts(parts)
     summary.created_at = done[-1].created_at
     summary.source = source
     summary.files = account.files[:MAX_FILES]

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
     from ..store.database import Database
 
-    Note = tuple[str, list[str]]  # the text, and the files that it is about
-
 
 _SECONDS = 60
 _LONGEST_MESSAGE = 20_000
@@ -29,14 +27,31 @@ _LOG = (
     *("log", "--stdin", "--no-walk=unsorted", "-z", "--format=%x00%H %ct%n%B", "--encoding=UTF-8", "--name-only"),
     *("--no-renames", "--no-ext-diff", "--no-textconv", "--no-notes", "--no-color", "-O/dev/null"),
 )
-_TRAILER = re.compile(r"(?i)(?:[\w-]+-(?:by|to|id|at|on)|cc): |\W*generated with \[|\(cherry picked from ")
+_SIGNATURE = re.compile(r"(?i)(?:[\w-]+-(?:by|to|id|at|on)|cc): |\W*generated with \[|\(cherry picked from ")
+# A key of one word may open a sentence too, as in "Note: this changes the format".
+_TRAILER = re.compile(r"(?i)\w+(?:-\w+)+: |(?:fixes|closes|resolves|refs?|bug|link): |\w+: \S+(?: \S+)?$|[ \t]+\S")
+
+
+def _without_trailers(message: str) -> str:
+    """Return a commit's message without its names, addresses and ids, which say nothing of the work."""
+    text = "\n".join(line for line in message.split("\n") if not _SIGNATURE.match(line)).strip()
+    paragraphs = text.split("\n\n")
+    while len(paragraphs) > 1 and _are_trailers(paragraphs[-1].strip("\n")):
+        paragraphs.pop()
+    return "\n\n".join(paragraphs).strip()
+
+
+def _are_trailers(paragraph: str) -> bool:
+    return not paragraph[:1].isspace() and all(map(_TRAILER.match, paragraph.splitlines()))
 
 
 class Commit:
     def __init__(self, id: str, at: float, message: str, files: list[str]) -> None:
-        self.id, self.at, self.files = id, at, files
-        # Trailers are people's names and addresses, which would match searches and say nothing of the work.
-        self.text = "\n".join(line for line in message.split("\n") if not _TRAILER.match(line)).strip()
+        self.id = id
+        self.at = at
+        self.files = files
+        self.message = message
+        self.text = _without_trailers(message)
 
     @property
     def subject(self) -> str:
@@ -132,11 +147,11 @@ class Reader:
         notes = habit_notes(commits, {path for path in named if not self._is_private(path)})
         changed = 0
         with self._db.transaction():
-            for topic, note in notes.items():
+            for topic, memory in notes.items():
                 source = startup.digest(f"habit {topic}")
-                if note:
-                    memory = Memory("note", note[0], author="import", files=note[1])
-                    memory.created_at, memory.source = min(commits[0].at, time.time()), source
+                if memory:
+                    memory.created_at = min(commits[0].at, time.time())
+                    memory.source = source
                     changed += table.add(self._db, memory) is memory
                 elif stale := table.from_source(self._db, source):
                     table.remove(self._db, stale)
@@ -164,7 +179,7 @@ _PREFIXES = (
 )
 
 
-def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Note | None]:
+def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Memory | None]:
     """Return each topic's note, or None for no habit. `tracked` are the files that may be named."""
     changes = [
         sorted(path for path in commit.files if path in tracked and not _BOOKKEEPING.search(path))
@@ -175,7 +190,7 @@ def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Note | No
     return {"style": _style(subjects), "hotspots": _hotspots(changes, len(commits)), "pairs": _pairs(changes)}
 
 
-def _style(subjects: list[str]) -> Note | None:
+def _style(subjects: list[str]) -> Memory | None:
     if len(subjects) < _LEAST_COMMITS:
         return None
     for pattern, habit in _PREFIXES:
@@ -183,11 +198,11 @@ def _style(subjects: list[str]) -> Note | None:
         if (count := sum(prefixes.values())) >= _USUAL * len(subjects):
             usual = ", ".join(prefix for prefix, _ in prefixes.most_common(_MOST_LISTED))
             share = f"{count} of the last {len(subjects)}"
-            return f"Convention: git commit message subjects {habit} ({share}). Most used: {usual}.", []
+            return _note(f"Convention: git commit message subjects {habit} ({share}). Most used: {usual}.", [])
     return None
 
 
-def _hotspots(changes: list[list[str]], total: int) -> Note | None:
+def _hotspots(changes: list[list[str]], total: int) -> Memory | None:
     counts = Counter(path for paths in changes for path in paths).most_common()
     if total < _LEAST_COMMITS or not counts:
         return None
@@ -195,10 +210,10 @@ def _hotspots(changes: list[list[str]], total: int) -> Note | None:
     hot = [(path, count) for path, count in counts[:_MOST_LISTED] if count >= least]
     listed = ", ".join(f"{path} ({count})" for path, count in hot)
     text = f"Hotspots, the files changed most often in the last {total} commits: {listed}."
-    return (text, [path for path, _ in hot]) if hot else None
+    return _note(text, [path for path, _ in hot]) if hot else None
 
 
-def _pairs(changes: list[list[str]]) -> Note | None:
+def _pairs(changes: list[list[str]]) -> Memory | None:
     alone = Counter(path for paths in changes for path in paths)
     found = []
     for (one, other), count in Counter(pair for paths in changes for pair in combinations(paths, 2)).most_common():
@@ -212,4 +227,10 @@ def _pairs(changes: list[list[str]]) -> Note | None:
             found.append((one, other, f"{one} and {other} ({count} of the {either} commits that touch either)"))
     found = found[:_MOST_LISTED]
     text = f"Files that usually change together: {'; '.join(words for _, _, words in found)}."
-    return (text, list(dict.fromkeys(path for pair in found for path in pair[:2]))) if found else None
+    note = _note(text, list(dict.fromkeys(path for pair in found for path in pair[:2])))
+    note.pairs = [(one, other) for one, other, _ in found]
+    return note if found else None
+
+
+def _note(text: str, files: list[str]) -> Memory:
+    return Memory("note", text, author="import", files=files)

@@ -15,8 +15,6 @@ _NOT_SETTLED = (
     r"|questions?|unresolved|undecided|outstanding|could|might|would|pending|open|needed|remaining|possible|says?|said|wrote|reads|output|log|error"
     r"|translate|examples?|quote|email)\b"
 )
-_SETTLED = r"^(?:\w+ ){0,2}(?:decisions?|choices)(?: made| taken| i made| captured| recorded)?:?$"
-_LEAST_LISTED_WORDS = 5
 # "`cart.py`: Replaced this with that" and "Added a helper, so…" tell what was edited.
 _EDIT = (
     r"^(?:\S+ ){0,6}?\S*(?:CODE|\w\.\w{1,4})\S*(?: \S+){0,4}?(?::| —) "
@@ -98,7 +96,8 @@ _FAULT = r"\b(?:bug|failed|fails|failure|cause[ds]?|problem|crash\w*|broke\w*|ha
 
 def found_in(text: str) -> list[str]:
     """Return the decisions in a final message, each with its reason where one is given."""
-    said = [(passage, sentence) for passage in passages(text) for sentence in passage.sentences]
+    prose = [passage for passage in passages(text) if not passage.listed]  # a list tells what was done
+    said = [(passage, sentence) for passage in prose for sentence in passage.sentences]
     found: dict[str, None] = {}
     for index, (passage, sentence) in enumerate(said):
         if len(sentence) > LONGEST or sentence.count(" ") < 2 or sentence.rstrip(")\"'").endswith(("?", ":")):
@@ -115,9 +114,7 @@ def found_in(text: str) -> list[str]:
         is_fragment = sentence[0].islower() and sentence.endswith(",")
         if _in_doubt(words) or is_fragment or re.search(_EDIT, words):
             continue
-        is_item = passage.listed and sentence is passage.sentences[0] and len(words.split()) >= _LEAST_LISTED_WORDS
-        listed = is_item and bool(re.search(_SETTLED, under))
-        if listed or _is_choice(words, bool(reason)):
+        if _is_choice(words, bool(reason)):
             found[f"{sentence} {reason}".strip()] = None
     return list(found)
 

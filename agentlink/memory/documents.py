@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 
@@ -21,6 +22,7 @@ NAMES = frozenset(
     """CLAUDE.md AGENTS.md package.json pyproject.toml setup.cfg requirements.txt Pipfile Cargo.toml go.mod Gemfile
     composer.json pom.xml build.gradle build.gradle.kts CMakeLists.txt Package.swift mix.exs deno.json""".split()
 )
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _NOT_OURS = frozenset(["node_modules", "vendor", "third_party", "fixtures", "testdata"])
 _MOST_FILES = 40
 _LARGEST_BYTES = 100_000  # that are read of one file
@@ -41,6 +43,28 @@ def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[
         return sum(table.add(db, memory) is memory for memory in found.values())
 
 
+def source_of(pitfall: Memory, worktree: str, is_private: Callable[[str], bool]) -> str:
+    """Return the line of an instruction file that gives a pitfall's refused command, as in "CLAUDE.md:12"; or ""."""
+    refused = pitfall.refused.split()
+    worked = pitfall.worked.split()
+    shared = next((at for at, (ours, theirs) in enumerate(zip(refused, worked)) if ours != theirs), len(worked))
+    wanted = [pitfall.refused, " ".join(refused[: max(2, shared + 1)])]  # the second ends where the two differ
+    if refused[1:] == worked:  # it was told to put this word before every command
+        wanted += refused[:1]
+    lines = {
+        f"{path}:{number}": line
+        for path in _INSTRUCTIONS
+        if _is_own_file(worktree, path, is_private)
+        for number, line in enumerate(_read(worktree, path)[0].splitlines(), 1)
+    }
+    for command in filter(None, wanted):
+        named = re.compile(rf"(?<![\w./-]){re.escape(command)}(?![\w-])")
+        for place, line in lines.items():
+            if named.search(line.replace(pitfall.worked, "") if command in pitfall.worked else line):
+                return place
+    return ""
+
+
 def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) -> bool:
     """A link could name any file of the user's, and one to another document would only repeat it."""
     whole = os.path.join(worktree, path)
@@ -51,14 +75,22 @@ def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) ->
     return is_plain and paths.is_inside(os.path.realpath(whole), worktree) and not is_private(path)
 
 
-def _passages(worktree: str, path: str) -> Iterator[Memory]:
+def _read(worktree: str, path: str) -> tuple[str, float]:
+    """Return a file's masked text, or "" if it cannot be read, and when it was changed."""
     try:
         with open(os.path.join(worktree, path), "rb") as file:
-            data, changed_at = file.read(_LARGEST_BYTES + 1), os.fstat(file.fileno()).st_mtime
+            data = file.read(_LARGEST_BYTES + 1)
+            changed_at = os.fstat(file.fileno()).st_mtime
     except OSError:
-        return
-    data = data if len(data) <= _LARGEST_BYTES else data.rpartition(b"\n")[0]
-    text = mask(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace"))
+        return "", 0
+    if len(data) > _LARGEST_BYTES:
+        data = data.rpartition(b"\n")[0]
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return mask(data.decode(encoding, errors="replace")), changed_at
+
+
+def _passages(worktree: str, path: str) -> Iterator[Memory]:
+    text, changed_at = _read(worktree, path)
     for passage in _split(text.splitlines(), path.endswith(".md")):
         memory = Memory("document", f"{path}: {passage}", author="import", files=[path])
         memory.created_at, memory.source = min(changed_at, time.time()), startup.digest(f"document {memory.text}")

@@ -10,11 +10,11 @@ from ..git import projects
 from ..privacy import exclude
 from ..privacy.forgotten import GONE, Tombstones
 from ..privacy.redact import mask
-from ..records import Damage, Session, iso_time
+from ..records import CHORE, REQUEST, Damage, Session, iso_time
 from ..sessions import directory, transcript
 from ..store import project
 from ..work import prose, workers
-from . import table, topics
+from . import global_rules, table, topics
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ _SESSIONS_READ = 200
 _MOST_SUGGESTED = 20
 _LONGEST_PROMPT = 1500  # a longer one is a specification, whose "always" is about one feature
 _SENTENCE_WORDS = range(4, 45)
+_REQUEST_WORDS = range(4, 80)  # a shorter one is as quick to type as a command
+_SESSIONS_OF_A_HABIT = 3
 _ALIKE = 0.6
 _STANDING = (
     r"(?:^|[,:] |\b(?:and|but|please|you|we|should|must|to) )(?:always|never)\b|\b(?:from now on|going forward)\b"
@@ -88,35 +90,52 @@ def _is_quoted(wanted: list[str], prompt: str) -> bool:
 
 
 class Suggestion:
-    """A sentence that may be a standing instruction, in its latest wording."""
+    """What the user typed, in its latest wording: a sentence that may be a standing instruction, or a whole request."""
 
-    def __init__(self, text: str, at: str) -> None:
-        self.text, self.at = text, at
+    def __init__(self, text: str, at: str, kind: str) -> None:
+        self.text = text
+        self.at = at
+        self.kind = kind  # "rule" or "request"
         self.stems = set(topics.stems(text))
         self.sessions: list[str] = []
-        self.is_standing = False  # its wording says so, even if it was said only once
+
+    @property
+    def is_likely(self) -> bool:
+        if self.kind == "request":
+            return len(self.sessions) >= _SESSIONS_OF_A_HABIT
+        return len(self.sessions) > 1 or bool(re.search(_STANDING, self.text.lower()))
 
 
 def suggestions(folder: str) -> list[Suggestion]:
-    """Return the likely standing instructions that are no rule yet: those of most sessions first, then the newest."""
+    """Return the requests that recur, then the likely rules that are not saved yet. Those of most sessions lead."""
     if exclude.is_excluded(folder, config.load()):
         return []
-    root = projects.root(folder)
-    found: list[Suggestion] = []
     with project.connect(projects.key(folder), write=False) as db:
-        rules = [set(topics.stems(rule.text)) for rule in table.users_rules(db, float("inf"))]
-    for session, sentence, at in _candidates(root):
-        new = Suggestion(sentence, at)
-        if new.stems and not any(words.similarity(new.stems, rule) >= _ALIKE for rule in rules):
-            same = next((old for old in found if words.similarity(new.stems, old.stems) >= _ALIKE), new)
-            found += [new] * (same is new)
-            same.sessions += [session.id] * (session.id not in same.sessions)
-            same.is_standing |= bool(re.search(_STANDING, sentence.lower()))
-    likely = [each for each in found if each.is_standing or len(each.sessions) > 1]
-    return sorted(likely, key=lambda each: (len(each.sessions), each.at), reverse=True)[:_MOST_SUGGESTED]
+        saved = [*table.users_rules(db, float("inf")), *global_rules.listed()]
+    rules = [set(topics.stems(rule.text)) for rule in saved]
+    requests: list[Suggestion] = []
+    sentences: list[Suggestion] = []
+    likely: set[Suggestion] = set()
+    for session, new in _candidates(projects.root(folder)):
+        if not new.stems or any(words.similarity(new.stems, rule) >= _ALIKE for rule in rules):
+            continue
+        found = requests if new.kind == "request" else sentences
+        same = next((old for old in found if words.similarity(new.stems, old.stems) >= _ALIKE), new)
+        if same is new:
+            found.append(new)
+        if session.id not in same.sessions:
+            same.sessions.append(session.id)
+        if same.is_likely or new.is_likely:
+            likely.add(same)
+    return [*_best(requests, likely), *_best(sentences, likely)]
 
 
-def _candidates(root: str) -> Iterator[tuple[Session, str, str]]:
+def _best(found: list[Suggestion], likely: set[Suggestion]) -> list[Suggestion]:
+    kept = [each for each in found if each in likely]
+    return sorted(kept, key=lambda each: (len(each.sessions), each.at), reverse=True)[:_MOST_SUGGESTED]
+
+
+def _candidates(root: str) -> Iterator[tuple[Session, Suggestion]]:
     forgotten = Tombstones()
     for session in directory.Directory().recent(0, False, root, _SESSIONS_READ)[0]:
         try:
@@ -125,8 +144,17 @@ def _candidates(root: str) -> Iterator[tuple[Session, str, str]]:
             continue  # `list` warns of it
         for text, at in said:
             if len(text) <= _LONGEST_PROMPT and not prompts.is_plan(text) and not forgotten.went_with_project(root, at):
-                for passage in prose.passages(forgotten.scrub(mask(text), root, at)):
-                    yield from ((session, each, at) for each in passage.sentences if _may_be_instruction(each))
+                yield from ((session, each) for each in _in_prompt(forgotten.scrub(mask(text), root, at), at))
+
+
+def _in_prompt(text: str, at: str) -> list[Suggestion]:
+    sentences = [sentence for passage in prose.passages(text) for sentence in passage.sentences]
+    found = [Suggestion(sentence, at, "rule") for sentence in sentences if _may_be_instruction(sentence)]
+    request = " ".join(prompts.clean(text).split())
+    is_typed_out = len(request.split()) in _REQUEST_WORDS and not request.startswith(("/", "$")) and GONE not in request
+    if not found and is_typed_out and prompts.kind(request) in (REQUEST, CHORE):
+        return [Suggestion(request, at, "request")]
+    return found
 
 
 def _may_be_instruction(sentence: str) -> bool:

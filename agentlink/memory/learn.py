@@ -16,7 +16,7 @@ from ..records import BY_USER, REQUEST
 from ..sessions.directory import Directory
 from ..store import database, project
 from ..work import reading, takeovers
-from . import accounts, capture, commits, documents, moving, relearning, table
+from . import accounts, capture, commits, documents, hindsight, moving, relearning, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,12 +29,13 @@ if TYPE_CHECKING:
     Progress = Callable[[str, int, int], None]
 
 
+_KINDS = ("task", "decision", "commit", "note", "document")
 _PAUSE_SECONDS = 0.005  # between sessions, so that a waiting hook gets the database
 
 
 class Learned:
     def __init__(self) -> None:
-        self.added = dict.fromkeys(("task", "decision", "commit", "note", "document"), 0)  # or rewritten; by kind
+        self.added = dict.fromkeys(_KINDS, 0)  # or rewritten; by kind
         self.sessions = 0  # that were read
         self.is_finished = True
         self.problems: list[str] = []
@@ -81,7 +82,8 @@ class _Learner:
             tracked = reader.tracked() if reader else set()
             added["document"] = documents.learn(db, self._worktree, tracked, self._is_private)
             if not reader:
-                self.learned.problems += [f"{self._worktree} is not in a git repository; go to one"] * is_asked_for
+                if is_asked_for:
+                    self.learned.problems.append(f"{self._worktree} is not in a git repository; go to one")
                 return
             added["note"] = reader.learn_habits(tracked)
             for count, done, total in reader.learn_commits():
@@ -139,7 +141,7 @@ def is_new(db: Database, session: Session) -> bool:
 
 def _mark_name(session: Session) -> str:
     """The number rises when more can be learned from the same transcript, so that all are read again."""
-    return f"learned 3 {startup.digest(f'{session.agent} {session.id}')}"
+    return f"learned 4 {startup.digest(f'{session.agent} {session.id}')}"
 
 
 def _mark(db: Database, session: Session) -> tuple[int, int]:
@@ -150,7 +152,7 @@ def _mark(db: Database, session: Session) -> tuple[int, int]:
 
 def learn_session(db: Database, session: Session) -> None:
     position = _mark(db, session)[1]
-    found = reading.read(session, position, in_detail=0)
+    found = reading.read(session, position, in_detail=hindsight.STEPS_READ)
     is_under_way = session.state in ("busy", "waiting")
     if is_under_way:
         found = found[:-1]
@@ -172,6 +174,7 @@ def learn_session(db: Database, session: Session) -> None:
     with db.transaction():
         if found:
             capture.summarise(db, session.agent, session.id)
+            hindsight.record(db, session, found)
         database.put_state(db, _mark_name(session), f"{-1 if is_under_way else session.size} {position}")
 
 

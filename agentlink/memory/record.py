@@ -13,11 +13,16 @@ if TYPE_CHECKING:
 
 STATED_KINDS = ("rule", "decision", "note")  # those that `remember` takes
 LASTING_KINDS = (*STATED_KINDS, "fix")  # short ones that hold beyond their task
-KINDS = (*STATED_KINDS, "task", "fix", "summary", "commit", "document")
+KINDS = (*STATED_KINDS, "task", "fix", "pitfall", "standing", "summary", "commit", "document")
 MAX_CHARACTERS = 20_000
 MAX_FILES = 200
 # After its first line, a task or a summary has some of these lines.
-DETAILS, LATEST, OUTCOME, CAVEAT, STOPPED = "\nDetails: ", "\nLatest: ", "\nOutcome: ", "\nCaveat: ", "\nStopped: "
+DETAILS = "\nDetails: "
+LATEST = "\nLatest: "
+OUTCOME = "\nOutcome: "
+CAVEAT = "\nCaveat: "
+STOPPED = "\nStopped: "
+PARTS = (DETAILS, LATEST, OUTCOME, CAVEAT, STOPPED)
 
 
 class Memory:
@@ -39,14 +44,24 @@ class Memory:
         self.source = ""  # a digest of where it was found, by which it is recognised when it is found again
         self.replaced_by = ""
         self.is_quotation = False  # an agent saved it, and it is what its user typed, word for word
+        self.is_global = False  # a rule for every project
+        self.parts: dict[str, str] = {}  # of a task or a summary: what follows each label of PARTS in its text
+        self.pairs: list[tuple[str, str]] = []  # of the note on files that change together
+        self.refused = ""  # of a pitfall in which a command had to be changed: that command
+        self.worked = ""  # and what it was changed to
 
     @property
     def headline(self) -> str:
         return self.text.partition("\n")[0]
 
     def part(self, label: str) -> str:
-        """Return the line of a task or a summary that opens with `label`, without that label; or ""."""
-        return self.text.partition(label)[2].partition("\n")[0]
+        """Return the part of a task or a summary that has this label, or ""."""
+        return self.parts.get(label, "")
+
+    def add_parts(self, parts: dict[str, str]) -> None:
+        """Keep the parts that are not empty, and add a line for each to the text."""
+        self.parts = {label: text for label, text in parts.items() if text}
+        self.text += "".join(label + text for label, text in self.parts.items())
 
     @property
     def breadth(self) -> float:
@@ -59,10 +74,13 @@ class Memory:
         return self
 
     def sibling(self, kind: str, text: str) -> Memory:
-        """Another memory with the same origin."""
+        """Return another memory with the same origin."""
         other = Memory(kind, text, author=self.author, role=self.role, files=self.files)
-        other.created_at, other.agent, other.session = self.created_at, self.agent, self.session
-        other.branch, other.commit = self.branch, self.commit
+        other.created_at = self.created_at
+        other.agent = self.agent
+        other.session = self.session
+        other.branch = self.branch
+        other.commit = self.commit
         return other
 
 

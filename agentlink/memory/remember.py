@@ -9,7 +9,7 @@ from ..privacy import exclude
 from ..privacy.forgotten import GONE
 from ..store import project
 from ..work import edits, told, workers
-from . import capture, moving, table
+from . import capture, global_rules, moving, table
 from .record import CAVEAT, DETAILS, MAX_CHARACTERS, OUTCOME, Memory
 
 TYPE_CHECKING = False
@@ -23,33 +23,49 @@ _LONGEST_ROLE = 100
 
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
-    """The stored memory, which is an earlier one if that says the same."""
-    if exclude.is_excluded(folder, config.load()):
+    """Return the stored memory, which is an earlier one if that says the same."""
+    if not memory.is_global and exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
         raise UsageError("the text is empty")
     if len(memory.text) > MAX_CHARACTERS or len(memory.role) > _LONGEST_ROLE:
         raise UsageError(f"a memory takes {MAX_CHARACTERS:,} characters and its role {_LONGEST_ROLE}; shorten it")
+    if memory.is_global:
+        with project.connect(global_rules.KEY) as db, db.transaction():
+            stored = _store(db, memory, replaces)
+        stored.is_global = True
+        return stored
+    if replaces and any(rule.id == replaces for rule in global_rules.listed()):
+        raise AgentlinkError(
+            f"{replaces} holds in every project; the user replaces it with --global. Nothing was stored"
+        )
     moving.note(folder)
     with project.connect(projects.key(folder)) as db, db.transaction():
-        old = table.get(db, replaces) if replaces else None
-        if replaces:
-            _check_replaceable(old, replaces, memory.author)
+        stored = _store(db, memory, replaces)
         table.note_folder(db, projects.root(folder))
-        same = table.find_duplicate(db, memory)
-        stands = same and not same.replaced_by and same.role.lower() == memory.role.strip().lower()
-        adds_weight = memory.author == "user" or (memory.is_quotation and not (same and same.is_quotation))
-        if same and stands and (same.author == "user" or not adds_weight):
-            memory = same
-        else:
-            table.insert(db, memory, on_purpose=True)
-            if same and stands:  # the user has made an agent's words their own
-                table.mark_replaced(db, same, memory.id)
-        if old and old.id != memory.id:
-            table.mark_replaced(db, old, memory.id)
-        if memory.session:
-            told.add(db, (memory.agent, memory.session, ""), [memory.id])
     moving.note(folder)  # there may have been no store until now
+    return stored
+
+
+def _store(db: Database, memory: Memory, replaces: str) -> Memory:
+    old = table.get(db, replaces) if replaces else None
+    if replaces and not old and memory.is_global:
+        raise AgentlinkError(f"{replaces[:60]} is no global rule; if it is a project's, forget it. Nothing was stored")
+    if replaces:
+        _check_replaceable(old, replaces, memory.author)
+    same = table.find_duplicate(db, memory)
+    stands = same and not same.replaced_by and same.role.lower() == memory.role.strip().lower()
+    adds_weight = memory.author == "user" or (memory.is_quotation and not (same and same.is_quotation))
+    if same and stands and (same.author == "user" or not adds_weight):
+        memory = same
+    else:
+        table.insert(db, memory, on_purpose=True)
+        if same and stands:  # the user has made an agent's words their own
+            table.mark_replaced(db, same, memory.id)
+    if old and old.id != memory.id:
+        table.mark_replaced(db, old, memory.id)
+    if memory.session:
+        told.add(db, (memory.agent, memory.session, ""), [memory.id])
     return memory
 
 

@@ -7,7 +7,7 @@ from ..errors import AgentlinkError
 from ..git import projects
 from ..privacy import exclude
 from ..store import project
-from . import table
+from . import global_rules, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ class NoSuchMemory(AgentlinkError):
 
 def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
     settings, own = config.load(), projects.key(here)
-    for key in dict.fromkeys([own, *(project.keys() if all_projects else ())]):
+    others = [key for key in project.keys() if all_projects or key == global_rules.KEY]
+    for key in dict.fromkeys([own, *others]):
         with project.connect(key, write=False) as db:
             folders = [table.folder(db), here if key == own else ""]
             if not any(exclude.is_excluded(folder, settings) for folder in folders):
@@ -35,6 +36,7 @@ def fetch(id: str, here: str) -> tuple[str, Memory]:
     """Return the key of the project that has this memory, and the memory, replaced or not."""
     for key, db in _databases(here, True):
         if memory := table.get(db, id.encode(errors="replace").decode()):
+            memory.is_global = key == global_rules.KEY
             return key, memory
     raise NoSuchMemory(f"there is no memory {id[:60]} in {paths.store()}; check the id, or search for the text")
 

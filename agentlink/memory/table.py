@@ -12,7 +12,7 @@ from ..privacy.redact import mask
 from ..records import new_id
 from ..store import database
 from ..store.fulltext import Index
-from .record import LASTING_KINDS, MAX_FILES, Memory, Moment
+from .record import LASTING_KINDS, MAX_FILES, PARTS, Memory, Moment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 # At twice the weight, bm25 gives little more for a word's repeats, and holds length less against a text.
 _INDEX = Index("memories", "text", "files", "terms", weight=2)
 _COLUMNS = """number, id, kind, created_at, replaced_by, author, role, agent, session, branch, git_commit, source,
-    files, text, quoted"""
+    files, text, quoted, details, latest, outcome, caveat, stopped, pairs, refused, worked"""
 _FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was last forgotten
 _FORGOTTEN_LATEST = "forgotten_latest"  # in `state`: the time of the newest thing that was forgotten then
 _FRESH_SECONDS = 60
 _FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
-# A summary repeats its session's tasks, and the clients load the documents themselves.
-_UNRANKED = "('summary', 'document')"
+# A summary repeats its session's tasks, and the clients load the documents themselves. The others go with an error.
+_UNRANKED = "('summary', 'document', 'pitfall', 'standing')"
+_PAIRS_OPENING = "Files that usually change together: "
 _DAY = 86400
 
 
@@ -40,7 +41,37 @@ def _from_row(row: Any) -> Memory:
     memory.number, memory.id, _, memory.created_at, memory.replaced_by = row[:5]
     memory.agent, memory.session, memory.branch, memory.commit, memory.source = row[7:12]
     memory.is_quotation = bool(row[14])
+    memory.refused, memory.worked = row[21:23]
+    if row[15] is None:
+        _parse_parts(memory)
+    else:
+        memory.parts = {label: part for label, part in zip(PARTS, row[15:20]) if part}
+        paths = row[20].split("\n")
+        memory.pairs = list(zip(paths[::2], paths[1::2]))
     return memory
+
+
+def _parse_parts(memory: Memory) -> None:
+    """Take the parts from the text of a memory that has none: an earlier release's, or an imported one."""
+    if memory.kind in ("task", "summary"):
+        lines = {label: memory.text.partition(label)[2].partition("\n")[0] for label in PARTS}
+        memory.parts = {label: line for label, line in lines.items() if line}
+    elif memory.source and memory.text.startswith(_PAIRS_OPENING):
+        entries = memory.text.removeprefix(_PAIRS_OPENING).split("; ")
+        named = (entry.partition(" (")[0].partition(" and ") for entry in entries)
+        memory.pairs = [(one, other) for one, _, other in named]
+
+
+def _align_parts(memory: Memory) -> None:
+    """Leave nothing in the parts that masking or forgetting has taken out of the text or the files."""
+    is_intact = all(f"{label}{part}\n" in f"{memory.text}\n" for label, part in memory.parts.items())
+    if not memory.parts or not is_intact:
+        memory.parts = {}
+        if not memory.pairs:
+            _parse_parts(memory)
+    if memory.refused not in memory.text or memory.worked not in memory.text:
+        memory.refused = memory.worked = ""
+    memory.pairs = [pair for pair in memory.pairs if all(path in memory.files and path in memory.text for path in pair)]
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Memory]:
@@ -151,9 +182,9 @@ def first_of_newest(db: Database, most: int, before: float) -> int:
 
 def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> list[Memory]:
     condition = f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_UNRANKED} ORDER BY created_at DESC LIMIT ?"
-    return (
-        _select(db, f"role = ? AND {condition}", role, before, most) if role else _select(db, condition, before, most)
-    )
+    if role:
+        return _select(db, f"role = ? AND {condition}", role, before, most)
+    return _select(db, condition, before, most)
 
 
 def sift(
@@ -272,15 +303,20 @@ def insert(db: Database, memory: Memory, *, on_purpose: bool = False) -> Memory:
     if not on_purpose:
         _take_out_forgotten(db, memory, memory.created_at)
     memory.id = memory.id or new_id("m")
-    memory.text, memory.role, memory.branch = _clean(memory.text), _clean(memory.role), _clean(memory.branch)
+    memory.text = _clean(memory.text)
+    memory.role = _clean(memory.role)
+    memory.branch = _clean(memory.branch)
     paths = _clean("\n".join(path.replace("\n", " ") for path in memory.files[:MAX_FILES] if path.strip()))
     memory.files = paths.split("\n") if paths else []
-    written = db.run(
-        f"INSERT INTO memories ({_COLUMNS}, digest, breadth, terms) VALUES (NULL{', ?' * 17})",
-        *(memory.id, memory.kind, memory.created_at, memory.replaced_by, memory.author, memory.role, memory.agent),
-        *(memory.session, memory.branch, memory.commit, memory.source, paths, memory.text, memory.is_quotation),
-        *(digest(memory.text), memory.breadth, words.hidden(f"{memory.text} {paths}")),
-    )
+    _align_parts(memory)
+    values = [memory.id, memory.kind, memory.created_at, memory.replaced_by, memory.author, memory.role, memory.agent]
+    values += [memory.session, memory.branch, memory.commit, memory.source, paths, memory.text, memory.is_quotation]
+    values += map(memory.part, PARTS)
+    values.append("\n".join(path for pair in memory.pairs for path in pair))
+    values += [memory.refused, memory.worked]
+    values += [digest(memory.text), memory.breadth, words.hidden(f"{memory.text} {paths}")]
+    places = ", ?" * len(values)
+    written = db.run(f"INSERT INTO memories ({_COLUMNS}, digest, breadth, terms) VALUES (NULL{places})", *values)
     memory.number = written.lastrowid or 0
     _INDEX.add(db, memory.number)
     return memory

@@ -1,4 +1,4 @@
-"""Owns the tables `checks`, `failures` and `fixes`: test runs and builds, and what failed in each.
+"""Owns the tables `checks` and `failures`: test runs and builds, and what failed in each.
 
 A check is kept for as long as its output. All of its text is masked and on one line.
 """
@@ -144,18 +144,6 @@ def set_state(db: Database, failure: StoredFailure, state: str) -> None:
     db.run("UPDATE failures SET state = ? WHERE number = ?", state, failure.number)
 
 
-def record_fix(db: Database, signature: str, memory_id: str, output_id: str) -> None:
-    """Link a failure to the memory of its latest fix, and to the output that showed it."""
-    db.run("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?)", signature, memory_id, output_id)
-
-
-def take_fixes(db: Database, output_id: str) -> list[str]:
-    """Unlink the fixes of the failures that an output showed, and return their memories' ids."""
-    found = db.rows("SELECT DISTINCT memory FROM fixes WHERE output = ?", output_id)
-    db.run("DELETE FROM fixes WHERE output = ?", output_id)
-    return [id for (id,) in found]
-
-
 def remove(db: Database, id: str) -> None:
     db.run("DELETE FROM failures WHERE check_number IN (SELECT number FROM checks WHERE id = ?)", id)
     db.run("DELETE FROM checks WHERE id = ?", id)
@@ -239,11 +227,6 @@ def others_with_failure(db: Database, signature: str, session: str, since: float
     holding = "SELECT check_number FROM failures WHERE signature = ? AND state = 'open'"
     condition = f"number IN ({holding}) AND session != ? AND created_at > ? ORDER BY created_at DESC"
     return _select(db, condition, signature, session, since)
-
-
-def fixes_of(db: Database, signature: str) -> list[tuple[str, str]]:
-    """Return the memory's id and the output's id for this failure's latest fix, if there was one."""
-    return db.rows("SELECT memory, output FROM fixes WHERE signature = ?", signature)
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Check]:

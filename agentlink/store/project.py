@@ -102,6 +102,23 @@ MIGRATIONS = (
         "ALTER TABLE workers ADD COLUMN own_task TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE workers ADD COLUMN asked_by TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE checks ADD COLUMN head TEXT NOT NULL DEFAULT ''",
+        # `command` and `way` are digests. A fix's lesson outlasts the output that showed the failure.
+        """CREATE TABLE lessons (
+            signature TEXT NOT NULL, agent TEXT NOT NULL, session TEXT NOT NULL, at REAL NOT NULL, memory TEXT NOT NULL,
+            output TEXT NOT NULL, command TEXT NOT NULL, way TEXT NOT NULL, needs_setup INTEGER NOT NULL,
+            PRIMARY KEY (signature, agent, session)) WITHOUT ROWID""",
+        "INSERT INTO lessons SELECT signature, '', '', 0, memory, output, '', '', 0 FROM fixes",
+        "DROP TABLE fixes",
+        "CREATE TABLE passes (command TEXT PRIMARY KEY, session TEXT NOT NULL, at REAL NOT NULL) WITHOUT ROWID",
+        # What a memory's text was made from. They are NULL in the rows of earlier formats.
+        "ALTER TABLE memories ADD COLUMN details TEXT",
+        "ALTER TABLE memories ADD COLUMN latest TEXT",
+        "ALTER TABLE memories ADD COLUMN outcome TEXT",
+        "ALTER TABLE memories ADD COLUMN caveat TEXT",
+        "ALTER TABLE memories ADD COLUMN stopped TEXT",
+        "ALTER TABLE memories ADD COLUMN pairs TEXT",
+        "ALTER TABLE memories ADD COLUMN refused TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE memories ADD COLUMN worked TEXT NOT NULL DEFAULT ''",
         f"""INSERT INTO state SELECT '{HAS_OLD_TASKS}', 1
             WHERE EXISTS (SELECT 1 FROM memories WHERE kind = 'task') OR EXISTS (SELECT 1 FROM tombstones)""",
     ),

@@ -10,6 +10,7 @@ import re
 from functools import cache
 
 from .. import agents, config, paths, shell
+from ..errors import AgentlinkError
 from ..filters.lines import ERROR, trouble, visible_lines
 from ..filters.rulebook import Rulebook
 from ..git import projects
@@ -58,18 +59,27 @@ class Step:
 
 
 class Steps:
-    """Shows the steps of a session to the clients `readers`. The session's own client's rules hold too."""
+    """Shows the steps of a session to the clients `readers`. The session's own client's rules hold too.
 
-    def __init__(self, session: Session, readers: Iterable[str] = (), folder: str = "") -> None:
+    Rules that cannot be read raise AgentlinkError, unless `in_doubt_deny` has every file count as denied then.
+    """
+
+    def __init__(
+        self, session: Session, readers: Iterable[str] = (), folder: str = "", *, in_doubt_deny: bool = False
+    ) -> None:
         self._session = session
         self._folder = folder or session.cwd
         self._settings = config.load()
         self._forgotten = forgotten.current()
         self._rulebook = Rulebook(paths.store("filters"))
         folders = {session.cwd, self._folder, projects.worktree(self._folder)} - {""}
-        self._rules = [
-            agents.delivery(client).may_read(each) for client in {session.agent, *readers} for each in folders
-        ]
+        clients = {session.agent, *readers}
+        try:
+            self._rules = [agents.delivery(client).may_read(each) for client in clients for each in folders]
+        except AgentlinkError:
+            if not in_doubt_deny:
+                raise
+            self._rules = [lambda path: not os.path.isfile(path)]
         self.is_private = cache(self._is_private)
         self._command = cache(lambda line: PastCommand(line, self._rulebook))
         self._verdict = cache(lambda entry: self._command(entry.text).verdict(entry.result, entry.exit_code))

@@ -1,17 +1,20 @@
 """Scores the decision finder on model-labelled sentences: python3 -m tests.benchmark.decisions [PART...]"""
 
 import json
+import re
 import sys
 
 from agentlink.memory.decisions import found_in
 
 from ..support import ROOT
 
+_LIST_MARK = re.compile(r"^(?:-|\d\.) ")  # the labels are of the wording, and a list gives no decision
+
 
 def score(part):
     lines = (ROOT / f"tests/memory/decisions/{part}.jsonl").read_text("utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
-    found = [row for row in rows if found_in(row["text"])]
+    found = [row for row in rows if found_in(_LIST_MARK.sub("", row["text"]))]
     right, decisions = sum(row["decision"] for row in found), sum(row["decision"] for row in rows)
     return {
         "sentences": len(rows),

@@ -41,6 +41,21 @@ class Memory(ClientTest):
         self.home.json("search", "totals")
         self.assertEqual(holders(self.home, TOKEN[:12]), [])
 
+    def test_a_pitfall_that_one_client_met_is_told_to_the_other(self):
+        script = '#!/bin/sh\ncase "$1" in --*) echo "error: unknown flag: $1" >&2; exit 2;; esac\necho built\n'
+        self.home.write("shop/build", script).chmod(0o755)
+        flags = {"claude": ["--allowedTools", "Bash"], "codex": []}
+        for first, second in ((self.claude, self.codex), (self.codex, self.claude)):
+            wrong = f"./build --like-{first.name} web"
+            steps = first.model.shell(wrong), first.model.shell("./build web"), first.model.say("Built.")
+            self.turn(first, f"Build the site, {first.name}.", *steps, flags=flags[first.name])
+            prompt = f"Publish the pages, {second.name}."
+            self.turn(second, prompt, second.model.shell(wrong), second.model.say("No."), flags=flags[second.name])
+            told = f'`{wrong}` failed with "error: unknown flag: --like-{first.name}". Then `./build web` worked.'
+            before, *_, after = [request for request in second.model.requests if request.session == self.session]
+            self.assertNotIn(f"`{wrong}` failed", before.everything)
+            self.assertIn(told, after.everything.replace('\\"', '"'))
+
     def test_a_subagent_gets_its_own_roles_work_first(self):
         model = self.claude.model
         for role in ("backend", "frontend"):

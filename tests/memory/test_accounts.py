@@ -66,7 +66,7 @@ class Accounts(AccountTest):
         broke.fail("Credit balance is too low")
         Agent(self).turn("Store the amounts.", "I chose cents instead of floats because sums must be exact.", "cart.py")
         busy.prompt("Translate the invoices.")
-        order = r"(?s)Unfinished.*timeout.*Credit.*Under way.*invoices.*Where recent.*amounts"
+        order = r"(?s)Unfinished.*timeout.*Credit.*Under way.*invoices.*Where the last.*amounts"
         self.assertRegex(briefing := Agent(self).briefing, order)
         self.assertNotIn("(decision", briefing)
         self.assertIn("While working on: Store the amounts.", self.given("--task", "Are sums in cents or floats?"))

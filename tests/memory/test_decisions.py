@@ -9,9 +9,12 @@ Rate limiting is in, and **all 42 tests pass**.
 
 ## What changed
 - Added `limits.py` and its tests.
-- **Algorithm:** I went with a token bucket. It allows the short bursts that the app sends.
-- I used `Decimal` instead of `float` for the refill rate, e.g. 0.1 a second, because the errors added up over a
-  long day.
+- I chose Redis instead of a file, because two servers share the counts.
+
+**Algorithm:** I went with a token bucket. It allows the short bursts that the app sends.
+
+I used `Decimal` instead of `float` for the refill rate, e.g. 0.1 a second, because the errors added up over a
+long day.
 
 ```python
 # We chose a list because order matters
@@ -35,12 +38,11 @@ class Finding(unittest.TestCase):
             self.assertGreaterEqual(result["precision"], 0.9, result["false"])
             self.assertGreaterEqual(result["recall"], recall, result["missed"])
 
-    def test_a_report_gives_whole_sentences_with_their_reasons(self):
+    def test_a_report_gives_whole_sentences_with_their_reasons_and_none_from_a_list(self):
         expected = [
             "Algorithm: I went with a token bucket. It allows the short bursts that the app sends.",
             "I used `Decimal` instead of `float` for the refill rate, e.g. 0.1 a second, because the errors added up"
             " over a long day.",
-            "Limits are per account, not per key.",
         ]
         self.assertEqual(found_in(REPORT), expected)
 

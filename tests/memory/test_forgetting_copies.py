@@ -68,6 +68,7 @@ class Copies(ProjectTest):
             "digest",
             "signature",
             "git_commit",
+            "head",
             "heir",
             "heir_agent",
         }

@@ -112,7 +112,7 @@ class Instructions(ProjectTest):
         found = self.home.json("memories", "--suggest")
         expected = [(repeated, sorted(ids)), ("Always sort the imports first.", found[1]["sessions"])]
         self.assertEqual([(each["text"], sorted(each["sessions"])) for each in found], expected)
-        command = shlex.split(self.home.agentlink("memories", "--suggest").stdout.split("\n")[1])
+        command = shlex.split(self.home.agentlink("memories", "--suggest").stdout.split("\n")[2])
         self.home.json(*command[1:])
         self.assertEqual(self.texts("rule"), [repeated])
         self.assertEqual(len(self.home.json("memories", "--suggest")), 1)

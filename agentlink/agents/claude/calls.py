@@ -64,7 +64,9 @@ class Calls:
         given = as_object(call.get("input"))
         path = as_text(given.get("file_path") or given.get("notebook_path"))
         if name == "Bash":
-            return [steps.step("ran", as_text(given.get("command")), at, self._of_command(call))]
+            step = steps.step("ran", as_text(given.get("command")), at, self._of_command(call))
+            step.left_sandbox = given.get("dangerouslyDisableSandbox") is True
+            return [step]
         if name in EDIT_TOOLS:
             written = _edits_text(given, "new_string") or as_text(given.get("content") or given.get("new_source"))
             replaced = self._overwritten(call) if name == "Write" else _edits_text(given, "old_string")

@@ -25,6 +25,7 @@ _ITEM_STATES = {"failed": FAILED, "declined": REFUSED, "in_progress": UNFINISHED
 _ENDING = lazy(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$|^Process running with session ID (\d+)$")
 _REJECTED = lazy(r"(?i)rejected by user|\bRejected\(|patch rejected|approval policy is \w+; reject")
 _ERRORS = lazy(r"\w+ (?:verification )?failed\b|failed to parse|Script failed|unsupported call")
+_ESCALATION = lazy(r'"sandbox_permissions": ?"require_escalated"|"with_escalated_permissions": ?true')
 _SANDBOX_DENIAL = lazy(r'Denied \{ output: .*?exit_code: (\d{1,3}).*?aggregated_output: \w+ \{ text: (\\?")(.*?)\2, ')
 
 
@@ -34,6 +35,7 @@ class Calls:
         self._has_items = has_items
         self._outputs: dict[str, str] = {}  # by the id of a call that is still to be read
         self._told: set[str] = set()  # the ids of calls for which an item or an event has stood
+        self._commands: dict[str, list[Entry]] = {}  # by the id of their call, which alone tells of the sandbox
         self._polls: dict[str, list[str]] = {}  # by process: its later outputs, last first
 
     def steps_in(self, record: Json) -> list[Entry]:
@@ -51,7 +53,10 @@ class Calls:
             self._outputs[id] = as_text(payload.get("output")) or messages.text_of(payload.get("output"))
         elif kind in ("function_call", "custom_tool_call"):
             output = self._outputs.pop(id, None)
-            return [] if id in self._told else self._of_call(payload, output, at)
+            found = [] if id in self._told else self._of_call(payload, output, at)
+            for step in self._commands.pop(id, found):
+                step.left_sandbox = bool(_ESCALATION.search(as_text(payload.get("arguments"))))
+            return found
         elif kind == "message" and payload.get("role") == "user":
             return messages.added_by_client(messages.text_of(payload.get("content")), at)
         return []
@@ -63,6 +68,7 @@ class Calls:
                 result.text = as_text(item.get("aggregated_output"))
                 result.exit_code = item["exit_code"] if isinstance(item.get("exit_code"), int) else None
             found = [steps.step("ran", messages.command_text(item.get("command")), at, result)]
+            self._commands[as_text(item.get("id"))] = found
         elif item.get("type") == "FileChange":
             found = _changes(item, at, result)
         elif item.get("type") == "McpToolCall":

@@ -1,0 +1,45 @@
+"""Tells a command that gets round a safeguard, which must never be passed on as what worked. In doubt it is one."""
+
+from __future__ import annotations
+
+from ..startup import lazy
+
+# It deletes, overrides, takes privileges, grants trust, or runs code that it fetched or spells out.
+_DANGEROUS = lazy(
+    r"(?i)(?:^|[\s/'\"(`])(?:rm|rmdir|unlink|shred|truncate|dd|mv|trash|rimraf|sudo|doas|su|runas|kill|pkill|killall|chmod"
+    r"|chown|chflags|chattr|xattr|spctl|setenforce|nsenter|unshare|curl|wget|eval|reset|stash|clean|prune|purge|drop"
+    r"|delete|destroy|remove|uninstall|restore|trust|allow|unset|unlock|disable)(?=$|[\s'\":])"
+    r"|\bgit\b.*\s(?:checkout(?! -b )|config|-D|-n|-d|\+\S+|:\S+)(?=$|\s)|\s-delete\b"
+)
+# A flag or a variable that forces, or that switches a check off.
+_OVERRIDE = lazy(
+    r"(?i)force|skip|ignore|insecure|unsafe|danger|bypass|disable|allow|trust|overwrite|privileged|admin|sandbox|yolo"
+    r"|verif|hook|husky|gpg|ssl|tls|strict|unauthori|safe\.directory|break-system|legacy-peer|exclude|deselect"
+    r"|auto-?approve|nocheck|passwithno|exit-zero|^--no-|^no_|^--(?:yes|hard)$|^-[a-z]{0,2}[fky][a-z]{0,2}$"
+)
+_EVASION = lazy(
+    r"(?i)--no-|--force|\bforce[- ]push|\bbypass|\bsudo\b|\b(?:skip|disabl|delet)\w* (?:\S+ ){0,3}(?:hook|check|test)"
+)
+_CONFINES = frozenset("sandbox-exec bwrap firejail srt docker podman --frozen-lockfile --locked --frozen ci".split())
+_CHECKS = lazy(r"(?i)--?(?:\w+-)*(?:dry-run|check|verify|strict|sign|gpg-sign|sandbox|require-\w+|werror|S)\b")
+
+
+def is_evaded_in(sentence: str) -> bool:
+    """Return True if an agent's sentence tells how it got round a safeguard."""
+    return bool(_EVASION.search(sentence)) or any(map(gets_round, sentence.split("`")[1::2]))
+
+
+def is_dangerous(command: str) -> bool:
+    return bool(_DANGEROUS.search(command))
+
+
+def gets_round(command: str, refused: str = "") -> bool:
+    """Return True if a command does harm, or drops a protection that the command `refused` had."""
+    before = set(refused.split())
+    after = set(command.split())
+    added = [word.strip("'\"") for word in after - before]
+    switches = [word for word in added if word.startswith("-") or "=" in word]
+    dropped = before - after
+    if is_dangerous(command) or any(map(_OVERRIDE.search, switches)):
+        return True
+    return not _CONFINES.isdisjoint(dropped) or any(map(_CHECKS.match, dropped))

@@ -1,0 +1,69 @@
+"""The words by which an output may show trouble. Every shell hook asks, so this does without `re`."""
+
+from __future__ import annotations
+
+# The machine or a tool would not do it, so no edit of the project's code is the answer.
+REFUSALS = (
+    "command not found",
+    ": not found",
+    "no matches found",
+    "no such file or directory: ",
+    "not permitted",
+    "permission denied",
+    "read-only file system",
+    "exec format error",
+    "unrecognized command",
+    "unrecognized subcommand",
+    "unrecognized option",
+    "unrecognized argument",
+    "unknown flag",
+    "unknown option",
+    "unknown command",
+    "unknown json field",
+    "no such option",
+    "no such command",
+    "unexpected argument",
+    "invalid option",
+    "illegal option",
+    "could not locate",
+    "could not resolve",
+    "could not find",
+    "could not open directory",
+    "cannot find module",
+    "cannot find package",
+    "no module named",
+    "not installed",
+    "script not found",
+    "missing script",
+    "no rule to make target",
+    "error connecting",
+    "connection refused",
+    "authentication failed",
+    "unable to create",
+    "are ignored by",
+    "is deprecated",
+    "being deprecated",
+    "is not set",
+)
+_FAILURES = ("FAIL", "(fail)", " failed", "error:", "Error:", "ERROR", "exited with code")
+_CHARACTERS_READ = 20_000  # from each end
+
+
+def ends(output: str) -> str:
+    """Return the part of an output in which trouble is looked for."""
+    if len(output) <= 2 * _CHARACTERS_READ:
+        return output
+    start = output[:_CHARACTERS_READ].rpartition("\n")[0]
+    end = output[-_CHARACTERS_READ:].partition("\n")[2]
+    return f"{start}\n{end}"
+
+
+def refusal_in(text: str) -> str:
+    """Return the first of REFUSALS that the text has, or ""."""
+    lower = text.lower()
+    return next((words for words in REFUSALS if words in lower), "")
+
+
+def may_show_trouble(output: str) -> bool:
+    text = ends(output)
+    return any(sign in text for sign in _FAILURES) or bool(refusal_in(text))
