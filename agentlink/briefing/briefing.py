@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import config, prompts
 from ..git import projects
-from ..memory import accounts, global_rules, roles, table
+from ..memory import accounts, global_rules, table
 from ..memory.record import LASTING_KINDS, Moment, Ranked
 from ..privacy import exclude
 from ..records import INTERRUPTED, REQUEST, session_name
@@ -65,6 +65,8 @@ class Briefing:
         self._notes.add_general()
 
     def for_task(self, role: str, task: str) -> None:
+        from ..memory import roles  # which only a subagent needs
+
         self._add_rules(role)
         if prompts.kind(task := prompts.clean(task), is_typed=False) == REQUEST:
             self._add_related(task, role or roles.from_task(task), is_unasked=False)

@@ -123,13 +123,13 @@ def _pitfall(memory: Memory, meetings: list[Lesson]) -> str:
 
 
 def _held_by_peers(db: Database, check: Check, failures: Failures) -> Iterator[Hint]:
-    from ..sessions import directory
-
     found: dict[tuple[str, str], tuple[Check, Failures]] = {}
     for signature, name in failures.items():
         for theirs in checks.others_with_failure(db, signature, check.session, time.time() - _CURRENT_SECONDS):
             found.setdefault((theirs.agent, theirs.session), (theirs, {}))[1][signature] = name
     for (agent, id), (theirs, concerned) in found.items():
+        from ..sessions import directory  # which most failures do without
+
         is_visible = agent in agents.NAMES and not exclude.is_excluded(theirs.worktree, config.load())
         peer = directory.look_up(agent, id) if is_visible else None
         if peer and peer.state != "closed":

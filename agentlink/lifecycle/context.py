@@ -28,6 +28,7 @@ class Context:
         self._folder: str | None = None
         self._database: Database | None = None
         self._is_writable = False
+        self._counted_bytes = 0
 
     @property
     def folder(self) -> str:
@@ -87,6 +88,21 @@ class Context:
         block.note_as_given(self.database(), self.event.who)
         if block.text:
             self.reply.context.append(block.text)
+        self.count_added()  # in this transaction, since a further one costs a millisecond
+
+    @property
+    def uncounted_bytes(self) -> int:
+        """Return how much of the text that the reply adds to a context is still to be counted for `stats`."""
+        texts = [*self.reply.context, self.reply.briefing]
+        return sum(len(text.encode(errors="replace")) for text in texts) - self._counted_bytes
+
+    def count_added(self) -> None:
+        """Call inside a transaction."""
+        if size := self.uncounted_bytes:
+            from ..outputs import overhead
+
+            overhead.add(self.database(), size)
+            self._counted_bytes += size
 
     def inherit_memories(self, parent: str = "") -> None:
         """Count the memories that the session `parent` was given as said to this fork of it."""

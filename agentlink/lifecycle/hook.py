@@ -135,7 +135,7 @@ def _has_spool(event: Event) -> bool:
 
 
 def _adds_text(context: Context) -> bool:
-    return bool(context.reply.context or context.reply.briefing) and _can_store()
+    return bool(context.uncounted_bytes) and _can_store()
 
 
 def _starts_subagent(event: Event) -> bool:
@@ -186,10 +186,8 @@ _HANDLERS_OF_OWN_HOOK: tuple[Handler, ...] = (
 
 
 def count_added(context: Context) -> None:
-    from ..outputs import overhead
-
-    with (db := context.database()).transaction():
-        overhead.add(db, [*context.reply.context, context.reply.briefing])
+    with context.database().transaction():
+        context.count_added()
 
 
 def note_home(context: Context) -> None:

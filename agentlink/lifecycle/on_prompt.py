@@ -70,10 +70,11 @@ def _brief_call(context: Context, delegation: Delegation) -> None:
     briefing = context.start_briefing(is_fresh=not delegation.inherits)
     if prompts.BRIEFING_START not in delegation.prompt:
         briefing.for_task(delegation.role, delegation.prompt)
+    context.reply.briefing = briefing.block.text
     with db.transaction():
         briefing.block.staleness.save()
+        context.count_added()
         told.note_briefed_call(db, event.agent, event.session_id, event.call_id)
-    context.reply.briefing = briefing.block.text
 
 
 def _brief_start(context: Context) -> None:

@@ -15,6 +15,6 @@ def total(db: Database) -> int:
     return int(database.get_state(db, _BYTES, 0))
 
 
-def add(db: Database, texts: list[str]) -> None:
+def add(db: Database, size: int) -> None:
     """Call inside a transaction."""
-    database.put_state(db, _BYTES, total(db) + sum(len(text.encode(errors="replace")) for text in texts))
+    database.put_state(db, _BYTES, total(db) + size)
