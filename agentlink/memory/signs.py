@@ -47,14 +47,15 @@ REFUSALS = (
 )
 _FAILURES = ("FAIL", "(fail)", " failed", "error:", "Error:", "ERROR", "exited with code")
 _CHARACTERS_READ = 20_000  # from each end
+_CHARACTERS_GLANCED_AT = 3000  # likewise, of an output with no exit code that tells of trouble
 
 
-def ends(output: str) -> str:
-    """Return the part of an output in which trouble is looked for."""
-    if len(output) <= 2 * _CHARACTERS_READ:
+def ends(output: str, most: int = _CHARACTERS_READ) -> str:
+    """Return the part of an output in which trouble is looked for: whole lines from its start and its end."""
+    if len(output) <= 2 * most:
         return output
-    start = output[:_CHARACTERS_READ].rpartition("\n")[0]
-    end = output[-_CHARACTERS_READ:].partition("\n")[2]
+    start = output[:most].rpartition("\n")[0]
+    end = output[-most:].partition("\n")[2]
     return f"{start}\n{end}"
 
 
@@ -65,5 +66,5 @@ def refusal_in(text: str) -> str:
 
 
 def may_show_trouble(output: str) -> bool:
-    text = ends(output)
+    text = ends(output, _CHARACTERS_GLANCED_AT)
     return any(sign in text for sign in _FAILURES) or bool(refusal_in(text))
