@@ -32,9 +32,9 @@ class Memory(ClientTest):
         cents = "I chose integer cents instead of floats because sums must be exact."
         queue = "I went with a SQLite queue rather than Redis, because it needs no server."
         self.assertNotIn(OPENING, self.turn(claude, f"Fix the totals. Push with {TOKEN}", claude.model.say(cents)))
-        asked = f"Add a job queue for sums in integer cents. API_TOKEN={TOKEN}"
+        asked = f"Queue the totals, as exact sums in integer cents. API_TOKEN={TOKEN}"
         self.assertIn(cents, self.turn(codex, asked, codex.model.say(queue), cwd=side))
-        self.assertIn(queue, self.turn(claude, "Document the SQLite queue."))
+        self.assertIn(queue, self.turn(claude, "Document why the SQLite queue needs no Redis server."))
         for client in (claude, codex):
             other = repository(self.home, {"a": ""}, f"{client.name}/shop")
             self.assertNotIn(OPENING, self.turn(client, "Fix the totals and the job queue.", cwd=other))
@@ -135,7 +135,9 @@ class Memory(ClientTest):
         terminal.submit("/compact")
         terminal.expect("Compacted")
         terminal.submit("go on")
-        self.assertIn("Your latest task: Round the cart totals.", self.claude.model.wait("go on").everything)
+        self.assertRegex(
+            self.claude.model.wait("go on").everything, "Where this session stood.{,200}Round the cart totals"
+        )
 
     def test_each_client_gets_the_others_own_notes_where_it_really_keeps_them(self):
         self.turn(self.claude, "Where do you keep notes?", cwd=worktree(self.home, "side"))
