@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 _READ_CHARACTERS = 2000
+_STRICTER_FOR_ONE_WORD = 1.2
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _OPENING_CHARACTERS = 300
 _SAME_MATTER_SHARE, _CLEAR_SHARE, _FAIR_SHARE = 0.55, 0.4, 0.2  # of the weight of the words with which a task opens
@@ -150,7 +151,8 @@ class Question:
         if not shared or (is_named and len(shared) > 1):
             return bool(shared)
         is_mostly_shared = len(shared) > 1 and len(shared) >= _CLEAR_SHARE * len(own)
-        return is_mostly_shared or self._share_in(memory) >= self._least_share * (1 if len(shared) > 1 else 1.2)
+        least = self._least_share if len(shared) > 1 else self._least_share * _STRICTER_FOR_ONE_WORD
+        return is_mostly_shared or self._share_in(memory) >= least
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
         """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
@@ -159,6 +161,7 @@ class Question:
             for stem in self._opening:
                 having = table.count_with_word(self._db, self._words.get(stem, stem))
                 self._weights[stem] = log(total / max(1, having))
-        text = " ".join([memory.text[:1000], *memory.files[: 10 * with_files]])
+        files = memory.files[:10] if with_files else []
+        text = " ".join([memory.text[:1000], *files])
         covered = self._opening.intersection(topics.stems(text))
         return sum(self._weights[stem] for stem in covered) / (sum(self._weights.values()) or 1)

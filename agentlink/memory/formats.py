@@ -57,7 +57,11 @@ def _from_words(text: str) -> float:
     year, month, day = _day(_WEEKDAY.sub("", rest))
     if not clock:
         return datetime(year, month, day, tzinfo=timezone.utc).timestamp()
-    hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "pm") if clock["half"] else int(clock["hour"])
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour %= 12
+    if clock["half"] == "pm":
+        hour += 12
     local = datetime(year, month, day, hour, int(clock["minute"]), tzinfo=timezone.utc).timestamp()
     ahead = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"] or 0)
     return local + float((clock["second"] or "0").replace(",", ".")) - (-ahead if clock["sign"] == "-" else ahead)
