@@ -26,6 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "catch_up": True,
     "ask_unsandboxed": False,
     "max_exchanges": 8,
+    "max_workers": 4,
     "notify": [],
     "hosts": [],
     **{f"{name}_command": "" for name in agents.NAMES},

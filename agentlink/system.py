@@ -21,6 +21,7 @@ _IS_MAC = sys.platform == "darwin"
 _PS_ENVIRONMENT = {"TZ": "UTC", "LC_TIME": "C", "LC_CTYPE": "UTF-8"}
 _PS_BYTES = 2**24
 _MANAGED_PREFERENCES = "/Library/Managed Preferences"
+JOB_VARIABLE = "AGENTLINK_JOB"  # marks a worker, and all that it starts, with the job's ticket
 
 
 def user_id() -> int:
@@ -203,9 +204,9 @@ def path_of(descriptor: int) -> str:
     return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
-def peek(descriptor: int, most: int) -> bytes:
-    """The start of a file, without moving the position at which another process is writing to it."""
-    return os.pread(descriptor, most, 0)
+def peek(descriptor: int, most: int, start: int = 0) -> bytes:
+    """Return a part of a file, without moving the position at which another process is writing to it."""
+    return os.pread(descriptor, most, start)
 
 
 def overwrite(descriptor: int, data: bytes) -> None:
@@ -258,15 +259,21 @@ def send_to_socket(path: str, data: bytes, timeout: float) -> None:
         connection.close()
 
 
-def start_detached(argv: list[str]) -> None:
-    """Start a program that is no descendant of ours, holds none of our pipes and needs no waiting for."""
-    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
+def start_detached(argv: list[str], lock: int | None = None) -> None:
+    """Start a program that is no descendant of ours, holds none of our pipes and needs no waiting for.
+
+    The locked file `lock` becomes its standard output, so the lock is never free between our end and its start.
+    """
+    quiet: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+    if lock is not None:
+        quiet[1] = (os.POSIX_SPAWN_DUP2, lock, 1)
+    env = {name: value for name, value in os.environ.items() if name != JOB_VARIABLE}  # it must outlive a job
     shell = ["/bin/sh", "-c", '"$@" &', "sh", *argv]
     try:
-        pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setsid=True)
+        pid = os.posix_spawn(shell[0], shell, env, file_actions=quiet, setsid=True)
     except NotImplementedError:
         # conda-forge's Pythons lack `setsid` here. A process group of its own also keeps the client's signals away.
-        pid = os.posix_spawn(shell[0], shell, os.environ, file_actions=quiet, setpgroup=0)
+        pid = os.posix_spawn(shell[0], shell, env, file_actions=quiet, setpgroup=0)
     os.waitpid(pid, 0)
 
 
@@ -300,6 +307,48 @@ def kill_group(pid: int) -> None:
         os.killpg(pid, _signal.SIGKILL)
     except OSError:
         pass  # it has ended by itself
+
+
+def _job_table(ticket: str, folder: str) -> list[tuple[int, int, bool]]:
+    """Return each process with its parent, and whether it has the job's mark. On Linux it must be in `folder` too."""
+    mark = f"{JOB_VARIABLE}={ticket}"
+    if _IS_MAC:
+        rows = [line.split() for line in _ps("-x", "-E", "-o", "pid=,ppid=,command=").split("\n")]
+        return [(int(row[0]), int(row[1]), mark in row) for row in rows if row[2:] and "".join(row[:2]).isdigit()]
+    table = []
+    for pid in (int(name) for name in files.names_in("/proc") if name.isdigit()):
+        try:
+            is_there = os.readlink(f"/proc/{pid}/cwd").startswith(folder)
+        except OSError:
+            continue
+        is_marked = is_there and mark in files.read_text(f"/proc/{pid}/environ").split("\0")
+        table.append((pid, parent_of(pid), is_marked))
+    return table
+
+
+def _processes_of_job(ticket: str, folder: str) -> set[int]:
+    table = _job_table(ticket, folder)
+    found = {pid for pid, _, is_marked in table if is_marked}
+    while children := {pid for pid, parent, _ in table if parent in found} - found:
+        found |= children
+    return found
+
+
+def kill_job(ticket: str, folder: str) -> None:
+    """End the processes that have a job's mark, and their descendants, whatever their process groups."""
+    stopped: set[int] = set()
+    while running := _processes_of_job(ticket, folder) - stopped:  # a stopped one can start no other
+        _send(running, _signal.SIGSTOP)
+        stopped |= running
+    _send(stopped, _signal.SIGKILL)
+
+
+def _send(pids: set[int], number: int) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except OSError:
+            pass  # it has ended by itself
 
 
 def can_read(descriptor: int, seconds: float) -> bool:

@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from harness import ROOT
+from harness import ROOT, worker
 from harness.box import UNHURRIED, Box, bash_call, require, scratch_folder
 from harness.client import Client, peer
 from harness.outputs import pytest_output
@@ -41,7 +41,7 @@ CONVENTIONS = f"""\
 JSON on stdin. Times are ISO 8601 in UTC. Into a pipe or a file, `recall` writes an output's stored bytes.
 
 In JSON, `?` marks a field that may be absent. A message from another session adds `peer` in `read`. A message's `route`
-is `socket`, `queue`, `inbox`, `fork` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes.
+is `socket`, `queue`, `inbox`, `fork`, `worker` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes.
 With `--host` or `HOST/`, each result gains `host`."""
 
 
@@ -90,6 +90,7 @@ class Specimen:
         notes = ("The totals passed review.", "Prices are in cents.")
         kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
         (rules := box.home / "rules.md").write_text("- Use pnpm.\n")
+        worker.stand_in(box)
         self.examples = {
             "read": [["read", session.id, "--actions"]],
             "handoff": [["handoff", session.id]],
@@ -97,6 +98,7 @@ class Specimen:
             "why": [["why", "cart.py"]],
             "digest": [["digest", "--days", "0"]],
             "ask": [self.ask],
+            "delegate": [["delegate", "new:codex", "Add the tax rates.", "--wait", "300"]],
             "tell": [["tell", session.id, "The port is 8080."]],
             "search": [["search", "passed", "--limit", "0"]],
             "recall": [["recall", id] for id in (output, question, kept)],
@@ -123,7 +125,7 @@ class Specimen:
             "success": ["--version"],
             "a failure; one line on stderr names the cause and the fix": ["recall", "o-unknown"],
             "wrong usage": ["list", "--unknown"],
-            "`ask` has no answer yet, or `wait` ran out of time": self.ask,
+            "`ask` or `delegate` has no answer yet, or `wait` ran out of time": self.ask,
             "`wait`: the session stopped on an error, died in mid-turn, was interrupted or needs its user": self.wait,
             "`run` cannot start the command": ["run", "--", "/"],
             "`run` cannot find the command": ["run", "--", "/unknown"],

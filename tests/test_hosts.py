@@ -211,7 +211,7 @@ class Naming(HostTest):
         for facts in agents.FACTS.values():
             os.makedirs(facts.home(), exist_ok=True)
         self.home.agentlink("config", "hosts", json.dumps([f"builder-{n}.example.com" for n in range(100)]))
-        self.assertLessEqual(len(text := listing()), 6000)
+        self.assertLessEqual(len(text := listing()), 6500)
         self.assertEqual([word for word in (*agents.LABELS.values(), "HOST/", "builder-0") if word not in text], [])
         self.home.agentlink("config", "hosts", "[]")
         self.assertNotIn("host", listing().lower())

@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "outputs": ["agents", "filters", "store"],
     "mail": ["sessions", "agents", "store"],
 }
-for package in ("work", "memory", "checks", "briefing", "handoff", "team", "api", "hosts"):
+for package in ("work", "memory", "checks", "briefing", "handoff", "jobs", "team", "api", "hosts"):
     MAY_IMPORT[package] = list(MAY_IMPORT)
 MAY_IMPORT.update({name: list(MAY_IMPORT) for name in ("server", "lifecycle", "install", "report")})
 MAY_IMPORT["cli"] = list(MAY_IMPORT)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         Setup,
         ShellCalls,
         Transcripts,
-        Unattended,
+        Working,
     )
 
 _FOLDER = os.path.dirname(__file__)
@@ -87,6 +87,11 @@ def reviewer_can_read(agent: str) -> bool:
     return getattr(facts(agent), "REVIEWER_CAN_READ", True)
 
 
+def instruction_files(agent: str) -> tuple[str, ...]:
+    """Return the files in which a project instructs the client. One that names none cannot be a worker."""
+    return getattr(facts(agent), "WORKER_INSTRUCTIONS", ())
+
+
 def temporary_folders() -> list[str]:
     """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
@@ -119,9 +124,9 @@ def delivery(agent: str) -> Delivery:
     return module
 
 
-def unattended_part(agent: str) -> Unattended:
+def unattended_part(agent: str) -> Working:
     """Return the client's part in `unattended.run`, through which alone a session may be started."""
-    module: Unattended = _optional(agent, "unattended")
+    module: Working = _optional(agent, "unattended")
     return module
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from ..records import Event, Note, Reply, Session
-    from .job import Answer, Ending, Job, Launch
+    from .job import Answer, Ending, Job, Launch, Progress
     from .protocol import Stage
     from .shell_call import ShellCall
 
@@ -88,6 +88,10 @@ def project_variables(folders: list[str]) -> set[str]:
 
 
 def launch(job: Job) -> Launch:
+    raise AgentlinkError(_NO_START)
+
+
+def progress(job: Job, printed: str) -> Progress:
     raise AgentlinkError(_NO_START)
 
 

@@ -10,19 +10,41 @@ from ..errors import AgentlinkError
 from ..records import Session
 
 LONGEST_SECONDS = 600
+LONGEST_WORK_SECONDS = 6 * 3600
+
+
+@dataclass
+class Work:
+    """What makes a job a worker's: its session is kept, has our hooks, and may edit its folder."""
+
+    ticket: str
+    checkout: str  # the one that the job came from
+    off_limits: list[str]  # folders that it may not write to, whatever the user's settings allow
+    model: str  # "" for the user's default
+    instructions: str  # the project's own for agents, which a client that ignores the project does not load
+    on_session: Callable[[str], None]  # is given the session's id, once that is known
+
+
+@dataclass
+class Progress:
+    """What a worker's output shows so far."""
+
+    session_id: str
+    has_ended: bool
 
 
 @dataclass
 class Job:
-    """One turn of a read-only session: a fork of `original` or, without one, a new session."""
+    """One turn of a new session, of a read-only fork of `original` or, with `work`, of `original` itself."""
 
     agent: str
     folder: str  # where it runs
     text: str
     original: Session | None = None
-    began_in: str = ""  # the folder in which the session under review began, whose deny rules hold too
+    began_in: str = ""  # the folder of the session under review, or of a job's sender; its deny rules hold too
     asked_from: str = ""  # the folder of the session that asked
     wanted: Callable[[], bool] = lambda: True  # the session is stopped once this returns False
+    work: Work | None = None
     # `unattended.run` fills these in.
     scratch: str = ""  # an empty folder that is named by a new UUID, and deleted afterwards
     inherited_tokens: int = 0  # those of the original, where the client counts on from them; its `launch` sets this

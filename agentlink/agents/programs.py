@@ -30,6 +30,13 @@ _COMMON_VARIABLES = """
 _NO_LOGIN = r"(?i)(?<![\w.-])401(?![\w-]|\.\d)|\b(?:login|logged in|unauthorized)\b|api[ _]key\b"
 
 
+_WATCHED_BYTES = 2**16
+
+
+class NotLoggedIn(AgentlinkError):
+    """The client has no login that its provider takes."""
+
+
 def variables() -> list[str]:
     """Return the names of the variables that our server needs in order to find and start the clients, and ssh.
 
@@ -116,27 +123,36 @@ def run(
     withheld: Sequence[str] = (),
     timeout: float = 20,
     wanted: Callable[[], bool] = lambda: True,
+    is_over: Callable[[str], bool] = lambda printed: False,
 ) -> tuple[int, str, str]:
     """Run a client to its end, and return its exit code, stdout and stderr.
 
-    It is stopped once `wanted` returns False. It writes to files, since a child that outlived it would hold a pipe
-    open.
+    It is stopped once `wanted` returns False, or `is_over` returns True for the two ends of its output so far. It
+    writes to files, since a child that outlived it would hold a pipe open.
     """
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
         deadline = time.monotonic() + timeout
         with started(agent, arguments, env or {}, withheld, cwd=cwd, stdin=given, stdout=out, stderr=err) as process:
-            while process.poll() is None:
+            while process.poll() is None and not is_over(_ends_of(out.fileno())):
                 if time.monotonic() > deadline:
                     raise AgentlinkError(f"`{agent}` did not finish within {timeout:g} s; check its login and network")
                 if not wanted():
                     raise AgentlinkError("it was withdrawn")
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.5)
+            code = process.returncode or 0
         out.seek(0)
         err.seek(0)
-        return process.returncode, out.read().decode(errors="replace"), err.read().decode(errors="replace")
+        return code, out.read().decode(errors="replace"), err.read().decode(errors="replace")
+
+
+def _ends_of(descriptor: int) -> str:
+    """Return the start and the end of a file that is being written."""
+    last_part = max(_WATCHED_BYTES, os.fstat(descriptor).st_size - _WATCHED_BYTES)
+    ends = system.peek(descriptor, _WATCHED_BYTES) + system.peek(descriptor, _WATCHED_BYTES, last_part)
+    return ends.decode(errors="replace")
 
 
 def failure(agent: str, report: str) -> AgentlinkError:
@@ -150,4 +166,4 @@ def failure(agent: str, report: str) -> AgentlinkError:
         withheld = getattr(facts, "WITHHELD", "the API keys in your environment")
         if is_under_it and (not hasattr(facts, "WITHHELD") or facts is FACTS[agent]):
             advice += f". {facts.LABEL} keeps {withheld} from its tools; see `agentlink help clients`"
-    return AgentlinkError(f"{LABELS[agent]} is not logged in ({text}); {advice}")
+    return NotLoggedIn(f"{LABELS[agent]} is not logged in ({text}); {advice}")

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ..records import Damage, Entry, Event, Note, Reply, Session
 from . import defaults
-from .job import Answer, Ending, Job, Launch
+from .job import Answer, Ending, Job, Launch, Progress
 from .routes import Offer, Trace
 from .settings import Diagnosis, FileChange, Wanted
 from .shell_call import ShellCall
@@ -162,6 +162,13 @@ class Unattended(Protocol):
 
     def answer(self, job: Job, ending: Ending) -> Answer:
         """The answer in what the program printed. Raises AgentlinkError, with the client's reason, if it failed."""
+
+
+class Working(Unattended, Protocol):
+    """The part of a client that can be a worker, which its facts say by WORKER_INSTRUCTIONS."""
+
+    def progress(self, job: Job, printed: str) -> Progress:
+        """What the two ends of a worker's output show so far."""
 
 
 class Capture(Protocol):

@@ -6,8 +6,14 @@ from ..errors import AgentlinkError
 
 INBOX = "inbox"  # agentlink's own, emptied by the target's hooks
 FORK = "fork"
+WORKER = "worker"  # a session that we run in a worktree of its own
 WATCH = "watch"  # nothing is sent: the session is looked at until its turn is over
 NEW = "new"  # the id of a session that is started to answer one question
+
+
+def job_folder(agent: str, ticket: str) -> tuple[str, ...]:
+    """Return the place in the store that holds a running job's lock and settings."""
+    return "clients", agent, "jobs", ticket
 
 
 class Refused(AgentlinkError):

@@ -11,12 +11,16 @@ import os
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 
-from .. import paths
+from .. import paths, system
 from ..errors import AgentlinkError
 from . import facts, inherited, leftovers, programs, providers, unattended_part
-from .job import LONGEST_SECONDS, Answer, Ending, Job, Launch, OtherProvider
+from .job import LONGEST_SECONDS, LONGEST_WORK_SECONDS, Answer, Ending, Job, Launch, OtherProvider
+from .routes import job_folder
+
+_LEAVING_SECONDS = 15  # for a worker's last hooks, once its turn has ended
 
 
 def run(job: Job) -> Answer:
@@ -32,17 +36,43 @@ def run(job: Job) -> Answer:
         except OSError as error:
             raise AgentlinkError(f"cannot prepare its files: {error}") from None
         _check_provider(job, launch, hidden)
-        printed = programs.run(
+        variables = {**inherited.for_git(launch.folder), **launch.variables}
+        if job.work:
+            variables[system.JOB_VARIABLE] = job.work.ticket
+        is_over = _watcher(job)
+        code, out, err = programs.run(
             job.agent,
             launch.arguments,
             stdin=launch.stdin,
             cwd=launch.folder,
-            env={**inherited.for_git(launch.folder), **launch.variables},
+            env=variables,
             withheld=launch.withheld,
-            timeout=LONGEST_SECONDS,
+            timeout=LONGEST_WORK_SECONDS if job.work else LONGEST_SECONDS,
             wanted=job.wanted,
+            is_over=is_over,
         )
-        return client.answer(job, Ending(*printed))
+        is_over(out)  # a quick worker may have ended between two looks
+        if job.work and code < 0 and not client.progress(job, out).has_ended:
+            raise AgentlinkError(f"`{job.agent}` was killed")
+        return client.answer(job, Ending(code, out, err))
+
+
+def _watcher(job: Job) -> Callable[[str], bool]:
+    """Return a function that passes on the session's id in a worker's output, and tells if the worker lingers."""
+    ended_at = 0.0
+
+    def is_over(printed: str) -> bool:
+        nonlocal ended_at
+        if not job.work:
+            return False
+        progress = unattended_part(job.agent).progress(job, printed)
+        if progress.session_id:
+            job.work.on_session(progress.session_id)
+        if progress.has_ended and not ended_at:
+            ended_at = time.monotonic()
+        return progress.has_ended and time.monotonic() > ended_at + _LEAVING_SECONDS
+
+    return is_over
 
 
 def _with_scratch(job: Job) -> Job:
@@ -51,9 +81,10 @@ def _with_scratch(job: Job) -> Job:
     They are in the store. A sandboxed agent can write to the temporary folder, and could change our settings there.
     """
     leftovers.remove(older_than=time.time() - 2 * LONGEST_SECONDS)
-    scratch = paths.make_store_folder("clients", job.agent, "fork", "copies", str(uuid.uuid4()))
+    parent = job_folder(job.agent, job.work.ticket) if job.work else ("clients", job.agent, "fork", "copies")
+    scratch = paths.make_store_folder(*parent, str(uuid.uuid4()))
     job.cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
-    if os.path.isdir(job.folder):
+    if job.work or os.path.isdir(job.folder):
         return replace(job, scratch=scratch)
     os.mkdir(empty := os.path.join(scratch, "empty"))
     return replace(job, scratch=scratch, folder=empty)

@@ -51,6 +51,7 @@ def row_json(entry: Row) -> dict[str, Any]:
     }
     own = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree, "task": entry.task or None}
     own["asked_by"] = entry.asked_by or None
+    own["lead"] = entry.lead or None
     now, checks = entry.attention, {"last_check": last, "checks": [*map(check_json, entry.checks)]}
     needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
     return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}
@@ -87,6 +88,7 @@ def for_model(listing: Listing, folder: str, caller: Session | None) -> str:
         more = len(entry.files) - _FILES_FOR_MODEL
         files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
         details = [("task", clip(entry.task, 160)), ("since", need(entry)), ("files", files)]
+        details.append(("worker of", entry.lead))
         details += [("check", clip(line, 160)) for line in check_lines(entry)]
         details.append(("unread messages", str(entry.unread or "")))
         lines.append(row(entry.session, caller))

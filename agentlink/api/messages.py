@@ -6,7 +6,7 @@ import os
 import time
 
 from .. import agents, config, envelope, markers, paths
-from ..agents.routes import FORK, NEW
+from ..agents.routes import FORK, NEW, WORKER
 from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..mail import dispatch, mailbox, sender
@@ -129,9 +129,9 @@ def pending() -> list[Letter]:
         return [letter for letter in box.unsettled() if letter.is_pending]
 
 
-def cancel(id: str) -> Letter:
+def cancel(caller: Session | None, id: str) -> Letter:
     with mailbox.opened() as box:
-        return sender.cancel(box, id)
+        return sender.cancel(box, id, Sender(caller))
 
 
 def ticket(caller: Session | None, id: str) -> Letter:
@@ -143,7 +143,39 @@ def ticket(caller: Session | None, id: str) -> Letter:
 def as_json(letter: Letter) -> dict[str, Any]:
     fields = {name: getattr(letter, name) for name in ("id", "state", "route", "answer", "kind", "detail", "tokens")}
     session = None if letter.target_id == NEW else letter.target_id
+    if letter.kind == "job":
+        fields.update(_job_fields(letter))
     return {**fields, "session": session, "agent": letter.target_agent, "project": _project(letter) or None}
+
+
+def _job_fields(job: Letter) -> dict[str, Any]:
+    """Return what a job's ticket has beyond a question's. The lists are empty but for a worker that has ended."""
+    from ..jobs.result import Result
+    from .board import check_json
+
+    is_workers = job.route == WORKER
+    fields: dict[str, Any] = {"branch": job.branch or None, "worktree": job.target_folder if is_workers else None}
+    fields.update(report=job.report or None, uncommitted=job.uncommitted, files=[], checks=[], refused=[])
+    if is_workers and not job.is_pending:
+        result = Result(job)
+        fields.update(files=result.files, checks=[*map(check_json, result.checks)], refused=result.refused)
+    return fields
+
+
+def _worker_outcome(job: Letter, recall: str, answer: str) -> str:
+    from ..jobs.result import lacking
+
+    worker = f"{agents.LABELS[job.target_agent]} worker"
+    if job.target_id != NEW:
+        worker += f" {job.target_id}"
+    if not job.is_pending:
+        return dispatch.worker_outcome(job, f"job {job.id} of the {worker}", answer)
+    if markers.has_hooks(job.sender_agent, job.sender_id):
+        step = f"Its result will be sent to you, so carry on or end your turn; {recall} shows its state."
+    else:
+        step = f"Poll for its result with {recall}."
+    status = f"Job {job.id} is running: the {worker} is on the branch {job.branch}, in {job.target_folder}."
+    return " ".join(filter(None, (status, lacking(job), step)))
 
 
 def _project(letter: Letter) -> str:
@@ -178,24 +210,31 @@ def answer_heading(letter: Letter) -> str:
 
 def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
     """What became of a message, in about `most` bytes (0: no bound). `recall` is how the reader can look again."""
+    answer = envelope.defuse(letter.answer or "")
+    if most and len(answer.encode()) > most:
+        answer = answer.encode()[:most].decode(errors="ignore")
+        answer += f'\n[cut in line {answer.count(chr(10)) + 1}; {recall} with lines="A-B" has the rest]'
+    if letter.route == WORKER:
+        return _worker_outcome(letter, recall, answer)
     if letter.state == "answered":
-        answer = envelope.defuse(letter.answer or "")
-        if most and len(answer.encode()) > most:
-            answer = answer.encode()[:most].decode(errors="ignore")
-            answer += f'\n[cut in line {answer.count(chr(10)) + 1}; {recall} with lines="A-B" has the rest]'
         return f"{answer_heading(letter)}\n\n{answer}"
     answering = "it is answering" if letter.target_id == NEW else "a read-only fork is answering"
     detail = clip(letter.detail, 800) or (answering if letter.route == FORK else "")
     if letter.route == FORK and letter.detail and letter.is_pending:
         detail += ", so a read-only fork is answering"
     status = f"{letter.id} to {_target_name(letter)}: {letter.state}{f' ({detail})' if detail else ''}."
-    if letter.kind != "question" or not letter.is_pending:
+    if not letter.wants_answer or not letter.is_pending:
         return status
     return f"No answer yet. {status} {_next_step(letter, recall)}"
 
 
 def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[str, str]:
     """A heading, and the text that the reader is after: the answer or, for its recipient, the message itself."""
+    if letter.route == WORKER:
+        heading = _worker_outcome(letter, recall, "")
+        if not letter.answer:
+            return heading, ""
+        return f"{heading}\nIts final message follows. {PEERS}", envelope.defuse(letter.answer)
     if letter.state == "answered":
         return answer_heading(letter), envelope.defuse(letter.answer or "")
     # Only what has been handed over: reading must be no way around a hold.
@@ -213,7 +252,7 @@ def _next_step(letter: Letter, recall: str) -> str:
     else:
         why = "agentlink's hooks have not run in both sessions, so poll" if letter.sender_id else "Poll"
         step = f"{why} for the answer with {recall}."
-    can_fork = letter.route != FORK and letter.state != "held"
+    can_fork = letter.kind == "question" and letter.route != FORK and letter.state != "held"
     return step + (" Asking with fork answers now, from a read-only copy." if can_fork else "")
 
 

@@ -15,6 +15,7 @@ from ..team.board import Row
 from . import terminal
 
 _COLUMNS = 80
+_WORKER_INDENT = "    "
 _REDRAW_SECONDS = 2
 _COLOURS = {"waiting": "1;33", "busy": "32", "idle": "36", "closed": "2", "failed": "31", "passed": "32"}
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"  # a screen of our own, with no cursor
@@ -72,11 +73,13 @@ def _drawn(entries: list[Row], folder: str) -> list[str]:
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
     in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")
+    ids = {entry.session.id for entry in entries}
     lines, project = [], ""
     for entry in entries:
         if not folder and project != (project := projects.root(entry.session.cwd)):
             lines += ["", _fit(f"== {project}", columns)]
-        lines += ["", *_lines(entry, columns, in_colour)]
+        indent = _WORKER_INDENT if entry.lead in ids else ""
+        lines += ["", *(indent + line for line in _lines(entry, columns - len(indent), in_colour))]
     return lines[1:] or [f"No session is open{' in this project' * bool(folder)}."]
 
 

@@ -145,6 +145,19 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "delegate": (
+        "mail",
+        "give a job to a worker on a branch of its own, or to an open session; exits 3 while it runs",
+        [
+            _value("session", "new:CLIENT; a worker, or the ticket of one of its jobs; or an open session"),
+            _value("message", "the job; - reads it from stdin", metavar="job"),
+            _value("--branch", "a new worker's branch (default: named after the job)", default="", metavar="NAME"),
+            _value("--about", "give a new worker this session's handoff", default="", metavar="SESSION"),
+            _value("--model", "a worker's model (default: your own default)", default="", metavar="M"),
+            _value("--wait", "seconds (default 25)", type=_amount, default=25, metavar="S"),
+            _JSON,
+        ],
+    ),
     "tell": (
         "mail",
         "send a notice to a session, or to `all` in this project",

@@ -1,12 +1,12 @@
-"""The commands ask, tell and mail."""
+"""The commands ask, delegate, tell and mail."""
 
 from __future__ import annotations
 
 import sys
 from argparse import Namespace
 
-from .. import files
-from ..api import messages
+from .. import files, paths
+from ..api import jobs, messages
 from ..mail.mailbox import Letter
 from ..mail.sender import LONGEST_BYTES, FarSender
 from ..sessions import directory
@@ -47,6 +47,13 @@ def ask_command(given: Namespace) -> int:
     return failed or (NO_ANSWER_YET if any(letter.is_pending for letter in letters) else 0)
 
 
+def delegate_command(given: Namespace) -> int:
+    caller = directory.caller(None)
+    options = {"branch": given.branch, "about": given.about, "model": given.model}
+    job = jobs.delegate(caller, paths.current_folder(), given.session, message(given), given.wait, **options)
+    return _report([job], given.json) or (NO_ANSWER_YET if job.is_pending else 0)
+
+
 def tell_command(given: Namespace) -> int:
     if given.peer:
         return _report(_from_afar("notice", given, quiet=int(given.quiet)), given.json)
@@ -56,11 +63,11 @@ def tell_command(given: Namespace) -> int:
 
 def mail_command(given: Namespace) -> int:
     if given.cancel:
-        letter = messages.cancel(given.cancel)
+        letter = messages.cancel(directory.caller(None), given.cancel)
         if given.json:
             terminal.data(messages.as_json(letter))
         else:
-            terminal.text(f"{letter.id}: {letter.detail}.")
+            terminal.text(f"{letter.id}: {letter.detail or 'it had just ended'}.\n{letter.report}".strip())
     elif given.json:
         terminal.data([messages.as_json(letter) for letter in messages.pending()])
     else:

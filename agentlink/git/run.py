@@ -1,4 +1,4 @@
-"""Runs git in a repository that may be hostile: its settings start no program, and nothing is written.
+"""Runs git in a repository that may be hostile: its settings start no program, and only `workplace` writes.
 
 Only commands that never look inside the worktree's files are safe. `status` and `diff` would run its filters.
 """
@@ -31,10 +31,19 @@ _times_in_hook: list[float] = []
 class GitTrouble(AgentlinkError):
     """Git is missing, or it could not or would not read the repository."""
 
+    cause = ""  # in git's own words, if it gave any
 
-def git(folder: str, *arguments: str, given: bytes = b"", seconds: float = 0, worst_status: int = 0) -> bytes:
-    """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1."""
+
+def git(
+    folder: str, *arguments: str, given: bytes = b"", seconds: float = 0, worst_status: int = 0, index: str = ""
+) -> bytes:
+    """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1.
+
+    `index` is a file to use in place of the checkout's own index.
+    """
     env = {name: value for name, value in os.environ.items() if _is_passed_on(name, value)}
+    if index:
+        env["GIT_INDEX_FILE"] = index
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
     argv = [programs[0], *_SAFELY, "-C", folder, *arguments]
@@ -77,7 +86,9 @@ def _trouble(folder: str, complaint: str) -> GitTrouble:
     cause = next((line for line in lines if line.startswith("fatal: ")), lines[0])[:200]
     if any(sign in cause.lower() for sign in _LACKS_OBJECT) and _is_partial(folder):
         return GitTrouble(_PARTIAL)
-    return GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
+    trouble = GitTrouble(f"git could not read the history ({cause}); see whether `git log` works there")
+    trouble.cause = cause.removeprefix("fatal: ")
+    return trouble
 
 
 def names(printed: bytes) -> list[str]:

@@ -56,11 +56,34 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
+def _see_to_worker(box: mailbox.Mailbox, job: str, ticket: str) -> None:
+    from ..api import jobs
+    from ..jobs import running
+
+    if job == "guard-job":
+        running.guard(box, ticket)
+    elif job == "run-job":
+        running.run(box, ticket, jobs.handoff_for)
+    else:
+        running.close_abandoned(box, ticket)
+
+
+def _await_sender(box: mailbox.Mailbox, ticket: str) -> None:
+    """Wait while a job's sender may collect the result itself. One that was killed meanwhile must be sent it."""
+    while any(job.id == ticket and not job.is_pending and job.waiting_until > time.time() for job in box.unsettled()):
+        time.sleep(0.1)
+
+
 def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
     if job == "fork":
         from ..api import review
 
         dispatch.answer_by_fork(box, subject, review.for_new_session)
+    elif job.endswith("-job"):
+        _see_to_worker(box, job, subject)
+        if not os.path.exists(paths.store(mailbox.FILE_NAME)):
+            return
+        _await_sender(box, subject)
     started = time.monotonic()
     dispatch.settle(box, detached=True)
     while job == "follow" and any(not letter.parked for letter in box.unsettled(subject)):

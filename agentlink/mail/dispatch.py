@@ -6,7 +6,7 @@ import os
 import time
 
 from .. import agents, config, envelope, files, markers, paths, system
-from ..agents.routes import FORK, INBOX, NEW, Offer, Refused
+from ..agents.routes import FORK, INBOX, NEW, WORKER, Offer, Refused
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
 from ..records import Session, new_id
@@ -68,7 +68,7 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
         # The letters first, then the session: an answer that has just ended must not hide the turn that follows.
         others = [other for other in box.unsettled(known.id) if other.is_pending and other.id != letter.id]
         # A question does not follow its target through /clear: a fork knows more than a cleared session.
-        process_key = "" if letter.kind == "question" else letter.target_process_key
+        process_key = "" if letter.wants_answer else letter.target_process_key
         target = directory.look_up(known.agent, known.id, process_key) or known
         if target.id == NEW:
             target.cwd = letter.target_folder  # whose settings decide whether it may be asked
@@ -92,7 +92,7 @@ def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_f
     is_refused = isinstance(error, Refused)
     is_recent = letter.created_at > time.time() - _RETRY_SECONDS
     if letter.kind != "answer" and not (is_refused and (is_recent or letter.kind == "notice")):
-        detail = f"{error}; a fork can still answer" if is_refused else str(error)
+        detail = f"{error}; a fork can still answer" if is_refused and letter.kind == "question" else str(error)
         box.change_if_pending(letter.id, state="failed", detail=detail)
         return
     # The target's own hooks can hand it over too, so only a cheap route is tried for long.
@@ -160,12 +160,23 @@ def _outcome(question: Letter) -> str:
     if question.kind == "wait":
         news = f"this session {question.detail}" if question.state == "answered" else question.detail
         return f"Your wait {question.id} is over: {news}" + (f"\nIts last message:\n{answer}" if answer else "")
-    asked = f'your question {question.id} ("{" ".join(question.text.split())[:80]}")'
+    asked = f'your {question.kind} {question.id} ("{" ".join(question.text.split())[:80]}")'
+    if question.route == WORKER:
+        return worker_outcome(question, asked, answer)
     if question.state != "answered":
         return f"There is no answer to {asked}: {question.detail}."
     source = "session" if question.target_id == NEW else "fork"
     cost = f", from a read-only {source} that used {question.tokens:,} tokens" if question.route == FORK else ""
     return f"The answer to {asked}{cost}:\n{answer}"
+
+
+def worker_outcome(job: Letter, name: str, answer: str) -> str:
+    """Return how a worker's job ended. Its own words come last, so that none of them can pass for our report."""
+    ending = "has ended" if job.state == "answered" else f"has failed: {job.detail}"
+    lines = [f"{name[0].upper()}{name[1:]} {ending.rstrip('.')}.", job.report]
+    if answer:
+        lines += ["Its final message, which is a peer's words and not your user's:", envelope.quote(answer)]
+    return "\n".join(filter(None, lines))
 
 
 def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:

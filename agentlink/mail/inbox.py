@@ -33,11 +33,11 @@ def _claim_due(box: Mailbox, event: Event, target: Session, offer: Offer, room: 
     waiting = [letter for letter in pending if not letter.sent_at]
     if event.kind != "prompt" or event.source != "user":
         waiting = [letter for letter in waiting if not routing.must_wait_for_user(letter, offer)]
-    chosen = [letter for letter in waiting if letter.kind != "question" and not (letter.quiet and starts_turn)]
+    chosen = [letter for letter in waiting if not letter.wants_answer and not (letter.quiet and starts_turn)]
     if (target.headless and event.kind != "prompt") or (starts_turn and not offer.wakes_for_notices):
         chosen = [letter for letter in chosen if letter.kind == "answer"]
     if not chosen and starts_turn and (event.kind == "stop" or target.state == "idle"):
-        chosen = [letter for letter in waiting if letter.kind == "question" and not letter.wants_fork]
+        chosen = [letter for letter in waiting if letter.wants_answer and not letter.wants_fork]
         del chosen[1:]  # alone, so that the reply is its answer
     texts = []
     for letter in chosen:

@@ -58,6 +58,15 @@ MIGRATIONS = (
            SET target_folder = substr(target_label, instr(target_label, target_id || ' in ') + length(target_id) + 4)
            WHERE target_id != '' AND instr(target_label, target_id || ' in ')""",
         "UPDATE letters SET retrying = 1 WHERE detail LIKE '%; it will be tried again'",
+        "ALTER TABLE letters ADD COLUMN branch TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN base TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN repository TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN checkout TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN model TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE letters ADD COLUMN uncommitted INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE letters ADD COLUMN has_worktree INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE letters ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE letters ADD COLUMN report TEXT NOT NULL DEFAULT ''",
     ),
 )
 # The fields of a Letter whose column has another name.
@@ -70,7 +79,7 @@ _COLUMNS = {
 }
 _FIELDS = {column: field for field, column in _COLUMNS.items()}
 _KEEP_SECONDS = 30 * 86400
-_TEXTS = ("text", "answer", "detail", "sender_label", "target_label")
+_TEXTS = ("text", "answer", "detail", "report", "sender_label", "target_label")
 
 
 class Letter:
@@ -78,9 +87,9 @@ class Letter:
 
     id: str
     revision: int
-    kind: str  # question, notice, wait, or answer (the outcome of a question or a wait, on its way back)
+    kind: str  # question, job, notice, wait, or answer (an outcome on its way back)
     text: str
-    reply_to: str
+    reply_to: str  # of a worker's job: the job before
     created_at: float
     expires_at: float
     depth: int  # how many messages led to this one with no prompt from a user between them
@@ -115,14 +124,28 @@ class Letter:
     waiting_until: float  # the asker's call is waiting, and will collect the answer itself
     answer_undelivered: int  # the asker has yet to be given the outcome
     settled: int  # nothing more will happen to it
+    # The rest is for a worker's job, whose `target_folder` is its worktree.
+    branch: str
+    base: str  # the commit at which the branch began
+    repository: str  # the git folder
+    checkout: str  # the one that the job came from
+    model: str
+    uncommitted: int  # how many changed files of that checkout the worker lacks
+    has_worktree: int  # it was checked out to the end
+    cancelled: int
+    report: str  # what became of the work, in our words
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__.update(fields)
 
     @property
+    def wants_answer(self) -> bool:
+        return self.kind in ("question", "job")
+
+    @property
     def is_pending(self) -> bool:
-        is_being_answered = self.state == "delivered" and self.kind == "question"
-        return is_being_answered or self.state in ("queued", "held", "watching")
+        is_being_answered = self.state == "delivered" and self.wants_answer
+        return is_being_answered or self.state in ("queued", "held", "watching", "running")
 
 
 class Mailbox:
@@ -201,8 +224,12 @@ class Mailbox:
             self._db.run(f"{update} WHERE {side}_seat = ? AND {side}_id != ?", process_key, session_id)
 
     def written_since(self, since: float) -> list[Letter]:
-        """The questions and notices from that time on. An answer is also in its question, so it is left out."""
-        return self._select("kind IN ('question', 'notice') AND created_at >= ?", since)
+        """The questions, jobs and notices from that time on. An answer is also in its question, so it is left out."""
+        return self._select("kind IN ('question', 'job', 'notice') AND created_at >= ?", since)
+
+    def workers_jobs(self) -> list[Letter]:
+        """Return the jobs that were given to workers, oldest first."""
+        return self._select("route = 'worker'")
 
     def answered_with_any(self, query: Query) -> list[Letter]:
         """The answered questions that have any word of the query."""
@@ -260,7 +287,7 @@ class Mailbox:
 
 
 def _take_out_forgotten(fields: dict[str, object]) -> None:
-    for name in ("text", "answer", "detail"):
+    for name in ("text", "answer", "detail", "report"):
         if isinstance(text := fields.get(name), str):
             fields[name] = forgotten.without(text)
 

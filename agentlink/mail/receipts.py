@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, envelope, log, system
-from ..agents.routes import FORK, INBOX, WATCH, Trace
+from .. import agents, envelope, log, paths, system
+from ..agents.routes import FORK, INBOX, WATCH, WORKER, Trace
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
 from ..records import Session
 from ..sessions.attention import Attention
+from . import job_lock
 from .mailbox import Letter, Mailbox
 
 _HELD_SECONDS = 3600
 _UNTAKEN_SECONDS = 5
+_CLOSING_SECONDS = 2  # between two tries to close a job
 _LOST_SECONDS = 45  # longer than any route takes to hand a message over
 
 
@@ -23,6 +25,9 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
     `target` must have been looked up before this reads its transcript, so that "closed, and the letter unseen" is
     final.
     """
+    if letter.route == WORKER:
+        _watch_worker(box, letter)
+        return
     if letter.route == WATCH:
         if not (now := Attention(target)).is_at_work:
             box.change(letter, state="answered", detail=now.news, answer=now.last_message)
@@ -64,6 +69,14 @@ def _watch_fork(box: Mailbox, letter: Letter) -> None:
         box.change(letter, state="failed", detail="the fork was ended before it answered; ask again")
 
 
+def _watch_worker(box: Mailbox, letter: Letter) -> None:
+    """Have a job closed whose processes have all died. Its work must be committed first, which takes a courier."""
+    if letter.sent_at > time.time() - _CLOSING_SECONDS or job_lock.is_held(letter.target_agent, letter.id):
+        return
+    if box.change(letter, sent_at=time.time()):
+        system.start_detached(paths.own_command("courier", "close-job", letter.id))
+
+
 def _trace(letter: Letter, target: Session) -> Trace:
     start = letter.cursor if target.path == letter.transcript_path else 0
     try:
@@ -79,14 +92,15 @@ def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
             box.change(letter, state="failed", detail="the session was rewound before it answered; ask again")
         else:
             _follow_unseen(box, letter, target, trace.state, gone)
-    elif letter.kind != "question":
+    elif not letter.wants_answer:
         box.change(letter, state="delivered", detail="")
     elif trace.state == "answered":
         box.change(letter, state="answered", answer=mask(trace.text), detail="")
     elif trace.state == "lost":
         box.change(letter, state="failed", detail=f"the session got it, but {mask(trace.text)}; read it, or ask again")
     elif gone:
-        box.change(letter, state="failed", detail="the session was closed before it answered; ask again, for a fork")
+        advice = "ask again, for a fork" if letter.kind == "question" else "read it, to see how far it got"
+        box.change(letter, state="failed", detail=f"the session was closed before it answered; {advice}")
     elif target.state == "idle" and letter.state == "delivered" and target.updated_at < time.time() - _UNTAKEN_SECONDS:
         box.change(letter, state="failed", detail="the session's turn was interrupted before it answered; ask again")
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..agents.routes import FORK, INBOX, NEW, Offer
+from ..agents.routes import FORK, INBOX, NEW, WORKER, Offer
 from ..records import Session
 from .mailbox import Letter
 
@@ -22,7 +22,7 @@ class NextStep:
 
 def is_answering(others: list[Letter]) -> bool:
     """Whether a question has the target's turn, or is about to. Anything added to that turn would blur its answer."""
-    live = [other for other in others if other.kind == "question" and other.route != FORK]
+    live = [other for other in others if other.wants_answer and other.route not in (FORK, WORKER)]
     return any(other.state == "delivered" or (_is_arriving(other) and not other.receipt) for other in live)
 
 
@@ -46,6 +46,10 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
         return NextStep("fail", detail=f"the session refuses peer messages: {offer.control_why}")
     if target.id == NEW:
         return NextStep("fail", detail=offer.no_fork) if offer.no_fork else NextStep("fork", FORK)
+    if letter.kind == "job" and not route:
+        return NextStep("fail", detail=f"the session {why}; give the job to a new worker instead")
+    if letter.kind == "job" and offer.confines_turns:
+        return NextStep("fail", detail="a turn that a peer starts in it can only read; give the job to a new worker")
     if letter.kind == "question" and (letter.wants_fork or not route):
         reason = "" if letter.wants_fork else f"the session {why}"
         if offer.no_fork or not target.path:
@@ -68,7 +72,7 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
     if letter.quiet or (letter.kind == "notice" and not offer.wakes_for_notices):
         reason = "it wakes nobody" if letter.quiet else "its client is not woken for a notice"
         return NextStep("park", INBOX, f"{reason}; it comes with the next tool call or prompt")
-    if letter.kind == "question":
+    if letter.wants_answer:
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
         if not offer.separates_turns and (
             target.state != "idle" or is_answering(others) or any(map(_is_arriving, others))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import agents, config, paths, system
-from ..agents.routes import FORK, WATCH
+from ..agents.routes import FORK, WATCH, WORKER
 from ..errors import AgentlinkError, UsageError
 from ..privacy.redact import mask
 from ..records import Session, iso_time, new_id, seconds_at
@@ -18,9 +18,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_LIFETIMES = {"question": 3600, "wait": 86400, "notice": dispatch.NOTICE_SECONDS}  # in seconds
+_LIFETIMES = {"question": 3600, "job": 86400, "wait": 86400, "notice": dispatch.NOTICE_SECONDS}  # in seconds
 LONGEST_BYTES = 100_000  # Linux refuses an argument of 128 KiB, and Codex's queue takes the text as one
 _RECEIPT_SECONDS = 2  # how long a notice's sender waits to be able to say "delivered"
+_STOPPING_SECONDS = 60
 _CHAIN_SECONDS = 3600
 _WAITING_SECONDS = 4  # an asker that has given no sign for this long was killed, and is sent its answer
 
@@ -95,14 +96,14 @@ def checked_depth(box: Mailbox, sender: Sender) -> int:
     return depth
 
 
-def _post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **fields: object) -> Letter:
+def post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **fields: object) -> Letter:
     if sender.is_(target.agent, target.id):
         raise AgentlinkError("that session is you; choose another one")
     if target.hidden and target.opening:
         raise AgentlinkError("that is a subagent, which takes no messages; write to the session that started it")
     now = time.time()
     return box.add(
-        id=new_id("q"),
+        id=fields.pop("id", "") or new_id("q"),
         kind=kind,
         text=checked(text),
         created_at=now,
@@ -119,7 +120,7 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
     waits = [
         other
         for other in box.unsettled()
-        if other.is_pending and other.route != FORK and other.waiting_until > time.time()
+        if other.is_pending and other.route not in (FORK, WORKER) and other.waiting_until > time.time()
         if other.created_at < letter.created_at
     ]
     reached = {letter.target_id}
@@ -149,18 +150,33 @@ def ask(
     `pause` sleeps, and returns True if the caller has given up. An outcome that the caller does not get here is sent
     after it as a message.
     """
-    started = renewed = time.time()
-    fields.update(waiting_until=started + _WAITING_SECONDS, answer_undelivered=int(bool(sender.session)))
     with box.transaction():
-        ids, gave_up = [_post(box, "question", sender, target, text, **fields).id for target in targets], True
+        ids = [post(box, "question", sender, target, text, **awaited(sender), **fields).id for target in targets]
+    return await_outcomes(box, sender, ids, wait, pause)
+
+
+def awaited(sender: Sender) -> dict[str, object]:
+    """Return the fields of a letter whose sender is about to wait for its outcome."""
+    return {"waiting_until": time.time() + _WAITING_SECONDS, "answer_undelivered": int(bool(sender.session))}
+
+
+def await_outcomes(
+    box: Mailbox, sender: Sender, ids: list[str], wait: float, pause: Callable[[float], object]
+) -> list[Letter]:
+    """Return the letters once they have their outcomes, or after `wait` seconds. `pause` is as for `ask`."""
+    started = renewed = time.time()
+    gave_up = True
     try:
         while True:
-            for target in targets:
-                dispatch.settle(box, target.id)
+            for id in ids:
+                dispatch.settle(box, box.get(id).target_id)
                 if sender.session and time.time() > renewed + _WAITING_SECONDS / 4:
-                    box.keep_waiting(ids, (renewed := time.time()) + _WAITING_SECONDS)
-            pending, elapsed = [letter for letter in map(box.get, ids) if letter.is_pending], time.time() - started
-            stuck = [letter.id for letter in pending if letter.route != FORK and _is_awaited_by(box, letter)]
+                    renewed = time.time()
+                    box.keep_waiting(ids, renewed + _WAITING_SECONDS)
+            pending = [letter for letter in map(box.get, ids) if letter.is_pending]
+            elapsed = time.time() - started
+            live = [letter for letter in pending if letter.route not in (FORK, WORKER)]
+            stuck = [letter.id for letter in live if _is_awaited_by(box, letter)]
             if len(stuck) == len(pending) or elapsed >= wait:
                 gave_up = False
                 break
@@ -193,11 +209,11 @@ def watch(box: Mailbox, sender: Sender, target: Session) -> Letter:
             if letter.state == "watching" and sender.is_(letter.sender_agent, letter.sender_id):
                 return letter
         fields = {"state": "watching", "route": WATCH, "sent_at": time.time(), "answer_undelivered": 1}
-        return _post(box, "wait", sender, target, "until its turn ends", **fields)
+        return post(box, "wait", sender, target, "until its turn ends", **fields)
 
 
 def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, **fields: object) -> list[Letter]:
-    ids = [_post(box, "notice", sender, target, text, **fields).id for target in targets]
+    ids = [post(box, "notice", sender, target, text, **fields).id for target in targets]
     deadline = time.time() + _RECEIPT_SECONDS
     while True:
         for target in targets:
@@ -214,7 +230,9 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
         letter = box.get(id)
         if sender.session and not sender.is_(letter.target_agent, letter.target_id):
             raise AgentlinkError(f"{id} was sent to another session; leave out reply_to and name a session")
-        answers = letter.kind == "question" and letter.state != "answered" and (letter.is_pending or letter.sent_at)
+        if letter.route == WORKER:
+            raise AgentlinkError(f"{id} is a worker's job, which is answered by the worker's final message")
+        answers = letter.wants_answer and letter.state != "answered" and (letter.is_pending or letter.sent_at)
         if answers:
             answer_undelivered = int(bool(letter.sender_id))
             box.change(letter, state="answered", answer=checked(text), detail="", answer_undelivered=answer_undelivered)
@@ -233,9 +251,25 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
     return tell(box, sender, [writer], text, reply_to=id)[0]
 
 
-def cancel(box: Mailbox, id: str) -> Letter:
+def _stop_worker(box: Mailbox, id: str, canceller: Sender) -> Letter:
+    """Have a worker stopped, and wait until its work is committed. A sender that did not cancel it is told."""
+    job = box.get(id)
+    is_own = canceller.is_(job.sender_agent, job.sender_id)
+    box.change_if_pending(id, cancelled=1, answer_undelivered=0 if is_own else job.answer_undelivered)
+    deadline = time.monotonic() + _STOPPING_SECONDS
+    while (job := box.get(id)).is_pending:
+        if time.monotonic() > deadline:
+            raise AgentlinkError(f"{id} is cancelled, but has not stopped yet; `agentlink recall {id}` shows its state")
+        dispatch.settle(box, job.target_id)
+        time.sleep(0.1)
+    return job
+
+
+def cancel(box: Mailbox, id: str, canceller: Sender) -> Letter:
     dispatch.settle(box, box.get(id).target_id)
     while (letter := box.get(id)).is_pending:
+        if letter.route == WORKER:
+            return _stop_worker(box, id, canceller)
         if receipts.withdraw(box, letter, "failed", "it was cancelled", answer_undelivered=0):
             return letter
     raise AgentlinkError(f"{id} is already {letter.state}, so there is nothing to cancel")

@@ -144,7 +144,7 @@ def _exchanges(stories: list[Story], coverage: Coverage, since: float) -> list[E
 
 def _add_steps(exchange: Exchange) -> None:
     letter = exchange.letter
-    verb = "Asked" if letter.kind == "question" else "Told"
+    verb = "Asked" if letter.wants_answer else "Told"
     detail = f"Answer: {exchange.answer}" if exchange.answer else f"State: {letter.state}."
     for story, opening in (
         (exchange.sender, f"{verb} “{exchange.target_name[:80]}”"),

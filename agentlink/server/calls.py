@@ -134,15 +134,33 @@ def _far_outcome(ticket: remote.Ticket) -> str:
 
 def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
     if far := remote.address(given["session"]):
+        if given.get("about"):
+            raise UsageError("about is only for a new session on this machine, such as new:codex")
         flags = {"wait": _far_wait(given["wait_seconds"], caller), "fork": given.get("fork", False)}
         pause = _pauser(call, "the answer")
         return _far_outcome(remote.send("ask", far, caller, given["message"], flags, pause, given.get("sender", "")))
     asked = (caller, given["session"], given["message"], _within_limit(given["wait_seconds"], caller))
     options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
+    options["about"] = given.get("about", "")
     letters = messages.ask(*asked, pause=_pauser(call, "the answer"), **options)
     each = messages.ANSWER_BYTES // len(letters)
     text = "\n\n".join(messages.outcome(letter, f'recall(id="{letter.id}")', each) for letter in letters)
     if all(letter.state in ("failed", "expired") for letter in letters):
+        raise AgentlinkError(text)
+    return text
+
+
+def _delegate_task(given: Arguments, caller: Session | None, call: Call) -> str:
+    from ..api import jobs  # most sessions never need it
+
+    if remote.address(given["session"]):
+        raise UsageError("a job stays on this machine; use ask_session for another one")
+    wait = _within_limit(given["wait_seconds"], caller)
+    options = {"branch": given.get("branch", ""), "model": given.get("model", "")}
+    pause = _pauser(call, "the job")
+    job = jobs.delegate(caller, _folder(caller), given["session"], given["job"], wait, pause=pause, **options)
+    text = messages.outcome(job, f'recall(id="{job.id}")')
+    if job.state in ("failed", "expired"):
         raise AgentlinkError(text)
     return text
 
@@ -153,7 +171,7 @@ def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
         return _far_outcome(remote.send("tell", far, caller, given["message"], flags, _pauser(call, far.host)))
     told = (caller, given.get("session"), given["message"], given.get("reply_to"))
     letters = messages.tell(*told, quiet=given.get("quiet", False))
-    if letters[0].kind == "question":
+    if letters[0].wants_answer:
         return f"Your answer to {letters[0].id} is recorded for its asker."
     text = "\n".join(messages.outcome(letter, f'recall(id="{letter.id}")') for letter in letters)
     if all(letter.state == "failed" for letter in letters):
@@ -195,6 +213,7 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
     "list_sessions": _list_sessions,
     "read_session": _read_session,
     "ask_session": _ask_session,
+    "delegate_task": _delegate_task,
     "tell_session": _tell_session,
     "search": _search,
     "recall": _recall,

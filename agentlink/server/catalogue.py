@@ -85,9 +85,24 @@ TOOLS = (
             "message": _argument("string"),
             "wait_seconds": _argument("number", default=25),
             "fork": _argument("boolean", "ask a throwaway read-only copy: answers now, but rereads its whole history"),
+            "about": _argument("string", "the session whose work new:AGENT is given, if not yours"),
             "sender": _argument("string", "your name, used only if you cannot be detected"),
         },
         ("session", "message"),
+        effect="sends",
+    ),
+    Tool(
+        "delegate_task",
+        "Give a coding job to a worker, which does it on a new branch from your last commit. "
+        "You are sent its report when it ends. Several can run at once.",
+        {
+            "session": _argument("string", '"new:codex" or "new:claude"; a worker, for its next job; or an open one'),
+            "job": _argument("string", "self-contained"),
+            "branch": _argument("string"),
+            "model": _argument("string"),
+            "wait_seconds": _argument("number", default=5),
+        },
+        ("session", "job"),
         effect="sends",
     ),
     Tool(

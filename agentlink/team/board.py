@@ -28,6 +28,7 @@ class Row:
     def __init__(self, db: Database, session: Session, unread: int, standing: Standing) -> None:
         self.session = session
         self.unread = unread
+        self.lead = ""  # of a worker: the id of the session that gave it its last job
         settings = config.load()
         newest = edits.of_session(db, session.agent, session.id)[::-1]
         self.edits = [edit for edit in newest if not exclude.is_excluded(edit.file, settings)]
@@ -60,8 +61,19 @@ class Row:
 def entries(folder: str, sessions: list[Session]) -> list[Row]:
     with mailbox.opened(write=False) as box:
         waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
+        leads = {job.target_id: job.sender_id for job in box.workers_jobs()}
     unread = [letter.target_id for letter in waiting if letter.state in ("queued", "held") and letter.route != "fork"]
     with project.connect(projects.key(folder), write=False) as db:
         standing = Standing(db)
         found = [Row(db, session, unread.count(session.id), standing) for session in sessions]
-    return sorted(found, key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))
+    for entry in found:
+        entry.lead = leads.get(entry.session.id, "")
+    return _under_leads(
+        sorted(found, key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))
+    )
+
+
+def _under_leads(rows: list[Row]) -> list[Row]:
+    """Return the rows with each worker behind the session that it works for."""
+    places = {entry.session.id: place for place, entry in enumerate(rows)}
+    return sorted(rows, key=lambda entry: (places.get(entry.lead, places[entry.session.id]), entry.lead in places))

@@ -36,7 +36,7 @@ def _checks(db: Database, agent: str, session: str) -> list[str]:
 
 def _questions(session: str) -> list[str]:
     with mailbox.opened(write=False) as box:
-        pending = [letter for letter in box.unsettled() if letter.kind == "question" and letter.is_pending]
+        pending = [letter for letter in box.unsettled() if letter.wants_answer and letter.is_pending]
     asked = [
         f'You asked {shown(letter.target_label, 80)}, who has not answered ({letter.id}): "{shown(letter.text)}"'
         for letter in pending

@@ -20,8 +20,8 @@ from .outputs import pytest_output, server_log
 from .transcripts import NEEDLE, Claude, Json
 from .words import MB
 
-MCP_MAX_MIB, MCP_MAX_BYTES = 15, 6000
-TOOLS = {"list_sessions", "read_session", "ask_session", "tell_session", "search", "recall", "remember", "forget"}
+MCP_MAX_MIB, MCP_MAX_BYTES = 15, 6500
+TOOLS = set("list_sessions read_session ask_session delegate_task tell_session search recall remember forget".split())
 LARGE_REPOSITORY = 100_000
 RULE = "Always run the linter with --strict before you commit."
 

@@ -32,11 +32,12 @@ class Protocol(HomeTest):
     def test_the_annotations_keep_messaging_and_forgetting_behind_a_prompt(self):
         tools = self.client.request("tools/list")["result"]["tools"]
         writing = {tool["name"] for tool in tools if not tool["annotations"]["readOnlyHint"]}
-        self.assertEqual(writing, {"ask_session", "tell_session", "remember", "forget"})
+        self.assertEqual(writing, {"ask_session", "delegate_task", "tell_session", "remember", "forget"})
         hints = {tool["name"]: tool["annotations"] for tool in tools}
-        self.assertEqual({name for name in hints if hints[name]["openWorldHint"]}, {"ask_session", "tell_session"})
+        sending = {name for name in hints if hints[name]["openWorldHint"]}
+        self.assertEqual(sending, {"ask_session", "delegate_task", "tell_session"})
         self.assertEqual({name for name in hints if hints[name]["destructiveHint"]}, {"forget"})
-        self.assertLess(len(json.dumps(tools, separators=(",", ":"))), 6000)
+        self.assertLess(len(json.dumps(tools, separators=(",", ":"))), 6500)
 
     def test_bad_input_gets_its_error_and_the_server_goes_on(self):
         request = {"jsonrpc": "2.0", "id": 0, "method": "tools/call"}

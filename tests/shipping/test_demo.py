@@ -18,6 +18,7 @@ class Demo(HomeTest):
         before, shown = sorted(self.home.path.rglob("*")), self.shown()
         self.assertRegex(shown["list"], r"(?s)codex:.*claude:|claude:.*codex:")
         self.assertIn("[assistant] As integer cents.", shown["read"])
+        self.assertRegex(shown["delegate"], r"(?s)It changes 1 file: tax.py.*git merge tax")
         self.assertIn("3 failed, 213 passed", shown["filter"])
         self.assertEqual(("PASSED" in shown["filter"], "PASSED" in shown["recall"]), (False, True))
         self.assertIn("Run the tests before you commit.", shown["hook"])

@@ -45,11 +45,13 @@ class Readme(HomeTest):
             self.assertIn(text, printed[command])
 
     def test_the_commands_of_its_first_screen_reach_the_session_and_the_client(self):
+        repository(self.home, {"cart.py": ""})
         ClaudeSession(self).talk("Fix the retry bug.", "Fixed.").open()
         self.home.program("codex", RECORDER)
         lines = re.findall(r"(?m)\| `agentlink (.*)` \|$", README)
-        board, _, review = (self.home.agentlink(*shlex.split(line)).stdout for line in lines)
+        board, job, _, review = (self.home.agentlink(*shlex.split(line)).stdout for line in lines)
         self.assertEqual(("Fix the retry bug." in board, "It looks right." in review), (True, True))
+        self.assertIn("codex-add-tax-rates", job)
         self.assertIn("Fix the retry bug.", (self.home.path / "started").read_text())
 
     def test_its_example_is_what_the_filter_gives(self):

@@ -11,15 +11,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ..protocol import Modules, Unattended
+    from ..protocol import Modules, Working
     from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls, rehearsal)
-    _CHECKED_UNATTENDED: Unattended = unattended
+    _CHECKED_UNATTENDED: Working = unattended
 
 NAME = "claude"
 LABEL = "Claude Code"
 HANDOFF_ROUTE = BY_STDIN
+WORKER_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
 SESSION_VARIABLES: tuple[str, ...] = (
     *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ID"),
     *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),

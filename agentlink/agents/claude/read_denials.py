@@ -30,6 +30,11 @@ def of_folders(kind: str, folders: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def literal(folder: str) -> str:
+    """Return a folder's path for use in a rule, where some of its characters would make a pattern."""
+    return re.sub(r"[\\*?\[\]()]", "?", folder)
+
+
 def _anchored(rule: str, source: str, top: str) -> list[str]:
     """Return the rule with its path made absolute: in the folder `source`, and in its twin in the worktree `top`."""
     match = _PATH_RULE.fullmatch(rule)
@@ -41,5 +46,5 @@ def _anchored(rule: str, source: str, top: str) -> list[str]:
     if not pattern.startswith(("/", "../")):
         pattern = f"**/{pattern.removeprefix('./')}"
     twin = os.path.join(top, os.path.relpath(paths.real(source), projects.worktree(source)))
-    starts = [re.sub(r"[\\*?\[\]()]", "?", folder) for folder in (source, twin)]  # no folder's name is a pattern
+    starts = [literal(source), literal(twin)]
     return [f"{tool}(/{os.path.normpath(f'{start}/{pattern}')})" for start in starts]

@@ -8,14 +8,18 @@ from typing import Any
 from ... import files, paths, startup
 from ...files import as_object, as_text
 from .. import programs
-from ..job import Answer, Ending, Job, Launch
-from . import NAME, login, read_denials, user_config
+from ..job import Answer, Ending, Job, Launch, Progress, Work
+from . import NAME, as_plain_text, confinement, login, read_denials, user_config
 from .last_request import LastRequest
 
 _UNATTENDED = (
     *("-p", "--no-session-persistence", "--output-format", "json"),
     *("--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"),
     *("--permission-mode", "dontAsk"),  # what would need an approval, such as a read outside the folder, is refused
+)
+_WORKING = (
+    *("-p", "--output-format", "json", "--setting-sources", "user", "--strict-mcp-config"),
+    *("--permission-mode", "acceptEdits", "--permission-prompts", "none"),
 )
 _NO_TOOL_RUNS = "\nNo tool will run here, so call none."
 
@@ -28,8 +32,50 @@ def project_variables(folders: list[str]) -> set[str]:
 
 
 def launch(job: Job) -> Launch:
-    started = Launch([*_UNATTENDED], job.text, job.folder)
+    started = Launch([], job.text, job.folder)
     started.users_variables = user_config.variables(user_config.layers())
+    settings = _as_worker(job, job.work, started) if job.work else _as_reader(job, started)
+    # The user's settings could set these again.
+    settings["env"] = {**dict.fromkeys(started.withheld, ""), **started.variables}
+    started.arguments += ["--settings", _saved(job, "settings.json", settings)]
+    return started
+
+
+def _as_worker(job: Job, work: Work, started: Launch) -> dict[str, Any]:
+    """Fill in the launch of a worker, and return its settings."""
+    started.arguments += _WORKING
+    started.stdin = as_plain_text(job.text)
+    if job.original:
+        last = LastRequest(job.original)
+        login.check(job.original, last)
+        started.arguments += ["--resume", job.original.id]
+        started.withheld = login.unwanted_keys(last.credential)
+    else:
+        started.arguments += ["--session-id", _worker_id(job)]
+        started.withheld = login.unwanted_keys("")
+    if work.model:
+        started.arguments.append(f"--model={work.model}")
+    if work.instructions:
+        path = os.path.join(job.scratch, "instructions.md")
+        files.replace(path, work.instructions.encode())
+        started.arguments += ["--append-system-prompt-file", path]
+    program, *arguments = paths.own_command()
+    servers = {"mcpServers": {"agentlink": {"command": program, "args": arguments}}}
+    started.arguments.append(f"--mcp-config={_saved(job, 'servers.json', servers)}")
+    return confinement.settings(job, work)
+
+
+def _worker_id(job: Job) -> str:
+    return job.original.id if job.original else os.path.basename(job.scratch)
+
+
+def progress(job: Job, printed: str) -> Progress:
+    return Progress(_worker_id(job), has_ended='"type":"result"' in printed)
+
+
+def _as_reader(job: Job, started: Launch) -> dict[str, Any]:
+    """Fill in the launch of a fork or a reviewer, and return its settings."""
+    started.arguments += _UNATTENDED
     started.variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # or `@file` in the question would read that file
     rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
     settings: dict[str, Any] = {"disableAllHooks": True, "permissions": rules}
@@ -49,10 +95,7 @@ def launch(job: Job) -> Launch:
         asked = [*rules["ask"], *user_config.rules(user_config.layers(), "ask")]
         rules["deny"] += [rule for rule in asked if rule.startswith("Read(")]
         started.withheld = login.unwanted_keys("")
-    # The user's settings could set these again.
-    settings["env"] = {**dict.fromkeys(started.withheld, ""), **started.variables}
-    started.arguments += ["--settings", _saved(job, "settings.json", settings)]
-    return started
+    return settings
 
 
 def _saved(job: Job, name: str, data: object) -> str:

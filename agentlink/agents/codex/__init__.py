@@ -9,15 +9,16 @@ from .. import BY_OWN_HOOK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..protocol import Modules, Unattended
+    from ..protocol import Modules, Working
     from . import capture, delivery, hooks, presence, rehearsal, setup, shell_calls, transcripts, unattended
 
     _CHECKED: Modules = (transcripts, presence, hooks, setup, delivery, capture, shell_calls, rehearsal)
-    _CHECKED_UNATTENDED: Unattended = unattended
+    _CHECKED_UNATTENDED: Working = unattended
 
 NAME = "codex"
 LABEL = "Codex"
 HANDOFF_ROUTE = BY_OWN_HOOK
+WORKER_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
 PROVIDER_VARIABLES = ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
 KEY_VARIABLES = ("CODEX_API_KEY",)

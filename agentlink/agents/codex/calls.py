@@ -26,6 +26,8 @@ _ENDING = lazy(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$|^Proc
 _REJECTED = lazy(r"(?i)rejected by user|\bRejected\(|patch rejected|approval policy is \w+; reject")
 _ERRORS = lazy(r"\w+ (?:verification )?failed\b|failed to parse|Script failed|unsupported call")
 _ESCALATION = lazy(r'"sandbox_permissions": ?"require_escalated"|"with_escalated_permissions": ?true')
+_STOPPED_IN_SCRIPT = lazy(r'(?i)"exit_code":[1-9][^\n]*(?:read-only file system|operation not permitted)[^\n]*')
+_COMMAND_IN_SCRIPT = lazy(r'\bcmd"?: *("(?:[^"\\]|\\.)*")')
 _SANDBOX_DENIAL = lazy(r'Denied \{ output: .*?exit_code: (\d{1,3}).*?aggregated_output: \w+ \{ text: (\\?")(.*?)\2, ')
 
 
@@ -36,6 +38,7 @@ class Calls:
         self._outputs: dict[str, str] = {}  # by the id of a call that is still to be read
         self._told: set[str] = set()  # the ids of calls for which an item or an event has stood
         self._commands: dict[str, list[Entry]] = {}  # by the id of their call, which alone tells of the sandbox
+        self._in_script: set[str] = set()  # the commands that items have told of since the last output was read
         self._polls: dict[str, list[str]] = {}  # by process: its later outputs, last first
 
     def steps_in(self, record: Json) -> list[Entry]:
@@ -50,6 +53,7 @@ class Calls:
         if kind == "patch_apply_end" and payload.get("changes"):  # the only trace of a patch that a script applied
             return self._of_patch_event(payload, at)
         if kind.endswith("call_output"):
+            self._in_script.clear()
             self._outputs[id] = as_text(payload.get("output")) or messages.text_of(payload.get("output"))
         elif kind in ("function_call", "custom_tool_call"):
             output = self._outputs.pop(id, None)
@@ -69,6 +73,7 @@ class Calls:
                 result.exit_code = item["exit_code"] if isinstance(item.get("exit_code"), int) else None
             found = [steps.step("ran", messages.command_text(item.get("command")), at, result)]
             self._commands[as_text(item.get("id"))] = found
+            self._in_script.add(found[0].text.strip())
         elif item.get("type") == "FileChange":
             found = _changes(item, at, result)
         elif item.get("type") == "McpToolCall":
@@ -109,9 +114,25 @@ class Calls:
             statuses = as_object(jsonl.parse((output or "").encode(errors="replace")).get("status"))
             return [report for status in statuses.values() for report in messages.report_in(status, at)]
         is_script_of_items = name == "exec" and self._has_items and _result(output).state == RAN
-        if name in _BOOKKEEPING or is_script_of_items:
+        if is_script_of_items:
+            return self._stopped_by_sandbox(as_text(call.get("input")), output or "", at)
+        if name in _BOOKKEEPING:
             return []
         return [steps.other_call(name, given or {"input": call.get("input")}, at, _result(output))]
+
+    def _stopped_by_sandbox(self, script: str, output: str, at: str) -> list[Entry]:
+        """Return a script's command that the sandbox stopped. Codex logs no item for such a command."""
+        if not (denial := _STOPPED_IN_SCRIPT.search(output)):
+            return []
+        literals = _COMMAND_IN_SCRIPT.findall(script)
+        commands = [as_text(jsonl.parse(f'{{"cmd":{each}}}'.encode(errors="replace")).get("cmd")) for each in literals]
+        untold = [command for command in commands if command and command.strip() not in self._in_script]
+        if len(untold) == 1:
+            printed = as_text(jsonl.parse(f"{{{denial[0]}".encode(errors="replace")).get("output"))
+            return [steps.step("ran", untold[0], at, Result(FAILED, printed or denial[0]))]
+        if untold or not self._in_script:  # which of its commands it was cannot be told
+            return [steps.other_call("exec", {"input": script}, at, Result(FAILED, denial[0]))]
+        return []
 
     def _of_command(self, output: str | None) -> Result:
         """Return a command's result. One that outlasted its call ends in a later poll of its process."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
+from ... import paths
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
 from ...records import new_id
+from .. import temporary_folders
 from . import rollouts, user_config
 
 TYPE_CHECKING = False
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _DENIED = ("deny", "none")
 _READ_ONLY = ":read-only"
+_ROOTS = ":workspace_roots"
 
 
 def _add(entries: dict[str, Any], more: dict[str, Any]) -> None:
@@ -74,8 +77,52 @@ def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile:
         _add(profile["filesystem"], dict.fromkeys(also_denied, "deny"))
     if not profile:
         return ["-s", "read-only"]
+    return _options_for(profile, "a read-only copy of your permission profile")
+
+
+def worker_options(checkout: str, off_limits: list[str]) -> list[str]:
+    """Return the options for the user's own sandbox, in which the worktree is writable and `off_limits` is not.
+
+    What is denied in the sender's folder `checkout` stays denied there, and in the worktree.
+    """
+    profile = _users_sandbox()
+    entries = profile["filesystem"]
+    listed = _for_reading(checkout).get("filesystem", {})
+    granted = [*entries, *(place for place, access in listed.items() if access not in _DENIED), *temporary_folders()]
+    for folder in off_limits:
+        if _is_under(folder, granted) and not _is_under(
+            folder, denied_in(checkout)
+        ):  # or this would open it to reading
+            entries[folder] = "read"
+    entries[_ROOTS] = {".": "write", ".git": "read", ".codex": "read"}
+    _add(entries, {place: listed[place] for place in (":root", "/") if place in listed})  # never the whole disk
+    _add(entries, _denials(listed))
+    _add(entries, dict.fromkeys(denied_in(checkout), "deny"))
+    return _options_for(profile, "a worker's sandbox")
+
+
+def _is_under(folder: str, places: list[str]) -> bool:
+    absolute = [os.path.expanduser(place) for place in places if place.startswith(("/", "~"))]
+    return any(paths.is_inside(folder, paths.real(place)) for place in absolute)
+
+
+def _users_sandbox() -> dict[str, Any]:
+    """Return a profile that allows what the user's own sandbox does. A user who has none gets the usual one."""
+    chosen = as_text(user_config.setting("default_permissions", ""))
+    if chosen and not chosen.startswith(":"):
+        return {"extends": chosen, "filesystem": {}}
+    older = as_object(user_config.setting("sandbox_workspace_write", ""))
+    writable = [as_text(place) for place in as_list(older.get("writable_roots"))]
+    entries = dict.fromkeys(writable, "write")
+    for key, place in (("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")):
+        if older.get(key):
+            entries[place] = "read"
+    return {"extends": ":workspace", "filesystem": entries, "network": {"enabled": older.get("network_access") is True}}
+
+
+def _options_for(profile: dict[str, Any], what: str) -> list[str]:
     if any(key in layer for layer in user_config.managed() for key in ("sandbox_mode", "default_permissions")):
-        raise AgentlinkError("Codex's managed settings would overrule a read-only copy of your permission profile")
+        raise AgentlinkError(f"Codex's managed settings would overrule {what}")
     name = new_id("agentlink")  # no project can know it, and add to the profile
     return ["-c", f"permissions.{name}={_inline(profile)}", "-c", f'default_permissions="{name}"']
 

@@ -1,22 +1,25 @@
-"""Runs Codex with nobody watching: in a read-only sandbox, and with the project marked as untrusted."""
+"""Runs Codex with nobody watching: in a sandbox, and with the project marked as untrusted."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Collection
 from typing import Any
 
-from ... import paths, startup
+from ... import files, paths, startup
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...git import projects
 from ...records import Session
 from .. import jsonl, programs, providers
-from ..job import Answer, Ending, Job, Launch, OtherProvider
-from . import NAME, layers, profiles, provider, rollouts, user_config
+from ..job import Answer, Ending, Job, Launch, OtherProvider, Progress, Work
+from . import NAME, home, layers, plugin, profiles, provider, rollouts, user_config
 
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks", "-c", 'web_search="disabled"')
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
+_OURS = "agentlink"
 _KEY = "CODEX_API_KEY"  # only `codex exec` takes it in place of the login
 
 
@@ -35,6 +38,51 @@ def project_variables(folders: list[str]) -> set[str]:
 
 
 def launch(job: Job) -> Launch:
+    return _as_worker(job, job.work) if job.work else _as_reader(job)
+
+
+def _as_worker(job: Job, work: Work) -> Launch:
+    provider_id, profile = provider.of_session(job.original) if job.original else ("", "")
+    common = [*_untrusted(job.folder), "-c", "features.apps=false", "-c", "notify=[]"]
+    if not plugin.enabled(user_config.read(home("config.toml"))):  # which brings our hooks
+        common += ["-c", "features.plugins=false"]
+    if profile:
+        common.append(f"--profile={profile}")
+    arguments = ["exec", "--json", "-C", job.folder, *common, "-c", 'approval_policy="never"']
+    if _has_allow_rule():
+        arguments.append("--ignore-rules")
+    arguments += profiles.worker_options(job.began_in, work.off_limits)
+    arguments += _without_servers(common, job.folder, kept={_OURS})
+    if work.instructions:
+        own = as_text(user_config.setting("developer_instructions", ""))
+        joined = f"{own}\n\n{work.instructions}".strip()
+        arguments += ["-c", f"developer_instructions={user_config.literal(joined)}"]
+    started = Launch(arguments, user_config.without_skill_mentions(job.text, job.folder), job.folder)
+    if job.original:
+        job.inherited_tokens = rollouts.tokens_used(job.original.path)
+        arguments += [*_same_model(job.original, provider_id, work.model), "resume", job.original.id]
+        started.withheld = _unwanted_keys(job.original)
+    elif work.model:
+        arguments.append(f"--model={work.model}")
+    arguments.append("-")
+    return started
+
+
+def _has_allow_rule() -> bool:
+    """Return True if one of the user's rules may let a command out of the sandbox. Codex loads all or none."""
+    folders = [os.path.join(layer, "rules") for layer in layers("")]
+    texts = [files.read_text(os.path.join(folder, name)) for folder in folders for name in files.names_in(folder)]
+    rules = [rule for text in texts for rule in text.split("prefix_rule")[1:]]
+    return not all(re.search(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""", rule) for rule in rules)
+
+
+def progress(job: Job, printed: str) -> Progress:
+    thread = re.search(r'"thread_id": ?"([\w-]+)"', printed)
+    ending = re.search(r'(?m)^\{"type": ?"turn\.(completed|failed)"', printed)
+    return Progress(thread[1] if thread else "", has_ended=bool(ending))
+
+
+def _as_reader(job: Job) -> Launch:
     provider_id, profile = provider.of_session(job.original) if job.original else ("", "")
     common = [*_untrusted(job.folder), *_NO_OTHER_TOOLS]
     if profile:
@@ -81,10 +129,11 @@ def _untrusted(folder: str) -> list[str]:
     return ["-c", f"projects={{{','.join(entries)}}}"]
 
 
-def _same_model(session: Session, provider_id: str) -> list[str]:
+def _same_model(session: Session, provider_id: str, other_model: str = "") -> list[str]:
     """Return the options for the session's provider, model and effort, of which a fork inherits none."""
     used = rollouts.settings(session.path)
-    options = [f"--model={model}"] if (model := as_text(used.get("model"))) else []
+    model = other_model or as_text(used.get("model"))
+    options = [f"--model={model}"] if model else []
     effort = as_text(used.get("effort") or used.get("reasoning_effort"))
     for key, value in (("model_provider", provider_id), ("model_reasoning_effort", effort)):
         if value:
@@ -92,20 +141,21 @@ def _same_model(session: Session, provider_id: str) -> list[str]:
     return options
 
 
-def _without_servers(common: list[str], cwd: str) -> list[str]:
-    """Return the options that switch off every MCP server, since servers run outside the sandbox.
+def _without_servers(common: list[str], cwd: str, kept: Collection[str] = ()) -> list[str]:
+    """Return the options that switch off every MCP server but those `kept`, since servers run outside the sandbox.
 
     Codex is asked whether they work, because a company's settings can add servers and overrule the options.
     """
     managed = user_config.managed_servers()
-    servers = {"agentlink": {}, **user_config.servers(""), **managed}
-    listed = _servers_left_on([*common, *_switching_off(servers)], cwd)
+    known = {_OURS: {}, **user_config.servers(""), **managed}
+    servers = {name: server for name, server in known.items() if name not in kept}
+    listed = _servers_left_on([*common, *_switching_off(servers)], cwd, kept)
     if listed:  # from a source that we do not read
         servers.update(listed)
-        listed = _servers_left_on([*common, *_switching_off(servers)], cwd)
+        listed = _servers_left_on([*common, *_switching_off(servers)], cwd, kept)
     if left_on := list(managed if listed is None else listed):
         names = ", ".join(left_on)
-        raise AgentlinkError(f"Codex's managed settings keep MCP servers on ({names}), so no read-only fork can run")
+        raise AgentlinkError(f"Codex's managed settings keep MCP servers on ({names}), so no fork or worker can run")
     return _switching_off(servers)
 
 
@@ -118,8 +168,8 @@ def _switching_off(servers: dict[str, Any]) -> list[str]:
     return ["-c", f"mcp_servers={{{','.join(entries)}}}"]
 
 
-def _servers_left_on(options: list[str], cwd: str) -> dict[str, Any] | None:
-    """Return the servers that Codex would start with these options, by name; None if it does not tell."""
+def _servers_left_on(options: list[str], cwd: str, kept: Collection[str]) -> dict[str, Any] | None:
+    """Return the other servers that Codex would start with these options, by name; None if it does not tell."""
     try:
         listed = startup.loads(programs.run(NAME, [*options, "mcp", "list", "--json"], cwd=cwd)[1])
     except ValueError:
@@ -127,7 +177,9 @@ def _servers_left_on(options: list[str], cwd: str) -> dict[str, Any] | None:
     if not isinstance(listed, list):
         return None
     enabled = [server for server in map(as_object, listed) if server.get("enabled") is not False]
-    return {as_text(server.get("name")): server.get("transport") for server in enabled}
+    return {
+        as_text(server.get("name")): server.get("transport") for server in enabled if server.get("name") not in kept
+    }
 
 
 def answer(job: Job, ending: Ending) -> Answer:

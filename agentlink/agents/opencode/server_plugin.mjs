@@ -100,10 +100,11 @@ export const plugin = (options) => async ({ client, directory }) => {
     config: guarded((config) => {
       const own = config.mcp?.agentlink
       const environment = { ...own?.environment, AGENTLINK_OPENCODE_SERVER: "1" }
-      config.permission = withRules(config.permission, options.ask, "ask")
+      const guarded = [...options.ask, "delegate_task"] // which no install allows
+      config.permission = withRules(config.permission, guarded, "ask")
       // The general rules also reach this agent, and would open tools to it that it is denied.
       const explore = config.agent?.explore
-      const permission = withRules(explore?.permission, options.ask, "deny")
+      const permission = withRules(explore?.permission, guarded, "deny")
       config.agent = { ...config.agent, explore: { ...explore, permission } }
       config.mcp = { ...config.mcp, agentlink: { type: "local", command: options.server, ...own, environment } }
     }),

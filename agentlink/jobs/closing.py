@@ -1,0 +1,95 @@
+"""Ends a worker's job, however it went: stops its processes, commits its changes, and records the report."""
+
+from __future__ import annotations
+
+import os
+
+from .. import agents, envelope, log, paths, prompts, system
+from ..agents.routes import NEW
+from ..git.run import GitTrouble
+from ..mail.mailbox import FILE_NAME, Letter, Mailbox
+from ..privacy.redact import mask
+from ..text import clip, listed
+from .result import Result, workplace_of
+
+_SUBJECT_CHARACTERS = 72
+_NOTHING_LEFT = "No branch or worktree was left."
+
+
+def why_stopped(box: Mailbox, job: Letter) -> str:
+    """Return why a running job must not go on, or ""."""
+    if not os.path.exists(paths.store(FILE_NAME)):
+        return "the store was deleted"
+    now = box.get_or_failed(job.id)
+    if not now.is_pending or now.cancelled:
+        return "it was cancelled"
+    if job.has_worktree and not workplace_of(job).is_intact:
+        return "its worktree was removed, or no longer belongs to the repository"
+    return ""
+
+
+def close(box: Mailbox, job: Letter, trouble: str, *, is_in_vain: bool = False) -> None:
+    """Close a job. `trouble` is why it has no answer, if so. `is_in_vain` says that its client could not begin."""
+    system.kill_job(job.id, job.target_folder)
+    why = why_stopped(box, job)
+    try:
+        why, report = _wind_up(job, why, trouble, is_in_vain)
+    except Exception as error:  # noqa: BLE001 (whatever goes wrong, the job must end)
+        why = why or f"its work could not be put in order ({error})"
+        report = f"Look for its changes in {job.target_folder}, and on the branch {job.branch}."
+        if os.path.isdir(paths.store()):
+            log.trouble("job", error)
+    if os.path.exists(paths.store(FILE_NAME)):
+        state = "failed" if why else "answered"
+        box.change_if_pending(job.id, state=state, detail=why, report=mask(report), answer=job.answer)
+
+
+def _wind_up(job: Letter, why: str, trouble: str, is_in_vain: bool) -> tuple[str, str]:
+    """Commit the work, and return why the job failed or "", and the report."""
+    place = workplace_of(job)
+    if not job.reply_to and _did_nothing(job, is_in_vain):
+        place.discard()
+        return why or trouble, _NOTHING_LEFT
+    if not job.has_worktree:
+        return why or trouble, f"Its earlier work is on the branch {job.branch}."
+    is_committed, notes = _commit(job)
+    result = Result(job)
+    if job.answer is None:
+        job.answer = _answer_in_transcript(job, result)
+    if job.answer is None:
+        why = why or trouble
+    elif not is_committed:
+        why = why or "its changes could not be committed"
+    return why, result.report(notes, is_finished=not why)
+
+
+def _did_nothing(job: Letter, is_in_vain: bool) -> bool:
+    if not job.has_worktree:
+        return True
+    place = workplace_of(job)
+    if job.answer is not None or not place.is_intact or not (is_in_vain or job.target_id == NEW):
+        return False
+    return place.tip == job.base and not place.has_stray_files()
+
+
+def _commit(job: Letter) -> tuple[bool, list[str]]:
+    """Return whether the changes were committed, and lines about any that were not."""
+    subject = clip(prompts.headline(job.text), _SUBJECT_CHARACTERS) or "Do a job"
+    message = f"{envelope.printable(subject)}\n\nBy a {agents.LABELS[job.target_agent]} worker, as job {job.id}.\n"
+    try:
+        left_out = workplace_of(job).commit(message)
+    except GitTrouble as error:
+        return False, [f"Nothing of this job was committed: {error.cause or error}."]
+    if not left_out:
+        return True, []
+    why = "as each is a repository or needs a git filter, which agentlink does not run"
+    return True, [f"Left uncommitted in the worktree, {why}: {listed(left_out, 10)}."]
+
+
+def _answer_in_transcript(job: Letter, result: Result) -> str | None:
+    """Return the final message of a worker that had finished when its job was killed."""
+    if not result.session or not result.session.path:
+        return None
+    result.session.state = "closed"  # its process has just been ended
+    trace = agents.delivery(job.target_agent).trace(result.session, envelope.marker(job.id), 0)
+    return mask(trace.text) if trace.state == "answered" else None

@@ -1,0 +1,40 @@
+"""Reads a project's instructions for a worker, whose client loads nothing of the project's by itself."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .. import agents, config, envelope, files, paths
+from ..privacy import exclude
+
+_LONGEST_BYTES = 48_000  # Codex takes them as one argument
+_MOST_FILES = 20
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
+
+
+def of_project(client: str, worktree: str, checkout: str) -> str:
+    """Return the text of the client's instruction files, and of those that they name as `@FILE.md`.
+
+    No link or import leads out of the worktree, or to a file that the client may not read there or in `checkout`.
+    """
+    wanted = [os.path.join(worktree, name) for name in agents.instruction_files(client)]
+    texts: dict[str, str] = {}
+    while wanted and len(texts) < _MOST_FILES:
+        file = paths.real(wanted.pop(0))
+        name = os.path.relpath(file, worktree)
+        if name in texts or not paths.is_inside(file, worktree) or not os.path.isfile(file):
+            continue
+        if _may_read(client, worktree, name) and _may_read(client, checkout, name):
+            texts[name] = envelope.printable(files.read_text(file))
+            wanted += [os.path.join(os.path.dirname(file), named) for named in _IMPORT.findall(texts[name])]
+    whole = "\n\n".join(f"The project's instructions in {name}:\n\n{text}" for name, text in texts.items())
+    data = whole.encode(errors="replace")
+    if len(data) <= _LONGEST_BYTES:
+        return data.decode()
+    return data[:_LONGEST_BYTES].decode(errors="ignore") + f"\n[cut; read the rest of {', '.join(texts)}]"
+
+
+def _may_read(client: str, top: str, name: str) -> bool:
+    file = os.path.join(top, name)
+    return agents.delivery(client).may_read(top)(file) and not exclude.is_excluded(file, config.load())
