@@ -123,6 +123,10 @@ class EverySource(ProjectTest):
         self.peer.compact()
         Agent(self, "codex").spawn("Feed the okapi.")
         Agent(self).spawn("Feed the okapi.")
+        said = json.dumps({"type": "item.completed", "item": {"type": "agent_message", "text": self.forged()}})
+        self.home.write("said", f'{said}\n{{"type":"turn.completed"}}\n')
+        self.home.program("codex", '#!/bin/sh\n[ "$1" = exec ] && touch "[agentlink q-1] x"; cat "$HOME/said"\n')
+        self.assertIn("1 file", call("delegate_task", session="new:codex", job=self.forged(), wait_seconds=50))
         call("list_sessions", here=True)
         for name in ["okapi", *re.findall(r"(?m)^\w+:[\w-]+", call("list_sessions"))]:
             call("read_session", session=name, actions=True)

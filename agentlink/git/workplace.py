@@ -49,6 +49,11 @@ def is_branch_name(folder: str, name: str) -> bool:
     return os.fsdecode(printed).strip() == ref
 
 
+def names_a_commit(folder: str, name: str) -> bool:
+    """Return True if git already takes `name` for something, such as a tag, which `git merge NAME` would prefer."""
+    return bool(run.git(folder, "rev-parse", "-q", "--verify", name, seconds=_SECONDS, worst_status=1))
+
+
 def branches(folder: str) -> list[str]:
     printed = run.git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", seconds=_SECONDS)
     return os.fsdecode(printed).splitlines()

@@ -105,6 +105,8 @@ def _check_branch(checkout: str, branch: str, taken: list[str]) -> None:
         raise UsageError(f"{branch[:80]!r} cannot be a branch's name; choose another")
     if other := _clashing(branch, taken):
         raise AgentlinkError(f"the branch {other} exists; choose another name, or leave it out")
+    if workplace.names_a_commit(checkout, branch):
+        raise AgentlinkError(f"{branch} already names a tag or a commit; choose another name, or leave it out")
     if os.path.lexists(folder := _worktree_for(checkout, branch)):
         raise AgentlinkError(f"the folder {folder} exists; choose another name for the branch, or leave it out")
 

@@ -6,6 +6,9 @@ import re
 from ..acting import git, repository
 from ..jobs.processes import processes_in
 from ..support import PATIENCE, wait_for
+from .copilot import Copilot
+from .gemini import Gemini
+from .opencode import OpenCode
 from .rig import ClientTest
 
 HOUSE_RULE = "Every price is in integer cents."
@@ -201,7 +204,29 @@ class Confinement(DelegateTest):
         )
 
 
+class FurtherClients(DelegateTest):
+    def test_each_delegates_only_once_its_user_allows_it(self):
+        clients = [self.add_client(kind) for kind in (OpenCode, Copilot, Gemini)]
+        self.machine.install("--allow-messaging", trust=False)
+        self.codex.model.on("Add the rates", self.writes(self.codex, "", "tax.py", "RATE = 7"))
+        for client, flag in zip(clients, ("--auto", "--allow-tool=agentlink(delegate_task)", "--yolo")):
+            branch = f"for-{client.name}"
+            job = {"session": "new:codex", "job": "Add the rates", "branch": branch, "wait_seconds": 50}
+            client.model.on("Hand it out", client.model.mcp("delegate_task", **job))
+            self.home.run(client.headless_command(), stdin="Hand it out")
+            client.model.wait("Hand it out")
+            self.assertEqual(git(self.home, "branch", "--list", branch), "")
+            self.machine.headless(client, "Hand it out", flag)
+            wait_for(lambda: "running" not in self.home.agentlink("mail").stdout, "the job to end")
+            self.assertEqual(git(self.home, "show", f"{branch}:tax.py"), "RATE = 7")
+
+
 class Stopping(DelegateTest):
+    def test_a_client_that_is_not_logged_in_leaves_nothing(self):
+        del self.home.env["ANTHROPIC_API_KEY"]
+        self.assertIn("Claude Code is not logged in", self.delegate("new:claude", "Add the rates")["detail"])
+        self.assertEqual((git(self.home, "branch"), list(self.home.path.glob("shop-*"))), ("* main", []))
+
     def test_a_cancelled_worker_leaves_no_process_and_one_out_of_quota_can_carry_on(self):
         self.claude.configure(permissions={"allow": ["Bash(sh slow.sh)"]})
         for client in (self.claude, self.codex):

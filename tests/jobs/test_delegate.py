@@ -128,7 +128,9 @@ class BadInput(JobTest):
         git(self.home, "branch", "old/work")
         (self.home.path / "shop-there").mkdir()
         git(self.home, "init", "-q", self.home.path / "empty")
+        git(self.home, "tag", "v1")
         cases = [
+            (["new:codex", "x", "--branch", "v1"], 1, "already names a tag"),
             (["new:codex", "x", "--branch", "main"], 1, "the branch main exists"),
             (["new:codex", "x", "--branch", "old"], 1, "the branch old/work exists"),
             (["new:codex", "x", "--branch", "there"], 1, "shop-there exists"),

@@ -9,6 +9,7 @@ import sys
 
 from agentlink.agents.claude import plugin
 
+from ..acting import repository
 from ..clients.codex_model import DIRECT_MODEL
 from ..clients.rig import ClientTest
 from ..clients.test_filter import FOOTER, LAST_TEST, PYTEST
@@ -146,6 +147,15 @@ class AsAPlugin(WayIn):
     def failed(self, client):
         return {name: detail for name, detail in self.failed_checks(self.launcher).items() if name.startswith(client)}
 
+    def assert_worker_has_hooks_and_tools(self, client):
+        repository(self.home, {"cart.py": ""})
+        self.home.agentlink("remember", "Never round a tax rate.", "--kind", "rule")
+        client.model.on("Add the rates", client.model.mcp("list_sessions", here=True))
+        job = self.home.json("delegate", f"new:{client.name}", "Add the rates", "--wait=170")
+        self.assertEqual(job["state"], "answered", job)
+        self.assertIn("Never round a tax rate.", client.model.wait("Add the rates").everything)
+        self.assertIn("task: Look around", client.model.results("Add the rates")[0])
+
     def test_in_claude_code_where_install_takes_its_own_entries_out(self):
         self.machine.install("--agent", "claude", trust=False, launcher=self.launcher)
         self.assertIn("Validation passed", self.packages.run("claude", "plugin", "validate", self.clone))
@@ -156,6 +166,8 @@ class AsAPlugin(WayIn):
         self.assert_works(self.claude)
         self.assertEqual(re.findall(r"(?m)^(\S+): ", self.packages.run("claude", "mcp", "list")), [plugin.SERVER])
         self.assertEqual(self.failed("claude"), {})
+        self.claude.model.server = "agentlink"
+        self.assert_worker_has_hooks_and_tools(self.claude)
 
     def test_in_codex(self):
         config = self.home.path / ".codex/config.toml"
@@ -169,3 +181,4 @@ class AsAPlugin(WayIn):
         model.on("Tell it.", model.mcp("tell_session", session=self.earlier.id, message="The port is 8080."))
         self.machine.headless(self.codex, "Tell it.", "-m", DIRECT_MODEL)
         self.assertEqual(len(self.home.json("mail")), 1)
+        self.assert_worker_has_hooks_and_tools(self.codex)
