@@ -134,7 +134,7 @@ class Targets:
 
     def arguments(self, mutator: Mutator) -> None:
         name = mutator.random.choice(sorted(set(COMMANDS) - _NEVER_FUZZED))
-        words = {"ask": ["--wait", "0"], "wait": ["--timeout", "0"]}.get(name, [])
+        words = {"ask": ["--wait", "0"], "delegate": ["--wait", "0"], "wait": ["--timeout", "0"]}.get(name, [])
         for action in parser(name)._actions[1:]:
             flag = list(action.option_strings[:1])
             if not flag or (flag[0] not in _NEVER_FUZZED and mutator.random.random() < 0.4):

@@ -105,8 +105,8 @@ class Copies(ProjectTest):
         ClaudeSession(self).talk("Tell them", NOTE)
         self.home.json("search", "zanzibar")
         target = Agent(self)
-        self.home.json("tell", target.id, "The okapi is in the shed.")
-        for id in (answered, self.home.json("mail")[0]["id"]):
+        on_its_way = self.home.json("tell", target.id, "The okapi is in the shed.")["id"]
+        for id in (answered, on_its_way):
             self.assertEqual(self.home.json("forget", id), {"id": id})
             self.assertIn("there is no message", self.home.agentlink("forget", id).stderr)
         self.assertEqual((holders(self.home, "zanzibar"), holders(self.home, "okapi")), ([], []))
