@@ -57,23 +57,27 @@ def _path_outside(folders: list[str]) -> str:
     return os.pathsep.join(filter(is_outside, os.get_exec_path())) or os.defpath
 
 
-def for_git(folder: str) -> dict[str, str]:
-    """Return the variables under which git starts no program that the repository in `folder` names."""
+def for_git(folder: str, *, is_written_to: bool) -> dict[str, str]:
+    """Return the variables under which git starts no program that the repository in `folder` names.
+
+    If the session can write to the folder, the user's own filters are off too: `python -m NAME` would run its NAME.py.
+    """
+    scopes = ("local", "worktree", "global", "system") if is_written_to else ("local", "worktree")
     settings = [_quoted(setting) for setting in _GIT_SETTINGS]
-    settings += [f"{_quoted(key)}=''" for key in _filter_keys(folder)]
+    settings += [f"{_quoted(key)}=''" for key in _filter_keys(folder, scopes)]
     # Not GIT_CONFIG_KEY_0 and the like: a client may keep each name with KEY in it from its commands.
     return {"GIT_CONFIG_PARAMETERS": " ".join(settings)}
 
 
-def _filter_keys(folder: str) -> list[str]:
-    """Return the keys by which the repository's own git settings define filters."""
+def _filter_keys(folder: str, scopes: tuple[str, ...]) -> list[str]:
+    """Return the keys by which git's settings in these scopes define filters."""
     listing = ("config", "--includes", "--show-scope", "--name-only", "-z", "--get-regexp", r"^filter\.")
     try:
         words = run.names(run.git(folder, *listing, seconds=_GIT_SECONDS, worst_status=1))
     except run.GitTrouble:  # then the client's git fails too
         return []
     scoped = zip(words[::2], words[1::2])
-    return [key for scope, key in scoped if scope in ("local", "worktree") and key.endswith(_FILTER_KEYS)]
+    return [key for scope, key in scoped if scope in scopes and key.endswith(_FILTER_KEYS)]
 
 
 def _quoted(text: str) -> str:

@@ -36,7 +36,7 @@ def run(job: Job) -> Answer:
         except OSError as error:
             raise AgentlinkError(f"cannot prepare its files: {error}") from None
         _check_provider(job, launch, hidden)
-        variables = {**inherited.for_git(launch.folder), **launch.variables}
+        variables = {**inherited.for_git(launch.folder, is_written_to=bool(job.work)), **launch.variables}
         if job.work:
             variables[system.JOB_VARIABLE] = job.work.ticket
         is_over = _watcher(job)

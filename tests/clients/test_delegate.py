@@ -1,7 +1,9 @@
 """Workers of the two real clients. Judged by what the scripted models receive, and by the repository."""
 
 import json
+import os
 import re
+import signal
 
 from ..acting import git, repository
 from ..jobs.processes import processes_in
@@ -133,7 +135,7 @@ class Confinement(DelegateTest):
         model, ran = client.model, self.home.path / "ran"
         for key, value in (("core.hooksPath", "hooks"), ("core.fsmonitor", "sh own.sh"), ("commit.gpgSign", "true")):
             git(self.home, "config", key, value)
-        git(self.home, "config", "filter.own.clean", "sh own.sh")
+        git(self.home, "config", "--global", "filter.own.clean", "sh own.sh")
         git(self.home, "config", "gpg.program", "./own.sh")
         delegating = model.mcp("delegate_task", session="new:codex", job="Do it for me")
         model.on(
@@ -222,6 +224,26 @@ class FurtherClients(DelegateTest):
 
 
 class Stopping(DelegateTest):
+    def test_the_final_message_survives_a_kill_of_both_of_the_jobs_processes(self):
+        for client in (self.claude, self.codex):
+            model, gate = client.model, client.model.gate()
+            edit = self.writes(client, client.name, "tax.py", "RATE = 7")
+            model.on("Add the rates", edit, model.after(gate, model.say("Both rates are in.")))
+            job = self.home.json("delegate", f"new:{client.name}", "Add the rates", "--branch", client.name, "--wait=0")
+            model.results("Add the rates")
+            wait_for(lambda job=job: self.home.json("recall", job["id"])["session"], "its session's id")
+            ours = [pid for pid, command in processes_in(self.home.path).items() if f"-job {job['id']}" in command]
+            for number in (signal.SIGSTOP, signal.SIGKILL):
+                for pid in ours:
+                    os.kill(pid, number)
+                gate.set()
+                wait_for(lambda job=job: not processes_in(job["worktree"]), "the worker to finish")
+            wait_for(lambda: self.home.json("mail") == [], "the job to be closed")
+            job = self.home.json("recall", job["id"])
+            self.assertEqual(
+                (job["state"], job["answer"], job["files"]), ("answered", "Both rates are in.", ["tax.py"])
+            )
+
     def test_a_client_that_is_not_logged_in_leaves_nothing(self):
         del self.home.env["ANTHROPIC_API_KEY"]
         self.assertIn("Claude Code is not logged in", self.delegate("new:claude", "Add the rates")["detail"])

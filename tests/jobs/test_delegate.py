@@ -6,7 +6,9 @@ import shutil
 import signal
 import time
 from contextlib import suppress
+from unittest import mock
 
+from agentlink import system
 from agentlink.jobs import hiring
 from agentlink.mail import mailbox
 from agentlink.mail.sender import Sender
@@ -182,6 +184,16 @@ class NeverStuck(JobTest):
         wait_for(lambda: not processes_in(self.home.path), "every process to go")
         self.assertEqual([git(self.home, "show", f"{branch}:tax.py") for branch in ("tax", "other")], ["7", "7"])
         self.assertEqual(self.home.log(), "")
+
+    def test_a_client_that_lingers_after_an_error_is_ended(self):
+        job = self.delegate("""run: echo '{"type":"turn.failed","error":{"message":"No quota"}}'; sleep 600""")
+        self.assertEqual(job["detail"], "Codex reported an error: No quota")
+        self.assert_no_process()
+
+    def test_on_macos_a_jobs_processes_are_found_by_ps(self):
+        listing = " 7 1 node codex AGENTLINK_JOB=q-1\n 8 7 sh\n 9 8 sleep\n 10 1 zsh\n 11 1 node AGENTLINK_JOB=q-12"
+        with mock.patch.multiple(system, _IS_MAC=True, _ps=lambda *_: listing):
+            self.assertEqual(system._processes_of_job("q-1", "/any"), {7, 8, 9})
 
     def test_a_purge_stops_the_worker_and_keeps_its_work(self):
         self.start_slow()

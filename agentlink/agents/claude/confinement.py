@@ -26,7 +26,8 @@ def settings(job: Job, work: Work) -> dict[str, Any]:
     sandbox = {"allowUnsandboxedCommands": False}
     if _has_sandbox(user_config.of_project(work.checkout)) and not _has_sandbox(user_config.layers()):
         sandbox.update(enabled=True, autoAllowBashIfSandboxed=False)
-    return {"permissions": rules, "sandbox": sandbox}
+    # With those instructions the client runs `git status`, and in it the user's own filters on the worker's files.
+    return {"permissions": rules, "sandbox": sandbox, "includeGitInstructions": False}
 
 
 def _has_sandbox(layers: list[dict[str, Any]]) -> bool:
