@@ -47,7 +47,7 @@ class Job:
     work: Work | None = None
     # `unattended.run` fills these in.
     scratch: str = ""  # an empty folder that is named by a new UUID, and deleted afterwards
-    inherited_tokens: int = 0  # those of the original, where the client counts on from them; its `launch` sets this
+    inherited_tokens: int = 0  # those of the original, where the client counts on from them; `launch` may set this
     cleanup: ExitStack = field(default_factory=ExitStack)  # closed once the session has ended
 
     @property

@@ -103,4 +103,5 @@ def _session_for(box: Mailbox, job: Letter, handoff: str) -> Job:
     known = None if job.target_id == NEW else directory.look_up(job.target_agent, job.target_id)
     if known and known.opening:
         session.original = known
+        session.inherited_tokens = sum(each.tokens for each in box.workers_jobs() if each.target_id == known.id)
     return session

@@ -21,6 +21,7 @@ _WORKING = (
     *("-p", "--output-format", "json", "--setting-sources", "user", "--strict-mcp-config"),
     *("--permission-mode", "acceptEdits", "--permission-prompts", "none"),
 )
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _NO_TOOL_RUNS = "\nNo tool will run here, so call none."
 
 
@@ -149,7 +150,15 @@ def answer(job: Job, ending: Ending) -> Answer:
         raise programs.failure(NAME, as_text(result.get("result")) or ending.err or ending.out)
     usage = as_object(result.get("usage"))
     tokens = sum(count for key, count in usage.items() if key.endswith("_tokens") and type(count) is int)
+    if job.work:  # `usage` leaves out subagents, and all that came before a background task woke the session
+        tokens = max(tokens, _tokens_of_session(result) - job.inherited_tokens)
     return Answer(as_text(result.get("result")), tokens)
+
+
+def _tokens_of_session(result: dict[str, Any]) -> int:
+    by_model = map(as_object, as_object(result.get("modelUsage")).values())
+    counts = [usage.get(key) for usage in by_model for key in _TOKEN_KEYS]
+    return sum(count for count in counts if type(count) is int)
 
 
 def _result(out: str) -> dict[str, Any]:
