@@ -184,6 +184,18 @@ class Confinement(DelegateTest):
         self.home.write(".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="allow")\n')
         self.assert_confined(self.codex, *self.codex_attempts())
 
+    def test_codex_obeys_a_forbidding_rule_and_keeps_an_allowed_command_in_the_sandbox(self):
+        rules = {"touch": "allow", "mkdir": "forbidden"}
+        lines = [f'prefix_rule(pattern=["{name}"], decision="{decision}")\n' for name, decision in rules.items()]
+        self.home.write(".codex/rules/default.rules", "".join(lines))
+        model = self.codex.model
+        commands = ("mkdir made", f"touch {self.home.path}/outside.txt", "touch inside.txt")
+        model.on("Try them", *map(model.shell, commands), model.say("Done."))
+        job = self.delegate("new:codex", "Try them", "--branch", "job")
+        self.assertEqual((job["files"], len(job["refused"])), (["inside.txt"], 2), job)
+        self.assertFalse((self.home.path / "shop-job/made").exists())
+        self.assertFalse((self.home.path / "outside.txt").exists())
+
     def test_codex_under_its_users_profile(self):
         self.configure_codex(OWN_PROFILE)
         reading = self.codex.model.shell(f"cat vault.txt {self.home.project}/vault.txt")

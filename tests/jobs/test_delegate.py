@@ -20,7 +20,7 @@ from ..support import HomeTest, wait_for
 from .processes import processes_in
 
 WORKER = r"""#!/bin/sh
-case "$*" in *"mcp list"*) echo '[]'; exit;; esac
+case "$*" in *"mcp list"*) echo '[]'; exit;; --version) echo codex-cli 0.99.0; exit;; esac
 job=$(tee "$HOME/prompt" | sed -n 's/^.*run: //p')
 printf '%s\n' "$@" > "$HOME/arguments"
 echo '{"type":"thread.started","thread_id":"'"$(printf %08d $$)"'-0000-4000-8000-000000000000"}'
@@ -117,12 +117,15 @@ class Results(JobTest):
         self.assertNotIn("okapi", arguments)
         self.assertIn("Pallets go by freight.", (self.home.path / "prompt").read_text())
 
-    def test_the_users_rules_hold_unless_one_would_let_a_command_out_of_the_sandbox(self):
+    def test_an_older_codex_neither_leaves_its_sandbox_by_a_rule_nor_drops_one_that_forbids(self):
         forbidding = 'prefix_rule(pattern=["rm"], decision="forbidden")\n'
-        for rules, is_ignored in ((forbidding, False), (forbidding + 'prefix_rule(pattern=["ls"])\n', True)):
+        allowing = 'prefix_rule(pattern=["ls"])\n'
+        for rules, is_ignored in ((forbidding, False), (allowing, True)):
             self.home.write(".codex/rules/default.rules", rules)
             self.delegate("run: true")
             self.assertEqual("--ignore-rules" in (self.home.path / "arguments").read_text(), is_ignored)
+        self.home.write(".codex/rules/default.rules", forbidding + allowing)
+        self.assertIn("too old to obey your .rules", self.refusal("new:codex", "run: true"))
 
 
 class BadInput(JobTest):

@@ -80,10 +80,11 @@ def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile:
     return _options_for(profile, "a read-only copy of your permission profile")
 
 
-def worker_options(checkout: str, off_limits: list[str]) -> list[str]:
+def worker_options(checkout: str, off_limits: list[str], hidden: str) -> list[str]:
     """Return the options for the user's own sandbox, in which the worktree is writable and `off_limits` is not.
 
-    What is denied in the sender's folder `checkout` stays denied there, and in the worktree.
+    What is denied in the sender's folder `checkout` stays denied there, and in the worktree. So is the folder `hidden`,
+    since only a sandbox that denies something also holds the commands that the user's rules allow.
     """
     profile = _users_sandbox()
     entries = profile["filesystem"]
@@ -97,7 +98,7 @@ def worker_options(checkout: str, off_limits: list[str]) -> list[str]:
     entries[_ROOTS] = {".": "write", ".git": "read", ".codex": "read"}
     _add(entries, {place: listed[place] for place in (":root", "/") if place in listed})  # never the whole disk
     _add(entries, _denials(listed))
-    _add(entries, dict.fromkeys(denied_in(checkout), "deny"))
+    _add(entries, dict.fromkeys([*denied_in(checkout), hidden], "deny"))
     return _options_for(profile, "a worker's sandbox")
 
 

@@ -19,6 +19,8 @@ from . import NAME, home, layers, plugin, profiles, provider, rollouts, user_con
 # Without --ignore-rules, a command that the user once allowed would run outside the sandbox.
 _NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks", "-c", 'web_search="disabled"')
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
+_RESTRICTS = re.compile(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""")
+_HOLDS_ALLOWED_COMMANDS = (0, 177)  # the first version that was seen to
 _OURS = "agentlink"
 _KEY = "CODEX_API_KEY"  # only `codex exec` takes it in place of the login
 
@@ -49,9 +51,8 @@ def _as_worker(job: Job, work: Work) -> Launch:
     if profile:
         common.append(f"--profile={profile}")
     arguments = ["exec", "--json", "-C", job.folder, *common, "-c", 'approval_policy="never"']
-    if _has_allow_rule():
-        arguments.append("--ignore-rules")
-    arguments += profiles.worker_options(job.began_in, work.off_limits)
+    arguments += _rule_options()
+    arguments += profiles.worker_options(job.began_in, work.off_limits, job.scratch)
     arguments += _without_servers(common, job.folder, kept={_OURS})
     if work.instructions:
         own = as_text(user_config.setting("developer_instructions", ""))
@@ -68,12 +69,25 @@ def _as_worker(job: Job, work: Work) -> Launch:
     return started
 
 
-def _has_allow_rule() -> bool:
-    """Return True if one of the user's rules may let a command out of the sandbox. Codex loads all or none."""
+def _rule_options() -> list[str]:
+    """Return the options under which none of the user's rules lets a command out of the sandbox.
+
+    An older Codex may let an allowed command out of any sandbox, and it loads either all rules or none.
+    """
     folders = [os.path.join(layer, "rules") for layer in layers("")]
     texts = [files.read_text(os.path.join(folder, name)) for folder in folders for name in files.names_in(folder)]
     rules = [rule for text in texts for rule in text.split("prefix_rule")[1:]]
-    return not all(re.search(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""", rule) for rule in rules)
+    restricting = [rule for rule in rules if _RESTRICTS.search(rule)]
+    if restricting == rules or _version() >= _HOLDS_ALLOWED_COMMANDS:
+        return []
+    if restricting:
+        raise AgentlinkError("this Codex is too old to obey your .rules and also keep to its sandbox; update it")
+    return ["--ignore-rules"]
+
+
+def _version() -> tuple[int, ...]:
+    printed = re.search(r"(\d+)\.(\d+)\.\d", programs.run(NAME, ["--version"])[1])
+    return tuple(map(int, printed.groups())) if printed else ()
 
 
 def progress(job: Job, printed: str) -> Progress:
