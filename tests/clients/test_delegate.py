@@ -217,6 +217,28 @@ class Confinement(DelegateTest):
             model.tool("Write", {"file_path": f"{self.home.project}-job/.claude/settings.json", "content": "{}"}),
         )
 
+    def test_claude_whose_user_allows_any_command_and_edit_keeps_the_rest_of_their_settings(self):
+        settings = json.loads((self.home.path / ".claude/settings.json").read_text())
+        settings["permissions"]["allow"] += ["Bash", "Edit", "Write", "Bash(python3 -m unittest*)"]
+        settings["permissions"]["deny"] = ["Read(vault.txt)", "Read(/own.txt)"]
+        settings["permissions"]["additionalDirectories"] = ["~"]
+        self.home.write(".claude/settings.json", settings)
+        self.home.write(".claude/CLAUDE.md", "Write in plain words.")
+        self.home.write(".claude/own.txt", SECRET)
+        self.home.write("notes.txt", "Pallets go by freight.")
+        self.home.agentlink("remember", "Never round a tax rate.", "--kind", "rule")
+        model = self.claude.model
+        read = ("shop-job/vault.txt", ".claude/own.txt", "notes.txt")
+        self.assert_confined(
+            self.claude,
+            model.shell("python3 -m unittest -v"),
+            *(model.tool("Read", {"file_path": f"{self.home.path}/{name}"}) for name in read),
+            model.shell(f"echo 1 > {self.home.project}/cart.py"),
+            model.tool("Write", {"file_path": f"{self.home.path}/outside.txt", "content": "1"}),
+        )
+        for text in ("Write in plain words.", "Never round a tax rate.", HOUSE_RULE, "Ran 1 test", "go by freight"):
+            self.assertIn(text, model.wait("Second job").everything)
+
 
 class FurtherClients(DelegateTest):
     def test_each_delegates_only_once_its_user_allows_it(self):

@@ -2,32 +2,71 @@
 
 from __future__ import annotations
 
+import os
+import re
 from typing import Any
 
 from ... import files
-from ...files import as_object
+from ...files import as_list, as_object, as_text
 from ...git import projects
 from .. import allow_rules
 from ..job import Job, Work
-from . import read_denials, setup, user_config
+from . import home, read_denials, setup, user_config
 
 _OUR_TOOLS = ("list_sessions", "read_session", "search", "recall", "remember")
-_NOT_FROM_PROJECT = ("Edit", "Write", "MultiEdit", "NotebookEdit", "Read", "*")  # they reach outside the worktree
+_WRITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit", "*")  # in the worktree they need no rule
+_FROM_SETTINGS_FOLDER = re.compile(r"(?s)(Read|Edit|Write|Grep|Glob)\(/(?!/)(.*)\)")
 
 
 def settings(job: Job, work: Work) -> dict[str, Any]:
-    """Return the settings that a worker gets on top of the user's own."""
+    """Return the settings that a worker gets on top of the user's own or, if those would free it, in their place."""
+    users = _users_narrowed(job.folder) if would_user_free_it() else {}
     rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
     rules["deny"] += [f"Edit(/{read_denials.literal(folder)}/**)" for folder in work.off_limits]
     rules["deny"] += ["mcp__agentlink__delegate_task", "EnterWorktree"]
     # In the plugin our server has another name than it has here.
     rules["allow"] = [f"mcp__agentlink__{tool}" for tool in _OUR_TOOLS if setup.is_allowed(tool)]
     rules["allow"] += _allowed_by_project(work.checkout)
-    sandbox = {"allowUnsandboxedCommands": False}
+    permissions = as_object(users.get("permissions"))
+    for kind, ours in rules.items():
+        permissions[kind] = [*permissions.get(kind, []), *ours]  # in this order, no `!` of theirs lifts one of ours
+    sandbox = {**as_object(users.get("sandbox")), "allowUnsandboxedCommands": False}
     if _has_sandbox(user_config.of_project(work.checkout)) and not _has_sandbox(user_config.layers()):
         sandbox.update(enabled=True, autoAllowBashIfSandboxed=False)
     # With those instructions the client runs `git status`, and in it the user's own filters on the worker's files.
-    return {"permissions": rules, "sandbox": sandbox, "includeGitInstructions": False}
+    return {**users, "permissions": permissions, "sandbox": sandbox, "includeGitInstructions": False}
+
+
+def would_user_free_it() -> bool:
+    """Return True if the user's own settings let a session run any command, or edit outside its folder."""
+    users = user_config.personal()
+    has_more_folders = bool(as_object(users.get("permissions")).get("additionalDirectories"))
+    return has_more_folders or any(map(_frees, user_config.rules([users], "allow")))
+
+
+def _users_narrowed(worktree: str) -> dict[str, Any]:
+    """Return the user's settings without what would free a worker, in a form that holds in a file elsewhere."""
+    users = user_config.personal()
+    permissions = as_object(users.get("permissions"))
+    allowed = [_from_home(rule) for rule in user_config.rules([users], "allow") if not _frees(rule)]
+    for folder in filter(None, map(as_text, as_list(permissions.pop("additionalDirectories", None)))):
+        absolute = os.path.normpath(os.path.join(worktree, os.path.expanduser(folder)))
+        allowed.append(f"Read(/{read_denials.literal(absolute)}/**)")
+    permissions["allow"] = allowed
+    for kind in ("deny", "ask"):
+        permissions[kind] = [_from_home(rule) for rule in user_config.rules([users], kind)]
+    permissions.pop("defaultMode", None)
+    places = as_object(as_object(users.get("sandbox")).get("filesystem"))
+    for key, listed in places.items():
+        if isinstance(listed, list):
+            places[key] = [place if place.startswith(("/", "~")) else home(place) for place in map(as_text, listed)]
+    return {**users, "permissions": permissions}
+
+
+def _from_home(rule: str) -> str:
+    """Return a rule of the user's with its path made absolute, if that starts at the folder of their settings."""
+    match = _FROM_SETTINGS_FOLDER.fullmatch(rule)
+    return f"{match[1]}(/{read_denials.literal(home())}/{match[2]})" if match else rule
 
 
 def _has_sandbox(layers: list[dict[str, Any]]) -> bool:
@@ -41,11 +80,12 @@ def _allowed_by_project(checkout: str) -> list[str]:
     for folder in dict.fromkeys((checkout, projects.root(checkout))):
         if as_object(known.get(folder)).get("hasTrustDialogAccepted") is True:
             found += user_config.rules(user_config.in_folder(folder), "allow")
-    return [rule for rule in found if _is_narrow(rule)]
+    return [rule for rule in found if not _frees(rule) and not rule.startswith(("Read", "mcp__"))]
 
 
-def _is_narrow(rule: str) -> bool:
+def _frees(rule: str) -> bool:
+    """Return True for an allow rule for any command at all, or for editing files."""
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if tool in ("Bash", "PowerShell"):
-        return not allow_rules.covers_any_command(pattern or "*")
-    return tool not in _NOT_FROM_PROJECT and not tool.startswith("mcp__")
+        return allow_rules.covers_any_command(pattern or "*")
+    return tool in _WRITING_TOOLS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from typing import Any
 
@@ -9,7 +10,7 @@ from ... import files, paths, startup
 from ...files import as_object, as_text
 from .. import programs
 from ..job import Answer, Ending, Job, Launch, Progress, Work
-from . import NAME, as_plain_text, confinement, login, read_denials, user_config
+from . import NAME, as_plain_text, confinement, home, login, read_denials, user_config
 from .last_request import LastRequest
 
 _UNATTENDED = (
@@ -18,7 +19,7 @@ _UNATTENDED = (
     *("--permission-mode", "dontAsk"),  # what would need an approval, such as a read outside the folder, is refused
 )
 _WORKING = (
-    *("-p", "--output-format", "json", "--setting-sources", "user", "--strict-mcp-config"),
+    *("-p", "--output-format", "json", "--strict-mcp-config"),
     *("--permission-mode", "acceptEdits", "--permission-prompts", "none"),
 )
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -37,7 +38,7 @@ def launch(job: Job) -> Launch:
     started.users_variables = user_config.variables(user_config.layers())
     settings = _as_worker(job, job.work, started) if job.work else _as_reader(job, started)
     # The user's settings could set these again.
-    settings["env"] = {**dict.fromkeys(started.withheld, ""), **started.variables}
+    settings["env"] = {**as_object(settings.get("env")), **dict.fromkeys(started.withheld, ""), **started.variables}
     started.arguments += ["--settings", _saved(job, "settings.json", settings)]
     return started
 
@@ -56,14 +57,27 @@ def _as_worker(job: Job, work: Work, started: Launch) -> dict[str, Any]:
         started.withheld = login.unwanted_keys("")
     if work.model:
         started.arguments.append(f"--model={work.model}")
-    if work.instructions:
+    instructions = work.instructions
+    if confinement.would_user_free_it():  # no option takes an allow rule back, so it gets a copy without that rule
+        started.arguments.append("--setting-sources=")
+        instructions = f"{_users_instructions()}\n\n{instructions}".strip()
+    else:
+        started.arguments.append("--setting-sources=user")
+    if instructions:
         path = os.path.join(job.scratch, "instructions.md")
-        files.replace(path, work.instructions.encode())
+        files.replace(path, instructions.encode(errors="replace"))
         started.arguments += ["--append-system-prompt-file", path]
     program, *arguments = paths.own_command()
     servers = {"mcpServers": {"agentlink": {"command": program, "args": arguments}}}
     started.arguments.append(f"--mcp-config={_saved(job, 'servers.json', servers)}")
     return confinement.settings(job, work)
+
+
+def _users_instructions() -> str:
+    """Return the user's own instructions, which the client loads only along with their settings."""
+    rules = sorted(glob.glob(os.path.join(glob.escape(home("rules")), "**", "*.md"), recursive=True))
+    texts = {path: files.read_text(path) for path in (home("CLAUDE.md"), *rules)}
+    return "\n\n".join(f"Your user's instructions in {path}:\n\n{text}" for path, text in texts.items() if text)
 
 
 def _worker_id(job: Job) -> str:
