@@ -17,6 +17,10 @@ _STOP_WORDS = frozenset(
     via want was we were what when where which while who why will with without would you your fix fixes fixed
     add adds added use uses used using make makes made outcome""".split()
 )
+_VERDICTS = frozenset("clean compiles done green pass passed passes passing succeeded successful typechecks".split())
+_STATUS_WORDS = _VERDICTS.union(
+    "all and are both build check checks everything formatting is lint now s test tests three typecheck".split()
+)
 
 
 def _is_unspaced(character: str) -> bool:
@@ -132,3 +136,13 @@ def is_like_any(words: set[str], others: list[set[str]]) -> bool:
                 if not any(word in _NEGATIONS or word.isdigit() for word in words ^ other):
                     return True
     return False
+
+
+def without_status(outcome: str) -> str:
+    """Return an outcome without the "All 40 tests pass." that opens it. That says nothing of the work."""
+    while True:
+        first, _, rest = outcome.partition(". ")
+        said = {word for word in words(first) if not word.isdigit()}
+        if not (rest and said & _VERDICTS and said <= _STATUS_WORDS):
+            return outcome
+        outcome = rest

@@ -6,7 +6,7 @@ import os
 import re
 import time
 
-from .. import agents
+from .. import agents, words
 from ..checks import standing
 from ..errors import AgentlinkError
 from ..git import projects
@@ -16,7 +16,6 @@ from ..sessions.directory import Directory
 from ..sessions.shipping import COMMIT, PULL_REQUEST
 from ..store import project
 from ..text import clip, count, listed
-from ..work import prose
 from ..work.dossier import Dossier
 from .sessions import warnings
 
@@ -161,7 +160,7 @@ class Branch:
             return f"{commits}{which} “{clip(self._commits[0].title, _RESULT)}”."
         files = {path for item in self._items for path in item.account.files}
         changes = f"{count(len(files), 'file')} changed." if files else ""
-        outcome = clip(prose.without_status(self._last.account.outcome.text), _RESULT)
+        outcome = clip(words.without_status(self._last.account.outcome.text), _RESULT)
         return " ".join(filter(None, [outcome, changes]))
 
     def _state(self) -> str:

@@ -30,10 +30,6 @@ _SUMMARY_PART_CHARACTERS = 220  # nobody asked for a summary, so it is told more
 _BRIEF_CHARACTERS = 110
 _FILES_NAMED = 5
 _COMPARED_CHARACTERS = 400
-_VERDICTS = frozenset("clean compiles done green pass passed passes passing succeeded successful typechecks".split())
-_STATUS_WORDS = _VERDICTS.union(
-    "all and are both build check checks everything is lint s test tests three typecheck".split()
-)
 
 
 def _size(text: str) -> int:
@@ -58,16 +54,6 @@ def _file_key(path: str) -> str:
     return f"file {startup.digest(path)}"  # so that no forgotten path stays behind
 
 
-def _without_status(outcome: str) -> str:
-    """Drop the "All 40 tests pass." with which an outcome opens. It says nothing of the work, and held only then."""
-    while True:
-        first, _, rest = outcome.partition(". ")
-        said = {word for word in words.words(first) if not word.isdigit()}
-        if not (rest and said & _VERDICTS and said <= _STATUS_WORDS):
-            return outcome
-        outcome = rest
-
-
 def _body_of_work(memory: Memory, staleness: Staleness) -> str:
     """Return a task or a summary: its first line, and a line for each of its parts."""
     headline = staleness.without_replaced(memory.headline)
@@ -75,7 +61,7 @@ def _body_of_work(memory: Memory, staleness: Staleness) -> str:
     for label, most in _PART_CHARACTERS.items():
         part = staleness.without_replaced(memory.part(label))
         if label == OUTCOME:
-            part = _without_status(part)
+            part = words.without_status(part)
         if memory.kind == "summary":
             most = min(most, _SUMMARY_PART_CHARACTERS)
         # Only a short first line, such as a plan's title, needs its details.

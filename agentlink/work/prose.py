@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from .. import words
 from ..text import clip
 
 TYPE_CHECKING = False
@@ -138,19 +137,3 @@ def flattened(text: str) -> str:
 def _is_caveat(sentence: str) -> bool:
     said = sentence[:LONGEST].lower()
     return said[-1] not in "?:" and bool(re.search(_CAVEAT, said)) and not re.search(_SHIPPING, said)
-
-
-_VERDICTS = frozenset("clean compiles done green pass passed passes passing succeeded successful typechecks".split())
-_STATUS_WORDS = _VERDICTS.union(
-    "all and are both build check checks everything formatting is lint now s test tests three typecheck".split()
-)
-
-
-def without_status(outcome: str) -> str:
-    """Return an outcome without the "All 40 tests pass." that opens it. That says nothing of the work."""
-    while True:
-        first, _, rest = outcome.partition(". ")
-        said = {word for word in words.words(first) if not word.isdigit()}
-        if not (rest and said & _VERDICTS and said <= _STATUS_WORDS):
-            return outcome
-        outcome = rest
