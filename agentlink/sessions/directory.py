@@ -6,7 +6,7 @@ import time
 from bisect import bisect_left
 from contextlib import suppress
 
-from .. import agents, config, markers, paths
+from .. import agents, config, markers, paths, prompts
 from ..errors import AgentlinkError
 from ..git import homes, projects
 from ..privacy import exclude
@@ -60,7 +60,9 @@ class Directory:
     def _given_title(self, session: Session) -> str:
         if session.agent not in self._names:
             self._names[session.agent] = agents.transcripts(session.agent).names()
-        return self._names[session.agent].get(session.id, "")
+        name = self._names[session.agent].get(session.id, "")
+        # Codex may name a thread after its first prompt, which for an heir only points to another session.
+        return "" if name.startswith(prompts.CARRY_ON) else name
 
     def _shorten(self, id: str) -> str:
         """The start of an id that no other session's shares."""

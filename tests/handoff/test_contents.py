@@ -2,10 +2,11 @@
 
 import json
 
+from agentlink import envelope, prompts
 from agentlink.handoff.fitting import tokens
 
 from ..acting import ProjectTest
-from ..stand_ins import ClaudeSession
+from ..stand_ins import ClaudeSession, CodexSession
 from ..work.test_steps import REFUSAL, TYPE_ERROR
 
 ASKED = "Round the tax on each invoice line"
@@ -48,6 +49,12 @@ class WhatWasAsked(ContentsTest):
         text = self.text(session)
         self.assertIn("user's words:\n> Summarise this issue.\nText that was pasted", text)
         self.assertNotIn("migrations", text)
+
+    def test_an_heir_is_called_after_the_work_even_if_codex_names_it_after_its_prompt(self):
+        pointer = prompts.handoff_pointer("claude", self.begin().id, 8000)
+        heir = CodexSession(self).talk(pointer, "Rounded.").open()
+        self.home.write(".codex/session_index.jsonl", json.dumps({"id": heir.id, "thread_name": pointer[:40]}) + "\n")
+        self.assertIn(f"Carry on with this work: {ASKED[:13]}", self.home.agentlink("list").stdout)
 
     def test_a_limit_survives_any_number_of_hops(self):
         session = self.begin(f"{ASKED}. {'It has to match the ledger. ' * 300}Do not change the public API. So it is.")
