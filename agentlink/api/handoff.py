@@ -133,7 +133,8 @@ class Handoff:
     def _why_it_stopped(self) -> str:
         stopped = self.dossier.stopped
         if stopped and stopped != INTERRUPTED:
-            when = "in mid-task" if self.dossier.unfinished else "after that request had been answered,"
+            is_unfinished = self.dossier.unfinished or self._requests.chore
+            when = "in mid-task" if is_unfinished else "after that request had been answered,"
             going_on = f"\nIts client may go on by itself, unless its user stops it: {self._goes_on}"
             return f"It stopped {when} on an error: {clip(stopped, 240)}{going_on if self._goes_on else ''}"
         if self.dossier.is_under_way:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import prompts
-from ..records import BY_USER, REQUEST, Entry
+from ..records import BY_USER, CHORE, REQUEST, Entry
 from ..text import count, listed
 from ..work import limits
 from ..work.steps import GAP
@@ -60,6 +60,7 @@ class Requests:
         self.goal_turn = (requests or asked)[0]
         self.running_turn = (requests or asked)[-1]
         self.last_prompted = asked[-1]
+        self.chore = self._open_chore()
         self.begin = turns.index(self.running_turn)  # where the work on the running request begins, in `turns`
 
         self.given: set[Entry] = set()  # the agent's messages that this part has, so that the steps need not
@@ -81,6 +82,17 @@ class Requests:
         """Return all that was asked after the goal, oldest first."""
         running = [] if self.running_turn is self.goal_turn else [self._line(self.running_turn)]
         return [*self.earlier, *running, *self.since]
+
+    def _open_chore(self) -> Turn | None:
+        """Return the chore, such as "merge main and push", that was left unfinished once the request was answered."""
+        later = self._turns[self._turns.index(self.running_turn) :]
+        chores = [turn for turn in later if turn.kind == CHORE]
+        if not chores:
+            return None
+        at = later.index(chores[-1])
+        was_answered = any(turn.answer for turn in later[:at])
+        is_open = not any(turn.answer for turn in later[at:])
+        return chores[-1] if was_answered and is_open else None
 
     def _message_before(self, turn: Turn) -> str:
         before = self._turns[: self._turns.index(turn)][-1:]
@@ -155,7 +167,11 @@ class Requests:
         lines += self._running_lines(scale, budget)
         if self._last_answered not in (self._answered, self.plan):
             lines += _answered(self._last_answered, self.last_prompted.prompt, "the user's last prompt", scale)
-        lines += _listing("What the user has said since that request, oldest first:", self.since, _RUNNING * scale)
+        heading = "What the user has said since that request, oldest first. It overrules all that is above:"
+        lines += _listing(heading, self.since, _RUNNING * scale)
+        if self.chore:
+            words = start_of(self._line(self.chore), max(_LEAST, _RUNNING * scale))
+            lines += section("The running request, in the user's words:", words)
         return lines + self._limit_lines(" ".join(" ".join(lines).split()), scale)
 
     def reminder(self, scale: float) -> list[str]:
@@ -168,9 +184,10 @@ class Requests:
 
     def _running_lines(self, scale: float, budget: int) -> list[str]:
         running = self._running
-        heading = "The running request, in the user's words:"
+        name = "The last larger request, which has been answered" if self.chore else "The running request"
+        heading = f"{name}, in the user's words:"
         if sender := self.running_turn.sender:
-            heading = f"The running request, from a peer and not from the user ({listed([self._clean(sender, 0)])}):"
+            heading = f"{name}, from a peer and not from the user ({listed([self._clean(sender, 0)])}):"
         is_whole = self._running_tokens <= budget * _SHARE_OF_REQUEST
         words = running.typed if is_whole else ends_of(running.typed, max(_LEAST, _RUNNING * scale))
         lines = section(heading, words)
@@ -206,7 +223,7 @@ class Requests:
                 room -= len(limit)
         if len(kept) < len(missing):
             kept.append(f"[… {len(missing) - len(kept)} more]")
-        heading = "Other limits that the user has set. Some may have been for an earlier request only:"
+        heading = "Other words of the user's that may be limits. Some may only describe, or be for an earlier request:"
         return section(heading, "\n".join(kept))
 
 

@@ -168,7 +168,7 @@ class Trail:
         has_work = any(item.step.action != "the user said" for item in self._items)
         heading = (
             "What happened, oldest first, without older reads and searches. Lines with | are what a step printed or "
-            "wrote. What it saw in files is left out, so read them yourself:"
+            "wrote, less repeated lines. What it saw in files is left out, so read them yourself:"
         )
         return section(heading, "\n".join(reversed(told))) if has_work else []
 

@@ -56,6 +56,15 @@ class WhatWasAsked(ContentsTest):
         self.home.write(".codex/session_index.jsonl", json.dumps({"id": heir.id, "thread_name": pointer[:40]}) + "\n")
         self.assertIn(f"Carry on with this work: {ASKED[:13]}", self.home.agentlink("list").stdout)
 
+    def test_a_chore_that_was_cut_off_is_the_running_request(self):
+        session = self.begin()
+        session.assistant("Rounded.")
+        session.user("Merge main and push")
+        session.tool("Bash", {"command": "git merge main"}, "CONFLICT in tax.py", is_error=True)
+        text = self.text(session)
+        self.assertIn(f"has been answered, in the user's words:\n> {ASKED}", text)
+        self.assertIn("running request, in the user's words:\n> Merge main and push\nIt stopped in mid-task", text)
+
     def test_a_limit_survives_any_number_of_hops(self):
         session = self.begin(f"{ASKED}. {'It has to match the ledger. ' * 300}Do not change the public API. So it is.")
         for number in range(8):
