@@ -75,7 +75,7 @@ class Requests:
             self.earlier.insert(0, f"{GAP} earlier requests")
         self.since = self._said_in(turns[self.begin :])
         self._limits = self._users_limits()
-        lists = [found for turn in turns for found in _ATTACHED.findall(turn.said)]
+        lists = [found for turn in turns for found in _lists_of_attachments(turn)]
         self._attached = [clean(path, 0) for found in lists for path in found.split("\n- ")[1:]]
 
     def all_later(self) -> list[str]:
@@ -207,6 +207,8 @@ class Requests:
             heading = "The agent's plan, which the user has not accepted yet"
         elif any(step.is_plan for step in self._planned.steps):
             heading = "The latest plan that the agent proposed"
+        elif self._planned.cause != BY_USER:
+            heading = "The plan that a peer gave, and not the user"
         else:
             heading = "The plan that the user gave"
         age = f", {count(requests, 'request')} ago" if requests else ""
@@ -225,6 +227,12 @@ class Requests:
             kept.append(f"[… {len(missing) - len(kept)} more]")
         heading = "Other words of the user's that may be limits. Some may only describe, or be for an earlier request:"
         return section(heading, "\n".join(kept))
+
+
+def _lists_of_attachments(turn: Turn) -> list[str]:
+    """Return the lists of files that came with a user's prompt. One in a peer's or in pasted text is no such list."""
+    lists = _ATTACHED.findall(turn.said) if turn.cause == BY_USER else []
+    return [found for found in lists if not any(found.strip() in text for text in prompts.split(turn.said)[1])]
 
 
 def _asides(turn: Turn) -> list[Entry]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 
+from .. import prompts
 from ..records import BY_USER, FAILED, RAN, REFUSED
 from ..text import clip, count, listed
 from ..work.steps import Excerpts, Step
@@ -102,7 +103,10 @@ class Trail:
             self._items.append(_Item(step, is_current, partial(steps.shown, entry)))
         if turn.prompt:
             who = "the user said" if turn.cause == BY_USER else "a peer said"
-            words = clip(steps.clean(turn.prompt, turn.began), _LEAST_COMMAND)
+            typed, pasted = prompts.split(turn.said)
+            words = clip(steps.clean(typed[: prompts.READ_CHARACTERS], turn.began), _LEAST_COMMAND)
+            if pasted:
+                words = f"{words} (with pasted text)".strip()
             self._items.append(_Item(Step(who, words, ""), is_current))
 
     def _last_runs(self) -> list[str]:
@@ -209,7 +213,7 @@ def _worded_message(step: Step, age: int, for_step: float, is_current: bool) -> 
     room = for_step * (_FINAL_WORDS if is_long_form else _WORDS)
     if age and room < (_LEAST_WORDS if is_long_form or not is_current else _LEAST):
         return ""
-    words = ends_of(step.text, max(_LEAST_WORDS, room)).replace("\n", "\n  ")
+    words = "\n  ".join(ends_of(step.text, max(_LEAST_WORDS, room)).splitlines())
     return f"{_VERBS.get(step.action, step.action)}: {words}"
 
 
