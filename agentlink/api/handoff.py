@@ -8,6 +8,7 @@ import time
 from .. import envelope, prompts
 from ..checks import standing
 from ..errors import AgentlinkError
+from ..git import last_change, projects
 from ..git.run import GitTrouble
 from ..git.worktree import Worktree
 from ..handoff import task_list
@@ -52,6 +53,7 @@ class Handoff:
         self._trail = Trail(dossier.turns, self._requests.begin, self._steps, self._requests.given)
         self._task_list = task_list.TaskList(dossier.turns, self._requests.begin, self._steps.clean)
         self._checks = standing.of(session)
+        self._changed_at = last_change.of_worktree(projects.worktree(dossier.folder)) if self._trail.has_pass else 0
         self._attention = Attention(session)
         self.goal = dossier.clean(prompts.headline(self._requests.goal_turn.prompt), self._requests.goal_turn.began)
         if self._requests.goal_turn.sender:
@@ -113,7 +115,7 @@ class Handoff:
             *self._task_list.lines(scale),
             f"Files it changed, latest first: {files or 'none that its records show'}",
             *self._trail.reading_lines(self._files, scale),
-            *self._trail.tool_lines(scale),
+            *self._trail.tool_lines(scale, self._changed_at),
             *self._check_lines(),
             *self._shipped,
             self._git_line,

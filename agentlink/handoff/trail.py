@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property, partial
 
 from .. import prompts
-from ..records import BY_USER, FAILED, RAN, REFUSED
+from ..records import BY_USER, FAILED, RAN, REFUSED, seconds_at
 from ..text import clip, count, listed
 from ..work.steps import Excerpts, Step
 from .fitting import ends_of, section, start_of, tidied
@@ -77,7 +77,10 @@ class Trail:
         summaries = (step for turn in reversed(turns) for step in reversed(turn.steps) if step.action == "summarised")
         summary = next(filter(None, map(steps.shown, summaries)), None)
         self._summary = tidied(summary.text) if summary else ""
-        self._tools = self._last_runs()
+
+    @property
+    def has_pass(self) -> bool:
+        return any(item.step.has_passed for item in self._items)
 
     def _take_turn(self, turn: Turn, steps: Steps, given: set[Entry], is_current: bool) -> None:
         for entry in reversed(turn.steps):
@@ -109,7 +112,7 @@ class Trail:
                 words = f"{words} (with pasted text)".strip()
             self._items.append(_Item(Step(who, words, ""), is_current))
 
-    def _last_runs(self) -> list[str]:
+    def _last_runs(self, changed_at: float) -> list[str]:
         """Return the last run of each build, test and script, newest first, with how it came out."""
         lines: dict[str, str] = {}
         is_edited_since = False
@@ -118,7 +121,11 @@ class Trail:
                 is_edited_since = True
             elif step.tools and step.state != REFUSED:
                 state = "passed" if step.has_passed else step.state
-                when = ", before later edits" if is_edited_since and state != RAN else ""
+                when = ""
+                if is_edited_since and state != RAN:
+                    when = ", before later edits"
+                elif step.has_passed and changed_at > seconds_at(step.at):
+                    when = ", but files may have changed since"
                 lines.setdefault(step.tools, f"{state}{when}: {clip(step.tools, 200)}")
         return list(lines.values())
 
@@ -150,8 +157,9 @@ class Trail:
         most = int(_LEAST_FILES + scale / _SCALE_PER_FILE)
         return [f"Files it read, latest first: {listed(read, most)}"] if read else []
 
-    def tool_lines(self, scale: float) -> list[str]:
-        tools = _first(self._tools, int(_LEAST_TOOLS + scale / _SCALE_PER_TOOL))
+    def tool_lines(self, scale: float, changed_at: float) -> list[str]:
+        """Return the lines on the last runs. `changed_at` is when anybody last changed a file of the worktree."""
+        tools = _first(self._last_runs(changed_at), int(_LEAST_TOOLS + scale / _SCALE_PER_TOOL))
         return section("The last run of each build, test and script, latest first:", tools)
 
     def step_lines(self, scale: float) -> list[str]:

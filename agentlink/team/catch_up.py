@@ -73,7 +73,8 @@ def _few(lines: list[str]) -> list[str]:
 
 def _from_record(session: Session, room: int) -> str:
     """Return the running request, the user's limits, what was refused and how it tests. A summary may lose these."""
-    from ..handoff import fitting, requests, trail  # which a resumed session does without
+    from ..git import last_change  # which a resumed session does without, like the rest
+    from ..handoff import fitting, requests, trail
     from ..work import reading, steps
 
     try:
@@ -86,8 +87,10 @@ def _from_record(session: Session, room: int) -> str:
     asked = requests.Requests(turns, shown.clean)
     done = trail.Trail(turns, asked.begin, shown, set())
 
+    tools = done.tool_lines(0, last_change.UNKNOWN)  # a hook has no time to look at every file
+
     def at_scale(scale: float) -> str:
-        return envelope.defuse("\n".join([*asked.reminder(scale), *done.refusal_lines(), *done.tool_lines(0)]))
+        return envelope.defuse("\n".join([*asked.reminder(scale), *done.refusal_lines(), *tools]))
 
     return fitting.fitted(at_scale, min(_RECORD_TOKENS, room // _BYTES_FOR_EACH_TOKEN))
 

@@ -45,6 +45,7 @@ class Step:
         self.action = action
         self.text = text
         self.state = state
+        self.at = ""  # as in Message
         self.exit_code: int | None = None
         self.result = ""  # in full: see `excerpt`
         self.written = ""  # of an edit
@@ -106,6 +107,7 @@ class Steps:
             return None
         text = self.clean(entry.text, entry.at)
         step = Step(entry.action, text, entry.state)
+        step.at = entry.at
         step.exit_code = entry.exit_code
         if entry.action == "ran":
             self._fill_command(step, entry, with_result)

@@ -127,6 +127,13 @@ class WhatWasLearned(ContentsTest):
             self.assertIn(expected, text)
         self.assertEqual(self.home.json("handoff", session.id)["requests"], [])
 
+    def test_a_pass_is_current_only_until_anybody_changes_a_file(self):
+        session = self.begin()
+        session.tool("Bash", {"command": "make test"}, "4 passed")
+        self.assertIn("> passed: make test", self.text(session))
+        self.home.write("shop/by_hand.py", "RATE = 7\n")
+        self.assertIn("> passed, but files may have changed since: make test", self.text(session))
+
     def test_what_was_refused_is_said_to_be_unless_it_was_allowed_later(self):
         session = self.begin()
         for command in ("git clean -fdx", "make"):

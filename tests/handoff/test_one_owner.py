@@ -70,4 +70,4 @@ class AfterCompaction(ProjectTest):
         agent.session.tool("Bash", {"command": "git clean -fdx"}, REFUSAL, is_error=True)
         agent.session.tool("Bash", {"command": "DB=memory make test"}, "4 passed")
         told = agent.hook("SessionStart", source="compact", transcript_path=str(agent.session.path))
-        self.assertRegex(told, rf"(?s){request}.*Never touch the schema.*\(refused\): git clean.*passed: DB=memory")
+        self.assertRegex(told, rf"(?s){request}.*Never touch the schema.*\(refused\): git clean.*since: DB=memory")
