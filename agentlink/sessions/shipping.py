@@ -18,6 +18,8 @@ PULL_REQUEST = "pull request"
 _COMMITTED = lazy(r"(?m)^\[[^\]\n]* ([0-9a-f]{7,40})\] (.+)$")
 _ADDRESS = lazy(r"(?m)^(https?://\S+/(?:pull|merge_requests)/\d+)\s*$")
 _DOCUMENT = lazy(r"\$\(\s*cat\s*<<-?\s*\S+[^\n]*\n\s*")  # a message that is given as a here-document
+_FROM_INPUT = lazy(r"[^\n]{0,200}? (?:-[a-z]*F ?|--file[ =])- [^\n]{0,200}?<<[^\n]*\n(.+)")
+_LOGGED = lazy(r"(?m)^([0-9a-f]{7,40}) (.+)$")  # by `git log --oneline`
 _GIT_COMMIT = lazy(r"\bgit (?:-[Cc] \S+ )*commit\b")
 _OPENS_REQUEST = lazy(r"\b(?:gh pr|glab mr) create\b")
 _TITLE = lazy(r"""(?:--title[ =]|-t )(?:"((?:[^"\\]|\\.)*)"|'([^']*)')""")
@@ -40,13 +42,23 @@ def shipped_by(step: Message) -> list[Shipment]:
     found = []
     if "commit" in step.text and (command := _GIT_COMMIT.search(step.text)):
         found = [Shipment(COMMIT, subject.strip(), id) for id, subject in _COMMITTED.findall(step.result)]
-        subject = _quoted(_MESSAGE.search(step.text, command.end()))
-        if not found and subject and _surely_committed(step):
-            found = [Shipment(COMMIT, subject, "")]
+        found = found or _quiet_commit(step, command.end())
     if " create" in step.text and (command := _OPENS_REQUEST.search(step.text)):
         if step.state == RAN and (address := _ADDRESS.search(step.result)):
             found.append(Shipment(PULL_REQUEST, _quoted(_TITLE.search(step.text, command.end())), address[1]))
     return found
+
+
+def _quiet_commit(step: Message, at: int) -> list[Shipment]:
+    """Return the commit that git did not announce, if the line shows that it was made. Its options begin at `at`."""
+    from_input = _FROM_INPUT.match(step.text, at)
+    subject = from_input[1].strip() if from_input else _quoted(_MESSAGE.search(step.text, at))
+    if not subject:
+        return []
+    for id, logged in _LOGGED.findall(step.result):
+        if logged.strip() == subject:
+            return [Shipment(COMMIT, subject, id)]
+    return [Shipment(COMMIT, subject, "")] if _surely_committed(step) else []
 
 
 def _surely_committed(step: Message) -> bool:

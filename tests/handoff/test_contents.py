@@ -134,6 +134,13 @@ class WhatWasLearned(ContentsTest):
         self.home.write("shop/by_hand.py", "RATE = 7\n")
         self.assertIn("> passed, but files may have changed since: make test", self.text(session))
 
+    def test_a_quiet_commit_is_known_by_the_log_that_follows_it(self):
+        session = self.begin()
+        command = "git commit -q -F - <<'EOF'\n{}\n\nBy line.\nEOF\ngit log --oneline -1"
+        session.tool("Bash", {"command": command.format("Round the tax")}, "3f2a9c1 Round the tax")
+        session.tool("Bash", {"command": command.format("Export")}, "nothing to commit\n3f2a9c1 Round the tax")
+        self.assertIn("Commits it made, latest first: 3f2a9c1 Round the tax\n", self.text(session))
+
     def test_what_was_refused_is_said_to_be_unless_it_was_allowed_later(self):
         session = self.begin()
         for command in ("git clean -fdx", "make"):
