@@ -167,7 +167,7 @@ class Requests:
         lines += self._running_lines(scale, budget)
         if self._last_answered not in (self._answered, self.plan):
             lines += _answered(self._last_answered, self.last_prompted.prompt, "the user's last prompt", scale)
-        heading = "What the user has said since that request, oldest first. It overrules all that is above:"
+        heading = "What the user has said since that request, oldest first. Where they differ, the later words hold:"
         lines += _listing(heading, self.since, _RUNNING * scale)
         if self.chore:
             words = start_of(self._line(self.chore), max(_LEAST, _RUNNING * scale))
