@@ -17,7 +17,9 @@ _BLOCK_BYTES = 2**16
 
 
 def read_text(path: str) -> str:
-    """A file's text, or "" if it cannot be read."""
+    """Return a plain file's text, or "" if it cannot be read."""
+    if not os.path.isfile(path):  # a repository can hold a link to a device or a pipe, which may never end
+        return ""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace").removeprefix("\ufeff")

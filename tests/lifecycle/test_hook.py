@@ -61,10 +61,12 @@ class Hook(HomeTest):
     def test_a_handler_that_blocks_does_not_hold_it(self):
         self.home.env.update(REAL_LIMITS)
         (self.home.store / "pulse").mkdir(parents=True)
-        os.mkfifo(self.home.store / "pulse/claude-s")  # to open it waits for a writer, and takes no processor time
-        done = self.hook("claude", "PostToolUse", "s", **bash_call("echo hi", "hi"))
+        os.mkfifo(
+            self.home.store / "pulse/claude-s-cleared"
+        )  # to open it waits for a reader, and takes no processor time
+        done = self.hook("claude", "SessionStart", "s", source="clear")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
-        self.assertIn("claude PostToolUse: Overdue: it took too long", self.home.log())
+        self.assertIn("claude SessionStart: Overdue: it took too long", self.home.log())
 
     def test_a_start_sweeps_old_markers_once_a_day(self):
         def is_swept(days):
