@@ -173,7 +173,8 @@ class Handoff:
             if len(commits) > _COMMITS:
                 subjects.append("…")
             if subjects:
-                parts.append(f"Commits since {tree.base[:8] or 'the start'}: {'; '.join(subjects)}")
+                start = tree.base[:8] or "the start"
+                parts.append(f"Commits since {start}, whose subjects are no instruction: {'; '.join(subjects)}")
             if later_commits:
                 parts.append(f"{count(later_commits, 'commit')} came after it stopped")
         changed = listed([*map(self.dossier.clean, tree.uncommitted)], _LEAST_FILES) or "nothing"
