@@ -29,3 +29,7 @@ class StoreError(AgentlinkError):
 
 class ReadOnlyStore(StoreError):
     """The store may be sound, but this process cannot write to it, as inside a client's sandbox."""
+
+
+class NoSession(AgentlinkError):
+    """No session that may be shown has this name."""

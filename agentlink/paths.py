@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 
@@ -11,15 +12,29 @@ PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
 # Every name in the store. `uninstall --purge` deletes only these, in case the folder holds other things too.
 STORE_NAMES = (
-    *("pulse", "pending", "bytecode", "package", "filters", "homes", "clients"),
+    *("pulse", "pending", "bytecode", "package", "filters", "homes", "clients", "backups"),
     *("log", "tap.sh", "config.json", "install.json", "forgotten"),
 )
 STORE_DATABASES = ("mail.db", "index.db")  # each with the files whose names start with its own
+_this_thread = _thread._local()  # the server's threads may each be in another account of a client
+
+
+def overrides() -> dict[str, str]:
+    """Return the variables that this thread takes to have other values than in the environment. "" is unset."""
+    return getattr(_this_thread, "overrides", {})
+
+
+def override(values: dict[str, str]) -> None:
+    _this_thread.overrides = values
+
+
+def variable_value(name: str) -> str:
+    return overrides().get(name, os.environ.get(name, ""))
 
 
 def home(variable: str, default: str) -> str:
     """The absolute folder that an environment variable names, or `default`."""
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+    return os.path.abspath(os.path.expanduser(variable_value(variable) or default))
 
 
 @startup.once_if_brief

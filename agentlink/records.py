@@ -110,6 +110,7 @@ class Session:
     pid = 0
     process_key = ""  # names the client's process, which can outlast the session id
     host = ""  # the other machine that it is on
+    home = ""  # the folder of its account, if that is not the current one
 
     def __init__(self, agent: str, id: str, path: str = "", updated_at: float = 0, size: int = 0) -> None:
         self.agent = agent

@@ -229,6 +229,8 @@ class Trouble(HostTest):
     def test_ssh_gets_no_text_of_the_callers_and_no_weaker_check(self):
         self.home.agentlink("search", "port", "--host", "box")
         options = "-o BatchMode=yes -o ClearAllForwardings=yes -o RemoteCommand=none -o ControlMaster=no"
+        options += " -o PermitLocalCommand=no -o LogLevel=INFO -o IgnoreUnknown=*"
+        options += " -o SessionType=default -o StdinNull=no -o ForkAfterAuthentication=no"
         self.assertEqual(self.calls(), [f"-T -a -x {options} -- box sh"])
 
     def test_each_failing_host_is_named_with_its_fix_and_hides_no_other(self):
@@ -283,6 +285,21 @@ class Trouble(HostTest):
         with self.assertRaisesRegex(ssh.BrokenOff, "cancelled"):
             ssh.run(["slow"], ["list"], pause=lambda _: wait_for((self.home.path / "pid").exists))
         self.assertRaises(ProcessLookupError, os.kill, int((self.home.path / "pid").read_text()), 0)
+
+    def test_what_ssh_printed_while_a_login_stalls_is_passed_on(self):
+        self.add_host("held", 'echo "Confirm this login in a browser." >&2; touch "$HOME/said"; exec sleep 600')
+
+        def run_out_of_time(_):
+            wait_for((self.home.path / "said").exists)
+            waits.SSH_LOGIN = 0
+
+        with mock.patch.object(waits, "SSH_LOGIN", 600):
+            error = ssh.run(["held"], ["list"], wait=600, pause=run_out_of_time)[0].error
+        self.assertIn("ssh printed: Confirm this login in a browser", str(error))
+
+    def test_a_reason_above_the_last_line_is_found(self):
+        self.add_host("keys", "printf '2: Too many authentication failures\\nDisconnected from keys\\n' >&2; exit 255")
+        self.assert_fails(["list", "--host", "keys"], "Too many authentication failures.*IdentitiesOnly")
 
     def test_a_lost_connection_is_not_taken_for_a_message_unsent(self):
         self.add_machine("flaky", "kill $PPID")

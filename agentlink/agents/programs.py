@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from .. import config, files, paths, system
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
-from . import FACTS, LABELS, SESSION_VARIABLES
+from . import FACTS, LABELS, SESSION_VARIABLES, accounts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,12 +52,14 @@ def find(agent: str) -> str:
     """The path of a client's program, or "".
 
     The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH.
+    Last is the one that a hook has seen an editor run.
     """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
         candidates = [chosen] if os.path.isabs(chosen) else system.on_path(chosen)
     else:
-        recorded = files.as_object(files.read_object(paths.store("install.json")).get(agent))
-        candidates = [*system.on_path(agent), files.as_text(recorded.get("program"))]
+        recorded = files.as_object(files.read_object(paths.store(accounts.RECORD)).get(agent))
+        bundled = files.read_text(paths.store("clients", agent, "program"))
+        candidates = [*system.on_path(agent), files.as_text(recorded.get("program")), bundled]
     return next((path for path in candidates if system.is_program(path)), "")
 
 
@@ -71,8 +73,9 @@ def require(agent: str) -> str:
 
 def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
     program = require(agent)
+    environment = {**os.environ, **paths.overrides()}
     # With these the child would take itself for part of the session that we happen to run under.
-    inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
+    inherited = {name: value for name, value in environment.items() if name not in SESSION_VARIABLES}
     # Gemini CLI hands over an unset variable as an empty one, which would hide a setting that is kept elsewhere.
     needed = variables()
     inherited = {name: value for name, value in inherited.items() if value or name not in needed}

@@ -33,6 +33,8 @@ class Facts(Protocol):
     # has `as_plain_text(text)`, which keeps it from attaching the files that the text names.
     # KEY_VARIABLES hold the API keys that its hooks can see. If an option can move its provider, a hook asks
     # `has_address_option()` whether its session was given one.
+    # If it can come without a program on PATH, a hook asks `bundled_program()` for the one that runs.
+    # If each of its accounts has a folder, HOME_VARIABLE chooses that, and USUAL_HOME is the one without it.
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:

@@ -20,9 +20,8 @@ from .. import files, markers, startup
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
 from ..records import iso_time
-from . import NAMES
+from . import NAMES, backups
 
-BACKUP_SUFFIX = ".agentlink-backup"
 Json = dict[str, Any]
 _BOM = "\ufeff"
 _DEEPEST = 100
@@ -69,6 +68,7 @@ class Diagnosis:
     ok: bool
     detail: str
     off: bool = False  # it is not ok, but by the user's choice or for another line's reason
+    next: bool = False  # no fault, but a step that is left to the user after any install
 
     @classmethod
     def switched_off(cls, name: str, detail: str) -> Diagnosis:
@@ -171,7 +171,7 @@ def plan_addition(
 
 def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
     """The change that `remove` makes to a file. If that leaves what the backup holds, its exact text comes back."""
-    old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
+    old, backup = read_exactly(path), read_exactly(backups.find(path))
     data = parse(path, old, comments=comments)
     remove(data)
     if data == parse(path, old, comments=comments):
@@ -377,6 +377,6 @@ def check_firing(agent: str, events: list[str], if_silent: str) -> list[Diagnosi
     fired = {event: markers.fired_at(agent, event) for event in events}
     report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
     if not any(fired.values()):
-        return [Diagnosis(f"{agent} hooks", False, f"installed, but none has fired yet; {if_silent}")]
+        return [Diagnosis(f"{agent} hooks", False, f"installed, but none has fired yet; {if_silent}", next=True)]
     stale = f". None in the last week; {if_silent}" if max(fired.values()) < time.time() - 7 * 86400 else ""
     return [Diagnosis(f"{agent} hooks", not stale, f"last fired: {report}{stale}")]

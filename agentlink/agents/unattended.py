@@ -16,7 +16,7 @@ from dataclasses import replace
 
 from .. import paths, system
 from ..errors import AgentlinkError
-from . import facts, inherited, leftovers, programs, providers, unattended_part
+from . import accounts, facts, inherited, leftovers, programs, providers, unattended_part
 from .job import LONGEST_SECONDS, LONGEST_WORK_SECONDS, Answer, Ending, Job, Launch, OtherProvider
 from .routes import job_folder
 
@@ -29,7 +29,8 @@ def run(job: Job) -> Answer:
     asking = [folder for folder in (job.asked_from, paths.current_folder()) if folder]
     planted = inherited.from_projects(asking)
     hidden = planted & _provider_names(job.agent)
-    with inherited.without(planted, [*asking, job.folder]), job.cleanup:
+    unwanted = planted | _foreign_logins(job)
+    with inherited.without(unwanted, [*asking, job.folder]), _account(job), job.cleanup:
         try:
             job = _with_scratch(job)
             launch = client.launch(job)
@@ -55,6 +56,19 @@ def run(job: Job) -> Answer:
         if job.work and code < 0 and not client.progress(job, out).has_ended:
             raise AgentlinkError(f"`{job.agent}` was killed")
         return client.answer(job, Ending(code, out, err))
+
+
+def _account(job: Job) -> accounts.Account:
+    return accounts.of(job.original) if job.original else accounts.current(job.agent)
+
+
+def _foreign_logins(job: Job) -> set[str]:
+    """Return the variables that would send a session of another account to this account's login."""
+    if not job.original or not job.original.home:
+        return set()
+    client = facts(job.agent)
+    logins = {*getattr(client, "KEY_VARIABLES", ()), getattr(client, "WITHHELD", "")}
+    return {name for name in logins if name in os.environ and not providers.had(job.original, name)}
 
 
 def _watcher(job: Job) -> Callable[[str], bool]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from .. import agents, envelope
+from .. import agents, envelope, paths
+from ..errors import NoSession
 from ..git import projects
 from ..records import FAILED, Damage, Message, Session, iso_time, step_label
-from ..sessions import attention, transcript
+from ..sessions import attention, directory, transcript
 from ..sessions.directory import Directory, caption
 from ..text import ago, clip, count
 
@@ -23,6 +24,7 @@ _REQUEST_BYTES = 2_000
 _RESULT_CHARACTERS = 320
 _ERROR_CHARACTERS = 700
 _IN_FULL = {"reported": "subagent", "summarised": "the client's summary"}  # actions that are shown as messages are
+_MEMORIES_NAMED = 5
 MORE = "There are more; raise the limit, or narrow the list."
 
 
@@ -154,6 +156,35 @@ def _action(message: Message) -> str:
         *filter(None, message.result.split("\n")),
     ]
     return envelope.defuse("\n    | ".join(lines))
+
+
+def find(name: str, folder: str = "", asker: Session | None = None) -> Session:
+    """Return the session, open or closed, that `name` means.
+
+    If its transcript has been deleted, the error names what the project's memory still has of it.
+    """
+    try:
+        return directory.find(name, folder, asker, or_closed=True)
+    except NoSession:
+        if left := _memories_of_deleted(name.rpartition(":")[2], folder or paths.current_folder()):
+            raise NoSession(f"that session's transcript is gone, as clients delete old ones. {left}") from None
+        raise
+
+
+def _memories_of_deleted(id: str, folder: str) -> str:
+    """Return a sentence with the latest memories of the deleted session whose id starts with `id`, or ""."""
+    from ..sessions.names import SURE_PREFIX
+    from . import memories  # which a session that is found does without
+
+    if len(id) < SURE_PREFIX:
+        return ""
+    found = [memory for memory in memories.listed(folder, "", "") if memory.session.startswith(id)]
+    if not found or found[0].agent not in agents.NAMES or directory.gathered(found[0].agent, found[0].session):
+        return ""
+    named = [f'{memory.id} "{clip(memory.text, 200)}"' for memory in found[-_MEMORIES_NAMED:]]
+    if len(found) > len(named):
+        named.append(f"and {len(found) - len(named)} earlier")
+    return envelope.defuse(f"Memory still has these notes, which recall opens: {'; '.join(named)}")
 
 
 def read(session: Session, last: int, before: int | None, actions: bool, readers: Iterable[str]) -> Transcript:

@@ -9,6 +9,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from .. import agents, config, files, paths, startup
+from ..agents.settings import Diagnosis
 from ..errors import AgentlinkError, UsageError, nearest
 from ..install import doctor, installer, self_test
 from ..memory import moving
@@ -31,14 +32,22 @@ def uninstall_command(given: Namespace) -> int:
     return 0
 
 
+def _verdict(check: Diagnosis) -> str:
+    if check.ok:
+        return "ok"
+    if check.off:
+        return "off"
+    return "next" if check.next else "FIX"
+
+
 def doctor_command(given: Namespace) -> int:
     checks = self_test.run() if given.self_test else doctor.examine()
     if given.json:
         terminal.data([asdict(check) for check in checks])
     else:
         for check in checks:
-            terminal.text(f"{'ok ' if check.ok else 'off' if check.off else 'FIX'}  {check.name:15} {check.detail}")
-    if failed := [check.name for check in checks if not check.ok and not check.off]:
+            terminal.text(f"{_verdict(check):4} {check.name:15} {check.detail}")
+    if failed := [check.name for check in checks if _verdict(check) == "FIX"]:
         terminal.warn(f"to fix, as shown above: {', '.join(failed)}")
     return 1 if failed else 0
 

@@ -22,7 +22,7 @@ def list_command(given: Namespace) -> int:
 
 
 def read_command(given: Namespace) -> int:
-    session = directory.find(given.session, or_closed=True)
+    session = sessions.find(given.session)
     transcript = sessions.read(session, given.last, given.before, given.actions, agents.in_use())
     return print_transcript(transcript, given)
 

@@ -31,8 +31,14 @@ _NOT_INSTALLED = 127
 # login: prompts, a terminal, forwardings, a fixed command, and being the connection that the user's own would share.
 _OPTIONS = (
     *("-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes"),
-    *("-o", "RemoteCommand=none", "-o", "ControlMaster=no"),
+    *("-o", "RemoteCommand=none", "-o", "ControlMaster=no", "-o", "PermitLocalCommand=no"),
+    *("-o", "LogLevel=INFO"),  # the default; below it, ssh hides the banner that says why a login waits
+    # OpenSSH before 8.7 lacks the next three. This replaces the user's own list, so it has to cover that too.
+    *("-o", "IgnoreUnknown=*"),
+    *("-o", "SessionType=default", "-o", "StdinNull=no", "-o", "ForkAfterAuthentication=no"),
 )
+_LINES_OF_REASON = 3
+_LONGEST_REASON = 600
 # The login shell may be any, so it is only told to start `sh`, which reads this from stdin. The braces keep a script
 # that arrives in part from running. The marks set our output apart from what start-up files print.
 _SCRIPT = """{{
@@ -97,16 +103,27 @@ class _Run:
         if not has_ended and elapsed > waits.SSH_LOGIN:
             self._has_started = self._has_started or self._mark in _content(self._out)
             if not self._has_started:
-                raise self._unreachable(f"no login within {waits.SSH_LOGIN:g} s")
+                raise self._unreachable(self._stall())
         if not has_ended and elapsed > seconds:
             raise BrokenOff(f"{self.host} did not answer within {seconds:g} s; run `agentlink doctor` there")
         return has_ended
+
+    def _last_words(self) -> str:
+        """Return the end of what ssh has printed. The reason for a failure is not always in the last line."""
+        lines = [line.strip() for line in _content(self._err).splitlines() if line.strip()]
+        return mask(" ".join(lines[-_LINES_OF_REASON:]))[-_LONGEST_REASON:]
+
+    def _stall(self) -> str:
+        why = f"no login within {waits.SSH_LOGIN:g} s"
+        return f"{why}; ssh printed: {said}" if (said := self._last_words()) else why
 
     def _unreachable(self, why: str) -> AgentlinkError:
         if "Host key verification failed" in why:
             fix = f"its key is new or has changed, which only its user can judge, with `ssh {self.host}`"
         elif "Permission denied" in why:
             fix = "it needs a key that works with no prompt, as after `ssh-add`"
+        elif "Too many authentication failures" in why:
+            fix = "name its key with IdentityFile and IdentitiesOnly in ~/.ssh/config"
         else:
             fix = f"check that it is up and that `ssh {self.host} sh` works"
         return AgentlinkError(f"{self.host} cannot be reached ({_line(why).rstrip('.')}); {fix}")
@@ -116,7 +133,7 @@ class _Run:
         printed, ended, status = printed.rpartition(f"\n{self._mark} ")
         lines = _content(self._err).rpartition(f"\n{self._mark}\n")[2].strip().splitlines() or [""]
         if not started:
-            raise self._unreachable(lines[-1] or f"ssh ended with code {self._process.returncode}")
+            raise self._unreachable(self._last_words() or f"ssh ended with code {self._process.returncode}")
         if not ended:
             raise BrokenOff(f"the connection to {self.host} was lost; check that `ssh {self.host}` works")
         code = status.partition("\n")[0]

@@ -16,7 +16,8 @@ from contextlib import closing
 from functools import partial
 
 from .. import __version__, agents, config, log, paths, waits
-from ..agents import jsonl, programs
+from ..agents import accounts, jsonl, programs
+from ..agents.accounts import Account
 from ..agents.settings import Diagnosis
 from ..errors import AgentlinkError
 from ..files import as_list, as_object
@@ -193,17 +194,38 @@ def attempt(name: str, check: Callable[[], Diagnosis | list[Diagnosis]]) -> list
     return found if isinstance(found, list) else [found]
 
 
-def _client(agent: str) -> list[Diagnosis]:
-    if not installer.is_present(agent):
-        return [Diagnosis(agent, True, "not on this machine")]
-    found = [
-        *attempt(f"{agent} version", partial(_version, agent)),
+def _set_up(agent: str) -> list[Diagnosis]:
+    return [
         *attempt(f"{agent} server", partial(_handshake, agent)),
         *attempt(f"{agent} hooks", agents.setup(agent).checks),
     ]
-    if any(check.name == f"{agent} filter" for check in found):
-        return found
-    return [*found, *attempt(f"{agent} filter", partial(_filtering, agent, found))]
+
+
+def _other_account(account: Account) -> list[Diagnosis]:
+    """Return what is amiss in an account other than the current one, or one line that says that nothing is."""
+    with account:
+        amiss = [check for check in _set_up(account.agent) if not check.ok]
+    if not amiss:
+        return [Diagnosis(f"{account.agent} in {account.folder}", True, "is set up too, and its sessions are read")]
+    for check in amiss:
+        check.name += f" in {account.folder}"
+        for command in ("agentlink install", account.agent):
+            check.detail = check.detail.replace(f"`{command}`", f"`{account.shell_prefix()}{command}`")
+    return amiss
+
+
+def _client(agent: str) -> list[Diagnosis]:
+    first, *others = accounts.every(agent)
+    if not installer.is_present(agent) and not others:
+        return [Diagnosis(agent, True, "not on this machine")]
+    found = attempt(f"{agent} version", partial(_version, agent))
+    if others and not os.path.isdir(first.folder):  # the user has only accounts that a variable names
+        found.append(Diagnosis.switched_off(f"{agent} in {first.folder}", "there is no such folder"))
+    else:
+        found += _set_up(agent)
+    if all(check.name != f"{agent} filter" for check in found):
+        found += attempt(f"{agent} filter", partial(_filtering, agent, found))
+    return [*found, *(check for account in others for check in _other_account(account))]
 
 
 def _clients() -> list[str]:

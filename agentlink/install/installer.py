@@ -10,8 +10,9 @@ import stat
 from typing import Any
 
 from .. import agents, files, paths
-from ..agents import programs, settings
-from ..agents.settings import BACKUP_SUFFIX, FileChange, Wanted, read_exactly
+from ..agents import accounts, backups, programs, settings
+from ..agents.accounts import Account
+from ..agents.settings import FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
 from ..outputs import spool
 from ..privacy.redact import mask
@@ -21,11 +22,10 @@ from .location import Location
 
 READ_ONLY_TOOLS = ["list_sessions", "read_session", "search", "recall"]
 MESSAGING_TOOLS = ["ask_session", "tell_session"]
-_RECORD = "install.json"
 
 
 def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
-    record, names = files.read_object(paths.store(_RECORD)), _chosen(agent)
+    record, names = files.read_object(paths.store(accounts.RECORD)), _chosen(agent)
     installed_before = bool(record)  # if not, entries of ours were copied in by hand, and the file needs its backup
     best = location.lasting()
     places = {name: location.for_client(agents.setup(name).server_command(), best) for name in names}
@@ -38,6 +38,7 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
     _remove_leftovers(edits)
     for name in names:
         record[name]["program"] = programs.find(name)
+        _note_naming(record[name], accounts.current(name))
     _save(record)
     report = []
     if location.is_copy(best.launcher) and not location.is_copy_current():
@@ -45,11 +46,11 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
         report.append(f"Copied agentlink to {os.path.dirname(best.launcher)}, since {paths.PACKAGE} may not last.")
     for edit in changed:
         if edit.old is not None and not (edit.had_ours and installed_before):
-            files.replace(edit.path + BACKUP_SUFFIX, edit.old.encode(), durable=True)
+            backups.save(edit.path, edit.old.encode())
         _write(edit)
         report.append(f"Created {edit.path}" if edit.old is None else f"Updated {edit.path}")
-    if any(os.path.exists(edit.path + BACKUP_SUFFIX) for edit in changed):
-        report.append(f"Each file's earlier text is beside it, as *{BACKUP_SUFFIX}.")
+    if any(os.path.exists(backups.find(edit.path)) for edit in changed):
+        report.append(f"Each file's earlier text is kept in {backups.folder()}.")
     labels = _joined([agents.LABELS[name] for name in names])
     report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
     report += [*_permission_notes(names, allow_messaging), *(note for edit in edits for note in edit.notes)]
@@ -67,32 +68,47 @@ def entries(agent: str, allow_messaging: bool) -> list[str]:
 
 
 def uninstall(agent: str, purging: bool) -> list[str]:
-    record = files.read_object(paths.store(_RECORD))
+    record = files.read_object(paths.store(accounts.RECORD))
     names = sorted({*known_here(), *record.keys() & agents.NAMES}) if agent == "all" else [agent]
-    edits = [edit for name in names for edit in agents.setup(name).uninstall(_added(record, name))]
-    changed = [edit for edit in edits if edit.new != edit.old]
+    chosen = [account for name in names for account in accounts.recorded(name)]
+    planned = [edit for account in chosen for edit in _removals(record, account)]
+    changed = [edit for edit in planned if edit.new != edit.old]
     _check_writable(changed)
-    _remove_leftovers(edits)
+    _remove_leftovers(planned)
     report = []
-    for edit in changed:
-        _write(edit)
-        backup = edit.path + BACKUP_SUFFIX
-        if read_exactly(backup) == edit.new:
-            files.remove(backup)
-        kept = f" (its text from before the install stays in {backup})" if os.path.exists(backup) else ""
-        report.append(f"Removed agentlink from {edit.path}{kept}")
-    report += [note for edit in edits for note in edit.notes]
+    for account in chosen:
+        edits = _removals(record, account)  # anew, since two accounts may share a file through a link
+        report += [_take_out(edit, purging) for edit in edits if edit.new != edit.old]
+        report += [note for edit in edits for note in edit.notes]
+        del record[account.agent]["added"][account.folder]
     for name in names:
-        del record[name]["added"][agents.FACTS[name].home()]
+        for folder in record[name]["added"]:
+            report.append(f"{agents.LABELS[name]} is still set up for {folder}; uninstall with that as its folder.")
     if not any(files.as_object(entry).get("added") for entry in record.values()):  # no client's home is left
         report += launcher.uninstall()
         location.remove_copy()
     if purging:
         report.append(_purge())
-    elif os.path.exists(paths.store(_RECORD)):
+    elif os.path.exists(paths.store(accounts.RECORD)):
         _save(record)
         report.append(f"The store {paths.store()} is kept; --purge deletes it.")
     return report if changed else ["agentlink was not set up in any client.", *report]
+
+
+def _removals(record: dict[str, Any], account: Account) -> list[FileChange]:
+    with account:
+        return agents.setup(account.agent).uninstall(_added(record, account.agent))
+
+
+def _take_out(edit: FileChange, purging: bool) -> str:
+    """Write a file without our entries, and return a line that says so."""
+    _write(edit)
+    backup = backups.find(edit.path)
+    if read_exactly(backup) == edit.new:
+        files.remove(backup)
+    if purging or not os.path.exists(backup):
+        return f"Removed agentlink from {edit.path}"
+    return f"Removed agentlink from {edit.path} (its text from before the install stays in {backup})"
 
 
 def is_present(agent: str) -> bool:
@@ -128,10 +144,18 @@ def _added(record: dict[str, Any], agent: str) -> list[str]:
     return added
 
 
+def _note_naming(entry: dict[str, Any], account: Account) -> None:
+    """Record whether the client's variable named this folder, since it must be started in the same way."""
+    named = set(entry.get("named", ())) - {account.folder}
+    if account.is_named:
+        named.add(account.folder)
+    entry["named"] = sorted(named)
+
+
 def _save(record: dict[str, Any]) -> None:
-    if record != files.read_object(paths.store(_RECORD)):
+    if record != files.read_object(paths.store(accounts.RECORD)):
         paths.make_store_folder()
-        files.replace(paths.store(_RECORD), json.dumps(record, indent=2).encode() + b"\n", durable=True)
+        files.replace(paths.store(accounts.RECORD), json.dumps(record, indent=2).encode() + b"\n", durable=True)
 
 
 def _check_writable(edits: list[FileChange]) -> None:
@@ -160,8 +184,8 @@ def _write(edit: FileChange) -> None:
 def _remove_leftovers(edits: list[FileChange]) -> None:
     """Delete the temporary files of a run that was killed, since they hold copies of the user's settings."""
     for edit in edits:
-        for path in (edit.path, edit.path + BACKUP_SUFFIX):
-            files.remove_unfinished(path)
+        files.remove_unfinished(edit.path)
+        backups.tidy(edit.path)
 
 
 def _diff(edit: FileChange) -> str:

@@ -147,6 +147,7 @@ def _starts_subagent(event: Event) -> bool:
 _HANDLERS: tuple[Handler, ...] = (
     ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("hook.note_provider", lambda c: c.event.kind in ("start", "prompt") and c.folder),
+    ("hook.note_program", lambda c: c.event.kind == "start" and c.folder),
     ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
     ("on_session.note_loss", lambda c: c.event.late_start in ("compact", "rewind") and c.folder),
@@ -217,6 +218,16 @@ def note_provider(context: Context) -> None:
     from ..agents import providers
 
     providers.note(context.event)
+
+
+def note_program(context: Context) -> None:
+    """Record a program that is not on PATH, so that its sessions can be forked. A project's own does not count."""
+    from ..git import projects
+
+    agent = context.event.agent
+    program = getattr(agents.facts(agent), "bundled_program", str)()
+    if program and not paths.is_inside(paths.real(program), projects.worktree(context.folder)):
+        files.replace(os.path.join(paths.make_store_folder("clients", agent), "program"), os.fsencode(program))
 
 
 def note_event(context: Context) -> None:

@@ -6,6 +6,7 @@ import os
 import time
 
 from .. import agents, config, envelope, files, markers, paths, system
+from ..agents import accounts
 from ..agents.routes import FORK, INBOX, NEW, WORKER, Offer, Refused
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
@@ -45,19 +46,26 @@ def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None
 
 
 def is_reachable(letter: Letter) -> bool:
-    """Whether this process may act on a letter. One that sees another home of the client would take the target for
-    closed.
+    """Return True if this process may act on a letter.
+
+    One that does not know the target's account would take the target for closed. A new session is started only
+    from the sender's own account.
     """
-    return letter.target_home == agents.FACTS[letter.target_agent].home() or letter.expires_at < time.time()
+    if letter.expires_at < time.time():
+        return True
+    if letter.target_id == NEW:
+        return letter.target_home == accounts.current(letter.target_agent).folder
+    return any(account.folder == letter.target_home for account in accounts.recorded(letter.target_agent))
 
 
 def offer_of(target: Session) -> Offer:
     """Return how a session can be reached, and whether a peer must not set it going."""
     delivery = agents.delivery(target.agent)
-    offer = delivery.offer(target)
-    if target.state != "closed" and not config.load()["ask_unsandboxed"]:
-        if why := delivery.why_unguarded(target):
-            offer.unguarded = f"{why}, so a peer could make it do anything (setting: ask_unsandboxed)"
+    with accounts.of(target):
+        offer = delivery.offer(target)
+        if target.state != "closed" and not config.load()["ask_unsandboxed"]:
+            if why := delivery.why_unguarded(target):
+                offer.unguarded = f"{why}, so a peer could make it do anything (setting: ask_unsandboxed)"
     return offer
 
 
@@ -140,9 +148,10 @@ def _carry_out(
     elif claim(box, letter, target, step.route, others, state=state, detail=step.detail):
         sender = f"{letter.sender_agent}-{letter.sender_id[:13]}" if letter.sender_id else "agentlink"
         text = envelope.wrap(letter.id, letter.kind, letter.sender_label, letter.text)
-        if receipt := agents.delivery(target.agent).send(target, sender, text):
-            if box.change_if_pending(letter.id, receipt=receipt).state in ("failed", "expired"):  # withdrawn meanwhile
-                agents.delivery(target.agent).withdraw(target.id, receipt)
+        with accounts.of(target):
+            receipt = agents.delivery(target.agent).send(target, sender, text)
+            if receipt and box.change_if_pending(letter.id, receipt=receipt).state in ("failed", "expired"):
+                agents.delivery(target.agent).withdraw(target.id, receipt)  # it was withdrawn meanwhile
 
 
 def _ring_bell(target: Session) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import agents, envelope, log, paths, system
+from ..agents import accounts
 from ..agents.routes import FORK, INBOX, WATCH, WORKER, Trace
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
@@ -57,7 +58,9 @@ def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: ob
 
 def _take_back(letter: Letter) -> bool:
     try:
-        return bool(letter.receipt) and agents.delivery(letter.target_agent).withdraw(letter.target_id, letter.receipt)
+        with accounts.at(letter.target_agent, letter.target_home):
+            delivery = agents.delivery(letter.target_agent)
+            return bool(letter.receipt) and delivery.withdraw(letter.target_id, letter.receipt)
     except AgentlinkError as error:
         log.trouble("mail", error)
         return False

@@ -61,7 +61,7 @@ def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
     if session:
         parts["agent"] = session.agent
         parts["id"] = session.id
-        parts["home"] = agents.FACTS[session.agent].home()
+        parts["home"] = session.home or agents.FACTS[session.agent].home()
         parts["process_key"] = session.process_key
         parts["folder"] = session.cwd
     parts["label"] = label

@@ -101,7 +101,8 @@ def _read_far(far: remote.Address, given: Arguments, caller: Session | None, cal
 def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
     if far := remote.address(given["session"]):
         return _read_far(far, given, caller, call)
-    session, news = directory.find(given["session"], _folder(caller), caller, or_closed=True), ""
+    session = sessions.find(given["session"], _folder(caller), caller)
+    news = ""
     if given.get("wait_seconds"):
         if caller and caller.id == session.id:
             raise AgentlinkError("that session is you, so the wait would never end")

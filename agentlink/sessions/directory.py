@@ -7,7 +7,8 @@ from bisect import bisect_left
 from contextlib import suppress
 
 from .. import agents, config, markers, paths, prompts
-from ..errors import AgentlinkError
+from ..agents import accounts
+from ..errors import AgentlinkError, NoSession
 from ..git import homes, projects
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
@@ -30,6 +31,38 @@ def caption(session: Session) -> str:
     return " ".join((session.title or session.opening or "no prompt yet").split())
 
 
+def gathered(agent: str, id: str = "") -> list[Session]:
+    """Return the sessions of all of a client's accounts, or the one with this id, each with its state.
+
+    Of one that is in several, as after its folder was copied, the open one counts, or else the newest.
+    """
+    found: dict[str, Session] = {}
+    for account in accounts.every(agent):
+        with account:
+            known = agents.transcripts(agent).sessions(id)
+            known += [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
+        home = "" if account.is_current else account.folder
+        for session in known:
+            session.home = home
+            rival = found.setdefault(session.id, session)
+            if rival is not session and _liveliness(session) > _liveliness(rival):
+                found[session.id] = session
+    return list(found.values())
+
+
+def _liveliness(session: Session) -> tuple[bool, float]:
+    return session.state != "closed", session.updated_at
+
+
+def _subagents(agent: str, prefix: str) -> list[Session]:
+    found: dict[str, Session] = {}
+    for account in accounts.every(agent):
+        with account:
+            for session in agents.transcripts(agent).subagents(prefix):
+                found.setdefault(session.id, session)
+    return list(found.values())
+
+
 class Directory:
     """A snapshot of the clients' stores, or of the session `id` in them. A transcript is opened only when needed."""
 
@@ -40,13 +73,12 @@ class Directory:
         self._cache: SummaryCache | None = None
         self._agents = agent_names
         self._hidden_until: dict[str, float] = {}  # by folder
-        self._names: dict[str, dict[str, str]] = {}
+        self._names: dict[tuple[str, str], dict[str, str]] = {}  # by client and account
         found: list[Session] = []
         for agent in filter(agents.in_use().__contains__, agent_names):
-            known = agents.transcripts(agent).sessions(id)
+            found += gathered(agent, id)
             if not id:
                 self.damage.left_out += agents.transcripts(agent).left_out()
-            found += known + [s for s in agents.presence(agent).open_sessions(known, id) if not s.path]
         self._all = sorted(found, key=lambda session: -session.updated_at)
         self._ids = [] if id else sorted([session.id for session in found])
 
@@ -58,9 +90,11 @@ class Directory:
         return self._cache
 
     def _given_title(self, session: Session) -> str:
-        if session.agent not in self._names:
-            self._names[session.agent] = agents.transcripts(session.agent).names()
-        name = self._names[session.agent].get(session.id, "")
+        key = (session.agent, session.home)
+        if key not in self._names:
+            with accounts.of(session):
+                self._names[key] = agents.transcripts(session.agent).names()
+        name = self._names[key].get(session.id, "")
         # Codex may name a thread after its first prompt, which for an heir only points to another session.
         return "" if name.startswith(prompts.CARRY_ON) else name
 
@@ -155,7 +189,7 @@ class Directory:
             latest = wanted.latest(visible, root, sender or asker, or_closed=or_closed)
             found = [latest] if latest else wanted.choose(visible, root, sender)
         if not found and len(wanted.text) >= names.SURE_PREFIX:
-            below = [session for agent in wanted.agents for session in agents.transcripts(agent).subagents(wanted.text)]
+            below = [session for agent in wanted.agents for session in _subagents(agent, wanted.text)]
             found = [*self._described(below, hidden=True)]
         if len(found) > 1:
             raise AgentlinkError(f"{name!r} matches {len(found)} sessions; use one of these ids: {names.listed(found)}")
@@ -163,7 +197,7 @@ class Directory:
             unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
             hosts = self._settings["hosts"] if "/" in name else []
             hint = f". The only other machines are {', '.join(hosts)}" * bool(hosts)
-            raise AgentlinkError(f"no session matches {name!r}{unreadable}; list the sessions to see their ids{hint}")
+            raise NoSession(f"no session matches {name!r}{unreadable}; list the sessions to see their ids{hint}")
         return found[0]
 
 
@@ -181,13 +215,13 @@ def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
 
     If it is closed and `process_key` is given, the session that /clear has started in that process is returned instead.
     """
-    known = agents.transcripts(agent).sessions(id)
-    running = agents.presence(agent).open_sessions(known, id)
-    if not running and process_key:
-        for other in agents.presence(agent).open_sessions([]):
+    session = next(iter(gathered(agent, id)), None)
+    if process_key and (not session or session.state == "closed"):
+        with accounts.at(agent, session.home if session else ""):
+            running = agents.presence(agent).open_sessions([])
+        for other in running:
             if other.process_key == process_key and other.id != id and markers.began_by_clearing(agent, other.id):
                 return look_up(agent, other.id)
-    session = next(iter(running or known), None)
     if session:
         session.short_id = session.id
         try:

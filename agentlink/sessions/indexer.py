@@ -18,6 +18,7 @@ from ..privacy.redact import mask
 from ..records import Damage, Session
 from ..words import composed
 from . import helpers, index, transcript
+from .directory import gathered
 from .index import DONE, END, Bookmark
 
 TYPE_CHECKING = False
@@ -240,7 +241,7 @@ def index_share(job: bytes) -> None:
     """Do the work of one of the `helpers`."""
     project, seconds, share = startup.loads(job)
     stop_at = float("inf") if seconds is None else time.monotonic() + seconds
-    known = {s.path: s for agent in {agent for agent, _ in share} for s in agents.transcripts(agent).sessions()}
+    known = {s.path: s for agent in {agent for agent, _ in share} for s in gathered(agent)}
     with index.connect() as db:
         builder = Indexer(db, Coverage(project, not project), Damage())
         builder.work([known[path] for _, path in share if path in known], stop_at, None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from .. import agents, config, envelope, prompts
+from ..agents import accounts
 from ..errors import AgentlinkError
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones, current
@@ -142,7 +143,7 @@ def task_handed_over(prompt: str) -> str:
     while prompt.startswith(prompts.CARRY_ON) and prompt not in seen:
         seen.add(prompt)
         agent, id = prompts.handed_over_by(prompt)
-        earlier = next(iter(agents.transcripts(agent).sessions(id)), None) if id else None
+        earlier = _in_any_account(agent, id) if id else None
         if not earlier:
             return ""
         try:
@@ -189,3 +190,11 @@ def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
     )
     if session.state != "closed":
         session.cwd, session.headless = cwd or session.cwd, headless
+
+
+def _in_any_account(agent: str, id: str) -> Session | None:
+    for account in accounts.every(agent):
+        with account:
+            if found := agents.transcripts(agent).sessions(id):
+                return found[0]
+    return None

@@ -127,7 +127,8 @@ class Database:
     def _version(self) -> int:
         version = int(self.rows("PRAGMA user_version")[0][0])
         if version > len(self._migrations):
-            raise StoreError(f"{self.path} was written by a newer agentlink (format {version}); upgrade this one")
+            fix = "if you have just upgraded, restart this session, which still runs the old one; else upgrade this one"
+            raise StoreError(f"{self.path} was written by a newer agentlink (format {version}); {fix}")
         return version
 
     def _migrate(self) -> None:

@@ -297,6 +297,10 @@ class BetweenThem(ClientTest):
             },
         )
         self.assertIn("Trust all and continue", checks["codex trust"]["detail"])
+        self.assertEqual(
+            [name for name in checks if checks[name]["next"]], ["claude hooks", "codex hooks", "codex trust"]
+        )
+        self.assertEqual(self.home.agentlink("doctor").returncode, 0)
         self.assertNotIn("hooks.state", (self.home.path / ".codex/config.toml").read_text())
         self.codex.trust_hooks()
         self.machine.install("--allow-messaging", trust=False)  # must not undo the trust

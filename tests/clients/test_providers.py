@@ -108,6 +108,15 @@ class OfClaude(ProviderTest):
         folder = self.home.write("shop/api/pay.py", "").parent
         self.assert_goes_to(self.machine.headless(self.claude, PRIVATE, cwd=folder), own, self.claude.model)
 
+    def test_a_session_is_forked_in_its_own_account_after_a_switch(self):
+        own = self.second(ClaudeModel)
+        self.home.write("second/settings.json", {"env": {"ANTHROPIC_BASE_URL": own.url}})
+        self.home.env["CLAUDE_CONFIG_DIR"] = str(self.home.path / "second")
+        self.machine.install(trust=False)
+        session = self.machine.headless(self.claude, PRIVATE)
+        del self.home.env["CLAUDE_CONFIG_DIR"]
+        self.assert_goes_to(session, own, self.claude.model)
+
     def test_a_withheld_token_is_named_as_the_cause(self):
         self.machine.install("--allow-messaging", trust=False)
         del self.home.env["ANTHROPIC_API_KEY"]
@@ -161,6 +170,16 @@ class OfCodex(ProviderTest):
         self.home.env["CODEX_HOME"] = str(self.home.path / "second")
         folder = self.home.write("shop/api/pay.py", "").parent
         self.assert_goes_to(self.machine.headless(self.codex, PRIVATE, cwd=folder), own, self.codex.model)
+
+    def test_a_session_is_forked_in_its_own_account_after_a_switch(self):
+        own = self.second(CodexModel)
+        settings = (self.home.path / ".codex/config.toml").read_text()
+        self.home.write("second/config.toml", settings.replace(self.codex.model.url, own.url))
+        self.home.env["CODEX_HOME"] = str(self.home.path / "second")
+        self.machine.install(trust=False)
+        session = self.machine.headless(self.codex, PRIVATE)
+        del self.home.env["CODEX_HOME"]
+        self.assert_goes_to(session, own, self.codex.model)
 
     def test_a_provider_that_a_profile_redefines_is_in_doubt(self):
         own = self.second(CodexModel)

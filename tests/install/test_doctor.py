@@ -60,6 +60,19 @@ class Policies(DoctorTest):
         self.assert_not_ok("codex shell", "out of ~/.zshenv", shell=zsh)
         self.assert_not_ok("codex shell", "only under bash and zsh", shell="/usr/bin/fish")
 
+    def test_straight_after_an_install_there_are_next_steps_and_no_fault(self):
+        self.home.program("claude", "#!/bin/sh\necho 99.0\n")
+        self.home.agentlink("install", "--agent", "claude")
+        done = self.home.agentlink("doctor")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertRegex(done.stdout, r"(?m)^next +claude hooks .*send a prompt")
+
+    def test_it_says_when_claude_code_deletes_transcripts(self):
+        self.install("claude")
+        self.assertRegex(self.doctor()["claude history"]["detail"], "after 30 days.*cleanupPeriodDays")
+        self.home.write("shop/.claude/settings.json", {"cleanupPeriodDays": 365})
+        self.assertIn("after 365 days", self.doctor()["claude history"]["detail"])
+
     def test_a_feature_that_the_user_switched_off_is_neither_ok_nor_a_fault(self):
         self.home.program("claude", "#!/bin/sh\necho 99.0\n")
         self.install("claude")

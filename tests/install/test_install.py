@@ -28,9 +28,8 @@ class InstallTest(HomeTest):
             self.home.write(name, text)
 
     def snapshot(self):
-        return {str(path.relative_to(self.home.path)): path.read_bytes() for path in self.home.path.glob(".c*/*")} | {
-            path.name: path.read_bytes() for path in self.home.path.glob(".claude.json*")
-        }
+        found = [*self.home.path.glob(".c*/*"), *self.home.path.glob(".claude.json*")]
+        return {str(path.relative_to(self.home.path)): path.read_bytes() for path in found if path.is_file()}
 
     def succeed(self, *arguments, **env):
         done = self.home.agentlink(*arguments, **env)
@@ -55,8 +54,20 @@ class Install(InstallTest):
         self.assertNotRegex(config, "secret-value|proxy.example")
         forwarded = set(self.load(".codex/config.toml")["mcp_servers"]["agentlink"]["env_vars"])
         self.assertLessEqual({"OWN_KEY", "HTTPS_PROXY", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "AGENTLINK_HOME"}, forwarded)
+        backups = [path.read_text("utf-8") for path in self.home.path.glob(".agentlink/backups/*-*")]
+        self.assertCountEqual(backups, FILES.values())
+        self.assertEqual(self.snapshot().keys(), FILES.keys())
+
+    def test_a_backup_that_an_earlier_release_left_beside_its_file_is_moved_and_still_restores_it(self):
+        before = self.snapshot()
+        self.succeed("install")
+        shutil.rmtree(self.home.path / ".agentlink/backups")
         for name, text in FILES.items():
-            self.assertEqual((self.home.path / f"{name}.agentlink-backup").read_text("utf-8"), text)
+            self.home.write(f"{name}.agentlink-backup", text)
+        self.succeed("install")
+        self.assertEqual(self.snapshot().keys(), FILES.keys())
+        self.succeed("uninstall")
+        self.assertEqual(self.snapshot(), before)
 
     def allowed(self):
         rules = self.load(".claude/settings.json")["permissions"]["allow"]

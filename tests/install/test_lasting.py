@@ -49,12 +49,12 @@ class Command(HomeTest):
         self.assertEqual(done.returncode, 1)
         self.assertIn(f"agentlink: {package}/launch.py is gone; run `python3 -m agentlink install` in", done.stderr)
 
-    def test_it_goes_with_the_last_home_of_the_last_client(self):
+    def test_it_goes_with_the_last_client(self):
         work = {"CLAUDE_CONFIG_DIR": str(self.home.path / "work")}
         self.install()
         self.install(**work)
         self.home.agentlink("install", "--agent", "codex")
-        for agent, env in (("codex", {}), ("claude", {}), ("claude", work)):
+        for agent, env in (("codex", {}), ("claude", work)):
             self.assertIn(__version__, self.home.run([self.command, "--version"]).stdout)
             self.home.agentlink("uninstall", "--agent", agent, **env)
         self.assertFalse(self.command.exists())

@@ -6,7 +6,11 @@ KEY = "agentlink@agentlink"
 
 
 class Plugins(InstallTest):
-    def enable(self, **permissions):
+    def enable(self, *, is_here=True, **permissions):
+        if is_here:
+            copy = self.home.write("plugin/agentlink/launch.py", "").parents[1]
+            self.home.write(".claude/plugins/installed_plugins.json", {"plugins": {KEY: [{"installPath": str(copy)}]}})
+            self.home.write(".codex/plugins/cache/agentlink/agentlink/1/agentlink/launch.py", "")
         settings = self.load(".claude/settings.json")
         settings["permissions"].update(permissions)
         self.home.write(".claude/settings.json", {**settings, "enabledPlugins": {KEY: True}})
@@ -37,8 +41,14 @@ class Plugins(InstallTest):
         said = self.succeed("install")
         self.assertRegex(said, r"(?s)hold back read_session\..*hold back search, recall\.")
         self.assertEqual(self.codex_server()["tools"]["search"], {"approval_mode": "prompt"})
-        self.assertEqual([n for n, data in self.snapshot().items() if b"launch.py" in data and "backup" not in n], [])
+        self.assertEqual([n for n, data in self.snapshot().items() if b"launch.py" in data], [])
         self.assertNotIn("doubles", self.home.agentlink("doctor").stdout)
+
+    def test_one_that_the_settings_enable_but_this_machine_lacks_does_not_count(self):
+        self.enable(is_here=False)
+        self.assertNotIn("plugin", self.succeed("install"))
+        for name in (".claude/settings.json", ".codex/hooks.json"):
+            self.assertIn("SessionStart", self.load(name)["hooks"])
 
     def test_a_disabled_plugin_does_not_count(self):
         self.home.write(".claude/settings.json", {"enabledPlugins": {KEY: False}})

@@ -27,7 +27,7 @@ class Databases(HomeTest):
     def test_an_old_database_is_upgraded_and_a_newer_one_is_refused_untouched(self):
         self.assertEqual(self.read(SECOND), [("kept", "note")])
         before = self.path.read_bytes()
-        self.assertRaisesRegex(StoreError, "newer agentlink", self.read, FIRST)
+        self.assertRaisesRegex(StoreError, "newer agentlink.*restart this session", self.read, FIRST)
         self.assertEqual(self.path.read_bytes(), before)
 
     def test_a_migration_that_fails_leaves_nothing_of_itself(self):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 NAME = "claude"
 LABEL = "Claude Code"
+HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
+USUAL_HOME = "~/.claude"
 HANDOFF_ROUTE = BY_STDIN
 WORKER_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
 SESSION_VARIABLES: tuple[str, ...] = (
@@ -47,6 +49,7 @@ _CLOUD_VARIABLES = {
     "CLAUDE_CODE_USE_BEDROCK": ("AWS_PROFILE", "AWS_REGION"),
     "CLAUDE_CODE_USE_VERTEX": ("CLOUD_ML_REGION",),
 }
+_HOOK_DEPTH = 3  # how many processes above its hook the client may be, with shells between them
 _AS_IF_UNSET = ("", "0", "false", "https://api.anthropic.com")
 WRAPPER_TAGS: tuple[str, ...] = (
     *("cross-session-message", "teammate-message", "system-reminder", "task-notification", "user-prompt-submit-hook"),
@@ -60,7 +63,7 @@ SLASH_COMMANDS: tuple[str, ...] = (
 
 
 def home(*parts: str) -> str:
-    return os.path.join(paths.home("CLAUDE_CONFIG_DIR", "~/.claude"), *parts)
+    return os.path.join(paths.home(HOME_VARIABLE, USUAL_HOME), *parts)
 
 
 def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
@@ -71,6 +74,19 @@ def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
 
     of_clouds = [name for switch, names in _CLOUD_VARIABLES.items() if is_set(switch) for name in names]
     return {name: environment[name] for name in (*PROVIDER_VARIABLES, *of_clouds) if is_set(name)}
+
+
+def bundled_program() -> str:
+    """Return the program of the session whose hook this is, if an editor's extension or the desktop app brought it."""
+    if os.environ.get("CLAUDE_CODE_ENTRYPOINT") not in ("claude-vscode", "claude-desktop"):
+        return ""
+    for pid in system.ancestors()[:_HOOK_DEPTH]:
+        words = system.command_line(pid)
+        for count in range(1, len(words) + 1):  # macOS splits a path at its spaces
+            path = " ".join(words[:count])
+            if os.path.isabs(path) and os.path.basename(path) == NAME and system.is_program(path):
+                return path
+    return ""
 
 
 def temporary_folders(usual: list[str]) -> list[str]:

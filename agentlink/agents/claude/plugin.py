@@ -33,8 +33,14 @@ def manifests(hooks: Json) -> dict[str, Json]:
 
 
 def enabled(cwd: str = "") -> str:
-    """The plugin's key if it is enabled in `cwd` or, without one, for the user as a whole; else ""."""
-    return enabled_in(user_config.layers(cwd))
+    """The plugin's key if it is enabled in `cwd` or, without one, for the user as a whole; else "".
+
+    Settings that came with the user's dotfiles may enable one that is not on this machine. A company's is fetched.
+    """
+    key = enabled_in(user_config.layers(cwd))
+    if key and "agentlink" in files.names_in(folder(key)):
+        return key
+    return key if key == enabled_in(user_config.managed()) else ""
 
 
 def enabled_in(layers: list[Json]) -> str:
@@ -50,4 +56,4 @@ def folder(key: str) -> str:
         return local
     installed = as_object(files.read_object(home("plugins", "installed_plugins.json")).get("plugins"))
     copies = [as_text(as_object(copy).get("installPath")) for copy in as_list(installed.get(key))]
-    return next(filter(None, copies), home("plugins", "cache"))
+    return next(filter(None, copies), home("plugins", "cache", key.partition("@")[2], plugins.NAME))

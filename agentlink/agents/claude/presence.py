@@ -39,8 +39,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         # A window whose session moved to the background keeps its entry, marked as parked.
         if not record or record.get("parkedJobId") or id not in ("", record["sessionId"]):
             continue
-        headless = as_text(record.get("entrypoint")).startswith("sdk")
-        if headless and record["sessionId"] in found:
+        entrypoint = as_text(record.get("entrypoint"))
+        headless = entrypoint == "sdk-cli"  # an editor that embeds the client has sdk-ts
+        if entrypoint.startswith("sdk") and record["sessionId"] in found:
             continue  # also open in a terminal, which is the one to talk to
         session = by_id.get(record["sessionId"]) or Session(NAME, record["sessionId"])
         if not session.path:

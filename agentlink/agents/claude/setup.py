@@ -15,6 +15,7 @@ from . import NAME, home, plugin, user_config
 from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
 
 TESTED_VERSION = "2.1.358"
+_USUAL_HISTORY_DAYS = 30
 _SERVER_RULE = "mcp__agentlink"
 _NO_HOOKS = ("--settings", '{"disableAllHooks":true}')  # or even `mcp get` would fire SessionEnd
 _WAKING = {"asyncRewake": True, "rewakeMessage": f"{WAKE_SUMMARY}:", "rewakeSummary": WAKE_SUMMARY}
@@ -196,4 +197,12 @@ def checks() -> list[Diagnosis]:
     if path := user_config.managed_servers_file():
         why = f"under {path} no fork can do without MCP servers, so closed sessions cannot be asked"
         found.append(Diagnosis("claude forks", False, f"{why}; read them instead"))
-    return found
+    return [*found, _history(here)]
+
+
+def _history(here: str) -> Diagnosis:
+    days = user_config.strongest(user_config.layers(here), "cleanupPeriodDays")
+    if not isinstance(days, int):
+        days = _USUAL_HISTORY_DAYS
+    loss = f"Claude Code deletes a transcript after {days} days, and then only its memories are left"
+    return Diagnosis("claude history", True, f"{loss}; cleanupPeriodDays in {home('settings.json')} changes that")

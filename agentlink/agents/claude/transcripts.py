@@ -84,7 +84,7 @@ def summarise(session: Session) -> None:
         session.opening = "…"  # there is a first prompt, but too far in
     session.hidden = not session.opening or "/subagents/agent-" in session.path
     entrypoint = _last_value(tail, b'"entrypoint"', "entrypoint")
-    session.headless = entrypoint.startswith("sdk")
+    session.headless = entrypoint == "sdk-cli"
     branch = _last_value(tail, b'"gitBranch"', "gitBranch") or _last_value(head, b'"gitBranch"', "gitBranch")
     session.branch = branch if branch not in ("", "HEAD") else None
     latest = _last_value(tail, b'"cwd"', "cwd")

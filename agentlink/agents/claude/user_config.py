@@ -8,7 +8,7 @@ from ... import files, markers, paths, startup, system
 from ...files import as_list, as_object
 from ...git import projects
 from .. import allow_rules
-from . import NAME, home
+from . import HOME_VARIABLE, NAME, home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def personal() -> Settings:
 
 def state_files() -> list[str]:
     """Return where the client may keep its state. It reads the first: an early release's file, if that is there."""
-    usual = home(".claude.json") if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~/.claude.json")
+    usual = home(".claude.json") if paths.variable_value(HOME_VARIABLE) else os.path.expanduser("~/.claude.json")
     return [home(".config.json"), usual] if os.path.exists(home(".config.json")) else [usual]
 
 

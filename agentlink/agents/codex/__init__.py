@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 NAME = "codex"
 LABEL = "Codex"
+HOME_VARIABLE = "CODEX_HOME"
+USUAL_HOME = "~/.codex"
 HANDOFF_ROUTE = BY_OWN_HOOK
 WORKER_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 SESSION_VARIABLES: tuple[str, ...] = ("CODEX_THREAD_ID",)
@@ -34,7 +36,7 @@ _HOOK_DEPTH = 3  # how many processes above its hook Codex may be, with shells b
 
 
 def home(*parts: str) -> str:
-    return os.path.join(paths.home("CODEX_HOME", "~/.codex"), *parts)
+    return os.path.join(paths.home(HOME_VARIABLE, USUAL_HOME), *parts)
 
 
 def has_address_option() -> bool:

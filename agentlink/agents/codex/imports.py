@@ -9,7 +9,7 @@ from ... import files
 from ...files import as_list, as_object, as_text
 from ...records import Session
 from .. import jsonl
-from . import home, rollouts
+from . import rollouts
 
 _IMPORTED_TURN = b'"external-import-'
 _LINES_BEFORE_FIRST_TURN = 4
@@ -23,7 +23,7 @@ def end_of_copy(path: str) -> float:
 
     Once the original is gone, the copy counts as the thread's own.
     """
-    if not os.path.exists(_records_file()):
+    if not os.path.exists(_records_file(path)):
         return 0
     with rollouts.open_log(path) as file:
         first_lines = islice(jsonl.forwards(file), _LINES_BEFORE_FIRST_TURN)
@@ -37,23 +37,23 @@ def end_of_copy(path: str) -> float:
     return WHOLE
 
 
-def _records_file() -> str:
-    return home("external_agent_session_imports.json")
+def _records_file(log: str) -> str:
+    return os.path.join(rollouts.home_of(log), "external_agent_session_imports.json")
 
 
-def _originals() -> dict[str, str]:
-    """Return the path of the transcript that each imported thread was made from."""
-    records = map(as_object, as_list(files.read_object(_records_file()).get("records")))
+def _originals(log: str) -> dict[str, str]:
+    """Return the path of the transcript that each imported thread in this log's account was made from."""
+    records = map(as_object, as_list(files.read_object(_records_file(log)).get("records")))
     return {as_text(record.get("imported_thread_id")): as_text(record.get("source_path")) for record in records}
 
 
 def _has_original(path: str) -> bool:
-    return os.path.exists(_originals().get(rollouts.ids_of(path)[0], ""))
+    return os.path.exists(_originals(path).get(rollouts.ids_of(path)[0], ""))
 
 
 def mark_orphans(sessions: list[Session]) -> None:
-    """Move on the time of each thread whose original is gone. Its history has changed, though its log has not."""
-    originals = _originals()
+    """Move on the time of each of an account's threads whose original is gone, since its history has changed."""
+    originals = _originals(sessions[0].path) if sessions else {}
     for session in sessions:
         if session.id in originals and not os.path.exists(originals[session.id]):
             session.updated_at += _MOMENT

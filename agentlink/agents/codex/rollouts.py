@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from ... import files, system
 from ...files import as_object, as_text
 from .. import jsonl
@@ -20,9 +18,16 @@ _GOAL_BYTES = 4 * 2**20  # from the end; each turn that serves a goal logs its p
 _TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
 
 
-def every_path() -> list[str]:
+def home_of(path: str) -> str:
+    """Return the folder of the account that a log belongs to."""
+    end = max(path.rfind("/sessions/"), path.rfind("/archived_sessions/"))
+    return path[:end] if end > 0 else home()
+
+
+def every_path(account: str) -> list[str]:
+    """Return the paths of the logs in an account's folder."""
     found = []
-    folders = [(home("sessions"), 3), (home("archived_sessions"), 3)]  # with how much deeper to look
+    folders = [(f"{account}/sessions", 3), (f"{account}/archived_sessions", 3)]  # with how much deeper to look
     for folder, depth in folders:
         for name in files.names_in(folder):
             if name.endswith((".jsonl", ".jsonl.zst")):
@@ -48,7 +53,7 @@ def recency(path: str) -> tuple[str, bool]:
 
 
 def is_archived(path: str) -> bool:
-    return path.startswith(home("archived_sessions") + os.sep)
+    return path.startswith(f"{home_of(path)}/archived_sessions/")
 
 
 def open_log(path: str) -> IO[bytes]:

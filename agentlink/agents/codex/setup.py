@@ -9,8 +9,8 @@ import subprocess
 from ... import paths, system, waits
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import BY_OWN_HOOK, jsonl, plugins, programs, settings, toml
-from ..settings import BACKUP_SUFFIX, Diagnosis, FileChange, Json, Wanted, read_exactly
+from .. import BY_OWN_HOOK, backups, jsonl, plugins, programs, settings, toml
+from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, capture, delivery, home, plugin, user_config
 from .hooks import KINDS
 
@@ -157,7 +157,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 def uninstall(added: list[str]) -> list[FileChange]:
     path = home("config.toml")
-    old, backup = read_exactly(path), read_exactly(path + BACKUP_SUFFIX)
+    old, backup = read_exactly(path), read_exactly(backups.find(path))
     new = old
     if old and (added or _entry(_parse(old))):
         for tool, _, key in (approval.partition(" ") for approval in added):
@@ -210,7 +210,8 @@ def _trust() -> Diagnosis:
         )
     if idle:
         events = ", ".join(as_text(hook.get("eventName")) for hook in idle)
-        return Diagnosis("codex trust", False, f"not trusted or switched off: {events}; {_TRUST}")
+        is_only_new = all(hook.get("enabled") is not False for hook in idle)
+        return Diagnosis("codex trust", False, f"not trusted or switched off: {events}; {_TRUST}", next=is_only_new)
     return Diagnosis("codex trust", True, f"all {len(ours)} hooks are trusted")
 
 

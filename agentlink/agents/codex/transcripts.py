@@ -30,7 +30,7 @@ _NO_ACTION = re.compile(rb'"type":"(?:reasoning|token_count|token_usage_record|t
 
 def sessions(id: str = "") -> list[Session]:
     current: dict[str, str] = {}
-    for path in rollouts.every_path():
+    for path in rollouts.every_path(home()):
         if id in path and id in ("", thread := rollouts.ids_of(path)[0]):
             if thread not in current or rollouts.recency(path) > rollouts.recency(current[thread]):
                 current[thread] = path
@@ -181,7 +181,8 @@ def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]
         if not isinstance(base.get("end_ordinal_exclusive"), int):
             break
         end = min(end, base["end_ordinal_exclusive"])
-        matches = [other for other in rollouts.every_path() if rollouts.ids_of(other)[1] == base.get("thread_id")]
+        logs = rollouts.every_path(rollouts.home_of(path))
+        matches = [other for other in logs if rollouts.ids_of(other)[1] == base.get("thread_id")]
         if not matches:
             damage.files.append(f"the earlier history in {base.get('thread_id')}")
             break

@@ -8,7 +8,7 @@ import shlex
 from ... import paths
 from ...files import as_list, as_object, as_text
 from ...git import projects
-from .. import settings
+from .. import backups, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
 from . import NAME, home, messages, user_config
 from .hooks import KINDS
@@ -68,7 +68,7 @@ def _remove_hooks(data: Json) -> None:
 
 def _clear_if_bare(data: Json, bare: Json, path: str) -> None:
     """Have a file that we made deleted. One of the user's keeps its empty table, which the client expects."""
-    if data == bare and not os.path.exists(path + settings.BACKUP_SUFFIX):
+    if data == bare and not os.path.exists(backups.find(path)):
         data.clear()
 
 
