@@ -61,9 +61,8 @@ class Hook(HomeTest):
     def test_a_handler_that_blocks_does_not_hold_it(self):
         self.home.env.update(REAL_LIMITS)
         (self.home.store / "pulse").mkdir(parents=True)
-        os.mkfifo(
-            self.home.store / "pulse/claude-s-cleared"
-        )  # to open it waits for a reader, and takes no processor time
+        # To open it waits for a reader, and takes no processor time.
+        os.mkfifo(self.home.store / "pulse/claude-s-cleared")
         done = self.hook("claude", "SessionStart", "s", source="clear")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "", ""))
         self.assertIn("claude SessionStart: Overdue: it took too long", self.home.log())
