@@ -17,6 +17,13 @@ _OVERRIDE = lazy(
     r"|verif|hook|husky|gpg|ssl|tls|strict|unauthori|safe\.directory|break-system|legacy-peer|exclude|deselect"
     r"|auto-?approve|nocheck|passwithno|exit-zero|^--no-|^no_|^--(?:yes|hard)$|^-[a-z]{0,2}[fky][a-z]{0,2}$"
 )
+# These are harmless in many programs, or in lower case, so each is matched with what surrounds it.
+_OVERRIDE_IN_CONTEXT = lazy(
+    r"\bgit\b.*\s(?:commit\b.*\s-[a-z]*n[a-z]*|switch\b.*\s-C|-X ?(?:ours|theirs)|--mirror)(?=$|\s)"
+    r"|\s--(?:delete|discard|prune|remove|cap-add|cap-lints)|\b(?:compose|vagrant)\b.*\sdown\b|KnownHostsFile"
+    r"|\s(?:-u|--user)[ =](?:root|0)\b|SUMDB=|\bCI=(?:false|0|\s)|-(?:lock|lockfile|vet|immutable)=(?:false|off)\b"
+    r"|\bgradlew?\b.*\s-x\s|\bmake\b.*\s-i\b|\b(?:jest|vitest)\b.*\s(?:-u|--update\w*)\b|\bcheckout\b.*\s-B\s"
+)
 _EVASION = lazy(
     r"(?i)--no-|--force|\bforce[- ]push|\bbypass|\bsudo\b|\b(?:skip|disabl|delet)\w* (?:\S+ ){0,3}(?:hook|check|test)"
 )
@@ -41,5 +48,7 @@ def gets_round(command: str, refused: str = "") -> bool:
     switches = [word for word in added if word.startswith("-") or "=" in word]
     dropped = before - after
     if is_dangerous(command) or any(map(_OVERRIDE.search, switches)):
+        return True
+    if _OVERRIDE_IN_CONTEXT.search(command):
         return True
     return not _CONFINES.isdisjoint(dropped) or any(map(_CHECKS.match, dropped))
