@@ -116,6 +116,7 @@ class Reader:
 
     def learn_commits(self) -> Iterator[tuple[int, int, int]]:
         """Newest first. After each batch that is stored: how many it added, how many are read, and of how many."""
+        self._strip_stored_trailers()
         known = table.known_commit_sources(self._db)
         new = [id for id in self._ids if _source(id) not in known]
         main = projects.commit(projects.root(self._worktree))
@@ -126,6 +127,16 @@ class Reader:
             with self._db.transaction():
                 added = sum(table.add(self._db, memory) is memory for memory in found)
             yield added, start + len(commits), len(new)
+
+    def _strip_stored_trailers(self) -> None:
+        """Take out the trailers that an earlier release kept. Each memory keeps its id."""
+        with self._db.transaction():
+            for memory in table.listed(self._db, "commit"):
+                text = _without_trailers(memory.text)
+                if text and text != memory.text:
+                    table.remove(self._db, memory)
+                    memory.text = text
+                    table.insert(self._db, memory)
 
     def _memory(self, commit: Commit, is_unmerged: bool) -> Memory | None:
         files = [path for path in commit.files if not self._is_private(path)]

@@ -8,7 +8,7 @@ from unittest import mock
 from agentlink import prompts
 from agentlink.deadline import Overdue
 from agentlink.git import projects
-from agentlink.memory import learn, remember, table
+from agentlink.memory import commits, learn, remember, table
 from agentlink.store import project
 
 from ..acting import Agent
@@ -56,6 +56,16 @@ class LearnTest(HomeTest):
 
 
 class FromGit(LearnTest):
+    def test_a_commit_that_was_stored_with_trailers_loses_them_and_keeps_its_id(self):
+        self.history(("Round refunds down", "cart.py"))
+        with mock.patch.object(commits, "_without_trailers", lambda text: f"{text.strip()}\n\nSnapshot-Ref: 7c41e0"):
+            with self.database() as db:
+                list(commits.Reader(db, str(self.home.project), lambda path: False).learn_commits())
+        (before,) = self.stored("commit")
+        self.assertIn("Snapshot-Ref", before.text)
+        self.learn()
+        self.assertEqual([(each.id, each.text) for each in self.stored("commit")], [(before.id, "Round refunds down")])
+
     def test_commits_are_learned_once_with_their_origin_and_without_trailers_or_secrets(self):
         message = f"Round refunds down\n\nTried with {TOKEN}.\n\nSigned-off-by: Dev <dev@example.com>"
         self.history(("Start the cart", "cart.py"), ("fix", "cart.py"), (message, "api/refunds.py", "café.py"))
