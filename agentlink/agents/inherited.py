@@ -15,8 +15,16 @@ from ..git import projects, run
 from . import NAMES, unattended_part
 
 # A client runs `git status` by itself, which starts the programs that the repository's git settings name.
-_GIT_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.ignoreSubmodules=dirty")
-_FILTER_KEYS = (".clean", ".smudge", ".process", ".required")
+# Claude Code also runs `git diff` and `git log` unasked.
+_GIT_SETTINGS = (
+    *("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.ignoreSubmodules=dirty", "log.showSignature=false"),
+)
+_PROGRAM_KEYS = (
+    r"^(filter\..*\.(clean|smudge|process|required)|diff\.(external|.*\.(command|textconv))|gpg\.(.*\.)?program)$"
+)
+# Git has no value that switches these off.
+_PLAIN_DIFF = """sh -c 'diff -u -L "a/$1" -L "b/$1" -- "$2" "$5"; true' sh"""
+_STAND_INS = {"textconv": "cat", "external": _PLAIN_DIFF, "command": _PLAIN_DIFF}
 _GIT_SECONDS = 10
 
 
@@ -64,20 +72,22 @@ def for_git(folder: str, *, is_written_to: bool) -> dict[str, str]:
     """
     scopes = ("local", "worktree", "global", "system") if is_written_to else ("local", "worktree")
     settings = [_quoted(setting) for setting in _GIT_SETTINGS]
-    settings += [f"{_quoted(key)}=''" for key in _filter_keys(folder, scopes)]
+    for key in _program_keys(folder, scopes):
+        harmless = _STAND_INS.get(key.rpartition(".")[2], "")
+        settings.append(f"{_quoted(key)}={_quoted(harmless)}")
     # Not GIT_CONFIG_KEY_0 and the like: a client may keep each name with KEY in it from its commands.
     return {"GIT_CONFIG_PARAMETERS": " ".join(settings)}
 
 
-def _filter_keys(folder: str, scopes: tuple[str, ...]) -> list[str]:
-    """Return the keys by which git's settings in these scopes define filters."""
-    listing = ("config", "--includes", "--show-scope", "--name-only", "-z", "--get-regexp", r"^filter\.")
+def _program_keys(folder: str, scopes: tuple[str, ...]) -> list[str]:
+    """Return the keys by which git's settings in these scopes name filters, and programs that compare or verify."""
+    listing = ("config", "--includes", "--show-scope", "--name-only", "-z", "--get-regexp", _PROGRAM_KEYS)
     try:
         words = run.names(run.git(folder, *listing, seconds=_GIT_SECONDS, worst_status=1))
     except run.GitTrouble:  # then the client's git fails too
         return []
     scoped = zip(words[::2], words[1::2])
-    return [key for scope, key in scoped if scope in scopes and key.endswith(_FILTER_KEYS)]
+    return [key for scope, key in scoped if scope in scopes]
 
 
 def _quoted(text: str) -> str:

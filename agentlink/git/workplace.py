@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 
 from .. import files, paths
 from . import projects, run
@@ -99,7 +100,18 @@ class Workplace:
         """Make the worktree, also where git still has a deleted one on record."""
         self._forget_worktree()
         self._in_repository("worktree", "add", "--no-checkout", self.folder, self.branch)
+        self._make_as_private_as_repository()
         self._in_worktree("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+
+    def _make_as_private_as_repository(self) -> None:
+        """Shut out the accounts that cannot enter the repository or its checkout, before any file is there."""
+        mode = os.stat(self.folder).st_mode
+        for folder in (self.repository, os.path.dirname(self.repository)):
+            theirs = os.stat(folder)
+            mode &= theirs.st_mode | ~(stat.S_IRWXG | stat.S_IRWXO)
+            if theirs.st_gid != os.stat(self.folder).st_gid and not theirs.st_mode & stat.S_IXOTH:
+                mode &= ~stat.S_IRWXG
+        os.chmod(self.folder, stat.S_IMODE(mode))
 
     def _forget_worktree(self) -> None:
         listed = os.fsdecode(self._in_repository("worktree", "list", "--porcelain")).split("\n")

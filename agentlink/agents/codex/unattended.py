@@ -21,6 +21,7 @@ _NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
 _RESTRICTS = re.compile(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""")
 _HOLDS_ALLOWED_COMMANDS = (0, 177)  # the first version that was seen to
+_NO_ADDRESS = 'url="https://off.invalid"'  # the real one may hold a key, and every account can read a command line
 _OURS = "agentlink"
 _KEY = "CODEX_API_KEY"  # only `codex exec` takes it in place of the login
 
@@ -54,11 +55,10 @@ def _as_worker(job: Job, work: Work) -> Launch:
     arguments += _rule_options()
     arguments += profiles.worker_options(job.began_in, work.off_limits, job.scratch)
     arguments += _without_servers(common, job.folder, kept={_OURS})
-    if work.instructions:
-        own = as_text(user_config.setting("developer_instructions", ""))
-        joined = f"{own}\n\n{work.instructions}".strip()
-        arguments += ["-c", f"developer_instructions={user_config.literal(joined)}"]
-    started = Launch(arguments, user_config.without_skill_mentions(job.text, job.folder), job.folder)
+    prompt = job.text
+    if work.instructions and not job.original:  # not as an option, since every account can read a command line
+        prompt += f"\n\n{work.instructions}"
+    started = Launch(arguments, user_config.without_skill_mentions(prompt, job.folder), job.folder)
     if job.original:
         job.inherited_tokens = rollouts.tokens_used(job.original.path)
         arguments += [*_same_model(job.original, provider_id, work.model), "resume", job.original.id]
@@ -177,7 +177,7 @@ def _switching_off(servers: dict[str, Any]) -> list[str]:
     """Return the option that disables these servers. Each must be named, and must still be a valid entry."""
     entries = []
     for name, server in servers.items():
-        place = f"url={user_config.literal(server['url'])}" if "url" in as_object(server) else 'command="true"'
+        place = _NO_ADDRESS if "url" in as_object(server) else 'command="true"'
         entries.append(f"{user_config.literal(name)}={{{place},enabled=false}}")
     return ["-c", f"mcp_servers={{{','.join(entries)}}}"]
 
