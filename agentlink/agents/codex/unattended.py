@@ -22,6 +22,7 @@ _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", 
 _RESTRICTS = re.compile(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""")
 _HOLDS_ALLOWED_COMMANDS = (0, 177)  # the first version that was seen to
 _NO_ADDRESS = 'url="https://off.invalid"'  # the real one may hold a key, and every account can read a command line
+_MOUNT_POINTS = (".agents", ".aws", ".codex")
 _OURS = "agentlink"
 _KEY = "CODEX_API_KEY"  # only `codex exec` takes it in place of the login
 
@@ -45,6 +46,7 @@ def launch(job: Job) -> Launch:
 
 
 def _as_worker(job: Job, work: Work) -> Launch:
+    _make_mount_points(job.folder)
     provider_id, profile = provider.of_session(job.original) if job.original else ("", "")
     common = [*_untrusted(job.folder), "-c", "features.apps=false", "-c", "notify=[]"]
     if not plugin.enabled(user_config.read(home("config.toml"))):  # which brings our hooks
@@ -67,6 +69,16 @@ def _as_worker(job: Job, work: Work) -> Launch:
         arguments.append(f"--model={work.model}")
     arguments.append("-")
     return started
+
+
+def _make_mount_points(worktree: str) -> None:
+    """Make the empty folders that Codex's Linux sandbox otherwise makes and removes around each of its steps.
+
+    That looks like a file's removal, after which none of the worker's checks would count as current.
+    """
+    for name in _MOUNT_POINTS:
+        if not os.path.lexists(folder := os.path.join(worktree, name)):
+            os.mkdir(folder)
 
 
 def _rule_options() -> list[str]:
