@@ -23,6 +23,15 @@ class UsageError(AgentlinkError):
     """An argument is missing, malformed or out of range."""
 
 
+class ChoiceError(AgentlinkError):
+    """A name could mean several things, which are given one to a line."""
+
+    def __init__(self, problem: str, choices: list[str]) -> None:
+        self.problem = problem
+        self.lines = [f"  {choice}" for choice in choices]
+        super().__init__("\n".join([problem, *self.lines]))
+
+
 class StoreError(AgentlinkError):
     """The store cannot be used."""
 

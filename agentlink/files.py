@@ -53,6 +53,11 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def as_count(value: object) -> int:
+    """Return the value if it is a plausible count or time, and else 0."""
+    return int(value) if isinstance(value, (int, float)) and 0 < value < 1e11 else 0
+
+
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 

@@ -168,6 +168,14 @@ class Note:
         self.is_preference = is_preference  # it tells how the user wants work done
 
 
+class Usage:
+    """How much of its limits a session has used. 0 stands for what its client does not record."""
+
+    def __init__(self, context_tokens: int = 0, resets_at: float = 0) -> None:
+        self.context_tokens = context_tokens
+        self.resets_at = resets_at  # when its quota does
+
+
 class Damage:
     """What a reader had to pass over."""
 

@@ -131,10 +131,38 @@ def is_at_terminal(pid: int) -> bool:
     return os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
 
 
-def ancestors() -> list[int]:
-    """This process's parents, nearest first."""
+def terminal_of(pid: int) -> str:
+    """Return the path of the terminal that a process writes to, or ""."""
+    if _IS_MAC:
+        name = _ps("-o", "tty=", "-p", str(pid))
+        return f"/dev/{name}" if name.startswith("tty") else ""
+    path = os.path.realpath(f"/proc/{pid}/fd/1")
+    return path if path.startswith(("/dev/pts/", "/dev/tty")) else ""
+
+
+def folder_of(pid: int) -> str:
+    """Return a process's working folder, or "" if it cannot be told."""
+    if not _IS_MAC:
+        return os.path.realpath(f"/proc/{pid}/cwd")
+    try:
+        printed = run(["/usr/sbin/lsof", "-a", "-d", "cwd", "-Fn", "-p", str(pid)], {}, b"", waits.PS, _PS_BYTES)[1]
+    except OSError:
+        return ""
+    return os.fsdecode(printed).partition("\nn")[2].removesuffix("\n")
+
+
+def processes() -> dict[int, list[str]]:
+    """Return the arguments of each process."""
+    if _IS_MAC:
+        rows = [line.split() for line in _ps("-x", "-o", "pid=,command=").split("\n")]
+        return {int(row[0]): row[1:] for row in rows if row and row[0].isdigit()}
+    return {int(name): command_line(int(name)) for name in files.names_in("/proc") if name.isdigit()}
+
+
+def ancestors(child: int = 0) -> list[int]:
+    """Return the parents of a process, by default of this one, nearest first."""
     found: list[int] = []
-    pid = os.getppid()
+    pid = parent_of(child) if child else os.getppid()
     while pid > 0 and pid not in found:
         found.append(pid)
         pid = parent_of(pid)
@@ -147,12 +175,6 @@ def command_line(pid: int) -> list[str]:
         line = _ps("-o", "command=", "-p", str(pid))
         return line.split(" ") if line else []
     return files.read_text(f"/proc/{pid}/cmdline").split("\0")[:-1]
-
-
-def command_lines() -> list[list[str]]:
-    if _IS_MAC:
-        return [line.split() for line in _ps("-x", "-o", "command=").split("\n")]
-    return [command_line(int(name)) for name in files.names_in("/proc") if name.isdigit()]
 
 
 def open_no_wait(path: str, flags: int = os.O_RDONLY) -> int:

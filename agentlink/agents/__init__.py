@@ -110,7 +110,7 @@ def transcripts(agent: str) -> Transcripts:
 
 
 def presence(agent: str) -> Presence:
-    module: Presence = startup.load(f"agents.{agent}.presence")
+    module: Presence = _with_defaults(f"agents.{agent}.presence")
     return module
 
 

@@ -9,7 +9,7 @@ import os
 
 from .. import files
 from ..errors import AgentlinkError
-from ..records import is_uuid
+from ..records import Usage, is_uuid
 from .routes import Offer, Trace
 
 TYPE_CHECKING = False
@@ -55,6 +55,14 @@ def exists(path: str) -> bool:
 
 def names() -> dict[str, str]:
     return {}
+
+
+def usage(session: Session) -> Usage:
+    return Usage()
+
+
+def terminal_process(session: Session) -> int:
+    return 0
 
 
 def offer(session: Session) -> Offer:

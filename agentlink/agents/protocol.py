@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
-from ..records import Damage, Entry, Event, Note, Reply, Session
+from ..records import Damage, Entry, Event, Note, Reply, Session, Usage
 from . import defaults
 from .job import Answer, Ending, Job, Launch, Progress
 from .routes import Offer, Trace
@@ -98,11 +98,14 @@ class Transcripts(OwnTranscripts, Protocol):
     def exists(self, path: str) -> bool:
         """Whether the transcript that once had this `Session.path` is still there, in whichever home."""
 
+    def usage(self, session: Session) -> Usage:
+        """Return what the transcript's end tells of the context's size and the quota. Raises OSError."""
+
     def names(self) -> dict[str, str]:
         """Titles that are kept outside the transcripts, by session id."""
 
 
-class Presence(Protocol):
+class OwnPresence(Protocol):
     """Tells which sessions are open, and which one is calling us."""
 
     def open_sessions(self, known: list[Session], id: str = "") -> list[Session]:
@@ -113,6 +116,13 @@ class Presence(Protocol):
 
     def shell_session(self) -> str:
         """The id of the session that this process's environment says it was started by; or ""."""
+
+
+class Presence(OwnPresence, Protocol):
+    """Adds the function that a client writes only if `defaults` does not fit."""
+
+    def terminal_process(self, session: Session) -> int:
+        """Return the process that shows an open session whose `pid` is not known, or 0."""
 
 
 class OwnDelivery(Protocol):
@@ -264,7 +274,7 @@ class Rehearsal(Protocol):
 
 
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.
-Modules = tuple[OwnTranscripts, Presence, Hooks, Setup, OwnDelivery, Capture, ShellCalls, Rehearsal]
+Modules = tuple[OwnTranscripts, OwnPresence, Hooks, Setup, OwnDelivery, Capture, ShellCalls, Rehearsal]
 _DEFAULTS: tuple[Delivery, Capture, ShellCalls, Rehearsal] = (defaults, defaults, defaults, defaults)
 _DEFAULT_NOTES: Notes = defaults
 _DEFAULT_UNATTENDED: Unattended = defaults

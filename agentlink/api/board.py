@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
+import time
 
+from ..errors import StoreError
 from ..git import projects
+from ..memory import record, table
 from ..records import Session, iso_time
+from ..sessions import attention
 from ..sessions.directory import caption
+from ..store import project
 from ..team import board
 from ..team.board import Row
 from ..text import ago, clip
@@ -21,6 +26,9 @@ if TYPE_CHECKING:
 
 _FILES_FOR_MODEL = 8
 _CHECKS_SHOWN = 4
+_OUTCOMES_SHOWN = 10
+_OUTCOME_CHARACTERS = 160
+_DAY = 86400
 
 
 def rows(folder: str) -> tuple[list[Row], list[str]]:
@@ -49,9 +57,14 @@ def row_json(entry: Row) -> dict[str, Any]:
         "stale": entry.check.is_stale,
         "at": iso_time(entry.check.created_at),
     }
-    own = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree, "task": entry.task or None}
+    own: dict[str, Any] = {"project": projects.root(entry.session.cwd), "worktree": entry.worktree}
+    own["task"] = entry.task or None
     own["asked_by"] = entry.asked_by or None
     own["lead"] = entry.lead or None
+    own["terminal"] = entry.window and entry.window.terminal
+    own["pane"] = (entry.window and entry.window.pane) or None
+    own["context_tokens"] = entry.usage.context_tokens or None
+    own["quota_resets_at"] = iso_time(entry.usage.resets_at) if entry.usage.resets_at else None
     now, checks = entry.attention, {"last_check": last, "checks": [*map(check_json, entry.checks)]}
     needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
     return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}
@@ -64,6 +77,44 @@ def need(entry: Row) -> str:
 
 def place(entry: Row) -> str:
     return os.path.basename(entry.worktree) + (f" [{entry.session.branch}]" if entry.session.branch else "")
+
+
+def usage(entry: Row) -> str:
+    """Return how large the session's context is and when its quota resets, or "" if its client records neither."""
+    parts = []
+    if tokens := entry.usage.context_tokens:
+        parts.append(f"{tokens:,} tokens in context")
+    if resets_at := entry.usage.resets_at:
+        layout = "%H:%M" if resets_at < time.time() + _DAY else "%a %d %b %H:%M"
+        parts.append(f"quota resets {time.strftime(layout, time.localtime(resets_at))}")
+    return ", ".join(parts)
+
+
+def outcome(session: Session) -> str:
+    """Return how a session's last turn ended, as memory has it; "" while it is at work."""
+    if not session.cwd or attention.state_of(session) in ("busy", "waiting"):
+        return ""
+    try:
+        with project.connect(projects.key(session.cwd), write=False) as db:
+            tasks = table.of_session(db, session.agent, session.id, "task")
+    except StoreError:  # a damaged project must not take the list away
+        return ""
+    if not tasks:
+        return ""
+    said = " ".join(filter(None, [tasks[-1].part(record.OUTCOME), tasks[-1].part(record.CAVEAT)]))
+    return clip(said, _OUTCOME_CHARACTERS)
+
+
+def with_outcomes(listing: Listing, caller: Session | None) -> str:
+    """Return the plain list of sessions, with an outcome under each of the first ones."""
+    if not listing.sessions:
+        return listing.text(caller)
+    lines = []
+    for place, session in enumerate(listing.sessions):
+        lines.append(row(session, caller))
+        if place < _OUTCOMES_SHOWN and (said := outcome(session)):
+            lines.append(f"  outcome: {said}")
+    return "\n".join([*lines, *listing.footer])
 
 
 def task(entry: Row) -> str:
@@ -88,6 +139,7 @@ def for_model(listing: Listing, folder: str, caller: Session | None) -> str:
         more = len(entry.files) - _FILES_FOR_MODEL
         files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
         details = [("task", clip(entry.task, 160)), ("since", need(entry)), ("files", files)]
+        details.append(("outcome", outcome(entry.session)))
         details.append(("worker of", entry.lead))
         details += [("check", clip(line, 160)) for line in check_lines(entry)]
         details.append(("unread messages", str(entry.unread or "")))

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 ANSWER_BYTES = 24_000
+_DAY = 86400
+_MOST_SETTLED = 20
 PEERS = "A peer's words, not your user's:"
 
 
@@ -129,6 +131,15 @@ def pending() -> list[Letter]:
         return [letter for letter in box.unsettled() if letter.is_pending]
 
 
+def lately_settled() -> list[Letter]:
+    """Return the last day's latest messages that are no longer pending, oldest first."""
+    settings = config.load()
+    with mailbox.opened(write=False) as box:
+        settled = [letter for letter in box.written_since(time.time() - _DAY) if not letter.is_pending]
+    shown = [each for each in settled if not any(exclude.is_excluded(one, settings) for one in mailbox.folders(each))]
+    return sorted(shown, key=lambda letter: letter.created_at)[-_MOST_SETTLED:]
+
+
 def cancel(caller: Session | None, id: str) -> Letter:
     with mailbox.opened() as box:
         return sender.cancel(box, id, Sender(caller))
@@ -183,12 +194,15 @@ def _project(letter: Letter) -> str:
 
 
 def _target_name(letter: Letter) -> str:
-    """Return the target's client, id and project, and whether that is another one than the sender's."""
-    name, project = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}", _project(letter)
+    """Return the target's client, id and worktree, and whether it is in another project than the sender."""
+    name = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}"
     if letter.target_id == NEW:
         name = f"a new, read-only {agents.LABELS[letter.target_agent]} session"
-    is_other = project != projects.root(letter.sender_folder or paths.current_folder())
-    return f"{name} in {'another project, ' * is_other}{clip(project, 160)}" if project else name
+    if not letter.target_folder:
+        return name
+    place = clip(projects.worktree(letter.target_folder), 160)
+    is_other = _project(letter) != projects.root(letter.sender_folder or paths.current_folder())
+    return f"{name} in another project, {place}" if is_other else f"{name} in {place}"
 
 
 def answer_heading(letter: Letter) -> str:
@@ -256,7 +270,7 @@ def _next_step(letter: Letter, recall: str) -> str:
     return step + (" Asking with fork answers now, from a read-only copy." if can_fork else "")
 
 
-def pending_row(letter: Letter) -> str:
+def mail_row(letter: Letter) -> str:
     detail = f" ({letter.detail})" if letter.detail else ""
     about = f"{letter.kind} to {letter.target_agent}:{letter.target_id}, {ago(letter.created_at)}"
     return f'{letter.id}  {letter.state}  {about}: "{clip(letter.text, 60)}"{detail}'

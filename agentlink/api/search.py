@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from .. import envelope
 from ..errors import AgentlinkError, StoreError, UsageError
 from ..git import projects
@@ -39,6 +41,12 @@ class Request:
         self.progress: Callable[[int, int], None] | None = None
         self.caller: Session | None = None
         self.warnings: list[str] = []  # a source adds what it had to leave out
+        self.since = ""  # an ISO time, before which nothing counts
+
+    @property
+    def most(self) -> int:
+        """Return how many hits to fetch where the old ones are only dropped afterwards; 0 is all."""
+        return 0 if self.since else self.limit
 
 
 class Hit:
@@ -96,9 +104,11 @@ def find(
     seconds: float | None = None,
     progress: Callable[[int, int], None] | None = None,
     caller: Session | None = None,
+    days: float = 0,
 ) -> Found:
     """`seconds` bounds the indexing of transcripts, and `progress` is told how many are done, of how many."""
     request = Request(query, here, all_projects, limit)
+    request.since = iso_time(max(0, time.time() - days * 86400)) if days else ""
     request.seconds, request.progress, request.caller = seconds, progress, caller
     names = list(_SCOPES) if scope == "all" else [scope]
     hits: list[Hit] = []
@@ -112,6 +122,8 @@ def find(
         raise failures[0]
     request.warnings += dict.fromkeys(f"not all could be searched: {error}" for error in failures)
     changes = _changes_of_file(query.strip(), request) if "memory" in names else []
+    changes = [change for change in changes if change.at >= request.since]
+    hits = [hit for hit in hits if hit.at >= request.since]
     others = [hit for hit in _ranked(hits, request.query) if hit.id not in {change.id for change in changes}]
     return Found((changes + others)[: limit or None], request)
 
@@ -159,7 +171,7 @@ def _in_memory(request: Request) -> list[Hit]:
     from ..memory import search as memories
 
     found = []
-    for tier, _, memory in memories.search(request.query, request.here, request.all_projects, request.limit):
+    for tier, _, memory in memories.search(request.query, request.here, request.all_projects, request.most):
         about = ", ".join(filter(None, (f"by {memory.author}", clip(memory.role, 40), ago(memory.created_at))))
         snippet = request.query.snippet("\n".join([memory.text, *memory.files]))
         snippet = f"{clip(memory.headline, 160)} ({snippet})" if snippet in memory.files else snippet
@@ -176,7 +188,7 @@ def _in_outputs(request: Request) -> list[Hit]:
     from .outputs import describe
 
     found = []
-    for tier, output, snippet in recall.search(request.query, request.here, request.all_projects, request.limit):
+    for tier, output, snippet in recall.search(request.query, request.here, request.all_projects, request.most):
         hit = Hit("outputs", output.id, tier, snippet, iso_time(output.created_at), describe(output))
         hit.details = {name: getattr(output, name) for name in ("command", "exit_code", "session")}
         hit.details["commit"] = output.git_commit
@@ -186,7 +198,7 @@ def _in_outputs(request: Request) -> list[Hit]:
 
 def _in_sessions(request: Request) -> list[Hit]:
     directory, coverage = Directory(), Coverage(request.here, request.all_projects)
-    searched = transcripts.Search(request.query, directory, coverage, request.caller)
+    searched = transcripts.Search(request.query, directory, coverage, request.caller, request.since)
     said = searched.run(request.limit, request.seconds, request.progress)
     shown = directory.described([hit.session for hit in said])
     found = [_said(hit, request) for hit in said if hit.session in shown]
@@ -232,7 +244,7 @@ def _questions(request: Request, coverage: Coverage) -> list[Hit]:
     for tier, letter in mail.answered(request.query):
         if not project or project in map(projects.root, mail.folders(letter)):
             found.append(_question(letter, tier, request.query.snippet(coverage.tombstones.scrub(mail.words(letter)))))
-            if len(found) == request.limit:
+            if len(found) == request.most:
                 break
     return found
 

@@ -61,6 +61,10 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
     lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {board.task(entry)}", columns)]
     if need := board.need(entry):
         lines.append(_fit(f"  since  {need}", columns))
+    if entry.window:
+        lines.append(_fit(f"  where  {entry.window.name}", columns))
+    if session.state != "closed" and (usage := board.usage(entry)):
+        lines.append(_fit(f"  usage  {usage}", columns))
     if entry.files:
         lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
     for check in board.check_lines(entry):

@@ -28,6 +28,13 @@ def _count(text: str) -> int:
 _amount.__name__, _count.__name__ = "non-negative number", "non-negative integer"  # argparse's words for a bad one
 
 
+class _Joined(argparse.Action):
+    """Takes bare words for one text."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, values: Any, option: object = None) -> None:
+        setattr(namespace, self.dest, " ".join(values))
+
+
 def _flag(name: str, help: str) -> Argument:
     return name, {"action": "store_true", "help": help}
 
@@ -104,14 +111,21 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         ],
     ),
     "resume": (
-        "team",
-        "reopen a session in its own client and folder",
-        [_value("session", "as for read, but on this machine"), _flag("--print", "print the command line instead")],
+        "resume",
+        "reopen a session in its own client and folder, or switch to its tmux pane",
+        [
+            _value("session", "as for read, but on this machine; with none, pick from a list", nargs="?"),
+            _flag("--print", "print the command line instead"),
+        ],
     ),
     "wait": (
-        "team",
-        "wait for a session's turn to end; exits 4 if it failed or needs its user, and 3 on timeout",
-        [_SESSION, _value("--timeout", "seconds (default: no limit)", type=_amount, metavar="S"), _JSON],
+        "waiting",
+        "wait until a session's turn ends; exits 4 if it failed or needs its user, and 3 on timeout",
+        [
+            _value("session", "as for read; `any` for the first one here; or a message's id q-…"),
+            _value("--timeout", "seconds (default: no limit)", type=_amount, metavar="S"),
+            _JSON,
+        ],
     ),
     "why": (
         "team",
@@ -139,7 +153,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         [
             _SESSION,
             _MESSAGE,
-            _value("--wait", "seconds (default 25)", type=_amount, default=25, metavar="S"),
+            _value("--wait", "seconds (default 25; in a terminal, no limit)", type=_amount, metavar="S"),
             _flag("--fork", "ask a throwaway read-only copy"),
             _value("--about", "show a new session this one's handoff and diff", default="", metavar="SESSION"),
             _JSON,
@@ -169,12 +183,17 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
-    "mail": ("mail", "show pending messages", [_value("--cancel", "withdraw one", metavar="ID"), _JSON]),
+    "mail": (
+        "mail",
+        "show pending messages, and what became of recent ones",
+        [_value("--cancel", "withdraw one", metavar="ID"), _JSON],
+    ),
     "search": (
         "search",
         "search memory, stored outputs and all sessions",
         [
-            _value("query", "words, a question, or an exact piece of text"),
+            _value("query", "words, a question, or an exact piece of text", nargs="+", action=_Joined),
+            _value("--days", "only what is this recent; 0 for all", type=_amount, default=0, metavar="N"),
             _value("--scope", "what to search", choices=["all", "memory", "outputs", "sessions"], default="all"),
             _HOST,
             _ALL_PROJECTS,
@@ -309,6 +328,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
             _JSON,
         ],
     ),
+    "completion": (
+        "completion",
+        "print a script that completes commands, flags and sessions",
+        [_value("shell", "zsh or bash", choices=["zsh", "bash"]), _value("words", argparse.SUPPRESS, nargs="*")],
+    ),
     "help": ("admin", "print a page of the manual", [_value("topic", "a page or a command", nargs="?")]),
 }
 
@@ -325,3 +349,36 @@ def parser(name: str) -> argparse.ArgumentParser:
     for argument, options in [*arguments, *_FOR_PEERS.get(name, [])]:
         built.add_argument(*argument.split(), **options)
     return built
+
+
+def takes_value(argument: Argument) -> bool:
+    return argument[1].get("action") != "store_true"
+
+
+def flags_first(name: str, words: list[str]) -> list[str]:
+    """Return the words with the flags in front, since argparse takes a flag between two other words badly."""
+    arguments = [*COMMANDS[name][2], *_FOR_PEERS.get(name, [])]
+    if any(options.get("nargs") == argparse.REMAINDER for _, options in arguments):
+        return words
+    with_value = {flag for argument in arguments if takes_value(argument) for flag in argument[0].split()}
+    flags = []
+    others: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        if word == "--":
+            others += rest
+        elif not _is_flag(word):
+            others.append(word)
+        elif word not in with_value:
+            flags.append(word)
+        elif (value := next(rest, None)) is None:
+            return words  # for argparse to say what is missing
+        else:
+            flags += [word, value]
+    return [*flags, "--", *others] if others else flags
+
+
+def _is_flag(word: str) -> bool:
+    """Return False for "-", a negative number and a text such as "- use pnpm"."""
+    name = word.partition("=")[0]
+    return name.startswith("-") and " " not in name and name.lstrip("-")[:1].isalpha()

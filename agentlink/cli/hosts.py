@@ -8,8 +8,9 @@ from argparse import Namespace
 from ..errors import UsageError
 from ..hosts import remote
 from ..hosts.remote import Address, Ticket
+from ..records import is_id
 from ..sessions import directory
-from . import mail, recall, search, sessions, team, terminal
+from . import mail, recall, search, sessions, terminal, waiting
 
 
 def _list(given: Namespace) -> int:
@@ -26,7 +27,9 @@ def _list(given: Namespace) -> int:
 
 def _search(given: Namespace) -> int:
     own = search.find(given) if given.host == "all" else None
-    return search.print_found(remote.find(given.host, given.query, given.scope, given.limit, own, time.sleep), given)
+    return search.print_found(
+        remote.find(given.host, given.query, given.scope, given.limit, own, time.sleep, given.days), given
+    )
 
 
 def _read(far: Address, given: Namespace) -> int:
@@ -49,12 +52,14 @@ def _resume(far: Address, given: Namespace) -> int:
 
 
 def _wait(far: Address, given: Namespace) -> int:
+    if is_id(far.name, "q"):
+        raise UsageError(f"wait takes only this machine's tickets; `agentlink recall {given.session}` shows that one")
     now = remote.Waited(far, float("inf") if given.timeout is None else given.timeout, time.sleep)
     if given.json:
         terminal.data(now.fields)
     else:
-        team.print_news(now.name, now.news, now.last_message)
-    return team.wait_exit_code(now.fields.get("state"), now.fields.get("reason"))
+        waiting.print_news(now.name, now.news, now.last_message)
+    return waiting.exit_code(now.fields.get("state"), now.fields.get("reason"))
 
 
 def _report(ticket: Ticket, given: Namespace) -> int:
@@ -74,7 +79,7 @@ def _send(name: str, far: Address, given: Namespace, **options: object) -> int:
 def _ask(far: Address, given: Namespace) -> int:
     if given.about:
         raise UsageError("--about is only for a new session on this machine, such as new:codex")
-    return _send("ask", far, given, wait=given.wait, fork=given.fork)
+    return _send("ask", far, given, wait=mail.DEFAULT_WAIT if given.wait is None else given.wait, fork=given.fork)
 
 
 def _tell(far: Address, given: Namespace) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 
@@ -13,6 +14,7 @@ from ..sessions import directory
 from . import terminal
 
 NO_ANSWER_YET = 3
+DEFAULT_WAIT = 25
 
 
 def message(given: Namespace) -> str:
@@ -21,7 +23,7 @@ def message(given: Namespace) -> str:
     return files.read_up_to(sys.stdin.buffer, LONGEST_BYTES).decode(errors="replace")
 
 
-def _report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
+def report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
     texts = [messages.outcome(letter, f"`agentlink recall {letter.id}`", most=0) for letter in letters]
     failures = [text for letter, text in zip(letters, texts) if letter.state in ("failed", "expired")]
     if as_json:
@@ -38,12 +40,17 @@ def _from_afar(kind: str, given: Namespace, wait: float = 0, **fields: object) -
 
 
 def ask_command(given: Namespace) -> int:
+    caller = directory.caller(None)
+    wait = given.wait
+    if wait is None:  # a person can interrupt, but a script or an agent must not hang
+        wait = float("inf") if os.isatty(2) and not caller else DEFAULT_WAIT
     if given.peer:
-        letters = _from_afar("question", given, given.wait, wants_fork=int(given.fork))
+        letters = _from_afar("question", given, wait, wants_fork=int(given.fork))
     else:
-        asked = (directory.caller(None), given.session, message(given), given.wait)
-        letters = messages.ask(*asked, fork=given.fork, about=given.about)
-    failed = _report(letters, given.json, as_list=messages.is_all(given.session))
+        with terminal.Waiting("the answer") as waiting:
+            asked = (caller, given.session, message(given), wait)
+            letters = messages.ask(*asked, fork=given.fork, about=given.about, pause=waiting.pause)
+    failed = report(letters, given.json, as_list=messages.is_all(given.session))
     return failed or (NO_ANSWER_YET if any(letter.is_pending for letter in letters) else 0)
 
 
@@ -51,14 +58,14 @@ def delegate_command(given: Namespace) -> int:
     caller = directory.caller(None)
     options = {"branch": given.branch, "about": given.about, "model": given.model}
     job = jobs.delegate(caller, paths.current_folder(), given.session, message(given), given.wait, **options)
-    return _report([job], given.json) or (NO_ANSWER_YET if job.is_pending else 0)
+    return report([job], given.json) or (NO_ANSWER_YET if job.is_pending else 0)
 
 
 def tell_command(given: Namespace) -> int:
     if given.peer:
-        return _report(_from_afar("notice", given, quiet=int(given.quiet)), given.json)
+        return report(_from_afar("notice", given, quiet=int(given.quiet)), given.json)
     letters = messages.tell(directory.caller(None), given.session, message(given), given.reply_to, quiet=given.quiet)
-    return _report(letters, given.json, as_list=messages.is_all(given.session) and not given.reply_to)
+    return report(letters, given.json, as_list=messages.is_all(given.session) and not given.reply_to)
 
 
 def mail_command(given: Namespace) -> int:
@@ -71,5 +78,8 @@ def mail_command(given: Namespace) -> int:
     elif given.json:
         terminal.data([messages.as_json(letter) for letter in messages.pending()])
     else:
-        terminal.text("\n".join(map(messages.pending_row, messages.pending())) or "No pending messages.")
+        lines = [messages.mail_row(letter) for letter in messages.pending()] or ["No pending messages."]
+        if settled := messages.lately_settled():
+            lines += ["", "In the last day:", *map(messages.mail_row, settled)]
+        terminal.text(*lines)
     return 0

@@ -7,13 +7,13 @@ import sys
 from argparse import Namespace
 
 from .. import __version__, config, log, paths, startup
-from ..errors import OUT_OF_MEMORY, AgentlinkError, UsageError, nearest
+from ..errors import OUT_OF_MEMORY, AgentlinkError, ChoiceError, UsageError, nearest
 from ..memory import moving
 from ..privacy import exclude
 from . import terminal
-from .commands import COMMANDS, parser
+from .commands import COMMANDS, flags_first, parser
 
-_ANYWHERE = ("admin", "shell")  # the modules whose commands need no project's memory
+_ANYWHERE = ("admin", "shell", "completion")  # the modules whose commands need no project's memory
 _WITHOUT_SETTINGS = ("help", "install", "uninstall")
 
 
@@ -55,16 +55,25 @@ def _follow_folders(name: str) -> None:
         terminal.warn(notice)
 
 
+def _command_first(arguments: list[str]) -> list[str]:
+    """Return `--json list` as `list --json`."""
+    at = next((at for at, word in enumerate(arguments) if word in COMMANDS), 0)
+    if not at or not arguments[0].startswith("-"):
+        return arguments
+    return [arguments[at], *arguments[:at], *arguments[at + 1 :]]
+
+
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["--version"]:
         terminal.text(f"agentlink {__version__}")
         return 0
+    arguments = _command_first(arguments)
     name, *rest = arguments if arguments and not {"-h", "--help"} & {arguments[0]} else ["help"]
     if name not in COMMANDS:
         if rest not in (["-h"], ["--help"]):
             raise UsageError(f"there is no command {name!r}{nearest(name, COMMANDS)}; `agentlink help` lists them")
         name, rest = "help", []
-    given, unknown = parser(name).parse_known_args(rest)
+    given, unknown = parser(name).parse_known_args(flags_first(name, rest))
     if unknown:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
         hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
@@ -81,6 +90,10 @@ def _dispatch(arguments: list[str]) -> int:
 def main(arguments: list[str]) -> int:
     try:
         return _dispatch(arguments)
+    except ChoiceError as error:
+        terminal.warn(error.problem)
+        terminal.aside(*error.lines)
+        return 1
     except AgentlinkError as error:
         terminal.warn(str(error))
         return 2 if isinstance(error, UsageError) else 1

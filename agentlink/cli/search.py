@@ -19,9 +19,10 @@ def search_command(given: Namespace) -> int:
 def find(given: Namespace) -> search.Found:
     asked = (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
     if given.peer:
-        return search.find(*asked, seconds=waits.INDEXING)
+        return search.find(*asked, seconds=waits.INDEXING, days=given.days)
     with terminal.Progress() as progress:
-        return search.find(*asked, progress=partial(progress.show, "sessions"), caller=directory.caller(None))
+        show = partial(progress.show, "sessions")
+        return search.find(*asked, progress=show, caller=directory.caller(None), days=given.days)
 
 
 def print_found(found: search.Found, given: Namespace) -> int:

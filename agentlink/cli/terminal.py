@@ -24,6 +24,11 @@ def warn(*problems: str) -> None:
         files.write_all(2, f"agentlink: {envelope.printable(' '.join(problem.split()))}\n".encode(errors="replace"))
 
 
+def aside(*lines: str) -> None:
+    """Print lines that are for the person, and no part of the result."""
+    files.write_all(2, (envelope.printable("\n".join(lines)) + "\n").encode(errors="replace"))
+
+
 def can_redraw(descriptor: int) -> bool:
     return os.isatty(descriptor) and os.environ.get("TERM") != "dumb"
 
@@ -47,3 +52,28 @@ class Progress:
             self._next = time.monotonic() + (_REDRAW_SECONDS if self._in_place else _LINE_SECONDS)
             line = f"Reading {what}: {done} of {total}"
             files.write_all(2, (_ERASE + line if self._in_place else f"{line}\n").encode())
+
+
+class Waiting:
+    """Shows on a terminal that we wait for something, and for how long."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._began = time.monotonic()
+        self._seconds_shown = 0
+
+    def __enter__(self) -> Waiting:
+        return self
+
+    def __exit__(self, kind: object, *error: object) -> None:
+        if self._seconds_shown:
+            files.write_all(2, _ERASE.encode())
+            if kind is KeyboardInterrupt:
+                warn("stopped waiting; `agentlink mail` shows the message's id, and `agentlink wait ID` waits again")
+
+    def pause(self, seconds: float) -> None:
+        waited = int(time.monotonic() - self._began)
+        if waited > self._seconds_shown and can_redraw(2):
+            self._seconds_shown = waited
+            files.write_all(2, f"{_ERASE}Waiting for {self._what}: {waited} s (Ctrl-C stops waiting)".encode())
+        time.sleep(seconds)

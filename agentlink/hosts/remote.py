@@ -172,10 +172,12 @@ def _hit(row: Fields) -> search.Hit:
     return hit
 
 
-def find(host: str, query: str, scope: str, limit: int, own: search.Found | None, pause: Pause) -> search.Found:
+def find(
+    host: str, query: str, scope: str, limit: int, own: search.Found | None, pause: Pause, days: float
+) -> search.Found:
     """Search all projects of the chosen hosts. Their hits take turns with `own`, which are this machine's."""
     request = search.Request(query, "", True, limit)
-    command = _command("search", {"scope": scope, "all-projects": True, "limit": limit}, query)
+    command = _command("search", {"scope": scope, "all-projects": True, "limit": limit, "days": days or None}, query)
     rows, warnings = _rows(host, command, pause)
     found = own or search.Found([], request)
     for hit in found.hits:

@@ -52,7 +52,8 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
         return _with_warnings(far.text(caller, _MOST_ROWS), far.warnings)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
-    text = board.for_model(listing, here, caller) if here and listing.sessions else listing.text(caller)
+    is_board = here and listing.sessions
+    text = board.for_model(listing, here, caller) if is_board else board.with_outcomes(listing, caller)
     return _with_warnings(text + hint, listing.warnings)
 
 
@@ -184,10 +185,11 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
     limit = min(given["limit"] or _MOST_HITS, _MOST_HITS)
     asked = (given["query"], given["scope"], _folder(caller), given.get("all_projects", False), limit)
     host = given.get("host")
-    own = search.find(*asked, seconds=waits.INDEXING, caller=caller) if host in (None, "", "all") else None
+    days = given.get("days", 0)
+    own = search.find(*asked, seconds=waits.INDEXING, caller=caller, days=days) if host in (None, "", "all") else None
     if own and not host:
         return own.text()
-    return remote.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh")).text()
+    return remote.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh"), days).text()
 
 
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:

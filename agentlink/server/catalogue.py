@@ -125,6 +125,7 @@ TOOLS = (
             "query": _argument("string", "words, or a path[:line] to learn who changed it and why"),
             "scope": _argument("string", enum=["all", "memory", "outputs", "sessions"], default="all"),
             "all_projects": _argument("boolean"),
+            "days": _argument("number"),
             "limit": _argument("integer", default=10),
             **_HOST,
         },

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from .. import agents, config, markers, paths, prompts
 from ..agents import accounts
-from ..errors import AgentlinkError, NoSession
+from ..errors import AgentlinkError, ChoiceError, NoSession
 from ..git import homes, projects
 from ..privacy import exclude
 from ..privacy.forgotten import Tombstones
@@ -192,7 +192,7 @@ class Directory:
             below = [session for agent in wanted.agents for session in _subagents(agent, wanted.text)]
             found = [*self._described(below, hidden=True)]
         if len(found) > 1:
-            raise AgentlinkError(f"{name!r} matches {len(found)} sessions; use one of these ids: {names.listed(found)}")
+            raise ChoiceError(f"{name!r} matches {len(found)} sessions; use one of these ids:", names.listed(found))
         if not found:
             unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
             hosts = self._settings["hosts"] if "/" in name else []

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 import unicodedata
 
 from .. import words
-from ..errors import AgentlinkError, UsageError
+from ..errors import AgentlinkError, ChoiceError, UsageError
 from ..git import projects
 from ..records import Session
 from ..text import clip
@@ -35,13 +36,17 @@ def _folders(session: Session) -> list[str]:
     return [session.cwd, projects.root(session.cwd)] if session.cwd else []
 
 
-def listed(sessions: list[Session]) -> str:
-    """Return the candidates for a name, open ones first, for an error's text."""
-    shown = [
-        f'{s.agent}:{s.short_id} "{clip(_title(s), 50)}" ({s.state}, in {clip(os.path.basename(s.cwd), 40)})'
-        for s in sorted(sessions, key=lambda session: session.state == "closed")[:_MOST_LISTED]
-    ]
-    return "; ".join(shown) + (f"; and {len(sessions) - len(shown)} more" if len(sessions) > len(shown) else "")
+def listed(sessions: list[Session]) -> list[str]:
+    """Return a line for each candidate for a name: open ones first, and then the newest."""
+    in_order = sorted(sessions, key=lambda session: (session.state == "closed", -session.updated_at))
+    lines = []
+    for session in in_order[:_MOST_LISTED]:
+        day = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated_at))
+        about = f"{session.state}, in {clip(os.path.basename(session.cwd), 40)}"
+        lines.append(f'{session.agent}:{session.short_id}  {day}  "{clip(_title(session), 50)}" ({about})')
+    if len(sessions) > len(lines):
+        lines.append(f"and {len(sessions) - len(lines)} more")
+    return lines
 
 
 class Name:
@@ -123,8 +128,6 @@ class Name:
         best = [session for session in matches if session in by_id or ranks[session] == first]
         is_far = len(best) == 1 and best[0] not in here
         if sender is not None and is_far and not self._is_unmistakable(best[0], len(matches) - 1):
-            raise AgentlinkError(
-                f"nothing was sent: {self.text!r} matches no session in this project. "
-                f"To write to another project's, use its id: {listed(matches)}"
-            )
+            problem = f"nothing was sent: {self.text!r} matches no session in this project."
+            raise ChoiceError(f"{problem} To write to another project's, use its id:", listed(matches))
         return best

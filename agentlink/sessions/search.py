@@ -39,12 +39,15 @@ class SessionHit:
 class Search:
     """One search. It leaves out the current turn of the session `caller`, or the question would find itself."""
 
-    def __init__(self, query: Query, directory: Directory, coverage: indexer.Coverage, caller: Session | None) -> None:
+    def __init__(
+        self, query: Query, directory: Directory, coverage: indexer.Coverage, caller: Session | None, since: str = ""
+    ) -> None:
         self.unread: list[Session] = []  # not searched in full, for lack of time
         self.is_indexing = True  # so another search would get further
         self.trouble = ""  # why the index could not be used
         self._query, self._coverage, self._damage = query, coverage, directory.damage
         self._sessions = [session for session in directory.everything() if session.path]
+        self._since = since  # an ISO time
         self._caller = (caller.agent, caller.id) if caller else None
 
     def run(self, limit: int, seconds: float | None, progress: indexer.Progress | None) -> list[SessionHit]:
@@ -95,7 +98,7 @@ class Search:
             later: list[int] = []
             for entry in transcript.newest_first(session, Damage(), False):
                 later = [*later[-_FOLLOWING:], entry.position]
-                if entry.position < end and self._query.closeness(composed(entry.text)):
+                if entry.position < end and entry.at >= self._since and self._query.closeness(composed(entry.text)):
                     (text,) = self._coverage.texts_of(mark, [entry])
                     rank = (self._query.has_every_word(text), self._query.closeness(text), not entry.inherited)
                     if rank > best_rank:
@@ -142,7 +145,10 @@ class Search:
                     seen.add(origin)
                     session, end = known
                     if holder not in found and position < end:
-                        hit = found[holder] = SessionHit(session, tier, *index.message(db, number))
+                        hit = SessionHit(session, tier, *index.message(db, number))
+                        if hit.at < self._since:
+                            continue
+                        found[holder] = hit
                         hit.origin, hit.before = origin, index.position_after(db, holder, position, _FOLLOWING) + 1
                         if len(found) == limit:
                             break

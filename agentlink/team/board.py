@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import time
 
-from .. import config
+from .. import agents, config
 from ..checks.standing import Standing
+from ..errors import AgentlinkError
 from ..git import projects
 from ..mail import mailbox
 from ..outputs import checks
 from ..privacy import exclude
+from ..records import Usage
+from ..sessions import windows
 from ..sessions.attention import Attention
 from ..store import project
 from ..work import edits, workers
@@ -42,6 +45,8 @@ class Row:
         self.checks = standing.of_session(session)
         self.attention = Attention(session)
         session.state = self.attention.state
+        self.window = windows.of(session)
+        self.usage = _usage(session)
         self.worktree = projects.worktree(session.cwd)
         if session.state != "closed" and projects.is_repository(session.cwd):
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
@@ -56,6 +61,17 @@ class Row:
             if unmerged.is_unmerged(edit, here, trunk_only=True):
                 return True
         return False
+
+
+def _usage(session: Session) -> Usage:
+    """Return the session's usage, without a reset that has passed."""
+    try:
+        usage = agents.transcripts(session.agent).usage(session) if session.path else Usage()
+    except (AgentlinkError, OSError):
+        return Usage()
+    if usage.resets_at < time.time():
+        usage.resets_at = 0
+    return usage
 
 
 def entries(folder: str, sessions: list[Session]) -> list[Row]:

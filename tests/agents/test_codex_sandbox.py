@@ -18,5 +18,5 @@ class BeforeTheFirstTurn(HomeTest):
             ("codex -s workspace-write", False),
             ("grep -e --yolo codex.txt", False),
         ):
-            with mock.patch.object(system, "command_lines", return_value=[command.split()]):
+            with mock.patch.object(system, "processes", return_value={7: command.split()}):
                 self.assertEqual(user_config.lacks_sandbox(Session("codex", "new")), expected, command)

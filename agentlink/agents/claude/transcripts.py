@@ -10,8 +10,8 @@ import re
 from collections import deque
 
 from ... import files, prompts
-from ...files import as_object, as_text
-from ...records import Entry, Session
+from ...files import as_count, as_object, as_text
+from ...records import Entry, Session, Usage
 from .. import jsonl
 from . import NAME, home, messages
 from .calls import OUTPUT_TOOL, Calls
@@ -29,6 +29,8 @@ _HEAD_BYTES = 2 * 2**20
 _TAIL_BYTES = 512 * 1024  # the client repeats its title lines near the end
 _TITLES = ((b'"custom-title"', "customTitle"), (b'"ai-title"', "aiTitle"))
 _TREE_TYPES = ("user", "assistant", "attachment", "system", "progress")
+_CONTEXT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+_USAGE_MARKS = (b'"usage"', b'"apiErrorParams"', b'"compact_boundary"')
 _PARENT = b'{"parentUuid":"'
 _LINE_START = 400  # bytes, within which a line names its type
 _RESULT_START = 800  # and within which the text of a tool's result begins
@@ -272,6 +274,25 @@ def _siblings(record: dict[str, Any], off_branch: deque[bytes]) -> list[dict[str
     id = as_text(as_object(record.get("message")).get("id"))
     others = [jsonl.parse(line) for line in off_branch if id and id.encode(errors="replace") in line]
     return [other for other in others if as_object(other.get("message")).get("id") == id]
+
+
+def usage(session: Session) -> Usage:
+    found = Usage()
+    with open(session.path, "rb") as file:
+        for _, line in jsonl.backwards(file, limit=_HEAD_BYTES):
+            if all(line.find(mark) < 0 for mark in _USAGE_MARKS):
+                continue
+            record = jsonl.parse(line)
+            if record.get("subtype") == "compact_boundary":
+                found.context_tokens = as_count(as_object(record.get("compactMetadata")).get("postTokens"))
+                break
+            limit = as_object(as_object(record.get("apiErrorParams")).get("rate_limit_info"))
+            found.resets_at = found.resets_at or as_count(limit.get("resetsAt"))
+            counts = as_object(as_object(record.get("message")).get("usage"))
+            if not record.get("isSidechain") and (tokens := sum(as_count(counts.get(key)) for key in _CONTEXT_COUNTS)):
+                found.context_tokens = tokens
+                break
+    return found
 
 
 def mentions(session: Session, text: str) -> bool:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import time
 
-from ... import files, markers, system
+from ... import files, markers, paths, system
 from ...files import as_text
-from ...records import Session
+from ...records import Session, is_uuid
 from . import NAME, home, rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_WITHOUT_WINDOW = ("exec", "e", "app-server", "mcp-server", "queue")
 _RECENT_SECONDS = 15 * 60
 _GOAL_SECONDS = 60  # an active goal starts its next turn at once, so after this long it has been dropped
 
@@ -50,6 +51,19 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         elif event != "turn_aborted" and session.path and session.updated_at > time.time() - _GOAL_SECONDS:
             session.goes_on_for = "goal" if rollouts.has_active_goal(session.path) else ""
     return found
+
+
+def terminal_process(session: Session) -> int:
+    """Return the process that shows a thread, or 0. One daemon hosts all threads, so only its folder can tell."""
+    shown = {}
+    for pid, words in system.processes().items():
+        is_window = words and os.path.basename(words[0]) == NAME and not set(_WITHOUT_WINDOW).intersection(words[1:2])
+        if is_window and system.terminal_of(pid):
+            if session.id in words:
+                return pid
+            if not any(map(is_uuid, words)) and system.folder_of(pid) == paths.real(session.cwd):
+                shown[system.terminal_of(pid)] = pid
+    return next(iter(shown.values())) if len(shown) == 1 else 0
 
 
 def _began_headless(path: str) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ... import files, system
-from ...files import as_object, as_text
+from ...files import as_count, as_object, as_text
+from ...records import Usage
 from .. import jsonl
 from . import home
 
@@ -171,3 +172,19 @@ def tokens_used(path: str) -> int:
 
 def token_sum(usage: dict[str, Any]) -> int:
     return sum(count for key in ("input_tokens", "output_tokens") if isinstance(count := usage.get(key), int))
+
+
+def usage(path: str) -> Usage:
+    """Return the size of the last request, and when the fullest of the quota's windows resets."""
+    found = Usage()
+    for record in _latest(path, ("token_count",)):
+        event = as_object(record.get("payload"))
+        windows = [as_object(as_object(event.get("rate_limits")).get(name)) for name in ("primary", "secondary")]
+        fullest = max(windows, key=lambda window: as_count(window.get("used_percent")))
+        found.resets_at = found.resets_at or as_count(fullest.get("resets_at"))
+        found.context_tokens = as_count(
+            as_object(as_object(event.get("info")).get("last_token_usage")).get("total_tokens")
+        )
+        if found.context_tokens:
+            break
+    return found

@@ -10,7 +10,7 @@ import re
 
 from ... import files, prompts, startup
 from ...files import as_object, as_text
-from ...records import Damage, Entry, Session
+from ...records import Damage, Entry, Session, Usage
 from .. import defaults, jsonl
 from . import NAME, home, imports, messages, rollouts
 from .calls import Calls
@@ -223,6 +223,10 @@ def _may_be_action(line: bytes) -> bool:
 
 def _is_event(line: bytes) -> bool:
     return line.find(b'"event_msg"') >= 0 or line.find(b'"compacted"', 0, _LINE_START) > 0
+
+
+def usage(session: Session) -> Usage:
+    return rollouts.usage(session.path)
 
 
 def mentions(session: Session, text: str) -> bool:

@@ -97,7 +97,7 @@ def lacks_sandbox(session: Session) -> bool:
         kinds = (policy.get("type"), policy.get("mode"), profile.get("type"))
         return open_disk or any(kind in (_NO_SANDBOX, "external-sandbox", "disabled", "external") for kind in kinds)
     # Before its first turn a thread has recorded nothing, so any sign of a Codex without a sandbox counts.
-    commands = [argv for argv in system.command_lines() if any("codex" in word for word in argv[:2])]
+    commands = [argv for argv in system.processes().values() if any("codex" in word for word in argv[:2])]
     if any(flag in word for argv in commands for word in argv[1:] for flag in _NO_SANDBOX_FLAGS):
         return True
     sources = [*(os.path.join(layer, "config.toml") for layer in layers(session.cwd)), *_glob(home(), "*.config.toml")]

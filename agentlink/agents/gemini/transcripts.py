@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 
 from ... import files, prompts, startup
-from ...files import as_text
-from ...records import Damage, Entry, Session
+from ...files import as_count, as_object, as_text
+from ...records import Damage, Entry, Session, Usage
 from ...text import count
 from .. import defaults, jsonl
 from . import NAME, chats, messages
@@ -87,6 +87,11 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                     # A session that was imported from a file keeps its messages' ids and times.
                     entry.origin, entry.inherited = startup.digest(f"{id} {entry.at} {index}"), "" < entry.at < began
                     yield entry
+
+
+def usage(session: Session) -> Usage:
+    counts = (as_count(as_object(record.get("tokens")).get("total")) for record in chats.latest(session.path))
+    return Usage(next(filter(None, counts), 0))
 
 
 def mentions(session: Session, text: str) -> bool:

@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 
 from ... import prompts, startup
-from ...files import as_object, as_text
-from ...records import Damage, Entry, Session, iso_time
+from ...files import as_count, as_object, as_text
+from ...records import Damage, Entry, Session, Usage, iso_time
 from ...text import count
 from . import NAME, database, messages
 
@@ -99,6 +99,13 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                     # A fork's copies have new ids, but keep their times.
                     entry.origin, entry.inherited = startup.digest(f"{at} {entry.text}"), at < created
                     yield entry
+
+
+def usage(session: Session) -> Usage:
+    with database.opened(database.file_of(session.path)) as db:
+        latest = (db.message(id)[0] for id, _ in reversed(db.history(session.id)))
+        counts = (as_count(as_object(message.get("tokens")).get("total")) for message in latest)
+        return Usage(next(filter(None, counts), 0))
 
 
 def mentions(session: Session, text: str) -> bool:
