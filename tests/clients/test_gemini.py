@@ -151,7 +151,7 @@ class InTerminal(GeminiTest):
         model.on("Try once", model.fail("overloaded"))
         terminal.submit("Try once")
         terminal.expect("overloaded")
-        machine.wait_state(terminal.id, "idle")
+        machine.wait_state(terminal.id, "waiting")
         model.on("Who is here", model.mcp("list_sessions"))
         machine.take_turn(terminal, "Who is here")
         self.assertEqual(model.wait("Who is here").everything.count(RULE), 1)

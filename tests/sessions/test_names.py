@@ -60,7 +60,7 @@ class Names(HomeTest):
         far = self.session("Review the new comment form", "blog", id="abcd1234-0000-4000-8000-000000000000")
         self.session("tests", "wiki")
         for name in ("review", "comment form", "form review new", "abc", "tests"):
-            self.assertRegex(self.find(name, sender=""), "nothing was sent.*use its id: claude:", name)
+            self.assertRegex(self.find(name, sender=""), r"nothing was sent.*use its id:\n  claude:", name)
         for name in (far.id, "abcd1", "blog", "review the new comment form", "new comment form"):
             self.assertEqual(self.find(name, sender=""), far.id, name)
 

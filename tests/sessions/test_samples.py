@@ -58,7 +58,7 @@ class Samples(HomeTest):
         for name in ("01a2aba9", "cart-bugfix"):
             done = self.home.agentlink("read", name)
             self.assertEqual(done.returncode, 1)
-            self.assertRegex(done.stderr, r"matches \d sessions.*codex:01a2aba9-8d3a")
+            self.assertRegex(done.stderr, r"(?s)matches \d sessions.*\n  codex:01a2aba9-8d3a")
             self.assertIn("codex:01a2aba9-b502", done.stderr)
         self.assertIn("no session matches", self.home.agentlink("read", "claude:blog").stderr)
 
