@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from .. import agents, config
+from ..agents import accounts
 from ..checks.standing import Standing
 from ..errors import AgentlinkError
 from ..git import projects
@@ -66,7 +67,8 @@ class Row:
 def _usage(session: Session) -> Usage:
     """Return the session's usage, without a reset that has passed."""
     try:
-        usage = agents.transcripts(session.agent).usage(session) if session.path else Usage()
+        with accounts.of(session):
+            usage = agents.transcripts(session.agent).usage(session) if session.path else Usage()
     except (AgentlinkError, OSError):
         return Usage()
     if usage.resets_at < time.time():

@@ -10,6 +10,8 @@ from ..support import HomeTest
 from . import names
 from .record import CURRENT, HERE, tables
 
+MOVED_TABLES = {"fixes": "lessons"}  # a migration moves the rows of the first into the second
+
 
 def known_part(value, like):
     """Later releases may add fields."""
@@ -36,7 +38,7 @@ class Formats(HomeTest):
             folder.mkdir(parents=True)
             (store / "project.db").rename(folder / "project.db")
             self.home.json("memories")
-            rows = expected["rows"]["project.db"]
+            rows = {MOVED_TABLES.get(name, name): count for name, count in expected["rows"]["project.db"].items()}
             found = known_part(tables(folder / "project.db"), rows)
             self.assertGreaterEqual(found.pop("state"), rows.pop("state"))  # a migration may leave a mark there
             self.assertEqual(found, rows)
