@@ -41,7 +41,13 @@ def rows(folder: str) -> tuple[list[Row], list[str]]:
     for session in listing.sessions:
         by_project.setdefault(folder or projects.root(session.cwd), []).append(session)
     for root, sessions in by_project.items():
-        found = board.entries(root, sessions)
+        try:
+            found = board.entries(root, sessions)
+        except StoreError as error:
+            if folder:
+                raise
+            listing.warnings.append(f"{root} is left out: {error}")
+            continue
         shown += [entry for entry in found if entry.session.state != "closed" or entry.has_unmerged_work(root)]
     return shown, listing.warnings
 

@@ -8,8 +8,9 @@ import sys
 from argparse import Namespace
 
 from .. import agents, config, files, paths, system
-from ..agents import programs
+from ..agents import accounts, programs
 from ..api import recall
+from ..api.sessions import find
 from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..records import Session, is_id
@@ -28,21 +29,24 @@ def resume_command(given: Namespace) -> int:
     if session.hidden or not session.path:
         raise AgentlinkError("that is a subagent or an empty session, which no client reopens")
     arguments = agents.delivery(session.agent).resume_arguments(session)
+    account = accounts.of(session)
     if not given.print:
         programs.require(session.agent)
-        programs.become(session.agent, arguments, existing_folder(session.cwd))
+        with account:
+            programs.become(session.agent, arguments, existing_folder(session.cwd))
     program = os.path.expanduser(config.load()[f"{session.agent}_command"]) or session.agent
-    terminal.text(f"cd {shlex.quote(existing_folder(session.cwd))} && {shlex.join([program, *arguments])}")
+    command = account.shell_prefix() + shlex.join([program, *arguments])
+    terminal.text(f"cd {shlex.quote(existing_folder(session.cwd))} && {command}")
     return 0
 
 
 def _session_of_hit(name: str) -> Session:
     """A search hit may also be a memory or an output, which knows the session that it came from."""
     if not any(is_id(name, prefix) for prefix in "mo"):
-        return directory.find(name, or_closed=True)
+        return find(name)
     if not (id := recall.fetch(name, paths.current_folder(), None, "").fields.get("session")):
         raise AgentlinkError(f"{name} came from no session; `agentlink recall {name}` shows it")
-    return directory.find(id)
+    return find(id)
 
 
 def _picked() -> Session:

@@ -9,13 +9,12 @@ from datetime import date
 
 from .. import agents, config, envelope, paths, prompts, waits
 from ..agents import programs
-from ..api import why
+from ..api import sessions, why
 from ..api.digest import Digest
 from ..api.handoff import LEAST_TOKENS, TOKENS, TOKENS_FOR_CLIENT, Handoff
 from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..memory import learn
-from ..sessions import directory
 from ..store import project
 from ..work import takeovers
 from . import days, terminal
@@ -42,7 +41,7 @@ def handoff_command(given: Namespace) -> int:
     if tokens < LEAST_TOKENS:
         raise UsageError(f"--tokens must be at least {LEAST_TOKENS}")
     # A printed handoff can be pasted into any client.
-    handoff = Handoff(directory.find(given.session, or_closed=True), [given.to] if given.to else agents.in_use())
+    handoff = Handoff(sessions.find(given.session), [given.to] if given.to else agents.in_use())
     if given.to:
         _start_heir(handoff, given.to, tokens)
     elif given.json:

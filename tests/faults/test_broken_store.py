@@ -176,3 +176,15 @@ class BrokenStore(HomeTest):
         for data in (index.read_bytes(), b"junk" * 100):
             index.write_bytes(data)
             self.assert_reading_works()
+
+
+class OneProject(HomeTest):
+    def test_its_damaged_database_leaves_the_others_on_the_board(self):
+        blog = self.home.write("blog/post.md", "").parent
+        self.home.agentlink("remember", "Posts are in Markdown.", cwd=blog)
+        for folder, request in ((blog, "Fix the link"), (self.home.project, "Round the totals")):
+            ClaudeSession(self, folder).talk(request, "Done.").open()
+        next(self.home.path.glob(".agentlink/projects/blog-*/project.db")).write_bytes(b"not a database" * 100)
+        done = self.home.agentlink("board", "--all")
+        self.assertIn("Round the totals", done.stdout)
+        self.assertIn("blog is left out", done.stderr)

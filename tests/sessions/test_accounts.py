@@ -51,6 +51,16 @@ class Accounts(HomeTest):
         done = self.home.agentlink("tell", session.id, "The table is renamed.")
         self.assertIn("refuses peer messages", done.stdout + done.stderr)
 
+    def test_a_session_is_resumed_in_its_own_account(self):
+        self.home.program("claude", '#!/bin/sh\necho "in ${CLAUDE_CONFIG_DIR-the usual one}"\n')
+        second = ClaudeSession(self).talk("Round the totals", "Done.")
+        folder = self.second_account("claude")
+        usual = ClaudeSession(self).talk("Rename the table", "Done.")
+        for session, env, place in ((second, {}, folder), (usual, {"CLAUDE_CONFIG_DIR": str(folder)}, "the usual one")):
+            self.assertEqual(self.home.agentlink("resume", session.id, **env).stdout, f"in {place}\n")
+            printed = self.home.agentlink("resume", session.id, "--print", **env).stdout
+            self.assertEqual(self.home.run(["sh", "-c", printed], **env).stdout, f"in {place}\n")
+
     def test_uninstall_cleans_every_folder_even_if_they_share_a_file(self):
         folder = self.second_account("claude")
         linked = self.home.path / "linked"
