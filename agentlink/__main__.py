@@ -18,11 +18,13 @@ def main() -> int:
 
     arguments = sys.argv[1:]
     if not arguments and sys.stdin and not sys.stdin.isatty():
-        module, function = "server.main", "main"
+        module = "server.main"
+        function = "main"
     elif arguments and arguments[0] in _INTERNAL and arguments[1:] not in (["-h"], ["--help"]):
         module, function = _INTERNAL[arguments.pop(0)]
     else:
-        module, function = "cli.main", "main"
+        module = "cli.main"
+        function = "main"
     return int(getattr(startup.load(module), function)(arguments))
 
 

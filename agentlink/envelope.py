@@ -28,7 +28,8 @@ _LETTERS_READ = 14  # enough to tell a label, also one that was cut short
 # Colour codes, and characters that show nothing and serve only to hide text or to reorder it.
 _HIDDEN = r"\x1b\[[0-9;]*[mK]|[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
 _LOOKALIKES = dict(zip("аеорсухіјѕԁкмтнвɡοαεικντρı", "aeopcyxijsdkmthbgoaeikntpi"))
-_TAG_OPENERS, _MARK_OPENERS = "<＜﹤‹〈⟨˂", "[［【〔⟦〚⁅"
+_TAG_OPENERS = "<＜﹤‹〈⟨˂"
+_MARK_OPENERS = "[［【〔⟦〚⁅"
 _known_tags: list[str] = []  # filled on first use, since that loads every client's facts
 
 
@@ -66,15 +67,18 @@ def _letters(text: str) -> str:
         if not letters and character in ('"', "'"):
             break  # code, such as a list of strings
         if character == ">" or len(letters) == _LETTERS_READ:
-            return letters + ">" * (character == ">" and len(letters) < _LETTERS_READ)
-        letters += character.lower() * character.isalnum()
+            is_whole_name = character == ">" and len(letters) < _LETTERS_READ
+            return letters + ">" if is_whole_name else letters
+        if character.isalnum():
+            letters += character.lower()
     return letters
 
 
 def _tags() -> tuple[str, ...]:
     """A tag of one word must be the whole name, or `Option<SystemTime>` would count."""
     if not _known_tags:
-        _known_tags[:] = [_letters(tag) + ">" * tag.isalpha() for tag in (*agents.WRAPPER_TAGS, *_MODEL_TAGS)]
+        tags = (*agents.WRAPPER_TAGS, *_MODEL_TAGS)
+        _known_tags[:] = [_letters(tag) + ">" if tag.isalpha() else _letters(tag) for tag in tags]
     return tuple(_known_tags)
 
 
@@ -88,7 +92,8 @@ def defuse(text: str) -> str:
         for opener in filter(text.__contains__, openers):
             labels = _tags() if openers is _TAG_OPENERS else _MARKS
             first, *rest = text.split(opener)
-            is_label, pieces = False, []
+            is_label = False
+            pieces = []
             for part in reversed(rest):  # so that `[[agentlink` loses both its brackets
                 is_label = _letters(part).startswith(labels) if part.strip() else is_label
                 pieces += [part, harmless if is_label else opener]
@@ -104,7 +109,8 @@ def quote(text: str, indent: str = "") -> str:
 def escape_speakers(text: str) -> str:
     """Return `text` defused and with a backslash before each later line that starts as `[user]` or `ran:` does."""
     first, *rest = defuse(text).split("\n")
-    return "\n".join([first, *("\\" * _starts_turn(line) + line for line in rest)])
+    escaped = ["\\" + line if _starts_turn(line) else line for line in rest]
+    return "\n".join([first, *escaped])
 
 
 def _starts_turn(line: str) -> bool:

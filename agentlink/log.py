@@ -13,7 +13,8 @@ MAX_BYTES = 256 * 1024
 
 def trouble(where: str, error: BaseException) -> None:
     """Record an error on one line. Never raises: there is nobody left to tell."""
-    place, trace = "", error.__traceback__
+    place = ""
+    trace = error.__traceback__
     while trace:
         place = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
@@ -24,7 +25,8 @@ def trouble(where: str, error: BaseException) -> None:
         paths.make_store_folder()
         path = paths.store("log")
         if files.size_of(path) > MAX_BYTES:
-            files.replace(path, files.read_text(path).encode()[-MAX_BYTES // 2 :].partition(b"\n")[2])
+            newer_half = files.read_text(path).encode()[-MAX_BYTES // 2 :]
+            files.replace(path, newer_half.partition(b"\n")[2])
         descriptor = system.open_no_wait(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         try:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))

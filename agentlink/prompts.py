@@ -64,7 +64,8 @@ def split(prompt: str) -> tuple[str, list[str]]:
     text, pasted = _without_blocks(_after_editors_notes(text))
     if text.startswith("```") and text.count("```") > 1:
         fenced, _, after = text[3:].partition("```")
-        text, pasted = after.strip(), [f"```{fenced}```", *pasted]
+        text = after.strip()
+        pasted = [f"```{fenced}```", *pasted]
     return _plan_by_its_heading(text), pasted
 
 
@@ -181,7 +182,8 @@ def kind(prompt: str, *, is_typed: bool = True) -> str:
         return CHORE
     leads = next(word for word in words.telling(prompt) if word in said) not in others
     # "Commit and push, the CI is green" is a chore. "Add push notifications" and "Add a logo, commit and push" are not.
-    return CHORE if chores and len(others) <= 2 * (len(chores) > 1 and leads) else REQUEST
+    most_others = 2 if len(chores) > 1 and leads else 0
+    return CHORE if chores and len(others) <= most_others else REQUEST
 
 
 def has_topic(task: str) -> bool:

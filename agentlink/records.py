@@ -163,7 +163,9 @@ class Note:
     """One of the notes that a client keeps on a project by itself."""
 
     def __init__(self, text: str, path: str, at: float, folders: list[str], *, is_preference: bool = False) -> None:
-        self.text, self.path, self.at = text, path, at
+        self.text = text
+        self.path = path
+        self.at = at
         self.folders = folders  # all that it is about
         self.is_preference = is_preference  # it tells how the user wants work done
 

@@ -149,7 +149,8 @@ def _line_end(line: str, at: int) -> int:
 
 def _document_end(line: str, at: int, delimiter: str) -> int:
     while at < len(line):
-        start, at = at, _line_end(line, at) + 1
+        start = at
+        at = _line_end(line, at) + 1
         if line[start:at].strip() == delimiter:
             break
     return at

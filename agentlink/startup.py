@@ -73,7 +73,8 @@ def regex() -> Any:
 
 class _LazyPattern:
     def __init__(self, source: str | bytes, flags: int) -> None:
-        self.source, self.flags = source, flags
+        self.source = source
+        self.flags = flags
 
     def __getattr__(self, name: str) -> object:
         value = getattr(regex().compile(self.source, self.flags), name)

@@ -391,8 +391,12 @@ def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most
 
     It is killed, with a TimeoutError, if it takes over `seconds` or prints over `most` bytes.
     """
-    (its_in, stdin), (stdout, its_out), (stderr, its_err) = os.pipe(), os.pipe(), os.pipe()
-    ours, its, pid = [stdin, stdout, stderr], (its_in, its_out, its_err), 0
+    (its_in, stdin) = os.pipe()
+    (stdout, its_out) = os.pipe()
+    (stderr, its_err) = os.pipe()
+    ours = [stdin, stdout, stderr]
+    its = (its_in, its_out, its_err)
+    pid = 0
     try:
         try:
             joins = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(its)]
@@ -401,7 +405,8 @@ def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most
             for end in its:
                 os.close(end)
         printed, complaint = _exchange(ours, given, seconds, most)
-        status, pid = os.waitpid(pid, 0)[1], 0
+        status = os.waitpid(pid, 0)[1]
+        pid = 0
     finally:
         for end in ours:
             os.close(end)
@@ -416,7 +421,9 @@ def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple
     import select
 
     stdin, stdout, stderr = ends
-    read, rest, limit = {stdout: bytearray(), stderr: bytearray()}, memoryview(given), time.monotonic() + seconds
+    read = {stdout: bytearray(), stderr: bytearray()}
+    rest = memoryview(given)
+    limit = time.monotonic() + seconds
     while ends:
         left = max(0, limit - time.monotonic())
         readable, writable, _ = select.select(set(ends) - {stdin}, set(ends) & {stdin}, (), left)
@@ -463,7 +470,8 @@ def _forward_signals(pid: int, passed: tuple[int, ...]) -> None:
     while True:
         if hasattr(signal, "sigwaitinfo"):
             received = signal.sigwaitinfo(passed)
-            number, by_keyboard = received.si_signo, received.si_code > 0 and received.si_signo != signal.SIGHUP
+            number = received.si_signo
+            by_keyboard = received.si_code > 0 and received.si_signo != signal.SIGHUP
         else:
             number = signal.sigwait(passed)  # macOS does not say who sent it
             by_keyboard = number in (signal.SIGINT, signal.SIGQUIT) and _has_keyboard()

@@ -12,7 +12,8 @@ _LONGEST = 110
 
 def shared_start(texts: list[str]) -> str:
     """The longest text that all these begin with. Python 3.15 deprecates `os.path.commonprefix`."""
-    first, last = min(texts, default=""), max(texts, default="")
+    first = min(texts, default="")
+    last = max(texts, default="")
     return next((first[:at] for at, character in enumerate(first) if character != last[at]), first)
 
 
@@ -40,7 +41,8 @@ def ago(seconds: float, now: float = 0) -> str:
 def shown(text: str, longest: int = _LONGEST) -> str:
     """Return a name from a command's output in a form that cannot pass for a note of ours or a client's tag."""
     if len(text) > longest:  # a test's name begins with its file and ends with its case
-        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+        half = longest // 2
+        text = f"{text[:half]}…{text[1 - half :]}"
     line = "".join(character if character.isprintable() else " " for character in text)
     return envelope.defuse(line)
 

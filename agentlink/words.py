@@ -57,9 +57,11 @@ def _parts(piece: str) -> list[str]:
     """Split a name: `parseHTTPDate` gives parse, http and date. Unspaced text gives every pair of characters."""
     if piece.isascii() and (piece[1:].islower() or piece.isupper() or piece.isdigit()):
         return [piece.lower()]
-    runs, start = [], 0
+    runs = []
+    start = 0
     for at in range(1, len(piece)):
-        before, here = piece[at - 1], piece[at]
+        before = piece[at - 1]
+        here = piece[at]
         is_hump = here.isupper() and (before.islower() or (before.isupper() and piece[at + 1 : at + 2].islower()))
         if is_hump or _is_unspaced(before) != _is_unspaced(here):
             runs.append(piece[start:at])
@@ -74,9 +76,11 @@ def words(text: str) -> list[str]:
     if not text.isascii():
         return [part for piece in pieces(text) for part in _parts(piece)]
     data = text.encode()
-    shape, spaced = data.translate(_SHAPES).decode(), data.translate(_BREAKS).decode().lower()
+    shape = data.translate(_SHAPES).decode()
+    spaced = data.translate(_BREAKS).decode().lower()
     if "aA" in shape or "AAa" in shape:  # as `_parts` does it, but with no look at each letter
-        found, start = [], 0
+        found = []
+        start = 0
         for run in shape.replace("aA", "a|A").replace("AAa", "A|Aa").split("|"):
             found += spaced[start : start + len(run)].split()
             start += len(run)
@@ -128,7 +132,8 @@ def similarity(first: set[str], second: set[str]) -> float:
 
 def is_like_any(words: set[str], others: list[set[str]]) -> bool:
     """Whether one of `others` has nearly the same words, and differs in no negation or number."""
-    size, sample = len(words), set(sorted(words, key=len)[-1 - int(len(words) * (1 - _ALIKE)) :])
+    size = len(words)
+    sample = set(sorted(words, key=len)[-1 - int(len(words) * (1 - _ALIKE)) :])
     for other in others:
         if not sample.isdisjoint(other):  # one that is alike cannot lack that many
             shared = len(words & other)

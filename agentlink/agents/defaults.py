@@ -67,7 +67,8 @@ def terminal_process(session: Session) -> int:
 
 def offer(session: Session) -> Offer:
     found = Offer()
-    found.control, found.control_why = "refuse", _NO_ROUTE
+    found.control = "refuse"
+    found.control_why = _NO_ROUTE
     return found
 
 

@@ -33,11 +33,14 @@ def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None)
         start = max(0, position - _BLOCK)
         file.seek(start)
         block = file.read(position - start)
-        position, stop = start, len(block)
+        position = start
+        stop = len(block)
         while (cut := block.rfind(b"\n", 0, stop)) >= 0:
-            line, stop = block[cut + 1 : stop], cut
+            line = block[cut + 1 : stop]
+            stop = cut
             if pieces:
-                line, pieces = b"".join([line, *reversed(pieces)]), []
+                line = b"".join([line, *reversed(pieces)])
+                pieces = []
             if line and not line.isspace():
                 yield start + cut + 1, line
         pieces.append(block[:stop])

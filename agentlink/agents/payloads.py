@@ -40,7 +40,8 @@ def patched(patch: str) -> list[str]:
 
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
     """The event in a payload, or None if `kinds` lacks its name."""
-    name, session_id = as_text(payload.get("hook_event_name")), _name(payload.get("session_id"))
+    name = as_text(payload.get("hook_event_name"))
+    session_id = _name(payload.get("session_id"))
     if not name or not session_id:
         raise ValueError("the payload names no event or no session")
     if name not in kinds:
@@ -48,7 +49,8 @@ def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event 
     event = Event(agent, name, kinds[name], session_id, _path(payload.get("cwd")))
     event.transcript = _path(payload.get("transcript_path"))
     event.permission_mode = as_text(payload.get("permission_mode"))
-    event.actor, event.role = _name(payload.get("agent_id")), role(payload.get("agent_type"))
+    event.actor = _name(payload.get("agent_id"))
+    event.role = role(payload.get("agent_type"))
     event.takes_context = event.kind in ("start", "prompt", "after_tool", "spawn")
     event.source = as_text(payload.get("source"))
     event.text = as_text(payload.get("prompt") or payload.get("last_assistant_message"))

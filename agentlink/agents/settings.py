@@ -96,7 +96,9 @@ def read_exactly(path: str) -> str | None:
 
 def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
     """Whether a value is nested little enough for copying and rewriting, which recurse."""
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if isinstance(value, dict):
+        value = list(value.values())
+    inner = value if isinstance(value, list) else []
     return levels > 0 and all(_is_shallow(held, levels - 1) for held in inner)
 
 
@@ -171,7 +173,8 @@ def plan_addition(
 
 def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
     """The change that `remove` makes to a file. If that leaves what the backup holds, its exact text comes back."""
-    old, backup = read_exactly(path), read_exactly(backups.find(path))
+    old = read_exactly(path)
+    backup = read_exactly(backups.find(path))
     data = parse(path, old, comments=comments)
     remove(data)
     if data == parse(path, old, comments=comments):
@@ -209,7 +212,10 @@ class _Writer:
     """Reads `plain`, in which the comments are blanked, and copies from `text`."""
 
     def __init__(self, text: str, plain: str, indent: str, newline: str) -> None:
-        self._text, self._plain, self._indent, self._newline = text, plain, indent, newline
+        self._text = text
+        self._plain = plain
+        self._indent = indent
+        self._newline = newline
 
     def _break(self, depth: int) -> str:
         return self._newline + self._indent * depth
@@ -224,7 +230,8 @@ class _Writer:
 
     def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
         """Each member's key (in a list, its value), and where it, its value and its end are."""
-        found, at = [], self._skip(start + 1)
+        found = []
+        at = self._skip(start + 1)
         while self._plain[at] not in "]}":
             key, end = _decode(self._plain, at)
             value_at = self._skip(end) if self._text[start] == "{" else at
@@ -241,7 +248,9 @@ class _Writer:
         has_comments = self._text[start:end] != self._plain[start:end]
         if type(old) is not type(new) or not isinstance(new, (dict, list)) or not (has_comments or (old and new)):
             return self._fresh(new, depth)
-        members, parts, places = self._members(start), [], []
+        members = self._members(start)
+        parts = []
+        places = []
         for key in new:
             _, at, value_at, stop = next((m for m in reversed(members) if m[0] == key), (None, 0, 0, 0))
             places.append(at)
@@ -253,7 +262,8 @@ class _Writer:
                 parts.append(f"{json.dumps(key)}: {self._fresh(new[key], depth + 1)}")
         if has_comments and (remarks := self._remarks(start, end, members, places, depth)):
             return self._with_remarks(start, end, list(zip(places, parts)), remarks, depth)
-        opening, closing = self._text[start : members[0][1]], self._text[members[-1][3] : end]
+        opening = self._text[start : members[0][1]]
+        closing = self._text[members[-1][3] : end]
         between = self._text[members[0][3] : members[1][1]] if len(members) > 1 else "," + (opening[1:] or " ")
         return opening + between.join(parts) + closing
 
@@ -277,7 +287,9 @@ class _Writer:
         text = self._text[start]
         for index, (_, part) in enumerate(parts):
             next_old = next((at for at, _ in parts[index:] if at), end)
-            text += "," * bool(index) + "".join(remark for at, remark in remarks if at < next_old)
+            if index:
+                text += ","
+            text += "".join(remark for at, remark in remarks if at < next_old)
             text += self._break(depth + 1) + part
             remarks = [(at, remark) for at, remark in remarks if at >= next_old]
         return text + "".join(remark for _, remark in remarks) + self._break(depth) + self._text[end - 1]
@@ -299,7 +311,8 @@ def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
     """
     table = section(data, "hooks", dict, path)
     for event, wanted in groups.items():
-        present, missing = section(table, event, list, path), list(wanted)
+        present = section(table, event, list, path)
+        missing = list(wanted)
         for index, group in enumerate(present):
             handlers = _handlers(group)
             for handler in filter(is_ours, handlers) if missing else ():

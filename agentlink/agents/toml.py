@@ -49,13 +49,15 @@ class Document:
     def __init__(self, text: str) -> None:
         self.data: dict[str, Any] = {}
         self.statements: list[Statement] = []
-        self._text, self._at = text, int(text.startswith("\ufeff"))
+        self._text = text
+        self._at = int(text.startswith("\ufeff"))
         self._defined: set[int] = set()  # tables that a header or a dotted key has defined
         self._closed: set[int] = set()  # inline tables and arrays, to which nothing can be added
         table: Key = ()
         current = self.data
         while self._take(_BLANK) is not None and self._at < len(text):
-            start, span = text.rfind("\n", 0, self._at) + 1 or self._at, (0, 0)
+            start = text.rfind("\n", 0, self._at) + 1 or self._at
+            span = (0, 0)
             key: Key = ()
             if opening := self._take(r"\[\[?"):
                 table = self._key()
@@ -186,7 +188,8 @@ def assign(text: str, table: Key, key: str, value: object) -> str:
     line = f"{key} = {_literal(value)}{newline}"
     at = max((statement.end for statement in statements if statement.table == table), default=0)
     if not at:
-        at, line = len(text), f"{newline if text else ''}[{'.'.join(map(_spelt, table))}]{newline}{line}"
+        at = len(text)
+        line = f"{newline if text else ''}[{'.'.join(map(_spelt, table))}]{newline}{line}"
     return text[:at] + ("" if text[:at].endswith("\n") or not text else newline) + line + text[at:]
 
 

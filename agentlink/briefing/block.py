@@ -47,7 +47,11 @@ def _origin(memory: Memory) -> list[str]:
 def _files(memory: Memory) -> str:
     more = len(memory.files) - _FILES_NAMED
     named = ", ".join(clip(path, 80) for path in memory.files[:_FILES_NAMED])
-    return f"\n  Files: {named}" + (f" and {more} more" if more > 0 else "") if named else ""
+    if not named:
+        return ""
+    if more > 0:
+        named += f" and {more} more"
+    return f"\n  Files: {named}"
 
 
 def _file_key(path: str) -> str:
@@ -138,7 +142,8 @@ class Block:
 
     def add_rule(self, heading: str, item: Ranked) -> bool:
         """Whole or not at all: half a rule may say something else."""
-        memory, text = item.memory, " ".join(item.memory.text.split())
+        memory = item.memory
+        text = " ".join(item.memory.text.split())
         scope = [f"for {clip(memory.role, 30)}"] if memory.role else []
         return self._add(heading, item, scope, f'"{text}"' if memory.is_quotation else text)
 
@@ -185,7 +190,8 @@ class Block:
         return self._is_fresh[item.memory.id]
 
     def _add(self, heading: str, item: Ranked, labels: list[str], text: str, lead: str = "-") -> bool:
-        memory, labelled = item.memory, f" ({', '.join(labels)})" if labels else ""
+        memory = item.memory
+        labelled = f" ({', '.join(labels)})" if labels else ""
         line = f"{lead} {memory.id} {iso_time(memory.created_at)[:10]}{labelled}: {text}"
         if is_added := self.add_line(heading, line, memory.id):
             self.items.append(item)

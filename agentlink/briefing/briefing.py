@@ -34,13 +34,16 @@ _UNFINISHED = 2
 _UNFINISHED_SECONDS = 3 * 86400
 _SESSIONS = 3
 _FILES = 10
+_FILES_UNASKED = _FILES // 2  # a briefing that interrupts a session lists fewer
 _FINDINGS = 3  # rules, decisions, notes and fixes that match
 _LOOSE_WORK = 10  # commits and imported tasks, in a project that has few sessions yet
 _FEW_SESSIONS = 5
 _IN_FULL = 2
 _TASK_BYTES = 1000  # that a task in full may take
 # Of an earlier task's closeness. Chosen by reading briefings for the real sessions of docs/benchmarks.md.
-_NEAR, _SIMILAR, _VERY_SIMILAR = 0.18, 0.25, 0.33
+_NEAR = 0.18
+_SIMILAR = 0.25
+_VERY_SIMILAR = 0.33
 _TASK_CANDIDATES = 80
 _PROMPT_CANDIDATES = 30
 
@@ -159,7 +162,8 @@ class Briefing:
             told = {item.memory.session for item in similar}
             untold = {each: done for each, done in tasks_of.items() if each.account.session not in told}
             has_room = self.block.room > _TASK_BYTES * len(similar)  # the weaker sessions must not push out the best
-            self._add_files(precedents, untold if has_room else {}, _FILES // 2 if is_unasked else _FILES)
+            most_files = _FILES_UNASKED if is_unasked else _FILES
+            self._add_files(precedents, untold if has_room else {}, most_files)
         for item in similar:
             if not self.block.add_full("Similar earlier work:", item, with_files=False):
                 self.block.add_brief("Similar earlier work:", item)
@@ -205,7 +209,8 @@ class Briefing:
         self._add_some("Related work:", unlisted, _SESSIONS, 0)
 
     def _add_some(self, heading: str, ranked: Iterable[Ranked], most: int, in_full: int) -> None:
-        block, start = self.block, len(self.block.items)
+        block = self.block
+        start = len(self.block.items)
         for item in ranked:
             if len(block.items) - start >= in_full or not block.add_full(heading, item):
                 block.add_brief(heading, item)
@@ -227,7 +232,8 @@ def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list
     ranked = sorted(((item, each) for each in tasks_of for item in tasks_of[each]), key=lambda pair: -pair[0].score)
     if not ranked:
         return []
-    (best, session), others = ranked[0], ranked[1:_SESSIONS]
+    (best, session) = ranked[0]
+    others = ranked[1:_SESSIONS]
     # Among few sessions no word is rare, so every task scores lower.
     if best.score < (_NEAR if is_young and session.is_clear else _SIMILAR):
         return []

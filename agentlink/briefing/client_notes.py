@@ -29,7 +29,10 @@ _MOST_READ = 200
 class ClientNotes:
     def __init__(self, block: Block, folder: str, reader: str, when: Moment) -> None:
         """`reader` is the client whose agent is being briefed, and which loads its own notes itself."""
-        self._block, self._folder, self._reader, self._when = block, folder, reader, when
+        self._block = block
+        self._folder = folder
+        self._reader = reader
+        self._when = when
 
     def add_general(self) -> None:
         """Give the user's preferences, and then the newest of the other notes, as far as their share goes."""

@@ -25,7 +25,8 @@ _NAMING_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300  # say most about a task
 _SMALLEST_STORE = 20  # sessions; among fewer, how often a word occurs says little
 _PADDING = 1800  # of a profile's squared length: a session of few words is not a better match for that
-_TASK_PADDING, _TITLE_PADDING = 200, 30
+_TASK_PADDING = 200
+_TITLE_PADDING = 30
 _TASKS_COMPARED = 40
 _VOTERS = 8
 _LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
@@ -33,7 +34,9 @@ _HINTED = 2  # for a file whose name is among the task's words
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
 _WEIGHTS = {"words": 1, "paths": 1, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
-_FAINT_LIKENESS, _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.05, 0.07, 0.14
+_FAINT_LIKENESS = 0.05
+_LEAST_LIKENESS = 0.07
+_CLEAR_LIKENESS = 0.14
 _JUST_BEFORE_SECONDS = 3 * 3600
 _TASK_WEIGHTS = {"words": 1, "title": 0.5, "paths": 0.1, "recent": 0.08, "role": 0.03}  # of a single task's closeness
 _FAMILIAR_SHARE = 0.5
@@ -52,18 +55,25 @@ class Precedents:
     """The sessions that are related to a task, best first."""
 
     def __init__(self, db: Database, task: str, role: str, branch: str, when: Moment) -> None:
-        self._db, known, task = db, accounts.newest(db, _SESSIONS_COMPARED, when.until), task[:_READ_CHARACTERS]
-        self._role, self._when = role, when
+        self._db = db
+        known = accounts.newest(db, _SESSIONS_COMPARED, when.until)
+        task = task[:_READ_CHARACTERS]
+        self._role = role
+        self._when = when
         self.compared = {(account.agent, account.session) for account in known}
         profiles = [account.stems.split() for account in known]
-        self._rarity, self._file_rarity = _Rarity(profiles), _Rarity([account.files for account in known])
+        self._rarity = _Rarity(profiles)
+        self._file_rarity = _Rarity([account.files for account in known])
         opening = topics.stems(prompts.headline(task)[:_OPENING_CHARACTERS])
-        self._opening, own = set(opening), topics.weighed(opening + topics.stems(task))
+        self._opening = set(opening)
+        own = topics.weighed(opening + topics.stems(task))
         self._weights = {stem: weight * self._rarity[stem] for stem, weight in own.items()}
         # A task such as "review these changes" is about whatever was done last.
         self.is_vague = all(stem.startswith("#") for stem in own)
-        paths, names = topics.named_paths(task, self._file_rarity.known), _named_in_words(task, self._file_rarity.known)
-        self._paths, self._names = paths, names
+        paths = topics.named_paths(task, self._file_rarity.known)
+        names = _named_in_words(task, self._file_rarity.known)
+        self._paths = paths
+        self._names = names
         # "The changelog" is as good as the path CHANGELOG.md.
         paths = paths | {path for path in names if self._is_about_page(task, path)}
         self.found: list[Precedent] = []
@@ -134,7 +144,8 @@ class Precedents:
 
     def compare(self, task: Memory) -> Ranked:
         """Return an earlier task with its closeness to this one. One word in both titles is taken for chance."""
-        rarity, stems = self._rarity, set(topics.stems(" ".join([task.text, *task.files[:10]])))
+        rarity = self._rarity
+        stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
         shared = sum(self._weights[stem] * rarity[stem] for stem in stems & self._weights.keys())
         title = topics.stems(task.headline)
         is_chance = len(self._opening.intersection(title)) == 1 and len(self._opening) > 2

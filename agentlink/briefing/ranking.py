@@ -18,8 +18,12 @@ _READ_CHARACTERS = 2000
 _STRICTER_FOR_ONE_WORD = 1.2
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _OPENING_CHARACTERS = 300
-_SAME_MATTER_SHARE, _CLEAR_SHARE, _FAIR_SHARE = 0.55, 0.4, 0.2  # of the weight of the words with which a task opens
-_FEW_FILES, _FEW_WORDS = 3, 5
+# Shares of the weight of the words with which a task opens.
+_SAME_MATTER_SHARE = 0.55
+_CLEAR_SHARE = 0.4
+_FAIR_SHARE = 0.2
+_FEW_FILES = 3
+_FEW_WORDS = 5
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
 
@@ -38,6 +42,8 @@ _WEIGHTS: dict[str, float] = {
 _SIFTING_WORDS = 0.35  # while sifting, the full-text score also stands in for the signals that need the text
 _TASK_CHARACTERS = 2000
 _QUERY_WORDS = 24
+_OPENING_WORDS = 12  # of a long task's query; the others are its longest words
+_OLDER_SHARE = 0.25  # how many matches come from a long history's older part, for each from its newer part
 _BEST_MATCHES = 10
 _NEWEST = 30
 _RECENT = 3000  # memories
@@ -48,12 +54,13 @@ _DAY = 86400
 def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int) -> dict[int, float]:
     """Return the likeliest memories' full-text scores. In a long history's older part, only rare words count."""
     if len(terms) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
-        opening = _QUERY_WORDS // 2
-        terms = terms[:opening] + sorted(terms[opening:], key=len, reverse=True)[:opening]
-    first, weights = table.first_of_newest(db, _RECENT, when.until), {**_WEIGHTS, "words": _SIFTING_WORDS}
+        longest = sorted(terms[_OPENING_WORDS:], key=len, reverse=True)
+        terms = (terms[:_OPENING_WORDS] + longest)[:_QUERY_WORDS]
+    first = table.first_of_newest(db, _RECENT, when.until)
+    weights = {**_WEIGHTS, "words": _SIFTING_WORDS}
     found = table.sift(db, terms, range(first, 2**62), role, when, most, weights)
     if first > 1 and (rare := [word for word in terms if table.count_with_word(db, word, _RARE) < _RARE]):
-        found.update(table.sift(db, rare, range(first), role, when, most // 4, weights))
+        found.update(table.sift(db, rare, range(first), role, when, int(most * _OLDER_SHARE), weights))
     return found
 
 
@@ -87,15 +94,18 @@ def rank(
     db: Database, task: str, role: str, when: Moment, candidates: int, *, matches_only: bool = False
 ) -> list[Ranked]:
     """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
-    task, role = task[:_TASK_CHARACTERS], role.encode(errors="replace").decode().lower()
-    terms, stems = words.telling(task), words.stems(task)
+    task = task[:_TASK_CHARACTERS]
+    role = role.encode(errors="replace").decode().lower()
+    terms = words.telling(task)
+    stems = words.stems(task)
     scores = _matches(db, terms, role, when, candidates) if terms else {}
     found = table.by_row_numbers(db, list(scores))
     shares = _file_shares(found, scores)
     if not matches_only:
         found += [memory for memory in _recent(db, role, shares, when) if memory.number not in scores]
     named = _named_files({path for memory in found for path in memory.files}, set(terms))
-    names, ranked = words.compounds(task), []
+    names = words.compounds(task)
+    ranked = []
     for memory in found:
         values = {
             "words": scores.get(memory.number, 0),
@@ -117,7 +127,8 @@ class Question:
 
     def __init__(self, db: Database, prompt: str, *, is_strict: bool) -> None:
         self._least_share = _CLEAR_SHARE if is_strict else _FAIR_SHARE
-        self._db, self._text = db, prompt[:_READ_CHARACTERS]
+        self._db = db
+        self._text = prompt[:_READ_CHARACTERS]
         self._stems = set(topics.stems(self._text))
         self._opening = set(topics.stems(prompts.headline(prompt)[:_OPENING_CHARACTERS]))
         self._words = {words.stem(word): word for word in words.telling(self._text)}

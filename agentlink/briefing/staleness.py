@@ -29,8 +29,10 @@ _MOST_ASKED = 3  # branches that one briefing asks git about; the others are onl
 
 class Staleness:
     def __init__(self, db: Database, folder: str) -> None:
-        self._db, self._worktree = db, projects.worktree(folder)
-        self._branch, self._head = projects.branch(folder), projects.commit(folder)
+        self._db = db
+        self._worktree = projects.worktree(folder)
+        self._branch = projects.branch(folder)
+        self._head = projects.commit(folder)
         self._lacking: dict[str, set[str] | None] = {}
         self._learned: dict[str, str] = {}
         self._exists: dict[str, bool] = {}
@@ -84,7 +86,8 @@ class Staleness:
     def _ask(self, subject: str, tip: str) -> set[str] | None:
         if tip in ("", self._head):
             return set()
-        name, question = f"merged {startup.digest(f'{subject} {self._worktree}')}", f"{tip} {self._head}"
+        name = f"merged {startup.digest(f'{subject} {self._worktree}')}"
+        question = f"{tip} {self._head}"
         asked, *paths = (self._learned.get(name) or database.get_state(self._db, name)).split("\n")
         if asked != question:
             if len(self._learned) == _MOST_ASKED:

@@ -86,7 +86,8 @@ def _failing(db: Database, check: Check) -> list[str]:
 
 
 def _delta(db: Database, before: Check, names: list[str], ran: int) -> str:
-    old, now = dict.fromkeys(_failing(db, before)), dict.fromkeys(names)
+    old = dict.fromkeys(_failing(db, before))
+    now = dict.fromkeys(names)
     # With fewer tests, one that is missing from the failures may have been skipped, deleted or never reached.
     gone = "fixed" if ran >= before.ran else "no longer reported, but fewer tests ran"
     groups = {

@@ -20,7 +20,9 @@ class Context:
     """The event stays as the client sent it. What one handler finds out for the next is kept here."""
 
     def __init__(self, event: Event, settings: dict[str, Any]) -> None:
-        self.event, self.settings, self.reply = event, settings, Reply()
+        self.event = event
+        self.settings = settings
+        self.reply = Reply()
         self.edited = event.edited  # also the files that a shell command changed, once those are found
         self.ended_at = 0.0  # when the tool call ended, if its edits are looked for later, outside its hook
         self.contested: dict[str, list[str]] = {}  # by worktree: edited files that other sessions have changed too
@@ -36,9 +38,13 @@ class Context:
         if self._folder is None:
             from ..git import projects
 
-            cwd, home = self.event.cwd, self.event.start_folder or paths.current_folder()
+            cwd = self.event.cwd
+            home = self.event.start_folder or paths.current_folder()
             has_moved = cwd not in ("", home) and projects.root(cwd) == projects.root(home)
-            self._folder = "" if exclude.is_excluded(home, self.settings) else cwd if has_moved else home
+            if exclude.is_excluded(home, self.settings):
+                self._folder = ""
+            else:
+                self._folder = cwd if has_moved else home
         return self._folder
 
     def database(self, *, write: bool = True) -> Database:
@@ -54,7 +60,8 @@ class Context:
 
     def close(self, error: BaseException | None = None) -> BaseException | None:
         """Close the database. Returns `error`, in our own words if it came from there."""
-        database, self._database = self._database, None
+        database = self._database
+        self._database = None
         try:
             if database:
                 database.__exit__(None, error, None)
@@ -78,7 +85,9 @@ class Context:
         from ..briefing.briefing import Briefing
         from ..memory.record import Moment
 
-        db, event, room = self.database(), self.event, self.memory_room() if self.settings["memory"] else 0
+        db = self.database()
+        event = self.event
+        room = self.memory_room() if self.settings["memory"] else 0
         block = Block(db, self.folder, room, None if is_fresh else event.who)
         own_session = "" if is_fresh or event.in_subagent else event.session_id
         return Briefing(block, db, self.folder, Moment(), event.agent, own_session)

@@ -297,5 +297,6 @@ def _handle(context: Context, handlers: tuple[Handler, ...]) -> Reply:
     if reply.context or reply.briefing:
         from ..envelope import seal
 
-        reply.context, reply.briefing = [*map(seal, reply.context)], seal(reply.briefing)
+        reply.context = [*map(seal, reply.context)]
+        reply.briefing = seal(reply.briefing)
     return reply

@@ -21,7 +21,8 @@ def warn(context: Context) -> None:
 
 def pass_on_notes(context: Context) -> None:
     """Tell a session that a peer has since changed its files."""
-    db, event = context.database(), context.event
+    db = context.database()
+    event = context.event
     with db.transaction():
         paths = collisions.take_notes(db, event.agent, event.session_id)
     if context.settings["collision_warnings"] and (note := collisions.news(db, event.who, paths)):

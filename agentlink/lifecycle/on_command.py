@@ -9,7 +9,8 @@ from .context import Context
 
 
 def catch_output(context: Context) -> None:
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     if not output.is_left_alone(event.command, event.cwd, context.settings):
         agents.capture(event.agent).prepare(
             event, reply, lambda command: worth_tapping(command, paths.store("filters"))

@@ -37,7 +37,8 @@ def find_shell_edits(context: Context) -> None:
     commands = simple_commands(event.command.replace("\0", ""))
     words = [word for command in commands for word in command]
     cwd = changed_files.folder_after_cd(event.cwd or context.folder, words)
-    mark, worktree = markers.call_mark(event), projects.worktree(cwd if projects.is_repository(cwd) else context.folder)
+    mark = markers.call_mark(event)
+    worktree = projects.worktree(cwd if projects.is_repository(cwd) else context.folder)
     if exclude.is_excluded(worktree, context.settings):
         return
     with project.connect(projects.key(worktree), write=False) as db:
@@ -63,7 +64,10 @@ def record_late(call: str) -> None:
     """Record all that a command changed in a large repository. This runs detached, after the command's hook."""
     agent, session, actor, cwd, start_folder, command, began, ended = startup.loads(call)
     event = Event(agent, "", "after_tool", session, cwd)
-    event.actor, event.start_folder, event.command, event.began_at = actor, start_folder, command, began
+    event.actor = actor
+    event.start_folder = start_folder
+    event.command = command
+    event.began_at = began
     context = Context(event, config.load())
     context.ended_at = ended
     try:

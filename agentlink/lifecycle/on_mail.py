@@ -10,7 +10,8 @@ from .context import Context
 
 def take_window(context: Context) -> None:
     """Make sure that a later /clear in this window does not draw the mail of the sessions before this one."""
-    agent, id = context.event.agent, context.event.session_id
+    agent = context.event.agent
+    id = context.event.session_id
     # The client may or may not have registered the resumed session yet.
     for session in (directory.look_up(agent, id), directory.caller(None)):
         if session and session.agent == agent and session.process_key:
@@ -20,7 +21,8 @@ def take_window(context: Context) -> None:
 
 
 def hand_over(context: Context) -> None:
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     own = markers.has_mail(event.agent, event.session_id) and event.is_for_session
     # A resumed session is given its mail with its first prompt, when its permission mode is known.
     if own and event.takes_context and event.kind != "start":

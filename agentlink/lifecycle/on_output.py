@@ -20,16 +20,18 @@ if TYPE_CHECKING:
 
 _ORPHANED_SECONDS = 60  # by then its own hook has failed, or the command ran in the background
 _WAY_BACK = "way back"
+_UNSEEN_SHARE = 0.5  # of a reply's context, for the output of a command that was killed
 
 
 def collect_spool(context: Context) -> None:
     """Take in what sandboxed commands left, and show the output of one that was killed along with its filter."""
     from ..outputs import collector
 
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     if unseen := collector.collect(context.settings, event.call_id if event.kind == "after_tool" else ""):
         output, text = unseen
-        room = agents.hooks(event.agent).CONTEXT_BYTES // 2
+        room = int(agents.hooks(event.agent).CONTEXT_BYTES * _UNSEEN_SHARE)
         quoted = envelope.quote(text[-room:].decode(errors="ignore").rstrip()).encode()
         end = quoted if len(quoted) <= room else b"> " + quoted[-room:].lstrip(b"> ")
         part = "its output" if end is quoted and len(output.body) == len(text) <= room else "the end of its output"
@@ -43,10 +45,13 @@ def shorten(context: Context) -> None:
     """Replace a finished command's output with its short form."""
     from ..outputs import cut
 
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     output = Output(event.command, event.start_folder or paths.current_folder(), event.agent, event.session_id)
-    output.exit_code, output.body = event.exit_code, (event.output or "").encode(errors="replace")
-    output.ran_in, output.is_in_hook = event.cwd or output.cwd, True
+    output.exit_code = event.exit_code
+    output.body = (event.output or "").encode(errors="replace")
+    output.ran_in = event.cwd or output.cwd
+    output.is_in_hook = True
     if event.output_file:
         with open(event.output_file, "rb") as file:
             output.body = files.read_up_to(file, LARGEST_BYTES)
@@ -62,7 +67,8 @@ def shorten(context: Context) -> None:
 
 def tell_way_back(context: Context) -> None:
     """Tell a subagent, at its first cut output, how to recall from its shell. A `tools:` list may leave ours out."""
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     id = id_in_footer(reply.output or event.printed)
     if not id or told.has(context.database(write=False), event.who, _WAY_BACK):
         return
@@ -107,16 +113,19 @@ def _keep(event: Event, folder: str) -> bool:
     from ..outputs import cut
 
     output = Output(event.command, folder, event.agent, event.session_id)
-    output.exit_code, output.body = event.exit_code, event.printed.encode(errors="replace")
+    output.exit_code = event.exit_code
+    output.body = event.printed.encode(errors="replace")
     return bool(cut.keep_if_check(output))
 
 
 def _settle(context: Context, check: Check, *, is_own: bool) -> None:
     from ..checks import fixes
 
-    db, event = context.database(), context.event
+    db = context.database()
+    event = context.event
     # What the same command line edited has only now been recorded, and must count as before the run.
-    check.session, check.created_at = event.session_id, time.time() if is_own else check.created_at
+    check.session = event.session_id
+    check.created_at = time.time() if is_own else check.created_at
     checks.settle(db, check)
     fixes.follow(db, check, remember=context.settings["memory"])
 

@@ -66,7 +66,8 @@ def brief_subagent(context: Context) -> None:
 
 
 def _brief_call(context: Context, delegation: Delegation) -> None:
-    db, event = context.database(), context.event
+    db = context.database()
+    event = context.event
     briefing = context.start_briefing(is_fresh=not delegation.inherits)
     if prompts.BRIEFING_START not in delegation.prompt:
         briefing.for_task(delegation.role, delegation.prompt)
@@ -78,12 +79,15 @@ def _brief_call(context: Context, delegation: Delegation) -> None:
 
 
 def _brief_start(context: Context) -> None:
-    db, event = context.database(), context.event
+    db = context.database()
+    event = context.event
     with db.transaction():
-        worker, is_briefed = workers.get(db, event.who), told.note_start(db, event.who)
+        worker = workers.get(db, event.who)
+        is_briefed = told.note_start(db, event.who)
         if event.source == "fork":
             context.inherit_memories(event.session_id)
-        worker.role, worker.turn = event.role or worker.role, REQUEST
+        worker.role = event.role or worker.role
+        worker.turn = REQUEST
         if not worker.task:
             worker.take_on(workers.get(db, (*event.who[:2], "")).task)
         workers.save(db, worker)

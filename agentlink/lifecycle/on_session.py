@@ -18,7 +18,8 @@ _LEARN_SECONDS = 86400
 
 def set_up(context: Context) -> None:
     """Give it a bell that can wake it, and have its commands' output caught."""
-    event, reply = context.event, context.reply
+    event = context.event
+    reply = context.reply
     agents.capture(event.agent).prepare(event, reply, lambda command: True)
     bell = markers.bell(event.agent, event.session_id)
     if not os.path.exists(bell):
@@ -41,7 +42,9 @@ def catch_up(context: Context) -> None:
         return
     from ..team import catch_up
 
-    db, event, worktree = context.database(), context.event, projects.worktree(context.folder)
+    db = context.database()
+    event = context.event
+    worktree = projects.worktree(context.folder)
     session = Session(event.agent, event.session_id, event.transcript, time.time())
     session.cwd = context.folder
     text, peers_edits = catch_up.text(db, session, context.memory_room(), is_compacted=event.fresh_start == "compact")
@@ -53,7 +56,9 @@ def catch_up(context: Context) -> None:
 
 def brief(context: Context) -> None:
     """Give it the project's memory."""
-    db, event, folder = context.database(), context.event, context.folder
+    db = context.database()
+    event = context.event
+    folder = context.folder
     if event.fresh_start == "fork":  # its parent, whose briefing it has, is not named
         context.inherit_memories()
     briefing = context.start_briefing()
@@ -67,7 +72,8 @@ def brief(context: Context) -> None:
 
 def learn(context: Context) -> None:
     """Have the project's past read, if nobody has lately."""
-    folder, settings = context.folder, context.settings
+    folder = context.folder
+    settings = context.settings
     if (
         settings["memory"]
         and settings["learn"]

@@ -79,7 +79,8 @@ def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
         if exclude.is_excluded(paths.current_folder(), config.load()):
             return
     with open(path, "rb") as file:  # stdout cannot be read from
-        output.exit_code, output.body = int(code), files.read_up_to(file, LARGEST_BYTES)
+        output.exit_code = int(code)
+        output.body = files.read_up_to(file, LARGEST_BYTES)
     short = cut.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True), 0, Earlier(output)).text
     if short and os.fstat(1).st_size == len(output.body):  # else something is still writing to it
         system.overwrite(1, short)  # not by its path, which is read-only in the sandbox

@@ -10,6 +10,7 @@ from . import dispatch, receipts, routing
 from .mailbox import Letter, Mailbox
 
 _SMALLEST_PART = 1500  # with less room than this, a long message waits for the next hook instead of being cut
+_SHARE_KEPT = 7 / 8  # of a letter's words, each time that it is cut to fit
 
 
 def take(box: Mailbox, event: Event, room: int) -> list[str]:
@@ -54,8 +55,9 @@ def _fit(letter: Letter, room: int) -> str:
     def wrapped(words: str) -> str:
         return envelope.wrap(letter.id, letter.kind, letter.sender_label, words)
 
-    words, text = letter.text, wrapped(letter.text)
+    words = letter.text
+    text = wrapped(letter.text)
     while len(text.encode()) > room >= _SMALLEST_PART and words:
-        words = words[: len(words) * 7 // 8]
+        words = words[: int(len(words) * _SHARE_KEPT)]
         text = wrapped(f'{words}\n[cut; recall(id="{letter.id}") has all of it]')
     return text if len(text.encode()) <= room else ""

@@ -246,7 +246,8 @@ class Mailbox:
         with self.transaction():
             self._prune()
             _take_out_forgotten(fields)
-            columns, marks = ", ".join(_COLUMNS.get(name, name) for name in fields), ", ".join("?" * len(fields))
+            columns = ", ".join(_COLUMNS.get(name, name) for name in fields)
+            marks = ", ".join("?" * len(fields))
             self._db.run(f"INSERT INTO letters ({columns}) VALUES ({marks})", *fields.values())
         return self.get(str(fields["id"]))
 

@@ -48,7 +48,8 @@ def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: ob
     """End a letter in `state`, and take it back from the client if that has it. Returns False if another process was
     first.
     """
-    delivered, sent = letter.state == "delivered", letter.sent_at and letter.route not in (FORK, WATCH)
+    delivered = letter.state == "delivered"
+    sent = letter.sent_at and letter.route not in (FORK, WATCH)
     if not box.change(letter, state=state, detail=detail, **fields):
         return False
     if sent and not delivered and not _take_back(letter):

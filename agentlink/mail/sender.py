@@ -24,6 +24,7 @@ _RECEIPT_SECONDS = 2  # how long a notice's sender waits to be able to say "deli
 _STOPPING_SECONDS = 60
 _CHAIN_SECONDS = 3600
 _WAITING_SECONDS = 4  # an asker that has given no sign for this long was killed, and is sent its answer
+_RENEWAL_SECONDS = _WAITING_SECONDS / 4  # an asker says that it still waits well before that lapses
 
 
 class Sender:
@@ -170,7 +171,7 @@ def await_outcomes(
         while True:
             for id in ids:
                 dispatch.settle(box, box.get(id).target_id)
-                if sender.session and time.time() > renewed + _WAITING_SECONDS / 4:
+                if sender.session and time.time() > renewed + _RENEWAL_SECONDS:
                     renewed = time.time()
                     box.keep_waiting(ids, renewed + _WAITING_SECONDS)
             pending = [letter for letter in map(box.get, ids) if letter.is_pending]

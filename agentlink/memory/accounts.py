@@ -19,7 +19,8 @@ _OF_SESSION = "agent = ? AND session = ?"
 
 class AccountRow:
     def __init__(self, agent: str, session: str) -> None:
-        self.agent, self.session = agent, session
+        self.agent = agent
+        self.session = session
         self.at = 0.0
         self.goal = self.latest = ""  # the ids of its first task and of its last
         self.stopped = ""  # why the work on its latest request stopped short
@@ -35,7 +36,9 @@ def _select(db: Database, condition: str, *values: object) -> list[AccountRow]:
 def _from_row(row: Any) -> AccountRow:
     account = AccountRow(row[0], row[1])
     account.at, account.goal, account.latest, account.stopped, account.role, account.branch = row[2:8]
-    account.files, account.stems, account.weights = row[8].split("\n") if row[8] else [], row[9], row[10]
+    account.files = row[8].split("\n") if row[8] else []
+    account.stems = row[9]
+    account.weights = row[10]
     return account
 
 

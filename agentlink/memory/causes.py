@@ -50,5 +50,7 @@ def _told(sentences: list[str]) -> str:
     for sentence in sentences[:_MOST_SENTENCES]:
         if sentence.endswith("?") or len(text) + len(sentence) > LONGEST:
             break
-        text += ("" if not text else " " if text[-1] in ".!:" else ". ") + sentence
+        if text:
+            text += " " if text[-1] in ".!:" else ". "
+        text += sentence
     return text.rpartition(". ")[0] if text.endswith(":") else text

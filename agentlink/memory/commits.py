@@ -107,7 +107,9 @@ class Reader:
     """`is_private` tells the repository's paths that must not be recorded."""
 
     def __init__(self, db: Database, worktree: str, is_private: Callable[[str], bool]) -> None:
-        self._db, self._worktree, self._is_private = db, worktree, is_private
+        self._db = db
+        self._worktree = worktree
+        self._is_private = is_private
         self._history = History(worktree)
         self._ids = self._history.newest(MOST_COMMITS)
 
@@ -145,7 +147,9 @@ class Reader:
         text = mask(commit.text)
         text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
         memory = Memory("commit", text, author="import", role=roles.from_paths(files[:100]), files=files[:_MOST_FILES])
-        memory.created_at, memory.commit, memory.source = min(commit.at, time.time()), commit.id, _source(commit.id)
+        memory.created_at = min(commit.at, time.time())
+        memory.commit = commit.id
+        memory.source = _source(commit.id)
         memory.branch = projects.branch(self._worktree) if is_unmerged else ""
         return memory
 
@@ -179,6 +183,8 @@ _USUAL = 0.8  # the share that makes a convention
 _SWEEPING = 20  # a commit of more files is a move or a reformat, and links none of them
 _MOST_LISTED = 8
 _LEAST_CHANGES = 5
+_SHARE_TOGETHER = 0.6  # two files go together if this share of their commits changes both,
+_TIMES_CHANCE = 1.5  # and if that is this many times what chance would give
 # Tools rewrite these, so that they change often tells nothing.
 _BOOKKEEPING = re.compile(r"(?i)(?:^|/)(?:changelog|changes|news|release[-_]notes|go\.sum)[^/]*$|[.-]lock(?:\.\w+)?$")
 _TYPED = re.compile(r"(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^)]*\))?!?: ")
@@ -217,7 +223,8 @@ def _hotspots(changes: list[list[str]], total: int) -> Memory | None:
     counts = Counter(path for paths in changes for path in paths).most_common()
     if total < _LEAST_COMMITS or not counts:
         return None
-    least = max(_LEAST_CHANGES, 2 * counts[len(counts) // 2][1])  # twice as often as the median file
+    median = counts[len(counts) // 2][1]
+    least = max(_LEAST_CHANGES, 2 * median)
     hot = [(path, count) for path, count in counts[:_MOST_LISTED] if count >= least]
     listed = ", ".join(f"{path} ({count})" for path, count in hot)
     text = f"Hotspots, the files changed most often in the last {total} commits: {listed}."
@@ -232,8 +239,8 @@ def _pairs(changes: list[list[str]]) -> Memory | None:
         # Two files that are in most commits anyway meet by chance.
         if (
             count >= _LEAST_CHANGES
-            and count >= 0.6 * either
-            and count * len(changes) >= 1.5 * alone[one] * alone[other]
+            and count >= _SHARE_TOGETHER * either
+            and count * len(changes) >= _TIMES_CHANCE * alone[one] * alone[other]
         ):
             found.append((one, other, f"{one} and {other} ({count} of the {either} commits that touch either)"))
     found = found[:_MOST_LISTED]

@@ -105,7 +105,8 @@ def found_in(text: str) -> list[str]:
         under = passage.under.lower()
         if under and re.search(_NOT_SETTLED, under):
             continue
-        words, reason = _bare(sentence), ""
+        words = _bare(sentence)
+        reason = ""
         if index + 1 < len(said):
             later, following = said[index + 1]
             near = later is passage or following.lower().startswith(("the reason", "reason:", "why:", "rationale"))

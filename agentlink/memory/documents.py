@@ -93,18 +93,21 @@ def _passages(worktree: str, path: str) -> Iterator[Memory]:
     text, changed_at = _read(worktree, path)
     for passage in _split(text.splitlines(), path.endswith(".md")):
         memory = Memory("document", f"{path}: {passage}", author="import", files=[path])
-        memory.created_at, memory.source = min(changed_at, time.time()), startup.digest(f"document {memory.text}")
+        memory.created_at = min(changed_at, time.time())
+        memory.source = startup.digest(f"document {memory.text}")
         yield memory
 
 
 def _split(lines: list[str], at_headings: bool) -> Iterator[str]:
     """A heading stays with the text below it."""
-    held, has_text = "", False
+    held = ""
+    has_text = False
     for line in (whole[at : at + _PASSAGE] for whole in lines for at in range(0, len(whole) or 1, _PASSAGE)):
         is_heading = at_headings and line.startswith("#")
         if has_text and (is_heading or len(held) + len(line) > _PASSAGE):
             yield held.strip()
-            held, has_text = "", False
+            held = ""
+            has_text = False
         held += line + "\n"
         has_text |= bool(line.strip()) and (not is_heading or len(held) > _PASSAGE)
     if held.strip():

@@ -21,7 +21,9 @@ _CLOCK = re.compile(
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|(?<=\d)(?:st|nd|rd|th)\b")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:t(\d\d)(\d\d)(\d\d)(.*))?")
-_EARLIEST, _LATEST = 1e8, 1e11  # as seconds: 1973 to 5138. A smaller number is something else, such as a year
+# As seconds: 1973 to 5138. A smaller number is something else, such as a year.
+_EARLIEST = 1e8
+_LATEST = 1e11
 
 
 def seconds_of(value: object) -> float:
@@ -143,12 +145,16 @@ def _decoded(data: bytes) -> str:
 
 def _from_json(text: str, at: int) -> Iterator[Row]:
     """Objects one after another, on one line each or not, in an array or not."""
-    decoder, in_array = json.JSONDecoder(strict=False), False
-    number, counted = 1, 0
+    decoder = json.JSONDecoder(strict=False)
+    in_array = False
+    number = 1
+    counted = 0
     while (at := _after_gap(text, at)) < len(text):
-        number, counted = number + text.count("\n", counted, at), at
+        number = number + text.count("\n", counted, at)
+        counted = at
         if text[at] == ("]" if in_array else "["):
-            at, in_array = at + 1, not in_array
+            at = at + 1
+            in_array = not in_array
             continue
         try:
             value, at = decoder.raw_decode(text, at)
@@ -173,10 +179,13 @@ def _cause(error: Exception) -> str:
 
 def _from_markdown(text: str) -> Iterator[Row]:
     """Each item of a list, with all that is indented under it. It is a rule, unless its heading is one of ours."""
-    section, start, margin = _section(""), 0, 0
+    section = _section("")
+    start = 0
+    margin = 0
     held: list[str] = []
     for number, line in [*_visible(text), (0, "#")]:
-        item, depth = _ITEM.match(line), len(line) - len(line.lstrip())
+        item = _ITEM.match(line)
+        depth = len(line) - len(line.lstrip())
         is_wrapped = held and held[-1] and not item and not line.startswith(("#", ">", "|", "{"))
         if held and (not line.strip() or depth > margin + 1 or is_wrapped):
             held.append(line[min(depth, margin + 2) :].rstrip())
@@ -185,7 +194,9 @@ def _from_markdown(text: str) -> Iterator[Row]:
             yield start, {**section, "text": whole}
         held = []
         if item:
-            held, start, margin = [line[item.end() :].rstrip()], number, depth
+            held = [line[item.end() :].rstrip()]
+            start = number
+            margin = depth
         elif line.startswith("#"):
             section = _section(line.strip("# \t"))
 
@@ -214,4 +225,7 @@ def _visible(text: str) -> Iterator[tuple[int, str]]:
             closer = "" if "-->" in line else "-->"
         else:
             hidden = bool(_BREAK.match(line))
-        yield number, "" if hidden else line.expandtabs(4) if line.startswith("\t") else line
+        if hidden:
+            yield number, ""
+        else:
+            yield number, line.expandtabs(4) if line.startswith("\t") else line

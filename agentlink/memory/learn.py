@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _KINDS = ("task", "decision", "commit", "note", "document")
 _PAUSE_SECONDS = 0.005  # between sessions, so that a waiting hook gets the database
+_REPOSITORY_SHARE = 0.5  # of the time, when transcripts are read too
 
 
 class Learned:
@@ -55,7 +56,7 @@ def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress 
             table.note_folder(db, projects.root(folder))
             if source != "transcripts":
                 # A long history must leave time for the transcripts.
-                share = seconds if source == "git" else seconds / 2
+                share = seconds if source == "git" else seconds * _REPOSITORY_SHARE
                 learner.from_repository(db, time.monotonic() + (share or float("inf")), is_asked_for=source == "git")
             if source != "git":
                 learner.from_transcripts(db)
@@ -67,7 +68,9 @@ def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress 
 class _Learner:
     def __init__(self, folder: str, progress: Progress) -> None:
         self.learned = Learned()
-        self._worktree, self._progress, self._settings = projects.worktree(folder), progress, config.load()
+        self._worktree = projects.worktree(folder)
+        self._progress = progress
+        self._settings = config.load()
         if self._is_private(folder):
             raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to learn from it")
 

@@ -118,10 +118,12 @@ class History:
     def _began(self, change: Change) -> float:
         """Without hooks, only the transcript tells when the task's edits began."""
         session = directory.look_up(change.agent, change.session)
-        began, task = change.at, ""
+        began = change.at
+        task = ""
         for turn in reversed(reading.read(session, in_detail=0)) if session else ():
             if change.path in turn.files and turn.began <= change.at:
-                began, task = turn.began, turn.own_task
+                began = turn.began
+                task = turn.own_task
             if task == change.goal or (task and began < change.at - _LONGEST_TURN):
                 break
         return began

@@ -23,6 +23,7 @@ OUTCOME = "\nOutcome: "
 CAVEAT = "\nCaveat: "
 STOPPED = "\nStopped: "
 PARTS = (DETAILS, LATEST, OUTCOME, CAVEAT, STOPPED)
+_LENGTH_WEIGHT = 0.5  # in a memory's breadth, where the number of its files weighs 1
 
 
 class Memory:
@@ -66,11 +67,13 @@ class Memory:
     @property
     def breadth(self) -> float:
         """Work on many files, told at length, bears on more."""
-        return log(1 + len(self.files)) + log(1 + len(self.text)) / 2
+        return log(1 + len(self.files)) + _LENGTH_WEIGHT * log(1 + len(self.text))
 
     def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:
-        self.branch, self.commit = projects.branch(folder), projects.commit(folder)
-        self.agent, self.session = agent, session
+        self.branch = projects.branch(folder)
+        self.commit = projects.commit(folder)
+        self.agent = agent
+        self.session = session
         return self
 
     def sibling(self, kind: str, text: str) -> Memory:

@@ -96,7 +96,8 @@ def _without(text: str, passage: str) -> str:
     if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so the tombstones find it
         return GONE if text == passage else text
     for spaced in ("\n".join(" ".join(line.split()) for line in text.split("\n")), " ".join(text.split())):
-        scrubbed, at = spaced.replace(passage, GONE), 0
+        scrubbed = spaced.replace(passage, GONE)
+        at = 0
         while (at := scrubbed.find(start, at)) >= 0:
             end = scrubbed.find("…", at)
             if end > 0 and passage.startswith(scrubbed[at:end]):
@@ -147,7 +148,8 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
         if (clean, files) != ((other.text, other.role, other.branch), other.files):
             table.bury(db, other)  # or else `learn` would write it out again
             table.remove(db, other)
-            (other.text, other.role, other.branch), other.files = clean, files
+            (other.text, other.role, other.branch) = clean
+            other.files = files
             changed.append(other)
             if words.telling(other.text.replace(GONE, "")):
                 table.insert(db, other)

@@ -23,7 +23,8 @@ class NoSuchMemory(AgentlinkError):
 
 
 def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
-    settings, own = config.load(), projects.key(here)
+    settings = config.load()
+    own = projects.key(here)
     others = [key for key in project.keys() if all_projects or key == global_rules.KEY]
     for key in dict.fromkeys([own, *others]):
         with project.connect(key, write=False) as db:

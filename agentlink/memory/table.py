@@ -34,6 +34,8 @@ _FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds fo
 _UNRANKED = "('summary', 'document', 'pitfall', 'standing')"
 _PAIRS_OPENING = "Files that usually change together: "
 _DAY = 86400
+_DIGITS_PER_LN = 0.87  # 2 / ln(10)
+_MANY_MORE = 1.5  # times as many memories as were asked for
 
 
 def _from_row(row: Any) -> Memory:
@@ -174,7 +176,8 @@ def count_with_word(db: Database, word: str, most: int = -1) -> int:
 
 def first_of_newest(db: Database, most: int, before: float) -> int:
     """Return the lowest row number among the `most` newest memories, or 0 if there are not many more than that."""
-    if (db.rows("SELECT max(number) FROM memories")[0][0] or 0) <= most * 1.5:
+    highest = db.rows("SELECT max(number) FROM memories")[0][0] or 0
+    if highest <= most * _MANY_MORE:
         return 0
     newest = "SELECT number FROM memories WHERE created_at <= ? ORDER BY created_at DESC LIMIT ?"
     return db.rows(f"SELECT min(number) FROM ({newest})", before, most)[0][0] or 0
@@ -192,9 +195,9 @@ def sift(
 ) -> dict[int, float]:
     """Return the full-text scores, by row number, of the matches that look best without a look at their text."""
     hits, values = _INDEX.hits(db, terms, every_word=False)
-    # SQLite may lack ln(), but the number of digits in days² is near enough to 0.87 ln(days).
+    # SQLite may lack ln(), but the number of digits in days² is nearly in proportion to ln(days).
     days = f"(1 + max(0, {when.now!r} - created_at) / {_DAY})"
-    age = f"{weights['age'] / 0.87} * length(CAST({days} * {days} AS INTEGER))"
+    age = f"{weights['age'] / _DIGITS_PER_LN} * length(CAST({days} * {days} AS INTEGER))"
     among = f"SELECT * FROM ({hits}) WHERE number >= {numbers.start} AND number < {numbers.stop}"
     best = f"""SELECT number, score FROM ({among}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
                WHERE created_at <= ? AND replaced_by = '' AND kind NOT IN {_UNRANKED}
@@ -283,7 +286,8 @@ def add(db: Database, memory: Memory) -> Memory | None:
     if earlier:
         if (earlier.text, earlier.files) == (_clean(memory.text), memory.files):
             return earlier
-        memory.id, memory.replaced_by = earlier.id, earlier.replaced_by
+        memory.id = earlier.id
+        memory.replaced_by = earlier.replaced_by
         remove(db, earlier)
     elif (same := find_duplicate(db, memory)) and not _is_other_work(same, memory):
         return same

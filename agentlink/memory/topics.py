@@ -30,7 +30,8 @@ _GENERIC_STEMS = set(map(words.stem, _GENERIC))
 
 def stems(text: str) -> list[str]:
     """Return the stems that tell this text from others, with repeats. Of an address, only an issue's number counts."""
-    found, plain = [], text
+    found = []
+    plain = text
     if "#" in text or "://" in text:
         pieces = text.split()
         for piece in pieces:

@@ -31,7 +31,8 @@ _TIME_KEYS = ("created_at", "createdat", "created at", "created-at", "created", 
 
 class Arrival:
     def __init__(self, memory: Memory, replaces: list[str]) -> None:
-        self.memory, self.replaces = memory, replaces
+        self.memory = memory
+        self.replaces = replaces
 
 
 def read(data: bytes, *, as_mine: bool) -> list[Arrival]:
@@ -65,8 +66,10 @@ def _memory(row: dict[str, Any]) -> Memory:
     memory.id = _text(row, "id")
     if memory.id and (not _ID.fullmatch(memory.id) or mask(memory.id) != memory.id):
         raise ValueError("the id must be up to 80 letters, digits or _.:@+- and not start with o- or q-; change it")
-    memory.agent, memory.session = mask(_text(row, "agent")), mask(_text(row, "session"))
-    memory.branch, memory.commit = _text(row, "branch"), _text(row, "commit").lower()
+    memory.agent = mask(_text(row, "agent"))
+    memory.session = mask(_text(row, "session"))
+    memory.branch = _text(row, "branch")
+    memory.commit = _text(row, "commit").lower()
     if memory.commit.strip("0123456789abcdef"):
         raise ValueError('"commit" is not the hash of a commit; correct or delete it')
     for when in [row[key] for key in _TIME_KEYS if row.get(key) is not None and str(row[key]).strip()][:1]:
@@ -125,7 +128,8 @@ def _store(db: Database, memory: Memory, as_mine: bool) -> str:
     if not stored:
         table.insert(db, memory, on_purpose=True)
         return "added"
-    memory.id, memory.replaced_by = stored.id, stored.replaced_by
+    memory.id = stored.id
+    memory.replaced_by = stored.replaced_by
     if table.digest(mask(memory.text)) == table.digest(stored.text) and memory.kind == stored.kind:
         if memory.author != "user" or stored.author == "user":
             return "known"
@@ -154,7 +158,8 @@ def _predecessors(db: Database) -> dict[str, list[str]]:
     successors = table.successors(db)
     found: dict[str, list[str]] = {}
     for id in sorted(successors):
-        last, passed = id, set()
+        last = id
+        passed = set()
         while last in successors and last not in passed:
             passed.add(last)
             last = successors[last]

@@ -28,7 +28,8 @@ class _Folder:
     """One spool, whose files anybody may have changed."""
 
     def __init__(self, opened: system.OpenFolder, largest: int) -> None:
-        self._opened, self._largest = opened, largest
+        self._opened = opened
+        self._largest = largest
 
     def names(self) -> list[str]:
         return sorted(self._opened.names())
@@ -81,10 +82,14 @@ def _output(header: dict[str, Any], body: bytes) -> Output:
 
     cwd = text("cwd", 4096)
     output = Output(text("command", 200_000), cwd if os.path.isabs(cwd) else "/", text("agent"), text("session"))
-    output.body, output.rule, output.git_commit = body, text("rule"), text("git_commit", 64)
+    output.body = body
+    output.rule = text("rule")
+    output.git_commit = text("git_commit", 64)
     output.exit_code = None if header.get("exit_code") is None else number("exit_code", 255)
-    output.unfiltered, output.shown = number("unfiltered", len(body)), number("shown", len(body))
-    output.is_part, output.check = header.get("is_part") is True, as_object(header.get("check"))
+    output.unfiltered = number("unfiltered", len(body))
+    output.shown = number("shown", len(body))
+    output.is_part = header.get("is_part") is True
+    output.check = as_object(header.get("check"))
     if isinstance(header.get("created_at"), float) and 0 < header["created_at"] < output.created_at:
         output.created_at = header["created_at"]
     return output
@@ -138,7 +143,9 @@ def _rescue(folder: _Folder, call: str, settings: dict[str, Any]) -> tuple[Outpu
     if body is None:
         return None
     output = _output(jsonl.parse(folder.read(f"{call}.json") or b""), body)
-    output.rule, output.git_commit, output.unfiltered = "interrupted", projects.commit(output.cwd), output.shown
+    output.rule = "interrupted"
+    output.git_commit = projects.commit(output.cwd)
+    output.unfiltered = output.shown
     if body:
         _keep(output, settings)
     folder.remove(f"{call}.out", f"{call}.json", f"{call}.rc")

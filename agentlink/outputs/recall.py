@@ -44,7 +44,8 @@ def fetch(id: str, here: str) -> tuple[str, Output]:
     _collect(settings)
     # The spool first: an output only ever moves from there to the store.
     if spooled := collector.peek(id, settings):
-        spooled.body, spooled.command = mask_bytes(spooled.body), mask(spooled.command)
+        spooled.body = mask_bytes(spooled.body)
+        spooled.command = mask(spooled.command)
     found = ("", spooled) if spooled else table.load(id, here)
     if not found or found[1].is_private(settings):
         raise AgentlinkError(f"there is no output {id} in {paths.store()}; check the id, or search for the text")
@@ -76,12 +77,14 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
     every = text.split("\n")
     if not every[-1]:
         every.pop()
-    first, last = 1, len(every)
+    first = 1
+    last = len(every)
     if lines is not None:
         span = re.fullmatch(r"\s*([0-9]{0,12})\s*(?:([-:,])\s*([0-9]{0,12}))?\s*", lines)
         if not span or not (span[1] or span[3]):
             raise UsageError(f"lines must look like 10-40, not {lines!r}")
-        first, last = int(span[1] or 1), int(span[3] or len(every)) if span[2] else int(span[1])
+        first = int(span[1] or 1)
+        last = int(span[3] or len(every)) if span[2] else int(span[1])
         if first > len(every):
             raise AgentlinkError(f"there are only {len(every)} lines; ask for an earlier range")
         if not 1 <= first <= last:

@@ -30,11 +30,12 @@ _INDEXED_BYTES = 256 * 1024
 _INDEXED_LINE = 2000
 _VARYING = b"0123456789abcdef"  # without these, lines that differ only in times, counts and ids are alike
 _COLUMNS = ("id", "created_at", "command", "exit_code", "cwd", "git_commit", "agent", "session", "rule")
+_MEGABYTE = 1e6
 
 
 def largest(settings: dict[str, Any]) -> int:
     """Return the size in bytes of the largest output that is stored."""
-    return int(min(settings["outputs_max_mb"] * 1e6, LARGEST_BYTES))
+    return int(min(settings["outputs_max_mb"] * _MEGABYTE, LARGEST_BYTES))
 
 
 def _distinct_lines(body: bytes) -> list[bytes]:
@@ -113,7 +114,8 @@ def save(output: Output, settings: dict[str, Any]) -> None:
 def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
     """Drop the oldest texts. Their figures stay, for `stats`."""
     oldest = clock.expiry(settings["outputs_max_days"] * 86400)
-    excess = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0] - settings["outputs_max_mb"] * 1e6
+    stored_bytes = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0]
+    excess = stored_bytes - settings["outputs_max_mb"] * _MEGABYTE
     dropped = []
     kept = db.run("SELECT number, id, created_at, size FROM outputs WHERE pruned = 0 ORDER BY created_at")
     for number, id, created_at, size in kept:

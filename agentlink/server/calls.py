@@ -27,6 +27,7 @@ _MOST_ROWS = 100
 _MOST_MESSAGES = 500
 _MOST_HITS = 50
 _UNKNOWN_CLIENT_WAIT = 60
+_MARGIN_SECONDS = 5  # a call returns this long before its client would give up
 _PROGRESS_SECONDS = 1
 _MAIL_SECONDS = 1
 _callers: set[str] = set()
@@ -43,7 +44,8 @@ def _with_warnings(text: str, warnings: list[str]) -> str:
 
 
 def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
-    here, limit = _folder(caller) if given.get("here") else "", min(given["limit"] or _MOST_ROWS, _MOST_ROWS)
+    here = _folder(caller) if given.get("here") else ""
+    limit = min(given["limit"] or _MOST_ROWS, _MOST_ROWS)
     if host := given.get("host"):
         if here:
             raise UsageError("the board is this machine's; leave out here or host")
@@ -60,7 +62,8 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
 def _within_limit(seconds: float, caller: Session | None) -> float:
     """Return how long a call may wait before the caller's client gives up on it."""
     limit = agents.delivery(caller.agent).longest_wait() if caller else _UNKNOWN_CLIENT_WAIT
-    return min(seconds, max(limit - 5, limit / 2))
+    margin = min(_MARGIN_SECONDS, limit / 2)  # a short limit is not used up by it
+    return min(seconds, limit - margin)
 
 
 def _pauser(call: Call, what_for: str) -> Callable[[float], bool]:
@@ -87,12 +90,14 @@ def _last(given: Arguments) -> int:
 
 
 def _read_far(far: remote.Address, given: Arguments, caller: Session | None, call: Call) -> str:
-    pause, news = _pauser(call, far.host), ""
+    pause = _pauser(call, far.host)
+    news = ""
     if given.get("wait_seconds"):
         now = remote.Waited(far, _far_wait(given["wait_seconds"], caller), pause)
         if now.is_busy:
             return "The session is still busy. Another machine cannot wake you, so wait again."
-        far, news = now.address, f"The session {now.news}\n"
+        far = now.address
+        news = f"The session {now.news}\n"
     if given.get("handoff"):
         return news + str(remote.handoff(far, pause)["text"])
     transcript = remote.read(far, _last(given), given.get("before"), given.get("actions", False), pause)
@@ -111,7 +116,8 @@ def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
         if now.state == "busy":
             return _still_busy(None if call.cancelled.is_set() else caller, session, now.words)
         now.session.short_id = session.short_id
-        session, news = now.session, f"The session {now.news}\n"
+        session = now.session
+        news = f"The session {now.news}\n"
     readers = [caller.agent] if caller else agents.in_use()
     if given.get("handoff"):
         return news + Handoff(session, readers).text(TOKENS)
@@ -194,7 +200,8 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
 
 def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
     id = given["id"].strip()
-    far, again = remote.address(id), f'recall(id="{id}")'
+    far = remote.address(id)
+    again = f'recall(id="{id}")'
     found = (
         remote.recall(far, again, _pauser(call, far.host)) if far else recall.fetch(id, _folder(caller), caller, again)
     )
@@ -231,7 +238,7 @@ def run(name: str, arguments: Arguments, call: Call) -> str:
     try:
         return envelope.defuse(_TOOLS[name](arguments, caller, call))
     except (AgentlinkError, OSError) as error:  # an error may quote a title or a client's words
-        advice = "; `agentlink doctor` may tell more" * isinstance(error, OSError)
+        advice = "; `agentlink doctor` may tell more" if isinstance(error, OSError) else ""
         raise AgentlinkError(envelope.defuse(f"{error}{advice}")) from error
     finally:
         _follow_mail(caller)

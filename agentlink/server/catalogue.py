@@ -41,7 +41,7 @@ def _host_argument() -> dict[str, dict[str, Any]]:
 _HOST = _host_argument()
 _SESSION = _argument(
     "string",
-    "id, id prefix, or words of a title, branch or folder; may start with AGENT:" + " or HOST/" * bool(_HOST),
+    "id, id prefix, or words of a title, branch or folder; may start with AGENT:" + (" or HOST/" if _HOST else ""),
 )
 
 TOOLS = (

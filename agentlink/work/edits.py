@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from .told import Who
 
 _COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled, head"
-# An edit that has left its file: it is merged or reverted, or only its branch has it.
-OVER, COMMITTED = 1, 2
+# An edit that has left its file is in one of two states.
+OVER = 1  # it is merged or reverted
+COMMITTED = 2  # only its branch has it
 
 
 class Edit:

@@ -29,7 +29,8 @@ class Passage:
     """A paragraph or a list item. `under` is the heading, or the line that ends in a colon, that introduces it."""
 
     def __init__(self, under: str, text: str, listed: bool) -> None:
-        self.under, self.listed = under, listed
+        self.under = under
+        self.listed = listed
         self.sentences = [part for part in _END.split(_unemphasised(text)) if part.strip()]
 
 
@@ -38,7 +39,8 @@ def passages(text: str) -> Iterator[Passage]:
     heading = lead_in = ""
     for line, listed in _blocks(_LINK.sub(r"\1", text)):
         if line.startswith("#") or (not listed and line[:2] == line[-2:] == "**" and line.count("**") == 2):
-            heading, lead_in = line.strip("#*: ")[:LONGEST], ""
+            heading = line.strip("#*: ")[:LONGEST]
+            lead_in = ""
             continue
         passage = Passage(lead_in or heading, line, listed)
         yield passage
@@ -66,7 +68,8 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
             continue
         if held:
             yield " ".join(held), listed
-        listed, line = bool(bullet), line[bullet.end() :] if bullet else line
+        listed = bool(bullet)
+        line = line[bullet.end() :] if bullet else line
         is_heading = not bullet and line.lstrip("#").startswith(" ")
         is_code = not bullet and raw.startswith(("    ", "\t"))
         held = [line] if line and (is_heading or not (is_code or _PASTED.match(line[:LONGEST]))) else []
@@ -124,7 +127,12 @@ def outcome(answer: str) -> tuple[str, str]:
         if sentences and sentences[-1].endswith(":") and not is_list_next:  # it introduced code or a table
             sentences[-1:] = [sentences[-1][:-1] + "."] if sentences[-1].count(" ") > 4 else []
         if line := " ".join(sentences):
-            text += line + (" " if line[-1] in ".!?:。！？…" else "; " if passage.listed and is_list_next else ". ")
+            if line[-1] in ".!?:。！？…":
+                text += line + " "
+            elif passage.listed and is_list_next:
+                text += line + "; "
+            else:
+                text += line + ". "
     is_plain = len(said) == 1 or (said and not text)  # such as "Done", to which we add no full stop
     return clip(said[0] if is_plain else text, _OUTCOME_CHARACTERS), clip(caveat, _CAVEAT_CHARACTERS)
 

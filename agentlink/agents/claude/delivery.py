@@ -76,9 +76,11 @@ def start_arguments(prompt: str) -> list[str]:
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
-    state, needle = "unseen", marker.encode()
+    state = "unseen"
+    needle = marker.encode()
     with open(session.path, "rb") as file:
-        rest, previous = jsonl.forwards(file, start if start <= session.size else 0), b""
+        rest = jsonl.forwards(file, start if start <= session.size else 0)
+        previous = b""
         for line in rest:
             record = jsonl.parse(line) if needle in line else {}
             attachment = as_object(record.get("attachment"))
@@ -107,12 +109,15 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
     that hook.
     """
     texts: list[str] = []
-    message_id, ended = None, False
+    message_id = None
+    ended = False
     for line in rest:
         record = jsonl.parse(line) if b'"parentUuid"' in line else {}
         if not record or record.get("isSidechain"):
             continue
-        kind, message, said = record.get("type"), as_object(record.get("message")), messages.speech(record)
+        kind = record.get("type")
+        message = as_object(record.get("message"))
+        said = messages.speech(record)
         if record.get("subtype") == "turn_duration" or (ended and texts and message.get("id") != message_id):
             return _outcome(texts, shared)
         content = messages.content_of(record)
@@ -124,7 +129,8 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
             if message.get("id") != message_id or any(block.get("type") == "tool_use" for block in content):
                 texts = []
             texts += [said.text] if said else []
-            message_id, ended = message.get("id"), message.get("stop_reason") == "end_turn"
+            message_id = message.get("id")
+            ended = message.get("stop_reason") == "end_turn"
         elif said:
             shared = True
     if ended and texts and session.state != "busy":

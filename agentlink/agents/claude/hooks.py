@@ -76,7 +76,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
         return event
     event.takes_context |= event.kind in ("stop", "wake") and event.name != "StopFailure"
     event.turn_id = as_text(payload.get("prompt_id"))
-    given, response = as_object(payload.get("tool_input")), as_object(payload.get("tool_response"))
+    given = as_object(payload.get("tool_input"))
+    response = as_object(payload.get("tool_response"))
     event.role = payloads.role(payload.get("teammate_name")) or event.role
     if event.kind == "prompt" and event.source == "user":
         event.source = _source(event.text.lstrip())
@@ -85,14 +86,16 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
             event.from_peer = peers_message(event.text.lstrip())
     elif event.name == "StopFailure":
-        event.error, event.text = event.text or as_text(payload.get("error")) or "an error", ""
+        event.error = event.text or as_text(payload.get("error")) or "an error"
+        event.text = ""
     elif event.kind == "done":
         parts = map(as_text, (payload.get("task_subject"), payload.get("task_description")))
         event.text = ": ".join(dict.fromkeys(filter(None, parts)))
     elif payload.get("tool_name") in EDIT_TOOLS and event.name != "PostToolUseFailure":
         event.edited = [*filter(None, [as_text(given.get("file_path") or given.get("notebook_path"))])]
     elif payload.get("tool_name") in SPAWN_TOOLS and isinstance(given.get("prompt"), str):
-        role, child = payloads.role(given.get("name") or given.get("subagent_type")), as_text(response.get("agentId"))
+        role = payloads.role(given.get("name") or given.get("subagent_type"))
+        child = as_text(response.get("agentId"))
         event.delegation = Delegation(given["prompt"], role, child, given.get("subagent_type") == "fork")
     if isinstance(took := payload.get("duration_ms"), int) and 0 <= took < 10**9:
         event.began_at = time.time() - took / 1000 - _HOOK_DELAY
@@ -107,7 +110,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
     heading, _, printed = as_text(payload.get("error")).partition("\n")
     code = heading.removeprefix("Exit code ")
     if event.command and code.isdecimal() and len(code) <= 3 and not payload.get("is_interrupt"):
-        event.printed, event.exit_code = printed, int(code)
+        event.printed = printed
+        event.exit_code = int(code)
     return event
 
 
@@ -126,4 +130,6 @@ def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, st
 
 
 def unfiltered_size(size: int, failed: bool) -> int:
-    return min(size, _SHOWN_OF_FAILURE) if failed else size if size <= _SHOWN_OF_SUCCESS else _PREVIEW
+    if failed:
+        return min(size, _SHOWN_OF_FAILURE)
+    return size if size <= _SHOWN_OF_SUCCESS else _PREVIEW

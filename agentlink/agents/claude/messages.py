@@ -53,7 +53,8 @@ _LEAST_ARGUMENTS = 3  # words, from which on a command's arguments are a request
 
 def said_in(record: dict[str, Any]) -> list[Entry]:
     """Everything that was said in one line: in messages, in plans and in dialogs, and an error that ended the turn."""
-    found, at = list(filter(None, [speech(record)])), as_text(record.get("timestamp"))
+    found = list(filter(None, [speech(record)]))
+    at = as_text(record.get("timestamp"))
     if record.get("isApiErrorMessage"):
         return [Entry("assistant", text_of(content_of(record)) or "an error", at, action="stopped")]
     for block in content_of(record):
@@ -82,7 +83,8 @@ def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
 
 def speech(record: dict[str, Any]) -> Entry | None:
     """What the user, a peer or the model said in one line, or None."""
-    kind, at = record.get("type"), as_text(record.get("timestamp"))
+    kind = record.get("type")
+    at = as_text(record.get("timestamp"))
     if kind == "user":
         return _from_user(record, content_of(record), at)
     if kind == "assistant" and as_object(record.get("message")).get("model") != "<synthetic>":

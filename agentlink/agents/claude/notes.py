@@ -80,12 +80,14 @@ def _folder(root: str) -> str:
 
 def _index_lines(text: str) -> list[tuple[str, str]]:
     """Return what the index says itself, each line under its heading. A line that links to a topic only repeats it."""
-    found, heading = [], ""
+    found = []
+    heading = ""
     for line in map(str.strip, "".join(text.split("```")[::2]).split("\n")):
         if line.startswith("#"):
             heading = line.lstrip("# ") if line.startswith("##") else ""
         elif ".md)" not in line and any(map(str.isalnum, line)):
-            found.append((f"{heading}: " * bool(heading) + line.removeprefix("- ").removeprefix("* "), ""))
+            text = line.removeprefix("- ").removeprefix("* ")
+            found.append((f"{heading}: {text}" if heading else text, ""))
     return found
 
 

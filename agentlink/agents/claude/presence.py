@@ -32,7 +32,8 @@ def _state(status: object, *, is_headless: bool) -> str:
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
-    by_id, found = {session.id: session for session in known}, {}
+    by_id = {session.id: session for session in known}
+    found = {}
     stems = [name.removesuffix(".json") for name in files.names_in(home("sessions")) if name.endswith(".json")]
     for pid in (int(stem) for stem in stems if stem.isascii() and stem.isdigit()):
         record = registration(pid)
@@ -46,7 +47,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         session = by_id.get(record["sessionId"]) or Session(NAME, record["sessionId"])
         if not session.path:
             changed = files.modified_at(home("sessions", f"{pid}.json"))
-            session.updated_at, session.title = changed, as_text(record.get("name")) or None
+            session.updated_at = changed
+            session.title = as_text(record.get("name")) or None
         status = record.get("status")
         session.state = _state(status, is_headless=headless)
         session.goes_on_for = "background" if status == "shell" else ""
@@ -54,7 +56,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         if isinstance(milliseconds := record.get("statusUpdatedAt"), int) and 0 < milliseconds < 10**13:
             session.state_since = milliseconds / 1000
         session.cwd = as_text(record.get("cwd"))
-        session.pid, session.process_key, session.headless = pid, f"{pid}:{record.get('procStart', '')}", headless
+        session.pid = pid
+        session.process_key = f"{pid}:{record.get('procStart', '')}"
+        session.headless = headless
         found[session.id] = session
     return list(found.values())
 

@@ -19,7 +19,8 @@ CAPTURE = "trap"
 
 
 def run_command(stage: Stage, command: str) -> tuple[int, str]:
-    session, env_file = str(uuid.uuid4()), os.path.join(stage.home, "session-env.sh")
+    session = str(uuid.uuid4())
+    env_file = os.path.join(stage.home, "session-env.sh")
     stage.hook(NAME, {"hook_event_name": "SessionStart", "session_id": session}, CLAUDE_ENV_FILE=env_file)
     tasks = Path(stage.home, f"claude-{system.user_id()}", "project", session, "tasks")
     tasks.mkdir(parents=True)

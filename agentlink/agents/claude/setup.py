@@ -97,7 +97,8 @@ def _remove_settings(data: Json, added: list[str]) -> None:
 
 
 def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
-    path, key = home("settings.json"), plugin.enabled()
+    path = home("settings.json")
+    key = plugin.enabled()
 
     def add_settings(data: Json) -> None:
         if key:
@@ -181,8 +182,11 @@ def _hooks_obstacle(here: str, key: str) -> str:
 
 
 def checks() -> list[Diagnosis]:
-    here, path, if_silent = paths.current_folder(), home("settings.json"), "start `claude` and send a prompt"
-    own, key = _read(path), plugin.enabled(here)
+    here = paths.current_folder()
+    path = home("settings.json")
+    if_silent = "start `claude` and send a prompt"
+    own = _read(path)
+    key = plugin.enabled(here)
     if obstacle := _hooks_obstacle(here, key):
         found = [Diagnosis("claude hooks", False, obstacle)]
     elif key:

@@ -43,7 +43,8 @@ def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[S
     if given.get("run_in_background") or (result.get("is_error") and not failure):
         return
     output = text[failure.end() if failure else 0 :].partition("\n\n<system-reminder>")[0]
-    id, code = as_text(result.get("tool_use_id")), int(failure[1]) if failure else 0
+    id = as_text(result.get("tool_use_id"))
+    code = int(failure[1]) if failure else 0
     call = ShellCall(id, as_text(given.get("command")), output, code, cwd)
     call.is_in_reach = not output.startswith("<persisted-output>")  # a preview, whose place ours would only take
     if code and _escapes_trap(call.command):

@@ -95,12 +95,15 @@ def summarise(session: Session) -> None:
         session.cwd = latest
     session.cwd = session.cwd or latest
     # A launcher's session is a person's like any other, but a run of `claude -p` has no title.
-    session.title = _title(session, head, tail) or session.opening * (entrypoint != "sdk-cli") or None
+    untitled = "" if entrypoint == "sdk-cli" else session.opening
+    session.title = _title(session, head, tail) or untitled or None
 
 
 def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
     """Read up to the first request, and return those bytes and whether any line of them was JSON."""
-    taken, readable, has_spoken = [], False, False
+    taken = []
+    readable = False
+    has_spoken = False
 
     def users_prompts() -> Iterator[str]:
         nonlocal readable, has_spoken
@@ -114,7 +117,9 @@ def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
                 if said.role == "user":
                     yield said.text
 
-    session.opening = prompts.opening(users_prompts()) or "…" * has_spoken
+    session.opening = prompts.opening(users_prompts())
+    if has_spoken and not session.opening:
+        session.opening = "…"
     return b"".join(taken), readable
 
 
@@ -122,7 +127,8 @@ def _last_value(data: bytes, needle: bytes, key: str) -> str:
     """The value of `key` in the last line that holds `needle` and has that key."""
     end = len(data)
     while (at := data.rfind(needle, 0, end)) >= 0:
-        end, stop = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
+        end = data.rfind(b"\n", 0, at) + 1
+        stop = data.find(b"\n", at)
         if value := as_text(jsonl.parse(data[end : stop if stop >= 0 else None]).get(key)):
             return value
     return ""

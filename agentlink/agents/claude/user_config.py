@@ -109,7 +109,8 @@ def inbound_control(session: Session) -> tuple[str, str, bool]:
     """
     argv = system.command_line(session.pid) if session.pid else []
     from_flag = _settings_from_flag(argv, session.cwd) if argv or not session.pid else None
-    own, project = [*managed(), from_flag or {}, personal()], of_project(session.cwd)
+    own = [*managed(), from_flag or {}, personal()]
+    project = of_project(session.cwd)
     chosen = next(filter(None, map(_inbound_value, own)), "")
     tightened = [value for value in map(_inbound_value, project) if value != "accept"]  # a project may only tighten
     chosen = max([chosen, *tightened], key=_STRICTNESS.index)

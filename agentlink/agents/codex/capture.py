@@ -156,7 +156,8 @@ def _parse_rules(text: str) -> list[_Pattern] | None:
     import re
 
     tokens = [token for token in re.findall(_TOKEN, text) if token[0] != "#"]
-    found, depth = [], 0
+    found = []
+    depth = 0
     for at, token in enumerate(tokens):
         after = tokens[at + 1 : at + 2]
         if token[0].isalpha() and (token not in _PLAIN_CALLS if depth == 0 else after != ["="]):

@@ -105,14 +105,16 @@ def trace(session: Session, marker: str, start: int) -> Trace:
             if b'"event_msg"' not in line[:200] and marker.encode() not in line:
                 continue
             record = jsonl.parse(line)
-            event, said = as_object(record.get("payload")), messages.speech(record)
+            event = as_object(record.get("payload"))
+            said = messages.speech(record)
             if event.get("role") == "developer":
                 return Trace("delivered")  # as a hook's context, which is only for notices
             if event.get("type") == "task_started" and not ours:
                 shared = False
             elif said and said.role == "user":
                 is_ours = not ours and said.text.startswith(marker)
-                shared, ours = shared or not is_ours, ours or is_ours
+                shared = shared or not is_ours
+                ours = ours or is_ours
             elif ours and said:
                 words = said.text
                 # The first final answer: a later one answers a Stop hook, or a prompt that came after it.

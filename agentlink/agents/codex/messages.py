@@ -29,16 +29,20 @@ def speech(record: dict[str, Any]) -> Entry | None:
 
     Only events count. `response_item` lines are the model's view: they repeat the events, and add injected text.
     """
-    payload, role, text = as_object(record.get("payload")), None, ""
+    payload = as_object(record.get("payload"))
+    role = None
+    text = ""
     if record.get("type") == "event_msg":
         item = as_object(payload.get("item"))
         if payload.get("type") == "item_completed":
             role = _ITEM_ROLES.get(as_text(item.get("type")))
             text = text_of(item.get("content")) or as_text(item.get("text"))
         elif payload.get("type") == GOAL_EVENT:
-            role, text = "user", _new_goal(payload)
+            role = "user"
+            text = _new_goal(payload)
         elif payload.get("kind") in (None, "plain"):
-            role, text = _EVENT_ROLES.get(as_text(payload.get("type"))), as_text(payload.get("message"))
+            role = _EVENT_ROLES.get(as_text(payload.get("type")))
+            text = as_text(payload.get("message"))
     elif record.get("type") == "message" and record.get("role") in ("user", "assistant"):  # the oldest layout
         text = text_of(record.get("content"))
         role = None if text.startswith(_INJECTED) else record["role"]
@@ -72,7 +76,8 @@ def command_text(value: object) -> str:
 
 def said_in(record: dict[str, Any]) -> Entry | None:
     """What `speech` finds, or else the user's answers in a dialog, or an error that ended the turn."""
-    payload, at = as_object(record.get("payload")), as_text(record.get("timestamp"))
+    payload = as_object(record.get("payload"))
+    at = as_text(record.get("timestamp"))
     if payload.get("type") == "task_complete" and (error := as_text(as_object(payload.get("error")).get("message"))):
         return Entry("assistant", error, at, action="stopped")
     output = as_text(payload.get("output")) if payload.get("type") == "function_call_output" else ""

@@ -25,9 +25,11 @@ def has_locks() -> bool:
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     if has_locks():
-        by_id, found = {session.id: session for session in known}, []
+        by_id = {session.id: session for session in known}
+        found = []
         for name in files.names_in(home("thread-writer-locks")):
-            thread, lock = name.removesuffix(".lock"), home("thread-writer-locks", name)
+            thread = name.removesuffix(".lock")
+            lock = home("thread-writer-locks", name)
             if name.endswith(".lock") and not name.startswith(".") and id in ("", thread) and system.is_locked(lock):
                 found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
     else:
@@ -44,10 +46,12 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         if event == "task_started":
             session.state = "busy"
             if markers.last(NAME, session.id)[0] == "permission":
-                session.state, session.waits_for = "waiting", "approval"
+                session.state = "waiting"
+                session.waits_for = "approval"
                 session.state_since = markers.changed_at(NAME, session.id)
             elif rollouts.is_asking(session.path):
-                session.state, session.waits_for = "waiting", "question"
+                session.state = "waiting"
+                session.waits_for = "question"
         elif event != "turn_aborted" and session.path and session.updated_at > time.time() - _GOAL_SECONDS:
             session.goes_on_for = "goal" if rollouts.has_active_goal(session.path) else ""
     return found

@@ -60,7 +60,11 @@ def _chosen_in(layers: list[dict[str, Any]]) -> dict[str, Any]:
                 _add(entries, as_object(part.get("filesystem")))
             name = next(filter(None, (as_text(part.get("extends")) for part in parts)), "")
         is_narrow |= not name.startswith(":")  # it reads only what it lists
-    return {"filesystem": entries, **({} if is_narrow else {"extends": _READ_ONLY})} if entries else {}
+    if not entries:
+        return {}
+    if is_narrow:
+        return {"filesystem": entries}
+    return {"filesystem": entries, "extends": _READ_ONLY}
 
 
 def _inline(value: object) -> str:
@@ -133,7 +137,10 @@ def unreadable(cwd: str) -> list[str]:
     found = []
     for place, access in _for_reading(cwd).get("filesystem", {}).items():
         folder = "" if place.startswith(":") else place
-        below = access if isinstance(access, dict) else {"": access} if folder else {}
+        if isinstance(access, dict):
+            below = access
+        else:
+            below = {"": access} if folder else {}
         found += [os.path.normpath(os.path.join(folder, name)) for name, each in below.items() if each in _DENIED]
     return ["*" if pattern == "." else pattern for pattern in found]
 

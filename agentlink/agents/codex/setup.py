@@ -82,7 +82,8 @@ def repository_files() -> dict[str, Json]:
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
     """Take our own server out, and give the plugin's the limits and approvals that were set on it."""
     config = _parse(text)
-    ours, text = _entry(config), toml.remove(text, _SERVER)
+    ours = _entry(config)
+    text = toml.remove(text, _SERVER)
     for key in ("enabled_tools", "disabled_tools", "default_tools_approval_mode"):
         if key in ours and key not in _entry(config, table):
             text = toml.assign(text, table, key, ours[key])
@@ -90,14 +91,18 @@ def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
         mode = _entry(ours, ("tools", tool)).get("approval_mode")
         if mode and not _entry(config, (*table, "tools", tool)):
             text = toml.assign(text, (*table, "tools", tool), "approval_mode", mode)
-            added += [f"{tool} {table[1]}"] * (mode == "approve")
+            if mode == "approve":
+                added.append(f"{tool} {table[1]}")
     return text
 
 
 def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
-    path, text, notes = home("config.toml"), old or "", []
+    path = home("config.toml")
+    text = old or ""
+    notes = []
     config = _parse(text)
-    had_ours, table = bool(_entry(config) or added), _table(config)
+    had_ours = bool(_entry(config) or added)
+    table = _table(config)
     if table != _SERVER:
         text = _move_to_plugin(text, table, added)
         config = _parse(text)
@@ -116,7 +121,8 @@ def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
             mode = as_object(as_object(entry.get("tools")).get(tool)).get("approval_mode")
             if mode is None:
                 text = toml.assign(text, (*table, "tools", tool), "approval_mode", "approve")
-                added += [f"{tool} {table[1]}"] * (table != _SERVER)
+                if table != _SERVER:
+                    added.append(f"{tool} {table[1]}")
             elif mode != "approve":
                 notes.append(f'Your approval_mode = "{mode}" for {tool} stays as it is.')
         sound = repr(_without_entry(toml.parse(text).data, table)) == repr(_without_entry(config, table))
@@ -136,7 +142,8 @@ def _remove_hooks() -> FileChange:
 
 
 def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
-    path, groups = home("hooks.json"), hook_groups(wanted.hook)
+    path = home("hooks.json")
+    groups = hook_groups(wanted.hook)
     if key := plugin.enabled(_config()):
         hooks = _remove_hooks()
         hooks.notes.append(
@@ -157,7 +164,8 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 def uninstall(added: list[str]) -> list[FileChange]:
     path = home("config.toml")
-    old, backup = read_exactly(path), read_exactly(backups.find(path))
+    old = read_exactly(path)
+    backup = read_exactly(backups.find(path))
     new = old
     if old and (added or _entry(_parse(old))):
         for tool, _, key in (approval.partition(" ") for approval in added):
@@ -217,7 +225,8 @@ def _trust() -> Diagnosis:
 
 def _shell() -> Diagnosis:
     """Whether the tap can work in the login shell. Codex starts our hooks through that too."""
-    name, shell = "codex shell", system.login_shell()
+    name = "codex shell"
+    shell = system.login_shell()
     if os.path.basename(shell) not in capture.SHELLS:
         return Diagnosis.switched_off(name, f"your login shell is {shell}; Codex is filtered only under bash and zsh")
     try:
@@ -245,7 +254,8 @@ def _shell() -> Diagnosis:
 
 
 def checks() -> list[Diagnosis]:
-    path, config = home("hooks.json"), _config()
+    path = home("hooks.json")
+    config = _config()
     own = settings.parse(path, read_exactly(path))
     if key := plugin.enabled(config):
         found = settings.check_firing(NAME, list(KINDS), _TRUST)

@@ -20,7 +20,8 @@ _TRACED = (messages.USER, messages.ASSISTANT, messages.RESULT, _CALL_ENDED, *mes
 
 def offer(session: Session) -> Offer:
     found = Offer(why=_why_unreachable(session))
-    found.route, found.wakes_for_notices = "" if found.why else INBOX, False
+    found.route = "" if found.why else INBOX
+    found.wakes_for_notices = False
     if session.path and (obstacle := provider.obstacle(session.path)):
         found.no_fork = f"it {obstacle}"
     return found
@@ -64,14 +65,16 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 def _ending(later: Iterator[events.Record]) -> Trace:
     """How the turn that a peer began has ended, if it has. One reply of the model's can take several messages."""
-    words, goes_on = "", True
+    words = ""
+    goes_on = True
     for record in later:
         if messages.is_prompt(record):
             return Trace("lost", SHARED_TURN)
         if reason := messages.why_stopped(record):
             return Trace("lost", INTERRUPTED if record.type == "abort" else f"its model failed: {reason[:300]}")
         if record.type == messages.ASSISTANT:
-            words, goes_on = record.text("content").strip() or words, bool(record.data.get("toolRequests"))
+            words = record.text("content").strip() or words
+            goes_on = bool(record.data.get("toolRequests"))
         elif record.type == _CALL_ENDED and not goes_on:
             return Trace("answered", words) if words else Trace("lost", NO_WORDS)
         elif record.type == _CALL_ENDED:

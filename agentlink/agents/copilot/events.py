@@ -28,8 +28,10 @@ class Record:
 
     def __init__(self, line: bytes, damage: Damage | None = None) -> None:
         found = jsonl.parse(line, damage)
-        self.type, self.data = as_text(found.get("type")), as_object(found.get("data"))
-        self.id, self.at = as_text(found.get("id")), as_text(found.get("timestamp"))
+        self.type = as_text(found.get("type"))
+        self.data = as_object(found.get("data"))
+        self.id = as_text(found.get("id"))
+        self.at = as_text(found.get("timestamp"))
         self.actor = as_text(found.get("agentId"))  # the subagent whose line it is
         self.actor = self.actor or self.text("parentToolCallId")  # which is all that earlier versions give
 

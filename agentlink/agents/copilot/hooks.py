@@ -41,7 +41,8 @@ _LOGGING_SECONDS = 1.5  # a payload must be decoded within 2
 def decode(payload: dict[str, Any]) -> Event | None:
     if "sessionId" not in payload and ("timestamp" in payload or "session_id" in payload):
         return None  # VS Code runs these hooks too, with payloads of its own
-    actor, session = as_text(payload.get("agentId")), as_text(payload.get("sessionId"))
+    actor = as_text(payload.get("agentId"))
+    session = as_text(payload.get("sessionId"))
     if actor:
         from . import presence
 
@@ -58,7 +59,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if event.kind in ("before_tool", "after_tool"):
         _read_call(event, payload)
     elif event.kind == "stop":
-        event.takes_context, event.text = True, _final_message(event.transcript, payload.get("timestamp"))
+        event.takes_context = True
+        event.text = _final_message(event.transcript, payload.get("timestamp"))
     elif event.kind == "finish":
         event.text = as_text(payload.get("response"))
     elif event.kind == "prompt" and event.text.startswith("<system_notification>"):
@@ -75,7 +77,8 @@ def _put_off_start(event: Event) -> None:
     """
     owed = paths.store("clients", NAME, f"{paths.file_name(event.session_id)}.start")
     if event.kind == "start":
-        event.takes_context, event.source = False, _source(event)
+        event.takes_context = False
+        event.source = _source(event)
     if event.kind in ("start", "compact"):
         paths.make_store_folder("clients", NAME)
         files.replace(owed, (event.source or "compact").encode(errors="replace"))
@@ -87,7 +90,9 @@ def _put_off_start(event: Event) -> None:
 
 
 def _source(event: Event) -> str:
-    return "startup" if event.source != "resume" else "fork" if _last_upheaval(event.transcript) == "fork" else "resume"
+    if event.source != "resume":
+        return "startup"
+    return "fork" if _last_upheaval(event.transcript) == "fork" else "resume"
 
 
 def _last_upheaval(log: str) -> str:
@@ -99,7 +104,7 @@ def _last_upheaval(log: str) -> str:
         if record.text("infoType") == "fork" and record.text("message").startswith("Forked from"):
             return "fork"
         is_rewound = is_rewound or record.text("infoType") == "rewind"
-    return "rewind" * is_rewound
+    return "rewind" if is_rewound else ""
 
 
 def _await_log(log: str, fired_at: object) -> None:
@@ -123,13 +128,15 @@ def _final_message(log: str, fired_at: object) -> str:
 
 
 def _read_call(event: Event, payload: dict[str, Any]) -> None:
-    tool, given = as_text(payload.get("toolName")), as_object(payload.get("toolArgs"))
+    tool = as_text(payload.get("toolName"))
+    given = as_object(payload.get("toolArgs"))
     if tool == messages.SHELL_TOOL:
         event.command = as_text(given.get("command"))
         event.call_id = startup.digest(event.command)  # it has no id, and this is the same before and after
         output, _, event.exit_code = messages.split_output(_result(payload))
         if event.exit_code is not None:
-            event.output, event.output_file = output, _saved_file(output)
+            event.output = output
+            event.output_file = _saved_file(output)
     elif tool == messages.SPAWN_TOOL and isinstance(prompt := given.get("prompt"), str):
         child = _child(event.transcript, prompt, payload.get("timestamp")) if event.kind == "after_tool" else ""
         event.call_id = startup.digest(prompt)

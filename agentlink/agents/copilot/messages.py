@@ -13,18 +13,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .events import Record
 
-USER, ASSISTANT, CALL, RESULT = "user.message", "assistant.message", "tool.execution_start", "tool.execution_complete"
+USER = "user.message"
+ASSISTANT = "assistant.message"
+CALL = "tool.execution_start"
+RESULT = "tool.execution_complete"
 SPEECH = (USER, ASSISTANT, "session.task_complete")
 STOPS = ("abort", "session.error")
 PERMISSION = "permission.completed"
 COMPACTION = "session.compaction_complete"
 ACTIONS = (*STOPS, CALL, RESULT, PERMISSION, COMPACTION, "human_response.recorded")
 SUBAGENT_ENDED = "subagent.completed"
-SHELL_TOOL, SPAWN_TOOL = "bash", "task"
+SHELL_TOOL = "bash"
+SPAWN_TOOL = "task"
 EDIT_TOOLS = ("create", "edit", "str_replace_editor", "apply_patch")
 _BOOKKEEPING = ("report_intent", "ask_user", "task_complete", "sql", "update_todo")
 _STILL_RUNNING = ("<command with shellId", "<command started", "<shellId: ")
-_ENDING, _EXIT_CODE = "<shellId: ", " completed with exit code "
+_ENDING = "<shellId: "
+_EXIT_CODE = " completed with exit code "
 
 
 def is_prompt(record: Record) -> bool:
@@ -34,7 +39,11 @@ def is_prompt(record: Record) -> bool:
 
 
 def why_stopped(record: Record) -> str:
-    return INTERRUPTED if record.type == "abort" else (record.text("message") or "an error") * (record.type in STOPS)
+    if record.type == "abort":
+        return INTERRUPTED
+    if record.type in STOPS:
+        return record.text("message") or "an error"
+    return ""
 
 
 def shown(result: Record) -> str:
@@ -92,7 +101,8 @@ def entries(record: Record, cwd: str, results: dict[str, Result]) -> list[Entry]
     if reason := why_stopped(record):
         return [Entry("assistant", reason, record.at, action="stopped")]
     if record.type == USER:
-        said = Entry("user", (record.text("content") or _stand_in(record)) * is_prompt(record), record.at)
+        typed = record.text("content") or _stand_in(record)
+        said = Entry("user", typed if is_prompt(record) else "", record.at)
     elif record.type in SPEECH:  # in autopilot the last words are the summary of a call
         said = Entry("assistant", record.text("content") or record.text("summary"), record.at)
         said.is_interim = bool(record.data.get("toolRequests"))

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DIALOG_TOOLS = {"ask_user": "question", "exit_plan_mode": "dialog"}
-_ASKED, _DECIDED = "permission.requested", "permission.completed"
+_ASKED = "permission.requested"
+_DECIDED = "permission.completed"
 
 
 def _holder(id: str) -> int:
@@ -48,14 +49,18 @@ def _waits_for(log: str) -> str:
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
-    by_id, in_terminals, found = {session.id: session for session in known}, _in_terminals(), []
+    by_id = {session.id: session for session in known}
+    in_terminals = _in_terminals()
+    found = []
     for one in [id] if id else events.ids():
         pid = _holder(one)
         if not pid and not (one in in_terminals and serving.is_served(one)):
             continue
         session = by_id.get(one) or Session(NAME, one, updated_at=files.modified_at(events.folder(one)))
         session.cwd = events.workspace(events.folder(one)).get("cwd", "")
-        session.pid, session.process_key, session.headless = pid, str(pid or ""), one not in in_terminals
+        session.pid = pid
+        session.process_key = str(pid or "")
+        session.headless = one not in in_terminals
         session.state = "idle"
         if session.headless or (pid and as_object(in_terminals[one]).get("working")):
             session.waits_for = "" if session.headless else _waits_for(session.path)

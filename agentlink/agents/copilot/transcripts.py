@@ -76,7 +76,8 @@ def subagents(prefix: str) -> list[Session]:
 
 def refresh(session: Session) -> None:
     status = os.stat(events.place(session.path)[0])
-    session.size, session.updated_at = status.st_size, status.st_mtime
+    session.size = status.st_size
+    session.updated_at = status.st_mtime
 
 
 def exists(path: str) -> bool:
@@ -91,7 +92,8 @@ def names() -> dict[str, str]:
 
 def summarise(session: Session) -> None:
     log, actor = events.place(session.path)
-    space, context = events.workspace(os.path.dirname(log)), as_object(events.header(log).get("context"))
+    space = events.workspace(os.path.dirname(log))
+    context = as_object(events.header(log).get("context"))
     opening = events.forwards(log, (messages.USER,), limit=None if actor else _HEAD_BYTES)
     said = [record.text("content") for record in opening if record.actor == actor and messages.is_prompt(record)]
     if not said and not context:

@@ -21,8 +21,11 @@ _UNASKING_FLAGS = ("--allow-all", "--allow-all-tools", "--yolo", "--assisted-app
 
 
 def settings(project: str = "") -> dict[str, Any]:
-    own = [os.path.join(project, ".github", "copilot", name) for name in ("settings.json", "settings.local.json")]
-    layers = map(read_loosely, [home("config.json"), home("settings.json"), *own * bool(project)])
+    sources = [home("config.json"), home("settings.json")]
+    if project:
+        folder = os.path.join(project, ".github", "copilot")
+        sources += [os.path.join(folder, name) for name in ("settings.json", "settings.local.json")]
+    layers = map(read_loosely, sources)
     return {key: value for layer in layers for key, value in layer.items()}
 
 

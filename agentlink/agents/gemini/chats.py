@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
     from ...records import Damage
 
-_MESSAGE, _TOUCH = b'{"id":"', b'{"$set":{"lastUpdated":"'
+_MESSAGE = b'{"id":"'
+_TOUCH = b'{"$set":{"lastUpdated":"'
 _SHORT_LINE = 60
 _COMPRESSED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
 _SUMMARY_TAG = "<state_snapshot>"
@@ -213,7 +214,7 @@ def lost_context(path: str, since: int) -> str:
             if _COMPRESSED in line[:300]:
                 return "compact"
             has_dropped |= _may_drop(line)
-        return "rewind" * (has_dropped and _dropped_briefing(file, since))
+        return "rewind" if has_dropped and _dropped_briefing(file, since) else ""
 
 
 def _may_drop(line: bytes) -> bool:
@@ -222,12 +223,14 @@ def _may_drop(line: bytes) -> bool:
 
 def _dropped_briefing(file: IO[bytes], since: int) -> bool:
     in_view: dict[str, bool] = {}  # whether each message holds a briefing
-    offset, mark = 0, prompts.BRIEFING_START.encode()
+    offset = 0
+    mark = prompts.BRIEFING_START.encode()
     for line in jsonl.forwards(file):
         if line.startswith(_MESSAGE):
             in_view.setdefault(_message_id(line), mark in line and messages.HOOK_CONTEXT.encode() in line)
         elif _may_drop(line):
-            record, ids = jsonl.parse(line), list(in_view)
+            record = jsonl.parse(line)
+            ids = list(in_view)
             gone = [as_text(id) for id in as_list(as_object(record.get("$patch")).get("removeIds"))]
             gone += ids[ids.index(record["$rewindTo"]) :] if record.get("$rewindTo") in ids else []
             if sum(in_view.pop(id, False) for id in gone) and offset >= since:

@@ -58,7 +58,9 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 def literal(text: str) -> str:
     """The client attaches the file that follows an `@`, even with every tool denied, and runs what starts with `/`."""
-    return "\\" * text.lstrip().startswith(("/", "?", "!")) + text.replace("@", "\\@")
+    escaped = text.replace("@", "\\@")
+    is_command = text.lstrip().startswith(("/", "?", "!"))
+    return "\\" + escaped if is_command else escaped
 
 
 def resume_arguments(session: Session) -> list[str]:

@@ -59,7 +59,8 @@ def _note_in_presence(event: Event) -> bool:
     if event.kind == "start":
         event.takes_context = False
         return presence.note_start(event)
-    event.text, event.late_start = messages.typed(event.text), presence.note_prompt(event)
+    event.text = messages.typed(event.text)
+    event.late_start = presence.note_prompt(event)
     return True
 
 
@@ -70,16 +71,18 @@ def _read_ending(event: Event, all_said: str) -> None:
     records = chats.latest(event.transcript)
     last = next((one for one in records if one.get("type") in ("user", "gemini") or messages.why_stopped(one)), None)
     if last is None:
-        event.text = all_said * (all_said != "[no response text]")
+        event.text = "" if all_said == "[no response text]" else all_said
     elif last.get("type") == "gemini" and not messages.calls(last):
         event.text = messages.words(last)
     else:
         is_cancelled = any(call.get("status") == "cancelled" for call in messages.calls(last))
-        event.text, event.error = "", messages.why_stopped(last) or (INTERRUPTED if is_cancelled else "an error")
+        event.text = ""
+        event.error = messages.why_stopped(last) or (INTERRUPTED if is_cancelled else "an error")
 
 
 def _read_call(event: Event, payload: dict[str, Any]) -> None:
-    tool, given = payload.get("tool_name"), as_object(payload.get("tool_input"))
+    tool = payload.get("tool_name")
+    given = as_object(payload.get("tool_input"))
     response = as_object(payload.get("tool_response"))
     shown = "".join(messages.texts(response.get("llmContent"))[:1])
     if tool in messages.EDIT_TOOLS and not response.get("error"):

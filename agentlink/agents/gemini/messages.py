@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-SHELL_TOOL, SPAWN_TOOL = "run_shell_command", "invoke_agent"
+SHELL_TOOL = "run_shell_command"
+SPAWN_TOOL = "invoke_agent"
 EDIT_TOOLS = ("write_file", "replace")
 _SEARCH_TOOLS = ("grep_search", "search_file_content", "glob")
 _DIALOG_TOOLS = ("ask_user", "enter_plan_mode", "exit_plan_mode")
@@ -58,7 +59,11 @@ def words(record: Json) -> str:
     attached = next((index for index, part in enumerate(parts) if _ATTACHMENTS in part), len(parts))
     said = "\n".join(filter(None, map(typed, parts[: attached + 1])))
     kinds = {key for part in as_list(record.get("content")) for key in as_object(part)}
-    return "" if "functionResponse" in kinds else said or "[image]" * ("inlineData" in kinds)
+    if "functionResponse" in kinds:
+        return ""
+    if not said and "inlineData" in kinds:
+        return "[image]"
+    return said
 
 
 def calls(record: Json) -> list[Json]:
@@ -79,11 +84,13 @@ def shell_result(shown: str) -> tuple[str, int | None]:
         shown = rest.partition("\n</untrusted_context>")[0]
     if not shown.startswith("Output: "):
         return "", None
-    output, fields = shown.removeprefix("Output: "), {}
+    output = shown.removeprefix("Output: ")
+    fields = {}
     for name in _AFTER_OUTPUT:
         before, _, last = output.rpartition("\n")
         if last.startswith(f"{name}: "):
-            output, fields[name] = before, last[len(name) + 2 :]
+            output = before
+            fields[name] = last[len(name) + 2 :]
     code = fields.get("Exit Code", "0")
     is_known = code.isdecimal() and len(code) <= 3 and fields.get("Signal", "0") == "0"
     return "" if output == "(empty)" else output, int(code) if is_known else None

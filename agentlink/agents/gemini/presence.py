@@ -114,7 +114,8 @@ def _state(session: Session, record: dict[str, Any]) -> str:
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
-    by_id, found = {session.id: session for session in known}, dict[str, Session]()
+    by_id = {session.id: session for session in known}
+    found = dict[str, Session]()
     for pid in (int(name) for name in files.names_in(paths.store(*_FOLDER)) if name.isascii() and name.isdigit()):
         record = _record(pid)
         if not record and files.modified_at(_path(pid)) < time.time() - _KEEP_SECONDS:
@@ -125,8 +126,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         # With no log its folder is unknown, and might be excluded. But the client writes one as it starts.
         session = by_id.get(record["session"]) or (None if known or id else Session(NAME, record["session"]))
         if session and (session.path or chats.find(session.id)):
-            session.state, session.headless = _state(session, record), bool(record.get("headless"))
-            session.pid, session.process_key = pid, f"{pid}:{record.get('started', '')}"
+            session.state = _state(session, record)
+            session.headless = bool(record.get("headless"))
+            session.pid = pid
+            session.process_key = f"{pid}:{record.get('started', '')}"
             found[session.id] = session
     return list(found.values())
 

@@ -19,7 +19,8 @@ def run_command(stage: Stage, command: str) -> tuple[int, str]:
 
 
 def write_session(stage: Stage, prompt: str) -> str:
-    session, folder = str(uuid.uuid4()), Path(stage.home, ".gemini", "tmp", "project", "chats")
+    session = str(uuid.uuid4())
+    folder = Path(stage.home, ".gemini", "tmp", "project", "chats")
     folder.mkdir(parents=True)
     (folder.parent / ".project_root").write_text(stage.home)
     said = {"id": "1", "timestamp": "2026-01-02T03:04:05Z", "type": "user", "content": [{"text": prompt}]}

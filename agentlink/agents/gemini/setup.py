@@ -51,7 +51,8 @@ def _own_settings() -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    line, timeout = shlex.join(command) + settings.NEVER_FAILS, settings.HOOK_TIMEOUT_SECONDS * 1000
+    line = shlex.join(command) + settings.NEVER_FAILS
+    timeout = settings.HOOK_TIMEOUT_SECONDS * 1000
     tools = {"matcher": f"^({'|'.join((messages.SHELL_TOOL, *messages.EDIT_TOOLS, messages.SPAWN_TOOL))})$"}
     handler = {"name": SERVER, "type": "command", "command": line, "timeout": timeout}
     return {
@@ -77,8 +78,10 @@ def _own_entry() -> Json:
 
 def _policy(tools: list[str]) -> str:
     """With the lowest priority, so that the user's own rules decide. Plan mode keeps its own limits."""
+    if not tools:
+        return _HEADING
     rule = f'mcpName = "{SERVER}"\ntoolName = {json.dumps(tools)}\nmodes = ["default", "autoEdit", "yolo"]\n'
-    return _HEADING + f'[[rule]]\n{rule}decision = "allow"\npriority = 0\n' * bool(tools)
+    return _HEADING + f'[[rule]]\n{rule}decision = "allow"\npriority = 0\n'
 
 
 def _remove(data: Json) -> None:
@@ -107,7 +110,8 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
 
     def add(data: Json) -> None:
         settings.add_hooks(data, hook_groups(wanted.hook), path)
-        entry, ours = section(section(data, "mcpServers", dict, path), SERVER, dict, path), _server(wanted)
+        entry = section(section(data, "mcpServers", dict, path), SERVER, dict, path)
+        ours = _server(wanted)
         renewed = {name: ours["env"][name] for name in _stale(entry)}
         entry.update(ours, env={**ours["env"], **as_object(entry.get("env")), **renewed})
 
@@ -118,7 +122,7 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
 
 def uninstall(added: list[str]) -> list[FileChange]:
     policy = read_exactly(_policy_file())
-    removal = [FileChange(_policy_file(), policy, None, True)] * _is_our_policy(policy)
+    removal = [FileChange(_policy_file(), policy, None, True)] if _is_our_policy(policy) else []
     return [settings.plan_removal(_settings_file(), _remove, comments=True), *removal]
 
 
@@ -151,11 +155,14 @@ def server_obstacle() -> str:
         return "mcp.excluded in Gemini CLI's settings names it; take it out, or ask your administrator"
     if any(names and SERVER not in names for names in allowed):
         return "mcp.allowed in Gemini CLI's settings lacks it; add it, or ask your administrator"
-    return f"it is switched off; run `gemini mcp enable {SERVER}`" * user_config.is_server_disabled()
+    if user_config.is_server_disabled():
+        return f"it is switched off; run `gemini mcp enable {SERVER}`"
+    return ""
 
 
 def _check_hooks(here: str) -> list[Diagnosis]:
-    name, own = f"{NAME} hooks", _own_settings()
+    name = f"{NAME} hooks"
+    own = _own_settings()
     if user_config.is_off("hooksConfig", "enabled", folder=here):
         return [Diagnosis(name, False, "hooksConfig.enabled is false in Gemini CLI's settings; take that out")]
     if SERVER in user_config.listed("hooksConfig", "disabled", folder=here):

@@ -62,12 +62,14 @@ def summarise(session: Session) -> None:
         session.opening = prompts.opening(filter(None, said))
     is_subagent = history.facts.get("kind") == "subagent"  # its summary is its result
     session.title = (not is_subagent and as_text(history.facts.get("summary"))) or session.opening or None
-    session.cwd, session.hidden = _folder(session) or session.cwd, is_subagent or not session.opening
+    session.cwd = _folder(session) or session.cwd
+    session.hidden = is_subagent or not session.opening
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     with chats.open_log(session.path) as file:
-        history, folder = chats.History(file, damage), _folder(session)
+        history = chats.History(file, damage)
+        folder = _folder(session)
         began = as_text(history.facts.get("startTime"))
         places = {**history.places, **{id: [offset, offset] for id, offset in history.summaries.items()}}
         for id, (first, last) in sorted(places.items(), key=lambda place: -place[1][0]):
@@ -85,7 +87,8 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                 is_wanted = with_actions or entry.action == "reported" or not (entry.action or entry.is_aside)
                 if is_wanted and (start is None or entry.position <= start):
                     # A session that was imported from a file keeps its messages' ids and times.
-                    entry.origin, entry.inherited = startup.digest(f"{id} {entry.at} {index}"), "" < entry.at < began
+                    entry.origin = startup.digest(f"{id} {entry.at} {index}")
+                    entry.inherited = "" < entry.at < began
                     yield entry
 
 

@@ -58,7 +58,8 @@ def _uri(path: str) -> str:
 def _read_only(path: str) -> str:
     # A reader makes the log's files if they are missing. Where it cannot, nothing is writing.
     is_frozen = not os.path.exists(path + "-wal") and not os.access(os.path.dirname(path), os.W_OK)
-    return f"{_uri(path)}?mode=ro{'&immutable=1' * is_frozen}"
+    options = "mode=ro&immutable=1" if is_frozen else "mode=ro"
+    return f"{_uri(path)}?{options}"
 
 
 def _object(text: object) -> Json:
@@ -87,9 +88,12 @@ def opened(path: str) -> Iterator[Reader]:
 
 class SessionRow:
     def __init__(self, row: Json) -> None:
-        self.folder, self.title = as_text(row.get("directory")), as_text(row.get("title"))
-        self.agent, self.created = as_text(row.get("agent")), row.get("time_created") or 0
-        self.is_subagent, self.is_archived = bool(row.get("parent_id")), bool(row.get("time_archived"))
+        self.folder = as_text(row.get("directory"))
+        self.title = as_text(row.get("title"))
+        self.agent = as_text(row.get("agent"))
+        self.created = row.get("time_created") or 0
+        self.is_subagent = bool(row.get("parent_id"))
+        self.is_archived = bool(row.get("time_archived"))
         self.first_undone = as_text(_object(row.get("revert")).get("messageID"))  # until the next prompt deletes it
         self.began_headless = '"question"' in as_text(row.get("permission"))  # `opencode run` denies that tool
 
@@ -105,7 +109,10 @@ class Reader:
 
     def main_sessions(self, id: str = "") -> list[tuple[str, int]]:
         """Each one's id and last change. A session's own time lags that of its messages."""
-        return self._rows(f"{_TIMES} WHERE parent_id IS NULL{' AND id = ?' * bool(id)}", *filter(None, [id]))
+        query = f"{_TIMES} WHERE parent_id IS NULL"
+        if id:
+            return self._rows(f"{query} AND id = ?", id)
+        return self._rows(query)
 
     def subagents(self, prefix: str) -> list[tuple[str, int]]:
         return self._rows(f"{_TIMES} WHERE parent_id IS NOT NULL AND instr(id, ?) = 1", prefix)
@@ -133,7 +140,8 @@ class Reader:
     def history(self, id: str) -> list[tuple[str, int]]:
         """Each message's id and time, oldest first, without those that /undo has taken back."""
         query = "SELECT id, CAST(ifnull(time_created, 0) AS INTEGER) FROM message WHERE session_id = ?"
-        found, undone = self._rows(f"{query} ORDER BY time_created, id", id), self.session(id).first_undone
+        found = self._rows(f"{query} ORDER BY time_created, id", id)
+        undone = self.session(id).first_undone
         return found[: next((at for at, (message, _) in enumerate(found) if message == undone), None)]
 
     def message(self, id: str) -> tuple[Json, list[Json]]:

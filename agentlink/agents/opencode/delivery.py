@@ -112,7 +112,8 @@ def _added_by_hook(part: dict[str, Any]) -> str:
 
 def _ending(message: dict[str, Any], parts: list[dict[str, Any]]) -> Trace | None:
     """How this message ends a peer's turn, if it does. Compaction changes `parentID`, so only the order tells."""
-    words, reason = messages.words(parts), messages.why_stopped(message)
+    words = messages.words(parts)
+    reason = messages.why_stopped(message)
     if message.get("role") == "user":
         return Trace("lost", SHARED_TURN) if words else None
     if reason and as_object(message.get("error")).get("name") != "ContextOverflowError":  # it compacts, and goes on

@@ -40,7 +40,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
     event = payloads.decode(NAME, KINDS, payload)
     if not event:
         return None
-    event.role, event.turn_id = _role(payload.get("agent_type")), as_text(payload.get("turn_id"))
+    event.role = _role(payload.get("agent_type"))
+    event.turn_id = as_text(payload.get("turn_id"))
     if event.name == "compacted":
         event.source = "compact"
     elif event.kind == "prompt" and event.source == "user":
@@ -63,24 +64,31 @@ def _read_session(event: Event) -> None:
     path = database.file(id)
     try:
         with database.opened(path) as db:
-            created, last = db.session(id).created, db.history(id)[-1:]
+            created = db.session(id).created
+            last = db.history(id)[-1:]
             message, parts = db.message(last[0][0]) if last else ({}, [])
     except OSError:
         return
     event.transcript = database.address(path, event.session_id)
     if event.kind == "start":
-        event.source = "startup" if not last else "fork" if last[0][1] < created else "resume"
+        if last:
+            event.source = "fork" if last[0][1] < created else "resume"
+        else:
+            event.source = "startup"
     elif event.kind != "end":
         event.text = messages.words(parts) if messages.is_final(message, parts) else ""
         event.error = messages.why_stopped(message)
 
 
 def _read_call(event: Event, payload: dict[str, Any]) -> None:
-    tool, given, metadata = payload.get("tool"), as_object(payload.get("args")), as_object(payload.get("metadata"))
+    tool = payload.get("tool")
+    given = as_object(payload.get("args"))
+    metadata = as_object(payload.get("metadata"))
     if tool in messages.EDIT_TOOLS:
         event.edited = messages.edited(given, metadata)
     elif tool == "task" and isinstance(given.get("prompt"), str):
-        role, child = _role(given.get("subagent_type")), as_text(metadata.get("sessionId"))
+        role = _role(given.get("subagent_type"))
+        child = as_text(metadata.get("sessionId"))
         event.delegation = Delegation(given["prompt"], role, child, False)
     elif tool == "bash":
         event.command = as_text(given.get("command"))
@@ -88,7 +96,8 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
             event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
         # With no exit code it timed out or was interrupted, which only the end of its own text says.
         if isinstance(code := metadata.get("exit"), int):
-            event.output, event.exit_code = as_text(payload.get("output")), code
+            event.output = as_text(payload.get("output"))
+            event.exit_code = code
             event.output_file = as_text(metadata.get("outputPath"))
             event.most_shown = len(event.output.encode(errors="replace"))
 

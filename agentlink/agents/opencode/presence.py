@@ -55,15 +55,21 @@ def _records() -> dict[int, dict[str, Any]]:
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
     """A session is in the database from its first prompt, and has no id before that."""
-    by_id, found = {session.id: session for session in known}, dict[str, "Session"]()
+    by_id = {session.id: session for session in known}
+    found = dict[str, "Session"]()
     for pid, record in _records().items():
         for key, state in {on_screen(pid): "idle", **as_object(record.get("sessions"))}.items():
             # If two processes have it, the one that is at work on it counts.
             if key in by_id and (key not in found or found[key].state == "idle"):
                 session = found[key] = by_id[key]
-                session.waits_for, session.pid = state if state in _NEEDS else "", pid
-                session.state = "idle" if state == "idle" else "waiting" if session.waits_for else "busy"
-                session.process_key, session.headless = str(pid), bool(record.get("headless"))
+                session.waits_for = state if state in _NEEDS else ""
+                session.pid = pid
+                if state == "idle":
+                    session.state = "idle"
+                else:
+                    session.state = "waiting" if session.waits_for else "busy"
+                session.process_key = str(pid)
+                session.headless = bool(record.get("headless"))
     for session in found.values():
         with suppress(OSError), database.opened(database.file_of(session.path)) as db:
             session.paused = session.state == "idle" and bool(db.session(session.id).first_undone)

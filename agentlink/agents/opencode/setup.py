@@ -18,7 +18,8 @@ from .hooks import KINDS
 
 TESTED_VERSION = "1.19.5"
 _HEADING = "// Loads agentlink's plugin. `agentlink install` writes this file, and `agentlink uninstall` deletes it."
-_SERVER_PLUGIN, _TERMINAL_PLUGIN = "agents/opencode/server_plugin.mjs", "agents/opencode/terminal_plugin.mjs"
+_SERVER_PLUGIN = "agents/opencode/server_plugin.mjs"
+_TERMINAL_PLUGIN = "agents/opencode/terminal_plugin.mjs"
 _GUARDED_TOOLS = ("ask_session", "tell_session", "forget")  # OpenCode itself asks before no tool
 _TERMINAL_FILES = ("tui.json", "tui.jsonc")
 _NO_RETRIES = "fetch-retries=0"
@@ -82,16 +83,22 @@ def _add_terminal_plugin(wanted: Wanted) -> FileChange:
     """OpenCode reads both files. tui.json is never created, since that would stop it from moving old settings there."""
     first, second = map(config_folder, _TERMINAL_FILES)
     holding = [path for path in (first, second) if _our_entries(path)]
-    path = holding[0] if holding else first if os.path.exists(first) and _is_editable(first) else second
+    if holding:
+        path = holding[0]
+    elif os.path.exists(first) and _is_editable(first):
+        path = first
+    else:
+        path = second
     entry = _terminal_entry(wanted)
     if not _is_editable(path):
         note = f'{path} is not plain JSON, so it was left alone. To have sessions woken, add "{entry}" to its "plugin".'
-        return _unchanged(path, [note] * (entry not in _our_entries(path)))
+        return _unchanged(path, [] if entry in _our_entries(path) else [note])
 
     def add(data: Json) -> None:
         listed = settings.section(data, "plugin", list, path)
         listed[:] = [entry if _is_ours(other) else other for other in listed]
-        listed += [entry] * (entry not in listed)
+        if entry not in listed:
+            listed.append(entry)
 
     return settings.plan_addition(path, add, _remove_entry, comments=True)
 
@@ -202,8 +209,10 @@ def _check_start() -> list[Diagnosis]:
         return []
     folders = user_config.plugin_folders(paths.current_folder())
     slow = [one for one in folders if not _limits_retries(one) and not os.path.isdir(os.path.join(one, "node_modules"))]
+    if not slow:
+        return []
     fix = f"add the line {_NO_RETRIES} to {' and '.join(os.path.join(folder, '.npmrc') for folder in slow)}"
-    return [Diagnosis("opencode start", False, f"offline, a plugin delays each start by 70 s; {fix}")] * bool(slow)
+    return [Diagnosis("opencode start", False, f"offline, a plugin delays each start by 70 s; {fix}")]
 
 
 def _check_database() -> list[Diagnosis]:

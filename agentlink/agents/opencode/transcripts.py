@@ -58,7 +58,8 @@ def refresh(session: Session) -> None:
     with database.opened(database.file_of(session.path)) as db:
         if (at := db.changed_at(session.id)) is None:
             raise FileNotFoundError("the session has been deleted")
-    session.size, session.updated_at = at, at / 1000
+    session.size = at
+    session.updated_at = at / 1000
 
 
 def exists(path: str) -> bool:
@@ -72,20 +73,21 @@ def exists(path: str) -> bool:
 
 def summarise(session: Session) -> None:
     with database.opened(database.file_of(session.path)) as db:
-        row, first = db.session(session.id), db.history(session.id)[:_OPENING_MESSAGES]
+        row = db.session(session.id)
+        first = db.history(session.id)[:_OPENING_MESSAGES]
         said = (entry for id, _ in first for entry in messages.entries(*db.message(id), ""))
         session.opening = prompts.opening(e.text for e in said if e.role == "user" and not e.is_aside)
     session.title = (session.opening if row.title.startswith(_UNTITLED) else row.title) or session.opening or None
-    session.cwd, session.archived = row.folder or session.cwd, row.is_archived
-    session.headless, session.hidden = (
-        row.began_headless and not row.is_subagent,
-        row.is_subagent or not session.opening,
-    )
+    session.cwd = row.folder or session.cwd
+    session.archived = row.is_archived
+    session.headless = row.began_headless and not row.is_subagent
+    session.hidden = row.is_subagent or not session.opening
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     with database.opened(database.file_of(session.path)) as db:
-        created, history = db.session(session.id).created, db.history(session.id)
+        created = db.session(session.id).created
+        history = db.history(session.id)
         for number in reversed(range(len(history) if start is None else min(len(history), start // _POSITIONS + 1))):
             id, at = history[number]
             message, parts = db.message(id)
@@ -97,7 +99,8 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                     continue
                 if with_actions or entry.action == "reported" or not (entry.action or entry.is_aside):
                     # A fork's copies have new ids, but keep their times.
-                    entry.origin, entry.inherited = startup.digest(f"{at} {entry.text}"), at < created
+                    entry.origin = startup.digest(f"{at} {entry.text}")
+                    entry.inherited = at < created
                     yield entry
 
 

@@ -156,7 +156,8 @@ def _last_model(db: database.Reader, session_id: str) -> tuple[str, str, str]:
     """Return the provider, model and variant to which the session's last prompt went."""
     for id, _ in reversed(db.history(session_id)):
         chosen = as_object(db.message(id)[0].get("model"))
-        provider, model = as_text(chosen.get("providerID")), as_text(chosen.get("modelID"))
+        provider = as_text(chosen.get("providerID"))
+        model = as_text(chosen.get("modelID"))
         if provider and model:
             return provider, model, as_text(chosen.get("variant"))
     raise OtherProvider("the session does not name its model")
