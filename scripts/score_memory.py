@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from agentlink import paths
 from agentlink.errors import AgentlinkError
 from agentlink.memory import roles
-from agentlink.memory.commits import Commit, History
+from agentlink.memory.commits import Ancestry, Commit
 from agentlink.records import iso_time
 
 Row = dict[str, Any]
@@ -54,7 +54,7 @@ def answers_to(commit: Commit, by_prefix: dict[str, Commit]) -> list[str]:
 
 
 def build(repository: str, most: int, least_earlier: int) -> tuple[list[Row], list[Row]]:
-    history = History(repository)
+    history = Ancestry(repository)
     commits = sorted(history.commits(history.newest(most)[::-1]), key=lambda commit: commit.at)
     for before, commit in zip(commits, commits[1:]):
         commit.at = max(commit.at, before.at + 2)  # so that a query's clock falls between the two

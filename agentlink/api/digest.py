@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..sessions.shipping import Shipment
-    from ..work.account import Account, Request
+    from ..work.account import Request, WorkAccount
 
 _DAY = 86400
 _REQUESTS_IN_FULL = 3
@@ -40,7 +40,7 @@ _REASON = 50
 class Item:
     """What one session did in the period."""
 
-    def __init__(self, dossier: Dossier, goal: Request, account: Account) -> None:
+    def __init__(self, dossier: Dossier, goal: Request, account: WorkAccount) -> None:
         self.session = session = dossier.session
         self.account = account
         self.project = projects.root(session.cwd)

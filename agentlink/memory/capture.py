@@ -10,7 +10,7 @@ from .. import prompts, startup
 from ..privacy.redact import mask
 from ..records import ASIDE, BY_HOOK, BY_NEWS, BY_USER, CHORE
 from ..text import clip
-from ..work.account import Account, Outcome, Request
+from ..work.account import Outcome, Request, WorkAccount
 from . import accounts, causes, decisions, roles, table, topics
 from .record import CAVEAT, DETAILS, LATEST, MAX_FILES, OUTCOME, STOPPED, Memory
 
@@ -171,7 +171,7 @@ def summarise(db: Database, agent: str, session: str) -> Memory | None:
     return table.add(db, summary)
 
 
-def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[Account, dict[Request, Memory]]:
+def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[WorkAccount, dict[Request, Memory]]:
     """Return the account that a session's stored tasks give, and the task behind each of its requests."""
     own = [task for task in done if task.id in (row.goal, row.latest) or _is_request(task)] or done
     goal = next((task for task in own if task.id == row.goal), own[0])
@@ -183,7 +183,7 @@ def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[Accou
         _recall(request, task)
     request.unfinished = row.stopped
     by_subagents = [path for task in reversed(done) for path in task.files]
-    account = Account(requests[goal.id], list(requests.values()), by_subagents)
+    account = WorkAccount(requests[goal.id], list(requests.values()), by_subagents)
     return account, {requests[task.id]: task for task in own}
 
 

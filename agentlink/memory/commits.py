@@ -58,7 +58,7 @@ class Commit:
         return self.text.partition("\n")[0]
 
 
-class History:
+class Ancestry:
     """What leads up to the commit that is checked out in `folder`."""
 
     def __init__(self, folder: str) -> None:
@@ -103,14 +103,14 @@ _MOST_FILES = 12  # a sweeping commit would otherwise match any task that names 
 _HABITS_AT = "habits_at"  # in `state`: the commit up to which they were read
 
 
-class Reader:
+class CommitReader:
     """`is_private` tells the repository's paths that must not be recorded."""
 
     def __init__(self, db: Database, worktree: str, is_private: Callable[[str], bool]) -> None:
         self._db = db
         self._worktree = worktree
         self._is_private = is_private
-        self._history = History(worktree)
+        self._history = Ancestry(worktree)
         self._ids = self._history.newest(MOST_COMMITS)
 
     def tracked(self) -> set[str]:

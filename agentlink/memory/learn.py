@@ -81,7 +81,7 @@ class _Learner:
         added = self.learned.added
         try:
             is_repository = projects.is_repository(self._worktree)
-            reader = commits.Reader(db, self._worktree, self._is_private) if is_repository else None
+            reader = commits.CommitReader(db, self._worktree, self._is_private) if is_repository else None
             tracked = reader.tracked() if reader else set()
             added["document"] = documents.learn(db, self._worktree, tracked, self._is_private)
             if not reader:

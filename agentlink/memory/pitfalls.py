@@ -37,7 +37,7 @@ _CHANGE_OF_FOLDER = lazy(r"cd [^\s;&|]+")
 _OUTSIDE_SANDBOX = "It ran outside the sandbox, which takes the user's approval: ask for that."
 
 
-class _Run:
+class _CommandRun:
     """A command of a turn. With no refusal and no failure it has worked."""
 
     def __init__(self, turn: Turn, entry: Entry) -> None:
@@ -56,7 +56,7 @@ class _Run:
 class _Way:
     """How a refused command got through: as `worked`, after `worked` if that is a setup, or outside the sandbox."""
 
-    def __init__(self, refused: str, runs: list[_Run], worked: str = "", *, is_setup: bool = False) -> None:
+    def __init__(self, refused: str, runs: list[_CommandRun], worked: str = "", *, is_setup: bool = False) -> None:
         self.refused = refused
         self.runs = runs  # that show it; the last one got through
         self.worked = worked
@@ -98,15 +98,15 @@ def _digest_in_sandbox(command: str, agent: str) -> str:
     return startup.digest(f"{agent} {command}")
 
 
-def _runs(turns: list[Turn]) -> list[_Run | None]:
+def _runs(turns: list[Turn]) -> list[_CommandRun | None]:
     """Return the commands that ran to their end, oldest first, with None for each edit."""
-    found: list[_Run | None] = []
+    found: list[_CommandRun | None] = []
     for turn in turns:
         for entry in turn.steps:
             if entry.action == "edited" and entry.state == RAN:
                 found.append(None)
             elif entry.action == "ran" and entry.state in (RAN, FAILED):
-                found.append(_Run(turn, entry))
+                found.append(_CommandRun(turn, entry))
     return found
 
 
@@ -116,10 +116,10 @@ def _suspects(commands: list[str], error: str) -> list[str]:
     return [command for command in commands if quoted.intersection(command.split())] or commands
 
 
-def _way_past(run: _Run, error: str, following: list[_Run | None]) -> _Way | None:
+def _way_past(run: _CommandRun, error: str, following: list[_CommandRun | None]) -> _Way | None:
     """Return how the run's command got through in the steps that follow it, or None."""
     suspects = _suspects(run.commands, error)
-    between: list[_Run] = []
+    between: list[_CommandRun] = []
     for later in following:
         if not later:
             return None
@@ -133,7 +133,7 @@ def _way_past(run: _Run, error: str, following: list[_Run | None]) -> _Way | Non
     return None
 
 
-def _has_got_past(later: _Run, pairs: list[tuple[str, str]]) -> bool:
+def _has_got_past(later: _CommandRun, pairs: list[tuple[str, str]]) -> bool:
     """Return False for a changed command that failed for no reason that we know: it may be another wrong guess."""
     is_unchanged = any(ours == theirs for ours, theirs in pairs)
     return later.has_worked or is_unchanged or later.entry.left_sandbox or later.names_failures
@@ -172,7 +172,7 @@ def _is_respelled(refused: list[str], later: list[str], error: str) -> bool:
     return is_same_but_first and refused[0] in error and not symptoms.only_looks(" ".join(later))
 
 
-def _way(run: _Run, later: _Run, pairs: list[tuple[str, str]], between: list[_Run]) -> _Way | None:
+def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], between: list[_CommandRun]) -> _Way | None:
     """Return what made the difference between two runs, or None if that is unclear or gets round a safeguard."""
     if later.entry.left_sandbox and not run.entry.left_sandbox:
         refused, again = pairs[-1]
@@ -194,7 +194,9 @@ def _way(run: _Run, later: _Run, pairs: list[tuple[str, str]], between: list[_Ru
     return _Way(pairs[0][0], [*shown_by, later], setups[0], is_setup=True)
 
 
-def _store(db: Database, run: _Run, refusal: Symptom, way: _Way | None, door: Callable[[], Steps]) -> Memory | None:
+def _store(
+    db: Database, run: _CommandRun, refusal: Symptom, way: _Way | None, door: Callable[[], Steps]
+) -> Memory | None:
     """Record the meeting. The pitfall's memory tells the way that has worked in most sessions."""
     turn = run.turn
     lesson = Lesson(refusal.signature, turn.agent, turn.session, run.at)
@@ -235,7 +237,7 @@ def _shortened(error: str) -> str:
     return clip(f"…{error[start:]}" if start > 0 else error, _LONGEST_ERROR)
 
 
-def _describe(memory: Memory, run: _Run, refusal: Symptom, way: _Way, steps: Steps) -> None:
+def _describe(memory: Memory, run: _CommandRun, refusal: Symptom, way: _Way, steps: Steps) -> None:
     """Put the pitfall into the memory, which stays empty if any part of it may not be shown to another reader."""
     error = steps.clean(refusal.text, run.at)
     shown = steps.shown(run.entry)

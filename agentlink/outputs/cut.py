@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from ..filters.verdict import Verdict
 
-    class Earlier(Protocol):
+    class EarlierRuns(Protocol):
         """What is known of a session's earlier runs of the same tests."""
 
         def was_seen(self, command: str, digest: str) -> bool:
@@ -52,7 +52,7 @@ def footer(output: Output) -> bytes:
 
 
 def cut(
-    output: Output, unfiltered: Callable[[int], int], already_shown: int = 0, earlier: Earlier | None = None
+    output: Output, unfiltered: Callable[[int], int], already_shown: int = 0, earlier: EarlierRuns | None = None
 ) -> Cut:
     """Filter and store an output. Any failure is logged here, and leaves the text as it is.
 
@@ -76,7 +76,7 @@ def cut(
 
 
 def _cut(
-    output: Output, unfiltered: Callable[[int], int], already_shown: int, earlier: Earlier | None, result: Cut
+    output: Output, unfiltered: Callable[[int], int], already_shown: int, earlier: EarlierRuns | None, result: Cut
 ) -> None:
     settings = config.load()
     body = output.body
@@ -115,7 +115,7 @@ def _cut(
     result.text = shown if is_cut else None
 
 
-def _shortened(output: Output, room: int, earlier: Earlier | None) -> tuple[Shortened, bytes]:
+def _shortened(output: Output, room: int, earlier: EarlierRuns | None) -> tuple[Shortened, bytes]:
     """Return the filter's result, and the text that would be shown, with its footer."""
     ending = footer(output)
     was_seen = earlier.was_seen if earlier else None

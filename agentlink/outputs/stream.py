@@ -30,7 +30,7 @@ class Stream:
         unfiltered: Callable[[int], int],
         copy: Callable[[bytes], None] = lambda data: None,
         on_shown: Callable[[int], None] = lambda count: None,
-        earlier: cut.Earlier | None = None,
+        earlier: cut.EarlierRuns | None = None,
     ) -> None:
         self._output = output
         self._source = source

@@ -1,7 +1,7 @@
 """The account of a session: what it was asked, and how that came out. It does no I/O, and every view only words it.
 
 `account` makes it from turns. A hook has just one turn, so `memory.capture` stores each request, and makes the same
-`Account` from those.
+`WorkAccount` from those.
 """
 
 from __future__ import annotations
@@ -123,7 +123,7 @@ def _is_result(turn: Turn, so_far: Outcome) -> bool:
     return not turn.typed.endswith("?") and (is_long or not so_far.text)
 
 
-class Account:
+class WorkAccount:
     """`requests` are in the order in which they were last worked on, and `goal` is the one that was asked first."""
 
     def __init__(self, goal: Request, requests: list[Request], other_files: Iterable[str] = ()) -> None:
@@ -139,7 +139,7 @@ class Account:
         self.shipped = [shipment for request in requests for shipment in request.shipped]
 
 
-def account(turns: list[Turn], other_files: Iterable[str] = ()) -> Account | None:
+def account(turns: list[Turn], other_files: Iterable[str] = ()) -> WorkAccount | None:
     """Return the account of these turns, or None if nothing was asked or changed in them.
 
     `other_files` were changed too, by subagents.
@@ -152,7 +152,7 @@ def account(turns: list[Turn], other_files: Iterable[str] = ()) -> Account | Non
             by_task[turn.task] = request
     unasked = by_task.pop("", Request(""))
     if not by_task:
-        return Account(unasked, [unasked], other_files) if unasked.files else None
+        return WorkAccount(unasked, [unasked], other_files) if unasked.files else None
     goal = next(by_task[turn.task] for turn in turns if turn.task in by_task)
     goal.add_work(unasked.files, unasked.shipped)  # work before the first request belongs to that request
-    return Account(goal, list(by_task.values()), other_files)
+    return WorkAccount(goal, list(by_task.values()), other_files)

@@ -60,7 +60,7 @@ class FromGit(LearnTest):
         self.history(("Round refunds down", "cart.py"))
         with mock.patch.object(commits, "_without_trailers", lambda text: f"{text.strip()}\n\nSnapshot-Ref: 7c41e0"):
             with self.database() as db:
-                list(commits.Reader(db, str(self.home.project), lambda path: False).learn_commits())
+                list(commits.CommitReader(db, str(self.home.project), lambda path: False).learn_commits())
         (before,) = self.stored("commit")
         self.assertIn("Snapshot-Ref", before.text)
         self.learn()

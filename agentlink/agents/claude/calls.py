@@ -35,7 +35,7 @@ _NEW_TASK = lazy(r"Task #(\w+) created")
 _STARTED_ONLY = ("Async agent launched", "Spawned successfully")
 
 
-class Calls:
+class ClaudeCalls:
     def __init__(self) -> None:
         self.later_lines: deque[bytes] = deque(maxlen=_LINES_KEPT)  # the nearest one comes last
         self._background_codes: dict[str, int] = {}  # by the id of a command that ended in the background

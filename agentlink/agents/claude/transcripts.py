@@ -14,7 +14,7 @@ from ...files import as_count, as_object, as_text
 from ...records import Entry, Session, Usage
 from .. import jsonl
 from . import NAME, home, messages
-from .calls import OUTPUT_TOOL, Calls
+from .calls import OUTPUT_TOOL, ClaudeCalls
 from .hooks import EDIT_TOOLS, SPAWN_TOOLS
 
 TYPE_CHECKING = False
@@ -171,7 +171,7 @@ def _read(
     session: Session, damage: Damage, with_actions: bool, start: int | None, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[Entry]:
     """Return the entries, last first. `is_wanted` tells which of the model's lines are worth parsing."""
-    calls = Calls()
+    calls = ClaudeCalls()
     off_branch: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
     is_sidechain = "/subagents/agent-" in session.path
     is_inherited = False
@@ -193,7 +193,7 @@ def _read(
             calls.later_lines.append(line)
 
 
-def _entries(record: dict[str, Any], calls: Calls, off_branch: deque[bytes], with_actions: bool) -> list[Entry]:
+def _entries(record: dict[str, Any], calls: ClaudeCalls, off_branch: deque[bytes], with_actions: bool) -> list[Entry]:
     """Return all that one line of the branch says and does, in order."""
     found = messages.said_in(record)
     if record.get("type") == "assistant":

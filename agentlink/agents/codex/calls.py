@@ -31,7 +31,7 @@ _COMMAND_IN_SCRIPT = lazy(r'\bcmd"?: *("(?:[^"\\]|\\.)*")')
 _SANDBOX_DENIAL = lazy(r'Denied \{ output: .*?exit_code: (\d{1,3}).*?aggregated_output: \w+ \{ text: (\\?")(.*?)\2, ')
 
 
-class Calls:
+class CodexCalls:
     def __init__(self, cwd: str, *, has_items: bool) -> None:
         self._cwd = cwd
         self._has_items = has_items

@@ -13,7 +13,7 @@ from ...files import as_object, as_text
 from ...records import Damage, Entry, Session, Usage
 from .. import defaults, jsonl
 from . import NAME, home, imports, messages, rollouts
-from .calls import Calls
+from .calls import CodexCalls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,7 +107,9 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
             continue
         within = start - base if start is not None and start < base + _FILE_SPAN else None
         thread, own = rollouts.ids_of(path)
-        calls = Calls(session.cwd or as_text(header.get("cwd")), has_items=header.get("history_mode") == "paginated")
+        calls = CodexCalls(
+            session.cwd or as_text(header.get("cwd")), has_items=header.get("history_mode") == "paginated"
+        )
         wanted = _may_be_action if with_actions or "unwrapped" in header else _may_be_speech
         end_of_copy = imports.end_of_copy(path)
         for offset, record in _records(path, header, end, within, damage, wanted):
@@ -135,7 +137,7 @@ class _Lines:
         self._later_speech = ("", "", "")
         self._reports: set[str] = set()
 
-    def entries(self, record: dict[str, Any], calls: Calls) -> list[Entry]:
+    def entries(self, record: dict[str, Any], calls: CodexCalls) -> list[Entry]:
         payload = as_object(record.get("payload"))
         said = messages.said_in(record)
         if payload.get("type") == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):

@@ -109,7 +109,7 @@ def _message_id(line: bytes) -> str:
     return line[len(_MESSAGE) : line.find(b'"', len(_MESSAGE))].decode(errors="replace")
 
 
-class History:
+class Conversation:
     """What was said in a log, including what compression took from the model's view. Few lines are parsed for it."""
 
     def __init__(self, file: IO[bytes], damage: Damage | None = None) -> None:

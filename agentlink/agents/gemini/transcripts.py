@@ -55,7 +55,7 @@ def _folder(session: Session) -> str:
 
 def summarise(session: Session) -> None:
     with chats.open_log(session.path) as file:
-        history = chats.History(file)
+        history = chats.Conversation(file)
         records = (history.record_at(last) for _, last in history.places.values())
         typed = (record for record in records if record.get("type") == "user")
         said = (messages.command_typed(record) or messages.words(record) for record in typed)
@@ -68,7 +68,7 @@ def summarise(session: Session) -> None:
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     with chats.open_log(session.path) as file:
-        history = chats.History(file, damage)
+        history = chats.Conversation(file, damage)
         folder = _folder(session)
         began = as_text(history.facts.get("startTime"))
         places = {**history.places, **{id: [offset, offset] for id, offset in history.summaries.items()}}
