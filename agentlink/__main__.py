@@ -29,7 +29,7 @@ def main() -> int:
 
 
 def _obstacle() -> str:
-    """Why agentlink cannot run on this Python, and what to use instead; or ""."""
+    """Return why agentlink cannot run on this Python, and what to use instead; or ""."""
     if not hasattr(os, "O_NONBLOCK"):
         return "it does not run on native Windows; install it and your clients inside WSL 2"
     if sys.implementation.name != "cpython" or not hasattr(gc, "set_threshold") or sys.hexversion < 0x03090000:
@@ -38,7 +38,7 @@ def _obstacle() -> str:
 
 
 def run() -> None:
-    """Run as a process that is ours alone. It does not return."""
+    """Run the command as the whole process, and exit. This does not return."""
     is_hook = sys.argv[1:2] in (["hook"], ["trap"])
     obstacle = _obstacle()
     if obstacle:

@@ -37,7 +37,7 @@ class Deadline:
 
 
 def ending_with_us(script: str) -> str:
-    """A Python script for a child process, changed so that it stops when we end, however that happens."""
+    """Return a Python script for a child process, changed so that it stops when we end, however that happens."""
     return f"""
 import os, signal
 signal.signal(signal.SIGALRM, lambda *_: os.getppid() == {os.getpid()} or os._exit(1))

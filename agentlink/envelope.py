@@ -34,7 +34,7 @@ _known_tags: list[str] = []  # filled on first use, since that loads every clien
 
 
 def marker(id: str) -> str:
-    """What proves, in a session's own records, that the message `id` reached it."""
+    """Return the text that proves, in a session's own records, that the message `id` reached it."""
     return f"[agentlink {id}]"
 
 
@@ -49,7 +49,7 @@ def kind_of(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` without the control characters that a terminal would act on."""
+    """Return `text` without the control characters that a terminal would act on."""
     if text.replace("\n", "").isprintable():
         return text
     return str(startup.regex().sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n")))
@@ -75,7 +75,10 @@ def _letters(text: str) -> str:
 
 
 def _tags() -> tuple[str, ...]:
-    """A tag of one word must be the whole name, or `Option<SystemTime>` would count."""
+    """Return the letters of each tag that is defused.
+
+    A tag of one word ends in `>`, so that it must be the whole name. Otherwise `Option<SystemTime>` would count.
+    """
     if not _known_tags:
         tags = (*agents.WRAPPER_TAGS, *_MODEL_TAGS)
         _known_tags[:] = [_letters(tag) + ">" if tag.isalpha() else _letters(tag) for tag in tags]
@@ -122,7 +125,7 @@ def _starts_turn(line: str) -> bool:
 
 
 def seal(note: str) -> str:
-    """Defuse all of a note of ours but its own label: the mark that opens it, and any on its last line to close it."""
+    """Return a note of ours defused, except for the mark that opens it and any on its last line that closes it."""
     if not note.startswith(_NOTE):
         return defuse(note)
     name = note[len(_NOTE) :].partition("]")[0]
@@ -155,7 +158,7 @@ def wrap(id: str, kind: str, sender: str, text: str, *, can_read: bool = True) -
 
 
 def unwrap(text: str) -> tuple[str, str] | None:
-    """The sender and the words, if `text` starts with an envelope."""
+    """Return the sender and the words, if `text` starts with an envelope."""
     match = startup.regex().match(_ENVELOPE, text) if is_wrapped(text) else None
     return (match[2], match[3]) if match else None
 

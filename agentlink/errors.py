@@ -10,7 +10,7 @@ OUT_OF_MEMORY = "there is too little memory for that; ask for less at once, or r
 
 
 def nearest(word: str, names: Iterable[str]) -> str:
-    """A hint in brackets, if `word` looks like a typo for one of `names`."""
+    """Return a hint in brackets, if `word` looks like a typo for one of `names`."""
     close = __import__("difflib").get_close_matches(word.lower()[:100], list(names), 1)  # slow, and seldom needed
     return f" (did you mean {close[0]}?)" if close else ""
 

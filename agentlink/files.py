@@ -28,7 +28,7 @@ def read_text(path: str) -> str:
 
 
 def decode_edited(data: bytes) -> str:
-    """The text of a file that a person wrote. Raises ValueError, with the cause."""
+    """Return the text of a file that a person wrote. Raises ValueError, with the cause."""
     try:
         return data.decode().lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -37,7 +37,7 @@ def decode_edited(data: bytes) -> str:
 
 
 def read_object(path: str) -> dict[str, Any]:
-    """The JSON object in a file, or {} if it is missing, half written or something else."""
+    """Return the JSON object in a file, or {} if it is missing, half written or something else."""
     text = read_text(path)
     try:
         return as_object(startup.loads(text)) if text else {}
@@ -70,7 +70,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def modified_at(path: str) -> float:
-    """When a file last changed, or 0 if there is none."""
+    """Return when a file last changed, or 0 if there is none."""
     try:
         return os.stat(path).st_mtime
     except OSError:
@@ -109,7 +109,10 @@ def _read(file: IO[bytes], most: int) -> bytes:
 
 
 def blocks(data: bytes) -> Iterator[bytes]:
-    """A text in runs of whole lines, less the line end between two runs. Copies of a run fit the processor's cache."""
+    """Yield a text in runs of whole lines, less the line end between two runs.
+
+    Copies of a run fit the processor's cache.
+    """
     start = 0
     while (end := data.find(b"\n", start + _BLOCK_BYTES)) >= 0:
         yield data[start:end]
@@ -118,7 +121,7 @@ def blocks(data: bytes) -> Iterator[bytes]:
 
 
 def read_up_to(file: IO[bytes], most: int) -> bytes:
-    """All that is left, or `most` bytes and one more to show that there was too much."""
+    """Return the rest of a file, or `most` bytes and one more to show that there was too much."""
     pieces = []  # asked for all at once, Python would reserve it all at once
     while most >= 0 and (piece := _read(file, min(most + 1, _PIECE_BYTES))):
         pieces.append(piece)
@@ -162,7 +165,7 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False)
 
 
 def remove_unfinished(path: str) -> None:
-    """What `replace` left beside a file when it was killed."""
+    """Delete the temporary files that `replace` left beside a file when it was killed."""
     folder, name = os.path.split(os.path.realpath(path))
     for other in names_in(folder):
         if other.startswith(f"{name}.") and other.endswith(_UNFINISHED):

@@ -68,7 +68,7 @@ def changed_at(agent: str, session_id: str) -> float:
 
 
 def began_by_clearing(agent: str, session_id: str) -> bool:
-    """Whether the session came into its window by /clear, and so carries on for the one before it."""
+    """Tell whether the session came into its window by /clear, and so carries on for the one before it."""
     return os.path.exists(_path(agent, session_id) + "-cleared")
 
 
@@ -140,7 +140,7 @@ def any_due() -> bool:
 
 
 def postpone_due() -> None:
-    """Called by whoever starts a courier, so that the next hooks do not each start another."""
+    """Put off the next look at all mail that is due, so that the next hooks do not each start another courier."""
     now = time.time()
     for name in files.names_in(_mail_path()):
         if 0 < files.modified_at(_mail_path(name)) <= now:

@@ -33,7 +33,7 @@ def variable_value(name: str) -> str:
 
 
 def home(variable: str, default: str) -> str:
-    """The absolute folder that an environment variable names, or `default`."""
+    """Return the absolute folder that an environment variable names, or `default`."""
     return os.path.abspath(os.path.expanduser(variable_value(variable) or default))
 
 
@@ -57,7 +57,7 @@ def make_store_folder(*parts: str) -> str:
 
 
 def own_command(*arguments: str) -> list[str]:
-    """The command line that starts this very copy of agentlink, whatever the environment holds."""
+    """Return the command line that starts this very copy of agentlink, whatever the environment holds."""
     return [sys.executable, "-I", "-S", LAUNCHER, *arguments]
 
 
@@ -69,7 +69,7 @@ def current_folder() -> str:
 
 
 def real(path: str) -> str:
-    """The real path of one from a transcript or a tool call, which may hold what no file's name can."""
+    """Return the real path of a path from a transcript or a tool call, which may hold characters that no name can."""
     try:
         return os.path.realpath(path.replace("\0", ""))
     except UnicodeEncodeError:
@@ -81,7 +81,7 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def fingerprint(text: str) -> str:
-    """A short, stable name for a path (FNV-1a; `hashlib` is too slow to import in a hook)."""
+    """Return a short, stable name for a path (FNV-1a; `hashlib` is too slow to import in a hook)."""
     value = 0xCBF29CE484222325
     for byte in os.fsencode(text):
         value = (value ^ byte) * 0x100000001B3 % 2**64
@@ -89,10 +89,10 @@ def fingerprint(text: str) -> str:
 
 
 def spool_name() -> str:
-    """The folder, among the temporary files, where a sandboxed process leaves outputs for this store."""
+    """Return the folder, among the temporary files, where a sandboxed process leaves outputs for this store."""
     return f"agentlink-{system.user_id()}-{fingerprint(store())[:8]}"
 
 
 def file_name(text: str) -> str:
-    """`text`, which may come from a client, made safe as one part of a path."""
+    """Return `text`, which may come from a client, made safe as one part of a path."""
     return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in text[:100])

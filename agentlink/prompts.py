@@ -93,7 +93,10 @@ def handed_over_by(prompt: str) -> tuple[str, str]:
 
 
 def _after_editors_notes(text: str) -> str:
-    """An editor lists open files and attachments under headings, and ends with "## My request for …:"."""
+    """Return a prompt without the notes that an editor put before it.
+
+    An editor lists open files and attachments under headings, and ends with "## My request for …:".
+    """
     if text.lstrip().startswith("#") and (at := text.find("# My request")) >= 0:
         return text[at:].partition("\n")[2]
     return text
@@ -145,7 +148,10 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
 
 
 def _plan_by_its_heading(text: str) -> str:
-    """A client hands an accepted plan over under a line that ends in "plan:"."""
+    """Return a plan from the words of its heading on, and any other prompt as it is.
+
+    A client hands an accepted plan over under a line that ends in "plan:".
+    """
     lead, _, rest = text.partition("\n")
     if lead.rstrip().endswith("plan:") and len(lead) < _LONGEST_ASIDE and rest.lstrip().startswith("#"):
         text = rest.lstrip().partition("\nIf you need specific details from before")[0]

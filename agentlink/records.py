@@ -45,7 +45,7 @@ OPEN_ITEM = "- [ ] "
 
 
 def new_id(prefix: str) -> str:
-    """An id such as q-7f3ak29x. Its 40 random bits are what keeps stores and spools from colliding."""
+    """Return an id such as q-7f3ak29x. Its 40 random bits are what keeps stores and spools from colliding."""
     return prefix + "-" + "".join("0123456789abcdefghjkmnpqrstvwxyz"[byte % 32] for byte in os.urandom(8))
 
 
@@ -59,7 +59,10 @@ def is_uuid(text: str) -> bool:
 
 
 def session_name(agent: str, id: str) -> str:
-    """A short name, made without a look at the other sessions: it ends after the first random digits of a UUID."""
+    """Return a session's short name, without a look at other sessions.
+
+    It ends after the first random digits of a UUID.
+    """
     return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
 
 
@@ -245,17 +248,17 @@ class Event:
 
     @property
     def is_for_session(self) -> bool:
-        """Whether the reply is sure to go to the session's own model, and to no subagent."""
+        """Tell whether the reply is sure to go to the session's own model, and to no subagent."""
         return not self.actor and not self.may_be_subagents
 
     @property
     def fresh_start(self) -> str:
-        """How the context that is now to be briefed began; "" if this is not the event for that."""
+        """Return how the context that is now to be briefed began, or "" if this event brings no briefing."""
         return (self.source or "startup") if self.kind == "start" and self.takes_context else self.late_start
 
     @property
     def who(self) -> tuple[str, str, str]:
-        """Names one model's context."""
+        """Return the client, session and actor that together name one model's context."""
         return self.agent, self.session_id, self.actor
 
 
@@ -271,7 +274,7 @@ class Reply:
         self.watch = ""  # a file whose change should wake the session
 
     def room(self, cap: int) -> int:
-        """How many more bytes of context fit."""
+        """Return how many more bytes of context fit."""
         return cap - sum(len(part.encode(errors="replace")) + 2 for part in self.context)
 
 

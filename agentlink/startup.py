@@ -59,7 +59,7 @@ except (ImportError, AttributeError, TypeError):
 
 
 def core_of(name: str) -> Any:
-    """The C module behind a standard one, for callers that need nothing from its Python half."""
+    """Return the C module behind a standard one, for callers that need nothing from its Python half."""
     try:
         return __import__("_" + name)
     except ImportError:
@@ -67,7 +67,7 @@ def core_of(name: str) -> Any:
 
 
 def regex() -> Any:
-    """The `re` module, imported on first use."""
+    """Return the `re` module, imported on first use."""
     return __import__("re")
 
 
@@ -83,12 +83,12 @@ class _LazyPattern:
 
 
 def lazy(source: AnyStr, flags: int = 0) -> Pattern[AnyStr]:
-    """A pattern that is compiled when it is first used. Compiling one takes up to a few milliseconds."""
+    """Return a pattern that is compiled when it is first used. Compiling one takes up to a few milliseconds."""
     return _LazyPattern(source, flags)  # type: ignore[return-value]
 
 
 def digest(text: str) -> str:
-    """A hash from which the text cannot be had back. `hashlib` would load OpenSSL."""
+    """Return a hash from which the text cannot be had back. `hashlib` would load OpenSSL."""
     try:
         blake2b = __import__("_blake2").blake2b
     except ImportError:
@@ -116,7 +116,7 @@ def loads(data: str | bytes) -> Any:
 
 
 def dumps(value: object) -> str:
-    """A value as compact, ASCII-only JSON."""
+    """Return a value as compact, ASCII-only JSON."""
     return "".join(_encode(value, 0)) if _encode else _plain_dumps(value)
 
 

@@ -33,7 +33,7 @@ def machine_name() -> str:
 
 
 def _account() -> tuple[str, str]:
-    """The user's name and shell in the user database."""
+    """Return the user's name and shell in the user database."""
     import pwd
 
     try:
@@ -44,12 +44,12 @@ def _account() -> tuple[str, str]:
 
 
 def login_shell() -> str:
-    """The path of the user's shell in the user database, or "unknown"."""
+    """Return the path of the user's shell in the user database, or "unknown"."""
     return _account()[1]
 
 
 def managed_preferences(domain: str) -> list[dict[str, Any]]:
-    """The settings that a company's macOS profiles give an application: the user's own, then the machine's."""
+    """Return the settings that a company's macOS profiles give an application: the user's own, then the machine's."""
     if not _IS_MAC:
         return []
     import plistlib
@@ -66,7 +66,7 @@ def managed_preferences(domain: str) -> list[dict[str, Any]]:
 
 
 def on_path(name: str) -> list[str]:
-    """Every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
+    """Return every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
     folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
     return [path for folder in folders if is_program(path := os.path.join(folder, name))]
 
@@ -76,12 +76,12 @@ def is_program(path: str) -> bool:
 
 
 def core_count() -> int:
-    """How many processors this process may use."""
+    """Return how many processors this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _ps(*arguments: str) -> str:
-    """What `ps` prints, or "" where it may not run, as in a client's sandbox."""
+    """Return what `ps` prints, or "" where it may not run, as in a client's sandbox."""
     argv = [*[*on_path("ps"), "/bin/ps"][:1], "-ww", *arguments]
     try:
         status, printed, _ = run(argv, _PS_ENVIRONMENT, b"", waits.PS, _PS_BYTES)
@@ -91,12 +91,12 @@ def _ps(*arguments: str) -> str:
 
 
 def _stat_fields(pid: int) -> list[str]:
-    """/proc/PID/stat from its third field on; the second is a name that may hold anything."""
+    """Return /proc/PID/stat from its third field on. The second is a name that may hold anything."""
     return files.read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
 def is_running(pid: int, started: str = "") -> bool:
-    """Whether `pid` lives, and is still the process that began at `started`. If the system will not say, it is.
+    """Tell whether `pid` lives, and is still the process that began at `started`. In doubt it is.
 
     On Linux `started` is a clock tick, and on macOS the text of `ps -o lstart=` in UTC.
     """
@@ -116,7 +116,7 @@ def is_running(pid: int, started: str = "") -> bool:
 
 
 def start_of(pid: int) -> str:
-    """When a process began, as `is_running` takes it; or ""."""
+    """Return when a process began, as `is_running` takes it; or ""."""
     return _ps("-o", "lstart=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[19:20])
 
 
@@ -125,7 +125,7 @@ def parent_of(pid: int) -> int:
 
 
 def is_at_terminal(pid: int) -> bool:
-    """Whether a process reads from a terminal. On macOS it is enough that it has one."""
+    """Tell whether a process reads from a terminal. On macOS it is enough that it has one."""
     if _IS_MAC:
         return _ps("-o", "tty=", "-p", str(pid)) != "??"
     return os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
@@ -170,7 +170,7 @@ def ancestors(child: int = 0) -> list[int]:
 
 
 def command_line(pid: int) -> list[str]:
-    """A process's arguments, or [] if they cannot be read. On macOS one that holds spaces is split at each."""
+    """Return a process's arguments, or [] if they cannot be read. On macOS one that holds spaces is split at each."""
     if _IS_MAC:
         line = _ps("-o", "command=", "-p", str(pid))
         return line.split(" ") if line else []
@@ -218,7 +218,7 @@ class OpenFolder:
 
 
 def path_of(descriptor: int) -> str:
-    """The path of an open file."""
+    """Return the path of an open file."""
     import fcntl
 
     if sys.platform == "darwin":
@@ -248,7 +248,7 @@ def overwrite(descriptor: int, data: bytes) -> None:
 
 
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    """Take a lock that lasts until the descriptor is closed."""
+    """Try to take a lock that lasts until the descriptor is closed, and return whether that worked."""
     import fcntl
 
     try:
@@ -259,7 +259,7 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
 
 
 def is_locked(path: str) -> bool:
-    """Whether some process holds an exclusive flock on `path`."""
+    """Tell whether some process holds an exclusive flock on `path`."""
     try:
         descriptor = open_no_wait(path)
     except OSError:
@@ -483,7 +483,7 @@ def _forward_signals(pid: int, passed: tuple[int, ...]) -> None:
 
 
 def _has_keyboard() -> bool:
-    """Whether we are in the foreground of a terminal."""
+    """Tell whether we are in the foreground of a terminal."""
     try:
         with open("/dev/tty", "rb", buffering=0) as terminal:
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
@@ -492,7 +492,7 @@ def _has_keyboard() -> bool:
 
 
 def exit_code(pid: int) -> int | None:
-    """A child's exit code as a shell would report it, or None while it runs."""
+    """Return a child's exit code as a shell would report it, or None while it runs."""
     ended, status = os.waitpid(pid, os.WNOHANG)
     code = os.waitstatus_to_exitcode(status) if ended else None
     return 128 - code if code and code < 0 else code

@@ -11,7 +11,7 @@ _LONGEST = 110
 
 
 def shared_start(texts: list[str]) -> str:
-    """The longest text that all these begin with. Python 3.15 deprecates `os.path.commonprefix`."""
+    """Return the longest text that all these begin with. Python 3.15 deprecates `os.path.commonprefix`."""
     first = min(texts, default="")
     last = max(texts, default="")
     return next((first[:at] for at, character in enumerate(first) if character != last[at]), first)

@@ -24,7 +24,7 @@ _STATUS_WORDS = _VERDICTS.union(
 
 
 def _is_unspaced(character: str) -> bool:
-    """Thai, Chinese, Japanese and Korean put no space between words, or few."""
+    """Tell whether this is Thai, Chinese, Japanese or Korean script, which puts few or no spaces between words."""
     return "\u0e00" <= character <= "\u0eff" or "\u2e80" <= character <= "\ud7af"
 
 
@@ -126,12 +126,12 @@ def stems(text: str) -> set[str]:
 
 
 def similarity(first: set[str], second: set[str]) -> float:
-    """The cosine of two sets, from 0 to 1."""
+    """Return the cosine of two sets, from 0 to 1."""
     return float(len(first & second) / (len(first) * len(second)) ** 0.5) if first and second else 0.0
 
 
 def is_like_any(words: set[str], others: list[set[str]]) -> bool:
-    """Whether one of `others` has nearly the same words, and differs in no negation or number."""
+    """Tell whether one of `others` has nearly the same words, and differs in no negation or number."""
     size = len(words)
     sample = set(sorted(words, key=len)[-1 - int(len(words) * (1 - _ALIKE)) :])
     for other in others:

@@ -46,7 +46,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        """Gather those on first use, so that an idle hook does not pay for each further client."""
+        """Return a table that is gathered from all clients, such as LABELS.
+
+        It is built on first use, so that an idle hook does not pay for each further client.
+        """
         if name == "FACTS":
             found = {agent: facts(agent) for agent in NAMES}
         elif name == "LABELS":
@@ -64,12 +67,15 @@ def facts(agent: str) -> Facts:
 
 
 def in_use() -> list[str]:
-    """The clients that are looked at and named to a model. Any but the first two counts once it has its folder."""
+    """Return the clients that are searched and named to a model.
+
+    Claude Code and Codex always count. Any other client counts once its folder exists.
+    """
     return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(facts(agent).home())]
 
 
 def is_keyless() -> bool:
-    """Whether this process descends from the hook of a client that keeps API keys from its hooks."""
+    """Tell whether this process descends from the hook of a client that keeps API keys from its hooks."""
     return any(name in os.environ for agent in NAMES for name in getattr(facts(agent), "KEYLESS_VARIABLES", ()))
 
 
@@ -83,7 +89,7 @@ def as_plain_text(agent: str, text: str) -> str:
 
 
 def reviewer_can_read(agent: str) -> bool:
-    """Whether the session that `ask new:` starts can open files."""
+    """Tell whether the session that `ask new:` starts can open files."""
     return getattr(facts(agent), "REVIEWER_CAN_READ", True)
 
 
@@ -93,7 +99,7 @@ def instruction_files(agent: str) -> tuple[str, ...]:
 
 
 def temporary_folders() -> list[str]:
-    """Every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
+    """Return every folder that $TMPDIR may name, inside a client's sandbox or outside it."""
     usual = [folder for folder in (os.environ.get("TMPDIR"), "/tmp") if folder]
     catching = [facts(agent) for agent in NAMES if _provides(agent, "capture")]
     return list(dict.fromkeys([*usual, *(folder for each in catching for folder in each.temporary_folders(usual))]))
@@ -151,12 +157,12 @@ def notes(agent: str) -> Notes:
 
 
 def with_notes() -> list[str]:
-    """The clients that keep notes. Unlike `in_use`, this loads none of the others."""
+    """Return the clients that keep notes. Unlike `in_use`, this loads none of the others."""
     return [agent for agent in NAMES if _provides(agent, "notes")]
 
 
 def begin_serving() -> None:
-    """Let each client that wants to know that our server has started."""
+    """Tell each client that has a `serving` module that our MCP server has started."""
     for agent in in_use():
         if _provides(agent, "serving"):
             startup.load(f"agents.{agent}.serving").begin()

@@ -51,7 +51,7 @@ def current(agent: str) -> Account:
 
 
 def recorded(agent: str) -> list[Account]:
-    """Return the current account and then each other that was set up, even if its folder is gone."""
+    """Return the client's current account, then each other one that was set up, even if its folder is gone."""
     found = [current(agent)]
     usual = getattr(facts(agent), "USUAL_HOME", "")
     if not usual:
@@ -66,7 +66,10 @@ def recorded(agent: str) -> list[Account]:
 
 
 def every(agent: str) -> list[Account]:
-    """Return the current account and then each other that is still there, once, however many names it has."""
+    """Return the client's current account, then each other one whose folder still exists.
+
+    A folder that has several names is listed once.
+    """
     first, *others = recorded(agent)
     if not others:
         return [first]

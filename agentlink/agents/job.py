@@ -52,7 +52,7 @@ class Job:
 
     @property
     def ruled_folders(self) -> list[str]:
-        """The folders whose settings restrict the session."""
+        """Return the folders whose settings restrict the session."""
         return list(dict.fromkeys(filter(None, (self.folder, self.began_in))))
 
 

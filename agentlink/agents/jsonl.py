@@ -24,7 +24,10 @@ def open_file(path: str) -> IO[bytes]:
 
 
 def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:
-    """Each line's offset and bytes, last first. With `limit`, only lines within about that many bytes of the end."""
+    """Yield each line's offset and bytes, last first.
+
+    With `limit`, only lines within about that many bytes of the end.
+    """
     size = file.seek(0, os.SEEK_END)
     position = size if end is None else min(end, size)
     floor = 0 if limit is None else max(0, position - limit)
@@ -51,12 +54,12 @@ def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None)
 
 
 def end_of_line(file: IO[bytes], offset: int | None) -> int | None:
-    """The offset at which the line that holds `offset` ends, or None for None."""
+    """Return the offset at which the line that holds `offset` ends, or None for None."""
     return None if offset is None else file.seek(offset) + len(file.readline(_LONGEST_LINE))
 
 
 def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Iterator[bytes]:
-    """The lines from the offset `start` on. With `limit`, it stops after about that many bytes."""
+    """Yield the lines from the offset `start` on. With `limit`, it stops after about that many bytes."""
     file.seek(start)
     taken = 0
     while (limit is None or taken < limit) and (line := file.readline(_LONGEST_LINE)):
@@ -65,7 +68,7 @@ def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Itera
 
 
 def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
-    """The line's object, or {} if it is half written or damaged."""
+    """Return the line's object, or {} if it is half written or damaged."""
     try:
         record = startup.loads(line.decode(errors="replace").lstrip("\ufeff"))
     except ValueError:
@@ -78,6 +81,6 @@ def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
 
 
 def pass_over(line: bytes, damage: Damage) -> None:
-    """Count a line that need not be parsed, if it is plainly broken."""
+    """Count a line as damaged if it is plainly broken, without parsing it."""
     if line[0] != _OPEN or line[-1] != _CLOSE:
         parse(line, damage)

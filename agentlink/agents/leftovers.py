@@ -11,7 +11,7 @@ from .. import files, paths
 
 
 def remove(older_than: float) -> None:
-    """Delete the forks' scratch folders, in the store and among the temporary files, that last changed before then."""
+    """Delete the forks' scratch folders, in the store or the temporary folder, last changed before `older_than`."""
     in_store = os.path.join(glob.escape(paths.store("clients")), "*", "fork", "copies", "*")
     temporary = os.path.join(glob.escape(tempfile.gettempdir()), "agentlink-fork-*")
     for folder in glob.glob(in_store) + glob.glob(temporary):

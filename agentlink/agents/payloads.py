@@ -16,7 +16,7 @@ _PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "
 
 
 def _valid_text(value: object) -> str:
-    """The value as text without lone surrogates, which JSON can hold but no path or model takes."""
+    """Return the value as text without lone surrogates, which JSON can hold but no path or model takes."""
     return as_text(value).encode(errors="replace").decode()
 
 
@@ -29,17 +29,17 @@ def _name(value: object) -> str:
 
 
 def role(agent_type: object) -> str:
-    """The role that an agent's type gives it, or "" for a general-purpose type."""
+    """Return the role that an agent's type gives it, or "" for a general-purpose type."""
     return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
 
 
 def patched(patch: str) -> list[str]:
-    """The files that a call of the `apply_patch` tool names."""
+    """Return the files that a call of the `apply_patch` tool names."""
     return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
-    """The event in a payload, or None if `kinds` lacks its name."""
+    """Return the event in a payload, or None if `kinds` lacks its name."""
     name = as_text(payload.get("hook_event_name"))
     session_id = _name(payload.get("session_id"))
     if not name or not session_id:

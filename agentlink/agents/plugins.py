@@ -11,5 +11,5 @@ PYTHON = "python3"  # a manifest cannot know a path
 
 
 def is_ours(key: str) -> bool:
-    """Whether PLUGIN@MARKETPLACE names agentlink, from whichever marketplace."""
+    """Tell whether PLUGIN@MARKETPLACE names agentlink, from whichever marketplace."""
     return key.startswith(f"{NAME}@")

@@ -49,10 +49,10 @@ def variables() -> list[str]:
 
 
 def find(agent: str) -> str:
-    """The path of a client's program, or "".
+    """Return the path of a client's program, or "".
 
-    The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH.
-    Last is the one that a hook has seen an editor run.
+    The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH. Last
+    is the program that a hook has seen an editor run.
     """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
         candidates = [chosen] if os.path.isabs(chosen) else system.on_path(chosen)

@@ -18,7 +18,7 @@ from .shell_call import ShellCall
 
 
 class Facts(Protocol):
-    """The folder's `__init__`. Every hook call imports it, so it must stay light."""
+    """What a client's `__init__` states about it. Every hook call imports that, so it must stay light."""
 
     LABEL: str  # the client's name as people write it
     SESSION_VARIABLES: tuple[str, ...]  # the environment variables that tie a process to one session
@@ -38,13 +38,16 @@ class Facts(Protocol):
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
-        """A path in the folder where the client keeps its sessions. Until that exists, the client is not looked at."""
+        """Return a path in the folder where the client keeps its sessions.
+
+        Until that exists, the client is not looked at.
+        """
 
     def is_whole_id(self, text: str) -> bool:
-        """Whether `text` has the shape of a complete session id. By default that is a UUID."""
+        """Tell whether `text` has the shape of a complete session id. By default that is a UUID."""
 
     def temporary_folders(self, usual: list[str]) -> list[str]:
-        """The other folders that $TMPDIR may name inside the client's sandbox. By default there are none."""
+        """Return the other folders that $TMPDIR may name inside the client's sandbox. By default there are none."""
 
 
 class Hooks(Protocol):
@@ -53,20 +56,20 @@ class Hooks(Protocol):
     CONTEXT_BYTES: int
 
     def decode(self, payload: dict[str, Any]) -> Event | None:
-        """The event in a payload, or None if agentlink has no use for it."""
+        """Return the event in a payload, or None if agentlink has no use for it."""
 
     def encode(self, event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
-        """The stdout, stderr and exit code that give the client our reply."""
+        """Return the stdout, stderr and exit code that give the client our reply."""
 
     def unfiltered_size(self, size: int, failed: bool) -> int:
-        """How much of a command's output the client would show the model."""
+        """Return how much of a command's output the client would show the model."""
 
 
 class OwnTranscripts(Protocol):
     """Lists and reads the client's sessions."""
 
     def sessions(self, id: str = "") -> list[Session]:
-        """Every transcript, or the one with this id, without opening any."""
+        """Return every transcript, or the one with this id, without opening any."""
 
     def summarise(self, session: Session) -> None:
         """Fill in what the two ends of the transcript tell. Raises OSError or ValueError if it is unreadable."""
@@ -74,35 +77,35 @@ class OwnTranscripts(Protocol):
     def newest_first(
         self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
     ) -> Iterator[Entry]:
-        """The history, read lazily from its end, or from the message whose position is `start`."""
+        """Return the history, read lazily from its end, or from the message whose position is `start`."""
 
     # A client may also have `outline(session, damage, start)`. It is like `newest_first` with actions, but quicker,
     # since it need only give prompts, summaries, plans, edits and the commands that commit.
 
     def mentions(self, session: Session, text: str) -> bool:
-        """Whether `text` was in a command's result, as the model got it."""
+        """Tell whether `text` was in a command's result, as the model got it."""
 
 
 class Transcripts(OwnTranscripts, Protocol):
     """Adds the functions that a client writes only if `defaults` does not fit."""
 
     def left_out(self) -> list[str]:
-        """A sentence for each kind of history on the disk that `sessions` does not list."""
+        """Return a sentence for each kind of history on the disk that `sessions` does not list."""
 
     def subagents(self, prefix: str) -> list[Session]:
-        """Transcripts that `sessions` leaves out, but that can be read by id."""
+        """Return transcripts that `sessions` leaves out, but that can be read by id."""
 
     def refresh(self, session: Session) -> None:
         """Set `size` and `updated_at` to what they are now. Raises OSError if the transcript is gone."""
 
     def exists(self, path: str) -> bool:
-        """Whether the transcript that once had this `Session.path` is still there, in whichever home."""
+        """Tell whether the transcript that once had this `Session.path` is still there, in whichever home."""
 
     def usage(self, session: Session) -> Usage:
         """Return what the transcript's end tells of the context's size and the quota. Raises OSError."""
 
     def names(self) -> dict[str, str]:
-        """Titles that are kept outside the transcripts, by session id."""
+        """Return titles that are kept outside the transcripts, by session id."""
 
 
 class OwnPresence(Protocol):
@@ -112,10 +115,10 @@ class OwnPresence(Protocol):
         """Set the state of the open ones among `known`, and return those, with any that have no transcript yet."""
 
     def caller(self, meta: dict[str, Any] | None) -> str:
-        """The id of the session making this MCP call or, with `meta` None, running this command; or ""."""
+        """Return the id of the session making this MCP call or, with `meta` None, running this command; or ""."""
 
     def shell_session(self) -> str:
-        """The id of the session that this process's environment says it was started by; or ""."""
+        """Return the id of the session that this process's environment says it was started by; or ""."""
 
 
 class Presence(OwnPresence, Protocol):
@@ -129,58 +132,64 @@ class OwnDelivery(Protocol):
     """Reaches a session, and finds its answer. A client may leave this module out."""
 
     def offer(self, session: Session) -> Offer:
-        """How the session can be reached right now, within the user's settings."""
+        """Return how the session can be reached right now, within the user's settings."""
 
     def why_unguarded(self, session: Session) -> str:
-        """Why an open session may run any command unasked, as words that follow "the session"; "" if it may not."""
+        """Return why an open session may run any command unasked, as words that follow "the session"; or ""."""
 
     def send(self, session: Session, sender: str, text: str) -> str:
         """Hand `text` to the offered route, and return a receipt if it can be withdrawn."""
 
     def trace(self, session: Session, marker: str, start: int) -> Trace:
-        """What the transcript shows, after the cursor `start`, of the message that holds `marker`."""
+        """Return what the transcript shows, after the cursor `start`, of the message that holds `marker`."""
 
     def resume_arguments(self, session: Session) -> list[str]:
-        """The arguments with which the client's program reopens the session in a terminal."""
+        """Return the arguments with which the client's program reopens the session in a terminal."""
 
     def start_arguments(self, prompt: str) -> list[str]:
         """Return the arguments with which it opens a new session in a terminal. Every user can read `prompt` there."""
 
     def longest_wait(self) -> float:
-        """How long a tool call may take before this client gives up on it."""
+        """Return how long a tool call may take before this client gives up on it."""
 
 
 class Delivery(OwnDelivery, Protocol):
     """Adds the functions that a client writes only if `defaults` does not fit."""
 
     def cursor(self, session: Session) -> int:
-        """Where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
+        """Return where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
 
     def withdraw(self, session_id: str, receipt: str) -> bool:
         """Take a sent message back, and return whether that worked."""
 
     def may_read(self, top: str) -> Callable[[str], bool]:
-        """A test of whether the user's rules let the client read a file of the worktree `top` without asking."""
+        """Return a function that tells whether the user's rules let the client read a file of `top` without asking."""
 
 
 class Unattended(Protocol):
     """The client's part in `unattended.run`. A client may leave this module out."""
 
     def project_variables(self, folders: list[str]) -> set[str]:
-        """The names of the variables that this process may have from the client's settings in these projects."""
+        """Return the names of the variables that this process may have from the client's settings in these projects."""
 
     def launch(self, job: Job) -> Launch:
-        """How to run a job so that its folder's settings only restrict it. Raises OtherProvider if that is in doubt."""
+        """Return how to run a job so that its folder's settings only restrict it.
+
+        Raises OtherProvider if that is in doubt.
+        """
 
     def answer(self, job: Job, ending: Ending) -> Answer:
-        """The answer in what the program printed. Raises AgentlinkError, with the client's reason, if it failed."""
+        """Return the answer in what the program printed.
+
+        Raises AgentlinkError, with the client's reason, if it failed.
+        """
 
 
 class Working(Unattended, Protocol):
     """The part of a client that can be a worker, which its facts say by WORKER_INSTRUCTIONS."""
 
     def progress(self, job: Job, printed: str) -> Progress:
-        """What the two ends of a worker's output show so far."""
+        """Return what the two ends of a worker's output show so far."""
 
 
 class Capture(Protocol):
@@ -190,28 +199,31 @@ class Capture(Protocol):
         """Arrange, as a session or a command starts, for output to pass through the filter."""
 
     def trapped(self, script: str) -> tuple[str, str, str] | None:
-        """The command, the session's id and the file to rewrite, as a shell's EXIT trap sees them."""
+        """Return the command, the session's id and the file to rewrite, as a shell's EXIT trap sees them."""
 
 
 class ShellCalls(Protocol):
     """Reads past commands with their output, for `stats --replay`. A client may leave this module out."""
 
     def recorded(self, session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
-        """The calls of a summarised session, and of the subagents kept with it. Raises OSError if it is unreadable."""
+        """Return the calls of a summarised session, and of the subagents kept with it.
+
+        Raises OSError if it is unreadable.
+        """
 
 
 class Notes(Protocol):
     """Reads the notes that the client keeps by itself. A client may leave this module out. Hooks import it."""
 
     def notes_on(self, folder: str) -> list[Note]:
-        """Its notes on the project that `folder` is in, as they are now; none if the user has switched them off."""
+        """Return the client's current notes on the project that `folder` is in; none if they are switched off."""
 
 
 class Serving(Protocol):
     """For a client whose open sessions can only be told by their servers. A client may leave this module out."""
 
     def begin(self) -> None:
-        """Called as our server starts, under whichever client."""
+        """Note that our server is starting. This is called under every client, not only this one."""
 
 
 class Setup(Protocol):
@@ -220,32 +232,34 @@ class Setup(Protocol):
     TESTED_VERSION: str
 
     def install(self, wanted: Wanted, added: list[str]) -> list[FileChange]:
-        """The changes to make. `added` gathers what `uninstall` could not tell from the user's own."""
+        """Return the changes to make. `added` gathers what `uninstall` could not tell from the user's own."""
 
     def uninstall(self, added: list[str]) -> list[FileChange]:
-        """The changes that take our entries out again."""
+        """Return the changes that take our entries out again."""
 
     def entries(self, wanted: Wanted) -> dict[str, str]:
-        """By file, what `install` would write if the file were empty."""
+        """Return, by file, what `install` would write if the file were empty."""
 
     def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]:
-        """Our hook entries by event, each of which runs `command`."""
+        """Return our hook entries by event, each of which runs `command`."""
 
     def repository_files(self) -> Mapping[str, dict[str, Any] | str]:
-        """By path in the repository, the JSON or text that scripts/manifests.py writes: hooks to copy, manifests."""
+        """Return the hooks to copy and the manifests that scripts/manifests.py writes, by path in the repository."""
 
     def is_allowed(self, tool: str) -> bool:
-        """Whether the settings, as they now stand, let a model use one of our tools with no prompt."""
+        """Tell whether the settings, as they now stand, let a model use one of our tools with no prompt."""
 
     def server_command(self) -> list[str]:
-        """The command line of the server that the client would start, or []."""
+        """Return the command line of the server that the client would start, or []."""
 
     def server_obstacle(self) -> str:
-        """What keeps the client from loading our registered server, with the fix; or ""."""
+        """Return what keeps the client from loading our registered server, with the fix; or ""."""
 
     def checks(self) -> list[Diagnosis]:
-        """What else `doctor` should report. The filter counts as off while a check named "NAME hooks", "NAME trust",
-        "NAME shell" or "NAME rules" is not ok. A client that cannot be filtered says why in "NAME filter".
+        """Return what else `doctor` should report.
+
+        The filter counts as off while a check named "NAME hooks", "NAME trust", "NAME shell" or "NAME rules" is not ok.
+        A client that cannot be filtered says why in "NAME filter".
         """
 
 

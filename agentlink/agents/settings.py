@@ -80,7 +80,7 @@ def hook_command(agent: str, python: str = "python3", launcher: str = PLACEHOLDE
 
 
 def read_exactly(path: str) -> str | None:
-    """A file's text with its line endings as they are, or None if there is no such file."""
+    """Return a file's text with its line endings as they are, or None if there is no such file."""
     try:
         with open(path, "rb") as file:
             data = file.read()
@@ -95,7 +95,7 @@ def read_exactly(path: str) -> str | None:
 
 
 def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
-    """Whether a value is nested little enough for copying and rewriting, which recurse."""
+    """Tell whether a value is nested little enough for copying and rewriting, which recurse."""
     if isinstance(value, dict):
         value = list(value.values())
     inner = value if isinstance(value, list) else []
@@ -107,14 +107,17 @@ def _comments(text: str) -> list[str]:
 
 
 def _blanked(text: str) -> str:
-    """`text` with spaces in place of its comments, so that all else stays where it is."""
+    """Return `text` with spaces in place of its comments, so that all else stays where it is."""
     if "//" not in text and "/*" not in text:
         return text
     return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
 
 
 def parse(path: str, text: str | None, *, comments: bool = False) -> Json:
-    """`comments` says, here and below, that the client allows them in this file."""
+    """Return the settings in a file's text. Raises AgentlinkError if they cannot be parsed.
+
+    `comments` says, here and below, that the client allows comments in this file.
+    """
     text = _blanked(text) if text and comments else text
     try:
         data = json.loads((text or "").removeprefix(_BOM)) if (text or "").strip(_BOM + " \t\r\n") else {}
@@ -144,7 +147,7 @@ def read_loosely(path: str) -> Json:
 
 
 def section(data: Json, key: str, kind: type, path: str) -> Any:
-    """`data[key]`, created if it is missing."""
+    """Return `data[key]`, created if it is missing."""
     if data.get(key) is None:
         data[key] = kind()
     if not isinstance(data[key], kind):
@@ -161,7 +164,10 @@ def drop_if_empty(data: Json, key: str) -> None:
 def plan_addition(
     path: str, add: Callable[[Json], None], remove: Callable[[Json], None], *, comments: bool = False
 ) -> FileChange:
-    """The change that `add` makes to a file. `remove` is only tried, to see whether our entries were there already."""
+    """Return the change that `add` makes to a file.
+
+    `remove` is only tried, to see whether our entries were there already.
+    """
     old = read_exactly(path)
     data = parse(path, old, comments=comments)
     without = copy.deepcopy(data)
@@ -172,7 +178,10 @@ def plan_addition(
 
 
 def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
-    """The change that `remove` makes to a file. If that leaves what the backup holds, its exact text comes back."""
+    """Return the change that `remove` makes to a file.
+
+    If that leaves what the backup holds, its exact text comes back.
+    """
     old = read_exactly(path)
     backup = read_exactly(backups.find(path))
     data = parse(path, old, comments=comments)
@@ -198,7 +207,7 @@ def _without_empties(value: Any) -> Any:
 
 
 def rewrite(text: str | None, data: Json) -> str:
-    """`data` as JSON, with every part that is also in `text` spelt as it is there. No comment is lost."""
+    """Return `data` as JSON, with every part that is also in `text` spelt as it is there. No comment is lost."""
     plain = _blanked(text or "")
     if text is None or "{" not in plain:
         return "".join(f"{comment}\n" for comment in _comments(text or "")) + json.dumps(data, indent=2) + "\n"
@@ -209,7 +218,7 @@ def rewrite(text: str | None, data: Json) -> str:
 
 
 class _Writer:
-    """Reads `plain`, in which the comments are blanked, and copies from `text`."""
+    """Rewrites JSON and keeps its spelling. It parses `plain`, whose comments are blanked, and copies from `text`."""
 
     def __init__(self, text: str, plain: str, indent: str, newline: str) -> None:
         self._text = text
@@ -229,7 +238,7 @@ class _Writer:
         return at
 
     def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
-        """Each member's key (in a list, its value), and where it, its value and its end are."""
+        """Return each member's key (in a list, its value), and the offsets of its start, its value and its end."""
         found = []
         at = self._skip(start + 1)
         while self._plain[at] not in "]}":
@@ -241,7 +250,7 @@ class _Writer:
         return found
 
     def value(self, new: Any, start: int, depth: int) -> str:
-        """`new`, written in place of the value that begins at `start`."""
+        """Return the text for `new`, which takes the place of the value that begins at `start`."""
         old, end = _decode(self._plain, start)
         if old == new:
             return self._text[start:end]
@@ -270,7 +279,7 @@ class _Writer:
     def _remarks(
         self, start: int, end: int, members: list[tuple[Any, int, int, int]], kept: list[int], depth: int
     ) -> list[tuple[int, str]]:
-        """The comments between members, and inside those that are not kept, each with its place and leading space."""
+        """Return the comments between members and inside dropped members, each with its place and leading space."""
         found = []
         for _, at, _, stop in [*members, (None, end - 1, 0, 0)]:
             gap = zip(self._text[start + 1 : at], self._plain[start + 1 : at])
@@ -283,7 +292,7 @@ class _Writer:
     def _with_remarks(
         self, start: int, end: int, parts: list[tuple[int, str]], remarks: list[tuple[int, str]], depth: int
     ) -> str:
-        """One member to a line. Each comment stays in front of the old member that followed it."""
+        """Return the members one to a line. Each comment stays in front of the old member that followed it."""
         text = self._text[start]
         for index, (_, part) in enumerate(parts):
             next_old = next((at for at, _ in parts[index:] if at), end)
@@ -296,7 +305,10 @@ class _Writer:
 
 
 def is_ours(handler: object) -> bool:
-    """Whether a hook entry runs agentlink. Another copy's counts, and one written by hand, so that none is doubled."""
+    """Tell whether a hook entry runs agentlink.
+
+    An entry of another copy counts, as does one written by hand, so that no hook is added twice.
+    """
     entry = as_object(handler)
     return bool(re.search(_OUR_HOOK, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
 
@@ -360,7 +372,7 @@ def others_follow_ours(data: Json) -> bool:
 
 
 def _missing_path(handlers: list[Json]) -> str:
-    """A Python or a launcher that the handlers name but that is gone, or ""."""
+    """Return a Python or a launcher that the handlers name but that is gone, or ""."""
     for handler in handlers:
         words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
         with suppress(ValueError):  # an open quote
@@ -371,7 +383,10 @@ def _missing_path(handlers: list[Json]) -> str:
 
 
 def check_hooks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
-    """Whether our hooks are in the settings and have fired lately. `if_silent` is the advice if they have not."""
+    """Report whether our hooks are in the settings and have fired lately.
+
+    `if_silent` is the advice if they have not.
+    """
     missing = [event for event in events if not _our_handlers(data, event)]
     if missing:
         return [Diagnosis(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]

@@ -178,7 +178,7 @@ def _spelt(key: str) -> str:
 
 
 def assign(text: str, table: Key, key: str, value: object) -> str:
-    """`text` with `key` set in `table`, which is added at the end if it is missing."""
+    """Return `text` with `key` set in `table`, which is added at the end if it is missing."""
     statements = parse(text).statements
     for statement in statements:
         if statement.table + statement.key == (*table, key) and statement.key:
@@ -194,7 +194,7 @@ def assign(text: str, table: Key, key: str, value: object) -> str:
 
 
 def remove(text: str, table: Key) -> str:
-    """Take out a table and all under it. Comment lines stay: they are the user's."""
+    """Return the text without a table and all under it. Comment lines stay: they are the user's."""
     for statement in reversed(parse(text).statements):
         if (statement.table + statement.key)[: len(table)] == table:
             before = text[: statement.start]

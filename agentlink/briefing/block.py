@@ -87,7 +87,7 @@ def _body(memory: Memory, staleness: Staleness) -> str:
 
 class Block:
     def __init__(self, db: Database, folder: str, room: int, reader: Who | None = None) -> None:
-        """What `reader` has been given before is left out. None stands for a fresh context."""
+        """Start an empty block that leaves out what `reader` was given before. None stands for a fresh context."""
         self.items: list[Ranked] = []
         self.room = room - _size(_HEADER) - _size(BRIEFING_END)
         self.staleness = Staleness(db, folder)
@@ -105,11 +105,11 @@ class Block:
 
     @property
     def tokens(self) -> int:
-        """An estimate."""
+        """Return an estimate of the text's size in tokens."""
         return -(-len(self.text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
     def note_as_given(self, db: Database, reader: Who) -> None:
-        """Call inside a transaction."""
+        """Record that `reader` was given this block's items. Call inside a transaction."""
         self.staleness.save()
         told.add(db, reader, self._given)
 
@@ -141,7 +141,7 @@ class Block:
         return is_added
 
     def add_rule(self, heading: str, item: Ranked) -> bool:
-        """Whole or not at all: half a rule may say something else."""
+        """Add a rule whole or not at all, as half a rule may say something else. Return whether it was added."""
         memory = item.memory
         text = " ".join(item.memory.text.split())
         scope = [f"for {clip(memory.role, 30)}"] if memory.role else []
@@ -182,7 +182,7 @@ class Block:
         return f"\n  While working on: {clip(task.headline, _BRIEF_CHARACTERS)}" if task and is_wanted else ""
 
     def _is_new(self, item: Ranked) -> bool:
-        """Whether it says something that no earlier item does."""
+        """Tell whether a memory says something that no earlier item does."""
         if item.memory.id not in self._is_fresh:
             terms = set(words.pieces(item.memory.text[:_COMPARED_CHARACTERS].lower()))
             self._is_fresh[item.memory.id] = not words.is_like_any(terms, self._words)

@@ -49,7 +49,10 @@ _PROMPT_CANDIDATES = 30
 
 
 class Briefing:
-    """Fills a block for an agent of the client `agent` in `folder`. `session` is its own, if it has all of that."""
+    """Fills a block for an agent of the client `agent` in `folder`.
+
+    `session` is the agent's own session, if the agent still has all of that in its context.
+    """
 
     def __init__(self, block: Block, db: Database, folder: str, when: Moment, agent: str, session: str = "") -> None:
         self.block = block
@@ -145,12 +148,15 @@ class Briefing:
             self.block.add_pitfall("Commands that keep failing here:", pitfall.memory, len(pitfall.meetings))
 
     def _is_peer(self, worker: Worker) -> bool:
-        """Tell whether it is another session, and one whose worktree has not been excluded since."""
+        """Tell whether a session is not the reader's own, and its worktree has not been excluded since."""
         folders = {edit.worktree for edit in edits.of_session(self._db, worker.agent, worker.session)}
         return worker.session != self._session and not any(exclude.is_excluded(each, config.load()) for each in folders)
 
     def _add_related(self, task: str, role: str, *, is_unasked: bool) -> None:
-        """`is_unasked` if it interrupts a session, which then gets only clear matches."""
+        """Add the earlier work that is related to `task`.
+
+        `is_unasked` says that the briefing interrupts a session, which then gets only clear matches.
+        """
         from .precedents import Precedents  # which a session's start does without
 
         branch = "" if self._branch in projects.TRUNKS else self._branch
@@ -228,11 +234,14 @@ def _is_young(precedents: Precedents) -> bool:
 
 
 def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list[Ranked]:
-    """Return the closest task, if it is close at all. A further one must be very close, or of the same role."""
+    """Return the tasks that resemble the new one.
+
+    The closest must be similar. Each further one must be very similar, or similar and of the same role.
+    """
     ranked = sorted(((item, each) for each in tasks_of for item in tasks_of[each]), key=lambda pair: -pair[0].score)
     if not ranked:
         return []
-    (best, session) = ranked[0]
+    best, session = ranked[0]
     others = ranked[1:_SESSIONS]
     # Among few sessions no word is rare, so every task scores lower.
     if best.score < (_NEAR if is_young and session.is_clear else _SIMILAR):
@@ -241,6 +250,6 @@ def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list
 
 
 def _source(session: Precedent, closest: list[Ranked]) -> Ranked:
-    """Return the task to call a session by. One from its middle means little alone, unless it is on the matter."""
+    """Return the task by which to name a session. A task from its middle is used only if it bears on the new one."""
     goal = next((item for item in closest if item.memory.id == session.account.goal), closest[0])
     return Ranked((closest[0] if closest[0].score >= _NEAR else goal).memory, session.signals)

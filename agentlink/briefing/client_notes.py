@@ -28,7 +28,7 @@ _MOST_READ = 200
 
 class ClientNotes:
     def __init__(self, block: Block, folder: str, reader: str, when: Moment) -> None:
-        """`reader` is the client whose agent is being briefed, and which loads its own notes itself."""
+        """Prepare to brief an agent of the client `reader`. That client loads its own notes itself."""
         self._block = block
         self._folder = folder
         self._reader = reader

@@ -138,12 +138,12 @@ class Precedents:
         return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
 
     def closest_tasks(self, account: AccountRow) -> list[Ranked]:
-        """Return the session's tasks, the one that is most like this first."""
+        """Return a session's tasks, the one most like the new task first."""
         done = table.of_session(self._db, account.agent, account.session, "task")[-_TASKS_COMPARED:]
         return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)
 
     def compare(self, task: Memory) -> Ranked:
-        """Return an earlier task with its closeness to this one. One word in both titles is taken for chance."""
+        """Return an earlier task with its closeness to the new one. A single word in both titles counts as chance."""
         rarity = self._rarity
         stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
         shared = sum(self._weights[stem] * rarity[stem] for stem in stems & self._weights.keys())
@@ -160,7 +160,7 @@ class Precedents:
 
 
 class _Rarity(dict[str, float]):
-    """How much it says of a session that it has a stem, or that it changed a file."""
+    """Weighs a word's stem, or a changed file, by how few sessions have it."""
 
     def __init__(self, of_each_session: list[list[str]]) -> None:
         self._total = len(of_each_session) + _SMALLEST_STORE

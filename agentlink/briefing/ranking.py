@@ -73,7 +73,7 @@ def _recent(db: Database, role: str, shares: dict[str, float], when: Moment) -> 
 
 
 def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, float]:
-    """How the best matches' scores are spread over their files, from 0 to 1."""
+    """Return each file's share, from 0 to 1, of the scores of the best matches."""
     best = sorted(found, key=lambda memory: -scores[memory.number])[:_BEST_MATCHES]
     total = sum(scores[memory.number] for memory in best) or 1
     shares: dict[str, float] = {}
@@ -84,7 +84,7 @@ def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, flo
 
 
 def _named_files(paths: set[str], terms: set[str]) -> set[str]:
-    """Those whose name, without folder and ending, is in `words`."""
+    """Return the paths whose file name, without folder and ending, consists of words in `terms`."""
     starts = tuple(terms)
     names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
     return {path for path, name in names if terms.issuperset(words.words(name.partition(".")[0]))}
@@ -93,7 +93,10 @@ def _named_files(paths: set[str], terms: set[str]) -> set[str]:
 def rank(
     db: Database, task: str, role: str, when: Moment, candidates: int, *, matches_only: bool = False
 ) -> list[Ranked]:
-    """Best first. A memory takes part if it shares a word with the task, or is recent and shares its role or files."""
+    """Return the memories that bear on a task, best first.
+
+    A memory takes part if it shares a word with the task, or is recent and shares its role or files.
+    """
     task = task[:_TASK_CHARACTERS]
     role = role.encode(errors="replace").decode().lower()
     terms = words.telling(task)
@@ -123,7 +126,10 @@ def rank(
 
 
 class Question:
-    """The bars of relevance for a task. Ranking always finds a best memory, but most prompts should get none."""
+    """Judges whether a memory is relevant enough to a prompt.
+
+    Ranking always finds a best memory, but most prompts should get none.
+    """
 
     def __init__(self, db: Database, prompt: str, *, is_strict: bool) -> None:
         self._least_share = _CLEAR_SHARE if is_strict else _FAIR_SHARE
@@ -135,12 +141,12 @@ class Question:
         self._weights: dict[str, float] = {}
 
     def is_near(self, memory: Memory) -> bool:
-        """Tell whether it has two of the task's words, or the only one."""
+        """Tell whether a memory has two of the task's words, or the task's only word."""
         shared = self._stems.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
         return len(shared) >= min(2, len(self._stems) or 1)
 
     def is_answered_by(self, memory: Memory) -> bool:
-        """Tell whether its first line is clearly on the same matter."""
+        """Tell whether a memory's first line is clearly on the same matter as the task."""
         shared = self._opening.intersection(topics.stems(memory.headline[:_OPENING_CHARACTERS]))
         return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _SAME_MATTER_SHARE)
 
@@ -166,7 +172,10 @@ class Question:
         return is_mostly_shared or self._share_in(memory) >= least
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
-        """Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none."""
+        """Return the weighted share of the task's opening words that the memory has.
+
+        Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none.
+        """
         if not self._weights:
             total = table.count(self._db) + _SMALLEST_STORE
             for stem in self._opening:

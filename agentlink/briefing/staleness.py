@@ -78,7 +78,10 @@ class Staleness:
         return self._exists[path]
 
     def _lacks(self, branch: str) -> set[str] | None:
-        """The files of its work that is not here; None if that is not known. A deleted branch counts as merged."""
+        """Return the files of a memory's work that this worktree lacks, or None if that is not known.
+
+        A deleted branch counts as merged.
+        """
         if branch not in self._lacking:
             self._lacking[branch] = self._ask(branch, projects.tip(self._worktree, branch))
         return self._lacking[branch]
@@ -103,7 +106,7 @@ class Staleness:
         return set(paths)
 
     def _is_elsewhere(self, memory: Memory) -> bool:
-        """Whether its changes still stand, just as its session left them, in another worktree only."""
+        """Tell whether a memory's changes exist only in another worktree, just as its session left them."""
         for edit in self._edits(memory) if memory.files and memory.session else ():
             if edit.path in memory.files and edit.worktree != self._worktree and edit.stamp and edit.is_untouched:
                 if edit.file not in self._differing:
@@ -113,7 +116,7 @@ class Staleness:
         return False
 
     def _edits(self, memory: Memory) -> list[edits.Edit]:
-        """Not those of its session's later tasks."""
+        """Return the edits that the memory's session had made by the memory's time."""
         if memory.session not in self._by_session:
             self._by_session[memory.session] = edits.of_session(self._db, memory.agent, memory.session)
         return [edit for edit in self._by_session[memory.session] if edit.at <= memory.created_at]

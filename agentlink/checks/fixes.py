@@ -35,7 +35,7 @@ def follow(db: Database, check: Check, *, remember: bool) -> None:
 
 
 def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]) -> list[StoredFailure]:
-    """Returns the failures of `old` that `check` shows to be fixed."""
+    """Return the failures of `old` that `check` shows to be fixed."""
     is_rerun = (old.command, old.folder) == (check.command, check.folder)
     is_own = (old.agent, old.session) == (check.agent, check.session)
     covers = is_rerun or _is_wider(check, old)
@@ -66,7 +66,7 @@ def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]
 
 
 def _shows_passing(check: Check, old: Check, failure: StoredFailure, covers: bool) -> bool:
-    """Whether a test that `check` does not name as failing was among those that it ran."""
+    """Tell whether a test that `check` does not name as failing was among those that it ran."""
     if covers and check.verdict == "passed" and not check.ran:
         return not old.ran  # neither has counts, so the exit code is all there is
     if not check.is_whole:
@@ -84,7 +84,10 @@ def _continues(text: str, start: str) -> bool:
 
 
 def _is_wider(check: Check, old: Check) -> bool:
-    """`pytest` and `pytest tests` run all that `pytest tests/test_cart.py -k refund` does."""
+    """Tell whether `check` ran every test that `old` did.
+
+    `pytest` and `pytest tests` run all that `pytest tests/test_cart.py -k refund` does.
+    """
     if not (check.ran >= old.ran > 0 and check.folder == old.folder and _continues(old.command, check.command)):
         return False
     rest = old.command[len(check.command) :].removeprefix(" -- ").split()

@@ -38,7 +38,7 @@ class Hint:
 
 
 def note(db: Database, who: Who, hints: Iterable[Hint]) -> tuple[str, list[str]]:
-    """Return the note or "", and the keys to add to `said` once it is given. It only reads."""
+    """Return the note on known failures or "", and the keys to add to `said` once it is given. Nothing is written."""
     new = [hint for hint in hints if not all(told.has(db, who, key) for key in hint.keys)][:_MOST_LINES]
     if not new:
         return "", []

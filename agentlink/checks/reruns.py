@@ -23,7 +23,7 @@ def _seen_key(command: str, digest: str) -> str:
 
 
 class Earlier:
-    """What the filter asks while it cuts an output. It only reads, so it works inside a client's sandbox."""
+    """Tells the filter about earlier runs of the same tests. It only reads, so it works inside a client's sandbox."""
 
     def __init__(self, output: Output) -> None:
         self._output = output

@@ -19,7 +19,7 @@ _LEAST_ITEM = 140  # characters
 
 
 class TaskList:
-    """`begin` is the index of the running request's turn."""
+    """The session's task list, as a handoff shows it. `begin` is the index of the running request's turn."""
 
     def __init__(self, turns: list[Turn], begin: int, clean: Callable[[str], str]) -> None:
         by_key: dict[object, str] = {}

@@ -58,12 +58,15 @@ class _Item:
 
     @cached_property
     def result(self) -> Excerpts:
-        """Return its result. Most steps get no room for one, and masking it takes time."""
+        """Return the step's result. It is made on demand: most steps get no room for one, and masking it takes time."""
         return Excerpts(self._with_result() or self.step)
 
 
 class Trail:
-    """`begin` is the index of the running request's turn. The agent's messages in `given` are not told again."""
+    """The steps and messages of the running request, as a handoff shows them.
+
+    `begin` is the index of that request's turn. The agent's messages in `given` are not told again.
+    """
 
     def __init__(self, turns: list[Turn], begin: int, steps: Steps, given: set[Entry]) -> None:
         self._items: list[_Item] = []  # newest first

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """The event stays as the client sent it. What one handler finds out for the next is kept here."""
+    """What the handlers of one hook call share.
+
+    The event stays as the client sent it. What one handler finds out for the next is kept here.
+    """
 
     def __init__(self, event: Event, settings: dict[str, Any]) -> None:
         self.event = event
@@ -34,7 +37,7 @@ class Context:
 
     @property
     def folder(self) -> str:
-        """Where the agent is, unless `cd` has taken it out of its project. "" if nothing may be recorded there."""
+        """Return the agent's current folder, or its first if `cd` has left the project; "" if that is excluded."""
         if self._folder is None:
             from ..git import projects
 
@@ -59,7 +62,7 @@ class Context:
         return self._database
 
     def close(self, error: BaseException | None = None) -> BaseException | None:
-        """Close the database. Returns `error`, in our own words if it came from there."""
+        """Close the database. Return `error`, reworded for the user if it came from the database."""
         database = self._database
         self._database = None
         try:
@@ -80,7 +83,7 @@ class Context:
         return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
 
     def start_briefing(self, *, is_fresh: bool = False) -> Briefing:
-        """`is_fresh` if it is for a context that has seen none of what this one has."""
+        """Return an empty briefing. `is_fresh` says that its reader has seen nothing of what this context was told."""
         from ..briefing.block import Block
         from ..briefing.briefing import Briefing
         from ..memory.record import Moment
@@ -106,7 +109,7 @@ class Context:
         return sum(len(text.encode(errors="replace")) for text in texts) - self._counted_bytes
 
     def count_added(self) -> None:
-        """Call inside a transaction."""
+        """Record for `stats` how many bytes the reply adds to the context. Call inside a transaction."""
         if size := self.uncounted_bytes:
             from ..outputs import overhead
 

@@ -32,7 +32,7 @@ def _may_be_check(command: str) -> bool:
 
 
 def _can_store() -> bool:
-    """Hooks run outside any sandbox. If they cannot write, what the filter left in the spool would stay there."""
+    """Tell whether the store is writable. If it is not, what the filter left in the spool would stay there."""
     return os.access(paths.store(), os.W_OK)
 
 
@@ -74,7 +74,7 @@ def _has_mail(event: Event) -> bool:
 
 
 def _listens(event: Event) -> bool:
-    """A start gets no notes, since it has the catch-up."""
+    """Tell whether this event can carry notes to the session's own model. A start gets the catch-up instead."""
     return event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
 
 
@@ -207,7 +207,7 @@ def _note_folder(folder: str) -> None:
 
 
 def _note_excluded(folder: str) -> None:
-    """Record what keeps an excluded folder so when it is moved or removed."""
+    """Record where an excluded folder is, so that it stays excluded when it is moved or removed."""
     from ..memory import moving
 
     _note_folder(folder)

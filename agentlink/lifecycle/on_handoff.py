@@ -24,7 +24,10 @@ def note_takeover(context: Context) -> None:
 
 
 def give(context: Context) -> None:
-    """The handoff is made here, so that it is never on a command line or in a file."""
+    """Add the handoff that the prompt points to, if any, to the reply.
+
+    It is made here, so that it is never on a command line or in a file.
+    """
     from ..api import handoff
     from ..sessions import directory
 
@@ -36,7 +39,10 @@ def give(context: Context) -> None:
 
 
 def tell_old_owner(context: Context) -> None:
-    """Two agents must not share one task. A client may also go on by itself once its quota resets."""
+    """Tell a session that its work was handed over, so that two agents do not share one task.
+
+    A client may go on by itself once its quota resets.
+    """
     db = context.database()
     event = context.event
     files.remove(markers.takeover_flag(event.agent, event.session_id))

@@ -58,7 +58,7 @@ def _opens_turn(turn: Turn, event: Event, worker: Worker) -> bool:
 
 
 def brief_subagent(context: Context) -> None:
-    """Brief it through the call that spawns it, which has its task, or else when it starts."""
+    """Brief a subagent through the call that spawns it, which has its task, or else when it starts."""
     if context.event.delegation:
         _brief_call(context, context.event.delegation)
     else:

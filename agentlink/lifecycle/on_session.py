@@ -17,7 +17,7 @@ _LEARN_SECONDS = 86400
 
 
 def set_up(context: Context) -> None:
-    """Give it a bell that can wake it, and have its commands' output caught."""
+    """Give the session a file by which it can be woken, and have its commands' output caught."""
     event = context.event
     reply = context.reply
     agents.capture(event.agent).prepare(event, reply, lambda command: True)
@@ -32,7 +32,7 @@ def set_up(context: Context) -> None:
 
 
 def note_loss(context: Context) -> None:
-    """Its context has lost what it was told, and no event said so at the time."""
+    """Clear the record of what the session was told, since its context has lost that with no event at the time."""
     with (db := context.database()).transaction():
         told.clear(db, context.event.who)
 
@@ -55,7 +55,7 @@ def catch_up(context: Context) -> None:
 
 
 def brief(context: Context) -> None:
-    """Give it the project's memory."""
+    """Give the session the project's memory."""
     db = context.database()
     event = context.event
     folder = context.folder
@@ -71,7 +71,7 @@ def brief(context: Context) -> None:
 
 
 def learn(context: Context) -> None:
-    """Have the project's past read, if nobody has lately."""
+    """Have the project's history learned, unless that was done lately."""
     folder = context.folder
     settings = context.settings
     if (

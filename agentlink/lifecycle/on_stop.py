@@ -69,7 +69,10 @@ def _recorded_turns(context: Context, worker: Worker, is_cut_short: bool) -> lis
 
 
 def _take_prompt_from(recorded: Turn, context: Context, worker: Worker) -> None:
-    """No prompt's hook fires for a goal or for mail at a turn's end, and one may give a template for a command."""
+    """Open the worker's turn with the transcript's prompt, if no hook gave the right one.
+
+    No prompt hook fires for a goal or for mail at a turn's end, and a slash command may arrive as its template.
+    """
     is_command = recorded.cause == BY_USER and recorded.said.startswith("/")
     if worker.turn and not is_command:
         return
@@ -94,7 +97,10 @@ def _add_from_transcript(turn: Turn, recorded: list[Turn]) -> None:
 
 
 def _name_task(context: Context, delegation: Delegation) -> None:
-    """The call returns at once for a subagent in the background, and after its end for one in the foreground."""
+    """Give a subagent the task and the role from the call that spawned it.
+
+    That call returns at once for a subagent in the background, and after its end for one in the foreground.
+    """
     db = context.database()
     child = workers.get(db, (context.event.agent, context.event.session_id, delegation.child))
     has_finished = bool(child.task) and not child.turn

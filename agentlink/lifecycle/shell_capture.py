@@ -16,7 +16,10 @@ _TRAP_SECONDS = 20  # this counts against the command's own timeout
 
 
 def tap(arguments: list[str]) -> int:
-    """`tap CLIENT STEM COMMAND` is the reading end of tap.sh. If it fails, the script shows the copy in STEM.out."""
+    """Filter the output that tap.sh pipes to `tap CLIENT STEM COMMAND`.
+
+    If this fails, the script shows the copy in STEM.out.
+    """
     try:
         _filter(*arguments)
     except Exception as error:  # noqa: BLE001
@@ -57,7 +60,10 @@ def _filter(agent: str, stem: str, command: str) -> None:
 
 
 def trap(arguments: list[str]) -> int:
-    """`trap CLIENT CODE FOLDER SCRIPT` is run by a failed command's shell as it exits. In doubt it changes nothing."""
+    """Shorten a failed command's output. Its shell runs `trap CLIENT CODE FOLDER SCRIPT` as it exits.
+
+    In doubt nothing is changed.
+    """
     waits.is_hook = True
     try:
         with Deadline(_TRAP_SECONDS):

@@ -28,7 +28,10 @@ _LONGEST_FORWARDED = 8000
 
 
 def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
-    """Go once over all unsettled mail, or one session's. `detached` says that this process is no client's child."""
+    """Advance each letter that still needs something done: all of them, or those to one session.
+
+    `detached` says that this process is no client's child.
+    """
     box.stop_excluded()
     groups: dict[tuple[str, str], list[Letter]] = {}
     for letter in box.unsettled(target_id):
@@ -111,7 +114,7 @@ def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_f
 
 
 def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:
-    """Take a letter for one route, unless it or another of the target's has been sent since they were read."""
+    """Reserve a letter for one route, unless it or another letter to its target was sent since they were read."""
     with box.transaction():
         sent = {other.id for other in box.unsettled(target.id) if other.is_pending and other.sent_at}
         if route != FORK and sent - {other.id for other in others if other.sent_at}:
@@ -205,7 +208,10 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
 
 
 def _is_wanted(box: Mailbox, id: str) -> bool:
-    """Whether a question still awaits its answer. The file is looked for, since a purged store can still be read."""
+    """Tell whether a question still awaits its answer.
+
+    The file is looked for, since a purged store can still be read.
+    """
     return os.path.exists(paths.store(FILE_NAME)) and box.get_or_failed(id).is_pending
 
 

@@ -83,7 +83,7 @@ _TEXTS = ("text", "answer", "detail", "report", "sender_label", "target_label")
 
 
 class Letter:
-    """One row of `letters`."""
+    """A message between sessions, with its state: one row of the table `letters`."""
 
     id: str
     revision: int
@@ -180,7 +180,7 @@ class Mailbox:
         return any(letter.created_at < exclude.hidden_until(folder, self._settings) for folder in folders(letter))
 
     def _select(self, condition: str, *values: object) -> list[Letter]:
-        """The letters that meet a condition, but for those from or to an excluded folder."""
+        """Return the letters that meet a condition, but for those from or to an excluded folder."""
         return [letter for letter in self._stored(condition, *values) if not self._is_private(letter)]
 
     def _stored(self, condition: str, *values: object) -> list[Letter]:
@@ -200,11 +200,11 @@ class Mailbox:
         return found[0] if found else Letter({"id": id, "kind": "", "state": "failed"})
 
     def unsettled(self, target_id: str = "") -> list[Letter]:
-        """The letters that still need something done, oldest first: all of them, or those to one session."""
+        """Return the letters that still need something done, oldest first: all of them, or those to one session."""
         return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
 
     def everything(self) -> list[Letter]:
-        """Every letter, the excluded ones too. This is only for erasing them."""
+        """Return every letter, the excluded ones too. This is only for erasing them."""
         return self._stored("1")
 
     def stop_excluded(self) -> None:
@@ -214,17 +214,20 @@ class Mailbox:
             self.change(letter, answer_undelivered=0, **ending)
 
     def keep_waiting(self, ids: list[str], until: float) -> None:
-        """Note that the asker is still there. This is no `change`, so it makes no other process's change fail."""
+        """Record that the asker is still waiting. Unlike `change`, this makes no other process's change fail."""
         self._db.run_many("UPDATE letters SET waiting_until = ? WHERE id = ?", [(until, id) for id in ids])
 
     def leave_window(self, process_key: str, session_id: str) -> None:
-        """Keep all other sessions' mail from following into a process in which this one has been resumed."""
+        """Stop other sessions' mail from being forwarded into a process in which this session has been resumed."""
         for side in ("sender", "target"):
             update = f"UPDATE letters SET {side}_seat = '', revision = revision + 1"
             self._db.run(f"{update} WHERE {side}_seat = ? AND {side}_id != ?", process_key, session_id)
 
     def written_since(self, since: float) -> list[Letter]:
-        """The questions, jobs and notices from that time on. An answer is also in its question, so it is left out."""
+        """Return the questions, jobs and notices from that time on.
+
+        An answer is also in its question, so it is left out.
+        """
         return self._select("kind IN ('question', 'job', 'notice') AND created_at >= ?", since)
 
     def workers_jobs(self) -> list[Letter]:
@@ -232,12 +235,12 @@ class Mailbox:
         return self._select("route = 'worker'")
 
     def answered_with_any(self, query: Query) -> list[Letter]:
-        """The answered questions that have any word of the query."""
+        """Return the answered questions that have any word of the query."""
         test, values = query.scan("(text || ' ' || answer)", every_word=False)
         return self._select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
-        """The greatest `depth` among the letters sent to a session since that time, or None if there were none."""
+        """Return the greatest `depth` of the letters sent to a session since that time, or None if there are none."""
         query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route NOT IN ('fork', 'watch')"
         deepest: int | None = self._db.rows(query, target_id, since)[0][0]
         return deepest
@@ -258,7 +261,10 @@ class Mailbox:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
 
     def with_answer(self, id: str) -> list[Letter]:
-        """A message and what carries its answer to the asker, by the id of either. This is only for erasing them."""
+        """Return a message and what carries its answer to the asker, by the id of either.
+
+        This is only for erasing them.
+        """
         letter = self.get(id, even_excluded=True)
         question = letter.reply_to if letter.kind == "answer" else id
         return self._stored("id IN (?, ?) OR (kind = 'answer' AND reply_to = ?)", id, question, question)
@@ -279,7 +285,10 @@ class Mailbox:
         return changed
 
     def change_if_pending(self, id: str, **fields: object) -> Letter:
-        """Apply `fields` whatever else has changed, unless the letter has had its outcome. Returns it as it now is."""
+        """Apply `fields` whatever else has changed, unless the letter has had its outcome.
+
+        Return the current letter.
+        """
         with self.transaction():
             letter = self.get_or_failed(id)
             if letter.is_pending:
@@ -300,12 +309,12 @@ def opened(*, write: bool = True) -> Iterator[Mailbox]:
 
 
 def can_settle() -> bool:
-    """Whether there is a mailbox that this process may write to."""
+    """Tell whether there is a mailbox that this process may write to."""
     return os.access(paths.store(FILE_NAME), os.W_OK) and os.access(paths.store(), os.W_OK)
 
 
 def answered(query: Query) -> list[tuple[int, Letter]]:
-    """The answered questions that match, best first, each with its tier: 0 has every word, 1 some."""
+    """Return the answered questions that match, best first, each with its tier: 0 has every word, 1 some."""
     with opened(write=False) as box:
         letters = box.answered_with_any(query)
     found = [(int(not query.has_every_word(words(letter))), letter) for letter in reversed(letters)]
@@ -313,12 +322,12 @@ def answered(query: Query) -> list[tuple[int, Letter]]:
 
 
 def words(letter: Letter) -> str:
-    """A letter's text and its answer, as one text."""
+    """Return a letter's text and its answer, as one text."""
     return f"{letter.text}\n{letter.answer or ''}"
 
 
 def folders(letter: Letter) -> list[str]:
-    """The folders of a letter's sender and target, as far as they have one."""
+    """Return the folders of a letter's sender and target, as far as they have one."""
     return [*filter(None, (letter.sender_folder, letter.target_folder))]
 
 

@@ -74,7 +74,7 @@ def _watch_fork(box: Mailbox, letter: Letter) -> None:
 
 
 def _watch_worker(box: Mailbox, letter: Letter) -> None:
-    """Have a job closed whose processes have all died. Its work must be committed first, which takes a courier."""
+    """Have a job closed if all its processes have died. A courier does that, as its work must be committed first."""
     if letter.sent_at > time.time() - _CLOSING_SECONDS or job_lock.is_held(letter.target_agent, letter.id):
         return
     if box.change(letter, sent_at=time.time()):

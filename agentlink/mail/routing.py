@@ -21,7 +21,10 @@ class NextStep:
 
 
 def is_answering(others: list[Letter]) -> bool:
-    """Whether a question has the target's turn, or is about to. Anything added to that turn would blur its answer."""
+    """Tell whether a question has the target's turn, or is about to.
+
+    Anything added to that turn would blur its answer.
+    """
     live = [other for other in others if other.wants_answer and other.route not in (FORK, WORKER)]
     return any(other.state == "delivered" or (_is_arriving(other) and not other.receipt) for other in live)
 
@@ -31,14 +34,17 @@ def _is_arriving(letter: Letter) -> bool:
 
 
 def must_wait_for_user(letter: Letter, offer: Offer) -> bool:
-    """Return True if the letter would set an unguarded session going. The answer that it asked for may."""
+    """Return True if the letter would start a turn in a session that runs commands unasked.
+
+    An answer that the session itself asked for need not wait.
+    """
     if not offer.unguarded or letter.kind == "answer":
         return False
     return letter.kind != "question" or not offer.confines_turns
 
 
 def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> NextStep:
-    """What to do with an unsent letter now. `others` are the target's other pending letters."""
+    """Return what to do with an unsent letter now. `others` are the target's other pending letters."""
     is_barred = must_wait_for_user(letter, offer)
     route = "" if is_barred else offer.route
     why = ", and ".join(filter(None, (offer.why, offer.unguarded))) if is_barred else offer.why

@@ -28,7 +28,7 @@ _RENEWAL_SECONDS = _WAITING_SECONDS / 4  # an asker says that it still waits wel
 
 
 class Sender:
-    """Who writes: a session or, with `session` None, a program or the command line."""
+    """The writer of a letter: a session or, with `session` None, a program or the command line."""
 
     exchanges = 0  # how many messages have led to this one, as far as no session of this machine can tell
 
@@ -42,7 +42,7 @@ class Sender:
 
 
 class FarSender(Sender):
-    """A sender on another machine, of which only its own word is known."""
+    """A sender on another machine. Only what it says about itself is known."""
 
     def __init__(self, name: str, exchanges: int) -> None:
         super().__init__(None)
@@ -51,7 +51,10 @@ class FarSender(Sender):
 
 
 def _label(session: Session) -> str:
-    """How a session is named to a peer. Its title is left out: that is often a prompt, which a model could obey."""
+    """Return the name by which a session is shown to a peer.
+
+    Its title is left out: that is often a prompt, which a model could obey.
+    """
     folder = f" in {session.cwd}" if session.cwd else ""
     return mask(f"{agents.LABELS[session.agent]} session {session.id}{folder}")
 
@@ -87,7 +90,7 @@ def _exchanges(box: Mailbox, sender: Sender) -> int:
 
 
 def checked_depth(box: Mailbox, sender: Sender) -> int:
-    """How many messages have led to this one since the sender's user last spoke."""
+    """Return how many messages have led to this one since the sender's user last spoke."""
     depth = _exchanges(box, sender)
     if depth >= config.load()["max_exchanges"]:
         raise AgentlinkError(
@@ -117,7 +120,7 @@ def post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **
 
 
 def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
-    """Whether the target has for longer been waiting for the asker, directly or through other sessions."""
+    """Tell whether the target has for longer been waiting for the asker, directly or through other sessions."""
     waits = [
         other
         for other in box.unsettled()
@@ -131,7 +134,7 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
 
 
 def _drop_late_answer(box: Mailbox, question: Letter) -> None:
-    """Stop an outcome from being sent after an asker that has just read it."""
+    """Cancel the message that would carry an outcome to an asker that has just read it."""
     for late in box.unsettled(question.sender_id):
         if late.kind == "answer" and late.reply_to == question.id and not late.sent_at:
             box.change(late, state="delivered", route="recall", detail="")
@@ -277,7 +280,7 @@ def cancel(box: Mailbox, id: str, canceller: Sender) -> Letter:
 
 
 def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
-    """A ticket's present state. An asker that reads its outcome here is not sent it again."""
+    """Return the present state of the letter that a ticket names. An outcome that is read here is not sent again."""
     letter = box.get(id)
     own = sender.is_(letter.sender_agent, letter.sender_id)
     if own and not letter.settled:

@@ -43,7 +43,7 @@ def _from_row(row: Any) -> AccountRow:
 
 
 def get(db: Database, agent: str, session: str) -> AccountRow:
-    """Return the stored account, or else a blank one."""
+    """Return the stored account of a session's work, or else a blank one."""
     return next(iter(_select(db, _OF_SESSION, agent, session)), AccountRow(agent, session))
 
 

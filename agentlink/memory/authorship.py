@@ -39,7 +39,7 @@ class Line:
         return self._was_made_by(replaced[0], written[0]) or self._was_made_by(replaced[-1], written[-1])
 
     def _has_neighbour_in(self, written: list[str]) -> bool:
-        """Return True if a line beside it, which is not blank, is beside it in `written` too."""
+        """Return True if this line has the same non-blank neighbour in `written` as in the file."""
         for first in (self._at - 1, self._at):
             pair = self._lines[max(first, 0) : first + 2]
             has_neighbour = len(pair) == 2 and bool(pair[0] if first < self._at else pair[1])

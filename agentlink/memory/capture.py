@@ -38,7 +38,7 @@ def _source(agent: str, session: str, what: str) -> str:
 
 
 def memory_of(turn: Turn, kind: str, text: str) -> Memory:
-    """Return a memory that has the turn for its origin."""
+    """Return a new memory whose origin, such as its session and branch, is the turn's."""
     memory = Memory(kind, text, role=turn.role, files=turn.files)
     memory.agent = turn.agent
     memory.session = turn.session

@@ -59,14 +59,14 @@ class Commit:
 
 
 class Ancestry:
-    """What leads up to the commit that is checked out in `folder`."""
+    """The git history that leads up to the commit that is checked out in `folder`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def newest(self, most: int, beyond: str = "") -> list[str]:
-        """The ids of commits that are not merges, newest first; with `beyond`, only those that it lacks."""
+        """Return the ids of the commits that are not merges, newest first; with `beyond`, only those that it lacks."""
         ends = ["HEAD", f"^{beyond}"] if beyond else ["HEAD"]
         return (
             self._run("rev-list", "--no-merges", f"--max-count={most}", "--ignore-missing", *ends, "--")
@@ -104,7 +104,7 @@ _HABITS_AT = "habits_at"  # in `state`: the commit up to which they were read
 
 
 class CommitReader:
-    """`is_private` tells the repository's paths that must not be recorded."""
+    """Learns memories from a repository's commits. `is_private` tells which paths must not be recorded."""
 
     def __init__(self, db: Database, worktree: str, is_private: Callable[[str], bool]) -> None:
         self._db = db
@@ -117,7 +117,10 @@ class CommitReader:
         return self._history.tracked() if self._ids else set()
 
     def learn_commits(self) -> Iterator[tuple[int, int, int]]:
-        """Newest first. After each batch that is stored: how many it added, how many are read, and of how many."""
+        """Store the commits as memories, newest first.
+
+        After each batch, yield how many memories it added, how many commits have been read, and how many there are.
+        """
         self._strip_stored_trailers()
         known = table.known_commit_sources(self._db)
         new = [id for id in self._ids if _source(id) not in known]
@@ -154,7 +157,7 @@ class CommitReader:
         return memory
 
     def learn_habits(self, tracked: set[str]) -> int:
-        """Returns how many notes are new or rewritten."""
+        """Store notes on the repository's habits, and return how many are new or rewritten."""
         if not self._ids or database.get_state(self._db, _HABITS_AT) == self._ids[0]:
             return 0
         commits = self._history.commits(self._ids[:_HABIT_COMMITS])

@@ -121,7 +121,7 @@ def found_in(text: str) -> list[str]:
 
 
 def _bare(sentence: str) -> str:
-    """In lower case, with no opening filler, and with one word in place of each quotation or piece of code."""
+    """Return a sentence in lower case, without opening filler, and with one word for each quotation or code span."""
     return re.sub(_FILLER, "", re.sub(_QUOTED, "CODE", sentence.lower())).rstrip(".! ")
 
 
@@ -130,7 +130,7 @@ def _explains(sentence: str) -> bool:
 
 
 def _claim(words: str) -> str:
-    """A reason may well hold a "might" or a "failed"; what comes before it may not."""
+    """Return the part of a sentence before its reason. Only the reason may hold a word such as "might" or "failed"."""
     return re.split(r"\b(?:because|since|so that)\b", words, maxsplit=1)[0] or words
 
 

@@ -66,7 +66,10 @@ def source_of(pitfall: Memory, worktree: str, is_private: Callable[[str], bool])
 
 
 def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) -> bool:
-    """A link could name any file of the user's, and one to another document would only repeat it."""
+    """Tell whether `path` is a plain file inside the worktree, and not private.
+
+    A link could name any file of the user's, and a link to another document would only repeat it.
+    """
     whole = os.path.join(worktree, path)
     try:
         is_plain = stat.S_ISREG(os.lstat(whole).st_mode)
@@ -99,7 +102,7 @@ def _passages(worktree: str, path: str) -> Iterator[Memory]:
 
 
 def _split(lines: list[str], at_headings: bool) -> Iterator[str]:
-    """A heading stays with the text below it."""
+    """Yield a document's passages. A heading stays with the text below it."""
     held = ""
     has_text = False
     for line in (whole[at : at + _PASSAGE] for whole in lines for at in range(0, len(whole) or 1, _PASSAGE)):

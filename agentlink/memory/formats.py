@@ -106,7 +106,7 @@ class BadLine(Exception):
 
 
 def rows_of(data: bytes) -> Iterator[Row]:
-    """JSON Lines, a JSON array or a Markdown list, whatever the file is called."""
+    """Read the numbered rows of a file of JSON Lines, a JSON array or a Markdown list, whatever it is called."""
     text = _COLOUR.sub("", _decoded(data)).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     if conflict := _CONFLICT.search(text):
         raise BadLine(_line_at(text, conflict.start()), "it is part of a merge conflict; resolve that")
@@ -144,7 +144,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _from_json(text: str, at: int) -> Iterator[Row]:
-    """Objects one after another, on one line each or not, in an array or not."""
+    """Yield each JSON object with its line number. Objects may span lines, and may stand in an array."""
     decoder = json.JSONDecoder(strict=False)
     in_array = False
     number = 1
@@ -178,7 +178,7 @@ def _cause(error: Exception) -> str:
 
 
 def _from_markdown(text: str) -> Iterator[Row]:
-    """Each item of a list, with all that is indented under it. It is a rule, unless its heading is one of ours."""
+    """Yield each list item with all that is indented under it. It is a rule, unless its heading is one of ours."""
     section = _section("")
     start = 0
     margin = 0
@@ -202,14 +202,14 @@ def _from_markdown(text: str) -> Iterator[Row]:
 
 
 def _section(heading: str) -> dict[str, str]:
-    """Our own headings name a kind and perhaps a role: "Decisions (backend)"."""
+    """Return the kind, and perhaps the role, that a heading such as "Decisions (backend)" gives its items."""
     name, _, role = heading.partition(" (")
     kinds = [kind for kind, title in HEADINGS.items() if title.lower() == name.lower()]
     return {"kind": kinds[0], "role": role.removesuffix(")")} if kinds else {"kind": "rule"}
 
 
 def _visible(text: str) -> Iterator[tuple[int, str]]:
-    """Front matter, comments, horizontal rules and code outside a list become blank lines."""
+    """Yield the numbered lines, with front matter, comments, horizontal rules and code outside a list blanked."""
     lines = text.split("\n")
     closer = ""
     has_front_matter = lines[0] == "---" and "---" in lines[1:] and bool(re.match(r"[\w-]+:", lines[1]))

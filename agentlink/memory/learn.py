@@ -43,11 +43,12 @@ class Learned:
 
 
 def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress | None = None) -> Learned:
-    """`source` is "transcripts", "git" (which includes the documents), or else both.
+    """Store what a project's transcripts and git history teach, and return what was learned.
 
-    After `seconds` (0: no bound; main thread only) it stops with `is_finished` off, and the next call goes on from
-    there. `progress` gets what is being read, how many are done, and of how many. Trouble with git or with one
-    transcript goes into `problems`; an excluded folder and an unusable store raise AgentlinkError.
+    `source` is "transcripts", "git" (which includes the documents), or else both. After `seconds` (0: no bound; main
+    thread only) it stops with `is_finished` off, and the next call goes on from there. `progress` gets what is being
+    read, how many are done, and of how many. Trouble with git or with one transcript goes into `problems`; an excluded
+    folder and an unusable store raise AgentlinkError.
     """
     learner = _Learner(folder, progress or (lambda what, done, total: None))
     moving.note(folder)
@@ -143,12 +144,15 @@ def is_new(db: Database, session: Session) -> bool:
 
 
 def _mark_name(session: Session) -> str:
-    """The number rises when more can be learned from the same transcript, so that all are read again."""
+    """Return the key under which a session's progress is stored.
+
+    Raise the number in it when more can be learned from the same transcript, so that all are read again.
+    """
     return f"learned 4 {startup.digest(f'{session.agent} {session.id}')}"
 
 
 def _mark(db: Database, session: Session) -> tuple[int, int]:
-    """The transcript's size when it was last read, and the position of its last task then."""
+    """Return the transcript's size when it was last read, and the position of its last task then."""
     size, position = database.get_state(db, _mark_name(session), "-1 -1").split()
     return int(size), int(position)
 

@@ -19,7 +19,7 @@ _RECURRING = 2  # sessions
 
 
 class Lesson:
-    """One session's meeting with one error."""
+    """The record that one session met one error, and how it got past."""
 
     def __init__(self, signature: str, agent: str, session: str, at: float) -> None:
         self.signature = signature
@@ -34,20 +34,20 @@ class Lesson:
 
 
 class Pitfall:
-    """A pitfall's memory, with all the meetings with its error."""
+    """A pitfall's memory, with the lesson of each session that met its error."""
 
     def __init__(self, memory: Memory, meetings: list[Lesson]) -> None:
         self.memory = memory
         self.meetings = meetings
 
     def concerns(self, agent: str) -> bool:
-        """Return False if it is a matter of another client's sandbox. The agent "" stands for any client."""
+        """Return False if the pitfall is only about another client's sandbox. The agent "" stands for any client."""
         in_sandbox = {lesson.agent for lesson in self.meetings if lesson.way == OUTSIDE_SANDBOX}
         return not agent or not in_sandbox or any(lesson.agent == agent for lesson in self.meetings)
 
 
 def of(db: Database, signature: str) -> list[Lesson]:
-    """Return the meetings with an error, newest first."""
+    """Return the lessons of the sessions that met an error, newest first."""
     found = []
     for row in db.rows(f"SELECT {_COLUMNS} FROM lessons WHERE signature = ? ORDER BY at DESC", signature):
         lesson = Lesson(*row[:4])
@@ -57,7 +57,10 @@ def of(db: Database, signature: str) -> list[Lesson]:
 
 
 def save(db: Database, lesson: Lesson) -> None:
-    """Store it in place of the session's earlier meeting, unless only that one taught something."""
+    """Store a lesson in place of the session's earlier one on that error.
+
+    If the new lesson has no memory, only the earlier one's time is updated.
+    """
     whose = (lesson.signature, lesson.agent, lesson.session)
     if not lesson.memory:
         later = "UPDATE lessons SET at = max(at, ?) WHERE signature = ? AND agent = ? AND session = ?"
@@ -73,7 +76,7 @@ def has_any(db: Database, *, of_pitfalls: bool = False) -> bool:
 
 
 def latest(db: Database, signature: str) -> tuple[Memory, list[Lesson]] | None:
-    """Return the newest memory about an error that still holds, and the meetings with that error."""
+    """Return the newest memory about an error that still holds, and the lessons on that error."""
     meetings = of(db, signature)
     for id in dict.fromkeys(lesson.memory for lesson in meetings if lesson.memory):
         memory = table.get(db, id)

@@ -197,7 +197,7 @@ def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], bet
 def _store(
     db: Database, run: _CommandRun, refusal: Symptom, way: _Way | None, door: Callable[[], Steps]
 ) -> Memory | None:
-    """Record the meeting. The pitfall's memory tells the way that has worked in most sessions."""
+    """Record that the run met this refusal. The pitfall's memory tells the way past it that worked in most sessions."""
     turn = run.turn
     lesson = Lesson(refusal.signature, turn.agent, turn.session, run.at)
     if way and not way.worked:

@@ -51,7 +51,10 @@ class Change:
 
 
 class History:
-    """Of the file `name`, which is a path from `folder` or from its worktree's top, or the end of a recorded one."""
+    """The tasks and commits that changed the file `name`.
+
+    `name` is a path from `folder` or from its worktree's top, or the end of a recorded path.
+    """
 
     def __init__(self, name: str, folder: str) -> None:
         file = paths.real(os.path.join(folder, os.path.expanduser(name)))
@@ -116,7 +119,7 @@ class History:
         return run.git(self._top, *arguments, seconds=waits.GIT_FOR_COMMAND).decode(errors="replace")
 
     def _began(self, change: Change) -> float:
-        """Without hooks, only the transcript tells when the task's edits began."""
+        """Return when a change's task began. Without hooks, only the transcript tells."""
         session = directory.look_up(change.agent, change.session)
         began = change.at
         task = ""
@@ -129,7 +132,7 @@ class History:
         return began
 
     def trace(self, change: Change) -> None:
-        """Find its commits: the first to the file after its edit, and any more before its task ended."""
+        """Find a change's commits: the first to the file after its edit, and any more before its task ended."""
         tip = projects.tip(self._top, change.branch) if change.branch else ""
         since = f"--max-age={int(change.began or change.at - _LONGEST_TURN)}"
         span = [tip or "HEAD", *([f"^{change.edit.head}"] if change.edit and change.edit.head else [])]

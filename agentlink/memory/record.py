@@ -66,7 +66,7 @@ class Memory:
 
     @property
     def breadth(self) -> float:
-        """Work on many files, told at length, bears on more."""
+        """Return a score that grows with the memory's files and length, since such work bears on more tasks."""
         return log(1 + len(self.files)) + _LENGTH_WEIGHT * log(1 + len(self.text))
 
     def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:

@@ -23,7 +23,7 @@ _LONGEST_ROLE = 100
 
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
-    """Return the stored memory, which is an earlier one if that says the same."""
+    """Save a memory and return it, or return an earlier one that says the same."""
     if not memory.is_global and exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
@@ -83,7 +83,7 @@ _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
 
 
 def passages(memory: Memory) -> list[str]:
-    """Its text as other records may quote it."""
+    """Return the parts of a memory's text that other records may quote."""
     said = [memory.part(label) for label in (DETAILS, OUTCOME, CAVEAT)]
     task = memory.headline if any(said) else memory.text
     parts = [memory.text, task, *(part for part in said if len(part) >= _SHORTEST_OUTCOME)]
@@ -91,7 +91,7 @@ def passages(memory: Memory) -> list[str]:
 
 
 def _without(text: str, passage: str) -> str:
-    """Also finds a copy that was cut short, or that differs in its spacing."""
+    """Return `text` with the passage marked as gone, also where a copy was cut short or is spaced differently."""
     start = passage[:_SHORTEST_QUOTE]
     if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so the tombstones find it
         return GONE if text == passage else text
@@ -109,7 +109,7 @@ def _without(text: str, passage: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """As a decision is worded, which its task may not be."""
+    """Return `text` with plain apostrophes and no bold marks, as a stored decision has it."""
     return text.replace("’", "'").replace("**", "")
 
 
@@ -121,7 +121,10 @@ def _scrubbed(text: str, quoted: list[str]) -> str:
 
 
 def forget(db: Database, memory: Memory, without_forgotten: Callable[[str], str] = str) -> None:
-    """Inside the caller's transaction. What it had replaced stays replaced."""
+    """Delete a memory and scrub its text from other records, inside the caller's transaction.
+
+    A memory that it had replaced stays replaced.
+    """
     quoted = passages(memory)
 
     def scrubbed(text: str) -> str:
@@ -164,7 +167,7 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
 
 
 def forget_all(db: Database, last_said: float) -> int:
-    """Empty the project's database, and keep its past out. Returns how many memories there were."""
+    """Empty the project's database, and keep its past from being learned again. Return how many memories it had."""
     count = table.count(db)
     latest = max(last_said, table.newest_found_at(db))
     project.empty(db)

@@ -77,7 +77,7 @@ def _align_parts(memory: Memory) -> None:
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Memory]:
-    """`condition` is SQL, and may go on to an order and a limit."""
+    """Return the memories that meet `condition`, which is SQL and may go on to an order and a limit."""
     return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", *values)]
 
 
@@ -243,7 +243,10 @@ def find_duplicate(db: Database, memory: Memory) -> Memory | None:
 
 
 def _is_of_forgotten_past(db: Database, memory: Memory) -> bool:
-    """Tell whether it is from before the whole project was forgotten. A wrong clock must not stop all recording."""
+    """Tell whether a memory dates from before the whole project was forgotten.
+
+    A wrong clock must not stop all recording.
+    """
     before = database.get_state(db, _FORGOTTEN_BEFORE, float("-inf"))
     now = time.time()
     if before > now:
@@ -300,7 +303,7 @@ def _is_other_work(stored: Memory, found: Memory) -> bool:
 
 
 def insert(db: Database, memory: Memory, *, on_purpose: bool = False) -> Memory:
-    """Store it whatever else is there. Its id, if it has one, must be free.
+    """Store a memory without looking for duplicates. Its id, if it has one, must be free.
 
     Only a memory that somebody saves `on_purpose` may have forgotten text in it.
     """
@@ -344,7 +347,7 @@ def mark_replaced(db: Database, old: Memory, new_id: str) -> None:
 
 
 def bury(db: Database, memory: Memory) -> None:
-    """Keep its text, and anything else from its source, from being stored again."""
+    """Keep a memory's text, and anything else from its source, from being stored again."""
     for hashed in filter(None, (digest(memory.text), memory.source)):
         db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", hashed)
 

@@ -46,7 +46,10 @@ def stems(text: str) -> list[str]:
 
 
 def _is_generic(word: str, stem: str) -> bool:
-    """A stem alone cannot tell: "currency" and "changelog" open as generic words do."""
+    """Tell whether a word is too common to mark a topic.
+
+    Its stem alone cannot tell: "currency" and "changelog" open as generic words do.
+    """
     roots = (words.without_ending(other) for other in _GENERIC if other.startswith(stem))
     return word in _GENERIC or words.without_ending(word) in roots
 

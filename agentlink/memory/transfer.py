@@ -36,7 +36,7 @@ class Arrival:
 
 
 def read(data: bytes, *, as_mine: bool) -> list[Arrival]:
-    """Raises BadLine."""
+    """Return the memories in a file that is being imported. Raises BadLine for a row that cannot be used."""
     arrivals = []
     by_id: dict[str, tuple[int, str]] = {}
     for number, row in formats.rows_of(data):
@@ -103,7 +103,10 @@ def _list(row: dict[str, Any], key: str) -> list[str]:
 
 
 def store(db: Database, arrivals: list[Arrival], *, as_mine: bool) -> dict[str, int]:
-    """How many were added, updated, known, conflicting and forgotten. Call it inside a transaction."""
+    """Store imported memories, and return how many were added, updated, known, conflicting and forgotten.
+
+    Call inside a transaction.
+    """
     counts = dict.fromkeys(("added", "updated", "known", "conflicting", "forgotten"), 0)
     for arrival in arrivals:
         counts[_store(db, arrival.memory, as_mine)] += 1
@@ -117,7 +120,10 @@ def store(db: Database, arrivals: list[Arrival], *, as_mine: bool) -> dict[str, 
 
 
 def _is_forgotten(db: Database, memory: Memory) -> bool:
-    """Tell whether it was forgotten here, or quotes what was. A rule with a part taken out would say something else."""
+    """Tell whether a memory was forgotten here, or quotes one that was.
+
+    A rule with a part taken out would say something else.
+    """
     return table.was_forgotten(db, Memory(memory.kind, memory.text)) or forgotten.without(memory.text) != memory.text
 
 
@@ -146,7 +152,10 @@ _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029]")  # JSON allows these raw; 
 
 
 def json_lines(db: Database, kinds: Sequence[str]) -> list[str]:
-    """Oldest first, so that new memories are new lines at the end. What the repository itself tells is left out."""
+    """Return the memories as JSON Lines, oldest first, so that new memories are new lines at the end.
+
+    What the repository itself tells is left out.
+    """
     predecessors = _predecessors(db)
     memories = [memory for memory in table.listed(db) if not (memory.author == "import" and memory.source)]
     memories.sort(key=lambda memory: (int(memory.created_at), memory.id))
@@ -154,7 +163,7 @@ def json_lines(db: Database, kinds: Sequence[str]) -> list[str]:
 
 
 def _predecessors(db: Database) -> dict[str, list[str]]:
-    """For each memory that holds, the ids of all that it replaced, directly or not."""
+    """Return, for each memory that still holds, the ids of all that it replaced, directly or not."""
     successors = table.successors(db)
     found: dict[str, list[str]] = {}
     for id in sorted(successors):
@@ -176,7 +185,7 @@ def _line(memory: Memory, replaces: list[str]) -> str:
 
 
 def markdown(db: Database, kinds: Sequence[str]) -> list[str]:
-    """The rules, decisions and notes, under a heading for each kind and role."""
+    """Return the rules, decisions and notes, under a heading for each kind and role."""
     lines = ["# Conventions"]
     for kind, heading in HEADINGS.items():
         memories = table.listed(db, kind) if kind in kinds else []

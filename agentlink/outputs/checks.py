@@ -185,7 +185,7 @@ def latest_of_each(db: Database, agent: str, session: str) -> list[Check]:
 
 
 def _with_failing_names(db: Database, check: Check) -> Check:
-    """A failure that a later run repeated is over when that run's is."""
+    """Return the check with `failing` filled in. A failure that a later run repeated counts while it is open there."""
     later = "SELECT number FROM checks WHERE worktree = ? AND created_at > ?"
     query = f"SELECT name FROM failures WHERE check_number IN ({later}) AND state IN ('open', 'changed')"
     still = {name for (name,) in db.rows(query, check.worktree, check.created_at)}

@@ -37,7 +37,7 @@ class Output:
         self.is_part = False  # of a command that went on; its whole output is stored, and indexed, at its end
 
     def is_private(self, settings: dict[str, Any]) -> bool:
-        """Tell whether its command had to do with an excluded folder, so that it may be neither stored nor shown."""
+        """Tell whether an output's command touched an excluded folder, so that it may be neither stored nor shown."""
         if self.created_at < exclude.hidden_until(self.cwd, settings):
             return True
         folders = {self.cwd, self.ran_in} - {""}

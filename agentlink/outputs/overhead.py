@@ -16,5 +16,5 @@ def total(db: Database) -> int:
 
 
 def add(db: Database, size: int) -> None:
-    """Call inside a transaction."""
+    """Add `size` bytes to the total that agentlink has put into contexts. Call inside a transaction."""
     database.put_state(db, _BYTES, total(db) + size)

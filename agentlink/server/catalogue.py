@@ -29,7 +29,7 @@ def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any
 
 
 def _host_argument() -> dict[str, dict[str, Any]]:
-    """A user who has named no host pays nothing for it."""
+    """Return the schema of the `host` argument, or {} if the user has named no host, so that it costs no tokens."""
     try:
         names = ", ".join(config.load()["hosts"])
     except AgentlinkError:  # each call reports that

@@ -124,7 +124,10 @@ def _is_result(turn: Turn, so_far: Outcome) -> bool:
 
 
 class WorkAccount:
-    """`requests` are in the order in which they were last worked on, and `goal` is the one that was asked first."""
+    """What a session was asked and what came of it.
+
+    `requests` are in the order in which they were last worked on, and `goal` is the one that was asked first.
+    """
 
     def __init__(self, goal: Request, requests: list[Request], other_files: Iterable[str] = ()) -> None:
         self.goal = goal

@@ -27,7 +27,10 @@ _LONGEST_PARSED = 20_000
 
 
 class PastCommand:
-    """`tools` are its builds, tests and scripts, each as it was written but without pipes and redirections."""
+    """A command line that a session ran.
+
+    `tools` are its builds, tests and scripts, each as it was written but without pipes and redirections.
+    """
 
     def __init__(self, line: str, rulebook: Rulebook) -> None:
         self.line = line

@@ -26,9 +26,10 @@ STEPS_IN_DETAIL = 600
 
 
 class Dossier:
-    """`account` is of the turns from the time `since` on, and `goal` is the whole session's. Either may be None.
+    """A session's turns and the account of its work, gathered for another reader.
 
-    With `for_heir`, the turns go back through the session's forks and handoffs, and the last ones have their results.
+    `account` is of the turns from the time `since` on, and `goal` is the whole session's. Either may be None. With
+    `for_heir`, the turns go back through the session's forks and handoffs, and the last ones have their results.
     """
 
     def __init__(self, session: Session, since: float = 0, *, for_heir: bool = False) -> None:

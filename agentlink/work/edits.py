@@ -51,12 +51,12 @@ class Edit:
 
     @property
     def key(self) -> str:
-        """The key in `told` that stands for a warning about this edit."""
+        """Return the key in `told` that stands for a warning about this edit."""
         return f"edit {self.session} {self.path}"
 
     @property
     def clean_key(self) -> str:
-        """The key that stands for the news of it, while it is no conflict."""
+        """Return the key in `told` that stands for news of this edit while it conflicts with nothing."""
         return f"clean {self.key}"
 
 
@@ -79,13 +79,13 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
 
 
 def retitle(db: Database, who: Who, task: str, since: float = 0) -> None:
-    """Put an agent's edits from the time `since` on down to this task."""
+    """Assign an agent's edits from the time `since` on to this task."""
     task = forgotten.without(task)
     db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ? AND at >= ?", task, *who, since)
 
 
 def update(db: Database, edit: Edit) -> None:
-    """Store its branch and whether it is settled, unless its agent has changed the file again."""
+    """Store an edit's branch and whether it is settled, unless its agent has changed the file again."""
     condition = "path = ? AND agent = ? AND session = ? AND actor = ? AND worktree = ? AND at = ?"
     db.run(
         f"UPDATE edits SET branch = ?, settled = ? WHERE {condition}",

@@ -35,7 +35,10 @@ class Passage:
 
 
 def passages(text: str) -> Iterator[Passage]:
-    """Leaves out code, quotations, tables, links' targets, a client's directives and a program's output."""
+    """Split a message into its paragraphs and list items.
+
+    Code, quotations, tables, links' targets, a client's directives and a program's output are left out.
+    """
     heading = lead_in = ""
     for line, listed in _blocks(_LINK.sub(r"\1", text)):
         if line.startswith("#") or (not listed and line[:2] == line[-2:] == "**" and line.count("**") == 2):
@@ -51,13 +54,13 @@ def passages(text: str) -> Iterator[Passage]:
 
 
 def _unemphasised(text: str) -> str:
-    """Stars inside backticks are code, such as `**kwargs`."""
+    """Return the text without bold marks. Stars inside backticks stay, as they are code such as `**kwargs`."""
     parts = text.replace("’", "'").split("`")
     return "`".join(part if index % 2 else part.replace("**", "") for index, part in enumerate(parts)).strip()
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line and whether it is a list item. A line that was wrapped in mid-sentence is joined again."""
+    """Yield each line and whether it is a list item. A line that was wrapped in mid-sentence is joined again."""
     held: list[str] = []
     listed = False
     for raw in _outside_fences(text):

@@ -81,7 +81,7 @@ def _opens_turn(entry: Entry) -> bool:
 
 
 def _turns(session: Session, entries: Iterable[Entry], in_detail: int) -> Iterator[Turn]:
-    """Return the turns in these entries. Both come last first."""
+    """Return the turns in these entries. The entries are given last first, and so are the turns."""
     files = _Files(session.cwd)
     turn = Turn(session.agent, session.id)
     later: list[Entry] = []  # what has followed the prompt that is still to be read

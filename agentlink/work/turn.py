@@ -16,7 +16,7 @@ _TASK_CHARACTERS = 300
 
 
 class Turn:
-    """Only `task` and `own_task` are masked. Times are in seconds."""
+    """One prompt and all that the agent did for it. Only `task` and `own_task` are masked. Times are in seconds."""
 
     def __init__(self, agent: str, session: str) -> None:
         self.agent = agent
@@ -48,7 +48,7 @@ class Turn:
         self.stopped = ""  # why it has no final message
 
     def open_with(self, said: str, cause: str = BY_USER, sender: str = "") -> None:
-        """Take the prompt, and tell from it what kind of turn this is."""
+        """Set the turn's prompt, and tell from it what kind of turn this is."""
         self.said = said
         self.cause = cause
         self.sender = sender
@@ -64,14 +64,17 @@ class Turn:
             self.task = self.own_task
 
     def _open_for_peer(self) -> None:
-        """A notice and a plain question set no task, unless they turn out to lead to edits."""
+        """Set the kind and the task of a turn that a peer opened.
+
+        A notice and a plain question set no task, unless they turn out to lead to edits.
+        """
         if self.cause == BY_JOB or prompts.kind(self.prompt, is_typed=False) == REQUEST:
             self.own_task = task_of(prompts.as_job(self.sender, self.prompt))
         is_job = self.cause == BY_JOB or (self.cause == BY_QUESTION and "?" not in self.prompt[-_TASK_CHARACTERS:])
         self.kind = REQUEST if is_job and self.own_task else ASIDE
 
     def call_after(self, task: str) -> None:
-        """Take another wording for a prompt that only points to a task."""
+        """Replace a prompt that only points to a task with that task's own words."""
         self.prompt = task
         self.task = self.own_task = task_of(task)
 
@@ -83,7 +86,7 @@ class Turn:
 
     @property
     def typed(self) -> str:
-        """Return what the user typed to open it, less anything pasted, and masked; "" if someone else opened it."""
+        """Return what the user typed to open the turn, masked and less anything pasted; "" if another opened it."""
         return mask(prompts.split(self.said)[0][: prompts.READ_CHARACTERS]) if self.cause == BY_USER else ""
 
 

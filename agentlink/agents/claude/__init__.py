@@ -96,5 +96,5 @@ def temporary_folders(usual: list[str]) -> list[str]:
 
 
 def as_plain_text(text: str) -> str:
-    """The client attaches the file that `@path` names. A word joiner in front of the sign keeps it text."""
+    """Return `text` with a word joiner before each `@path`, so that the client does not attach that file."""
     return str(startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", text))

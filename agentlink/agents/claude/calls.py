@@ -45,7 +45,7 @@ class ClaudeCalls:
             self._background_codes[ended[1]] = int(ended[2])
 
     def reports_in(self, record: Json) -> list[Entry]:
-        """Return the reports of the subagents that one line calls."""
+        """Return the reports of the subagents that one line of the transcript starts."""
         calls = [call for call in _calls_in(record) if call.get("name") in (*SPAWN_TOOLS, OUTPUT_TOOL)]
         found = [entry for call in calls for entry in self._steps(call, as_text(record.get("timestamp")))]
         return [entry for entry in found if entry.action == "reported"]
@@ -93,7 +93,10 @@ class ClaudeCalls:
         return b""
 
     def _state(self, call: Json) -> Result:
-        """Return the result without its text, unless it is an error. That saves parsing each file that was read."""
+        """Return a tool's result without its text, unless it is an error.
+
+        That saves parsing each file that was read.
+        """
         line = self._line_of_result(call)
         if line and line.find(b'"is_error"') < 0:
             return Result(RAN)

@@ -19,7 +19,10 @@ _FROM_SETTINGS_FOLDER = re.compile(r"(?s)(Read|Edit|Write|Grep|Glob)\(/(?!/)(.*)
 
 
 def settings(job: Job, work: Work) -> dict[str, Any]:
-    """Return the settings that a worker gets on top of the user's own or, if those would free it, in their place."""
+    """Return the settings that confine a worker.
+
+    They go on top of the user's own settings, or replace those if they would let the worker out.
+    """
     users = _users_narrowed(job.folder) if would_user_free_it() else {}
     rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
     rules["deny"] += [f"Edit(/{read_denials.literal(folder)}/**)" for folder in work.off_limits]
@@ -45,7 +48,10 @@ def would_user_free_it() -> bool:
 
 
 def _users_narrowed(worktree: str) -> dict[str, Any]:
-    """Return the user's settings without what would free a worker, in a form that holds in a file elsewhere."""
+    """Return a copy of the user's settings without what would let a worker out of its folder.
+
+    The copy means the same when it is saved in another folder.
+    """
     users = user_config.personal()
     permissions = as_object(users.get("permissions"))
     allowed = [_from_home(rule) for rule in user_config.rules([users], "allow") if not _frees(rule)]
@@ -84,7 +90,7 @@ def _allowed_by_project(checkout: str) -> list[str]:
 
 
 def _frees(rule: str) -> bool:
-    """Return True for an allow rule for any command at all, or for editing files."""
+    """Return True if an allow rule covers every command, or the editing of files."""
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if tool in ("Bash", "PowerShell"):
         return allow_rules.covers_any_command(pattern or "*")

@@ -99,14 +99,15 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def _shares_turn_with(record: dict[str, Any], before: dict[str, Any]) -> bool:
-    """Whether the line above is another message that the client put into the same turn."""
+    """Tell whether the line above is another message that the client put into the same turn."""
     said = messages.speech(before)
     return bool(said and said.role == "user" and before.get("promptId") == record.get("promptId"))
 
 
 def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
-    """The outcome of the turn that goes on in `rest`, up to its first end. What a Stop hook draws out later answers
-    that hook.
+    """Return the outcome of the turn that goes on in `rest`, up to its first end.
+
+    What the model says after a Stop hook has kept it going answers that hook, and is left out.
     """
     texts: list[str] = []
     message_id = None

@@ -14,7 +14,7 @@ _CACHE_SECONDS = {"5m": 300, "1h": 3600}
 
 
 class LastRequest:
-    """A field is empty if the transcript does not tell."""
+    """What a transcript tells of a session's last request to its model. A field is empty if it does not tell."""
 
     def __init__(self, session: Session) -> None:
         reply = _latest(session, "assistant", b'"requestedModel"')

@@ -52,7 +52,7 @@ _LEAST_ARGUMENTS = 3  # words, from which on a command's arguments are a request
 
 
 def said_in(record: dict[str, Any]) -> list[Entry]:
-    """Everything that was said in one line: in messages, in plans and in dialogs, and an error that ended the turn."""
+    """Return all that one line says: in messages, plans and dialogs, and in an error that ended the turn."""
     found = list(filter(None, [speech(record)]))
     at = as_text(record.get("timestamp"))
     if record.get("isApiErrorMessage"):
@@ -68,7 +68,7 @@ def said_in(record: dict[str, Any]) -> list[Entry]:
 
 
 def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
-    """The user's answers to the model's questions, or their words on refusing a tool."""
+    """Return the user's answers to the model's questions, or their words on refusing a tool."""
     text = text_of(blocks(result.get("content")))
     if result.get("is_error"):
         words = text.partition("the user said:")[2] if text.startswith(_REFUSAL) else ""
@@ -82,7 +82,7 @@ def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
 
 
 def speech(record: dict[str, Any]) -> Entry | None:
-    """What the user, a peer or the model said in one line, or None."""
+    """Return what the user, a peer or the model said in one line, or None."""
     kind = record.get("type")
     at = as_text(record.get("timestamp"))
     if kind == "user":
@@ -150,7 +150,7 @@ def _from_our_hook(text: str, at: str) -> Entry | None:
 
 
 def _typed_text(content: list[dict[str, Any]]) -> str:
-    """What the user typed, without the blocks that the client or an editor added."""
+    """Return what the user typed, without the blocks that the client or an editor added."""
     if len(content) > 1:
         content = [block for block in content if not as_text(block.get("text")).startswith(_CONTEXT_BLOCKS)]
     images = "[image]" if any(block.get("type") == "image" for block in content) else ""
@@ -158,7 +158,10 @@ def _typed_text(content: list[dict[str, Any]]) -> str:
 
 
 def _slash_command(text: str) -> str:
-    """A slash command as it was typed, or "" if it starts no work. The client's own open with their name."""
+    """Return a slash command as it was typed, or "" if it starts no work.
+
+    The record of one of the client's built-in commands opens with the command's name.
+    """
     name = re.search(r"<command-name>([^<]*)", text)
     arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
     is_request = name and name[1] not in SLASH_COMMANDS and len(arguments.split()) >= _LEAST_ARGUMENTS
@@ -191,7 +194,10 @@ def notification_in(record: dict[str, Any]) -> str:
 
 
 def news(notification: str, record: dict[str, Any]) -> Entry:
-    """Return a subagent's report, or else the notification's summary. One that is queued in mid-turn opens no turn."""
+    """Return the subagent's report in a notification, or else the notification's summary.
+
+    A notification that is queued in mid-turn opens no turn.
+    """
     at = as_text(record.get("timestamp"))
     if words := notification.partition("<result>")[2].rpartition("</result>")[0].strip():
         entry = steps.report(words, at)

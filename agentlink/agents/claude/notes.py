@@ -41,7 +41,10 @@ def _notes_in(path: str, root: str) -> list[Note]:
 
 
 def _is_switched_off(layers: list[dict[str, Any]]) -> bool:
-    """`layers` are the settings, strongest first. The variable outranks the key, whichever way it is set."""
+    """Tell whether the client's auto memory is off. `layers` are the settings, strongest first.
+
+    The environment variable outranks the key in the settings, whichever way it is set.
+    """
     environments = [*(files.as_object(layer.get("env")) for layer in layers), dict(os.environ)]
     value = next((str(env[_OFF_VARIABLE]).strip().lower() for env in environments if _OFF_VARIABLE in env), "")
     if value in (*_YES, *_NO):

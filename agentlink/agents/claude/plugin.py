@@ -33,9 +33,10 @@ def manifests(hooks: Json) -> dict[str, Json]:
 
 
 def enabled(cwd: str = "") -> str:
-    """The plugin's key if it is enabled in `cwd` or, without one, for the user as a whole; else "".
+    """Return the plugin's key if it is enabled in `cwd` or, without `cwd`, for the user as a whole; else "".
 
-    Settings that came with the user's dotfiles may enable one that is not on this machine. A company's is fetched.
+    Settings that came with the user's dotfiles may enable a plugin that is not on this machine. A plugin that a company
+    enables is fetched by the client.
     """
     key = enabled_in(user_config.layers(cwd))
     if key and "agentlink" in files.names_in(folder(key)):
@@ -49,7 +50,7 @@ def enabled_in(layers: list[Json]) -> str:
 
 
 def folder(key: str) -> str:
-    """Where the client runs the plugin from: a local marketplace's own folder, or else its copy."""
+    """Return where the client runs the plugin from: a local marketplace's own folder, or else its copy."""
     market = as_object(files.read_object(home("plugins", "known_marketplaces.json")).get(key.partition("@")[2]))
     local = as_text(market.get("installLocation"))
     if as_object(market.get("source")).get("source") == "directory" and "agentlink" in files.names_in(local):

@@ -17,7 +17,10 @@ _WAITS_FOR = {"permission prompt": "approval", "input needed": "question", "dial
 
 
 def registration(pid: int) -> dict[str, Any]:
-    """The registry's entry for a live process, or {}. The file outlives a killed client, whose pid may be reused."""
+    """Return the registry's entry for a live process, or {}.
+
+    The file outlives a killed client, whose pid may be reused.
+    """
     record = files.read_object(home("sessions", f"{pid}.json"))
     if not record and os.path.exists(home("sessions", f"{pid}.json")):
         record = files.read_object(home("sessions", f"{pid}.json"))  # it is rewritten in place
@@ -64,7 +67,7 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """The calling session's id. It is read from the registry, since the environment's goes stale on /clear."""
+    """Return the calling session's id. It is read from the registry, since the environment's goes stale on /clear."""
     if meta and "threadId" in meta:
         return ""  # another client, even if it was started from a Claude Code shell
     for pid in system.ancestors():

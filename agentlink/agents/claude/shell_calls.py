@@ -36,7 +36,7 @@ def _in_file(path: str) -> Iterator[ShellCall]:
 
 
 def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[ShellCall]:
-    """The call, unless it was refused or went to the background."""
+    """Return a shell call with its output, unless it was refused or went to the background."""
     content = result.get("content")
     text = as_text(content) or "\n".join(as_text(as_object(part).get("text")) for part in as_list(content))
     failure = _FAILURE.match(text) if result.get("is_error") else None

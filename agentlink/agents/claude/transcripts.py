@@ -124,7 +124,7 @@ def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
 
 
 def _last_value(data: bytes, needle: bytes, key: str) -> str:
-    """The value of `key` in the last line that holds `needle` and has that key."""
+    """Return the value of `key` in the last line that holds `needle` and has that key."""
     end = len(data)
     while (at := data.rfind(needle, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, at) + 1

@@ -27,7 +27,7 @@ _MOST_WORDS_IN_PATH = 20
 
 
 def managed() -> list[Settings]:
-    """The company's settings from each source, strongest first."""
+    """Return the company's settings from each source, strongest first."""
     found = [files.read_object(home("remote-settings.json")), *system.managed_preferences("com.anthropic.claudecode")]
     for folder in MANAGED_FOLDERS:
         names = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
@@ -65,7 +65,7 @@ def of_project(cwd: str) -> list[Settings]:
 
 
 def layers(cwd: str = "") -> list[Settings]:
-    """All the settings that apply in `cwd` or, without one, in every project; strongest first."""
+    """Return all the settings that apply in `cwd` or, without one, in every project; strongest first."""
     return [*managed(), *of_project(cwd), personal()]
 
 
@@ -88,7 +88,7 @@ def unreadable(cwd: str) -> list[str]:
 
 
 def managed_servers_file() -> str:
-    """The file with which a company shuts out every other MCP server, or ""."""
+    """Return the file with which a company shuts out every other MCP server, or ""."""
     return next((path for folder in MANAGED_FOLDERS if os.path.exists(path := f"{folder}/managed-mcp.json")), "")
 
 
@@ -97,13 +97,13 @@ def strongest(settings: list[Settings], key: str) -> Any:
 
 
 def is_only_for_plugins(kind: str) -> bool:
-    """Whether the company lets only plugins bring this kind of thing: "hooks" or "mcp"."""
+    """Tell whether the company lets only plugins bring this kind of thing: "hooks" or "mcp"."""
     locked = strongest(managed(), "strictPluginOnlyCustomization")
     return locked is True or kind in as_list(locked)
 
 
 def inbound_control(session: Session) -> tuple[str, str, bool]:
-    """What the session does with peer messages ("hold", "refuse" or ""), why, and whether a fork may answer.
+    """Return what the session does with peer messages ("hold", "refuse" or ""), why, and whether a fork may answer.
 
     The client enforces this on its socket. We work it out so as to tell the sender, and so that our own routes obey it.
     """
@@ -150,7 +150,7 @@ def _inbound_value(settings: Settings) -> str:
 
 
 def _words_after(argv: list[str], option: str) -> list[str]:
-    """The rest of a command line from the value that it last gives to an option, or []."""
+    """Return the rest of a command line from the value that it last gives to an option, or []."""
     for at, word in reversed(list(enumerate(argv))):
         name, equals, value = word.partition("=")
         if name == option:
@@ -159,7 +159,7 @@ def _words_after(argv: list[str], option: str) -> list[str]:
 
 
 def _settings_from_flag(argv: list[str], cwd: str) -> Settings | None:
-    """The settings that `--settings` gives, as JSON or as a file; None if it has a value that cannot be read.
+    """Return the settings that `--settings` gives, as JSON or as a file; None if it has a value that cannot be read.
 
     On macOS the value arrives split at its spaces, so words are joined until they make sense.
     """
@@ -176,7 +176,7 @@ def _settings_from_flag(argv: list[str], cwd: str) -> Settings | None:
 
 
 def _bypasses(session: Session, argv: list[str], layers: list[Settings]) -> bool:
-    """Whether the session runs with permission prompts bypassed."""
+    """Tell whether the session runs with permission prompts bypassed."""
     defaults = [as_object(layer.get("permissions")).get("defaultMode") for layer in layers]
     started_in = next(filter(None, [*_words_after(argv, "--permission-mode")[:1], *defaults]), "")
     available = started_in == _BYPASS or "--dangerously-skip-permissions" in argv

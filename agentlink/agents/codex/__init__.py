@@ -52,7 +52,7 @@ def has_address_option() -> bool:
 
 
 def layers(cwd: str) -> list[str]:
-    """The folders from which Codex takes configuration, rules and skills for a thread in `cwd`."""
+    """Return the folders from which Codex takes configuration, rules and skills for a thread in `cwd`."""
     found = ["/etc/codex", home()]
     while cwd not in ("", "/"):
         found.append(os.path.join(cwd, ".codex"))

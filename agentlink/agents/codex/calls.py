@@ -135,7 +135,7 @@ class CodexCalls:
         return []
 
     def _of_command(self, output: str | None) -> Result:
-        """Return a command's result. One that outlasted its call ends in a later poll of its process."""
+        """Return a command's result. A command that outlasted its tool call ends in a later poll of its process."""
         result = _result(output)
         ending = _ENDING.search(_parts(output or "")[0])
         if ending and ending[2]:

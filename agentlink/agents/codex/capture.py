@@ -70,9 +70,10 @@ def is_tapped(event: Event, worth_catching: Callable[[str], bool]) -> bool:
 
 
 def tap_prefix() -> str:
-    """What goes in front of a command, or "" if the store's path cannot be written as one plain word.
+    """Return the text that is put before a command to catch its output (the tap).
 
-    Codex applies the user's rules to each command of a line only if it can read every word of it.
+    It is "" if the store's path cannot be written as one plain word: Codex applies the user's rules to each command of
+    a line only if it can read every word of it.
     """
     path = paths.store("tap.sh")
     if "'" not in path:
@@ -93,12 +94,12 @@ def _can_tap(event: Event) -> bool:
 
 
 def _runs_in_background(command: str) -> bool:
-    """Whether the command starts a job, which would outlive the pipe."""
+    """Tell whether the command starts a job, which would outlive the pipe."""
     return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
 
 
 def _changes_approval(event: Event) -> bool:
-    """Whether the tap would change what Codex asks or allows.
+    """Tell whether the tap would change what Codex asks or allows.
 
     Under "untrusted", Codex asks about every command that it does not know, and it does not know `source`.
     """
@@ -107,7 +108,7 @@ def _changes_approval(event: Event) -> bool:
 
 
 def rules_may_match(command: str, cwd: str) -> bool:
-    """Whether a command may match one of the user's Codex rules. In doubt it does.
+    """Tell whether a command may match one of the user's Codex rules. In doubt it does.
 
     Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow to
     run before every command.
@@ -133,7 +134,7 @@ def allows_any_command(cwd: str) -> bool:
 
 
 def describe_rules() -> tuple[bool, str]:
-    """Whether the user's rules let any command be filtered, and a sentence for `doctor` on those that they do not."""
+    """Return whether the user's rules let any command be filtered, and a sentence for `doctor` on those left out."""
     by_file = _patterns_by_file(paths.current_folder())
     if computed := [path for path, found in by_file.items() if found is None]:
         return False, f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
@@ -152,7 +153,7 @@ def _patterns_by_file(cwd: str) -> dict[str, list[_Pattern] | None]:
 
 
 def _parse_rules(text: str) -> list[_Pattern] | None:
-    """The patterns in a rules file, or None if it computes them, since only Codex can then evaluate it."""
+    """Return the patterns in a rules file, or None if it computes them, since only Codex can then evaluate it."""
     import re
 
     tokens = [token for token in re.findall(_TOKEN, text) if token[0] != "#"]
@@ -172,7 +173,7 @@ def _parse_rules(text: str) -> list[_Pattern] | None:
 
 
 def _parse_pattern(tokens: list[str], at: int) -> _Pattern | None:
-    """The pattern whose list opens at `tokens[at]`, or None if it is more than strings and lists."""
+    """Return the pattern whose list opens at `tokens[at]`, or None if it is more than strings and lists."""
     pattern: _Pattern = []
     depth = 0
     for token in tokens[at : at + 2000]:
@@ -196,12 +197,15 @@ def _string_value(token: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """The words of a command, without quotes, operators or the folders in front of a name."""
+    """Return the words of a command, without quotes, operators or the folders in front of a name."""
     return [os.path.basename(word) or word for word in text.translate(_PUNCTUATION).split()]
 
 
 def _may_match(pattern: _Pattern, command: str) -> bool:
-    """Codex matches a script that it cannot split along with the shell that runs it, so each shell is tried."""
+    """Tell whether a rule's pattern may match the command.
+
+    Codex matches a script that it cannot split along with the shell that runs it, so each shell is tried.
+    """
     words = _words(command)
     return any(_occurs(pattern, [name, flag, *words]) for name in (*SHELLS, "sh") for flag in ("-lc", "-c"))
 

@@ -30,7 +30,7 @@ KINDS = {
 
 
 def _is_fork(transcript: str) -> bool:
-    """Whether a subagent starts with its parent's context, which only the head of its log tells."""
+    """Tell whether a subagent starts with its parent's context, which only the head of its log tells."""
     try:
         with open(transcript, "rb") as file:
             return b'"forked_from_id":"' in file.readline(2000)

@@ -52,7 +52,7 @@ def _has_original(path: str) -> bool:
 
 
 def mark_orphans(sessions: list[Session]) -> None:
-    """Move on the time of each of an account's threads whose original is gone, since its history has changed."""
+    """Advance the time of each imported thread whose original transcript is gone, since its history has changed."""
     originals = _originals(sessions[0].path) if sessions else {}
     for session in sessions:
         if session.id in originals and not os.path.exists(originals[session.id]):

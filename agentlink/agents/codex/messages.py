@@ -25,7 +25,7 @@ _END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
 
 
 def speech(record: dict[str, Any]) -> Entry | None:
-    """What the user or the model said in one line, or None.
+    """Return what the user or the model said in one line, or None.
 
     Only events count. `response_item` lines are the model's view: they repeat the events, and add injected text.
     """
@@ -68,14 +68,14 @@ def text_of(content: object) -> str:
 
 
 def command_text(value: object) -> str:
-    """A command as the model wrote it, without the shell around it or our tap in front."""
+    """Return a command as the model wrote it, without the shell around it or our tap in front."""
     words = [as_text(word) for word in as_list(value)]
     text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
     return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
 
 
 def said_in(record: dict[str, Any]) -> Entry | None:
-    """What `speech` finds, or else the user's answers in a dialog, or an error that ended the turn."""
+    """Return what `speech` finds, or else the user's answers in a dialog, or an error that ended the turn."""
     payload = as_object(record.get("payload"))
     at = as_text(record.get("timestamp"))
     if payload.get("type") == "task_complete" and (error := as_text(as_object(payload.get("error")).get("message"))):
@@ -93,7 +93,7 @@ def said_in(record: dict[str, Any]) -> Entry | None:
 
 
 def prompts_kept_in(record: dict[str, Any]) -> list[Entry]:
-    """The user's prompts that a compaction record carries over."""
+    """Return the user's prompts that a compaction record carries over."""
     history = map(as_object, as_list(as_object(record.get("payload")).get("replacement_history")))
     texts = [text_of(item.get("content")) for item in history if item.get("role") == "user"]
     at = as_text(record.get("timestamp"))

@@ -35,7 +35,7 @@ def manifests(hooks: Json, variables: list[str]) -> dict[str, Json]:
 
 
 def enabled(config: Json) -> str:
-    """The plugin's key if this configuration enables it and it is on this machine, or ""."""
+    """Return the plugin's key if this configuration enables it and it is on this machine, or ""."""
     known = {} if as_object(config.get("features")).get("plugins") is False else as_object(config.get("plugins"))
     keys = [key for key in known if plugins.is_ours(key) and as_object(known[key]).get("enabled", True)]
     return next((key for key in keys if "agentlink" in files.names_in(folder(key))), "")

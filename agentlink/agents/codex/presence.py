@@ -79,8 +79,9 @@ def _began_headless(path: str) -> bool:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """The calling thread's id, or for a subagent its root thread's. The parent process says nothing: one daemon hosts
-    many threads.
+    """Return the calling thread's id, or for a subagent its root thread's.
+
+    The parent process says nothing: one daemon hosts many threads.
     """
     if meta is None:
         return shell_session()

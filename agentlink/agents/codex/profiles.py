@@ -22,7 +22,7 @@ _ROOTS = ":workspace_roots"
 
 
 def _add(entries: dict[str, Any], more: dict[str, Any]) -> None:
-    """Add a profile's entries for reading only. What one denies stays denied."""
+    """Add a permission profile's entries, lowered to reading only. A path that any profile denies stays denied."""
     for place, access in more.items():
         if entries.get(place) in _DENIED:
             continue
@@ -133,7 +133,7 @@ def _options_for(profile: dict[str, Any], what: str) -> list[str]:
 
 
 def unreadable(cwd: str) -> list[str]:
-    """The patterns of the files that are denied. Those under a name such as `:workspace_roots` are relative."""
+    """Return the patterns of the files that are denied. Those under a name such as `:workspace_roots` are relative."""
     found = []
     for place, access in _for_reading(cwd).get("filesystem", {}).items():
         folder = "" if place.startswith(":") else place

@@ -40,14 +40,18 @@ def every_path(account: str) -> list[str]:
 
 
 def ids_of(path: str) -> tuple[str, str]:
-    """The thread's id and the file's own, from rollout-<time>-<thread>[_<segment>].jsonl. A rewind adds a segment."""
+    """Return the thread's id and the file's own, from rollout-<time>-<thread>[_<segment>].jsonl.
+
+    A rewind adds a segment.
+    """
     first, _, segment = path.rpartition("/")[2].partition(".jsonl")[0].partition("_")
     return first[-_ID_LENGTH:], segment or first[-_ID_LENGTH:]
 
 
 def recency(path: str) -> tuple[str, bool]:
-    """The key that sorts one thread's files, oldest first. Segment ids rise with time; the local time in the name may
-    not.
+    """Return the key that sorts one thread's files, oldest first.
+
+    Segment ids rise with time; the local time in the name may not.
     """
     thread, own = ids_of(path)
     return "" if own == thread else own, not path.endswith(".zst")
@@ -62,7 +66,7 @@ def open_log(path: str) -> IO[bytes]:
 
 
 def _unpack(path: str) -> IO[bytes]:
-    """An unnamed temporary file with the text of a log that Codex has compressed."""
+    """Return an unnamed temporary file with the text of a log that Codex has compressed."""
     import tempfile
 
     file = tempfile.TemporaryFile()
@@ -97,7 +101,7 @@ def _unpack_into(path: str, file: IO[bytes]) -> None:
 
 
 def header(file: IO[bytes]) -> dict[str, Any]:
-    """The payload of `session_meta`. In the oldest files the first line is the payload itself."""
+    """Return the payload of `session_meta`. In the oldest files the first line is the payload itself."""
     record = jsonl.parse(next(jsonl.forwards(file), b""))
     if record.get("type") == "session_meta":
         return as_object(record.get("payload"))
@@ -105,7 +109,7 @@ def header(file: IO[bytes]) -> dict[str, Any]:
 
 
 def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> Iterator[dict[str, Any]]:
-    """The records whose line names one of `needles` near its start, last first."""
+    """Yield the records whose line names one of `needles` near its start, last first."""
     quoted = [f'"{needle}"'.encode() for needle in needles]
     try:
         with open_log(path) as file:
@@ -117,7 +121,7 @@ def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> It
 
 
 def last_turn(path: str) -> tuple[str, str]:
-    """The last turn event, and what started that turn ("user", "queue", "exec" or "")."""
+    """Return the last turn event, and what started that turn ("user", "queue", "exec" or "")."""
     last = ""
     for record in _latest(path, _TURN_EVENTS):
         event = as_object(record.get("payload"))
@@ -139,14 +143,14 @@ def has_active_goal(path: str) -> bool:
 
 
 def is_asking(path: str) -> bool:
-    """Whether the turn's last step is a dialog in which the model asks its user."""
+    """Tell whether the turn's last step is a dialog in which the model asks its user."""
     steps = ("function_call", "function_call_output", "task_started")
     payloads = (as_object(record.get("payload")) for record in _latest(path, steps))
     return next((step.get("name") == "request_user_input" for step in payloads if step.get("type") in steps), False)
 
 
 def settings(path: str) -> dict[str, Any]:
-    """The model, sandbox and approval policy that the thread last ran with; {} before its first turn."""
+    """Return the model, sandbox and approval policy that the thread last ran with; {} before its first turn."""
     for record in _latest(path, ("turn_context", "thread_settings_applied")):
         payload = as_object(record.get("payload"))
         if found := payload if record.get("type") == "turn_context" else as_object(payload.get("thread_settings")):

@@ -33,7 +33,7 @@ def _config() -> Json:
 
 
 def _table(config: Json) -> tuple[str, ...]:
-    """The table with our server's settings."""
+    """Return the table with our server's settings."""
     key = plugin.enabled(config)
     return ("plugins", key, *_SERVER) if key else _SERVER
 
@@ -50,7 +50,10 @@ def _without_entry(config: Json, table: tuple[str, ...]) -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """Our hook entries by event. Keep their text in every release: any change makes Codex ask for trust again."""
+    """Return our hook entries by event.
+
+    Keep their text in every release: any change makes Codex ask for trust again.
+    """
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         timeout = _SHORT_TIMEOUTS.get(event, settings.HOOK_TIMEOUT_SECONDS)
@@ -80,7 +83,7 @@ def repository_files() -> dict[str, Json]:
 
 
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
-    """Take our own server out, and give the plugin's the limits and approvals that were set on it."""
+    """Return the text without our own server's entry, whose limits and approvals go to the plugin's server."""
     config = _parse(text)
     ours = _entry(config)
     text = toml.remove(text, _SERVER)
@@ -224,7 +227,7 @@ def _trust() -> Diagnosis:
 
 
 def _shell() -> Diagnosis:
-    """Whether the tap can work in the login shell. Codex starts our hooks through that too."""
+    """Return the line for `doctor` on whether output can be caught in the login shell, which also starts our hooks."""
     name = "codex shell"
     shell = system.login_shell()
     if os.path.basename(shell) not in capture.SHELLS:

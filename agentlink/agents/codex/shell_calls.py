@@ -72,7 +72,7 @@ def _code(value: object) -> int | None:
 
 
 def _from_items(log: _Log, cwd: str) -> Iterator[ShellCall]:
-    """Read a log that has each command's whole output. The model got only what the next tool result holds of it."""
+    """Yield the calls in a log that has each whole output. The model got only what the next tool result holds."""
     ended: list[ShellCall] = []
     for payload in log:
         item = as_object(payload.get("item"))
@@ -98,7 +98,7 @@ def _item_call(item: dict[str, Any], cwd: str) -> ShellCall:
 
 
 def _from_tool_calls(log: _Log, cwd: str) -> Iterator[ShellCall]:
-    """Read an older log, which has only the model's calls and their results. A slow command's output is polled for."""
+    """Yield the calls in an older log, which has only tool calls and results. A slow command's output is polled."""
     waiting: dict[str, tuple[str, str]] = {}  # by call: its command and folder
     running: dict[str, tuple[str, str]] = {}  # the same, by the number with which the model polls
     on_terminal: set[str] = set()  # the calls and polling numbers of commands that got one, which the tap leaves alone

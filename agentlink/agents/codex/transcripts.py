@@ -167,7 +167,10 @@ class _Lines:
 
 
 def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
-    """A thread's files, newest first, each with its header and the first ordinal that is not part of the thread."""
+    """Return a thread's files, newest first.
+
+    Each comes with its header and the first ordinal that is not part of the thread.
+    """
     found: list[tuple[str, dict[str, Any], float]] = []
     end = float("inf")
     while all(path != seen for seen, _, _ in found):
@@ -208,7 +211,7 @@ def _records(
 
 
 def _may_be_speech(line: bytes) -> bool:
-    """Whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
+    """Tell whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
     if line.find(b'"type":"response_item"', 0, _LINE_START) > 0:
         return bool(_ANSWERS_OR_REPORT.search(line, 0, _LINE_START))
     if line.find(b'"type":"task_', 0, _LINE_START) > 0:

@@ -35,7 +35,7 @@ def _parse(text: str, source: str) -> dict[str, Any]:
 
 
 def servers(cwd: str) -> dict[str, Any]:
-    """The MCP servers in the config.toml files that apply in `cwd`, by name."""
+    """Return the MCP servers in the config.toml files that apply in `cwd`, by name."""
     return _servers_in([read(os.path.join(layer, "config.toml")) for layer in layers(cwd)])
 
 
@@ -61,12 +61,12 @@ def literal(value: object) -> str:
 
 
 def setting(key: str, cwd: str) -> Any:
-    """A top-level setting as the files that apply in `cwd` give it, or None."""
+    """Return a top-level setting as the files that apply in `cwd` give it, or None."""
     return next((found[key] for found in reversed(configurations(cwd)) if key in found), None)
 
 
 def managed() -> list[dict[str, Any]]:
-    """What a company sets, in a file or in a macOS profile."""
+    """Return the settings that a company imposes, in a file or in a macOS profile."""
     import base64
 
     found = [read(_MANAGED_FILE)]
@@ -89,7 +89,7 @@ def _servers_in(configurations: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def lacks_sandbox(session: Session) -> bool:
-    """Whether the thread runs commands with no sandbox. In doubt it does."""
+    """Tell whether the thread runs commands with no sandbox. In doubt it does."""
     if used := rollouts.settings(session.path) if session.path else {}:
         policy = as_object(used.get("sandbox_policy"))
         profile = as_object(used.get("permission_profile"))
@@ -109,8 +109,9 @@ def _glob(folder: str, pattern: str) -> list[str]:
 
 
 def without_skill_mentions(text: str, cwd: str) -> str:
-    """`text` with a word joiner behind the $ of each skill's name, since Codex loads a skill whose $name is in a
-    prompt.
+    """Return `text` with a word joiner behind the $ of each skill's name.
+
+    Codex loads a skill whose $name is in a prompt.
     """
     if not re.search(r"\$\w", text):
         return text

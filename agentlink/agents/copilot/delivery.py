@@ -64,7 +64,10 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def _ending(later: Iterator[events.Record]) -> Trace:
-    """How the turn that a peer began has ended, if it has. One reply of the model's can take several messages."""
+    """Return how the turn that a peer began has ended, if it has.
+
+    One reply of the model's can take several messages.
+    """
     words = ""
     goes_on = True
     for record in later:

@@ -55,18 +55,18 @@ def flat_logs() -> dict[str, str]:
 
 
 def address(log: str, actor: str) -> str:
-    """What a subagent's `Session.path` holds."""
+    """Return the `Session.path` of a subagent, which names its parent's log and the subagent."""
     return f"{log}#{actor}"
 
 
 def place(path: str) -> tuple[str, str]:
-    """The log and the subagent, if any, that a `Session.path` names."""
+    """Return the log and the subagent, if any, that a `Session.path` names."""
     log, _, actor = path.rpartition("#")
     return (path, "") if path.endswith(".jsonl") else (log, actor)
 
 
 def _is_other(line: bytes, types: tuple[str, ...]) -> bool:
-    """Whether it is plain without parsing that a line has none of these types. Most of a log is of no use to us."""
+    """Tell, without parsing, whether a line plainly has none of these types. Most of a log is of no use to us."""
     start = len(_TYPE_FIRST)
     return line.startswith(_TYPE_FIRST) and line[start : line.find(b'"', start)].decode(errors="replace") not in types
 
@@ -81,7 +81,7 @@ def forwards(log: str, types: tuple[str, ...], start: int = 0, limit: int | None
 def backwards(
     log: str, types: tuple[str, ...], damage: Damage | None = None, start: int | None = None, limit: int | None = None
 ) -> Iterator[tuple[int, Record]]:
-    """Each record of these types with its offset, from the end or from the line that holds the offset `start`."""
+    """Yield each record of these types with its offset, from the end or from the line that holds the offset `start`."""
     with open(log, "rb") as file:
         for offset, line in jsonl.backwards(file, jsonl.end_of_line(file, start), limit):
             if _is_other(line, types):
@@ -92,18 +92,18 @@ def backwards(
 
 
 def latest(log: str, *types: str, limit: int | None = TAIL_BYTES) -> Iterator[Record]:
-    """The last records of these types, newest first. There are none before the first prompt has made the log."""
+    """Yield the last records of these types, newest first. There are none before the first prompt has made the log."""
     with suppress(OSError, ValueError):
         yield from (record for _, record in backwards(log, types, limit=limit))
 
 
 def header(log: str) -> dict[str, Any]:
-    """What the first line says of the session."""
+    """Return what the first line says of the session."""
     return next((record.data for record in forwards(log, ("session.start",), limit=1)), {})
 
 
 def workspace(session_folder: str) -> dict[str, str]:
-    """The values in workspace.yaml, which is flat. One of several lines comes back with spaces between them."""
+    """Return the values in workspace.yaml, which is flat. A value of several lines is joined with spaces."""
     lines: dict[str, list[str]] = {}
     value: list[str] = []
     for line in files.read_text(os.path.join(session_folder, "workspace.yaml")).split("\n"):

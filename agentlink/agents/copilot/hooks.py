@@ -96,7 +96,7 @@ def _source(event: Event) -> str:
 
 
 def _last_upheaval(log: str) -> str:
-    """Return "fork" if one has just made the session, "rewind" if one has taken all its prompts back, or else ""."""
+    """Return "fork" if the session was just forked, "rewind" if all its prompts were just taken back, or else ""."""
     is_rewound = False
     for record in events.latest(log, messages.USER, "session.info"):
         if record.type == messages.USER:
@@ -108,7 +108,7 @@ def _last_upheaval(log: str) -> str:
 
 
 def _await_log(log: str, fired_at: object) -> None:
-    """The log runs some milliseconds behind. It has caught up once it shows this hook, or a later one."""
+    """Wait briefly until the log, which runs some milliseconds behind, shows this hook or a later one."""
 
     def has_caught_up() -> bool:
         last = next(events.latest(log, "hook.start"), None)
@@ -150,7 +150,10 @@ def _result(payload: dict[str, Any]) -> str:
 
 
 def _saved_file(output: str) -> str:
-    """The file that has all of a long output. A command can print those words too, so the name must be the client's."""
+    """Return the file that has all of a long output.
+
+    A command can print those words too, so the name must be the client's.
+    """
     if not output.startswith(_TOO_LARGE):
         return ""
     import re
@@ -168,7 +171,7 @@ def _is_plain(path: str) -> bool:
 
 
 def _child(log: str, prompt: str, fired_at: object) -> str:
-    """The id of the subagent that was given this task."""
+    """Return the id of the subagent that was given this task."""
     _await_log(log, fired_at)
     tasks = (record for record in events.latest(log, messages.USER) if record.actor)
     return next((task.actor for task in tasks if task.text("content").startswith(prompt)), "")

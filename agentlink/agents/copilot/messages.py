@@ -33,7 +33,7 @@ _EXIT_CODE = " completed with exit code "
 
 
 def is_prompt(record: Record) -> bool:
-    """Whether a person, a peer or a subagent's parent wrote it. The client writes some `user` messages itself."""
+    """Tell whether a person, a peer or a subagent's parent wrote the record. The client writes some itself."""
     is_clients = (record.text("source") and not record.actor) or record.data.get("isAutopilotContinuation")
     return record.type == USER and not is_clients
 
@@ -47,12 +47,12 @@ def why_stopped(record: Record) -> str:
 
 
 def shown(result: Record) -> str:
-    """A tool's result as the model got it."""
+    """Return a tool's result as the model got it."""
     return as_text(as_object(result.data.get("result")).get("content"))
 
 
 def split_output(text: str) -> tuple[str, str, int | None]:
-    """A command's output, the line that the client ends it with, and its exit code; None while it is still running."""
+    """Return a command's output, the client's closing line and the exit code; None while it is still running."""
     output, opening, rest = text.rpartition(_ENDING)
     code = rest.partition(_EXIT_CODE)[2].removesuffix(">")
     if opening and "\n" not in rest and code.isascii() and code.isdigit() and len(code) <= 3:
@@ -61,7 +61,7 @@ def split_output(text: str) -> tuple[str, str, int | None]:
 
 
 def edited(tool: str, arguments: object) -> list[str]:
-    """The files that a call changes, as it names them."""
+    """Return the files that a call changes, as it names them."""
     given = as_object(arguments)
     if tool == "apply_patch":
         return payloads.patched(as_text(arguments) or as_text(given.get("input")))
@@ -142,7 +142,7 @@ def _of_call(call: Record, cwd: str, result: Result) -> list[Entry]:
 
 
 def _said_in_dialog(record: Record) -> str:
-    """The user's answers to the model's question, or their words on refusing a tool."""
+    """Return the user's answers to the model's question, or their words on refusing a tool."""
     response = as_object(record.data.get("response"))
     answers = [str(answer) for answer in as_object(response.get("content")).values() if answer != ""]
     if answers and response.get("responseKind") == "ask_user":

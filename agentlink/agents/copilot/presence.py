@@ -19,7 +19,10 @@ _DECIDED = "permission.completed"
 
 
 def _holder(id: str) -> int:
-    """The pid of the process that has the session, or 0. Its files outlive a killed one, but its lock does not."""
+    """Return the pid of the process that has the session open, or 0.
+
+    A killed process leaves its files behind, but not its lock.
+    """
     for name in files.names_in(events.folder(id)):
         pid = name.removeprefix("inuse.").removesuffix(".hold")
         if pid.isascii() and pid.isdigit() and system.is_locked(events.folder(id, name)):
@@ -28,12 +31,12 @@ def _holder(id: str) -> int:
 
 
 def _in_terminals() -> dict[str, Any]:
-    """Entries outlive a crash."""
+    """Return the client's list of the sessions that are open in terminals. Its entries outlive a crash."""
     return files.read_object(home("open-sessions-state.json"))
 
 
 def _waits_for(log: str) -> str:
-    """What a session that is at work needs from its user, if anything."""
+    """Return what a session that is at work needs from its user, if anything."""
     settled = set()
     for record in events.latest(log, _ASKED, _DECIDED, messages.CALL, messages.RESULT, messages.USER, *messages.STOPS):
         key = record.text("requestId") or record.text("toolCallId")
@@ -70,7 +73,7 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def root_of(id: str) -> str:
-    """The session itself or, for a subagent, the open one that it works for. A subagent has no folder."""
+    """Return the session itself or, for a subagent, the open one that it works for. A subagent has no folder."""
     if not os.path.isdir(events.folder(id)):
         for parent in filter(_holder, events.ids()):
             started = events.latest(events.folder(parent, events.LOG), "subagent.started", limit=None)
@@ -80,7 +83,10 @@ def root_of(id: str) -> str:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """A client that was started from a session's shell has the variable too, but sends more in `_meta`."""
+    """Return the calling session's id, or "" if another client is calling.
+
+    A client that was started from a session's shell has the session's variable too, but sends more in `_meta`.
+    """
     is_others = meta and any(key != "progressToken" and not key.startswith("io.modelcontext") for key in meta)
     return "" if is_others else shell_session()
 

@@ -50,7 +50,7 @@ def _hooks(command: list[str]) -> Json:
 
 
 def _as_handler(entry: object) -> Json:
-    """An entry in the shape that `settings` knows."""
+    """Return a hook entry in the shape that the module `settings` knows."""
     return {"command": as_text(as_object(entry).get("bash"))}
 
 
@@ -67,7 +67,10 @@ def _remove_hooks(data: Json) -> None:
 
 
 def _clear_if_bare(data: Json, bare: Json, path: str) -> None:
-    """Have a file that we made deleted. One of the user's keeps its empty table, which the client expects."""
+    """Empty the settings of a file that we made, so that it is deleted.
+
+    A file of the user's keeps its empty table, which the client expects.
+    """
     if data == bare and not os.path.exists(backups.find(path)):
         data.clear()
 

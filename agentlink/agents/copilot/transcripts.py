@@ -63,7 +63,10 @@ def left_out() -> list[str]:
 
 
 def subagents(prefix: str) -> list[Session]:
-    """Only their parents' logs name them, so all of those are read. A fork's copy of a subagent is the same one."""
+    """Return the subagents whose id starts with `prefix`.
+
+    Only their parents' logs name them, so all logs are read. A fork's copy of a subagent counts as the same one.
+    """
     if prefix.strip("0123456789abcdef-"):
         return []
     found = {}
@@ -85,7 +88,7 @@ def exists(path: str) -> bool:
 
 
 def names() -> dict[str, str]:
-    """Those that the user gave, since /rename leaves the log as it is."""
+    """Return the titles that the user gave, by session id. /rename does not write them to the log."""
     spaces = {id: events.workspace(events.folder(id)) for id in events.ids()}
     return {id: space.get("name", "") for id, space in spaces.items() if space.get("user_named") == "true"}
 

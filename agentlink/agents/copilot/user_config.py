@@ -39,7 +39,7 @@ def _is_whole_shell(rule: str) -> bool:
 
 
 def lacks_approvals(session: Session) -> bool:
-    """Whether it runs commands without asking its user. If its command line cannot be read, it may."""
+    """Tell whether the session runs commands without asking its user. An unreadable command line counts as yes."""
     words = system.command_line(session.pid)
     tools = [tool for word in words for tool in word.removeprefix("--allow-tool=").split(",")]
     if not words or any(word in _UNASKING_FLAGS for word in words) or any(map(_is_whole_shell, tools)):

@@ -44,5 +44,5 @@ def config_folder(*parts: str) -> str:
 
 
 def home(*parts: str) -> str:
-    """A path in the folder of its sessions. ~/.gemini itself proves nothing: other programs make it too."""
+    """Return a path in the folder of the client's sessions. ~/.gemini proves nothing: other programs make it too."""
     return config_folder("tmp", *parts)

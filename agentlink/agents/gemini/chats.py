@@ -37,7 +37,7 @@ def is_of_forks(slug: str) -> bool:
 
 
 def slugs() -> list[str]:
-    """The client's folder for each project. Its sandbox on macOS has a home of its own."""
+    """Return the client's folder for each project. Its sandbox on macOS has a home of its own."""
     homes = (home(), users_home(".cache", ".gemini", "tmp"))
     return [os.path.join(folder, name) for folder in homes for name in files.names_in(folder)]
 
@@ -172,7 +172,7 @@ class Conversation:
 
 
 def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:
-    """The records of messages after the offset `since`, last first, as far as the log can be read."""
+    """Yield the records of messages after the offset `since`, last first, as far as the log can be read."""
     try:
         with jsonl.open_file(path) as file:
             for offset, line in jsonl.backwards(file, limit=_TAIL_BYTES):
@@ -185,7 +185,10 @@ def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:
 
 
 def last_prompt(path: str) -> int:
-    """The offset of the last prompt that was really sent, which a `$set` follows, unlike its copies; or 0."""
+    """Return the offset of the last prompt that was really sent, or 0.
+
+    A `$set` line follows such a prompt, but not the copies of it.
+    """
     with jsonl.open_file(path) as file:
         is_said = False
         for offset, line in jsonl.backwards(file):
@@ -196,7 +199,7 @@ def last_prompt(path: str) -> int:
 
 
 def was_cut_short(path: str, since: int) -> bool:
-    """Whether the turn that began at the offset `since` was interrupted or failed. Esc fires no hook."""
+    """Tell whether the turn that began at the offset `since` was interrupted or failed. Esc fires no hook."""
     for record in latest(path, since):
         if messages.why_stopped(record):
             return True

@@ -39,8 +39,10 @@ def longest_wait() -> float:
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
-    """Only notices and answers are sent, each as a hook's context. It counts once the model has gone on from it: the
-    client takes back a prompt that was interrupted or refused before that.
+    """Return what the log shows of the message that holds `marker`.
+
+    Only notices and answers are sent, each as a hook's context. One counts as delivered once the model has gone on from
+    it: the client takes back a prompt that was interrupted or refused before that.
     """
     carrier = ""
     with jsonl.open_file(session.path) as file:
@@ -57,7 +59,10 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def literal(text: str) -> str:
-    """The client attaches the file that follows an `@`, even with every tool denied, and runs what starts with `/`."""
+    """Return `text` escaped so that the client takes it as plain words.
+
+    The client attaches the file that follows an `@`, even with every tool denied, and runs what starts with `/`.
+    """
     escaped = text.replace("@", "\\@")
     is_command = text.lstrip().startswith(("/", "?", "!"))
     return "\\" + escaped if is_command else escaped

@@ -65,7 +65,10 @@ def _note_in_presence(event: Event) -> bool:
 
 
 def _read_ending(event: Event, all_said: str) -> None:
-    """The payload joins all that was said in the turn, and does not tell of a failure. The log does both."""
+    """Set the event's final message or error from the log.
+
+    The payload joins all that was said in the turn, and does not tell of a failure.
+    """
     from . import chats
 
     records = chats.latest(event.transcript)
@@ -104,7 +107,10 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
 
 
 def _is_delegating(transcript: str) -> bool:
-    """A subagent's calls come under its parent's name, with no mark. Only the parent's log shows that it is waiting."""
+    """Tell whether the session is waiting for a subagent.
+
+    A subagent's calls come under its parent's name with no mark, so only the parent's log shows this.
+    """
     from . import chats
 
     last = next((record for record in chats.latest(transcript) if record.get("type") in ("user", "gemini")), {})

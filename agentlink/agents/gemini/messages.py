@@ -34,7 +34,7 @@ _PLAN_FEEDBACK = "Plan rejected. User feedback: "
 
 
 def texts(content: object) -> list[str]:
-    """The texts in a message's or a result's content, without the model's thoughts."""
+    """Return the texts in a message's or a result's content, without the model's thoughts."""
     if isinstance(content, str):
         return [content]
     parts = map(as_object, as_list(content))
@@ -42,7 +42,7 @@ def texts(content: object) -> list[str]:
 
 
 def typed(text: str) -> str:
-    """A prompt without the context that the client and hooks put before it, and the files that `@` put behind it."""
+    """Return a prompt without the context that the client and hooks put before it, or the files that `@` added."""
     text = text.partition(_ATTACHMENTS)[0].strip()
     while tag := next((tag for tag in _CONTEXT_TAGS if text.startswith(f"<{tag}>")), ""):
         text = text.partition(f"</{tag}>")[2].strip()
@@ -50,7 +50,7 @@ def typed(text: str) -> str:
 
 
 def words(record: Json) -> str:
-    """What the user or the model said. A `gemini` record with no model is the client's own."""
+    """Return what the user or the model said. A `gemini` record with no model is the client's own."""
     parts = texts(record.get("content"))
     if record.get("type") == "gemini":
         return "".join(parts).strip() if record.get("model") else ""
@@ -78,7 +78,7 @@ def why_stopped(record: Json) -> str:
 
 
 def shell_result(shown: str) -> tuple[str, int | None]:
-    """A command's output and exit code, from what the model is shown. None if it did not run to its end."""
+    """Return a command's output and exit code, from what the model is shown. None if it did not run to its end."""
     opening, _, rest = shown.partition("\n")
     if opening.startswith("<untrusted_context"):
         shown = rest.partition("\n</untrusted_context>")[0]
@@ -180,7 +180,7 @@ def _report(result: str) -> str:
 
 
 def _said_in_dialog(name: object, given: Json, result: str) -> str:
-    """The user's answers to the model's questions, or their words on refusing a plan."""
+    """Return the user's answers to the model's questions, or their words on refusing a plan."""
     if name == "exit_plan_mode" and result.startswith(_PLAN_FEEDBACK):
         return result.removeprefix(_PLAN_FEEDBACK).partition("\n\nThe plan is stored at")[0]
     if name != "ask_user":

@@ -35,7 +35,7 @@ def _path(pid: int) -> str:
 
 
 def _record(pid: int) -> dict[str, Any]:
-    """What our hooks noted of a live process, or {}."""
+    """Return what our hooks noted of a live process, or {}."""
     record = files.read_object(_path(pid))
     return record if as_text(record.get("session")) and system.is_running(pid, as_text(record.get("started"))) else {}
 
@@ -45,7 +45,7 @@ def _save(pid: int, record: dict[str, Any]) -> None:
 
 
 def _client() -> int:
-    """The process that fired this hook, through a shell."""
+    """Return the process that fired this hook, through a shell."""
     pid = os.getppid()
     return system.parent_of(pid) if system.command_line(pid)[1:2] == ["-c"] else pid
 
@@ -59,13 +59,16 @@ def _new_record(pid: int, event: Event, source: str) -> dict[str, Any]:
 
 
 def _turn_start(record: dict[str, Any]) -> int:
-    """How long the log was at the latest prompt."""
+    """Return the size that the log had at the latest prompt."""
     return size if isinstance(size := record.get("size"), int) and size > 0 else 0
 
 
 @contextmanager
 def _locked() -> Iterator[None]:
-    """Under `gemini -i`, the hooks of the start and of the first prompt run side by side."""
+    """Hold the lock on our records of processes for a `with` block.
+
+    Under `gemini -i`, the hooks of the start and of the first prompt run side by side.
+    """
     descriptor = os.open(paths.make_store_folder(*_FOLDER), os.O_RDONLY)
     try:
         while not system.try_lock(descriptor):
@@ -76,7 +79,7 @@ def _locked() -> Iterator[None]:
 
 
 def note_start(event: Event) -> bool:
-    """Return False if it comes after the session's first prompt."""
+    """Record that a session has started. Return False if this hook comes after the session's first prompt."""
     record = _new_record(pid := _client(), event, event.source or "startup")
     with _locked():
         known = _record(pid)
@@ -86,7 +89,7 @@ def note_start(event: Event) -> bool:
 
 
 def note_prompt(event: Event) -> str:
-    """Return the prompt's `late_start`."""
+    """Record a prompt. Return how the context began, such as "resume", if it is still to be briefed; else ""."""
     record = _record(pid := _client())
     if record.get("session") != event.session_id:  # /resume fires no start
         has_past = any(record.get("model") for record in chats.latest(event.transcript))
@@ -135,7 +138,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Neither our server nor a command is told its session, but each descends from the client."""
+    """Return the id of the session whose client this process descends from, or "".
+
+    The client tells neither our server nor a command which session it serves.
+    """
     if not os.environ.get("GEMINI_CLI") or (meta and "threadId" in meta):
         return ""
     for pid in system.ancestors():

@@ -65,7 +65,7 @@ def _server(wanted: Wanted) -> Json:
 
 
 def _stale(entry: Json) -> list[str]:
-    """The variables for which the client has written down a path that is gone, as an agent's socket soon is."""
+    """Return the variables for which the client has written down a path that is gone, as an agent's socket soon is."""
     given = {name: as_text(as_object(entry.get("env")).get(name)) for name in _PASSED_ON}
     return [
         name for name, path in given.items() if os.path.isabs(path) and "$" not in path and not os.path.exists(path)
@@ -77,7 +77,10 @@ def _own_entry() -> Json:
 
 
 def _policy(tools: list[str]) -> str:
-    """With the lowest priority, so that the user's own rules decide. Plan mode keeps its own limits."""
+    """Return the text of the policy file that allows these tools.
+
+    Its rule has the lowest priority, so that the user's own rules decide. Plan mode keeps its own limits.
+    """
     if not tools:
         return _HEADING
     rule = f'mcpName = "{SERVER}"\ntoolName = {json.dumps(tools)}\nmodes = ["default", "autoEdit", "yolo"]\n'

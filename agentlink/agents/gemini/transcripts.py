@@ -29,7 +29,7 @@ def _listed(paths: dict[str, str]) -> list[Session]:
 
 
 def sessions(id: str = "") -> list[Session]:
-    """Only a log's first line has the whole id, so that much is read."""
+    """Return every session, or the one with this id. Each log's first line is read, as only it has the whole id."""
     return _listed({own: path for own, path in chats.find(id).items() if not chats.may_be_excluded(path)})
 
 

@@ -19,7 +19,7 @@ _MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" 
 
 
 def values(*keys: str, folder: str = "") -> list[object]:
-    """A setting in each file that has it, strongest first. The project in `folder` counts too."""
+    """Return a setting's value in each file that has it, strongest first. The project in `folder` counts too."""
     managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_MANAGED, "settings.json")
     project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
     beside = os.path.join(os.path.dirname(managed), "system-defaults.json")
@@ -55,7 +55,10 @@ def is_trusted(folder: str) -> bool:
 
 
 def policy_files() -> list[str]:
-    """The files of rules that the client reads. The setting `policyPaths` takes the place of the usual folder."""
+    """Return the files of rules that the client reads.
+
+    The setting `policyPaths` takes the place of the usual folder.
+    """
     chosen = [os.path.expanduser(path) for path in listed("policyPaths")] or [config_folder("policies")]
     found = []
     for path in (os.path.join(_MANAGED, "policies"), *chosen):
@@ -99,7 +102,7 @@ def _covers(rule: Json, tool: str) -> bool:
 
 
 def decision(tool: str, policies: list[str]) -> str:
-    """What the settings and the rules in these files say of one of our tools in a terminal's usual mode; or ""."""
+    """Return what the settings and these rule files decide for one of our tools in a terminal's usual mode, or ""."""
     name = f"mcp_{SERVER}_{tool}"
     if any(fnmatchcase(name, other) for key in ("exclude", "confirmationRequired") for other in listed("tools", key)):
         return "ask_user"

@@ -32,7 +32,7 @@ _ID_LENGTH = 30
 
 
 def home(*parts: str) -> str:
-    """A path in the folder of its sessions. Its settings are in `config_folder`."""
+    """Return a path in the folder of the client's sessions. Its settings are in `config_folder`."""
     return os.path.join(paths.home("XDG_DATA_HOME", "~/.local/share"), NAME, *parts)
 
 

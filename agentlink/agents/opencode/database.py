@@ -43,7 +43,7 @@ def file(session_id: str = "") -> str:
 
 
 def address(path: str, id: str) -> str:
-    """What `Session.path` holds."""
+    """Return the `Session.path` of a session, which names its database and its id."""
     return f"{path}#{id}"
 
 
@@ -99,7 +99,7 @@ class SessionRow:
 
 
 class Reader:
-    """Times are in milliseconds."""
+    """Reads sessions and messages from one of OpenCode's databases. Times are in milliseconds."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -108,7 +108,10 @@ class Reader:
         return self._connection.execute(query, values).fetchall()
 
     def main_sessions(self, id: str = "") -> list[tuple[str, int]]:
-        """Each one's id and last change. A session's own time lags that of its messages."""
+        """Return the id and the time of the last change of each session that is no subagent's.
+
+        A session's own time lags that of its messages.
+        """
         query = f"{_TIMES} WHERE parent_id IS NULL"
         if id:
             return self._rows(f"{query} AND id = ?", id)
@@ -138,14 +141,14 @@ class Reader:
         raise FileNotFoundError("the session has been deleted")
 
     def history(self, id: str) -> list[tuple[str, int]]:
-        """Each message's id and time, oldest first, without those that /undo has taken back."""
+        """Return each message's id and time, oldest first, without those that /undo has taken back."""
         query = "SELECT id, CAST(ifnull(time_created, 0) AS INTEGER) FROM message WHERE session_id = ?"
         found = self._rows(f"{query} ORDER BY time_created, id", id)
         undone = self.session(id).first_undone
         return found[: next((at for at, (message, _) in enumerate(found) if message == undone), None)]
 
     def message(self, id: str) -> tuple[Json, list[Json]]:
-        """A message and its parts. One that is damaged is {}."""
+        """Return a message and its parts. A damaged message is {}."""
         data = self._rows("SELECT data FROM message WHERE id = ?", id)
         parts = self._rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", id)
         return _object(data[0][0] if data else ""), [_object(part) for (part,) in parts]

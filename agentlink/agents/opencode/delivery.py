@@ -86,7 +86,7 @@ def longest_wait() -> float:
 
 
 def cursor(session: Session) -> int:
-    """The time of the last message, to which a hook may still add."""
+    """Return the time of the last message, to which a hook may still add."""
     try:
         with database.opened(database.file_of(session.path)) as db:
             return max((at for _, at in db.history(session.id)), default=0)
@@ -111,7 +111,10 @@ def _added_by_hook(part: dict[str, Any]) -> str:
 
 
 def _ending(message: dict[str, Any], parts: list[dict[str, Any]]) -> Trace | None:
-    """How this message ends a peer's turn, if it does. Compaction changes `parentID`, so only the order tells."""
+    """Return how this message ends a peer's turn, if it does.
+
+    Compaction changes `parentID`, so only the order of messages tells which turn it is in.
+    """
     words = messages.words(parts)
     reason = messages.why_stopped(message)
     if message.get("role") == "user":

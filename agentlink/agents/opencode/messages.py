@@ -30,7 +30,7 @@ def _spoken(part: Json) -> str:
 
 
 def words(parts: list[Json]) -> str:
-    """The text that a person, a peer or the model wrote, without what the client or a plugin added."""
+    """Return the text that a person, a peer or the model wrote, without what the client or a plugin added."""
     return "\n\n".join(filter(None, map(_spoken, parts)))
 
 
@@ -39,7 +39,7 @@ def is_from_peer(parts: list[Json]) -> bool:
 
 
 def is_final(message: Json, parts: list[Json]) -> bool:
-    """Whether the model ended its turn with this. Some providers say "stop" beside a tool call too."""
+    """Tell whether the model ended its turn with this message. Some providers say "stop" beside a tool call too."""
     is_complete = message.get("finish") not in _GOES_ON and "completed" in as_object(message.get("time"))
     return is_complete and message.get("summary") is not True and all(part.get("type") != "tool" for part in parts)
 
@@ -52,7 +52,7 @@ def why_stopped(message: Json) -> str:
 
 
 def edited(given: Json, metadata: Json) -> list[str]:
-    """The files that an editing tool changed or, before it has run, is to change."""
+    """Return the files that an editing tool changed or, before it has run, is to change."""
     patched = [as_object(file).get(key) for file in as_list(metadata.get("files")) for key in ("filePath", "movePath")]
     named = metadata.get("filepath") or as_object(metadata.get("filediff")).get("file") or given.get("filePath")
     return [*filter(None, map(as_text, (named, *patched)))] or payloads.patched(as_text(given.get("patchText")))
@@ -100,7 +100,7 @@ def _of_prompt(parts: list[Json], at: str) -> list[Entry]:
 
 
 def _stand_in(part: Json) -> str:
-    """What stands for a prompt that has no text: a command that is run by a subagent, or an attachment."""
+    """Return what stands for a prompt that has no text: a command that is run by a subagent, or an attachment."""
     if part.get("type") == "subtask":
         return as_text(part.get("prompt"))
     return "[image]" if as_text(part.get("mime")).startswith("image/") else ""
@@ -160,7 +160,7 @@ def _result(state: Json) -> Result:
 
 
 def _said_in_dialog(tool: str, state: Json) -> str:
-    """The user's answers to the model's questions, or their words on refusing a tool."""
+    """Return the user's answers to the model's questions, or their words on refusing a tool."""
     if tool != "question":
         error = as_text(state.get("error"))
         return error.removeprefix(_FEEDBACK).strip() if error.startswith(_FEEDBACK) else ""

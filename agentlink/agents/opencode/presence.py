@@ -32,7 +32,7 @@ def on_screen(pid: int) -> str:
 
 
 def _is_alive(pid: int, program: str) -> bool:
-    """The files outlive a killed process, whose pid may have gone to another program."""
+    """Tell whether `pid` is still an OpenCode process. A killed one leaves its files, and its pid may be reused."""
     if not system.is_running(pid):
         return False
     line = " ".join(system.command_line(pid))
@@ -54,7 +54,10 @@ def _records() -> dict[int, dict[str, Any]]:
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
-    """A session is in the database from its first prompt, and has no id before that."""
+    """Return the open sessions, with their state set.
+
+    A session is in the database from its first prompt, and has no id before that.
+    """
     by_id = {session.id: session for session in known}
     found = dict[str, "Session"]()
     for pid, record in _records().items():
@@ -77,8 +80,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """One server serves all of a process's sessions, so our plugin names the caller in each call. Under another
-    client, a model could have written that name.
+    """Return the calling session's id, or "".
+
+    One server serves all of a process's sessions, so our plugin names the caller in each call. Under another client
+    that name is ignored, since a model could have written it.
     """
     if meta is None:
         return shell_session()

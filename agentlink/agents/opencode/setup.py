@@ -47,7 +47,7 @@ def _loader(wanted: Wanted) -> str:
 
 
 def _installed() -> Json:
-    """The options in the loader, or {}."""
+    """Return the options in the loader, or {}."""
     found = re.search(r"(?s)= plugin\((.*)\)", files.read_text(_loader_file()))
     return parse_loosely(found[1]) if found else {}
 
@@ -71,7 +71,7 @@ def _remove_entry(data: Json) -> None:
 
 
 def _is_editable(path: str) -> bool:
-    """OpenCode also takes trailing commas, which we cannot write around."""
+    """Tell whether we can rewrite a settings file. OpenCode also takes trailing commas, which we cannot keep."""
     try:
         settings.parse(path, read_exactly(path), comments=True)
     except AgentlinkError:
@@ -80,7 +80,10 @@ def _is_editable(path: str) -> bool:
 
 
 def _add_terminal_plugin(wanted: Wanted) -> FileChange:
-    """OpenCode reads both files. tui.json is never created, since that would stop it from moving old settings there."""
+    """Return the change that lists our terminal plugin in one of the two settings files that OpenCode reads.
+
+    tui.json is never created, since that would stop OpenCode from moving old settings there.
+    """
     first, second = map(config_folder, _TERMINAL_FILES)
     holding = [path for path in (first, second) if _our_entries(path)]
     if holding:
@@ -161,7 +164,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """OpenCode has no table of hooks: our plugin runs the command."""
+    """Return no entries. OpenCode has no table of hooks: our plugin runs the command."""
     return {}
 
 

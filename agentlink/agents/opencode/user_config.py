@@ -30,14 +30,14 @@ def _upwards(cwd: str) -> list[str]:
 
 
 def plugin_folders(cwd: str = "") -> list[str]:
-    """The folders into which OpenCode, started in `cwd`, installs the package for writing plugins."""
+    """Return the folders into which OpenCode, started in `cwd`, installs the package for writing plugins."""
     own = [os.path.join(folder, ".opencode") for folder in (os.path.expanduser("~"), *_upwards(cwd))]
     others = [folder for folder in (*own, os.environ.get("OPENCODE_CONFIG_DIR", "")) if os.path.isdir(folder)]
     return list(dict.fromkeys([config_folder(), *others]))
 
 
 def layers(cwd: str = "") -> list[dict[str, Any]]:
-    """The settings that apply in `cwd`, weakest first."""
+    """Return the settings that apply in `cwd`, weakest first."""
     folders = [*reversed(_upwards(cwd)), *plugin_folders(cwd)[1:], *_MANAGED]
     found = [*map(config_folder, ("config.json", *_NAMES)), os.environ.get("OPENCODE_CONFIG", "")]
     found += [os.path.join(folder, name) for folder in folders for name in _NAMES]
@@ -56,12 +56,15 @@ def servers(cwd: str) -> dict[str, Any]:
 
 
 def as_rules(given: object) -> dict[str, Any]:
-    """Rules by pattern. A bare action stands for all."""
+    """Return a permission as actions by pattern. A bare action applies to every pattern."""
     return {"*": given} if isinstance(given, str) else as_object(given)
 
 
 def rule_for(tool: str) -> object:
-    """What the user's own rules say of a tool: "allow", "ask", "deny" or None. The last one that matches decides."""
+    """Return what the user's own rules say of a tool: "allow", "ask", "deny" or None.
+
+    The last one that matches decides.
+    """
     rules: dict[str, Any] = {}
     for layer in layers():
         rules.update(as_rules(layer.get("permission")))
