@@ -12,8 +12,19 @@ PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
 # Every name in the store. `uninstall --purge` deletes only these, in case the folder holds other things too.
 STORE_NAMES = (
-    *("pulse", "pending", "bytecode", "package", "filters", "homes", "clients", "backups"),
-    *("log", "tap.sh", "config.json", "install.json", "forgotten"),
+    "pulse",
+    "pending",
+    "bytecode",
+    "package",
+    "filters",
+    "homes",
+    "clients",
+    "backups",
+    "log",
+    "tap.sh",
+    "config.json",
+    "install.json",
+    "forgotten",
 )
 STORE_DATABASES = ("mail.db", "index.db")  # each with the files whose names start with its own
 _this_thread = _thread._local()  # the server's threads may each be in another account of a client

@@ -17,7 +17,10 @@ from . import NAMES, unattended_part
 # A client runs `git status` by itself, which starts the programs that the repository's git settings name.
 # Claude Code also runs `git diff` and `git log` unasked.
 _GIT_SETTINGS = (
-    *("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.ignoreSubmodules=dirty", "log.showSignature=false"),
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "diff.ignoreSubmodules=dirty",
+    "log.showSignature=false",
 )
 _PROGRAM_KEYS = (
     r"^(filter\..*\.(clean|smudge|process|required)|diff\.(external|.*\.(command|textconv))|gpg\.(.*\.)?program)$"

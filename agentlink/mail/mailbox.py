@@ -172,7 +172,8 @@ class Mailbox:
         due = self._db.rows(
             """SELECT target_agent, target_id, min(CASE WHEN parked THEN max(expires_at, ?) ELSE ? END)
                FROM letters WHERE settled = 0 GROUP BY 1, 2""",
-            *(soon, soon),
+            soon,
+            soon,
         )
         markers.set_mail_flags({(agent, id): at for agent, id, at in due})
 

@@ -61,8 +61,17 @@ def save(db: Database, account: AccountRow) -> None:
     account.stopped = forgotten.without(account.stopped)
     db.run(
         f"INSERT OR REPLACE INTO accounts ({_COLUMNS}) VALUES (?{', ?' * 10})",
-        *(account.agent, account.session, account.at, account.goal, account.latest, account.stopped),
-        *(account.role, account.branch, "\n".join(account.files), account.stems, account.weights),
+        account.agent,
+        account.session,
+        account.at,
+        account.goal,
+        account.latest,
+        account.stopped,
+        account.role,
+        account.branch,
+        "\n".join(account.files),
+        account.stems,
+        account.weights,
     )
 
 

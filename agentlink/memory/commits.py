@@ -24,8 +24,19 @@ if TYPE_CHECKING:
 _SECONDS = 60
 _LONGEST_MESSAGE = 20_000
 _LOG = (
-    *("log", "--stdin", "--no-walk=unsorted", "-z", "--format=%x00%H %ct%n%B", "--encoding=UTF-8", "--name-only"),
-    *("--no-renames", "--no-ext-diff", "--no-textconv", "--no-notes", "--no-color", "-O/dev/null"),
+    "log",
+    "--stdin",
+    "--no-walk=unsorted",
+    "-z",
+    "--format=%x00%H %ct%n%B",
+    "--encoding=UTF-8",
+    "--name-only",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-notes",
+    "--no-color",
+    "-O/dev/null",
 )
 _SIGNATURE = re.compile(r"(?i)(?:[\w-]+-(?:by|to|id|at|on)|cc): |\W*generated with \[|\(cherry picked from ")
 # A key of one word may open a sentence too, as in "Note: this changes the format".

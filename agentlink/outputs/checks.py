@@ -106,9 +106,19 @@ def save(db: Database, output: Output) -> None:
     ran = min(max(data["ran"], 0), 10**9) if type(data.get("ran")) is int else 0
     number = db.run(
         f"INSERT INTO checks ({_COLUMNS}) VALUES (NULL{', ?' * 14})",
-        *(output.id, output.agent, output.session, output.created_at),
-        *(_as_prose(data.get("command")), folder, as_stored(worktree, 4096), as_stored(projects.branch(worktree))),
-        *(verdict, _as_prose(data.get("summary")), ran, data.get("is_whole") is True, data.get("is_led") is True),
+        output.id,
+        output.agent,
+        output.session,
+        output.created_at,
+        _as_prose(data.get("command")),
+        folder,
+        as_stored(worktree, 4096),
+        as_stored(projects.branch(worktree)),
+        verdict,
+        _as_prose(data.get("summary")),
+        ran,
+        data.get("is_whole") is True,
+        data.get("is_led") is True,
         projects.commit(worktree),
     ).lastrowid
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:

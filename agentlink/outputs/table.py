@@ -200,7 +200,9 @@ def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str,
         best = db.rows(
             f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
                 WHERE scope = ? ORDER BY score DESC, number DESC LIMIT ?""",
-            *(*values, _SCOPE, limit),
+            *values,
+            _SCOPE,
+            limit,
         )
         entry = "SELECT id, ?, text FROM knowledge WHERE number = ?"
         found = [row for number, score in best for row in db.rows(entry, score, number)]

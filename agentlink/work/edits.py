@@ -73,7 +73,13 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
     task = forgotten.without(task)
     db.run(
         f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
-        *(path, *who, worktree, branch, at or time.time(), stamp_of(os.path.join(worktree, path)), task),
+        path,
+        *who,
+        worktree,
+        branch,
+        at or time.time(),
+        stamp_of(os.path.join(worktree, path)),
+        task,
         projects.commit(worktree),
     )
 
@@ -89,7 +95,14 @@ def update(db: Database, edit: Edit) -> None:
     condition = "path = ? AND agent = ? AND session = ? AND actor = ? AND worktree = ? AND at = ?"
     db.run(
         f"UPDATE edits SET branch = ?, settled = ? WHERE {condition}",
-        *(edit.branch, edit.settled, edit.path, edit.agent, edit.session, edit.actor, edit.worktree, edit.at),
+        edit.branch,
+        edit.settled,
+        edit.path,
+        edit.agent,
+        edit.session,
+        edit.actor,
+        edit.worktree,
+        edit.at,
     )
 
 

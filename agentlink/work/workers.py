@@ -107,9 +107,19 @@ def save(db: Database, worker: Worker) -> None:
     worker.own_task = forgotten.without(worker.own_task)
     db.run(
         f"INSERT OR REPLACE INTO workers ({_COLUMNS}) VALUES (?{', ?' * 14})",
-        *(*worker.who, worker.role, worker.started_at, time.time()),
-        *(worker.turn, worker.prompt, worker.task, worker.task_at, worker.turn_id),
-        *(worker.cause, worker.sender, worker.own_task, worker.asked_by),
+        *worker.who,
+        worker.role,
+        worker.started_at,
+        time.time(),
+        worker.turn,
+        worker.prompt,
+        worker.task,
+        worker.task_at,
+        worker.turn_id,
+        worker.cause,
+        worker.sender,
+        worker.own_task,
+        worker.asked_by,
     )
 
 

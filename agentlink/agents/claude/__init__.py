@@ -24,9 +24,15 @@ USUAL_HOME = "~/.claude"
 HANDOFF_ROUTE = BY_STDIN
 WORKER_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
 SESSION_VARIABLES: tuple[str, ...] = (
-    *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ID"),
-    *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
-    *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"),
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
 )
 KEYLESS_SERVER_VARIABLE = "CLAUDE_PROJECT_DIR"
 WITHHELD = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -52,13 +58,40 @@ _CLOUD_VARIABLES = {
 _HOOK_DEPTH = 3  # how many processes above its hook the client may be, with shells between them
 _AS_IF_UNSET = ("", "0", "false", "https://api.anthropic.com")
 WRAPPER_TAGS: tuple[str, ...] = (
-    *("cross-session-message", "teammate-message", "system-reminder", "task-notification", "user-prompt-submit-hook"),
-    *("command-name", "command-message", "command-args", "local-command", "bash-input", "bash-stdout", "bash-stderr"),
-    *("user-memory-input", "persisted-output", "tool_use_error"),
+    "cross-session-message",
+    "teammate-message",
+    "system-reminder",
+    "task-notification",
+    "user-prompt-submit-hook",
+    "command-name",
+    "command-message",
+    "command-args",
+    "local-command",
+    "bash-input",
+    "bash-stdout",
+    "bash-stderr",
+    "user-memory-input",
+    "persisted-output",
+    "tool_use_error",
 )
 SLASH_COMMANDS: tuple[str, ...] = (
-    *("/clear", "/compact", "/exit", "/help", "/model", "/resume", "/status"),
-    *("/add-dir", "/btw", "/bug", "/context", "/copy", "/effort", "/export", "/feedback", "/login", "/rename"),
+    "/clear",
+    "/compact",
+    "/exit",
+    "/help",
+    "/model",
+    "/resume",
+    "/status",
+    "/add-dir",
+    "/btw",
+    "/bug",
+    "/context",
+    "/copy",
+    "/effort",
+    "/export",
+    "/feedback",
+    "/login",
+    "/rename",
 )
 
 

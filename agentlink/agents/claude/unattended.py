@@ -14,13 +14,26 @@ from . import NAME, as_plain_text, confinement, home, login, read_denials, user_
 from .last_request import LastRequest
 
 _UNATTENDED = (
-    *("-p", "--no-session-persistence", "--output-format", "json"),
-    *("--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--permission-mode", "dontAsk"),  # what would need an approval, such as a read outside the folder, is refused
+    "-p",
+    "--no-session-persistence",
+    "--output-format",
+    "json",
+    "--setting-sources",
+    "user",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--permission-mode",
+    "dontAsk",  # what would need an approval, such as a read outside the folder, is refused
 )
 _WORKING = (
-    *("-p", "--output-format", "json", "--strict-mcp-config"),
-    *("--permission-mode", "acceptEdits", "--permission-prompts", "none"),
+    "-p",
+    "--output-format",
+    "json",
+    "--strict-mcp-config",
+    "--permission-mode",
+    "acceptEdits",
+    "--permission-prompts",
+    "none",
 )
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _NO_TOOL_RUNS = "\nNo tool will run here, so call none."

@@ -29,8 +29,17 @@ VARIABLES = """
 """.split()
 SLASH_COMMANDS: tuple[str, ...] = ("/clear", "/compact", "/exit", "/model", "/new", "/quit", "/resume", "/status")
 WRAPPER_TAGS: tuple[str, ...] = (
-    *("hook_prompt", "environment_context", "user_instructions", "user_shell_command", "instructions", "skill"),
-    *("permissions instructions", "skills_instructions", "collaboration_mode", "turn_aborted", "subagent_notification"),
+    "hook_prompt",
+    "environment_context",
+    "user_instructions",
+    "user_shell_command",
+    "instructions",
+    "skill",
+    "permissions instructions",
+    "skills_instructions",
+    "collaboration_mode",
+    "turn_aborted",
+    "subagent_notification",
 )
 _HOOK_DEPTH = 3  # how many processes above its hook Codex may be, with shells between them
 

@@ -29,7 +29,11 @@ VARIABLES = """
 """.split()
 SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or a transcript
 WRAPPER_TAGS: tuple[str, ...] = (
-    *("hook_context", "session_context", "loaded_context", "untrusted_context", "state_snapshot"),
+    "hook_context",
+    "session_context",
+    "loaded_context",
+    "untrusted_context",
+    "state_snapshot",
 )
 REVIEWER_CAN_READ = False
 FORK_FOLDER = ("clients", NAME, "fork")  # in the store

@@ -26,8 +26,11 @@ HOOK_CONTEXT = "<hook_context>"
 _CONTEXT_TAGS = ("hook_context", "session_context", "loaded_context")
 _ATTACHMENTS = "--- Content from referenced files ---"
 _FROM_CLIENT = (
-    *("Here is the user's editor context", "Here is a summary of changes in the user's editor context"),
-    *("System: ", "[System", "I ran the following shell command:"),
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "System: ",
+    "[System",
+    "I ran the following shell command:",
 )
 _AFTER_OUTPUT = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")  # last first
 _PLAN_FEEDBACK = "Plan rejected. User feedback: "
