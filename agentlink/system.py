@@ -151,8 +151,18 @@ def folder_of(pid: int) -> str:
     return os.fsdecode(printed).partition("\nn")[2].removesuffix("\n")
 
 
+def is_own_process(pid: int) -> bool:
+    """Return True if a process runs as this user."""
+    if _IS_MAC:
+        return _ps("-o", "uid=", "-p", str(pid)) == str(user_id())
+    try:
+        return os.stat(f"/proc/{pid}").st_uid == user_id()
+    except OSError:
+        return False
+
+
 def processes() -> dict[int, list[str]]:
-    """Return the arguments of each process."""
+    """Return the arguments of each process. On Linux, other users' processes are among them."""
     if _IS_MAC:
         rows = [line.split() for line in _ps("-x", "-o", "pid=,command=").split("\n")]
         return {int(row[0]): row[1:] for row in rows if row and row[0].isdigit()}

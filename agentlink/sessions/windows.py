@@ -53,7 +53,9 @@ def of(session: Session) -> Window | None:
     for ancestor in system.ancestors(pid):
         words = system.command_line(ancestor)
         if words and os.path.basename(words[0]).startswith("tmux"):
-            _find_pane(window, ancestor, words)
+            # After `su` it is another user's, and a tmux client hands its whole environment to the server.
+            if system.is_own_process(ancestor):
+                _find_pane(window, ancestor, words)
             break
     return window
 

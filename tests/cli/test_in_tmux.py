@@ -2,6 +2,12 @@
 
 import shlex
 import shutil
+from unittest import mock
+
+from agentlink import system
+from agentlink.agents.codex import presence
+from agentlink.records import Session
+from agentlink.sessions import windows
 
 from ..clients.terminal import Terminal, tmux
 from ..stand_ins import ClaudeSession
@@ -28,6 +34,42 @@ class InTmux(HomeTest):
         pid = self.ask_tmux(*made)
         record = {"sessionId": self.session.id, "cwd": self.session.cwd, "entrypoint": "cli", "status": "idle"}
         self.home.write(f".claude/sessions/{pid}.json", record)
+        return int(pid)
+
+    def test_the_processes_and_the_tmux_of_another_user_are_not_ours(self):
+        session = Session("claude", self.session.id)
+        session.state = "idle"
+        session.pid = self.open_session_in_window(Terminal(self.home, ["sleep", "600"]), 3)
+        wait_for(lambda: system.terminal_of(session.pid), "the window to open")
+        with mock.patch.object(windows, "_tmux", return_value="") as asked:
+            with mock.patch.object(system, "user_id", return_value=system.user_id() + 4321):
+                self.assertEqual(windows.of(session).pane, "")
+                self.assertFalse(system.is_own_process(session.pid))
+            asked.assert_not_called()
+            windows.of(session)
+            asked.assert_called_once()
+        thread = Session("codex", self.session.id)
+        with mock.patch.object(system, "processes", return_value={session.pid: ["codex", "resume", thread.id]}):
+            self.assertEqual(presence.terminal_process(thread), session.pid)
+            with mock.patch.object(system, "user_id", return_value=system.user_id() + 4321):
+                self.assertEqual(presence.terminal_process(thread), 0)
+
+    def test_the_name_of_a_branch_and_a_title_stay_text(self):
+        hostile = "$(touch${IFS}ran)`touch ran`\x1b]0;owned\x07"
+        self.session.user(hostile, gitBranch=hostile)
+        other = ClaudeSession(self)
+        other.talk(hostile, "No.").open()
+        for words in (["board"], ["resume"], ["completion", "zsh", "--", "read", ""], ["digest"]):
+            done = self.home.agentlink(*words)
+            self.assertIn("touch", done.stdout + done.stderr, words)
+            self.assertNotIn("\x1b", done.stdout + done.stderr, words)
+        terminal = Terminal(self.home, ["zsh", "-f"], {"PS1": "ready> "})
+        terminal.expect("ready>")
+        terminal.keys("-l", 'eval "$(agentlink completion zsh)"; echo set$((1+1))\n')
+        terminal.expect("set2")
+        terminal.keys("-l", "agentlink read claude:\t\t")
+        terminal.expect("touch")
+        self.assertEqual(list(self.home.path.rglob("ran")), [])
 
     def test_the_board_names_the_pane_and_resume_switches_to_it(self):
         terminal = Terminal(self.home, ["sleep", "600"])

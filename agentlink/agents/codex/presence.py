@@ -62,7 +62,7 @@ def terminal_process(session: Session) -> int:
     shown = {}
     for pid, words in system.processes().items():
         is_window = words and os.path.basename(words[0]) == NAME and not set(_WITHOUT_WINDOW).intersection(words[1:2])
-        if is_window and system.terminal_of(pid):
+        if is_window and system.is_own_process(pid) and system.terminal_of(pid):
             if session.id in words:
                 return pid
             if not any(map(is_uuid, words)) and system.folder_of(pid) == paths.real(session.cwd):
