@@ -32,11 +32,12 @@ _DAY = 86400
 
 
 def rows(folder: str) -> tuple[list[Row], list[str]]:
-    """The open sessions, and those closed in the last day that left unmerged work; and any warnings.
+    """Return the board's rows and any warnings: open sessions, and those closed in the last day with unmerged work.
 
     With `folder` "", those of every project, one project after another.
     """
-    listing, shown = Listing("all", 1, False, folder, 0), list[Row]()
+    listing = Listing("all", 1, False, folder, 0)
+    shown = list[Row]()
     by_project: dict[str, list[Session]] = {}
     for session in listing.sessions:
         by_project.setdefault(folder or projects.root(session.cwd), []).append(session)
@@ -71,13 +72,14 @@ def row_json(entry: Row) -> dict[str, Any]:
     own["pane"] = (entry.window and entry.window.pane) or None
     own["context_tokens"] = entry.usage.context_tokens or None
     own["quota_resets_at"] = iso_time(entry.usage.resets_at) if entry.usage.resets_at else None
-    now, checks = entry.attention, {"last_check": last, "checks": [*map(check_json, entry.checks)]}
+    now = entry.attention
+    checks = {"last_check": last, "checks": [*map(check_json, entry.checks)]}
     needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
     return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}
 
 
 def need(entry: Row) -> str:
-    """What holds the session up and since when, or "". The time comes first, since the end may be cut off."""
+    """Return since when the session is held up and by what, or "". The time is first, since the end may be cut off."""
     return f"{ago(entry.attention.since)}, {entry.attention.words}" if entry.attention.reason else ""
 
 
@@ -128,7 +130,7 @@ def task(entry: Row) -> str:
 
 
 def check_line(check: Check) -> str:
-    """The verdict and the id come first, since the end may be cut off."""
+    """Return one line about a test run or build. The verdict and id are first, since the end may be cut off."""
     verdict = f"{check.verdict} (stale)" if check.is_stale else check.verdict
     summary = f" ({check.summary})" if check.summary else ""
     return f"{verdict} {check.id}, {ago(check.created_at)}: {check.command}{summary}"
@@ -136,7 +138,10 @@ def check_line(check: Check) -> str:
 
 def check_lines(entry: Row) -> list[str]:
     more = len(entry.checks) - _CHECKS_SHOWN
-    return [*map(check_line, entry.checks[:_CHECKS_SHOWN])] + [f"and {more} more"] * (more > 0)
+    lines = [check_line(check) for check in entry.checks[:_CHECKS_SHOWN]]
+    if more > 0:
+        lines.append(f"and {more} more")
+    return lines
 
 
 def for_model(listing: Listing, folder: str, caller: Session | None) -> str:

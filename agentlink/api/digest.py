@@ -110,14 +110,14 @@ class Item:
 
     @property
     def purposes(self) -> list[str]:
-        """Return what it was asked in the period, with the request that says most first."""
+        """Return the session's requests in the period, the most informative first."""
         if self.began_earlier and not self.own_title:
             return self.requests
         return [self.own_title or self.goal, *self.requests]
 
 
 def _of_kind(shipped: list[Shipment], kind: str) -> list[Shipment]:
-    """Return each one once. An amended commit keeps its subject."""
+    """Return the commits or the pull requests, without repeats. An amended commit is known by its subject."""
     return list({each.title or each.name: each for each in shipped if each.kind == kind}.values())
 
 
@@ -139,7 +139,7 @@ class Branch:
         return [head, f"  {_as_text(facts)}"] if facts else [head]
 
     def _purpose(self) -> str:
-        """Return what the work was for. What was written to be kept says that better than a prompt does."""
+        """Return what the branch's work was for. A title of a pull request or commit is preferred to a prompt."""
         if written := next((each.title for each in self._pull_requests if each.title), ""):
             return clip(written, _PURPOSE)
         first, *further = dict.fromkeys(purpose for item in self._items for purpose in item.purposes)
@@ -180,14 +180,14 @@ class Branch:
 
 
 def _as_text(words: str) -> str:
-    """Keep a renderer of Markdown from finding HTML, an image or a heading in it. Code spans are safe as they are."""
+    """Return `words` escaped, so that Markdown finds no HTML, image or heading in them. Code spans stay as they are."""
     span = r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)"
     sign = r"<(?=[\w/!?])|(?<=!)\[|^[#>]|\\|`"
     return re.sub(f"{span}|({sign})", lambda found: f"\\{found[0]}" if found[2] else found[0], words)
 
 
 class Digest:
-    """Of the time from `since` on (0: all), in the project of `folder` or, if that is "", in all.
+    """The work done from the time `since` on (0: ever), in the project of `folder` or, if that is "", in all.
 
     `period` words that time.
     """

@@ -32,7 +32,7 @@ _MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading ever
 
 
 class _Copies:
-    """Erases the copies of some texts. Making one takes them out of the search index and the mail."""
+    """Erases the copies of forgotten texts. Its constructor removes them from the search index and the mail."""
 
     def __init__(self, texts: list[str], roots: list[str]) -> None:
         self._exact = [text for text in texts if len(text.split()) > 4]  # these go with their punctuation
@@ -44,7 +44,7 @@ class _Copies:
         _remove_leftovers_of_forks()
 
     def scrubbed(self, text: str, key: str) -> str:
-        """A text of the project with this key, without the copies. Its lines keep their numbers."""
+        """Return `text`, from the project `key`, without the forgotten texts. Its lines keep their numbers."""
         if len(self._anchors) <= _MOST_ANCHORS and not any(map(text.lower().__contains__, self._anchors)):
             return text
         for exact in self._exact:
@@ -118,7 +118,7 @@ def forget(ids: list[str], here: str) -> str:
 
 
 def _find(id: str, here: str) -> None:
-    """Raise AgentlinkError if the id names nothing."""
+    """Check that `id` names a memory, an output or a message, and raise AgentlinkError if it does not."""
     if is_id(id, "o"):
         _project_of_output(id, here)
     elif is_id(id, "q"):
@@ -129,7 +129,7 @@ def _find(id: str, here: str) -> None:
 
 
 def _forget_one(id: str, here: str) -> str:
-    """Return what the receipt has to add."""
+    """Forget one memory, output or message, and return any further words for the receipt."""
     try:
         _find(id, here)
     except StoreError:
@@ -167,7 +167,7 @@ def _project_of_output(id: str, here: str) -> str:
 
 
 def _output(id: str, here: str) -> str:
-    """Its lines are any program's words, so they are not looked for elsewhere."""
+    """Forget a stored output. Any program may print the same lines, so copies of them are not looked for."""
     with project.connect(_project_of_output(id, here)) as db, db.transaction():
         for fix in filter(None, [memories.get(db, fix_id) for fix_id in lessons.take_of_output(db, id)]):
             remember.forget(db, fix)  # it quotes the output's error
@@ -214,7 +214,7 @@ def _forget_mail(root: str) -> None:
 
 
 def forget_project(folder: str) -> int:
-    """Forget its memories, outputs, messages and working state. Returns how many memories there were."""
+    """Forget a project's memories, outputs, messages and working state, and return how many memories there were."""
     collector.collect(config.load())
     count = _forget_root(projects.root(folder))
     if former := moving.excluded_origin(folder):  # that move was not followed, so all is stored under its old name

@@ -41,7 +41,7 @@ _SLACK_SECONDS = 5
 
 
 class Handoff:
-    """`readers` are the clients that will be shown it. What their rules or the session's own deny stays out."""
+    """A session's work, written up for the clients `readers`. What their rules or the session's deny is left out."""
 
     def __init__(self, session: Session, readers: Iterable[str]) -> None:
         self.session = session
@@ -64,7 +64,7 @@ class Handoff:
         self._git_line = self._state_of_git()
 
     def _changed_files(self) -> list[str]:
-        """Return the files that it changed, latest first. Those outside its project have their whole path."""
+        """Return the files that the session changed, latest first. Those outside its project have their whole path."""
         edited = [step for turn in self.dossier.turns for step in turn.steps if step.action == "edited"]
         latest_first = dict.fromkeys(step.text for step in reversed(edited) if step.state == RAN)
         inside = set(self.dossier.files)
@@ -104,7 +104,7 @@ class Handoff:
         return fitted(lambda scale: self._at_scale(scale, tokens), tokens)
 
     def _at_scale(self, scale: float, budget: int) -> str:
-        """Return the whole text. Its parts stand in the order of their claim, since the last are the first to go."""
+        """Return the handoff's text at one scale. The most important parts are first, since the last are cut first."""
         files = listed(self._files, int(_LEAST_FILES + scale / _SCALE_PER_FILE))
         lines = [
             self._heading(),
@@ -204,7 +204,7 @@ class Handoff:
         return []
 
     def _notice_of_going_on(self) -> str:
-        """Return the client's words if it is open and waits for its quota, in order to go on then; else ""."""
+        """Return the client's notice that the open session will go on once its quota resets, or ""."""
         steps = self.dossier.turns[-1].steps
         is_waiting = self.session.state != "closed" and steps and steps[-1].goes_on_later
         return clip(self.dossier.clean(steps[-1].text), 160) if is_waiting else ""

@@ -37,7 +37,7 @@ def save_global(text: str, role: str, replaces: str) -> Memory:
 
 
 def fetch(id: str, here: str) -> Memory:
-    """An imported memory keeps its id, so any text may be one."""
+    """Return the memory with this id. An imported memory keeps its own id, so the id may have any form."""
     try:
         return search.fetch(id, here)[1]
     except search.NoSuchMemory:

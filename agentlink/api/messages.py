@@ -81,7 +81,8 @@ def ask(
     pause: Callable[[float], bool | None] = time.sleep,
 ) -> list[Letter]:
     """Ask a session, `all`, or `new:CLIENT`, which is shown the work of the session `about` or else the caller's."""
-    asker, fields = as_sender(caller, sender_name), dict[str, object](wants_fork=int(fork))
+    asker = as_sender(caller, sender_name)
+    fields = dict[str, object](wants_fork=int(fork))
     prefix, colon, client = name.strip().lower().partition(":")
     if prefix == NEW and colon:
         subject = directory.find(about, _folder(caller)) if about else caller
@@ -110,7 +111,10 @@ def tell(
 
 
 def from_afar(kind: str, author: FarSender, name: str, text: str, wait: float = 0, **fields: object) -> Letter:
-    """Send a question or a notice for a peer on another machine. It is in no project here, so it names one session."""
+    """Send a question or notice that came from another machine.
+
+    Its author has no project here, so `name` must mean one session.
+    """
     targets = [_target(name, None)]
     with mailbox.opened() as box:
         if kind == "question":
@@ -208,7 +212,8 @@ def _target_name(letter: Letter) -> str:
 def answer_heading(letter: Letter) -> str:
     source = _target_name(letter)
     if letter.kind == "wait":
-        return f"{source} {letter.detail}." + f" Its last message follows. {PEERS}" * bool(letter.answer)
+        news = f"{source} {letter.detail}."
+        return f"{news} Its last message follows. {PEERS}" if letter.answer else news
     if letter.target_id == NEW:
         limit = "" if agents.reviewer_can_read(letter.target_agent) else "could open no file, "
         source += f" (it {limit}used {letter.tokens:,} tokens, and was not kept)"
@@ -223,7 +228,7 @@ def answer_heading(letter: Letter) -> str:
 
 
 def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
-    """What became of a message, in about `most` bytes (0: no bound). `recall` is how the reader can look again."""
+    """Return what became of a message, in about `most` bytes (0: no bound). `recall` is the call to look again."""
     answer = envelope.defuse(letter.answer or "")
     if most and len(answer.encode()) > most:
         answer = answer.encode()[:most].decode(errors="ignore")
@@ -243,7 +248,7 @@ def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
 
 
 def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[str, str]:
-    """A heading, and the text that the reader is after: the answer or, for its recipient, the message itself."""
+    """Return a heading and a text. The text is the answer or, if `caller` is the recipient, the message itself."""
     if letter.route == WORKER:
         heading = _worker_outcome(letter, recall, "")
         if not letter.answer:

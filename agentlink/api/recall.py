@@ -62,15 +62,19 @@ def _page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> st
     room = _PAGE_BYTES
     shown: list[str] = []
     for number, line in chosen:
-        start, line = 0 if shown else offset, envelope.defuse(line)  # now, because that can make it longer
+        start = 0 if shown else offset
+        line = envelope.defuse(line)  # now, because that can make it longer
         row = (f"{number}: " if grep else "") + line[start:]
         if len(row.encode()) >= room:
             skip = ""
             if not shown:  # one line that is longer than a page
                 part = line[start : start + room].encode()[:room].decode(errors="ignore")
-                shown, skip = [part], f", offset={start + len(part)}"
+                shown = [part]
+                skip = f", offset={start + len(part)}"
             again = f'lines="{number}-{chosen[-1][0]}"{skip}' + (", with the same grep" if grep else "")
             return "\n".join([*shown, f'[more: recall(id="{id}", {again})]'])
         shown.append(row)
         room -= len(row.encode()) + 1
-    return "\n".join(shown) if chosen else "No line matches." if grep else "It is empty."
+    if chosen:
+        return "\n".join(shown)
+    return "No line matches." if grep else "It is empty."

@@ -93,7 +93,10 @@ class Replay:
             names = sorted({_program(source.origin) for source in read_command(command, self._rulebook).sources})
         except Unparsable:
             return "(not understood)"
-        return " + ".join(names[:_NAMED_IN_CHAIN] + ["…"] * (len(names) > _NAMED_IN_CHAIN)) or "(other)"
+        shown = names[:_NAMED_IN_CHAIN]
+        if len(names) > _NAMED_IN_CHAIN:
+            shown.append("…")
+        return " + ".join(shown) or "(other)"
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the figures for each command, with the most saved first."""
@@ -104,12 +107,13 @@ class Replay:
         rows = self.rows()
         total = _sum("total", rows)
         where = count(self.sessions, "session") + (f" of the last {days:g} days" if days else "")
-        left_out = [f"Left out: {count(self.already_cut, 'output')} that agentlink had cut; `stats` counts those."]
-        left_out *= bool(self.already_cut)
+        left_out = []
+        if self.already_cut:
+            already_cut = count(self.already_cut, "output")
+            left_out.append(f"Left out: {already_cut} that agentlink had cut; `stats` counts those.")
         if not total["unfiltered"]:
-            return "\n".join(
-                [f"No shell output to replay in {where}." + " --days 0 reads all." * bool(days), *left_out]
-            )
+            hint = " --days 0 reads all." if days else ""
+            return "\n".join([f"No shell output to replay in {where}.{hint}", *left_out])
         saving = [row for row in rows if row["saved"]][:_ROWS]
         others = [_sum("all others", rows[len(saving) :])] if len(saving) < len(rows) else []
         lines = _table("command", ("outputs", "cut", "unfiltered", "shown", "saved"), [*saving, *others, total])
@@ -119,7 +123,8 @@ class Replay:
                 for row in large[:_ROWS]
             ]
             lines += ["", *_table(f"uncut, of {_LARGE_BYTES:,} bytes or more", ("outputs", "bytes"), uncut)]
-        share, tokens = total["saved"] / total["unfiltered"], count(total["saved"] // BYTES_PER_TOKEN, "token")
+        share = total["saved"] / total["unfiltered"]
+        tokens = count(total["saved"] // BYTES_PER_TOKEN, "token")
         summary = f"In {where}, the filter would have saved {share:.0%} of the shell output, or about {tokens}."
         method = "In bytes, against what the client showed, and before any recall. Nothing was run or stored."
         return "\n".join([*lines, "", summary, method, *left_out])
@@ -127,7 +132,8 @@ class Replay:
 
 def run(days: float, progress: Callable[[int, int], None]) -> Replay:
     """Replay every project's sessions that were active in the last `days` days, or with 0 all of them."""
-    replay, directory = Replay(), Directory()
+    replay = Replay()
+    directory = Directory()
     since = time.time() - days * 86400 if days else float("-inf")
     sessions = [session for session in directory.everything() if session.path and session.updated_at >= since]
     for done, session in enumerate(sessions, 1):

@@ -25,6 +25,7 @@ _RESULT_CHARACTERS = 320
 _ERROR_CHARACTERS = 700
 _IN_FULL = {"reported": "subagent", "summarised": "the client's summary"}  # actions that are shown as messages are
 _MEMORIES_NAMED = 5
+_FILES_NAMED = 3
 MORE = "There are more; raise the limit, or narrow the list."
 
 
@@ -33,7 +34,7 @@ class Listing:
         directory = Directory(agents.NAMES if agent == "all" else [agent])
         self.sessions, has_more = directory.recent(days, running_only, here and projects.root(here), limit)
         self.warnings = warnings(directory.damage)
-        self.footer = [MORE] * has_more
+        self.footer = [MORE] if has_more else []
         self._days = 0 if running_only else days
 
     def text(self, caller: Session | None) -> str:
@@ -46,7 +47,9 @@ class Listing:
 def warnings(damage: Damage) -> list[str]:
     found = [f"{count(damage.lines, 'damaged or half-written line')} skipped"] if damage.lines else []
     if damage.files:
-        names = ", ".join(path.rpartition("/")[2] for path in damage.files[:3]) + ", …" * (len(damage.files) > 3)
+        names = ", ".join(path.rpartition("/")[2] for path in damage.files[:_FILES_NAMED])
+        if len(damage.files) > _FILES_NAMED:
+            names += ", …"
         found.append(f"{count(len(damage.files), 'transcript')} unreadable and skipped: {names}")
     return found + damage.left_out
 
@@ -63,10 +66,16 @@ def _host_part(session: Session) -> str:
 
 def row(session: Session, caller: Session | None) -> str:
     notes = ["you"] if caller and (caller.agent, caller.id) == (session.agent, session.id) else []
-    notes += ["headless"] * session.headless + ["archived"] * session.archived + ["interrupted"] * session.paused
+    if session.headless:
+        notes.append("headless")
+    if session.archived:
+        notes.append("archived")
+    if session.paused:
+        notes.append("interrupted")
     state = attention.state_of(session) + (f" ({', '.join(notes)})" if notes else "")
     place = clip(session.cwd or "folder unknown", 160) + (f" [{clip(session.branch, 60)}]" if session.branch else "")
-    name, title = f"{_host_part(session)}{session.agent}:{session.short_id}", clip(caption(session), 70)
+    name = f"{_host_part(session)}{session.agent}:{session.short_id}"
+    title = clip(caption(session), 70)
     return envelope.defuse(f'{name}  {state}  "{title}"  {place}  {ago(session.updated_at)}')
 
 
@@ -76,7 +85,7 @@ def _clipped(text: str, size: int) -> str:
 
 class Transcript:
     def __init__(self, session: Session, excerpt: transcript.Excerpt, *, is_latest: bool) -> None:
-        """`is_latest` if the excerpt runs up to the session's end."""
+        """Pass `is_latest` if the excerpt runs up to the session's end."""
         self.session = session
         self._excerpt = excerpt
         self.warnings = warnings(excerpt.damage)
@@ -84,7 +93,10 @@ class Transcript:
             self.warnings.append("no messages were found in a transcript that is not empty; its layout may be unknown")
 
     def as_json(self, *, paged: bool = False) -> dict[str, Any]:
-        """`paged` adds what another machine needs to ask for earlier messages."""
+        """Return the session and its messages as JSON.
+
+        `paged` adds what another machine needs to ask for earlier ones.
+        """
         request = self._excerpt.request
         fields: dict[str, Any] = {
             "session": as_json(self.session),
@@ -110,7 +122,7 @@ class Transcript:
         return fields
 
     def text(self, offset: int = 0, *, bounded: bool = True) -> str:
-        """Word the messages, the last from `offset` on. A bounded text says how to get what it leaves out."""
+        """Return the messages as text, the last from `offset` on. A bounded text says how to get what it leaves out."""
         messages = self._excerpt.messages
         request = self._excerpt.request
         room = _RESULT_BYTES - _REQUEST_BYTES if request else _RESULT_BYTES

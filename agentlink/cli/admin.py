@@ -124,7 +124,10 @@ def config_command(given: Namespace) -> int:
 
 
 def _create_report(name: str | None) -> tuple[int, str]:
-    """Create the file, owner-only. By default it is neither in the repository nor in the store."""
+    """Create the report's file, which only its owner can read.
+
+    By default it is outside the repository and the store.
+    """
     if name is None:
         return tempfile.mkstemp(".html", "agentlink-report-")
     return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), os.path.abspath(name)

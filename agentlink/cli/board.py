@@ -18,21 +18,25 @@ _COLUMNS = 80
 _WORKER_INDENT = "    "
 _REDRAW_SECONDS = 2
 _COLOURS = {"waiting": "1;33", "busy": "32", "idle": "36", "closed": "2", "failed": "31", "passed": "32"}
-_ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"  # a screen of our own, with no cursor
+_ENTER = "\x1b[?1049h\x1b[?25l"  # a screen of our own, with no cursor
+_LEAVE = "\x1b[?25h\x1b[?1049l"
 
 
 def _cells(character: str) -> int:
     """Return how many columns of a terminal the character takes."""
     if character == "\ufe0f":  # makes the character before it a wide emoji
         return 1
-    return 0 if category(character) in ("Mn", "Me", "Cf") else 2 if east_asian_width(character) in "WF" else 1
+    if category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if east_asian_width(character) in "WF" else 1
 
 
 def _fit(text: str, columns: int) -> str:
     text = envelope.printable(text.replace("\n", " ").replace("\t", " "))
     if sum(map(_cells, text)) <= columns:
         return text
-    used, kept = 0, ""
+    used = 0
+    kept = ""
     for character in text:
         used += _cells(character)
         if used >= columns:
@@ -56,7 +60,8 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
         is_shown = in_colour and word in _COLOURS
         return line.replace(f"  {word}", f"  \x1b[{_COLOURS[word]}m{word}\x1b[0m", 1) if is_shown else line
 
-    session, unread = entry.session, f"{entry.unread} unread  " if entry.unread else ""
+    session = entry.session
+    unread = f"{entry.unread} unread  " if entry.unread else ""
     head = f"{session.agent}:{session.short_id}  {session.state:7}  {unread}{board.place(entry)}"
     lines = [coloured(_fit(head, columns), session.state), _fit(f"  task   {board.task(entry)}", columns)]
     if need := board.need(entry):
@@ -73,18 +78,21 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
 
 
 def _drawn(entries: list[Row], folder: str) -> list[str]:
-    """With `folder` "", each project has a heading."""
+    """Return the lines of the board. If `folder` is "", each project gets a heading."""
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
     in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")
     ids = {entry.session.id for entry in entries}
-    lines, project = [], ""
+    lines = []
+    project = ""
     for entry in entries:
         if not folder and project != (project := projects.root(entry.session.cwd)):
             lines += ["", _fit(f"== {project}", columns)]
         indent = _WORKER_INDENT if entry.lead in ids else ""
         lines += ["", *(indent + line for line in _lines(entry, columns - len(indent), in_colour))]
-    return lines[1:] or [f"No session is open{' in this project' * bool(folder)}."]
+    if not lines:
+        return ["No session is open in this project." if folder else "No session is open."]
+    return lines[1:]
 
 
 def _write(text: str) -> None:
@@ -95,20 +103,23 @@ def _watch(folder: str) -> None:
     """Redraw the board in place on a terminal. Into a pipe, print it again whenever it has changed."""
     in_place = terminal.can_redraw(1)
     shown: list[str] = []
-    _write(_ENTER * in_place)
+    if in_place:
+        _write(_ENTER)
     try:
         while True:
             lines = _drawn(board.rows(folder)[0], folder)
             if in_place:
                 rows = os.get_terminal_size(1).lines or len(lines)
                 lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
-                _write("\x1b[H" + "\n".join(f"\x1b[2K{line}" for line in lines) + "\n\x1b[J" * (len(lines) < rows))
+                erase_below = "\n\x1b[J" if len(lines) < rows else ""
+                _write("\x1b[H" + "\n".join(f"\x1b[2K{line}" for line in lines) + erase_below)
             elif lines != shown:
                 _write("\n".join([*lines, "", ""]))
             shown = lines
             time.sleep(_REDRAW_SECONDS)
     finally:
-        _write(_LEAVE * in_place)
+        if in_place:
+            _write(_LEAVE)
 
 
 def board_command(given: Namespace) -> int:

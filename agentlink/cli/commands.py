@@ -25,11 +25,12 @@ def _count(text: str) -> int:
     return int(_amount(str(int(text))))
 
 
-_amount.__name__, _count.__name__ = "non-negative number", "non-negative integer"  # argparse's words for a bad one
+_amount.__name__ = "non-negative number"  # argparse's words for a bad value
+_count.__name__ = "non-negative integer"
 
 
 class _Joined(argparse.Action):
-    """Takes bare words for one text."""
+    """An argparse action that joins several bare words into one text."""
 
     def __call__(self, parser: object, namespace: argparse.Namespace, values: Any, option: object = None) -> None:
         setattr(namespace, self.dest, " ".join(values))

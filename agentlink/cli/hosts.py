@@ -16,7 +16,7 @@ from . import mail, recall, search, sessions, terminal, waiting
 def _list(given: Namespace) -> int:
     if given.here:
         raise UsageError("--here is for this machine; leave out --here or --host")
-    listing = remote.Listing(given.host, given.agent, given.days, given.running, given.limit, time.sleep)
+    listing = remote.FarListing(given.host, given.agent, given.days, given.running, given.limit, time.sleep)
     if given.json:
         terminal.data(listing.as_json())
     else:
@@ -68,8 +68,10 @@ def _report(ticket: Ticket, given: Namespace) -> int:
         terminal.data(ticket.fields)
     elif not ticket.has_failed:
         terminal.text(text)
-    terminal.warn(*[text] * ticket.has_failed)
-    return 1 if ticket.has_failed else mail.NO_ANSWER_YET if ticket.is_awaited else 0
+    if ticket.has_failed:
+        terminal.warn(text)
+        return 1
+    return mail.NO_ANSWER_YET if ticket.is_awaited else 0
 
 
 def _send(name: str, far: Address, given: Namespace, **options: object) -> int:

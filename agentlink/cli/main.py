@@ -18,7 +18,7 @@ _WITHOUT_SETTINGS = ("help", "install", "uninstall")
 
 
 def _on_other_machines(name: str, given: Namespace) -> int | None:
-    """Run a command that names a host. One that came from another machine goes no further."""
+    """Run a command that names a host, and return its exit code. Return None if it is to run on this machine."""
     values = vars(given)
     subject = values.get("session") or values.get("id") or values.get("cancel") or ""
     if name == "forget":  # its ids are a list, and never another machine's
@@ -31,7 +31,7 @@ def _on_other_machines(name: str, given: Namespace) -> int | None:
 
 
 def _object_to_settings(name: str) -> None:
-    """Say what in the settings cannot work. A file that is invalid stops each command that needs it."""
+    """Warn of settings that cannot work. If the file is invalid, raise for each command that needs it."""
     try:
         settings = config.load()
     except AgentlinkError as error:
@@ -56,7 +56,7 @@ def _follow_folders(name: str) -> None:
 
 
 def _command_first(arguments: list[str]) -> list[str]:
-    """Return `--json list` as `list --json`."""
+    """Return the arguments with the command's name first: `--json list` becomes `list --json`."""
     at = next((at for at, word in enumerate(arguments) if word in COMMANDS), 0)
     if not at or not arguments[0].startswith("-"):
         return arguments
@@ -72,7 +72,8 @@ def _dispatch(arguments: list[str]) -> int:
     if name not in COMMANDS:
         if rest not in (["-h"], ["--help"]):
             raise UsageError(f"there is no command {name!r}{nearest(name, COMMANDS)}; `agentlink help` lists them")
-        name, rest = "help", []
+        name = "help"
+        rest = []
     given, unknown = parser(name).parse_known_args(flags_first(name, rest))
     if unknown:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])

@@ -186,7 +186,11 @@ def learn_command(given: Namespace) -> int:
         terminal.data({**{f"{kind}s": count for kind, count in learned.added.items()}, "sessions": learned.sessions})
     else:
         names = {"document": "document passage"}
-        added = [f"{n} {names.get(kind, kind)}{'s' * (n != 1)}" for kind, n in learned.added.items() if n]
+        added = []
+        for kind, number in learned.added.items():
+            if number:
+                ending = "" if number == 1 else "s"
+                added.append(f"{number} {names.get(kind, kind)}{ending}")
         terminal.text(f"Learned {', '.join(added)}." if added else "There was nothing new to learn.")
     return int(bool(learned.problems))
 

@@ -41,7 +41,7 @@ def resume_command(given: Namespace) -> int:
 
 
 def _session_of_hit(name: str) -> Session:
-    """A search hit may also be a memory or an output, which knows the session that it came from."""
+    """Return the session that `name` means or, for the id of a memory or an output, the session it came from."""
     if not any(is_id(name, prefix) for prefix in "mo"):
         return find(name)
     if not (id := recall.fetch(name, paths.current_folder(), None, "").fields.get("session")):

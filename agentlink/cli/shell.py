@@ -22,7 +22,8 @@ def _unfiltered(size: int) -> int:
 
 def filter_command(given: Namespace) -> int:
     output = Output(given.command, paths.current_folder())
-    output.exit_code, output.body = given.exit_code, files.read_up_to(sys.stdin.buffer, LARGEST_BYTES)
+    output.exit_code = given.exit_code
+    output.body = files.read_up_to(sys.stdin.buffer, LARGEST_BYTES)
     result = cut.cut(output, _unfiltered)
     files.write_all(1, output.body if result.text is None else result.text)
     if len(output.body) > LARGEST_BYTES:

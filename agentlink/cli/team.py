@@ -89,7 +89,8 @@ def why_command(given: Namespace) -> int:
         terminal.data([*map(why.as_json, changes)])
         return 0
     lines = [f"{why.heading(change)}\n  {why.purpose(change)}" for change in changes]
-    lines += [f"There are {total - len(changes)} earlier ones; raise --limit."] * (total > len(changes))
+    if total > len(changes):
+        lines.append(f"There are {total - len(changes)} earlier ones; raise --limit.")
     terminal.text(envelope.defuse("\n".join(lines) or f"No session is known to have changed {given.file}."))
     return 0
 

@@ -7,7 +7,8 @@ import time
 
 from .. import envelope, files, startup
 
-_REDRAW_SECONDS, _LINE_SECONDS = 0.1, 5
+_REDRAW_SECONDS = 0.1
+_LINE_SECONDS = 5
 _ERASE = "\r\x1b[K"
 
 

@@ -63,7 +63,10 @@ def _chosen(host: str) -> list[str]:
 
 
 def _command(name: str, options: Fields, *texts: str, author: str = "a reader") -> list[str]:
-    """A value is joined to its flag and the texts follow `--`, so that none can be taken for a flag."""
+    """Return a command's arguments.
+
+    Values are joined to their flags and texts follow `--`, so none passes for a flag.
+    """
     given = {"json": True, "peer": f"{author} on {system.machine_name()}", **options}
     wanted = {flag: value for flag, value in given.items() if value is not None and value is not False}
     flags = [f"--{flag}" if value is True else f"--{flag}={value}" for flag, value in wanted.items()]
@@ -78,7 +81,7 @@ def _one(host: str, command: Sequence[str], pause: Pause, stdin: str = "", wait:
     return {**reply.value, "host": host}, reply.warnings
 
 
-def _lists(hosts: Sequence[str], command: Sequence[str], pause: Pause) -> list[ssh.Reply]:
+def _lists(hosts: Sequence[str], command: Sequence[str], pause: Pause) -> list[ssh.HostReply]:
     replies = ssh.run(hosts, command, pause=pause)
     for reply in replies:
         if not reply.error and not (isinstance(reply.value, list) and all(isinstance(r, dict) for r in reply.value)):
@@ -95,7 +98,9 @@ def _rows(host: str, command: Sequence[str], pause: Pause) -> tuple[list[list[Fi
     if host != "all" and replies[0].error:
         raise replies[0].error
     warnings = [warning for reply in replies for warning in ([str(reply.error)] if reply.error else reply.warnings)]
-    return [reply.value for reply in replies], warnings or ["the setting `hosts` is empty"] * (not replies)
+    if not replies and not warnings:
+        return [], ["the setting `hosts` is empty"]
+    return [reply.value for reply in replies], warnings
 
 
 def problems() -> dict[str, str]:
@@ -127,11 +132,13 @@ def _session(fields: Fields, host: str) -> Session:
     updated_at = seconds_at(_line(fields, "updated_at")[:19])
     session = Session(_line(fields, "agent", 20), _line(fields, "id"), updated_at=updated_at)
     session.title, session.cwd, session.branch = (_line(fields, name, 200) for name in ("title", "cwd", "branch"))
-    session.host, session.state, session.archived = host, _line(fields, "state", 20), fields.get("archived") is True
+    session.host = host
+    session.state = _line(fields, "state", 20)
+    session.archived = fields.get("archived") is True
     return session
 
 
-class Listing:
+class FarListing:
     """The sessions of one host, or with `all` of this machine and every host. `limit` is for each machine."""
 
     def __init__(self, host: str, agent: str, days: float, running_only: bool, limit: int, pause: Pause) -> None:
@@ -142,23 +149,30 @@ class Listing:
         self._own: list[Session] = []
         if host == "all":
             own = sessions.Listing(agent, days, running_only, "", limit)
-            self._own, self._has_more = own.sessions, self._has_more or bool(own.footer)
+            self._own = own.sessions
+            self._has_more = self._has_more or bool(own.footer)
             self.warnings += own.warnings
 
     def as_json(self) -> list[Fields]:
         return [{**sessions.as_json(session), "host": None} for session in self._own] + self._rows
 
     def text(self, caller: Session | None, most: int = 0) -> str:
-        """`most` bounds the rows of all machines together."""
+        """Return the list as text, with at most `most` rows for all machines together."""
         lines = [sessions.row(session, caller) for session in self._own]
         lines += [sessions.row(_session(row, row["host"]), None) for row in self._rows]
         if most and len(lines) > most:
             return "\n".join([*lines[:most], f"{len(lines) - most} more did not fit; name one host."])
-        return "\n".join((lines or ["No sessions found."]) + [sessions.MORE] * self._has_more)
+        lines = lines or ["No sessions found."]
+        if self._has_more:
+            lines.append(sessions.MORE)
+        return "\n".join(lines)
 
 
 def _hit(row: Fields) -> search.Hit:
-    host, id, scope, at = row["host"], _line(row, "id"), _line(row, "scope", 20), _line(row, "at", 30)
+    host = row["host"]
+    id = _line(row, "id")
+    scope = _line(row, "scope", 20)
+    at = _line(row, "at", 30)
     hit = search.Hit(scope, id, int(row.get("partial") is True), _line(row, "text", 600), at, "")
     hit.details = {name: value for name, value in row.items() if name != "partial"}
     if scope == "sessions":
@@ -202,7 +216,8 @@ def _message(fields: Fields) -> Message:
 
 def read(far: Address, last: int, before: int | None, actions: bool, pause: Pause) -> sessions.Transcript:
     command = _command("read", {"last": last, "before": before, "actions": actions}, far.name)
-    (fields, warnings), excerpt = _one(far.host, command, pause), Excerpt()
+    (fields, warnings) = _one(far.host, command, pause)
+    excerpt = Excerpt()
     excerpt.messages = [_message(as_object(message)) for message in as_list(fields.get("messages"))]
     excerpt.has_earlier = fields.get("has_earlier") is True
     if fields.get("request"):
@@ -224,7 +239,7 @@ def handoff(far: Address, pause: Pause, tokens: int | None = None) -> Fields:
 
 
 class Waited:
-    """How a far session stands once it is no longer busy, or after `seconds`."""
+    """The state of a session on another machine once it is no longer busy, or after `seconds`."""
 
     def __init__(self, far: Address, seconds: float, pause: Pause) -> None:
         deadline = time.monotonic() + seconds
@@ -247,20 +262,24 @@ class Ticket:
     def __init__(self, fields: Fields) -> None:
         self.id = f"{fields['host']}/{_line(fields, 'id')}"
         self.fields = {**fields, "id": self.id}
-        self.state, self.answer = _line(fields, "state", 20), envelope.defuse(_text(fields, "answer"))
+        self.state = _line(fields, "state", 20)
+        self.answer = envelope.defuse(_text(fields, "answer"))
         self.has_failed = self.state in ("failed", "expired")
         self.is_awaited = fields.get("kind") == "question" and not self.has_failed and self.state != "answered"
 
     def heading(self, recall: str) -> str:
-        """What became of it. `recall` is how the reader can look again."""
-        fields, is_fork = self.fields, self.fields.get("route") == FORK
+        """Return a line on what became of the message. `recall` is the call with which the reader can look again."""
+        fields = self.fields
+        is_fork = self.fields.get("route") == FORK
         target = f"{fields['host']}/{_line(fields, 'agent', 20)}:{_line(fields, 'session')}"
         target += f" in {project}" if (project := _line(fields, "project", 160)) else ""
         if self.state == "answered":
             notes = f"the fork used {_number(fields, 'tokens'):,} tokens; the session itself has not seen this"
             source = f"a read-only fork of {target} ({notes})" if is_fork else target
             return f"Answer to {self.id} from {source}. {messages.PEERS}"
-        details = [_line(fields, "detail", 800), "a read-only fork is answering" * (is_fork and self.is_awaited)]
+        details = [_line(fields, "detail", 800)]
+        if is_fork and self.is_awaited:
+            details.append("a read-only fork is answering")
         detail = "; ".join(filter(None, details))
         status = f"{self.id} to {target}: {self.state}{f' ({detail})' if detail else ''}."
         poll = f"An answer from another machine is not sent to you, so poll for it with {recall}."
@@ -268,13 +287,14 @@ class Ticket:
 
     def text(self, recall: str, most: int = messages.ANSWER_BYTES) -> str:
         answer = _cut(self.answer, most, f'{recall} with lines="A-B" has the rest')
-        return self.heading(recall) + f"\n\n{answer}" * (self.state == "answered")
+        heading = self.heading(recall)
+        return f"{heading}\n\n{answer}" if self.state == "answered" else heading
 
 
 def send(
     name: str, far: Address, caller: Session | None, text: str, options: Fields, pause: Pause, sender_name: str = ""
 ) -> Ticket:
-    """Run `ask` or `tell` there. The count of exchanges goes along, so that a loop between machines ends too."""
+    """Run `ask` or `tell` on another machine, and return the ticket. Exchanges are counted there too, so loops end."""
     author = messages.as_sender(caller, sender_name)
     with mailbox.opened(write=False) as box:
         options = {**options, "exchanges": sender.checked_depth(box, author)}
@@ -290,11 +310,14 @@ def cancel(far: Address) -> Ticket:
 
 
 def recall(far: Address, how_to_recall: str, pause: Pause) -> Recalled:
-    fields, id = _one(far.host, _command("recall", {}, far.name), pause)[0], f"{far.host}/{far.name}"
+    fields = _one(far.host, _command("recall", {}, far.name), pause)[0]
+    id = f"{far.host}/{far.name}"
     if is_id(far.name, "q"):
         ticket = Ticket(fields)
         return Recalled(id, "message", ticket.heading(how_to_recall), ticket.answer.encode(), ticket.fields)
-    about = f"a {_line(fields, 'kind', 20)}" + ", which no longer holds" * bool(fields.get("replaced_by"))
+    about = f"a {_line(fields, 'kind', 20)}"
+    if fields.get("replaced_by"):
+        about += ", which no longer holds"
     if is_id(far.name, "o"):
         ending = "unfinished" if fields.get("exit_code") is None else f"exit {_number(fields, 'exit_code')}"
         about = f"`{_line(fields, 'command', 120)}` ({ending}, {_line(fields, 'at', 30)})"

@@ -29,14 +29,21 @@ _MOST_WARNINGS = 3
 _NOT_INSTALLED = 127
 # Keys, names, jumps and host-key checks are left to the user's settings. These only take away what is meant for a
 # login: prompts, a terminal, forwardings, a fixed command, and being the connection that the user's own would share.
-_OPTIONS = (
-    *("-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes"),
-    *("-o", "RemoteCommand=none", "-o", "ControlMaster=no", "-o", "PermitLocalCommand=no"),
-    *("-o", "LogLevel=INFO"),  # the default; below it, ssh hides the banner that says why a login waits
+_FLAGS = ("-T", "-a", "-x")
+_SETTINGS = (
+    "BatchMode=yes",
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    "ControlMaster=no",
+    "PermitLocalCommand=no",
+    "LogLevel=INFO",  # the default; below it, ssh hides the banner that says why a login waits
     # OpenSSH before 8.7 lacks the next three. This replaces the user's own list, so it has to cover that too.
-    *("-o", "IgnoreUnknown=*"),
-    *("-o", "SessionType=default", "-o", "StdinNull=no", "-o", "ForkAfterAuthentication=no"),
+    "IgnoreUnknown=*",
+    "SessionType=default",
+    "StdinNull=no",
+    "ForkAfterAuthentication=no",
 )
+_OPTIONS = [*_FLAGS, *(word for setting in _SETTINGS for word in ("-o", setting))]
 _LINES_OF_REASON = 3
 _LONGEST_REASON = 600
 # The login shell may be any, so it is only told to start `sh`, which reads this from stdin. The braces keep a script
@@ -52,10 +59,10 @@ _INSTALL = "copy this agentlink/ folder there, and run `python3 -m agentlink ins
 
 
 class BrokenOff(AgentlinkError):
-    """The command had started, so it may have had its effect."""
+    """The connection ended after the command had started, so the command may have had its effect."""
 
 
-class Reply:
+class HostReply:
     """What a host printed as JSON, with its warnings; or the `error` that says why there is nothing."""
 
     def __init__(self, host: str) -> None:
@@ -79,7 +86,9 @@ class _Run:
     def __init__(self, host: str, arguments: Sequence[str], stdin: str, stack: ExitStack) -> None:
         if not (programs := system.on_path("ssh")):
             raise AgentlinkError(MISSING)
-        self.host, self._mark, self._has_started = host, new_id("agentlink"), False
+        self.host = host
+        self._mark = new_id("agentlink")
+        self._has_started = False
         given, self._out, self._err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         script = _SCRIPT.format(mark=self._mark, stdin=shlex.quote(stdin), arguments=shlex.join(arguments))
         given.write(script.replace("\0", "\ufffd").encode(errors="replace"))
@@ -96,7 +105,7 @@ class _Run:
             self._process.wait()
 
     def has_ended(self, elapsed: float, seconds: float) -> bool:
-        """Raises if it has taken too long, or printed too much."""
+        """Return True if ssh has exited. Raise if it has taken too long, or printed too much."""
         has_ended = self._process.poll() is not None
         if max(os.fstat(file.fileno()).st_size for file in (self._out, self._err)) > MOST_BYTES:
             raise BrokenOff(f"{self.host} sent over {MOST_BYTES // 2**20} MiB; ask for less at once")
@@ -128,7 +137,7 @@ class _Run:
             fix = f"check that it is up and that `ssh {self.host} sh` works"
         return AgentlinkError(f"{self.host} cannot be reached ({_line(why).rstrip('.')}); {fix}")
 
-    def read_into(self, reply: Reply) -> None:
+    def read_into(self, reply: HostReply) -> None:
         _, started, printed = _content(self._out).partition(f"\n{self._mark}\n")
         printed, ended, status = printed.rpartition(f"\n{self._mark} ")
         lines = _content(self._err).rpartition(f"\n{self._mark}\n")[2].strip().splitlines() or [""]
@@ -158,9 +167,10 @@ def garbled(host: str) -> BrokenOff:
 
 def run(
     hosts: Sequence[str], arguments: Sequence[str], stdin: str = "", wait: float = 0, pause: Pause = time.sleep
-) -> list[Reply]:
+) -> list[HostReply]:
     """Run one `--json` command on all these hosts side by side. `wait` is how long it is meant to wait there."""
-    replies, started = [*map(Reply, hosts)], time.monotonic()
+    replies = [*map(HostReply, hosts)]
+    started = time.monotonic()
     with ExitStack() as stack:
         running = {reply: _Run(reply.host, arguments, stdin, stack) for reply in replies}
         while running:

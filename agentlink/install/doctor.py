@@ -95,8 +95,9 @@ def _settings() -> Diagnosis:
 
 
 def _features() -> list[Diagnosis]:
-    """The features that the user has switched off. The filter has a line for each client."""
-    settings, found = config.load(), []
+    """Return a line for each feature that the user has switched off, but for the filter, which has one per client."""
+    settings = config.load()
+    found = []
     if off := [
         key for key, default in config.DEFAULTS.items() if default is True and key != "filter" and not settings[key]
     ]:
@@ -123,7 +124,8 @@ def _hook_errors() -> Diagnosis:
 
 
 def _version(agent: str) -> Diagnosis:
-    name, tested = f"{agent} version", agents.setup(agent).TESTED_VERSION
+    name = f"{agent} version"
+    tested = agents.setup(agent).TESTED_VERSION
     found = re.search(r"\d+(?:\.\d+)+", programs.run(agent, ["--version"])[1])
     if not found:
         return Diagnosis(name, False, f"`{agent} --version` gave no version; reinstall {agents.LABELS[agent]}")
@@ -137,7 +139,8 @@ def _version(agent: str) -> Diagnosis:
 
 
 def _handshake(agent: str) -> Diagnosis:
-    name, argv = f"{agent} server", agents.setup(agent).server_command()
+    name = f"{agent} server"
+    argv = agents.setup(agent).server_command()
     if not argv:
         return Diagnosis(name, False, "not registered; run `agentlink install`")
     if obstacle := agents.setup(agent).server_obstacle():

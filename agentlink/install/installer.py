@@ -25,7 +25,8 @@ MESSAGING_TOOLS = ["ask_session", "tell_session"]
 
 
 def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
-    record, names = files.read_object(paths.store(accounts.RECORD)), _chosen(agent)
+    record = files.read_object(paths.store(accounts.RECORD))
+    names = _chosen(agent)
     installed_before = bool(record)  # if not, entries of ours were copied in by hand, and the file needs its backup
     best = location.lasting()
     places = {name: location.for_client(agents.setup(name).server_command(), best) for name in names}
@@ -59,7 +60,7 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
 
 
 def entries(agent: str, allow_messaging: bool) -> list[str]:
-    """What `install` would put into empty files, for adding by hand."""
+    """Return what `install` would put into empty settings files, for the user to add by hand."""
     names = known_here() if agent == "all" else [agent]
     place = location.lasting()._replace(launcher=paths.LAUNCHER)  # printing makes no copy
     wanted = {name: _wanted(name, place, allow_messaging) for name in names}
@@ -116,7 +117,7 @@ def is_present(agent: str) -> bool:
 
 
 def known_here() -> list[str]:
-    """The clients that are worth a word on this machine."""
+    """Return the clients that are worth mentioning on this machine."""
     return [name for name in agents.NAMES if name in agents.in_use() or is_present(name)]
 
 
@@ -132,13 +133,20 @@ def _joined(labels: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
 
 
+def _allowed_tools(allow_messaging: bool) -> list[str]:
+    tools = [*READ_ONLY_TOOLS, "remember"]
+    if allow_messaging:
+        tools += MESSAGING_TOOLS
+    return tools
+
+
 def _wanted(agent: str, place: Location, allow_messaging: bool) -> Wanted:
-    tools = [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+    tools = _allowed_tools(allow_messaging)
     return Wanted(place.command(), settings.hook_command(agent, *place), tools)
 
 
 def _added(record: dict[str, Any], agent: str) -> list[str]:
-    """What install added in this home of the client, as a list that is part of `record`."""
+    """Return what install added in the client's current folder. The list is part of `record`, so edits change it."""
     by_home = record.setdefault(agent, {}).setdefault("added", {})
     added: list[str] = by_home.setdefault(agents.FACTS[agent].home(), [])
     return added
@@ -194,8 +202,8 @@ def _diff(edit: FileChange) -> str:
 
 
 def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
-    """What the settings now allow, which an earlier install and the user's own rules decide too."""
-    wanted = [*READ_ONLY_TOOLS, "remember", *MESSAGING_TOOLS * allow_messaging]
+    """Return notes on which tools the settings now allow. An earlier install and the user's own rules count too."""
+    wanted = _allowed_tools(allow_messaging)
     clients: dict[tuple[str, ...], list[str]] = {}
     for name in names:
         tools = filter(agents.setup(name).is_allowed, [*READ_ONLY_TOOLS, "remember", "forget", *MESSAGING_TOOLS])
@@ -217,10 +225,10 @@ def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
 
 def _lasting_notes(places: list[Location], best: Location) -> list[str]:
     temporary = dict.fromkeys(path for place in places for path in place.temporary_parts())
+    if not temporary:
+        return []
     fix = "install from another Python" if best.temporary_parts() else "uninstall, and install again"
-    return [f"The hooks depend on {' and '.join(temporary)}, which may not last. To change that, {fix}."] * bool(
-        temporary
-    )
+    return [f"The hooks depend on {' and '.join(temporary)}, which may not last. To change that, {fix}."]
 
 
 def _delete(path: str) -> None:

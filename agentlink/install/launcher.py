@@ -24,7 +24,8 @@ def _is_ours() -> bool:
 
 def install(location: Location, dry_run: bool) -> list[str]:
     """Write the command, unless another file has its name, and return what the user needs to know to run it."""
-    path, command = _path(), shlex.join(location.command())
+    path = _path()
+    command = shlex.join(location.command())
     needed = shlex.join(filter(os.path.isabs, location))
     script = os.fsencode(f'{_HEAD}for file in {needed}; do\n  {_CHECK}\ndone\nexec {command} "$@"\n')
     if os.path.lexists(path) and not _is_ours():

@@ -35,12 +35,15 @@ class Location(NamedTuple):
 
 
 def lasting() -> Location:
-    """Where this release is best started from. If that is the store's copy, `update_copy` has to make it."""
+    """Return the most lasting place to start agentlink from. If it is the store's copy, `update_copy` must make it."""
     return Location(_lasting_python(), _copied_launcher() if is_temporary(paths.LAUNCHER) else paths.LAUNCHER)
 
 
 def for_client(registered: list[str], best: Location) -> Location:
-    """What a client starts now, if that is this copy and works: any change would cost the user's trust in the hooks."""
+    """Return the location that a client has registered, if it is this copy and works, and else `best`.
+
+    Any change would make the user trust the hooks again.
+    """
     if registered[1:-1] != ["-I", "-S"]:
         return best
     now = Location(registered[0], registered[-1])
@@ -50,7 +53,7 @@ def for_client(registered: list[str], best: Location) -> Location:
 
 
 def is_temporary(path: str) -> bool:
-    """Whether a file is in a virtual environment, a cache or a temporary folder. What holds the store too, lasts."""
+    """Return True if a file is in a virtual environment, cache or temporary folder that does not hold the store too."""
     for folder in Path(path).parents:
         if paths.is_inside(paths.real(paths.store()), paths.real(str(folder))):
             break
@@ -68,7 +71,7 @@ def _temporary_folders() -> list[str]:
 
 
 def _lasting_python() -> str:
-    """This Python under its most lasting name or, if it has none, another on PATH that can run agentlink.
+    """Return this Python's most lasting path or, if it has none, another Python on PATH that can run agentlink.
 
     A name with no version in it comes first, since Homebrew takes `python3` out of python@3.N when it moves on.
     """
@@ -85,7 +88,7 @@ def _lasting_python() -> str:
 
 
 def _probe(python: str) -> str:
-    """A Python's own path, which a version manager's shim is not; or "" if it cannot run all of agentlink."""
+    """Return the path of the Python behind `python`, which may be a shim, or "" if it cannot run all of agentlink."""
     try:
         done = subprocess.run(
             [python, "-I", "-S", "-c", _PROBE], capture_output=True, timeout=waits.PYTHON_PROBE, cwd="/"
@@ -114,7 +117,8 @@ def is_copy_current() -> bool:
 
 def update_copy() -> None:
     """Make the store's copy equal to this one, file by file, so that a hook that fires meanwhile finds it whole."""
-    ours, copied = _contents(paths.PACKAGE), _contents(paths.store(*_COPY))
+    ours = _contents(paths.PACKAGE)
+    copied = _contents(paths.store(*_COPY))
     for name, data in ours.items():
         if copied.get(name) != data:
             folder = paths.make_store_folder(*_COPY, *name.parent.parts)

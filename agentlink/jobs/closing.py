@@ -29,7 +29,7 @@ def why_stopped(box: Mailbox, job: Letter) -> str:
 
 
 def close(box: Mailbox, job: Letter, trouble: str, *, is_in_vain: bool = False) -> None:
-    """Close a job. `trouble` is why it has no answer, if so. `is_in_vain` says that its client could not begin."""
+    """Close a job. `trouble` says why it has no answer, if so. `is_in_vain` means that its client could not start."""
     system.kill_job(job.id, job.target_folder)
     why = why_stopped(box, job)
     try:

@@ -67,7 +67,7 @@ def first_job(box: Mailbox, asker: Sender, client: str, text: str, folder: str, 
 
 
 def next_job(box: Mailbox, asker: Sender, last: Letter, text: str, model: str) -> Letter:
-    """Give the worker that did the job `last` another."""
+    """Give another job to the worker that did the job `last`."""
     programs.require(last.target_agent)
     place = workplace.Workplace(last.repository, last.target_folder, last.branch, last.base)
     if not last.is_pending:

@@ -52,7 +52,7 @@ class Result:
 
     @cached_property
     def files(self) -> list[str]:
-        """The files in which the branch differs from its start, by this job and by earlier ones."""
+        """Return the files in which the branch differs from its start, by this job and by earlier ones."""
         return self._place.changed_files() if os.path.isdir(self._job.repository) else []
 
     @cached_property
@@ -61,7 +61,7 @@ class Result:
 
     @cached_property
     def refused(self) -> list[str]:
-        """The steps of this job that a rule or the sandbox stopped."""
+        """Return the steps of this job that a rule or the sandbox stopped."""
         if not self.session or not self.session.path:
             return []
         turns = [turn for turn in Dossier(self.session, for_heir=True).turns if turn.began >= self._job.created_at]

@@ -65,7 +65,7 @@ def run(box: Mailbox, id: str, handoff: Callable[[Letter], str]) -> None:
 
 
 def _note(box: Mailbox, job: Letter, **fields: object) -> None:
-    """Record facts of a job, also in `job` itself: its row may be forgotten or purged before its work is committed."""
+    """Store facts about a job, and set them on `job` too, since its row may be deleted before its work is committed."""
     job.__dict__.update(fields)
     if os.path.exists(paths.store(FILE_NAME)):
         box.change_if_pending(job.id, **fields)

@@ -31,9 +31,11 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
     with project.connect(projects.key(folder), write=False) as db:
-        chronicle, remembered = Chronicle(db, folder, days, since), table.listed(db)
+        chronicle = Chronicle(db, folder, days, since)
+        remembered = table.listed(db)
         daily = totals_by_day(db)
-    commands, warnings = outputs.savings(folder, False), sessions.warnings(chronicle.damage)
+    commands = outputs.savings(folder, False)
+    warnings = sessions.warnings(chronicle.damage)
     figures = {
         "sessions": f"{len(chronicle.stories):,}",
         "messages": f"{len(chronicle.exchanges):,}",

@@ -32,7 +32,8 @@ class _Axis:
     """A time axis, from a round time before the first event to one after the last."""
 
     def __init__(self, times: list[float]) -> None:
-        first, last = min(times), max(times)
+        first = min(times)
+        last = max(times)
         step = 60 * next((m for m in _TICK_MINUTES if last - first <= 60 * m * (_MOST_TICKS - 2)), _TICK_MINUTES[-1])
         start = first - (first + time.localtime(first).tm_gmtoff) % step
         self.ticks = [start + step * n for n in range(int((last - start) // step) + 2)]
@@ -153,7 +154,8 @@ def _saving(unfiltered: int, used: int) -> str:
 def _commands(rows: list[dict[str, Any]]) -> Html:
     bars = [(row["command"], row["unfiltered"], row["shown"] + row["recalled"]) for row in rows]
     if len(bars) > _MOST_COMMANDS:
-        bars, rest = bars[: _MOST_COMMANDS - 1], bars[_MOST_COMMANDS - 1 :]
+        rest = bars[_MOST_COMMANDS - 1 :]
+        bars = bars[: _MOST_COMMANDS - 1]
         bars.append((f"{len(rest)} others", sum(bar[1] for bar in rest), sum(bar[2] for bar in rest)))
     most = max(max(bar[1:]) for bar in bars)
     lines = [
@@ -188,11 +190,14 @@ def _client_class(story: Story) -> str:
 def replays(chronicle: Chronicle) -> list[Html]:
     """Return each session's steps, with a slider that goes through them."""
     found = [_replay(story) for story in chronicle.stories] or [tag("p.quiet", "There is none to replay.")]
-    return found + [tag("p.quiet", f"Only the newest {MOST_SESSIONS} sessions are shown.")] * chronicle.has_more
+    if chronicle.has_more:
+        found.append(tag("p.quiet", f"Only the newest {MOST_SESSIONS} sessions are shown."))
+    return found
 
 
 def _replay(story: Story) -> Html:
-    session, steps = story.session, story.steps
+    session = story.session
+    steps = story.steps
     first_changed = {path: n for n, step in reversed(list(enumerate(steps, 1))) for path in step.files}
     kinds = [step.kind for step in steps]
     counts = [count(kinds.count("task"), "task"), count(kinds.count("decision"), "decision")]
@@ -202,7 +207,8 @@ def _replay(story: Story) -> Html:
     if steps:
         paths = sorted(first_changed)
         files = [tag("li", tag("code", path), data_step=first_changed[path]) for path in paths[:_MOST_FILES]]
-        files += [tag("li.quiet", f"and {len(paths) - _MOST_FILES} more")] * (len(paths) > _MOST_FILES)
+        if len(paths) > _MOST_FILES:
+            files.append(tag("li.quiet", f"and {len(paths) - _MOST_FILES} more"))
         aside = tag("aside", tag("h3", "Files changed"), tag("ul", *files)) if files else ""
         listed = tag("ol.steps", *(_step(step, n) for n, step in enumerate(steps, 1)))
         cut = tag("p.quiet", f"{count(story.steps_left_out, 'earlier step')} left out.") if story.steps_left_out else ""
@@ -221,9 +227,10 @@ def _controls(steps: int) -> Html:
 def _step(step: Step, number: int) -> Html:
     text = clip(step.text, _LONGEST_TEXT)
     is_command = step.kind in ("passed", "failed", "ran")
+    content = tag("code", text) if is_command else text
     body = tag(
         "div",
-        tag("p", tag("code", text) if is_command else text) if text else "",
+        tag("p", content) if text else "",
         tag("p.quiet", clip(step.detail, _LONGEST_TEXT)) if step.detail else "",
         tag("p.files", clip(", ".join(step.files), _LONGEST_TEXT)) if step.files else "",
     )
@@ -246,13 +253,17 @@ def memories(memories: list[Memory]) -> list[Html]:
     )
     note = tag("p.quiet", f"These are the rules and the newest others: {len(shown):,} of {len(memories):,}.")
     listed = tag("div.card", controls, tag("ul", *map(_row, shown), id="memory-list"))
-    return [listed] + [note] * (len(shown) < len(memories))
+    return [listed, note] if len(shown) < len(memories) else [listed]
 
 
 def _row(memory: Memory) -> Html:
-    text = memory.text[:_LONGEST_MEMORY] + "… (recall has the rest)" * (len(memory.text) > _LONGEST_MEMORY)
+    text = memory.text[:_LONGEST_MEMORY]
+    if len(memory.text) > _LONGEST_MEMORY:
+        text += "… (recall has the rest)"
     more = len(memory.files) - _MOST_MEMORY_FILES
-    files = ", ".join(memory.files[:_MOST_MEMORY_FILES]) + f" and {more} more" * (more > 0)
+    files = ", ".join(memory.files[:_MOST_MEMORY_FILES])
+    if more > 0:
+        files += f" and {more} more"
     about = " · ".join(filter(None, (iso_time(memory.created_at)[:10], memory.author, memory.role)))
     body = tag("div", tag("p.text", text), tag("p.quiet", about, " ", tag("span.files", files)))
     return tag("li", tag("span.kind", memory.kind), " ", body, " ", tag("code.id", memory.id), data_kind=memory.kind)

@@ -82,7 +82,8 @@ class Chronicle:
             _add_steps(exchange)
         for story in self.stories:
             steps = _merged(sorted(story.steps, key=lambda step: step.at))
-            story.steps, story.steps_left_out = steps[-MOST_STEPS:], max(0, len(steps) - MOST_STEPS)
+            story.steps = steps[-MOST_STEPS:]
+            story.steps_left_out = max(0, len(steps) - MOST_STEPS)
 
 
 def _without_transcript(db: Database, directory: Directory, since: float) -> list[Session]:
@@ -92,7 +93,8 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
     for task in table.tasks_since(db, since):
         if (task.agent, task.session) not in on_disk:
             session = found.setdefault((task.agent, task.session), Session(task.agent, task.session))
-            session.title, session.branch = session.title or task.headline, task.branch or None
+            session.title = session.title or task.headline
+            session.branch = task.branch or None
             session.updated_at = task.created_at
     return sorted(found.values(), key=lambda session: -session.updated_at)
 
@@ -102,7 +104,8 @@ def _steps(db: Database, session: Session) -> list[Step]:
     for memory in table.of_session(db, session.agent, session.id, ""):
         if memory.kind == "summary":
             continue
-        text, outcome = memory.headline, f"{memory.part(OUTCOME)} {memory.part(CAVEAT)}".strip()
+        text = memory.headline
+        outcome = f"{memory.part(OUTCOME)} {memory.part(CAVEAT)}".strip()
         detail = "Replaced since." if memory.replaced_by else outcome
         files = memory.files if memory.kind == "task" else []
         steps.append(Step(memory.created_at, memory.kind, text, detail, files, memory.id))

@@ -50,7 +50,7 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
         if here:
             raise UsageError("the board is this machine's; leave out here or host")
         asked = (given["agent"], given["days"], given.get("running_only", False), limit)
-        far = remote.Listing(host, *asked, _pauser(call, "ssh"))
+        far = remote.FarListing(host, *asked, _pauser(call, "ssh"))
         return _with_warnings(far.text(caller, _MOST_ROWS), far.warnings)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""

@@ -60,7 +60,7 @@ class Attention:
         return text and Tombstones().scrub(mask(text), self.session.cwd, self.session.updated_at)
 
     def _reason(self, last: Entry) -> tuple[str, str]:
-        """Return the reason and its detail, given the session's last entry."""
+        """Return why the session is held up, and a detail, given the last entry of its transcript."""
         if last.is_plan:
             return "plan", last.text.strip().lstrip("# ").partition("\n")[0]
         if self.state == "waiting":
@@ -84,18 +84,18 @@ class Attention:
 
     @property
     def words(self) -> str:
-        """What holds it up, as words that follow its name; or ""."""
+        """Return what holds the session up, as words to follow its name; or ""."""
         return _DOING.get(self.reason, "") + (f": {self.detail}" if self.detail else "")
 
     @property
     def news(self) -> str:
-        """What someone who has waited for it is told, as words that follow its name."""
+        """Return what to tell someone who has waited for the session, as words to follow its name."""
         state = {"busy": "is still busy", "idle": "has ended its turn", "closed": "is closed"}.get(self.state, "")
         return " and ".join(filter(None, (state, self.words)))
 
 
 def _ending(session: Session) -> list[Entry]:
-    """Return what was last said and done, last first."""
+    """Return the last entries of the session's transcript, newest first."""
     try:
         entries = transcript.newest_first(session, Damage(), True)
         return [entry for entry in islice(entries, _ENTRIES_READ) if entry.action not in CONTEXT_ACTIONS]

@@ -27,7 +27,7 @@ _SHORT_ID = 13  # Codex ids from the same minute share their first eight charact
 
 
 def caption(session: Session) -> str:
-    """The session's title or, failing that, its first prompt, on one line."""
+    """Return the session's title or, failing that, its first prompt, on one line."""
     return " ".join((session.title or session.opening or "no prompt yet").split())
 
 
@@ -99,7 +99,7 @@ class Directory:
         return "" if name.startswith(prompts.CARRY_ON) else name
 
     def _shorten(self, id: str) -> str:
-        """The start of an id that no other session's shares."""
+        """Return a start of `id` that no other session's id shares."""
         if not self._ids:
             return id
         at = bisect_left(self._ids, id)
@@ -117,8 +117,9 @@ class Directory:
         return bool(hidden_until) and transcript.began_before(session, hidden_until)
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
-        """The sessions that may be shown, with their summaries filled in. `hidden` lets subagents and empty ones
-        through.
+        """Yield the sessions that may be shown, with their summaries filled in.
+
+        `hidden` lets subagents and empty ones through.
         """
         for session in sessions:
             try:
@@ -146,19 +147,26 @@ class Directory:
                 yield session
 
     def everything(self) -> list[Session]:
-        """Every session, newest first. No transcript has been opened, so hidden and excluded ones are among them."""
+        """Return every session, newest first.
+
+        No transcript has been opened, so hidden and excluded ones are among them.
+        """
         return self._all
 
     def described(self, sessions: list[Session]) -> list[Session]:
-        """Those among `sessions` that may be shown, with their summaries filled in."""
+        """Return those among `sessions` that may be shown, with their summaries filled in."""
         return [*self._described(sessions)]
 
     def recent(self, days: float, running_only: bool, project: str, limit: int) -> tuple[list[Session], bool]:
-        """The open sessions and then the newest closed ones, and whether `limit` left any out. 0 means no bound."""
+        """Return the open sessions and then the newest closed ones, and whether `limit` left any out.
+
+        0 means no bound.
+        """
         since = time.time() - days * 86400 if days else float("-inf")
         closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]
         found: list[Session] = []
-        more, cache = False, self._open_cache()
+        more = False
+        cache = self._open_cache()
         for session in self._described([s for s in self._all if s.state != "closed"] + closed):
             if not project or (session.cwd and projects.root(session.cwd) == project):
                 if more := bool(limit and len(found) == limit):
@@ -170,7 +178,7 @@ class Directory:
     def find(
         self, name: str, folder: str = "", *, sender: str | None = None, asker: str = "", or_closed: bool = False
     ) -> Session:
-        """The one session that `name` means to someone in `folder`, by default the current one.
+        """Return the one session that `name` means to someone in `folder`, by default the current one.
 
         Give `sender` if a message is to go to it: the sender's session id, or "" for a person. `asker` is the id
         of the session that only reads. With `or_closed`, a client's name may mean its latest closed session here.
@@ -196,13 +204,16 @@ class Directory:
         if not found:
             unreadable = f" ({len(self.damage.files)} could not be read)" if self.damage.files else ""
             hosts = self._settings["hosts"] if "/" in name else []
-            hint = f". The only other machines are {', '.join(hosts)}" * bool(hosts)
+            hint = f". The only other machines are {', '.join(hosts)}" if hosts else ""
             raise NoSession(f"no session matches {name!r}{unreadable}; list the sessions to see their ids{hint}")
         return found[0]
 
 
 def find(name: str, folder: str = "", asker: Session | None = None, *, or_closed: bool = False) -> Session:
-    """The one session that `name` means to someone in `folder`. A whole id is found without listing the others."""
+    """Return the one session that `name` means to someone in `folder`.
+
+    A whole id is found without listing the others.
+    """
     for agent, facts in agents.FACTS.items():
         if facts.is_whole_id(name) and (directory := Directory([agent], name)).everything():
             return directory.find(name)
@@ -211,7 +222,7 @@ def find(name: str, folder: str = "", asker: Session | None = None, *, or_closed
 
 
 def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
-    """One session as it is right now, or None.
+    """Return the session with this id in its present state, or None.
 
     If it is closed and `process_key` is given, the session that /clear has started in that process is returned instead.
     """
@@ -233,7 +244,7 @@ def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
 
 
 def caller(meta: dict[str, Any] | None) -> Session | None:
-    """The session that is making this MCP call or, with `meta` None, running this command."""
+    """Return the session that is making this MCP call or, with `meta` None, running this command."""
     for agent in reversed(agents.in_use()):
         if id := agents.presence(agent).caller(meta):
             return look_up(agent, id) or Session(agent, id)

@@ -18,11 +18,12 @@ _LAST_BATCH_SECONDS = 1
 
 
 def shares(sessions: list[Session]) -> list[list[Session]]:
-    """The sessions dealt out into one list for each process, of about equal sizes and each in the given order."""
+    """Return the sessions in one list for each process. The lists are about equal in size, and keep the given order."""
     count = min(system.core_count(), _MOST_PROCESSES) if len(sessions) >= _FEWEST_SESSIONS else 1
     if count == 1:
         return [sessions]
-    loads, share_of = [0] * count, {}
+    loads = [0] * count
+    share_of = {}
     for session in sorted(sessions, key=lambda session: -session.size):
         share_of[session] = lightest = loads.index(min(loads))
         loads[lightest] += session.size
@@ -33,14 +34,17 @@ class Helpers:
     """One process for each share, which lives no longer than the `with` block."""
 
     def __init__(self, shares: list[list[Session]], project: str, stop_at: float) -> None:
-        self._shares, self._project, self._stop_at = shares, project, stop_at
+        self._shares = shares
+        self._project = project
+        self._stop_at = stop_at
         self._processes: list[Popen[bytes]] = []
 
     def __enter__(self) -> Helpers:
         import subprocess
         import tempfile
 
-        argv, quiet = paths.own_command("courier", "index"), subprocess.DEVNULL
+        argv = paths.own_command("courier", "index")
+        quiet = subprocess.DEVNULL
         for share in self._shares:
             job = [self._project, self._seconds_left(), [(session.agent, session.path) for session in share]]
             try:

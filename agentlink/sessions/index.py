@@ -95,7 +95,7 @@ class Bookmark:
         return cls((0, session.agent, _encoded(session.id), 0, b"", 0, 0, b"", b"", 0, END))
 
     def is_current(self, session: Session) -> bool:
-        """Whether the transcript is unchanged since this bookmark was made."""
+        """Return True if the session's transcript is unchanged since this bookmark was made."""
         return self.modified == session.updated_at and self.size == session.size and self.path == session.path
 
     def project(self) -> str:
@@ -105,15 +105,25 @@ class Bookmark:
 
     def save(self, db: Database) -> bool:
         """Store the bookmark, or return False if another process has changed the stored one since this was read."""
-        agent, id = self.key[0], _encoded(self.key[1])
+        agent = self.key[0]
+        id = _encoded(self.key[1])
         stored = db.rows("SELECT number, revision FROM transcripts WHERE agent = ? AND id = ?", agent, id)
         if stored != ([(self.number, self.revision)] if self.number else []):
             return False
         self.revision += 1
         written = db.run(
             f"INSERT OR REPLACE INTO transcripts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self.number or None, agent, id, self.revision, _encoded(self.path), self.size, self.modified),
-            *(_encoded(self.cwd), _encoded(self.root), self.hidden, self.cursor),
+            self.number or None,
+            agent,
+            id,
+            self.revision,
+            _encoded(self.path),
+            self.size,
+            self.modified,
+            _encoded(self.cwd),
+            _encoded(self.root),
+            self.hidden,
+            self.cursor,
         )
         self.number = written.lastrowid or 0
         return True
@@ -133,7 +143,7 @@ def numbered(db: Database, number: int) -> Bookmark | None:
 
 
 def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinished_only: bool = False) -> list[Bookmark]:
-    """The bookmarks in the folders that `is_wanted` accepts. It is asked about one bookmark of each folder."""
+    """Return the bookmarks in the folders that `is_wanted` accepts. It is called with one bookmark of each folder."""
     condition = f"cursor != {DONE} AND NOT hidden" if unfinished_only else "1"
     wanted = [mark.number for mark in _select(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
     folders = f"SELECT cwd FROM transcripts WHERE number IN ({','.join(map(str, wanted))})"
@@ -141,7 +151,7 @@ def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinishe
 
 
 def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Bookmark]]:
-    """The sessions that are new or have changed, and the bookmarks whose transcript has been deleted.
+    """Return the sessions that are new or have changed, and the bookmarks whose transcript has been deleted.
 
     Every search does this for every session, so it makes no Bookmark that it does not return.
     """
@@ -182,7 +192,7 @@ def erase_removed_words(db: Database) -> None:
 
 
 def identity(entry: Entry) -> tuple[str, str]:
-    """A message's origin and time as they are stored: in ASCII, since a transcript may hold what SQLite refuses."""
+    """Return a message's origin and time as stored: in ASCII, since a transcript may hold what SQLite refuses."""
     return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
 
 
@@ -192,7 +202,7 @@ def has_message(db: Database, mark: Bookmark, entry: Entry) -> bool:
 
 
 def last_position(db: Database, mark: Bookmark, below: int) -> int | None:
-    """The highest position under `below` at which a transcript has an indexed message, or None."""
+    """Return the highest position under `below` at which a transcript has an indexed message, or None."""
     query = "SELECT max(position) FROM messages WHERE transcript = ? AND position < ?"
     position: int | None = db.rows(query, mark.number, below)[0][0]
     return position
@@ -213,7 +223,7 @@ def add_messages(db: Database, messages: Iterable[tuple[Bookmark, Row]]) -> None
 
 
 def message(db: Database, number: int) -> tuple[int, str, str, str]:
-    """A message's position, speaker, time and text."""
+    """Return a message's position, speaker, time and text."""
     found: tuple[int, str, str, str] = db.rows(
         "SELECT position, role, at, text FROM messages WHERE number = ?", number
     )[0]
@@ -221,13 +231,13 @@ def message(db: Database, number: int) -> tuple[int, str, str, str]:
 
 
 def position_after(db: Database, transcript: int, position: int, steps: int) -> int:
-    """The position of the message `steps` after the one at `position`, or of the last if there are fewer."""
+    """Return the position of the message `steps` after the one at `position`, or of the last if there are fewer."""
     query = "SELECT position FROM messages WHERE transcript = ? AND position >= ? ORDER BY position LIMIT ?"
     return int(db.rows(query, transcript, position, steps + 1)[-1][0])
 
 
 def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[Any, None, None]]]:
-    """Each way to match a query, strictest first: its tier, whether it adds to the hits before it, and its rows.
+    """Yield each way to match a query, strictest first: its tier, whether it adds to earlier hits, and its rows.
 
     A row is a message's number, transcript, position and origin. Nothing is run until the rows are read.
     """
@@ -249,11 +259,13 @@ def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any,
 
 
 def _by_session(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
-    """Put first the sessions that come back to the words: each further message of one counts for less."""
+    """Return the matches, with sessions that match often first. Each further match in a session counts for less."""
     ranked = f"""SELECT number, transcript, position, origin, score FROM ({matches}) CROSS JOIN messages USING (number)
                  ORDER BY score DESC, at DESC, inherited, transcript DESC"""
     rows = db.run(ranked, *values)
-    best, totals, counts = rows.fetchmany(_MESSAGES_WEIGHED), Counter[int](), Counter[int]()
+    best = rows.fetchmany(_MESSAGES_WEIGHED)
+    totals = Counter[int]()
+    counts = Counter[int]()
     for _, transcript, _, _, score in best:
         totals[transcript] += score * _LATER_SHARE ** counts[transcript]
         counts[transcript] += 1
@@ -327,7 +339,8 @@ def scrub(db: Database, anchors: set[str]) -> None:
     can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
     patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
     sifted = " OR ".join(["text LIKE ?"] * len(patterns))
-    known, roots = Tombstones(), {mark.number: mark.root for mark in _select(db)}
+    known = Tombstones()
+    roots = {mark.number: mark.root for mark in _select(db)}
     rows = db.run(f"SELECT number, text, transcript, at FROM messages WHERE {sifted}", *patterns)
     changed = [
         (scrubbed, number)

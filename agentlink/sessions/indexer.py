@@ -81,12 +81,15 @@ class Coverage:
         if session.cwd not in self._roots:
             self._roots[session.cwd] = projects.root(session.cwd)
         if session.cwd != mark.cwd:
-            mark.cwd, mark.root = session.cwd, self._roots[session.cwd]
-        mark.path, mark.size, mark.modified = session.path, session.size, session.updated_at
+            mark.cwd = session.cwd
+            mark.root = self._roots[session.cwd]
+        mark.path = session.path
+        mark.size = session.size
+        mark.modified = session.updated_at
         mark.hidden = session.hidden
 
     def texts_of(self, mark: Bookmark, entries: list[Entry]) -> list[str]:
-        """The entries' texts as they may be stored: masked, and without what was forgotten."""
+        """Return the entries' texts as they may be stored: masked, and without what was forgotten."""
         root = mark.project() if self.tombstones.has_projects else ""
         most = LONGEST_MESSAGE + _LONGEST_SECRET
         texts = ["" if self.tombstones.went_with_project(root, e.at) else e.text[:most] for e in entries]
@@ -107,7 +110,8 @@ class _Replacement:
     """New entries for one transcript, to replace its indexed messages whose position is between `low` and `high`."""
 
     def __init__(self, session: Session, mark: Bookmark) -> None:
-        self.session, self.mark = session, mark
+        self.session = session
+        self.mark = mark
         self.low = self.high = DONE
         self.entries: list[Entry] = []
         self.texts: list[str] = []  # theirs, as they may be stored
@@ -122,7 +126,9 @@ class _Replacement:
 
 class Indexer:
     def __init__(self, db: Database, coverage: Coverage, damage: Damage) -> None:
-        self._db, self._coverage, self._damage = db, coverage, damage
+        self._db = db
+        self._coverage = coverage
+        self._damage = damage
 
     def update(self, sessions: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
         """Index until the monotonic time `stop_at`, and return the sessions that are still to do."""
@@ -190,7 +196,8 @@ class Indexer:
         return steps
 
     def _fill(self, step: _Replacement, until: float) -> None:
-        session, mark = step.session, step.mark
+        session = step.session
+        mark = step.mark
         agents.transcripts(session.agent).refresh(session)
         if not mark.is_current(session):
             is_rewritten = mark.path == session.path and session.size <= mark.size
@@ -208,7 +215,8 @@ class Indexer:
 
     def _read(self, step: _Replacement, until: float) -> None:
         mark = step.mark
-        step.high, mark.cursor = mark.cursor, DONE
+        step.high = mark.cursor
+        mark.cursor = DONE
         known_up_to = index.last_position(self._db, mark, step.high)
         for entry in transcript.newest_first(step.session, Damage(), False, None if step.high == END else step.high):
             if entry.position >= step.high or entry.is_imported:
@@ -219,7 +227,8 @@ class Indexer:
             step.entries.append(entry)
             step.characters += len(entry.text)
             if step.characters > _BATCH_CHARACTERS or time.monotonic() >= until:
-                step.low, mark.cursor = entry.position - 1, entry.position
+                step.low = entry.position - 1
+                mark.cursor = entry.position
                 return
 
     def _write(self, steps: list[_Replacement]) -> None:
@@ -238,7 +247,7 @@ class Indexer:
 
 
 def index_share(job: bytes) -> None:
-    """Do the work of one of the `helpers`."""
+    """Index the sessions that were dealt to one helper process (see `helpers`)."""
     project, seconds, share = startup.loads(job)
     stop_at = float("inf") if seconds is None else time.monotonic() + seconds
     known = {s.path: s for agent in {agent for agent, _ in share} for s in gathered(agent)}
@@ -248,7 +257,7 @@ def index_share(job: bytes) -> None:
 
 
 def outdated(db: Database, sessions: list[Session], coverage: Coverage) -> tuple[list[Session], list[Bookmark]]:
-    """The sessions that have to be indexed, in their order, and the bookmarks whose transcript has been deleted."""
+    """Return the sessions that need indexing, in their order, and the bookmarks whose transcript has been deleted."""
     changed, deleted = index.compare(db, sessions)
     unfinished = {mark.path for mark in index.in_folders(db, coverage.covers, unfinished_only=True)}
     return [session for session in sessions if session in changed or session.path in unfinished], deleted

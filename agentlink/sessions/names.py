@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 SURE_PREFIX = 8  # from this length on, the start of an id is not also a word
+_SHORTEST_PREFIX = 4  # from this length on, the start of an id is no coincidence unless it is all letters
 _LAST = "last"
 _PHRASE = 3  # this many words of a title are no coincidence
 _MOST_LISTED = 8
@@ -66,7 +67,7 @@ class Name:
         return bool(self.text) and session.id.casefold().startswith(self.text.casefold())
 
     def sure_ids(self, sessions: list[Session]) -> list[Session]:
-        """Return those whose id this is, or whose id starts with it if it is too long to be a word."""
+        """Return the sessions whose id is this name, or starts with it if the name is too long to be a word."""
         whole = [session for session in sessions if session.id == self.text]
         return whole or [session for session in sessions if len(self.text) >= SURE_PREFIX and self._starts_id(session)]
 
@@ -74,23 +75,23 @@ class Name:
         return os.path.expanduser(self.text).rstrip("/") in _folders(session)
 
     def _closeness(self, session: Session) -> int:
-        """Return 2 if this is its whole title, branch or folder, 1 if it is some words of one, and else 0."""
+        """Return 2 if the name is the session's whole title, branch or folder, 1 if it is some words of one, else 0."""
         fields = [*map(_words, (_title(session), session.branch or "", *map(os.path.basename, _folders(session))))]
         if self._is_path_of(session):
             return 2
         if self.text.startswith(("/", "~/")) or not self._words:
-            return 2 * (self.text == _title(session))
+            return 2 if self.text == _title(session) else 0
         if self._words in fields:
             return 2
         is_cut_title = len(self._words) > 1 and f" {' '.join(self._words)}" in f" {' '.join(fields[0])}"
         return int(is_cut_title or any(set(self._words) <= set(field) for field in fields))
 
     def _is_unmistakable(self, session: Session, rivals: int) -> bool:
-        """Whether nobody would type this without meaning that session, given how many others it fits."""
+        """Return True if nobody would type this name without meaning `session`. It also fits `rivals` others."""
         if self._is_path_of(session) or self._words in [_words(os.path.basename(f)) for f in _folders(session)]:
             return True
         if self._starts_id(session):
-            return len(self.text) >= SURE_PREFIX // 2 and not self.text.isalpha()
+            return len(self.text) >= _SHORTEST_PREFIX and not self.text.isalpha()
         if self._closeness(session) == 2:
             return len(self._words) > 1
         return len(self._words) >= _PHRASE and not rivals and " ".join(self._words) in " ".join(_words(_title(session)))
@@ -115,9 +116,11 @@ class Name:
         """
         here = {session for session in sessions if project in _folders(session)[1:]}
         if self.text:
-            by_id, by_words = [*filter(self._starts_id, sessions)], [*filter(self._closeness, sessions)]
+            by_id = [*filter(self._starts_id, sessions)]
+            by_words = [*filter(self._closeness, sessions)]
         else:
-            by_id, by_words = [], [session for session in sessions if session in here and session.state != "closed"]
+            by_id = []
+            by_words = [session for session in sessions if session in here and session.state != "closed"]
             if not by_words:
                 raise AgentlinkError(f"no {self.agents[0]} session is open in this project; give an id or a title")
         matches = list(dict.fromkeys(by_id + by_words))

@@ -45,7 +45,9 @@ class Search:
         self.unread: list[Session] = []  # not searched in full, for lack of time
         self.is_indexing = True  # so another search would get further
         self.trouble = ""  # why the index could not be used
-        self._query, self._coverage, self._damage = query, coverage, directory.damage
+        self._query = query
+        self._coverage = coverage
+        self._damage = directory.damage
         self._sessions = [session for session in directory.everything() if session.path]
         self._since = since  # an ISO time
         self._caller = (caller.agent, caller.id) if caller else None
@@ -61,17 +63,20 @@ class Search:
             if not isinstance(error, ReadOnlyStore):
                 self.trouble = str(error)
                 log.trouble("index", error)
-        self.is_indexing, self.unread = False, []
+        self.is_indexing = False
+        self.unread = []
         return self._without_writing(limit, stop_at, progress)
 
     def _without_writing(self, limit: int, stop_at: float, progress: indexer.Progress | None) -> list[SessionHit]:
-        """The hits in the index as far as it is current, and in the other transcripts themselves."""
-        behind, indexed = self._sessions, []
+        """Return hits without updating the index: from the index where it is current, and else from the transcripts."""
+        behind = self._sessions
+        indexed = []
         try:
             if not self.trouble:
                 with index.connect(write=False) as db:
                     late = indexer.outdated(db, self._sessions, self._coverage)[0]
-                    behind, indexed = late, self._look_up(db, list(set(self._sessions) - set(late)), limit)
+                    indexed = self._look_up(db, list(set(self._sessions) - set(late)), limit)
+                    behind = late
         except StoreError as error:
             self.trouble = str(error)
         found = [*indexed]
@@ -88,8 +93,10 @@ class Search:
         return sorted(best, key=lambda hit: -self._query.closeness(hit.text))[: limit or None]
 
     def _scan(self, session: Session, stop_at: float) -> list[SessionHit]:
-        """The session's hit, if it has one, found by reading its transcript."""
-        mark, best, best_rank = Bookmark.blank(session), [], (False, 0.0, True)
+        """Return the session's hit, if it has one, found by reading its transcript."""
+        mark = Bookmark.blank(session)
+        best = []
+        best_rank = (False, 0.0, True)
         try:
             self._coverage.describe(mark, session)
             if not self._coverage.covers(mark):
@@ -105,8 +112,10 @@ class Search:
                         hit = SessionHit(
                             session, int(not rank[0]), entry.position, indexer.speaker(entry), entry.at, text
                         )
-                        hit.origin, hit.before = index.identity(entry)[0], later[0] + 1
-                        best, best_rank = [hit], rank
+                        hit.origin = index.identity(entry)[0]
+                        hit.before = later[0] + 1
+                        best = [hit]
+                        best_rank = rank
                 if time.monotonic() >= stop_at:
                     self.unread.append(session)
                     break
@@ -115,7 +124,7 @@ class Search:
         return best
 
     def _end_for(self, session: Session) -> int:
-        """The position from which on a session's messages are not searched."""
+        """Return the position from which on a session's messages are not searched."""
         if (session.agent, session.id) != self._caller or session.state == "closed":
             return END
         said = transcript.newest_first(session, Damage(), False)
@@ -123,7 +132,7 @@ class Search:
         return next((prompt.position for prompt in prompts), END)
 
     def _look_up(self, db: Database, among: list[Session], limit: int) -> list[SessionHit]:
-        """The hits that the index has in the sessions `among`."""
+        """Return the hits that the index has in the sessions `among`."""
         by_path = {session.path: session for session in among}
 
         @cache
@@ -149,7 +158,8 @@ class Search:
                         if hit.at < self._since:
                             continue
                         found[holder] = hit
-                        hit.origin, hit.before = origin, index.position_after(db, holder, position, _FOLLOWING) + 1
+                        hit.origin = origin
+                        hit.before = index.position_after(db, holder, position, _FOLLOWING) + 1
                         if len(found) == limit:
                             break
             rows.close()

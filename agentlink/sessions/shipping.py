@@ -27,7 +27,7 @@ _MESSAGE = lazy(r"""(?:--message[ =]|-[a-z]*m ?)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'
 
 
 class Shipment:
-    """`name` is a commit's id, where git printed it, or a pull request's address. The title is not masked yet."""
+    """A commit or a pull request. `name` is the commit's id, if git printed it, or the address. `title` is unmasked."""
 
     def __init__(self, kind: str, title: str, name: str) -> None:
         self.kind = kind

@@ -35,7 +35,7 @@ class Excerpt:
 
 
 def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
-    """The session's messages, last first, with peers' messages unwrapped. Their secrets are not masked yet."""
+    """Return the session's messages, last first, with peers' messages unwrapped. Their secrets are not masked yet."""
     transcripts = agents.transcripts(session.agent)
     return _unwrapped(session, lambda: transcripts.newest_first(session, damage, actions, start))
 
@@ -62,8 +62,9 @@ def _unwrapped(session: Session, entries: Callable[[], Iterator[Entry]]) -> Iter
 
 
 def read(session: Session, last: int, *, before: int | None = None, actions: bool = False) -> Excerpt:
-    """The `last` messages (0: all) whose position is below `before`, oldest first, with secrets masked."""
-    excerpt, count = Excerpt(), 0
+    """Return the `last` messages (0: all) whose position is below `before`, oldest first, with secrets masked."""
+    excerpt = Excerpt()
+    count = 0
     for message in newest_first(session, excerpt.damage, actions):
         if before is not None and message.position >= before:
             continue
@@ -96,7 +97,7 @@ def running_request(session: Session) -> Message | None:
 
 
 def last_prompt_time(session: Session, not_before: str) -> str:
-    """When the session's user last spoke, as an ISO time; `not_before` if that was longer ago."""
+    """Return when the session's user last spoke, as an ISO time; or `not_before` if that was longer ago."""
     for message in newest_first(session, Damage(), False):
         if message.at < not_before:
             break
@@ -130,7 +131,7 @@ def _without_forgotten(title: str, session: Session, forgotten: Tombstones) -> s
 
 
 def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -> str:
-    """`text` as a short title. It is masked first, since a cut could leave part of a secret that no pattern knows."""
+    """Return `text` as a short title. It is masked first, since a cut could leave a part of a secret unrecognised."""
     text = mask(text[: _TITLE_LENGTH * 40])
     text = _without_forgotten(text, session, forgotten or current())
     # Not `text.clip`, which joins lines: the `title` field of the JSON output keeps them.
@@ -176,7 +177,8 @@ def _topic_of_work(session: Session) -> str:
 
 def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
     """Fill in the session's title, folder and branch. What a live client says of it wins over its transcript."""
-    cwd, headless = session.cwd, session.headless
+    cwd = session.cwd
+    headless = session.headless
     agents.transcripts(session.agent).summarise(session)
     if session.opening.startswith(prompts.CARRY_ON):
         inherited = task_handed_over(session.opening) or session.opening
@@ -184,12 +186,11 @@ def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
         session.opening = inherited
     if session.title and session.title == session.opening and not _has_topic(session.opening):
         session.title = _topic_of_work(session) or session.title
-    session.title, session.opening = (
-        session.title and as_title(session.title, session, forgotten),
-        as_title(session.opening, session, forgotten),
-    )
+    session.title = session.title and as_title(session.title, session, forgotten)
+    session.opening = as_title(session.opening, session, forgotten)
     if session.state != "closed":
-        session.cwd, session.headless = cwd or session.cwd, headless
+        session.cwd = cwd or session.cwd
+        session.headless = headless
 
 
 def _in_any_account(agent: str, id: str) -> Session | None:

@@ -67,7 +67,7 @@ def _own_server() -> tuple[str, int]:
 
 
 def _find_pane(window: Window, server: int, servers_words: list[str]) -> None:
-    """Only the server that the session runs under is asked. It keeps the arguments with which it was started."""
+    """Fill in the window's pane by asking the tmux `server`, whose arguments `servers_words` name its socket."""
     own_socket, own_server = _own_server()
     pairs = zip(servers_words, servers_words[1:])
     options = next((list(pair) for pair in pairs if pair[0] in _SOCKET_OPTIONS), ["-L", "default"])

@@ -53,10 +53,14 @@ class Row:
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
 
     def has_unmerged_work(self, folder: str) -> bool:
-        """Tell whether any of its latest edits has yet to reach the main branch. `folder` is any of the project's."""
+        """Return True if any of the session's latest edits is not on the main branch.
+
+        `folder` is any in the project.
+        """
         if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not projects.is_repository(folder):
             return False
-        here, open_edits = projects.worktree(folder), [edit for edit in self.edits if edit.settled != edits.OVER]
+        here = projects.worktree(folder)
+        open_edits = [edit for edit in self.edits if edit.settled != edits.OVER]
         for edit in open_edits[:_FILES_ASKED]:
             edit.update_branch()
             if unmerged.is_unmerged(edit, here, trunk_only=True):

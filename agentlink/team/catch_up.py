@@ -50,7 +50,7 @@ def _questions(session: str) -> list[str]:
 
 
 def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[edits.Edit]]:
-    """Each peer's line, and the edits that it tells of."""
+    """Return a line for each peer session, with the edits that the line tells of."""
     by_peer: dict[str, list[edits.Edit]] = {}
     limit = time.monotonic() + waits.CATCH_UP
     for mine in own:
@@ -68,7 +68,10 @@ def _peer_line(name: str, found: list[edits.Edit]) -> str:
 
 def _few(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_OF_A_KIND
-    return lines[:_MOST_OF_A_KIND] + [f"…and {more} more like that"] * (more > 0)
+    shown = lines[:_MOST_OF_A_KIND]
+    if more > 0:
+        shown.append(f"…and {more} more like that")
+    return shown
 
 
 def _from_record(session: Session, room: int) -> str:

@@ -37,8 +37,9 @@ def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
 
 
 def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> None:
-    """Before an edit hides it: find which of the others' changes to these files were committed or reverted."""
-    branch, limit = projects.branch(worktree), time.monotonic() + waits.COLLISIONS
+    """Record which of other sessions' edits to `paths` were committed or reverted, before a new edit hides that."""
+    branch = projects.branch(worktree)
+    limit = time.monotonic() + waits.COLLISIONS
     here = [edit for edit in _untold(db, who, paths) if edit.worktree == worktree and not edit.settled]
     if not here or not projects.commit(worktree):
         return
@@ -54,7 +55,7 @@ def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> No
 
 
 def _peer(db: Database, edit: Edit, here: str) -> Session | None:
-    """The session that made an edit, if it still counts."""
+    """Return the session that made an edit, or None if it no longer counts."""
     session = directory.look_up(edit.agent, edit.session) or Session(edit.agent, edit.session)
     if session.state != "closed":
         return session
@@ -86,7 +87,8 @@ def _forecast(edit: Edit, here: str) -> str | None:
     if not spans:
         return clip(edit.path, 100) if spans is None else ""
     lines = [f"{span.start + 1}-{span.stop}" if len(span) > 1 else str(span.start + 1) for span in spans]
-    return f"{clip(edit.path, 100)}:{', '.join(lines[:_SPANS_NAMED])}{', …' * (len(lines) > _SPANS_NAMED)}"
+    more = ", …" if len(lines) > _SPANS_NAMED else ""
+    return f"{clip(edit.path, 100)}:{', '.join(lines[:_SPANS_NAMED])}{more}"
 
 
 class _Clash:
@@ -94,18 +96,23 @@ class _Clash:
 
     def __init__(self, peer: Session, found: list[Edit], here: str) -> None:
         forecasts = {edit: _forecast(edit, here) for edit in found}
-        self.peer, self.places = peer, [place for place in forecasts.values() if place]
+        self.peer = peer
+        self.places = [place for place in forecasts.values() if place]
         self.edits = [edit for edit in found if forecasts[edit] != ""]
         self.clean = [edit for edit in found if forecasts[edit] == ""]
 
 
 def _clean_line(db: Database, who: Who, clashes: list[_Clash]) -> str:
-    """Mention a change that merges cleanly once. It is looked at again after each edit, since that can change."""
+    """Return a line on peers' changes that merge cleanly.
+
+    Each is mentioned once, but checked again after every edit.
+    """
     new = [edit for clash in clashes for edit in clash.clean if not told.has(db, who, edit.clean_key)]
     told.add(db, who, [edit.clean_key for edit in new])
     if not new:
         return ""
-    name, files = session_name(new[0].agent, new[0].session), [e for e in new if e.session == new[0].session]
+    name = session_name(new[0].agent, new[0].session)
+    files = [e for e in new if e.session == new[0].session]
     return f"[agentlink] {name} has also changed {_files(files)}; so far that merges cleanly with yours."
 
 
@@ -149,7 +156,8 @@ def _files(found: list[Edit]) -> str:
 
 
 def _line(clash: _Clash, here: str, verb: str) -> str:
-    peer, latest = clash.peer, clash.edits[0]
+    peer = clash.peer
+    latest = clash.edits[0]
     place = "this same worktree" if latest.worktree == here else clip(latest.worktree, 120)
     details = [peer.state, f"branch {clip(latest.branch, 60)}" if latest.branch else "", f"in {place}"]
     conflict = f" A merge would conflict at your {'; '.join(clash.places[:_FILES_NAMED])}." if clash.places else ""

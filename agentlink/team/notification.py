@@ -60,7 +60,8 @@ def send(agent: str, id: str, kind: str) -> None:
 def _follow_turn(agent: str, id: str) -> None:
     """Tell of what fires no hook: a question in a dialog, and an error. One process follows a session at a time."""
     with open(markers.watch_lock(agent, id), "w") as lock:
-        reason, began = "", time.time()
+        reason = ""
+        began = time.time()
         while system.try_lock(lock.fileno()) and time.time() < began + _LONGEST_TURN_SECONDS:
             time.sleep(_LOOK_SECONDS)
             now = attention.of(agent, id)
@@ -77,7 +78,8 @@ def _run(session: Session, news: str) -> None:
         return
     if not (path := program(settings)):
         raise AgentlinkError(f"the program {settings['notify'][0]} of the setting notify was not found")
-    place, task = os.path.basename(projects.worktree(session.cwd)), clip(directory.caption(session), 60)
+    place = os.path.basename(projects.worktree(session.cwd))
+    task = clip(directory.caption(session), 60)
     text = envelope.printable(f'{agents.LABELS[session.agent]} in {place} ("{task}") {news}')
     # tmux would run `#(command)`, and expand the other forms.
     system.start_detached([path, *settings["notify"][1:], re.sub(r"#(?=\D)", "# ", text)])

@@ -31,7 +31,10 @@ def is_in_file(edit: Edit) -> bool:
 
 
 def is_unmerged(edit: Edit, here: str, *, trunk_only: bool = False) -> bool:
-    """Whether the main branch lacks it, and, unless `trunk_only`, what is checked out `here` too. In doubt, no."""
+    """Return True if the main branch lacks the edit and, unless `trunk_only`, so does `here`.
+
+    In doubt, return False.
+    """
     if edit.settled == edits.OVER:
         return False
     if not projects.is_repository(here):
@@ -90,7 +93,7 @@ def _was_reverted(edit: Edit) -> bool:
 
 
 def stands(edit: Edit, here: str) -> bool:
-    """Tell whether the edit was kept, merged or not, rather than reverted. In doubt, no."""
+    """Return True if the edit was kept, merged or not, rather than reverted. In doubt, return False."""
     try:
         return edit.is_untouched or is_unmerged(edit, here) or merges.has_commit(here, edit.path, edit.at + 1, "--all")
     except GitTrouble:
