@@ -103,7 +103,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     ),
     "handoff": (
         "team",
-        "print a session's account, for another agent to carry on",
+        "print a session's work so far, for another agent to carry on",
         [
             _SESSION,
             _value("--to", "start this client with it, in the session's folder", choices=agents.NAMES),

@@ -85,7 +85,7 @@ class AtRunTime(HomeTest):
         needs |= {"search": ["port"], "recall": ["o-none"], "run": ["--", "true"], "filter": ["--command", "pytest"]}
         needs |= {"remember": ["The port is 8080."], "forget": ["m-none"], "import": [self.home.write("m.jsonl", "")]}
         needs |= {"handoff": [session], "resume": [session, "--print"], "wait": [session], "why": ["cart.py"]}
-        needs |= {"move": ["."], "delegate": [session, "Fix it", "--wait", "0"]}
+        needs |= {"completion": ["zsh"], "move": ["."], "delegate": [session, "Fix it", "--wait", "0"]}
         for command in COMMANDS:
             done = self.home.run([*watched, command, *needs.get(command, [])], stdin=pytest_output(50))
             self.assertIn(done.returncode, (0, 1, 3), f"{command} needs its arguments here: {done.stderr}")
