@@ -66,7 +66,7 @@ class Found:
     def __init__(self, hits: list[Hit], request: Request) -> None:
         self.hits = hits
         self.warnings = request.warnings
-        self.bounds = "" if request.all_projects else " Only this project was searched."
+        self.bounds = "" if request.all_projects else " Only this project was searched, not all projects."
 
     def as_json(self, *, ranked: bool = False) -> list[dict[str, Any]]:
         """Return the hits as JSON rows. `ranked` adds what another machine needs to rank them among its own."""

@@ -122,7 +122,8 @@ class Briefing:
         for summary in unfinished:
             self.block.add_full("Unfinished work:", Ranked(summary))
         self._add_peers(since)
-        newest = next((summary for summary in summaries if summary.branch == self._branch), None)
+        # Some clients' transcripts name no branch.
+        newest = next((summary for summary in summaries if summary.branch in ("", self._branch)), None)
         if newest and newest not in unfinished:
             self.block.add_full("Where the last session here stopped:", Ranked(newest))
 

@@ -105,7 +105,7 @@ def _note_exclusions() -> None:
     exclude.vanished(settings)  # from now on it knows which of them were there
     for entry in settings["exclude"]:
         if not any(sign in entry for sign in "*?[") and not os.path.exists(os.path.expanduser(entry)):
-            terminal.warn(f"there is no folder {entry}, so for now that entry excludes nothing; check its spelling")
+            terminal.warn(f"there is no folder {entry} now; the entry is kept, but check its spelling")
 
 
 def config_command(given: Namespace) -> int:

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
-from .. import __version__, agents, config, log, paths, waits
+from .. import __version__, agents, config, files, log, paths, waits
 from ..agents import accounts, jsonl, programs
 from ..agents.accounts import Account
 from ..agents.settings import Diagnosis
@@ -217,10 +217,20 @@ def _other_account(account: Account) -> list[Diagnosis]:
     return amiss
 
 
+def _was_left_out(agent: str) -> bool:
+    """Return True if `install` has set up other clients only, and nothing else has registered us with this one."""
+    installed = files.read_object(paths.store(accounts.RECORD))
+    return bool(installed) and agent not in installed and not agents.setup(agent).server_command()
+
+
 def _client(agent: str) -> list[Diagnosis]:
     first, *others = accounts.every(agent)
     if not installer.is_present(agent) and not others:
         return [Diagnosis(agent, True, "not on this machine")]
+    if _was_left_out(agent):
+        return [
+            Diagnosis.switched_off(agent, f"was left out of the install; `agentlink install --agent {agent}` adds it")
+        ]
     found = attempt(f"{agent} version", partial(_version, agent))
     if others and not os.path.isdir(first.folder):  # the user has only accounts that a variable names
         found.append(Diagnosis.switched_off(f"{agent} in {first.folder}", "there is no such folder"))

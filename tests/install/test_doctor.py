@@ -22,6 +22,16 @@ class DoctorTest(HomeTest):
         return checks
 
 
+class ChosenClients(DoctorTest):
+    def test_a_client_that_was_left_out_is_no_fault(self):
+        self.home.write(".codex/config.toml", "")
+        self.assertFalse(self.doctor()["codex server"]["ok"])
+        self.home.agentlink("install", "--agent", "claude")
+        checks = self.doctor()
+        self.assertEqual([name for name in checks if name.startswith("codex")], ["codex"])
+        self.assertRegex(self.home.agentlink("doctor").stdout, r"(?m)^off +codex\b.*install --agent codex")
+
+
 class Policies(DoctorTest):
     def install(self, agent):
         self.home.agentlink("install", "--agent", agent)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from ..acting import Agent, ProjectTest, commit, git, worktree
+from ..stand_ins import CodexSession
 
 REPLAYS = Path(__file__).with_name("replays")
 
@@ -190,3 +191,10 @@ class Briefings(ProjectTest):
         block = self.home.json("context", "--task", "cache")["text"]
         self.assertEqual(block.count("[end of agentlink memory]"), 1)
         self.assertNotRegex(block, r"(?m)^Rules|</system|\x1b|\[agentlink q-")
+
+
+class UnknownBranch(ProjectTest):
+    def test_the_last_session_is_told_though_its_transcript_names_no_branch(self):
+        CodexSession(self).talk("Heavy parcels are priced wrongly", "Parcels over 20 kg now go by freight.")
+        self.home.agentlink("learn")
+        self.assertIn("go by freight", self.home.json("context")["text"])
