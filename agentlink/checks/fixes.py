@@ -23,7 +23,10 @@ _PICKS_TESTS = ("-k", "-t")
 
 
 def follow(db: Database, check: Check, *, remember: bool) -> None:
-    """Bring the earlier failures in this check's worktree, whoever met them, up to date with it."""
+    """Compare a new test run or build with earlier failed ones in its worktree, and mark what is now fixed.
+
+    With `remember`, the edits that fixed a failure are stored as a memory.
+    """
     if check.verdict == "unknown":
         return
     since = check.created_at - _FOLLOWED_SECONDS
@@ -35,7 +38,7 @@ def follow(db: Database, check: Check, *, remember: bool) -> None:
 
 
 def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]) -> list[StoredFailure]:
-    """Return the failures of `old` that `check` shows to be fixed."""
+    """Update the state of each failure of the run `old` from the newer run `check`, and return the fixed ones."""
     is_rerun = (old.command, old.folder) == (check.command, check.folder)
     is_own = (old.agent, old.session) == (check.agent, check.session)
     covers = is_rerun or _is_wider(check, old)

@@ -30,7 +30,10 @@ _LONGEST_QUOTATION = 600
 
 
 class Hint:
-    """One line of the note. `keys` go into `said` once it is given, and it is given while one of them is new."""
+    """One line that tells an agent what is known about a failure it has just met.
+
+    `keys` identify what it tells. They are recorded once it is shown, so that it is not repeated.
+    """
 
     def __init__(self, line: str, keys: list[str]) -> None:
         self.line = line
@@ -38,7 +41,10 @@ class Hint:
 
 
 def note(db: Database, who: Who, hints: Iterable[Hint]) -> tuple[str, list[str]]:
-    """Return the note on known failures or "", and the keys to add to `said` once it is given. Nothing is written."""
+    """Return a note made of the hints that this agent has not had yet, or "", and the keys of those hints.
+
+    The caller records the keys once the note is delivered, so that it is not repeated.
+    """
     new = [hint for hint in hints if not all(told.has(db, who, key) for key in hint.keys)][:_MOST_LINES]
     if not new:
         return "", []
@@ -52,7 +58,7 @@ def of_check(db: Database, check: Check) -> list[Hint]:
 
 
 def of_output(db: Database, session: str, command: str, output: str, has_failed: bool) -> list[Hint]:
-    """Return the pitfall that a command has stepped in, or else what an earlier agent said of its failures."""
+    """Return hints for a command's output: a known workaround for its error, or else an earlier agent's remark."""
     from ..memory import symptoms
 
     refusal = symptoms.refusal(command, output, has_failed)
@@ -82,12 +88,12 @@ def _learned(db: Database, failures: Failures, session: str, kinds: tuple[str, .
 
 
 def pitfall_key(memory: Memory) -> str:
-    """Return the key that notes a pitfall as given beside its error. A start's briefing may be long past by then."""
+    """Return the key that records that this workaround was shown to an agent right after the error it solves."""
     return f"known {memory.id}"
 
 
 def _needs_setup(meetings: list[Lesson]) -> bool:
-    """Return True if the way past is a step such as an install, which every new worktree lacks again."""
+    """Return True if an error's workaround is a setup step, such as an install, that each new worktree needs."""
     return any(lesson.needs_setup for lesson in meetings)
 
 

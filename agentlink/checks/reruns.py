@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def _seen_key(command: str, digest: str) -> str:
-    """Return the key that notes a failure as shown. It is per command: a single test is rerun to see its details."""
+    """Return the key that records that an agent has seen a failure's details from this command.
+
+    It includes the command, since an agent reruns a single test in order to see the details again.
+    """
     return f"failure {startup.digest(f'{checks.as_stored(command)} {digest}')}"
 
 
@@ -54,14 +57,17 @@ class Earlier:
 
 
 def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
-    """Return what the main agent has been shown, or nothing while a subagent works, as either may be the reader."""
+    """Return the keys of all that the session's main agent has been shown.
+
+    While a subagent works the set is empty, since the output may be going to the subagent.
+    """
     if workers.has_busy_subagent(db, agent, session):
         return set()
     return told.keys(db, (agent, session, ""))
 
 
 def note(db: Database, check: Check) -> str:
-    """Return what changed since the last run, unless the output itself already opens with that."""
+    """Return a note on how the failures differ from the command's last run; "" if the output already says so."""
     if check.opens_with_changes or not check.is_whole:
         return ""
     before = checks.previous_run(db, check.agent, check.session, check.command, check.folder, check.created_at)
@@ -74,7 +80,7 @@ def shown_keys(db: Database, check: Check) -> list[str]:
 
 
 def note_of_unseen(db: Database, who: Who, check: Check) -> str:
-    """Return a pointer to details that the filter left out because it took this reader for another, or ""."""
+    """Return a note on how to recall failure details that were left out as seen, if this agent never saw them."""
     skipped = [failure for failure in checks.failures_of(db, check) if failure.details == "skipped"]
     if all(told.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
         return ""

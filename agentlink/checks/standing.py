@@ -15,21 +15,24 @@ if TYPE_CHECKING:
 
 
 class Standing:
-    """Judges checks against their worktrees. It looks at each worktree once, so make a new one for each view."""
+    """Tells whether test and build results are out of date because files have changed since.
+
+    It looks at each worktree only once, so make a new one to see later changes.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._changed_at: dict[str, float] = {}  # by worktree
 
     def of_session(self, session: Session) -> list[Check]:
-        """Return the session's last run of each check, with `is_stale` set."""
+        """Return the session's last run of each test or build command, marked `is_stale` if files changed since."""
         found = checks.latest_of_each(self._db, session.agent, session.id)
         for check in found:
             check.is_stale = self.is_stale(check)
         return found
 
     def is_stale(self, check: Check) -> bool:
-        """Return True if anybody has changed the check's worktree since, or if that cannot be told."""
+        """Return True if the worktree has changed since this test run or build, or if that cannot be told."""
         top = check.worktree
         if top not in self._changed_at:
             # An agent's edit counts even where git ignores the file.

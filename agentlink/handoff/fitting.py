@@ -40,7 +40,7 @@ def start_of(text: str, room: float) -> str:
 
 
 def ends_of(text: str, room: float) -> str:
-    """Return the text without its middle. A message opens with its result, and closes with what is open."""
+    """Return the text cut to about `room` characters by dropping its middle, which usually matters least."""
     if len(text) <= room + len(GAP):
         return text
     for_start = int(room * _SHARE_OF_START)
@@ -56,7 +56,7 @@ def section(heading: str, text: str) -> list[str]:
 
 
 def fitted(at_scale: Callable[[float], str], most_tokens: int) -> str:
-    """Return the text at the largest scale at which it has at most this many tokens."""
+    """Return the longest text that `at_scale` makes within `most_tokens`. Its argument says how much detail to give."""
 
     def fits(text: str) -> bool:
         return len(text) <= most_tokens * _MOST_CHARACTERS_IN_TOKEN and tokens(text) <= most_tokens

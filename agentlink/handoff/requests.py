@@ -41,7 +41,7 @@ _ATTACHED = re.compile(r"attached these files[^\n]*((?:\n- [^\n]+)+)")
 
 
 class Prompt:
-    """A turn's prompt, cleaned for another reader. What was pasted is apart, since it is not the user's own."""
+    """A turn's prompt without secrets, split into what the user typed and what they pasted."""
 
     def __init__(self, turn: Turn, clean: Clean) -> None:
         typed, pasted = prompts.split(turn.said)
@@ -79,12 +79,15 @@ class Requests:
         self._attached = [clean(path, 0) for found in lists for path in found.split("\n- ")[1:]]
 
     def all_later(self) -> list[str]:
-        """Return all that was asked after the goal, oldest first."""
+        """Return all that was asked after the session's first request, oldest first."""
         running = [] if self.running_turn is self.goal_turn else [self._line(self.running_turn)]
         return [*self.earlier, *running, *self.since]
 
     def _open_chore(self) -> Turn | None:
-        """Return the chore, such as "merge main and push", that was left unfinished once the request was answered."""
+        """Return the last routine follow-up, such as "merge main and push", if it is unfinished; or None.
+
+        It counts only if the main request had been answered before it.
+        """
         later = self._turns[self._turns.index(self.running_turn) :]
         chores = [turn for turn in later if turn.kind == CHORE]
         if not chores:
@@ -127,7 +130,10 @@ class Requests:
         return f"{words} (with pasted text)".strip() if prompt.pasted else words
 
     def _said_in(self, turns: list[Turn]) -> list[str]:
-        """Return what was asked in these turns, but for the goal and the running request. Old steering is left out."""
+        """Return what was asked in these turns, a line each, except the session's first and its current request.
+
+        Remarks and corrections from before the current request are left out.
+        """
         said = []
         for turn in turns:
             is_current = turn.began >= self.running_turn.began and turn.cause == BY_USER
@@ -140,7 +146,9 @@ class Requests:
         return [" ".join(text.split()) for text in said if text]
 
     def _users_limits(self) -> list[str]:
-        """Return the user's sentences that limit the work: the goal's first, and then the newest."""
+        """Return the user's sentences that restrict the work: those of the first request, then the rest,
+        newest first.
+        """
         found = []
         for turn in [self.goal_turn, *reversed(self._turns)]:
             texts = [aside.text for aside in _asides(turn)]
@@ -175,7 +183,7 @@ class Requests:
         return lines + self._limit_lines(" ".join(" ".join(lines).split()), scale)
 
     def reminder(self, scale: float) -> list[str]:
-        """Return the running request and the user's limits, for the session itself once it has been compacted."""
+        """Return lines that remind a session, after compaction, of its current request and the user's restrictions."""
         whose = "a peer's" if self.running_turn.sender else "your user's"
         words = ends_of(self._running.typed, max(_LEAST, _RUNNING * scale))
         lines = section(f"The running request, in {whose} words:", words)
@@ -230,7 +238,7 @@ class Requests:
 
 
 def _lists_of_attachments(turn: Turn) -> list[str]:
-    """Return the lists of files that came with a user's prompt. One in a peer's or in pasted text is no such list."""
+    """Return the lists of attached files in a user's prompt, ignoring any inside pasted text."""
     lists = _ATTACHED.findall(turn.said) if turn.cause == BY_USER else []
     return [found for found in lists if not any(found.strip() in text for text in prompts.split(turn.said)[1])]
 
@@ -247,7 +255,7 @@ def _answered(message: str, prompt: str, name: str, scale: float) -> list[str]:
 
 
 def _listing(heading: str, said: list[str], room: float) -> list[str]:
-    """Return as many of the latest texts as fit. Those that are short leave their room to the others."""
+    """Return a heading and a bullet list of as many of the latest texts as fit in about `room` characters."""
     most = max(1, int(room // _LEAST))
     kept = said[-most:] if sum(map(len, said)) > room else said
     shares = {}

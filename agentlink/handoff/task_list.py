@@ -19,7 +19,7 @@ _LEAST_ITEM = 140  # characters
 
 
 class TaskList:
-    """The session's task list, as a handoff shows it. `begin` is the index of the running request's turn."""
+    """The agent's own to-do list, worded for whoever takes over. `begin` is the index of the current request's turn."""
 
     def __init__(self, turns: list[Turn], begin: int, clean: Callable[[str], str]) -> None:
         by_key: dict[object, str] = {}

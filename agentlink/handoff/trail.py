@@ -49,7 +49,7 @@ _VERBS = {"reported": "a subagent reported", "notified": "the client said", "con
 
 
 class _Item:
-    """One step, message or prompt of the trail."""
+    """One entry in the history given to the next agent: a tool call, a message or a prompt."""
 
     def __init__(self, step: Step, is_current: bool, with_result: Callable[[], Step | None] = lambda: None) -> None:
         self.step = step
@@ -63,9 +63,9 @@ class _Item:
 
 
 class Trail:
-    """The steps and messages of the running request, as a handoff shows them.
+    """Describes what an agent did and said for its current request, for the agent that takes over.
 
-    `begin` is the index of that request's turn. The agent's messages in `given` are not told again.
+    `begin` is the index of that request's turn. The messages in `given` are shown elsewhere, so they are left out.
     """
 
     def __init__(self, turns: list[Turn], begin: int, steps: Steps, given: set[Entry]) -> None:
@@ -133,7 +133,7 @@ class Trail:
         return list(lines.values())
 
     def refusal_lines(self) -> list[str]:
-        """Return what was refused, unless it was allowed later."""
+        """Return lines that list the actions which the user or their rules refused and did not allow later."""
         refused = []
         allowed = set()
         for item in self._items:
@@ -161,7 +161,10 @@ class Trail:
         return [f"Files it read, latest first: {listed(read, most)}"] if read else []
 
     def tool_lines(self, scale: float, changed_at: float) -> list[str]:
-        """Return the lines on the last runs. `changed_at` is when anybody last changed a file of the worktree."""
+        """Return lines that give the last run of each build, test and script, and how it came out.
+
+        `changed_at` is when a file of the worktree last changed; a pass from before then is marked as maybe outdated.
+        """
         tools = _first(self._last_runs(changed_at), int(_LEAST_TOOLS + scale / _SCALE_PER_TOOL))
         return section("The last run of each build, test and script, latest first:", tools)
 
@@ -189,7 +192,10 @@ class Trail:
 
 
 def _worded(item: _Item, age: int, scale: float) -> str:
-    """Return the item's lines at this scale, or "" if it is too old for them."""
+    """Return the text for one step or message, or "" if it gets no room.
+
+    A larger `scale` gives more detail, and a greater `age` less.
+    """
     step = item.step
     scale *= 1 if item.is_current else _SHARE_OF_EARLIER
     for_result = scale / (1 + age / _HALF_LIFE_OF_RESULTS)

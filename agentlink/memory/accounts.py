@@ -43,7 +43,7 @@ def _from_row(row: Any) -> AccountRow:
 
 
 def get(db: Database, agent: str, session: str) -> AccountRow:
-    """Return the stored account of a session's work, or else a blank one."""
+    """Return a session's stored overview (its goal, latest task and files), or a blank one if there is none."""
     return next(iter(_select(db, _OF_SESSION, agent, session)), AccountRow(agent, session))
 
 
@@ -52,7 +52,7 @@ def newest(db: Database, most: int, before: float) -> list[AccountRow]:
 
 
 def time_before_newest(db: Database, count: int, before: float) -> float:
-    """Return when the session before the newest `count` ended, or 0 if there is none."""
+    """Return when the newest session ended that is older than the last `count` up to `before`; 0 if none is."""
     found = db.rows("SELECT at FROM accounts WHERE at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?", before, count)
     return float(found[0][0]) if found else 0
 

@@ -17,7 +17,10 @@ def _stripped(text: str) -> list[str]:
 
 
 class Line:
-    """The line `number`, from 1, of the text `now`. `before` is the file as it was committed before it had the line."""
+    """One line of a file, to be matched against an agent's edits.
+
+    It is line `number`, from 1, of the text `now`. `before` is the file as committed before it had the line.
+    """
 
     def __init__(self, now: bytes, number: int, before: bytes) -> None:
         self._lines = _stripped(now.decode(errors="replace"))

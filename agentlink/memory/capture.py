@@ -74,7 +74,7 @@ def record_turn(db: Database, turn: Turn) -> list[Memory]:
 
 
 def record_task(db: Database, turn: Turn, request: Request) -> Memory | None:
-    """Add the turn to the request, and store the request as a task.
+    """Add the turn to the request, store the request as a memory of the kind "task", and return that memory.
 
     The same task again in one session, as after "continue", revises the first. A subagent has one task, whose wording
     may be known only after its outcome.
@@ -136,7 +136,7 @@ def _record_decisions(db: Database, turn: Turn, answer: str) -> list[Memory]:
 
 
 def summarise(db: Database, agent: str, session: str) -> Memory | None:
-    """Rewrite a session's summary and its row in `accounts` from its tasks."""
+    """Rebuild a session's summary and its overview row from its stored tasks, and return the summary, if any."""
     done = [task for task in table.of_session(db, agent, session, "task") if not task.replaced_by]
     row = accounts.get(db, agent, session)
     source = summary_source(agent, session)
@@ -172,7 +172,10 @@ def summarise(db: Database, agent: str, session: str) -> Memory | None:
 
 
 def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[WorkAccount, dict[Request, Memory]]:
-    """Return the account that a session's stored tasks give, and the task behind each of its requests."""
+    """Rebuild what a session was asked and did from its stored tasks.
+
+    Return that, and a map from each request to the task that it came from.
+    """
     own = [task for task in done if task.id in (row.goal, row.latest) or _is_request(task)] or done
     goal = next((task for task in own if task.id == row.goal), own[0])
     requests: dict[str, Request] = {}

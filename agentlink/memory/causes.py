@@ -45,7 +45,7 @@ def _list_after(passage: Passage, later: list[Passage]) -> list[str]:
 
 
 def _told(sentences: list[str]) -> str:
-    """Return the first few sentences, up to one that asks something or introduces code."""
+    """Join the first few sentences into one text, stopping at a question or a sentence that introduces code."""
     text = ""
     for sentence in sentences[:_MOST_SENTENCES]:
         if sentence.endswith("?") or len(text) + len(sentence) > LONGEST:

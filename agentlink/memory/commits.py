@@ -44,7 +44,7 @@ _TRAILER = re.compile(r"(?i)\w+(?:-\w+)+: |(?:fixes|closes|resolves|refs?|bug|li
 
 
 def _without_trailers(message: str) -> str:
-    """Return a commit's message without its names, addresses and ids, which say nothing of the work."""
+    """Return a commit's message without trailer lines such as "Signed-off-by", which say nothing of the work."""
     text = "\n".join(line for line in message.split("\n") if not _SIGNATURE.match(line)).strip()
     paragraphs = text.split("\n\n")
     while len(paragraphs) > 1 and _are_trailers(paragraphs[-1].strip("\n")):
@@ -77,7 +77,7 @@ class Ancestry:
         self._is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def newest(self, most: int, beyond: str = "") -> list[str]:
-        """Return the ids of the commits that are not merges, newest first; with `beyond`, only those that it lacks."""
+        """Return the ids of the newest `most` non-merge commits, leaving out those reachable from `beyond`."""
         ends = ["HEAD", f"^{beyond}"] if beyond else ["HEAD"]
         return (
             self._run("rev-list", "--no-merges", f"--max-count={most}", "--ignore-missing", *ends, "--")
@@ -168,7 +168,7 @@ class CommitReader:
         return memory
 
     def learn_habits(self, tracked: set[str]) -> int:
-        """Store notes on the repository's habits, and return how many are new or rewritten."""
+        """Store notes on patterns in recent commits, such as message style, and return how many are new or changed."""
         if not self._ids or database.get_state(self._db, _HABITS_AT) == self._ids[0]:
             return 0
         commits = self._history.commits(self._ids[:_HABIT_COMMITS])
@@ -211,7 +211,10 @@ _PREFIXES = (
 
 
 def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Memory | None]:
-    """Return each topic's note, or None for no habit. `tracked` are the files that may be named."""
+    """Return notes on the commits' message style, most changed files, and files that change together.
+
+    They are keyed by topic, with None where no pattern shows. Only files in `tracked` are named.
+    """
     changes = [
         sorted(path for path in commit.files if path in tracked and not _BOOKKEEPING.search(path))
         for commit in commits

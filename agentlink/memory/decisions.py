@@ -130,7 +130,7 @@ def _explains(sentence: str) -> bool:
 
 
 def _claim(words: str) -> str:
-    """Return the part of a sentence before its reason. Only the reason may hold a word such as "might" or "failed"."""
+    """Return the words of a sentence before "because", "since" or "so that": what it states, less its reason."""
     return re.split(r"\b(?:because|since|so that)\b", words, maxsplit=1)[0] or words
 
 

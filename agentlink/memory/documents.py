@@ -44,7 +44,7 @@ def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[
 
 
 def source_of(pitfall: Memory, worktree: str, is_private: Callable[[str], bool]) -> str:
-    """Return the line of an instruction file that gives a pitfall's refused command, as in "CLAUDE.md:12"; or ""."""
+    """Return where an instruction file recommends a command that is known to fail, as "CLAUDE.md:12"; or ""."""
     refused = pitfall.refused.split()
     worked = pitfall.worked.split()
     shared = next((at for at, (ours, theirs) in enumerate(zip(refused, worked)) if ours != theirs), len(worked))

@@ -27,7 +27,10 @@ _LATEST = 1e11
 
 
 def seconds_of(value: object) -> float:
-    """Read a time in any common spelling, by default as UTC. Raises ValueError, whose text completes "the time …"."""
+    """Return a time in any common spelling as seconds since 1970, taking it as UTC if it names no zone.
+
+    Raises ValueError with a reason, such as "is out of range", for the caller to put in a sentence.
+    """
     text = " ".join(str(value)[:100].lower().split())
     if compact := _COMPACT.fullmatch(text):
         text = "{}-{}-{} {}:{}:{}{}".format(*compact.groups("00")[:6], compact[7] or "")
@@ -178,7 +181,10 @@ def _cause(error: Exception) -> str:
 
 
 def _from_markdown(text: str) -> Iterator[Row]:
-    """Yield each list item with all that is indented under it. It is a rule, unless its heading is one of ours."""
+    """Yield each Markdown list item, with the lines indented under it, as its line number and a row to import.
+
+    The item becomes a rule, unless it is under a heading such as "Decisions" that names another kind of memory.
+    """
     section = _section("")
     start = 0
     margin = 0

@@ -19,7 +19,10 @@ STEPS_READ = 2000  # with their results, from a session's end
 
 
 def record(db: Database, session: Session, turns: list[Turn]) -> list[Memory]:
-    """Store the pitfalls and the standing failures of these turns, and return them. Call inside a transaction."""
+    """Store the commands that were refused in these turns, and the failures called pre-existing or flaky.
+
+    Returns the stored memories. Call inside a transaction.
+    """
 
     @cache
     def door() -> Steps:

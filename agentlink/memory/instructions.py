@@ -90,7 +90,7 @@ def _is_quoted(wanted: list[str], prompt: str) -> bool:
 
 
 class Suggestion:
-    """What the user typed, in its latest wording: a sentence that may be a standing instruction, or a whole request."""
+    """A sentence or a whole request that the user typed, offered to them as something worth saving for reuse."""
 
     def __init__(self, text: str, at: str, kind: str) -> None:
         self.text = text
@@ -107,7 +107,10 @@ class Suggestion:
 
 
 def suggestions(folder: str) -> list[Suggestion]:
-    """Return the requests that recur, then the likely rules that are not saved yet. Those of most sessions lead."""
+    """Return the requests that the user repeats, then their sentences that look like rules and are not saved yet.
+
+    In each group, those typed in the most sessions come first.
+    """
     if exclude.is_excluded(folder, config.load()):
         return []
     with project.connect(projects.key(folder), write=False) as db:

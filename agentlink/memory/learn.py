@@ -100,7 +100,7 @@ class _Learner:
             self.learned.problems.append(str(error))
 
     def _own_among(self, sessions: list[Session]) -> list[Session]:
-        """Return the project's sessions. One in a folder that is gone is known by the address of its repository."""
+        """Return the sessions that ran in this project. One whose folder is gone is matched by its git remote."""
         root = projects.root(self._worktree)
         moving.note(self._worktree)  # there may have been no store until now
         homes.note_worktrees(self._worktree)
@@ -186,7 +186,10 @@ def learn_session(db: Database, session: Session) -> None:
 
 
 def _begin_anew(db: Database, session: Session, turns: list[Turn]) -> list[Turn]:
-    """Make ready to learn a session from its start, and return the turns that may be learned."""
+    """Clear the session's stored goal so that it is learned again from its start, and return the turns to learn.
+
+    Turns of a task that the user had forgotten under an earlier release are left out.
+    """
     row = accounts.get(db, session.agent, session.id)
     if row.goal:  # hooks may have joined the session late
         row.goal = ""

@@ -34,14 +34,17 @@ class Lesson:
 
 
 class Pitfall:
-    """A pitfall's memory, with the lesson of each session that met its error."""
+    """A remembered way past a refused command, with a record of each session that met the same error."""
 
     def __init__(self, memory: Memory, meetings: list[Lesson]) -> None:
         self.memory = memory
         self.meetings = meetings
 
     def concerns(self, agent: str) -> bool:
-        """Return False if the pitfall is only about another client's sandbox. The agent "" stands for any client."""
+        """Return whether this advice applies to the client `agent` ("" for any).
+
+        It does not if it is only about another client's sandbox.
+        """
         in_sandbox = {lesson.agent for lesson in self.meetings if lesson.way == OUTSIDE_SANDBOX}
         return not agent or not in_sandbox or any(lesson.agent == agent for lesson in self.meetings)
 
@@ -57,9 +60,9 @@ def of(db: Database, signature: str) -> list[Lesson]:
 
 
 def save(db: Database, lesson: Lesson) -> None:
-    """Store a lesson in place of the session's earlier one on that error.
+    """Store that a session met an error, in place of its earlier record of the same error.
 
-    If the new lesson has no memory, only the earlier one's time is updated.
+    If the new record points to no memory, only the earlier one's time is updated, so that its memory is kept.
     """
     whose = (lesson.signature, lesson.agent, lesson.session)
     if not lesson.memory:
@@ -76,7 +79,7 @@ def has_any(db: Database, *, of_pitfalls: bool = False) -> bool:
 
 
 def latest(db: Database, signature: str) -> tuple[Memory, list[Lesson]] | None:
-    """Return the newest memory about an error that still holds, and the lessons on that error."""
+    """Return the newest unreplaced memory about an error and each session's record of that error, or None."""
     meetings = of(db, signature)
     for id in dict.fromkeys(lesson.memory for lesson in meetings if lesson.memory):
         memory = table.get(db, id)
@@ -86,14 +89,17 @@ def latest(db: Database, signature: str) -> tuple[Memory, list[Lesson]] | None:
 
 
 def take_of_output(db: Database, output_id: str) -> list[str]:
-    """Unlink the fixes of the failures that an output showed, and return their memories' ids."""
+    """Delete the records of the errors seen in a stored output, and return the ids of their fixes' memories."""
     found = db.rows("SELECT DISTINCT memory FROM lessons WHERE output = ?", output_id)
     db.run("DELETE FROM lessons WHERE output = ?", output_id)
     return [id for (id,) in found]
 
 
 def note_passes(db: Database, session: str, times: dict[str, float]) -> None:
-    """Record when commands last worked, by their digests. `learn` reads sessions before the pitfalls that they end."""
+    """Record when each command last succeeded, so that a warning that it fails can be dropped.
+
+    `times` maps a command's hash to that time.
+    """
     for command, at in times.items():
         if not db.rows("SELECT 1 FROM passes WHERE command = ? AND at >= ?", command, at):
             db.run("INSERT OR REPLACE INTO passes VALUES (?, ?, ?)", command, session, at)
@@ -101,7 +107,7 @@ def note_passes(db: Database, session: str, times: dict[str, float]) -> None:
 
 
 def has_ended(db: Database, meetings: list[Lesson]) -> bool:
-    """Return True if a pitfall's command has worked as it is, since the error was last met."""
+    """Return True if a command that used to be refused has succeeded unchanged since its error was last seen."""
     lesson = next((lesson for lesson in meetings if lesson.way), meetings[0])
     passed = db.rows("SELECT session FROM passes WHERE command = ? AND at > ?", lesson.command, meetings[0].at)
     if lesson.needs_setup:  # a session that took the missing step shows nothing by it
@@ -110,13 +116,16 @@ def has_ended(db: Database, meetings: list[Lesson]) -> bool:
 
 
 def ended_pitfalls(db: Database) -> set[str]:
-    """Return the ids of the pitfalls that have ended."""
+    """Return the ids of the memories about refused commands that have since succeeded unchanged."""
     known = db.rows("SELECT DISTINCT signature, memory FROM lessons WHERE way != ''")
     return {id for signature, id in known if has_ended(db, of(db, signature))}
 
 
 def pitfalls(db: Database, since: float = 0, until: float = float("inf")) -> list[Pitfall]:
-    """Return the pitfalls that recur and have not ended, first those that most sessions met between these times."""
+    """Return the refused commands that several sessions met between these times and that have not worked since.
+
+    Those that the most sessions met come first.
+    """
     counted = """SELECT signature FROM lessons WHERE at >= ? AND at <= ? AND command != ''
                  GROUP BY signature HAVING count(*) >= ? ORDER BY count(*) DESC, max(at) DESC"""
     found = []

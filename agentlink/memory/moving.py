@@ -11,7 +11,10 @@ from ..privacy import exclude, forgotten
 
 
 def note(folder: str) -> None:
-    """Record where `folder` and its repository are, and follow a move. A store that takes no writes is left alone."""
+    """Record where `folder` and its repository are now, and bring their memory along if they have surely moved.
+
+    Nothing is done if the store is read-only.
+    """
     if homes.Repository(folder).replaces_another():
         note_excluded()  # the other may have gone into an excluded folder, and its memory must not be given to this one
     _note(folder)
@@ -57,7 +60,7 @@ def _follow(repository: homes.Repository) -> None:
 
 
 def _is_certain(repository: homes.Repository, former: str) -> bool:
-    """Tell whether the memory under the former place is this repository's alone, and nothing else has a claim to it."""
+    """Return True if the memory stored for the path `former` can safely move to this repository without asking."""
     if not repository.was_last_in(former) or (_has_memory(repository.root) and _has_memory(former)):
         return False
     # What is in the old folder now may be a fresh clone, to which the user wants the memory to pass.
@@ -75,7 +78,7 @@ def excluded_origin(folder: str) -> str:
 
 
 def notice(folder: str) -> str:
-    """Return what the user should know about a move that was not followed, or ""."""
+    """Return a notice for the user if the project seems to have moved and its memory has not come along; or ""."""
     root = projects.root(folder)
     if former := excluded_origin(root):
         return f"this repository came from {former} and so stays excluded; {_command(former)} ends that"
@@ -95,7 +98,10 @@ def _command(former: str) -> str:
 
 
 def move_here(former: str, folder: str, *, is_confirmed: bool) -> bool:
-    """Give the project in `folder` all that is stored of the one in `former`. Returns False if they are one."""
+    """Move all that is stored for the project at `former` to the one in `folder`.
+
+    Return False, and move nothing, if they are the same project.
+    """
     repository = homes.Repository(folder)
     root = repository.root
     if former != root:

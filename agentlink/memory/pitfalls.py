@@ -38,7 +38,7 @@ _OUTSIDE_SANDBOX = "It ran outside the sandbox, which takes the user's approval:
 
 
 class _CommandRun:
-    """A command of a turn. With no refusal and no failure it has worked."""
+    """One run of a shell command in a turn, and whether it worked, failed or was refused."""
 
     def __init__(self, turn: Turn, entry: Entry) -> None:
         self.turn = turn
@@ -54,7 +54,7 @@ class _CommandRun:
 
 
 class _Way:
-    """How a refused command got through: as `worked`, after `worked` if that is a setup, or outside the sandbox."""
+    """What got a refused command to work: a changed command, a setup step first, or leaving the sandbox."""
 
     def __init__(self, refused: str, runs: list[_CommandRun], worked: str = "", *, is_setup: bool = False) -> None:
         self.refused = refused
@@ -76,7 +76,10 @@ class _Way:
 
 
 def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[Memory]:
-    """Store the pitfalls that these turns met and the commands that worked in them. Return the pitfalls' memories."""
+    """Store each command that was refused in these turns with what worked instead, and return those memories.
+
+    Commands that succeeded are noted too, so that outdated warnings can be dropped.
+    """
     runs = _runs(turns)
     stored = []
     passes = {}
@@ -117,7 +120,7 @@ def _suspects(commands: list[str], error: str) -> list[str]:
 
 
 def _way_past(run: _CommandRun, error: str, following: list[_CommandRun | None]) -> _Way | None:
-    """Return how the run's command got through in the steps that follow it, or None."""
+    """Return what got a refused command to work in the commands after it, or None if that cannot be told."""
     suspects = _suspects(run.commands, error)
     between: list[_CommandRun] = []
     for later in following:
@@ -134,7 +137,10 @@ def _way_past(run: _CommandRun, error: str, following: list[_CommandRun | None])
 
 
 def _has_got_past(later: _CommandRun, pairs: list[tuple[str, str]]) -> bool:
-    """Return False for a changed command that failed for no reason that we know: it may be another wrong guess."""
+    """Return whether a retry counts as having overcome the refusal.
+
+    A changed command that failed for an unknown reason does not, as it may be another wrong guess.
+    """
     is_unchanged = any(ours == theirs for ours, theirs in pairs)
     return later.has_worked or is_unchanged or later.entry.left_sandbox or later.names_failures
 
@@ -197,7 +203,10 @@ def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], bet
 def _store(
     db: Database, run: _CommandRun, refusal: Symptom, way: _Way | None, door: Callable[[], Steps]
 ) -> Memory | None:
-    """Record that the run met this refusal. The pitfall's memory tells the way past it that worked in most sessions."""
+    """Record that a command was refused, and return the memory of how to get past that error, or None.
+
+    Where sessions found different workarounds, the memory keeps the one that worked in the most.
+    """
     turn = run.turn
     lesson = Lesson(refusal.signature, turn.agent, turn.session, run.at)
     if way and not way.worked:
@@ -224,7 +233,7 @@ def _store(
 
 
 def _is_best(db: Database, lesson: Lesson) -> bool:
-    """Return True if no other way has worked in more sessions, or in as many and later."""
+    """Return True if this session's workaround for an error has worked in the most sessions; the latest wins a tie."""
     others = [each for each in lessons.of(db, lesson.signature) if each.way and each.session != lesson.session]
     known = [lesson, *others]
     ways = [each.way for each in known]
@@ -238,7 +247,10 @@ def _shortened(error: str) -> str:
 
 
 def _describe(memory: Memory, run: _CommandRun, refusal: Symptom, way: _Way, steps: Steps) -> None:
-    """Put the pitfall into the memory, which stays empty if any part of it may not be shown to another reader."""
+    """Write into `memory.text` which command failed, its error, and what worked instead.
+
+    The text stays empty if any of that is private.
+    """
     error = steps.clean(refusal.text, run.at)
     shown = steps.shown(run.entry)
     if shown and run.entry.state == FAILED and run.entry.text.startswith(f"{way.refused} && "):

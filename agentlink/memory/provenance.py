@@ -31,7 +31,7 @@ _TRACED_FOR_LINE = 30
 
 
 class Change:
-    """One task that changed the file or, with `session` "", a commit that no session is known to have made."""
+    """One change to a file: an agent's task or, if `session` is "", a commit by no known session."""
 
     def __init__(self, task: Memory, path: str = "", edit: edits.Edit | None = None) -> None:
         self.id = task.id
@@ -51,7 +51,7 @@ class Change:
 
 
 class History:
-    """The tasks and commits that changed the file `name`.
+    """Finds the tasks and commits that changed the file `name`.
 
     `name` is a path from `folder` or from its worktree's top, or the end of a recorded path.
     """
@@ -119,7 +119,7 @@ class History:
         return run.git(self._top, *arguments, seconds=waits.GIT_FOR_COMMAND).decode(errors="replace")
 
     def _began(self, change: Change) -> float:
-        """Return when a change's task began. Without hooks, only the transcript tells."""
+        """Return when the task that made a change began, by reading its session's transcript."""
         session = directory.look_up(change.agent, change.session)
         began = change.at
         task = ""
@@ -132,7 +132,7 @@ class History:
         return began
 
     def trace(self, change: Change) -> None:
-        """Find a change's commits: the first to the file after its edit, and any more before its task ended."""
+        """Set `change.commits` to the first commit of the file since the task began, and any more until it ended."""
         tip = projects.tip(self._top, change.branch) if change.branch else ""
         since = f"--max-age={int(change.began or change.at - _LONGEST_TURN)}"
         span = [tip or "HEAD", *([f"^{change.edit.head}"] if change.edit and change.edit.head else [])]
@@ -154,7 +154,7 @@ class History:
             return self._git("blame", "--no-ignore-revs-file", *arguments)
 
     def of_line(self, number: int) -> list[Change]:
-        """Return the tasks that wrote the line. Failing that, return those that may have, or one with no session."""
+        """Return the tasks that wrote line `number` of the file, or else those that may have, or else its commit."""
         origin = self._origin(number)
         candidates = [change for change in self.changes if change.at < origin.made_at + _LONGEST_TURN]
         sure = []
@@ -264,7 +264,7 @@ def _may_change(step: Entry, path: str) -> bool:
 
 
 def _tells_all(steps: list[Entry]) -> bool:
-    """Return True if the steps have the text of each edit. A command's or a subagent's edit has none."""
+    """Return True if there are edits among the steps and each records its text, as a shell command's does not."""
     made = [step for step in steps if step.action != "ran"]
     return bool(made) and all(step.written or step.replaced for step in made)
 

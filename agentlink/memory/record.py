@@ -56,11 +56,14 @@ class Memory:
         return self.text.partition("\n")[0]
 
     def part(self, label: str) -> str:
-        """Return the part of a task or a summary that has this label, or ""."""
+        """Return the labelled section of a task's or a summary's text, such as its outcome, or "" if it has none."""
         return self.parts.get(label, "")
 
     def add_parts(self, parts: dict[str, str]) -> None:
-        """Keep the parts that are not empty, and add a line for each to the text."""
+        """Append labelled sections, such as the outcome, to the text and keep them in `parts`.
+
+        Empty ones are skipped.
+        """
         self.parts = {label: text for label, text in parts.items() if text}
         self.text += "".join(label + text for label, text in self.parts.items())
 
@@ -77,7 +80,7 @@ class Memory:
         return self
 
     def sibling(self, kind: str, text: str) -> Memory:
-        """Return another memory with the same origin."""
+        """Return a new memory of this kind and text, with this one's author, role, files, time, session and commit."""
         other = Memory(kind, text, author=self.author, role=self.role, files=self.files)
         other.created_at = self.created_at
         other.agent = self.agent
@@ -88,7 +91,7 @@ class Memory:
 
 
 class Ranked:
-    """A memory with the signals for which it was chosen. Its score is their sum."""
+    """A memory chosen as relevant, with the points that each criterion gave it. Its score is their sum."""
 
     def __init__(self, memory: Memory, signals: dict[str, float] | None = None) -> None:
         self.memory = memory
@@ -97,9 +100,9 @@ class Ranked:
 
 
 class Moment:
-    """The time for which memories are chosen: the present, or with `as_of` a past one, which hides all later ones.
+    """The point in time from which memories are looked up: now or, with `as_of`, a past time.
 
-    The present hides nothing, since a memory seems to be from the future if the clock is wrong now or was then.
+    A past time hides later memories. Now hides none, since a wrong clock can date a memory in the future.
     """
 
     def __init__(self, as_of: float | None = None) -> None:

@@ -18,10 +18,10 @@ _RELEASED_TASK_CHARACTERS = 300
 
 
 def upgrade_old_tasks(db: Database, turns: list[Turn]) -> list[Turn]:
-    """Move a session's tasks to the wording that they have today, and return the turns that may be learned.
+    """Convert the tasks that an earlier release stored for a session to today's form; return the turns to learn.
 
-    A task was once stored under the whole of its prompt, and a chore was a task of its own. One that the user forgot
-    in that form stays forgotten, and so does the steering that follows it.
+    That release stored a task under its whole prompt. If the user had such a task forgotten, its turn and the follow-up
+    turns are left out, so that it stays forgotten.
     """
     allowed = []
     is_forgotten = False
@@ -49,7 +49,10 @@ def _as_released(turn: Turn, prompt: str) -> Memory:
 
 
 def _merge(db: Database, earlier: Memory, turn: Turn) -> None:
-    """Keep what only hooks knew of a task, such as the files that a command changed. Its id can still be recalled."""
+    """Merge a task stored by an earlier release into the task for this turn, keeping its list of changed files.
+
+    The old task's id can still be recalled.
+    """
     source = capture.task_source(turn.agent, turn.session, turn.task)
     kept = table.from_source(db, source)
     merged = kept or earlier.sibling("task", turn.task)
@@ -66,7 +69,7 @@ def _merge(db: Database, earlier: Memory, turn: Turn) -> None:
 
 
 def add_missing_accounts(db: Database) -> None:
-    """Give an account to the sessions whose transcript is gone, and to imported ones."""
+    """Build the summary and overview of each session that has stored tasks but no overview, as after an import."""
     for agent, session in table.sessions_with_tasks(db):
         if not accounts.get(db, agent, session).at:
             capture.summarise(db, agent, session)

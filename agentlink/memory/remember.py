@@ -91,7 +91,7 @@ def passages(memory: Memory) -> list[str]:
 
 
 def _without(text: str, passage: str) -> str:
-    """Return `text` with the passage marked as gone, also where a copy was cut short or is spaced differently."""
+    """Return `text` with each copy of `passage` replaced by a "forgotten" marker, even a cut or respaced copy."""
     start = passage[:_SHORTEST_QUOTE]
     if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so the tombstones find it
         return GONE if text == passage else text
@@ -138,9 +138,9 @@ def forget(db: Database, memory: Memory, without_forgotten: Callable[[str], str]
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None = None) -> None:
-    """Reword the recorded memories, and drop the decisions that were part of a `forgotten` one.
+    """Pass the automatically recorded memories through `scrubbed`, which takes out forgotten text, and store them.
 
-    A rule or a note was saved on purpose, and is never reworded.
+    Decisions taken from the memory `forgotten` are deleted. What somebody saved on purpose is never reworded.
     """
     changed = [forgotten] if forgotten else []
     for other in table.found_by_agents(db):

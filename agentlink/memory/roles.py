@@ -29,13 +29,13 @@ def _of_path(path: str) -> str:
 
 
 def from_paths(paths: list[str]) -> str:
-    """Return the role of most of the work, or "" if that is not clear."""
+    """Return the kind of work, such as tests or frontend, that most of these paths suggest; "" if none does."""
     roles = [_of_path(path) for path in paths]
     main = [role for role in roles if role not in _SUPPORTING] or roles
     return max(sorted(set(main), reverse=True), key=main.count, default="")
 
 
 def from_task(task: str) -> str:
-    """Return the role that the paths named in a task suggest, or ""."""
+    """Return the kind of work, such as tests or frontend, that the paths named in a task's text suggest; or ""."""
     words = (word.strip("`'\"(),.:;") for word in task[:4000].split())
     return from_paths([word for word in words if ("/" in word or "." in word) and "://" not in word and _of_path(word)])

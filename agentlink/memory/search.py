@@ -43,7 +43,10 @@ def fetch(id: str, here: str) -> tuple[str, Memory]:
 
 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, float, Memory]]:
-    """Return (tier, score, memory), best first. Tier 0 has every word and tier 1 some; a higher score is better."""
+    """Return the memories that match a query as (tier, score, memory), highest score first.
+
+    Tier 0 means that every word matched. Tier 1, only some words, is returned only if tier 0 is empty.
+    """
     found = [hit for _, db in _databases(here, all_projects) for hit in table.search(db, query, limit)]
     best = [hit for hit in found if hit[0] == 0] or found
     return sorted(best, key=lambda hit: (-hit[1], -hit[2].created_at))[: limit or None]

@@ -42,7 +42,7 @@ _COMMON = frozenset(
 
 
 def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[Memory]:
-    """Store each such sentence of these turns under the failures that it names, and return the memories."""
+    """Store each sentence in which the agent called a failure pre-existing or flaky, and return those memories."""
     stored = []
     runs: list[Entry] = []
     for turn in turns:

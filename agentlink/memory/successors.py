@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def successor(db: Database, agent: str, session: str, task: str, stopped_at: float) -> str:
-    """Return the name of the session that was handed this task since it stopped, or was asked it and did it; or ""."""
+    """Return the name of the session that took over or finished a task which this one left undone; or ""."""
     takeover = takeovers.of(db, agent, session)
     if takeover and takeover.heir and takeover.at >= stopped_at:
         return session_name(takeover.heir_agent, takeover.heir)
@@ -26,6 +26,6 @@ def successor(db: Database, agent: str, session: str, task: str, stopped_at: flo
 
 
 def of_stored(db: Database, row: accounts.AccountRow) -> str:
-    """Return the successor of a session whose stored account says that it stopped short; or ""."""
+    """Return the name of the session that carried on the unfinished last task of the session in `row`; or ""."""
     latest = table.get(db, row.latest) if row.stopped else None
     return successor(db, row.agent, row.session, latest.headline, latest.created_at) if latest else ""

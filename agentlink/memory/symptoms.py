@@ -48,7 +48,7 @@ _SAYS_NOTHING = lazy(
 
 
 class Symptom:
-    """An error, or a failing test. `text` is as it was printed, so it is not masked."""
+    """An error or a failing test in a command's output. Its `text` is as printed, so it may still hold secrets."""
 
     def __init__(self, text: str, signature: str, *, is_shells: bool = False) -> None:
         self.text = text
@@ -87,7 +87,10 @@ def _bare(line: str) -> str:
 
 
 def refusal(command: str, output: str, has_failed: bool) -> Symptom | None:
-    """Return the first line in which the machine or a tool refused. A pipe may have hidden that the command failed."""
+    """Return the first output line that shows a command being refused, as by "permission denied"; or None.
+
+    A line may count even if `has_failed` is False, since a pipe can hide a failure.
+    """
     if not signs.refusal_in(signs.ends(output)):
         return None
     for printed in _lines(output):
@@ -108,7 +111,7 @@ def _signature_of_refusal(line: str, words: str) -> str:
 
 
 def failures(command: str, output: str, has_failed: bool) -> list[Symptom]:
-    """Return the failing tests and the errors that a run names. A test's signature covers its error."""
+    """Return the failing tests and the errors that a command's output names, each once."""
     if not (has_failed or _HAS_FAILED.search(signs.ends(output))) or only_looks(command):
         return []
     lines = [*map(_bare, _lines(output))]
@@ -140,7 +143,7 @@ def _failure_at(lines: list[str], at: int) -> tuple[str, str]:
 
 
 def _error_among(lines: list[str]) -> str:
-    """Return the error in the lines that lead away from a test's name, up to the next test."""
+    """Return the error messages among these lines, joined, stopping at the first line that names another test."""
     found = []
     for line in lines:
         if _TEST_AFTER_ERROR.match(line) or _TEST_BEFORE_ERROR.match(line) or _TEST_WITH_ERROR.match(line):

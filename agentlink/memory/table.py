@@ -54,7 +54,10 @@ def _from_row(row: Any) -> Memory:
 
 
 def _parse_parts(memory: Memory) -> None:
-    """Take the parts from the text of a memory that has none: an earlier release's, or an imported one."""
+    """Fill in a memory's structured fields, such as a task's outcome, by parsing its text.
+
+    Imported memories and those of an earlier release have only the text.
+    """
     if memory.kind in ("task", "summary"):
         lines = {label: memory.text.partition(label)[2].partition("\n")[0] for label in PARTS}
         memory.parts = {label: line for label, line in lines.items() if line}
@@ -65,7 +68,10 @@ def _parse_parts(memory: Memory) -> None:
 
 
 def _align_parts(memory: Memory) -> None:
-    """Leave nothing in the parts that masking or forgetting has taken out of the text or the files."""
+    """Bring a memory's structured fields, such as a task's outcome, into line with its text and its files.
+
+    Otherwise a secret or forgotten words that were removed from the text would survive in those fields.
+    """
     is_intact = all(f"{label}{part}\n" in f"{memory.text}\n" for label, part in memory.parts.items())
     if not memory.parts or not is_intact:
         memory.parts = {}
@@ -94,7 +100,7 @@ def by_row_numbers(db: Database, numbers: list[int]) -> list[Memory]:
 
 
 def listed(db: Database, kind: str = "", role: str = "") -> list[Memory]:
-    """Return the memories that still hold, oldest first."""
+    """Return the memories that have not been replaced, oldest first, of this kind and role if those are given."""
     condition = "replaced_by = '' AND ?1 IN ('', kind) AND lower(?2) IN ('', lower(role)) ORDER BY created_at, id"
     return _select(db, condition, kind, role)
 
@@ -142,7 +148,7 @@ def sessions_with_tasks(db: Database) -> list[tuple[str, str]]:
 
 
 def found_by_agents(db: Database) -> list[Memory]:
-    """Return the memories that may quote other text. A summary is left out, as it is made from them."""
+    """Return the memories that were recorded from agents' work or learned from the repository, except summaries."""
     is_found = "author = 'agent' AND kind IN ('task', 'decision', 'fix')"
     return _select(db, f"({is_found}) OR (source != '' AND kind != 'summary')")
 
@@ -161,7 +167,7 @@ def successors(db: Database) -> dict[str, str]:
 
 
 def known_commit_sources(db: Database) -> set[str]:
-    """Return the sources of the commits that are stored or were forgotten."""
+    """Return the hashes that identify stored commits and all that was forgotten, so that neither is learned again."""
     rows = db.rows("SELECT source FROM memories WHERE kind = 'commit' UNION ALL SELECT digest FROM tombstones")
     return {source for (source,) in rows}
 
@@ -193,7 +199,10 @@ def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> li
 def sift(
     db: Database, terms: list[str], numbers: range, role: str, when: Moment, most: int, weights: dict[str, float]
 ) -> dict[int, float]:
-    """Return the full-text scores, by row number, of the matches that look best without a look at their text."""
+    """Return the full-text score, by row number, of the `most` best memories that match any of `terms`.
+
+    They are chosen in SQL by words, age, size, kind and role, so that no memory's text has to be loaded.
+    """
     hits, values = _INDEX.hits(db, terms, every_word=False)
     # SQLite may lack ln(), but the number of digits in days² is nearly in proportion to ln(days).
     days = f"(1 + max(0, {when.now!r} - created_at) / {_DAY})"
@@ -208,7 +217,10 @@ def sift(
 
 
 def search(db: Database, query: Query, most: int) -> list[tuple[int, float, Memory]]:
-    """Return (tier, score, memory) for the strictest way to match that finds any. A summary repeats its tasks."""
+    """Return the matching memories as (tier, score, memory), trying looser matches only if stricter ones find none.
+
+    Tier 0 has every word of the query. Summaries are skipped, since they only repeat their sessions' tasks.
+    """
     for tier, (hits, values) in _INDEX.attempts(db, query, words.telling(query.text) or words.words(query.text)):
         best = f"""SELECT number, score FROM ({hits}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
                    WHERE replaced_by = '' AND kind != 'summary' ORDER BY score DESC, created_at DESC LIMIT ?"""
@@ -237,15 +249,15 @@ def note_folder(db: Database, root: str) -> None:
 
 
 def find_duplicate(db: Database, memory: Memory) -> Memory | None:
-    """Return the stored memory of the same kind that says the same; one that still holds, if there is one."""
+    """Return a stored memory of the same kind with the same text, preferring one not yet replaced; or None."""
     found = _select(db, "digest = ? AND +kind = ? ORDER BY replaced_by", digest(_clean(memory.text)), memory.kind)
     return next(iter(found), None)
 
 
 def _is_of_forgotten_past(db: Database, memory: Memory) -> bool:
-    """Tell whether a memory dates from before the whole project was forgotten.
+    """Tell whether a memory dates from before the user had the whole project forgotten.
 
-    A wrong clock must not stop all recording.
+    If that cut-off lies in the future, the clock was wrong, and fresh memories are let through.
     """
     before = database.get_state(db, _FORGOTTEN_BEFORE, float("-inf"))
     now = time.time()
@@ -298,7 +310,7 @@ def add(db: Database, memory: Memory) -> Memory | None:
 
 
 def _is_other_work(stored: Memory, found: Memory) -> bool:
-    """Return True if two sessions did work that reads alike. Each needs its own tasks for its account."""
+    """Return True if two tasks or summaries come from different sessions, so that both are kept though alike."""
     return found.kind in ("task", "summary") and bool(stored.session) and stored.session != found.session
 
 
@@ -358,7 +370,10 @@ def newest_found_at(db: Database) -> float:
 
 
 def bury_the_past(db: Database, latest: float) -> None:
-    """Keep all that has happened so far from being stored. `latest` is the time of the last that is known of it."""
+    """Record a cut-off time, so that nothing from before it is ever stored again.
+
+    It is now or, if that is later, `latest`, the time of the newest known event.
+    """
     database.put_state(db, _FORGOTTEN_BEFORE, max(time.time(), latest))
     database.put_state(db, _FORGOTTEN_LATEST, latest)
 

@@ -29,7 +29,7 @@ _GENERIC_STEMS = set(map(words.stem, _GENERIC))
 
 
 def stems(text: str) -> list[str]:
-    """Return the stems that tell this text from others, with repeats. Of an address, only an issue's number counts."""
+    """Return the stems of a text's distinctive words, with repeats. A URL gives only its issue number, as "#12"."""
     found = []
     plain = text
     if "#" in text or "://" in text:
@@ -85,7 +85,7 @@ def weighed(found: list[str]) -> dict[str, float]:
 
 
 def profile(text: str, paths: list[str]) -> tuple[str, str]:
-    """Return the main stems of a long text and of its files' names, as one line, and a digit for each one's weight."""
+    """Return the main word stems of a text and its file paths, joined by spaces, and a weight digit for each."""
     in_paths = stems(" ".join(paths))
     weights = weighed([*stems(text), *in_paths, *dict.fromkeys(in_paths)])
     main = sorted(weights, key=lambda stem: -weights[stem])[:_MOST_STEMS]

@@ -163,7 +163,7 @@ def json_lines(db: Database, kinds: Sequence[str]) -> list[str]:
 
 
 def _predecessors(db: Database) -> dict[str, list[str]]:
-    """Return, for each memory that still holds, the ids of all that it replaced, directly or not."""
+    """Return, for each current memory, the ids of all the memories that it replaced, directly or not."""
     successors = table.successors(db)
     found: dict[str, list[str]] = {}
     for id in sorted(successors):

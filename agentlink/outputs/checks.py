@@ -56,7 +56,7 @@ class Check:
 
 
 class StoredFailure:
-    """A failing test, or a build's error, whose name is then its file."""
+    """One failure in a stored run: a failing test, or a build error, which is named after its file."""
 
     def __init__(self, row: Any) -> None:
         self.number: int = row[0]
@@ -70,7 +70,7 @@ class StoredFailure:
 
 
 def folder_of(output: Output, verdict: Verdict) -> str:
-    """Return the folder in which the check ran.
+    """Return the folder in which a test run or build ran, allowing for a `cd` in its command.
 
     A client may report the folder from before the command's own `cd`, or from after it.
     """
@@ -81,7 +81,7 @@ def folder_of(output: Output, verdict: Verdict) -> str:
 
 
 def as_data(output: Output, verdict: Verdict, *, opens_with_changes: bool) -> dict[str, Any]:
-    """Return the check as plain data, which can wait in the spool."""
+    """Return a test run's or build's result as a plain dict, which can be saved as JSON until it is stored."""
     data = {name: getattr(verdict, name) for name in ("command", "summary", "ran", "is_whole")}
     failures = [[f.name, f.error, f.signature, f.digest, f.details, f.is_test] for f in verdict.findings]
     data.update(verdict=verdict.outcome, folder=folder_of(output, verdict))
@@ -98,7 +98,10 @@ def _as_prose(value: object) -> str:
 
 
 def save(db: Database, output: Output) -> None:
-    """Store `output.check`. Nothing in it is trusted, as it may come from the spool."""
+    """Store the test run or build that `output.check` describes, with its failures.
+
+    Each field is validated, since it may come from a temporary file that a sandboxed command can change.
+    """
     data = output.check
     folder = as_stored(data.get("folder"), 4096)
     worktree = projects.worktree(folder if projects.is_repository(folder) else output.cwd)
@@ -131,7 +134,7 @@ def save(db: Database, output: Output) -> None:
 
 
 def _needs_no_follow_up(db: Database, check: Check) -> bool:
-    """Tell whether this is the commonest run of all: one that passes where nothing was failing."""
+    """Return True if this run did not fail and no earlier failure is waiting to be compared with it."""
     failing = "worktree = ? AND verdict = 'failed' AND NOT is_cleared LIMIT 1"
     same = "session = ? AND command = ? AND number < ? ORDER BY created_at DESC LIMIT 1"
     if check.verdict == "failed" or _select(db, failing, check.worktree):
@@ -140,7 +143,7 @@ def _needs_no_follow_up(db: Database, check: Check) -> bool:
 
 
 def settle(db: Database, check: Check) -> None:
-    """Record that a hook has followed the check up, and save its session and time."""
+    """Mark a test run or build as processed, so that no later hook handles it again; save its session and time."""
     change = "UPDATE checks SET is_settled = 1, session = ?, created_at = ? WHERE number = ?"
     db.run(change, check.session, check.created_at, check.number)
 
@@ -160,21 +163,21 @@ def remove(db: Database, id: str) -> None:
 
 
 def failures_of(db: Database, check: Check, *states: str) -> list[StoredFailure]:
-    """Return the check's failures: all, or those in one of `states`, which `store.project` lists."""
+    """Return the failures of a test run or build: all, or those in one of `states`, such as "open" or "fixed"."""
     query = f"SELECT {_FAILURE_COLUMNS}, state FROM failures WHERE check_number = ? ORDER BY number"
     return [StoredFailure(row) for row in db.rows(query, check.number) if not states or row[-1] in states]
 
 
 def last_check(db: Database, agent: str, session: str) -> Check | None:
-    """Return the latest check of a session or its subagents, with `failing` filled in."""
+    """Return the latest test run or build of a session or its subagents, with the names of what still fails."""
     found = _select(db, f"{_OF_SESSION} ORDER BY created_at DESC LIMIT 1", session, agent)
     return _with_failing_names(db, found[0]) if found else None
 
 
 def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
-    """Return the session's failed checks that no later run has cleared: newest first, one for each command.
+    """Return the session's failed test runs and builds that no later run has superseded, newest first.
 
-    `failing` is empty where the program's failures are not understood.
+    There is one for each command. Its `failing` list is empty if the failures could not be read from the output.
     """
     found = _select(db, f"{_OF_SESSION} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
     latest = {(check.command, check.folder): check for check in found}
@@ -183,7 +186,7 @@ def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
 
 
 def latest_of_each(db: Database, agent: str, session: str) -> list[Check]:
-    """Return the session's last run of each command, failed ones first and then newest first.
+    """Return the session's last run of each test or build command, failed ones first and then newest first.
 
     A failure that another command's run has since cleared is left out.
     """
@@ -195,7 +198,7 @@ def latest_of_each(db: Database, agent: str, session: str) -> list[Check]:
 
 
 def _with_failing_names(db: Database, check: Check) -> Check:
-    """Return the check with `failing` filled in. A failure that a later run repeated counts while it is open there."""
+    """Set `check.failing` to the names of this run's failures that are still unfixed, and return the run."""
     later = "SELECT number FROM checks WHERE worktree = ? AND created_at > ?"
     query = f"SELECT name FROM failures WHERE check_number IN ({later}) AND state IN ('open', 'changed')"
     still = {name for (name,) in db.rows(query, check.worktree, check.created_at)}
@@ -213,7 +216,10 @@ def of_session(db: Database, agent: str, session: str) -> list[Check]:
 
 
 def unsettled(db: Database, agent: str, session: str, actor: str) -> list[Check]:
-    """Return the checks that no hook has followed up yet, oldest first. A subagent's shell may go by its `actor`."""
+    """Return the session's test runs and builds that no hook has processed yet, oldest first.
+
+    Those stored under the subagent id `actor` are included, since a subagent's shell may report that as its session.
+    """
     return _select(db, "session IN (?, ?) AND agent = ? AND NOT is_settled ORDER BY created_at", session, actor, agent)
 
 
@@ -225,7 +231,7 @@ def previous_run(db: Database, agent: str, session: str, command: str, folder: s
 
 
 def unresolved(db: Database, worktree: str, since: float, before: float, limit: int) -> list[Check]:
-    """Return a worktree's failed checks that are not cleared or still have an open failure, newest first."""
+    """Return a worktree's failed runs that no later run superseded or that have an unfixed failure, newest first."""
     has_open = "SELECT 1 FROM failures WHERE check_number = checks.number AND state IN ('open', 'changed')"
     condition = f"""worktree = ? AND verdict = 'failed' AND created_at > ? AND created_at < ?
         AND (NOT is_cleared OR EXISTS ({has_open})) ORDER BY created_at DESC LIMIT ?"""
@@ -233,14 +239,14 @@ def unresolved(db: Database, worktree: str, since: float, before: float, limit: 
 
 
 def others_with_failure(db: Database, signature: str, session: str, since: float) -> list[Check]:
-    """Return the checks of other sessions in which this failure is still open, newest first."""
+    """Return other sessions' test runs and builds in which this same failure is still unfixed, newest first."""
     holding = "SELECT check_number FROM failures WHERE signature = ? AND state = 'open'"
     condition = f"number IN ({holding}) AND session != ? AND created_at > ? ORDER BY created_at DESC"
     return _select(db, condition, signature, session, since)
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Check]:
-    """Return the checks that meet an SQL condition, which may go on to an order and a limit.
+    """Return the test runs and builds that meet an SQL condition, which may end in ORDER BY and LIMIT.
 
     One that ran in a folder which has since been excluded is left out.
     """

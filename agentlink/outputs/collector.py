@@ -25,7 +25,7 @@ _ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about
 
 
 class _Folder:
-    """One spool, whose files anybody may have changed."""
+    """A temporary folder in which sandboxed commands leave their outputs. Nothing in it is trusted."""
 
     def __init__(self, opened: system.OpenFolder, largest: int) -> None:
         self._opened = opened
@@ -35,7 +35,9 @@ class _Folder:
         return sorted(self._opened.names())
 
     def read(self, name: str) -> bytes | None:
-        """Return a file's bytes, None while it is being written, or nothing unless it is a plain file of ours."""
+        """Return a file's bytes; None while it is being written; b"" if it is too large or not the
+        user's plain file.
+        """
         try:
             descriptor = self._opened.open(name)
         except OSError:
@@ -106,12 +108,16 @@ def _entry(folder: _Folder, id: str) -> Output | None:
 
 
 def peek(id: str, settings: dict[str, Any]) -> Output | None:
-    """Return an output that is still in the spool, and so not yet masked."""
+    """Return the output with this id if it still waits in a temporary folder, with secrets unmasked; or None."""
     return next(filter(None, [_entry(folder, id) for folder in _folders(settings)]), None)
 
 
 def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, bytes] | None:
-    """Empty the spool. If the tap of `ended_call` was killed, return its output and the part that nobody saw."""
+    """Move the outputs that wait in temporary folders into the store.
+
+    If the process that filtered the tool call `ended_call` was killed, return that call's output and the bytes of it
+    that were never shown. Otherwise return None.
+    """
     unseen = None
     for folder in _folders(settings):
         for name in folder.names():

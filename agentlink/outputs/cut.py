@@ -24,10 +24,10 @@ if TYPE_CHECKING:
         """What is known of a session's earlier runs of the same tests."""
 
         def was_seen(self, command: str, digest: str) -> bool:
-            """Tell whether the reader holds these details of a failure."""
+            """Return True if the agent has already been shown the failure details with this hash for this command."""
 
         def changes(self, verdict: Verdict) -> str:
-            """Return the lines with which the output is to begin, or ""."""
+            """Return lines that say how this test run's failures differ from the previous run's, or ""."""
 
 
 _BASE_SECONDS = 4  # more than the store waits for a lock
@@ -35,7 +35,7 @@ _SLOWEST_BYTES_PER_SECOND = 2e6
 
 
 class Cut:
-    """What became of an output. `text` is None where it is to be left as it is."""
+    """The result of filtering an output. `text` is the shortened text, or None if the original is to be shown."""
 
     def __init__(self) -> None:
         self.text: bytes | None = None
@@ -149,10 +149,7 @@ def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
 
 
 def keep_if_check(output: Output) -> bool:
-    """Store a test run or a build that the model got uncut, since the filter could not get at it.
-
-    Return whether it was one, and so was stored.
-    """
+    """Store an unfiltered output if it is a test run or a build, and return whether it was stored."""
     settings = config.load()
     was_cut = f"{FOOTER_START}o-".encode() in output.body
     if _is_left_whole(output, settings) or was_cut or len(output.body) > table.largest(settings):

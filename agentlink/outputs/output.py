@@ -58,7 +58,7 @@ def is_left_alone(command: str, cwd: str, settings: dict[str, Any]) -> bool:
 
 
 def _runs_agentlink(command: str) -> bool:
-    """Tell whether the command prints what we recalled or have filtered, which is not cut again."""
+    """Return True if the command is one of agentlink's own, such as `recall`, whose output is never shortened."""
     words = command.replace("'", "").replace('"', "").split()
     ours = ("agentlink", "launch.py")
     asked = ("recall", "run", "filter", "read", "search", "help")

@@ -39,7 +39,10 @@ def _collect(settings: dict[str, Any]) -> None:
 
 
 def fetch(id: str, here: str) -> tuple[str, Output]:
-    """Return the project's key and the output. The key is "" while the output is still in the spool."""
+    """Return the key of the project that has the output `id`, and the output with secrets masked.
+
+    The key is "" if the output still waits in a temporary folder.
+    """
     settings = config.load()
     _collect(settings)
     # The spool first: an output only ever moves from there to the store.
@@ -53,7 +56,10 @@ def fetch(id: str, here: str) -> tuple[str, Output]:
 
 
 def count_recall(key: str, id: str, size: int) -> None:
-    """Take what was recalled off the savings. A failure to do so is logged, and does not fail the recall."""
+    """Record that `size` bytes of an output were read back, which lowers the reported savings.
+
+    Errors are only logged.
+    """
     try:
         try:
             if key:
@@ -94,7 +100,10 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
 
 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, Output, str]]:
-    """Return the tier, the output and a snippet for each hit, best first. Tier 0 has every word, and tier 1 some."""
+    """Return the stored outputs that match a query as (tier, output, snippet), best first.
+
+    Tier 0 means that every word matched, and tier 1 that only some did.
+    """
     settings = config.load()
     _collect(settings)
     hits = []
@@ -110,7 +119,10 @@ def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tupl
 
 
 def matching_lines(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
-    """Do what `numbered` does, but match in a child process: a runaway pattern cannot be stopped in a thread."""
+    """Return the numbered lines in the range `lines` that match the pattern `grep`.
+
+    Matching runs in a child process, since a runaway pattern cannot be stopped in a thread.
+    """
     chosen = numbered(text, None, lines)
     if not grep:
         return chosen

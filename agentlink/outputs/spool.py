@@ -33,12 +33,12 @@ def _candidates() -> list[str]:
 
 
 def folders() -> list[str]:
-    """Return the spools that exist and have something in them."""
+    """Return the user's private temporary folders in which outputs are waiting to be stored."""
     return [folder for folder in _candidates() if files.names_in(folder) and is_ours(folder)]
 
 
 def _writable() -> str:
-    """Return the first spool that can be written to, which is made if it is missing."""
+    """Return the first private temporary folder that outputs can be written to, creating it if needed."""
     for folder in _candidates():
         try:
             os.mkdir(folder, 0o700)

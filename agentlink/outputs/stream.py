@@ -21,7 +21,10 @@ _DRAIN_SECONDS = 0.02  # to wait for more output after the command has ended
 
 
 class Stream:
-    """Reads `source` and writes to stdout. `copy` gets every byte read, and `on_shown` how many are dealt with."""
+    """Copies a running command's output from the pipe `source` to stdout, shortening it on the way.
+
+    `copy` is called with all that is read, and `on_shown` with the number of bytes handled so far.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,10 @@ class Stream:
         self._open = True
 
     def follow(self, exit_code: Callable[[], int | None], ends_with_pipe: bool) -> int | None:
-        """Filter until the command has ended, and return its exit code. A child may keep the pipe open for ever."""
+        """Filter the output until the command has ended, and return its exit code.
+
+        It does not wait for the pipe to close, since a background child may keep that open for ever.
+        """
         while (code := exit_code()) is None:
             if self._open:
                 self._read(_POLL_SECONDS)
@@ -81,7 +87,7 @@ class Stream:
         return len(data)
 
     def _show(self, short: bytes | None) -> None:
-        """Write `short` in the place of the held bytes, or with None those bytes themselves."""
+        """Write `short` to stdout in place of the output not yet shown or, if it is None, that output itself."""
         files.write_all(1, memoryview(self._body)[self._shown :] if short is None else short)
         self._shown = len(self._body)
         self._held_since = 0

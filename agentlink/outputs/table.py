@@ -58,7 +58,7 @@ def _line_of_each_shape(body: bytes) -> list[bytes]:
 
 
 def _text_to_index(body: bytes) -> str:
-    """Return all of a small output, and of a large one its distinct lines or one line of each shape."""
+    """Return the text to index for search: all of a small output, or a large one without its repetitive lines."""
     if len(body) > _INDEXED_BYTES:
         body = b"\n".join(line[:_INDEXED_LINE] for line in _distinct_lines(body) or _line_of_each_shape(body))
         if len(body) > 2 * _INDEXED_BYTES:  # search reads the stored text itself for what the index lacks
@@ -112,7 +112,7 @@ def save(output: Output, settings: dict[str, Any]) -> None:
 
 
 def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
-    """Drop the oldest texts. Their figures stay, for `stats`."""
+    """Delete the text of the oldest outputs until the age and size limits hold. Their sizes stay, for `stats`."""
     oldest = clock.expiry(settings["outputs_max_days"] * 86400)
     stored_bytes = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0]
     excess = stored_bytes - settings["outputs_max_mb"] * _MEGABYTE
@@ -147,7 +147,10 @@ def without_body(db: Database, id: str) -> Output | None:
 
 
 def load(id: str, here: str) -> tuple[str, Output] | None:
-    """Return the project's key and the output. The project of the folder `here` is tried first."""
+    """Return the key of the project that has the output `id`, and the output; or None.
+
+    The project of the folder `here` is tried first.
+    """
     trouble = None
     for key in dict.fromkeys([projects.key(here), *project.keys()]):
         try:
@@ -175,7 +178,7 @@ def count_recall(key: str, id: str, size: int) -> None:
 
 
 def totals(key: str) -> list[tuple[str, int, int, int, int]]:
-    """Return for each rule the number of outputs, and the bytes unfiltered, shown and recalled."""
+    """Return, for each filter rule, its name, its count of outputs, and their bytes unfiltered, shown and recalled."""
     with project.connect(key, write=False) as db:
         return db.rows("SELECT rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule")
 
@@ -195,7 +198,10 @@ def totals_by_day(db: Database) -> dict[str, tuple[int, int]]:
 
 
 def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:
-    """Return the strictest tier that has hits, and each hit's id, score and text. A lower score is better."""
+    """Return how well the best matches fit (0: every word, 1: some), and each one's id, score and text.
+
+    A lower score is better.
+    """
     for step, (tier, (hits, values)) in enumerate(_INDEX.attempts(db, query)):
         best = db.rows(
             f"""SELECT number, -score FROM ({hits}) CROSS JOIN knowledge USING (number)
@@ -221,7 +227,7 @@ def _find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, s
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
-    """Rewrite the outputs' bodies, inside the caller's transaction. `store.project` does the columns of text."""
+    """Pass each stored output's text through `scrubbed` and save what changes, inside the caller's transaction."""
     for (number,) in db.rows("SELECT number FROM output_bodies"):
         body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
         if (clean := scrubbed(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")) != body:
@@ -229,7 +235,7 @@ def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
 
 
 def remove(db: Database, id: str) -> None:
-    """Delete an output with its check and its figures, inside the caller's transaction."""
+    """Delete an output with its test results and its size statistics, inside the caller's transaction."""
     db.run("DELETE FROM output_bodies WHERE number IN (SELECT number FROM outputs WHERE id = ?)", id)
     db.run("DELETE FROM outputs WHERE id = ?", id)
     _remove_from_index(db, id)

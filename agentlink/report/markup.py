@@ -19,7 +19,10 @@ def _escaped(text: str) -> str:
 
 
 def tag(element: str, /, *children: str, **attributes: object) -> Html:
-    """Return an element, whose name may carry classes ("p.quiet"). False leaves an attribute out; `_` is `-`."""
+    """Return an HTML element with its text escaped. `element` may carry classes, as in "p.quiet".
+
+    An attribute whose value is False is left out, and `_` in an attribute's name becomes `-`.
+    """
     name, *classes = element.split(".")
     given = {"class": " ".join(filter(None, classes)) or False, **attributes}
     opening = name + "".join(

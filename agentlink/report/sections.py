@@ -103,7 +103,7 @@ def _tip(step: Step) -> str:
 
 
 def _arrow(exchange: Exchange, lanes: list[Story], axis: _Axis) -> str:
-    """Draw a message. A side that has no lane is drawn at the edge of the other side's."""
+    """Return the HTML of an arrow from a message's sender to its receiver on the timeline; "" if neither is on it."""
     ends = [lanes.index(story) + 0.5 if story in lanes else None for story in (exchange.sender, exchange.target)]
     known = [end for end in ends if end is not None]
     if not known:

@@ -50,7 +50,10 @@ class Story:
 
 @dataclass
 class Exchange:
-    """A message. A side that is not among the stories, such as the command line, is None."""
+    """A message between two sessions, with its answer.
+
+    `sender` or `target` is None if it is not a session in the report, as with the command line.
+    """
 
     letter: Letter
     sender: Story | None
@@ -68,7 +71,10 @@ class Exchange:
 
 
 class Chronicle:
-    """A project's sessions and messages. `days` bounds the age of closed sessions, and `since` is that as a time."""
+    """A project's sessions and the messages between them, gathered for the report.
+
+    Closed sessions older than `days` are left out. `since` is the same cut-off as a time.
+    """
 
     def __init__(self, db: Database, folder: str, days: float, since: float) -> None:
         directory = Directory()

@@ -34,9 +34,9 @@ _IN_PLACE_OF_IDLE = {"plan": "waiting", "error": "waiting", "background": "busy"
 
 
 class Attention:
-    """The one state that a session is shown in. `Session.state` is its client's own, by which messages are routed.
+    """Whether a session is working, idle, closed or in need of its user, and why, as shown to people.
 
-    `reason` is a key of `_DOING`, or "". `detail` is the command, question or error.
+    `reason` is a key of `_DOING`, or "". `detail` is the command, question or error that holds it up.
     """
 
     def __init__(self, session: Session) -> None:
@@ -119,7 +119,7 @@ def _last_words(ending: list[Entry]) -> str:
 
 
 def state_of(session: Session) -> str:
-    """Return the state to show. Only an idle session's can differ from its client's, so no other is read."""
+    """Return the session's state as shown to people. For an idle one, its transcript tells if it needs its user."""
     return Attention(session).state if session.state == "idle" and not session.host else session.state
 
 

@@ -32,9 +32,9 @@ def caption(session: Session) -> str:
 
 
 def gathered(agent: str, id: str = "") -> list[Session]:
-    """Return the sessions of all of a client's accounts, or the one with this id, each with its state.
+    """Return a client's sessions from all of its configuration folders, or just the one with this id.
 
-    Of one that is in several, as after its folder was copied, the open one counts, or else the newest.
+    If a session is in several folders, as after a copy, the open one is taken, or else the newest.
     """
     found: dict[str, Session] = {}
     for account in accounts.every(agent):
@@ -64,7 +64,7 @@ def _subagents(agent: str, prefix: str) -> list[Session]:
 
 
 class Directory:
-    """A snapshot of the clients' stores, or of the session `id` in them. A transcript is opened only when needed."""
+    """Lists and finds the clients' sessions, or only the session `id`, as they were when it was created."""
 
     def __init__(self, agent_names: Sequence[str] = agents.NAMES, id: str = "") -> None:
         self.damage = Damage()
@@ -117,7 +117,7 @@ class Directory:
         return bool(hidden_until) and transcript.began_before(session, hidden_until)
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
-        """Yield the sessions that may be shown, with their summaries filled in.
+        """Yield the sessions that are not private, each with its title, folder and branch filled in.
 
         `hidden` lets subagents and empty ones through.
         """
@@ -154,13 +154,13 @@ class Directory:
         return self._all
 
     def described(self, sessions: list[Session]) -> list[Session]:
-        """Return those among `sessions` that may be shown, with their summaries filled in."""
+        """Return those of `sessions` that are not private or hidden, with their title, folder and branch filled in."""
         return [*self._described(sessions)]
 
     def recent(self, days: float, running_only: bool, project: str, limit: int) -> tuple[list[Session], bool]:
         """Return the open sessions and then the newest closed ones, and whether `limit` left any out.
 
-        0 means no bound.
+        A `days` or a `limit` of 0 means no bound.
         """
         since = time.time() - days * 86400 if days else float("-inf")
         closed = [] if running_only else [s for s in self._all if s.state == "closed" and s.updated_at >= since]

@@ -31,7 +31,7 @@ def shares(sessions: list[Session]) -> list[list[Session]]:
 
 
 class Helpers:
-    """One process for each share, which lives no longer than the `with` block."""
+    """Runs a child process to index each list of sessions, and ends them all when the `with` block is left."""
 
     def __init__(self, shares: list[list[Session]], project: str, stop_at: float) -> None:
         self._shares = shares
@@ -60,7 +60,7 @@ class Helpers:
         return None if self._stop_at == float("inf") else max(0, self._stop_at - time.monotonic())
 
     def wait(self) -> None:
-        """Wait until each has ended, or the time is up."""
+        """Wait until every child process has ended, or the time is up."""
         while any(process.poll() is None for process in self._processes):
             if time.monotonic() > self._stop_at + _LAST_BATCH_SECONDS:
                 return

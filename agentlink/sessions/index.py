@@ -74,7 +74,10 @@ def _encoded(name: str) -> bytes:
 
 
 class Bookmark:
-    """How far one transcript is indexed. It is read from its end, and `cursor` is the position reached."""
+    """The record of how much of one transcript is in the search index.
+
+    A transcript is indexed backwards from its end, and `cursor` is the position reached.
+    """
 
     number: int  # 0 until it is stored
     revision: int  # rises with each change, so that two processes cannot both make one
@@ -143,7 +146,10 @@ def numbered(db: Database, number: int) -> Bookmark | None:
 
 
 def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinished_only: bool = False) -> list[Bookmark]:
-    """Return the bookmarks in the folders that `is_wanted` accepts. It is called with one bookmark of each folder."""
+    """Return the indexing records of the transcripts whose session ran in a folder that `is_wanted` accepts.
+
+    `is_wanted` is called with just one record from each folder.
+    """
     condition = f"cursor != {DONE} AND NOT hidden" if unfinished_only else "1"
     wanted = [mark.number for mark in _select(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
     folders = f"SELECT cwd FROM transcripts WHERE number IN ({','.join(map(str, wanted))})"
@@ -151,7 +157,7 @@ def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinishe
 
 
 def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Bookmark]]:
-    """Return the sessions that are new or have changed, and the bookmarks whose transcript has been deleted.
+    """Return the sessions that are new or changed since indexing, and the records of deleted transcripts.
 
     Every search does this for every session, so it makes no Bookmark that it does not return.
     """
@@ -237,9 +243,10 @@ def position_after(db: Database, transcript: int, position: int, steps: int) -> 
 
 
 def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[Any, None, None]]]:
-    """Yield each way to match a query, strictest first: its tier, whether it adds to earlier hits, and its rows.
+    """Yield the ways to search for a query, strictest first, each as (tier, adds, rows).
 
-    A row is a message's number, transcript, position and origin. Nothing is run until the rows are read.
+    Tier 0 needs every word. `adds` is True if the rows are wanted even when a stricter way found some. A row is a
+    message's number, transcript, position and origin. Nothing is run until the rows are read.
     """
     is_phrase = query.is_tokenizable and len(query.words) > 1
     if is_phrase:
@@ -323,9 +330,10 @@ class SummaryCache:
 
 
 def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) -> set[str]:
-    """Take texts of these projects out of the index for good, and return words of which every copy holds one.
+    """Remove these texts from the search index for good, in the projects whose folders are `roots`.
 
-    Give all those of one memory at once: each call rebuilds the index.
+    Returns words to find other copies by: each copy holds at least one. Pass all of a memory's texts in one call, since
+    each call rebuilds the index.
     """
     with _as_store_error():
         anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots, last_said)}
@@ -335,7 +343,7 @@ def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) ->
 
 
 def scrub(db: Database, anchors: set[str]) -> None:
-    """Replace forgotten text in the messages. Every match holds one of the words in `anchors`."""
+    """Replace forgotten text in the indexed messages. Those with none of the words in `anchors` may be skipped."""
     can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
     patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
     sifted = " OR ".join(["text LIKE ?"] * len(patterns))
@@ -351,7 +359,7 @@ def scrub(db: Database, anchors: set[str]) -> None:
 
 
 def repair(db: Database) -> None:
-    """Have the transcripts read again from which an older agentlink may have erased a common word."""
+    """Drop the indexed transcripts in which an older agentlink may have erased too much, so they are indexed anew."""
     if database.get_state(db, _REPAIRED) or not os.path.exists(paths.store(forgotten.FILE_NAME)):
         return
     with db.transaction():

@@ -61,7 +61,7 @@ class Coverage:
         return transcript.began_before(Session(*mark.key, mark.path, mark.modified, mark.size), private_before)
 
     def excluded_among(self, db: Database) -> list[Bookmark]:
-        """Return the bookmarks of transcripts that were indexed before their folder was excluded."""
+        """Return the index's records of transcripts whose folder has been excluded since they were indexed."""
         if not self._settings["exclude"]:
             return []
         suspects = index.in_folders(db, lambda mark: bool(self._private_before(mark)))
@@ -75,7 +75,10 @@ class Coverage:
         return not self.project or self._projects[mark.cwd] == self.project
 
     def describe(self, mark: Bookmark, session: Session) -> None:
-        """Update a bookmark's folder and size. Raises OSError or ValueError if the transcript is unreadable."""
+        """Copy a session's folder, path, size and time into `mark`, the index's record of its transcript.
+
+        Raises OSError or ValueError if the transcript is unreadable.
+        """
         session = Session(session.agent, session.id, session.path, session.updated_at, session.size)
         agents.transcripts(session.agent).summarise(session)  # on a copy: its title is not masked
         if session.cwd not in self._roots:
@@ -232,7 +235,7 @@ class Indexer:
                 return
 
     def _write(self, steps: list[_Replacement]) -> None:
-        """Store a batch. A step that another process has overtaken is left out, and so is taken again."""
+        """Write a batch of messages to the index, skipping transcripts that another process has updated meanwhile."""
         if not steps:
             return
         db = self._db
@@ -257,7 +260,7 @@ def index_share(job: bytes) -> None:
 
 
 def outdated(db: Database, sessions: list[Session], coverage: Coverage) -> tuple[list[Session], list[Bookmark]]:
-    """Return the sessions that need indexing, in their order, and the bookmarks whose transcript has been deleted."""
+    """Return the sessions that need indexing, in their order, and the index's records of deleted transcripts."""
     changed, deleted = index.compare(db, sessions)
     unfinished = {mark.path for mark in index.in_folders(db, coverage.covers, unfinished_only=True)}
     return [session for session in sessions if session in changed or session.path in unfinished], deleted

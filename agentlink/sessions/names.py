@@ -87,7 +87,10 @@ class Name:
         return int(is_cut_title or any(set(self._words) <= set(field) for field in fields))
 
     def _is_unmistakable(self, session: Session, rivals: int) -> bool:
-        """Return True if nobody would type this name without meaning `session`. It also fits `rivals` others."""
+        """Return True if the name points to `session` clearly enough to send it a message from another project.
+
+        `rivals` is the number of other sessions that the name also fits.
+        """
         if self._is_path_of(session) or self._words in [_words(os.path.basename(f)) for f in _folders(session)]:
             return True
         if self._starts_id(session):
@@ -97,9 +100,9 @@ class Name:
         return len(self._words) >= _PHRASE and not rivals and " ".join(self._words) in " ".join(_words(_title(session)))
 
     def latest(self, sessions: list[Session], project: str, asker: str, *, or_closed: bool) -> Session | None:
-        """Return the project's most recently active session but for the asker's, if that is what the name means.
+        """Return the project's most recently active session, other than `asker`, if the name is `last`; else None.
 
-        It does for `last` and, with `or_closed`, for the name of a client that has no other session open there.
+        With `or_closed`, a bare client name means the same, if that client has no other session open in the project.
         """
         here = [session for session in sessions if project in _folders(session)[1:] and session.id != asker]
         if self.text.lower() == _LAST and not here:
@@ -110,9 +113,9 @@ class Name:
         return None
 
     def choose(self, sessions: list[Session], project: str, sender: str | None) -> list[Session]:
-        """Return the best matches: this project's before others, then open before closed, then whole names first.
+        """Return the sessions that best match the name: this project's first, then open ones, then exact matches.
 
-        `sender` is as for `Directory.find`. Its own session is chosen only if no other matches.
+        `sender` is the id of the session that is sending a message, if any. It is chosen only if no other matches.
         """
         here = {session for session in sessions if project in _folders(session)[1:]}
         if self.text:

@@ -37,7 +37,10 @@ class SessionHit:
 
 
 class Search:
-    """One search. It leaves out the current turn of the session `caller`, or the question would find itself."""
+    """One search through all sessions' messages.
+
+    The current turn of `caller` is skipped, or the query would find itself.
+    """
 
     def __init__(
         self, query: Query, directory: Directory, coverage: indexer.Coverage, caller: Session | None, since: str = ""

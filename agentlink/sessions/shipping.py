@@ -27,7 +27,10 @@ _MESSAGE = lazy(r"""(?:--message[ =]|-[a-z]*m ?)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'
 
 
 class Shipment:
-    """A commit or a pull request. `name` is the commit's id, if git printed it, or the address. `title` is unmasked."""
+    """A commit or a pull request that a session made.
+
+    `name` is the commit's id, if git printed it, or the pull request's URL. `title` may still hold secrets.
+    """
 
     def __init__(self, kind: str, title: str, name: str) -> None:
         self.kind = kind
@@ -36,7 +39,7 @@ class Shipment:
 
 
 def shipped_by(step: Message) -> list[Shipment]:
-    """Return what a step committed or opened. A later program of its command line may have failed."""
+    """Return the commits and pull requests that one shell command created, as its text and its output show."""
     if step.action != "ran" or step.state == REFUSED:
         return []
     found = []
@@ -50,7 +53,10 @@ def shipped_by(step: Message) -> list[Shipment]:
 
 
 def _quiet_commit(step: Message, at: int) -> list[Shipment]:
-    """Return the commit that git did not announce, if the line shows that it was made. Its options begin at `at`."""
+    """Return, in a list, the commit made by a `git commit` that printed no summary; [] if none is evident.
+
+    `at` is where the options of `git commit` begin in the command's text.
+    """
     from_input = _FROM_INPUT.match(step.text, at)
     subject = from_input[1].strip() if from_input else _quoted(_MESSAGE.search(step.text, at))
     if not subject:
@@ -62,7 +68,7 @@ def _quiet_commit(step: Message, at: int) -> list[Shipment]:
 
 
 def _surely_committed(step: Message) -> bool:
-    """Return True if the line's success is that of its `git commit`, which with -q prints nothing."""
+    """Return True if a command line succeeded in a way that proves that its `git commit` did."""
     try:
         pipelines = shell.split(step.text)
     except shell.Unparsable:
@@ -75,14 +81,14 @@ def _surely_committed(step: Message) -> bool:
 
 
 def _quoted(found: Match[str] | None) -> str:
-    """Return the first line of the quoted text that a pattern found, or "" if the shell makes that text."""
+    """Return the first line of the quoted argument that a pattern matched; "" if it is a shell expansion."""
     text = (found[1] or found[2] or "") if found else ""
     line = _DOCUMENT.sub("", text).partition("\n")[0].replace('\\"', '"').strip()
     return "" if line.startswith("$") else line
 
 
 def topic(shipped: list[Shipment]) -> str:
-    """Return what the work can be called by: its first pull request's title or its first commit's subject; or ""."""
+    """Return a title for the work: that of its first pull request, or else of its first commit; or ""."""
     titled = [each for each in shipped if each.title]
     requests = [each for each in titled if each.kind == PULL_REQUEST]
     return next((each.title for each in requests or titled), "")

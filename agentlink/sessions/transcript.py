@@ -87,7 +87,7 @@ def _as_shown(message: Message) -> str:
 
 
 def running_request(session: Session) -> Message | None:
-    """Return the last request of the user's, or job of a peer's, with secrets masked."""
+    """Return the latest message in which the user or another agent asked for work, with secrets masked; or None."""
     for message in islice(newest_first(session, Damage(), False), _MESSAGES_FOR_REQUEST):
         is_asked = message.role == "user" and not message.is_aside and message.cause in ("", BY_QUESTION, BY_JOB)
         if is_asked and prompts.kind(prompts.clean(message.text)) == REQUEST:
@@ -107,7 +107,7 @@ def last_prompt_time(session: Session, not_before: str) -> str:
 
 
 def began_before(session: Session, time: float) -> bool:
-    """Tell whether any of a session's messages is from before `time`. One that cannot be read may be."""
+    """Return True if any of a session's messages is from before `time`, or if its transcript cannot be read."""
     if session.updated_at < time:
         return True
     try:
@@ -117,7 +117,7 @@ def began_before(session: Session, time: float) -> bool:
 
 
 def _without_forgotten(title: str, session: Session, forgotten: Tombstones) -> str:
-    """Return the title less what was forgotten since the session began, however long it has gone on since."""
+    """Return the title without any text that the user has had forgotten since the session began."""
     if_old = forgotten.scrub(title, session.cwd)
     if if_old == title or if_old == forgotten.scrub(title, session.cwd, session.updated_at):
         return if_old
@@ -139,7 +139,10 @@ def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -
 
 
 def task_handed_over(prompt: str) -> str:
-    """Return what to call the work that a prompt hands over by naming its session, or "" for any other prompt."""
+    """Return a title for a prompt that says to carry on another session's work, from that session's first prompt.
+
+    Returns "" for any other prompt.
+    """
     seen = set()
     while prompt.startswith(prompts.CARRY_ON) and prompt not in seen:
         seen.add(prompt)

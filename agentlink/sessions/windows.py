@@ -42,7 +42,7 @@ class Window:
 
 
 def of(session: Session) -> Window | None:
-    """Return the window of an open session, or None if it has none or we cannot tell which."""
+    """Return the terminal, and any tmux pane, in which an open session runs; None if that cannot be found."""
     if session.state == "closed" or session.headless or session.host:
         return None
     pid = session.pid or agents.presence(session.agent).terminal_process(session)

@@ -69,7 +69,7 @@ class Row:
 
 
 def _usage(session: Session) -> Usage:
-    """Return the session's usage, without a reset that has passed."""
+    """Return the session's token usage and rate limit, with the limit's reset time cleared if it has passed."""
     try:
         with accounts.of(session):
             usage = agents.transcripts(session.agent).usage(session) if session.path else Usage()
@@ -96,6 +96,6 @@ def entries(folder: str, sessions: list[Session]) -> list[Row]:
 
 
 def _under_leads(rows: list[Row]) -> list[Row]:
-    """Return the rows with each worker behind the session that it works for."""
+    """Return the rows sorted so that a session which works for another comes right after that one."""
     places = {entry.session.id: place for place, entry in enumerate(rows)}
     return sorted(rows, key=lambda entry: (places.get(entry.lead, places[entry.session.id]), entry.lead in places))

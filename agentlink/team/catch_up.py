@@ -50,7 +50,7 @@ def _questions(session: str) -> list[str]:
 
 
 def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[edits.Edit]]:
-    """Return a line for each peer session, with the edits that the line tells of."""
+    """Return the later edits by other sessions to the files in `own`, keyed by a line describing each session's."""
     by_peer: dict[str, list[edits.Edit]] = {}
     limit = time.monotonic() + waits.CATCH_UP
     for mine in own:
@@ -75,7 +75,10 @@ def _few(lines: list[str]) -> list[str]:
 
 
 def _from_record(session: Session, room: int) -> str:
-    """Return the running request, the user's limits, what was refused and how it tests. A summary may lose these."""
+    """Return a reminder, from the transcript, of what a compaction may lose, in about `room` bytes at most.
+
+    It gives the current request, the user's restrictions, the refused actions and the last test and build runs.
+    """
     from ..git import last_change  # which a resumed session does without, like the rest
     from ..handoff import fitting, requests, trail
     from ..work import reading, steps
@@ -99,7 +102,10 @@ def _from_record(session: Session, room: int) -> str:
 
 
 def text(db: Database, session: Session, room: int, *, is_compacted: bool) -> tuple[str, list[edits.Edit]]:
-    """Return the catch-up within `room` bytes, which may be "", and the peers' edits that it tells of."""
+    """Return a recap for a resumed or compacted session, and the edits by other sessions that it mentions.
+
+    The recap has at most `room` bytes, and may be "".
+    """
     record = _from_record(session, room) if is_compacted and room >= _LEAST_ROOM_FOR_RECORD else ""
     task = workers.get(db, (session.agent, session.id, "")).task
     own = edits.of_session(db, session.agent, session.id)[::-1]

@@ -55,7 +55,7 @@ def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> No
 
 
 def _peer(db: Database, edit: Edit, here: str) -> Session | None:
-    """Return the session that made an edit, or None if it no longer counts."""
+    """Return the session that made an edit; None if it is closed and either long idle or outside a repository."""
     session = directory.look_up(edit.agent, edit.session) or Session(edit.agent, edit.session)
     if session.state != "closed":
         return session
@@ -64,7 +64,7 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
 
 
 def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
-    """Return the unmerged edits, by session, newest first."""
+    """Return those of other sessions' edits that are not merged yet, grouped by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
     limit = time.monotonic() + waits.COLLISIONS
     for edit in sorted(untold, key=lambda edit: -edit.at):
@@ -77,7 +77,10 @@ def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
 
 
 def _forecast(edit: Edit, here: str) -> str | None:
-    """Return where a merge would conflict, "" if nowhere, or None if there is no merge or it cannot be told."""
+    """Return where merging another session's edit would conflict, as "path:lines", or "" if it merges cleanly.
+
+    Returns None if both sessions are on one branch of one worktree, or if git cannot tell.
+    """
     if edit.worktree == here and edit.branch == projects.branch(here):
         return None
     try:
@@ -92,7 +95,7 @@ def _forecast(edit: Edit, here: str) -> str | None:
 
 
 class _Clash:
-    """One peer's unmerged edits. Those that merge cleanly are kept apart."""
+    """Another session's unmerged edits to the same files, split into those that may conflict and those that do not."""
 
     def __init__(self, peer: Session, found: list[Edit], here: str) -> None:
         forecasts = {edit: _forecast(edit, here) for edit in found}
@@ -117,7 +120,10 @@ def _clean_line(db: Database, who: Who, clashes: list[_Clash]) -> str:
 
 
 def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
-    """Return the warning for an agent that has just changed these files, or "". A peer in conflict gets a note."""
+    """Return a warning that other sessions have unmerged edits to the files that this agent just changed; or "".
+
+    A session whose edits may conflict is left a note too.
+    """
     if not (clashes := _clashes(db, _untold(db, who, paths), worktree)):
         return ""
     with db.transaction():
@@ -128,7 +134,7 @@ def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
 
 
 def news(db: Database, who: Who, paths: list[str]) -> str:
-    """Return the warning for a session that changed these files first, or ""."""
+    """Return a warning that other sessions have changed these files since this session did; or ""."""
     own = [edit for edit in edits.of_session(db, *who[:2]) if edit.path in paths]
     later = [
         edit for edit in _untold(db, who, paths) if any(mine.path == edit.path and mine.at < edit.at for mine in own)
@@ -177,7 +183,7 @@ def _note(clashes: list[_Clash], here: str, verb: str) -> str:
 
 
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
-    """Note for a session that a peer has changed these files. Call it, like `take_notes`, inside a transaction."""
+    """Leave a note, for a session's next hook, that another has changed these files. Call inside a transaction."""
     for path in changed:
         db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
     if changed:

@@ -58,7 +58,10 @@ def send(agent: str, id: str, kind: str) -> None:
 
 
 def _follow_turn(agent: str, id: str) -> None:
-    """Tell of what fires no hook: a question in a dialog, and an error. One process follows a session at a time."""
+    """Poll a session during its turn, and notify the user of a question or an error, for which no hook fires.
+
+    A lock keeps a second process from watching the same session.
+    """
     with open(markers.watch_lock(agent, id), "w") as lock:
         reason = ""
         began = time.time()

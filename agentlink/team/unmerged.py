@@ -26,12 +26,12 @@ def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
 
 
 def is_in_file(edit: Edit) -> bool:
-    """Tell whether the file's uncommitted change is this edit. After a commit, a new change is somebody else's."""
+    """Return True if the file's uncommitted change is still this edit, and not a later one made after a commit."""
     return not edit.settled and (edit.is_untouched or not merges.has_commit(edit.worktree, edit.path, edit.at + 1))
 
 
 def is_unmerged(edit: Edit, here: str, *, trunk_only: bool = False) -> bool:
-    """Return True if the main branch lacks the edit and, unless `trunk_only`, so does `here`.
+    """Return True if an edit is on neither the main branch nor, unless `trunk_only`, the worktree `here`.
 
     In doubt, return False.
     """
@@ -58,9 +58,9 @@ def _version(edit: Edit, here: str, is_out: bool, tip: str) -> bytes | None:
 
 
 def conflicts(edit: Edit, here: str) -> list[range] | None:
-    """Return what `hunks.conflicts` does for a merge of another worktree's edit into the file `here`.
+    """Return the ranges of lines that would conflict if another worktree's edit were merged into the one at `here`.
 
-    Raises GitTrouble if that cannot be told.
+    None means that the file conflicts as a whole. Raises GitTrouble if git cannot tell.
     """
     from ..git import hunks
 
@@ -87,7 +87,7 @@ def _is_unmerged(edit: Edit, here: str, trunk_only: bool) -> bool:
 
 
 def _was_reverted(edit: Edit) -> bool:
-    """Tell whether the edit left its file without a commit. The branch's earlier work in that file does not count."""
+    """Return True if the edit was undone: the file has no uncommitted change from it, and no commit since."""
     is_gone = bool(edit.settled) or not merges.uncommitted(edit.worktree, [edit.path])
     return is_gone and not merges.has_commit(edit.worktree, edit.path, edit.at)
 

@@ -27,7 +27,7 @@ _UNASKED = "Work before any request"
 
 
 class Outcome:
-    """The opening of a final message as prose on one line, and its closing caveat."""
+    """How a task came out: the opening of the agent's final message, and any warning that it closed with."""
 
     def __init__(self, text: str = "", caveat: str = "") -> None:
         self.text = text
@@ -35,7 +35,10 @@ class Outcome:
 
 
 class Request:
-    """One task, with the turns that served it. The task is "" for work that was done before anything was asked."""
+    """One thing that a session was asked to do, with the turns spent on it.
+
+    Its task is "" for work that was done before anything was asked.
+    """
 
     def __init__(self, task: str) -> None:
         self.task = task
@@ -69,17 +72,20 @@ class Request:
 
     @property
     def title(self) -> str:
-        """Return the task or, where that has no topic, what the work was about."""
+        """Return the request's first line or, if that names no subject, a description taken from the work done."""
         return self.headline if prompts.has_topic(self.task) else self.details or self.headline
 
     @property
     def asked_by(self) -> str:
-        """Return the peer whose job it is, or "" for a request of the user's."""
+        """Return the name of the other agent that sent this request, or "" if the user made it."""
         return next((turn.sender for turn in self.turns if turn.kind == REQUEST), "")
 
     @property
     def details(self) -> str:
-        """Return how the request goes on after the task's own line or, where it has no topic, the work's."""
+        """Return the user's request beyond its first line, shortened.
+
+        If the request names no subject, return the title of its pull request, commit or branch instead.
+        """
         if not prompts.has_topic(self.task):
             branch = self.turns[-1].branch if self.turns else ""
             topic = shipping.topic(self.shipped) or self.earlier_details or shipping.topic_of_branch(branch)
@@ -107,7 +113,10 @@ def _details(task: str, typed: str) -> str:
 
 
 def _is_result(turn: Turn, so_far: Outcome) -> bool:
-    """Return True if a turn's answer tells how its task came out, as "Committed." and the reply to "why?" do not."""
+    """Return True if a turn's answer should replace `so_far` as the task's outcome.
+
+    A bare "Committed." or the reply to "why?" should not.
+    """
     if turn.kind == REQUEST or turn.cause == BY_REPLY:
         return True
     if turn.is_mid_turn and not so_far.text:
@@ -143,7 +152,7 @@ class WorkAccount:
 
 
 def account(turns: list[Turn], other_files: Iterable[str] = ()) -> WorkAccount | None:
-    """Return the account of these turns, or None if nothing was asked or changed in them.
+    """Group turns by request, and return what was asked and what came of it; None if nothing was asked or changed.
 
     `other_files` were changed too, by subagents.
     """

@@ -87,7 +87,7 @@ class PastCommand:
             self.is_check |= is_check
 
     def verdict(self, output: str, exit_code: int | None) -> Verdict | None:
-        """Return what the line's tests or build came to, as far as its output tells."""
+        """Return the result of the tests or the build that this command ran, as read from its output; or None."""
         if not self.tools:
             return None
         rules = paths.store("filters")

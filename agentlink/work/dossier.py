@@ -26,10 +26,11 @@ STEPS_IN_DETAIL = 600
 
 
 class Dossier:
-    """A session's turns and the account of its work, gathered for another reader.
+    """All that is known of one session's work, gathered to be shown to another agent or to the user.
 
-    `account` is of the turns from the time `since` on, and `goal` is the whole session's. Either may be None. With
-    `for_heir`, the turns go back through the session's forks and handoffs, and the last ones have their results.
+    `account` tells what was asked and done from the time `since` on, and `goal` is the session's first request. Either
+    may be None. `for_heir` is for an agent that takes the work over: it adds the turns of the sessions that this one
+    continues, and the results of the last steps.
     """
 
     def __init__(self, session: Session, since: float = 0, *, for_heir: bool = False) -> None:
@@ -111,7 +112,7 @@ def _recorded_edits(session: Session) -> list[edits.Edit]:
 
 
 def _through_handoffs(session: Session, turns: list[Turn]) -> list[Turn]:
-    """Return the turns, behind those of each session that handed this work on."""
+    """Return the turns, preceded by those of each earlier session that handed this work over."""
     seen = {session.id}
     while turns:
         agent, id = prompts.handed_over_by(turns[0].said)

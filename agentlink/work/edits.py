@@ -51,12 +51,12 @@ class Edit:
 
     @property
     def key(self) -> str:
-        """Return the key in `told` that stands for a warning about this edit."""
+        """Return the key under which it is recorded that an agent has been warned of this edit."""
         return f"edit {self.session} {self.path}"
 
     @property
     def clean_key(self) -> str:
-        """Return the key in `told` that stands for news of this edit while it conflicts with nothing."""
+        """Return the key under which it is recorded that an agent was told that this edit merges cleanly."""
         return f"clean {self.key}"
 
 
@@ -91,7 +91,7 @@ def retitle(db: Database, who: Who, task: str, since: float = 0) -> None:
 
 
 def update(db: Database, edit: Edit) -> None:
-    """Store an edit's branch and whether it is settled, unless its agent has changed the file again."""
+    """Save an edit's branch and whether it was committed or merged, unless its agent has edited the file again."""
     condition = "path = ? AND agent = ? AND session = ? AND actor = ? AND worktree = ? AND at = ?"
     db.run(
         f"UPDATE edits SET branch = ?, settled = ? WHERE {condition}",

@@ -19,7 +19,10 @@ def may_hold(text: str) -> bool:
 
 
 def found_in(typed: str, *, only_orders: bool) -> list[str]:
-    """Return the limits, each on one line. With `only_orders`, a sentence counts only if it opens as an order does."""
+    """Return the sentences of a prompt that restrict the work, such as "Do not change the API".
+
+    With `only_orders`, a sentence counts only if it opens like an order.
+    """
     pattern = _ORDER if only_orders else _LIMIT
     sentences = (" ".join(each.split()).lstrip("-* ") for each in SENTENCE_END.split(_without_quotations(typed)))
     return [each for each in sentences if len(each) <= LONGEST and not each.endswith("?") and pattern.search(each)]

@@ -36,7 +36,7 @@ _EVERY_STEP = 2**62
 
 
 def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, in_detail: int = _EVERY_STEP) -> list[Turn]:
-    """Return the session's own last turns, oldest first, from the request at the position `since` on.
+    """Return the session's last `most` turns, oldest first, going back no further than the request at `since`.
 
     Only the last `in_detail` steps keep their results and the text that they wrote, which bounds the memory needed.
     """
@@ -50,9 +50,10 @@ def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, in_detail
 
 
 def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], object]) -> list[Turn]:
-    """Return all the turns, inherited ones too. Those before the last `in_detail` steps are only in outline.
+    """Return a session's whole history as turns, for an agent that takes its work over.
 
-    Of those, only the first and the last few, and the ones whose prompt `matters` stay turns of their own.
+    Only about the last `in_detail` steps are read in full. Of the earlier prompts, only the first few, the last few and
+    those that `matters` accepts start a turn of their own.
     """
     found = []
     steps = 0
@@ -68,7 +69,10 @@ def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], obj
 
 
 def _with_few_prompts(entries: list[Entry], matters: Callable[[str], object]) -> list[Entry]:
-    """Return the entries without most of the prompts, since it takes long to make a turn of each."""
+    """Return the entries with most prompts dropped, since making a turn of each is slow.
+
+    The first few, the last few and some that `matters` accepts are kept.
+    """
     openings = [entry for entry in entries if _opens_turn(entry)]
     earlier = openings[_RECENT_PROMPTS:-_FIRST_PROMPTS]
     mattering = islice((entry for entry in earlier if matters(entry.text)), _RECENT_PROMPTS)
@@ -81,7 +85,7 @@ def _opens_turn(entry: Entry) -> bool:
 
 
 def _turns(session: Session, entries: Iterable[Entry], in_detail: int) -> Iterator[Turn]:
-    """Return the turns in these entries. The entries are given last first, and so are the turns."""
+    """Group transcript entries, given newest first, into turns, and yield those newest first."""
     files = _Files(session.cwd)
     turn = Turn(session.agent, session.id)
     later: list[Entry] = []  # what has followed the prompt that is still to be read
@@ -160,7 +164,7 @@ def _find_ending(turn: Turn) -> None:
 
 
 class _Files:
-    """Names the files of the project in `folder`, each relative to its own worktree."""
+    """Turns file paths into paths relative to their worktree, for the project in `folder`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder

@@ -39,7 +39,7 @@ _MAY_HOLD_SECRETS = re.compile(r"(?i)(?:^|/)\.env|secret|credential|passw|\.(?:p
 
 
 class Step:
-    """A step as it may be shown. `text` and `result` are masked, and name the project's files by relative paths."""
+    """One action of an agent, such as a command or an edit, with secrets masked and paths made relative."""
 
     def __init__(self, action: str, text: str, state: str) -> None:
         self.action = action
@@ -60,9 +60,10 @@ class Step:
 
 
 class Steps:
-    """Shows the steps of a session to the clients `readers`. The session's own client's rules hold too.
+    """Strips a session's actions of secrets and private files, so that the clients `readers` may see them.
 
-    Rules that cannot be read raise AgentlinkError, unless `in_doubt_deny` has every file count as denied then.
+    The file-access rules of those clients and of the session's own apply. If the rules cannot be read, AgentlinkError
+    is raised or, with `in_doubt_deny`, every file counts as private.
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class Steps:
         self._verdict = cache(lambda entry: self._command(entry.text).verdict(entry.result, entry.exit_code))
 
     def _is_private(self, path: str) -> bool:
-        """Return True for a path in an excluded folder, or one that a rule keeps from either client."""
+        """Return True if a path is in an excluded folder, or if a client's permission rules forbid reading it."""
         file = os.path.normpath(os.path.join(self._session.cwd, os.path.expanduser(path.replace("\0", ""))))
         if exclude.is_excluded(file, self._settings):
             return True
@@ -199,7 +200,7 @@ def tells_of_trouble(line: str) -> bool:
 
 
 class Excerpts:
-    """Gives a step's result at any size: first its errors, then the lines at its two ends. Each gap is marked."""
+    """Shortens a step's output to a given size, keeping error lines first and then its start and its end."""
 
     def __init__(self, step: Step) -> None:
         lines = (" ".join(line.split()) for line in (step.written or step.result).split("\n"))

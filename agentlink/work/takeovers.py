@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 class Takeover:
-    """`heir` is the new session's id, or "" while only its client is known."""
+    """The record that a session's work was handed to another session.
+
+    `heir_agent` is the new session's client, and `heir` is its id, or "" until that is known.
+    """
 
     def __init__(self, heir_agent: str, heir: str, at: float) -> None:
         self.heir_agent = heir_agent
@@ -24,7 +27,7 @@ def of(db: Database, agent: str, session: str) -> Takeover | None:
 
 
 def record(db: Database, agent: str, session: str, takeover: Takeover) -> None:
-    """Store a takeover, unless a later one is known."""
+    """Store which session took over this one's work, unless the same or a later handover is already stored."""
     known = of(db, agent, session)
     if known and known.heir and (known.at > takeover.at or known.heir == takeover.heir):
         return
@@ -33,7 +36,7 @@ def record(db: Database, agent: str, session: str, takeover: Takeover) -> None:
 
 
 def announce(db: Database, agent: str, session: str, takeover: Takeover) -> None:
-    """Store a takeover that is happening now, and have the old session told at its next turn."""
+    """Store that another session is taking over this one's work, and have this one told at its next turn."""
     record(db, agent, session, takeover)
     paths.make_store_folder("pulse")
     files.touch(markers.takeover_flag(agent, session))

@@ -39,7 +39,7 @@ def drop_session(db: Database, agent: str, session: str) -> None:
 
 
 def keys_of_parent(db: Database, agent: str, parent: str) -> list[str]:
-    """Return what the session `parent` was told. If it is unknown, return what any of the client's sessions was."""
+    """Return the keys of the notices given to the session `parent` or, if that is "", to any of the client's."""
     given = "SELECT DISTINCT key FROM said WHERE agent = ? AND ? IN ('', session) AND actor = ''"
     return [key for (key,) in db.rows(given, agent, parent)]
 
@@ -49,7 +49,7 @@ def note_briefed_call(db: Database, agent: str, session: str, call_id: str) -> N
 
 
 def note_start(db: Database, who: Who) -> bool:
-    """Note that a subagent has started, and return whether it has had its briefing."""
+    """Record that a subagent has started, and return whether it has already been given its start-up context."""
     if has(db, who, _STARTED):
         return True
     add(db, who, [_STARTED])
@@ -59,7 +59,7 @@ def note_start(db: Database, who: Who) -> bool:
 
 
 def note_catch_up(db: Database, who: Who, text: str) -> bool:
-    """Note that a session is given this catch-up, and return whether it is new. A resumed one still has its last."""
+    """Record that a session is given this recap of its work, and return False if it has had the same one before."""
     is_new = not has(db, who, key := f"catch-up {startup.digest(text)}")
     add(db, who, [key])
     return is_new

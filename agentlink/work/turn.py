@@ -16,7 +16,10 @@ _TASK_CHARACTERS = 300
 
 
 class Turn:
-    """One prompt and all that the agent did for it. Only `task` and `own_task` are masked. Times are in seconds."""
+    """One prompt and all that the agent did for it.
+
+    Secrets are masked only in `task` and `own_task`, so mask any other text before showing it. Times are in seconds.
+    """
 
     def __init__(self, agent: str, session: str) -> None:
         self.agent = agent
@@ -64,7 +67,7 @@ class Turn:
             self.task = self.own_task
 
     def _open_for_peer(self) -> None:
-        """Set the kind and the task of a turn that a peer opened.
+        """Set the kind and the task of a turn that began with another agent's message.
 
         A notice and a plain question set no task, unless they turn out to lead to edits.
         """
@@ -86,12 +89,12 @@ class Turn:
 
     @property
     def typed(self) -> str:
-        """Return what the user typed to open the turn, masked and less anything pasted; "" if another opened it."""
+        """Return the prompt as the user typed it, without secrets or pasted text; "" if the user did not send it."""
         return mask(prompts.split(self.said)[0][: prompts.READ_CHARACTERS]) if self.cause == BY_USER else ""
 
 
 def task_of(prompt: str) -> str:
-    """Return the task that a cleaned request sets, on one line and masked."""
+    """Return a short one-line title for the task that a prompt asks for, with secrets masked."""
     if envelope.is_wrapped(prompt):
         return ""
     return clip(mask(prompts.headline(prompt)), _TASK_CHARACTERS)  # half a secret would not be recognised

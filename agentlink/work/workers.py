@@ -61,7 +61,7 @@ class Worker:
         self.cause = BY_USER
 
     def as_turn(self) -> Turn:
-        """Return the turn under way, as far as its start tells."""
+        """Return a Turn for this agent's current work, filled with what was recorded when its prompt arrived."""
         from .turn import Turn  # which the hook that records an edit does without
 
         turn = Turn(self.agent, self.session)
@@ -85,7 +85,7 @@ def _from_row(row: Any) -> Worker:
 
 
 def get(db: Database, who: Who) -> Worker:
-    """Return the stored worker, or else a new one."""
+    """Return the stored record of this agent or subagent, or a blank one if there is none."""
     rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE agent = ? AND session = ? AND actor = ?", *who)
     return _from_row(rows[0]) if rows else Worker(who)
 
