@@ -32,9 +32,9 @@ _DAY = 86400
 
 
 def rows(folder: str) -> tuple[list[Row], list[str]]:
-    """Return the board's rows and any warnings: open sessions, and those closed in the last day with unmerged work.
+    """Return a status row for each session that is open, or closed in the last day with unmerged work; and warnings.
 
-    With `folder` "", those of every project, one project after another.
+    They are those of the project in `folder` or, if that is "", of every project in turn.
     """
     listing = Listing("all", 1, False, folder, 0)
     shown = list[Row]()
@@ -99,7 +99,7 @@ def usage(entry: Row) -> str:
 
 
 def outcome(session: Session) -> str:
-    """Return how a session's last turn ended, as memory has it; "" while it is at work."""
+    """Return the stored summary of how a session's last task ended; "" if there is none or its turn is not over."""
     if not session.cwd or attention.state_of(session) in ("busy", "waiting"):
         return ""
     try:
@@ -114,7 +114,7 @@ def outcome(session: Session) -> str:
 
 
 def with_outcomes(listing: Listing, caller: Session | None) -> str:
-    """Return the plain list of sessions, with an outcome under each of the first ones."""
+    """Return the list of sessions as text, with how its last task ended under each of the first few."""
     if not listing.sessions:
         return listing.text(caller)
     lines = []

@@ -38,7 +38,7 @@ _REASON = 50
 
 
 class Item:
-    """What one session did in the period."""
+    """What one session did in the period that the digest covers."""
 
     def __init__(self, dossier: Dossier, goal: Request, account: WorkAccount) -> None:
         self.session = session = dossier.session
@@ -122,7 +122,7 @@ def _of_kind(shipped: list[Shipment], kind: str) -> list[Shipment]:
 
 
 class Branch:
-    """The sessions on one branch, oldest first. On the main branch each session is a piece of work of its own."""
+    """The work done on one git branch, as one entry of the digest. On the main branch, each session gets its own."""
 
     def __init__(self, items: list[Item]) -> None:
         self._items = items
@@ -187,9 +187,9 @@ def _as_text(words: str) -> str:
 
 
 class Digest:
-    """The work done from the time `since` on (0: ever), in the project of `folder` or, if that is "", in all.
+    """A summary of the agents' work since the time `since` (0: ever), in `folder`'s project or, with "", in all.
 
-    `period` words that time.
+    `period` is that time in words, such as "in the last day".
     """
 
     def __init__(self, since: float, period: str, folder: str) -> None:

@@ -75,7 +75,7 @@ class _Copies:
 
 
 def _last_said(roots: list[str]) -> float:
-    """Return the time of the newest transcript. Of those that are ahead of the clock, only these projects' count."""
+    """Return when any transcript was last written to. A time in the future counts only for the projects `roots`."""
     directory = Directory()
     now = time.time()
     ahead = directory.described([session for session in directory.everything() if session.updated_at > now])
@@ -85,7 +85,7 @@ def _last_said(roots: list[str]) -> float:
 
 
 def _times_ahead(root: str) -> list[float]:
-    """Return the times of the project's messages that are ahead of the clock. A file's own time does not tell."""
+    """Return the timestamps of the project's messages that lie in the future, as after a wrong clock."""
     directory = Directory()
     sessions = directory.described(directory.everything())
     roots = {folder: projects.root(folder) for folder in {session.cwd for session in sessions}}
@@ -99,7 +99,7 @@ def _times_ahead(root: str) -> list[float]:
 
 
 def _remove_leftovers_of_forks() -> None:
-    """Delete the copies of sessions that killed forks have left. One that is still running removes its own."""
+    """Delete the temporary session copies that were made to answer a question, if their process was killed."""
     with mailbox.opened(write=False) as box:
         forks = [letter for letter in box.unsettled() if letter.route == FORK and letter.is_pending]
     running = [letter.sent_at for letter in forks if letter.receipt and system.is_running(int(letter.receipt))]
@@ -107,9 +107,10 @@ def _remove_leftovers_of_forks() -> None:
 
 
 def forget(ids: list[str], here: str) -> str:
-    """Forget memories, outputs and messages, and return the receipt. If any id is unknown, nothing is forgotten.
+    """Forget the memories, outputs and messages with these ids, and return a confirmation line for each.
 
-    The copies go first: if this is cut short, the id is still there to be forgotten again.
+    If any id is unknown, nothing is forgotten. Copies of a text are erased before the original, so that an interrupted
+    run can be repeated with the same id.
     """
     collector.collect(config.load())
     for id in ids:
@@ -129,7 +130,7 @@ def _find(id: str, here: str) -> None:
 
 
 def _forget_one(id: str, here: str) -> str:
-    """Forget one memory, output or message, and return any further words for the receipt."""
+    """Forget one memory, output or message, and return any remark to add to the confirmation, or ""."""
     try:
         _find(id, here)
     except StoreError:
@@ -176,7 +177,7 @@ def _output(id: str, here: str) -> str:
 
 
 def _withdraw(box: mailbox.Mailbox, letter: mailbox.Letter) -> None:
-    """Take a letter back from its client, also if another process is just moving it on."""
+    """Cancel a pending message, trying again if another process changes its state meanwhile."""
     while letter.is_pending and not receipts.withdraw(box, letter, "failed", "it was forgotten", answer_undelivered=0):
         letter = box.get_or_failed(letter.id)
 
@@ -198,7 +199,7 @@ def _message(id: str, here: str) -> str:
 
 
 def _forget_mail(root: str) -> None:
-    """Withdraw and delete the letters from or to a project's sessions."""
+    """Cancel and delete the messages from or to a project's sessions."""
 
     def of_project(box: mailbox.Mailbox) -> list[mailbox.Letter]:
         return [letter for letter in box.everything() if root in map(projects.root, mailbox.folders(letter))]

@@ -41,7 +41,10 @@ _SLACK_SECONDS = 5
 
 
 class Handoff:
-    """A session's work, written up for the clients `readers`. What their rules or the session's deny is left out."""
+    """A write-up of a session's work, for another agent to carry on from.
+
+    Files that the permission rules of the clients `readers`, or of the session's own, forbid reading are left out.
+    """
 
     def __init__(self, session: Session, readers: Iterable[str]) -> None:
         self.session = session
@@ -104,7 +107,10 @@ class Handoff:
         return fitted(lambda scale: self._at_scale(scale, tokens), tokens)
 
     def _at_scale(self, scale: float, budget: int) -> str:
-        """Return the handoff's text at one scale. The most important parts are first, since the last are cut first."""
+        """Return the write-up with as much detail as `scale` allows.
+
+        The key parts come first, since the end may be cut.
+        """
         files = listed(self._files, int(_LEAST_FILES + scale / _SCALE_PER_FILE))
         lines = [
             self._heading(),
@@ -191,12 +197,14 @@ class Handoff:
         return lines
 
     def as_block(self, tokens: int) -> str:
-        """Return the handoff for the session that takes the work over."""
+        """Return the write-up in about `tokens` tokens, between markers, telling the new session to do what is left."""
         text = self.text(tokens - _TOKENS_OF_BLOCK)
         return f"{prompts.HANDOFF_START} {text}\nCheck the files first, then do what is left.\n{prompts.HANDOFF_END}"
 
     def warnings(self) -> list[str]:
-        """Return what the user must do so that only one agent has the work."""
+        """Return a warning for the user if the old session is still working or will resume, so both
+        would do the task.
+        """
         if self.session.state == "busy":
             return ["that session is still at work; stop it, or both will edit the same files"]
         if self._goes_on:

@@ -33,7 +33,10 @@ def delegate(
     model: str = "",
     pause: Callable[[float], bool | None] = time.sleep,
 ) -> Letter:
-    """Give a job from `folder` to `new:CLIENT` or to a session, and return its ticket within about `wait` seconds."""
+    """Send a task to a session, or to a new background one (`new:CLIENT`), and return the message that tracks it.
+
+    It waits up to about `wait` seconds for the result.
+    """
     asker = messages.as_sender(caller)
     sender.checked(text)
     prefix, colon, client = name.lower().replace(" ", "").partition(":")
@@ -70,7 +73,10 @@ def _about(name: str, folder: str) -> dict[str, str]:
 
 
 def _addressee(box: Mailbox, name: str, folder: str, caller: Session | None) -> Letter | Session:
-    """Return the last job of the worker that `name` means, or else the session. A ticket names its worker too."""
+    """Return whom `name` means: a background worker, given as its last job, or else an ordinary session.
+
+    `name` may also be the id of one of a worker's jobs.
+    """
     jobs = box.workers_jobs()
     if is_id(name, "q"):
         if (named := box.get(name)).route != WORKER:
@@ -94,6 +100,6 @@ def _await_worktree(box: Mailbox, id: str) -> None:
 
 
 def handoff_for(job: Letter) -> str:
-    """Return the work of the session that a job is about, or ""."""
+    """Return a write-up of the session whose work a delegated job refers to, or "" if it refers to none."""
     about = directory.look_up(job.about_agent, job.about_id) if job.about_id else None
     return Handoff(about, [job.target_agent]).text(TOKENS) if about else ""

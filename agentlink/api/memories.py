@@ -47,7 +47,7 @@ def fetch(id: str, here: str) -> Memory:
 
 
 def listed(folder: str, kind: str, role: str) -> list[Memory]:
-    """Return the memories that hold in this folder, oldest first."""
+    """Return the current memories of this folder's project and the user's global rules, oldest first."""
     if exclude.is_excluded(folder, config.load()):
         return []
     with project.connect(projects.key(folder), write=False) as db:
@@ -72,7 +72,10 @@ def overview(folder: str, found: list[Memory]) -> list[str]:
 
 
 def recurring_pitfalls(folder: str) -> list[dict[str, Any]]:
-    """Return the pitfalls of several sessions, each with the line of an instruction file that causes it, or ""."""
+    """Return, as JSON rows, the commands that keep being refused in several sessions.
+
+    A row's `source` is the line of an instruction file that recommends the command, or "".
+    """
     settings = config.load()
     worktree = projects.worktree(folder)
 
@@ -134,7 +137,10 @@ def describe(memory: Memory) -> str:
 def preview(
     folder: str, role: str, task: str, prompt: str, tokens: float, as_of: float | None, agent: str = ""
 ) -> Block:
-    """Return the briefing for a prompt; else for a subagent with this role or task; else for a new session."""
+    """Return the memories that would be added to an agent's context, without giving them to any agent.
+
+    They are chosen for `prompt`; without one, for a subagent with this role or task; or else for a new session.
+    """
     settings = config.load()
     cap = min(agents.hooks(name).CONTEXT_BYTES for name in agents.in_use())
     with project.connect(projects.key(folder), write=False) as db:

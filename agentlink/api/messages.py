@@ -57,7 +57,7 @@ def is_all(name: str | None) -> bool:
 
 
 def _new_session(client: str, about: Session | None) -> Session:
-    """Return a session that has yet to be started, in the worktree where `about` has been at work."""
+    """Return a placeholder for a session that is yet to be started, in the folder where `about` worked, or here."""
     if client not in agents.NAMES:
         raise UsageError(f"there is no client {client!r}; new: takes {', '.join(agents.NAMES)}")
     target = Session(client, NEW)
@@ -80,7 +80,10 @@ def ask(
     sender_name: str = "",
     pause: Callable[[float], bool | None] = time.sleep,
 ) -> list[Letter]:
-    """Ask a session, `all`, or `new:CLIENT`, which is shown the work of the session `about` or else the caller's."""
+    """Send a question to a session, to `all` or to `new:CLIENT`, and return the messages with any answers so far.
+
+    It waits up to `wait` seconds. A new session is shown the work of the session `about`, or else the caller's.
+    """
     asker = as_sender(caller, sender_name)
     fields = dict[str, object](wants_fork=int(fork))
     prefix, colon, client = name.strip().lower().partition(":")
@@ -164,7 +167,10 @@ def as_json(letter: Letter) -> dict[str, Any]:
 
 
 def _job_fields(job: Letter) -> dict[str, Any]:
-    """Return what a job's ticket has beyond a question's. The lists are empty but for a worker that has ended."""
+    """Return the JSON fields that only a delegated job has, such as its branch and its changed files.
+
+    Files, checks and refusals are filled in only once a background worker has ended.
+    """
     from ..jobs.result import Result
     from .board import check_json
 
@@ -198,7 +204,7 @@ def _project(letter: Letter) -> str:
 
 
 def _target_name(letter: Letter) -> str:
-    """Return the target's client, id and worktree, and whether it is in another project than the sender."""
+    """Return words that name a message's recipient: its client, id and folder, and if it is in another project."""
     name = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}"
     if letter.target_id == NEW:
         name = f"a new, read-only {agents.LABELS[letter.target_agent]} session"
@@ -228,7 +234,10 @@ def answer_heading(letter: Letter) -> str:
 
 
 def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
-    """Return what became of a message, in about `most` bytes (0: no bound). `recall` is the call to look again."""
+    """Return a message's answer, cut to about `most` bytes (0: no bound), or else its delivery status.
+
+    `recall` is the call that the text tells the reader to make for more.
+    """
     answer = envelope.defuse(letter.answer or "")
     if most and len(answer.encode()) > most:
         answer = answer.encode()[:most].decode(errors="ignore")
@@ -248,7 +257,10 @@ def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
 
 
 def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[str, str]:
-    """Return a heading and a text. The text is the answer or, if `caller` is the recipient, the message itself."""
+    """Return the heading and the body to show when a message is looked up by its id.
+
+    The body is the answer or, if there is none and `caller` is the recipient, the message itself.
+    """
     if letter.route == WORKER:
         heading = _worker_outcome(letter, recall, "")
         if not letter.answer:

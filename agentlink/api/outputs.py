@@ -24,7 +24,7 @@ def describe(output: Output) -> str:
 
 
 def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
-    """Return the figures for each command, in bytes, with the most saved first."""
+    """Return, for each command, how many bytes of output the filter saved, with the most saved first."""
     sums: dict[str, list[int]] = {}
     for key in project.keys() if all_projects else [projects.key(here)]:
         for rule, *figures in table.totals(key):
@@ -44,7 +44,7 @@ def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
 
 
 def additions(here: str, all_projects: bool) -> list[dict[str, Any]]:
-    """Return a row like those of `savings` for the briefings, notes and messages that hooks added, if they did."""
+    """Return a statistics row that counts the text which hooks added to contexts as a negative saving; [] if none."""
     size = 0
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.connect(key, write=False) as db:

@@ -15,7 +15,7 @@ _PAGE_BYTES = 24_000  # under both clients' limits for a tool's result
 
 
 class Recalled:
-    """What an id names. Only an output's `body` may hold bytes that are not UTF-8."""
+    """A stored output, message or memory that was fetched by its id. Only an output's `body` may not be UTF-8."""
 
     def __init__(self, id: str, kind: str, heading: str, body: bytes, fields: dict[str, Any], key: str = "") -> None:
         self.id = id
@@ -26,13 +26,16 @@ class Recalled:
         self._key = key  # of an output's project
 
     def count_shown(self, size: int) -> None:
-        """Take what was shown of an output off the filter's savings."""
+        """Record that `size` bytes of a stored output were read back, which lowers the filter's reported savings."""
         if self.kind == "output":
             recall.count_recall(self._key, self.id, size)
 
 
 def fetch(id: str, folder: str, caller: Session | None, how_to_recall: str) -> Recalled:
-    """Return what the id names. `how_to_recall` is the call with which this reader asks again for an answer."""
+    """Return the stored output, message or memory that has this id.
+
+    `how_to_recall` is the call that the reader is told to repeat if a message has no answer yet.
+    """
     if is_id(id, "o"):
         key, output = recall.fetch(id, folder)
         fields = {name: getattr(output, name) for name in ("id", "command", "exit_code", "cwd", "agent", "session")}

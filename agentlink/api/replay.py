@@ -34,7 +34,7 @@ _SUBCOMMAND = re.compile(r"[a-z][a-z:-]{0,19}$")
 
 
 class Replay:
-    """Adds up sessions' commands. Each figure is a count of outputs or of bytes."""
+    """Adds up how many bytes the output filter would have saved on the commands in past sessions."""
 
     def __init__(self) -> None:
         self.sessions = self.already_cut = 0
@@ -88,7 +88,7 @@ class Replay:
             row[figure] += amount
 
     def _name(self, command: str) -> str:
-        """Name a command by the programs that print. Its arguments may be private, and would scatter the rows."""
+        """Return a label for a command line made of its programs' names, without arguments, which may be private."""
         try:
             names = sorted({_program(source.origin) for source in read_command(command, self._rulebook).sources})
         except Unparsable:
@@ -99,7 +99,7 @@ class Replay:
         return " + ".join(shown) or "(other)"
 
     def rows(self) -> list[dict[str, Any]]:
-        """Return the figures for each command, with the most saved first."""
+        """Return, for each command, the bytes that the filter would have saved, with the most saved first."""
         ordered = sorted(self._rows.items(), key=lambda row: (-row[1]["saved"], -row[1]["shown"], row[0]))
         return [{"command": name, **figures} for name, figures in ordered]
 
@@ -131,7 +131,7 @@ class Replay:
 
 
 def run(days: float, progress: Callable[[int, int], None]) -> Replay:
-    """Replay every project's sessions that were active in the last `days` days, or with 0 all of them."""
+    """Return what the filter would have saved in all sessions active in the last `days` days (0: ever)."""
     replay = Replay()
     directory = Directory()
     since = time.time() - days * 86400 if days else float("-inf")

@@ -26,7 +26,7 @@ _DETACHED = "HEAD"  # what a client gives as the branch where there is none
 
 
 def for_new_session(letter: Letter) -> str:
-    """Return what the session that answers this letter is shown. Raises AgentlinkError if the work is gone."""
+    """Return the context for a new session that is asked for a second opinion: the work so far, and its git diff."""
     about = directory.look_up(letter.about_agent, letter.about_id) if letter.about_id else None
     clients = {letter.target_agent, letter.about_agent} - {""}
     if not about or not about.opening:
@@ -38,7 +38,7 @@ def for_new_session(letter: Letter) -> str:
 
 
 def _diff(folders: list[str], trail: Trail | None, clients: set[str]) -> str:
-    """Return the diff of the first folder, less the files that any of the clients may not read in any of them."""
+    """Return the git diff of the first of `folders`, without files that any of `clients` is forbidden to read."""
     try:
         diff = Diff(folders[0], trail)
         tests = [agents.delivery(client).may_read(folder) for client in clients for folder in {diff.top, *folders}]
@@ -67,7 +67,7 @@ def _trail(session: Session, dossier: Dossier) -> Trail:
 
 
 def _branch_by_client(session: Session, dossier: Dossier) -> str | None:
-    """Return the branch that the transcript names. A session at work is on whichever is checked out."""
+    """Return the branch that the transcript names; "" for a detached HEAD; None while the session is still at work."""
     if dossier.is_under_way:
         return None
     return "" if session.branch == _DETACHED else session.branch

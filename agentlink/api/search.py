@@ -74,7 +74,10 @@ class Found:
         return [{**row, "partial": bool(hit.tier)} for row, hit in zip(rows, self.hits)] if ranked else rows
 
     def text(self, *, for_tool: bool = True) -> str:
-        """Return the hits as text. For a tool it is bounded, names tool calls and ends with the warnings."""
+        """Return the search results as text.
+
+        With `for_tool`, it is cut to fit a tool's result and ends with warnings.
+        """
         lines = ["Nothing has all the words. These have some:"] if self.hits and self.hits[0].tier else []
         room = _TEXT_BYTES
         for shown, hit in enumerate(self.hits):
@@ -135,7 +138,9 @@ def find(
 
 
 def _changes_of_file(query: str, request: Request) -> list[Hit]:
-    """Return the changes to the file that the query names, as `why` finds them. They rank above mere mentions."""
+    """Return, as search hits, the tasks and commits that changed the file which the query names; [] if
+    it names none.
+    """
     if len(query.split()) != 1 or not (set(query) & set("./") and query.isprintable()):
         return []
     from . import why
@@ -155,7 +160,7 @@ def _changes_of_file(query: str, request: Request) -> list[Hit]:
 
 
 def _ranked(hits: list[Hit], query: Query) -> list[Hit]:
-    """Return the hits, best first. Scores from different indexes cannot be compared, so equal hits take turns."""
+    """Return the hits, best first, alternating between sources, since their scores cannot be compared."""
     turns: dict[tuple[str, int, bool], int] = {}
     ranks = {}
     for hit in hits:

@@ -85,7 +85,10 @@ def _clipped(text: str, size: int) -> str:
 
 class Transcript:
     def __init__(self, session: Session, excerpt: transcript.Excerpt, *, is_latest: bool) -> None:
-        """Pass `is_latest` if the excerpt runs up to the session's end."""
+        """Hold a session's messages for display, with a warning if none was found though there should be some.
+
+        Pass `is_latest` if the excerpt runs up to the session's end.
+        """
         self.session = session
         self._excerpt = excerpt
         self.warnings = warnings(excerpt.damage)
@@ -122,7 +125,10 @@ class Transcript:
         return fields
 
     def text(self, offset: int = 0, *, bounded: bool = True) -> str:
-        """Return the messages as text, the last from `offset` on. A bounded text says how to get what it leaves out."""
+        """Return the messages as text, skipping the first `offset` characters of the last one.
+
+        With `bounded`, the text is cut to fit a tool's result, and says how to get the rest.
+        """
         messages = self._excerpt.messages
         request = self._excerpt.request
         room = _RESULT_BYTES - _REQUEST_BYTES if request else _RESULT_BYTES
@@ -200,7 +206,10 @@ def _memories_of_deleted(id: str, folder: str) -> str:
 
 
 def read(session: Session, last: int, before: int | None, actions: bool, readers: Iterable[str]) -> Transcript:
-    """Return the end of a session on this machine. `readers` are the clients that may be shown it."""
+    """Return a local session's `last` messages, with its tool calls if `actions` is set.
+
+    Tool calls on files that the clients `readers` may not read are left out.
+    """
     excerpt = transcript.read(session, last, before=before, actions=actions)
     if before is None:
         excerpt.request = transcript.running_request(session)

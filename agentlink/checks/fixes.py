@@ -69,7 +69,7 @@ def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]
 
 
 def _shows_passing(check: Check, old: Check, failure: StoredFailure, covers: bool) -> bool:
-    """Tell whether a test that `check` does not name as failing was among those that it ran."""
+    """Return True if the new run `check` shows that a test which failed in `old` was run again and passed."""
     if covers and check.verdict == "passed" and not check.ran:
         return not old.ran  # neither has counts, so the exit code is all there is
     if not check.is_whole:
@@ -106,7 +106,7 @@ def _is_path(word: str) -> bool:
 
 
 def _remember(db: Database, check: Check, fixed: list[tuple[Check, StoredFailure]]) -> None:
-    """Store a memory of the edits that fixed these failures, which come newest first.
+    """Store a memory of which edits fixed these failures. `fixed` pairs each with its run, newest first.
 
     A failure that went away with no edit is left out: it was flaky, or was cured by something that we did not see.
     """

@@ -124,9 +124,9 @@ def config_command(given: Namespace) -> int:
 
 
 def _create_report(name: str | None) -> tuple[int, str]:
-    """Create the report's file, which only its owner can read.
+    """Create the report's file, readable only by its owner, and return its descriptor and its path.
 
-    By default it is outside the repository and the store.
+    Without a `name` it is made in the temporary folder.
     """
     if name is None:
         return tempfile.mkstemp(".html", "agentlink-report-")

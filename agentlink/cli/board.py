@@ -78,7 +78,7 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
 
 
 def _drawn(entries: list[Row], folder: str) -> list[str]:
-    """Return the lines of the board. If `folder` is "", each project gets a heading."""
+    """Return the lines of the table of sessions. If `folder` is "", each project gets a heading."""
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
     in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")

@@ -357,7 +357,7 @@ def takes_value(argument: Argument) -> bool:
 
 
 def flags_first(name: str, words: list[str]) -> list[str]:
-    """Return the words with the flags in front, since argparse takes a flag between two other words badly."""
+    """Return a command's arguments with the flags first, since argparse mishandles a flag between two other words."""
     arguments = [*COMMANDS[name][2], *_FOR_PEERS.get(name, [])]
     if any(options.get("nargs") == argparse.REMAINDER for _, options in arguments):
         return words
@@ -380,6 +380,6 @@ def flags_first(name: str, words: list[str]) -> list[str]:
 
 
 def _is_flag(word: str) -> bool:
-    """Return False for "-", a negative number and a text such as "- use pnpm"."""
+    """Return True if a word is an option such as `--json`, and not "-", a negative number or "- use pnpm"."""
     name = word.partition("=")[0]
     return name.startswith("-") and " " not in name and name.lstrip("-")[:1].isalpha()

@@ -115,7 +115,7 @@ _AT_ADDRESS = {
 
 
 def run(name: str, subject: str, given: Namespace) -> int | None:
-    """Return the command's exit code, or None if its `subject` is on this machine after all."""
+    """Run a command on the other machine that it names and return its exit code; None if it names no such machine."""
     if name in _ON_HOSTS:
         return _ON_HOSTS[name](given)
     far = remote.address(subject) if name in _AT_ADDRESS and not vars(given).get("reply_to") else None

@@ -31,7 +31,10 @@ def _on_other_machines(name: str, given: Namespace) -> int | None:
 
 
 def _object_to_settings(name: str) -> None:
-    """Warn of settings that cannot work. If the file is invalid, raise for each command that needs it."""
+    """Warn of unknown settings and of excluded folders that are gone, before the command `name` runs.
+
+    If the settings file is invalid, raise AgentlinkError, unless the command can do without it.
+    """
     try:
         settings = config.load()
     except AgentlinkError as error:

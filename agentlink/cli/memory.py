@@ -40,7 +40,10 @@ def _text(given: str | None) -> str:
 
 
 def _agent_at_work() -> Session | None:
-    """Return the session in whose shell this runs. What an agent saves must not pass for the user's own rule."""
+    """Return the agent's session whose shell is running this command, or None if a person is running it.
+
+    This keeps what an agent saves from passing for the user's own rule.
+    """
     running = ((agent, agents.presence(agent).shell_session()) for agent in reversed(agents.in_use()))
     return next((Session(agent, id) for agent, id in running if id), None)
 

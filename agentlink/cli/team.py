@@ -96,7 +96,7 @@ def why_command(given: Namespace) -> int:
 
 
 def _period(given: Namespace) -> tuple[float, str]:
-    """Return the time at which a digest begins (0: it has no beginning), and the words for that."""
+    """Return the start time that `--since` or `--days` gives (0: no limit), and a phrase such as "in the last day"."""
     if given.since is not None and given.days is not None:
         raise UsageError("give --days or --since, not both")
     if given.since is not None:

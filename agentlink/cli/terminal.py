@@ -26,7 +26,7 @@ def warn(*problems: str) -> None:
 
 
 def aside(*lines: str) -> None:
-    """Print lines that are for the person, and no part of the result."""
+    """Print lines to stderr, so that the user sees them but they stay out of piped output."""
     files.write_all(2, (envelope.printable("\n".join(lines)) + "\n").encode(errors="replace"))
 
 

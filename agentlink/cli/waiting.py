@@ -49,7 +49,7 @@ def print_news(name: str, news: str, last_message: str) -> None:
 
 
 def exit_code(state: object, reason: object) -> int:
-    """Return 0 only for a turn that ended by itself, so that `wait codex && make deploy` is safe."""
+    """Return the exit code of `wait`: 0 only if the turn ended normally, so `wait codex && make deploy` is safe."""
     if state == "busy":
         return mail.NO_ANSWER_YET
     return _UNFINISHED if reason or state not in ("idle", "closed") else 0

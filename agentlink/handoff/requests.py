@@ -248,7 +248,7 @@ def _asides(turn: Turn) -> list[Entry]:
 
 
 def _answered(message: str, prompt: str, name: str, scale: float) -> list[str]:
-    """Return the lines for the message before a prompt. Without it, a prompt such as "do 2" means nothing."""
+    """Return lines that quote the agent's message before a prompt, without which a prompt like "do 2" is unclear."""
     is_short = len(prompt) < _FEW_WORDS and not prompt.startswith("/")
     room = (_ANSWERED_BY_FEW_WORDS if is_short else _ANSWERED) * scale
     return section(f"The agent's message before {name}:", ends_of(message, room)) if room >= _LEAST else []

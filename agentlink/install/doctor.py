@@ -95,7 +95,10 @@ def _settings() -> Diagnosis:
 
 
 def _features() -> list[Diagnosis]:
-    """Return a line for each feature that the user has switched off, but for the filter, which has one per client."""
+    """Return `doctor`'s lines for the features that are switched off, and for this folder if it is excluded.
+
+    The output filter is left out, since it has a line of its own for each client.
+    """
     settings = config.load()
     found = []
     if off := [
@@ -162,7 +165,10 @@ def _handshake(agent: str) -> Diagnosis:
 
 
 def _filtering(agent: str, earlier: list[Diagnosis]) -> Diagnosis:
-    """Check in the transcripts that the latest cuts reached the model, since a client can ignore a hook's reply."""
+    """Return whether the output filter works for a client, by finding its latest shortened outputs in transcripts.
+
+    They are looked for there because a client can ignore a hook's reply.
+    """
     name = f"{agent} filter"
     if not config.load()["filter"]:
         return Diagnosis.switched_off(name, "switched off; `agentlink config filter true` turns it on")
@@ -205,7 +211,7 @@ def _set_up(agent: str) -> list[Diagnosis]:
 
 
 def _other_account(account: Account) -> list[Diagnosis]:
-    """Return what is amiss in an account other than the current one, or one line that says that nothing is."""
+    """Return the problems with agentlink's setup in another configuration folder of a client, or one all-clear line."""
     with account:
         amiss = [check for check in _set_up(account.agent) if not check.ok]
     if not amiss:
@@ -218,7 +224,7 @@ def _other_account(account: Account) -> list[Diagnosis]:
 
 
 def _was_left_out(agent: str) -> bool:
-    """Return True if `install` has set up other clients only, and nothing else has registered us with this one."""
+    """Return True if `install` was run for other clients only, and this one has no agentlink server registered."""
     installed = files.read_object(paths.store(accounts.RECORD))
     return bool(installed) and agent not in installed and not agents.setup(agent).server_command()
 

@@ -102,7 +102,7 @@ def _removals(record: dict[str, Any], account: Account) -> list[FileChange]:
 
 
 def _take_out(edit: FileChange, purging: bool) -> str:
-    """Write a file without our entries, and return a line that says so."""
+    """Write a settings file with agentlink's entries removed, and return a line that tells the user so."""
     _write(edit)
     backup = backups.find(edit.path)
     if read_exactly(backup) == edit.new:
@@ -117,7 +117,7 @@ def is_present(agent: str) -> bool:
 
 
 def known_here() -> list[str]:
-    """Return the clients that are worth mentioning on this machine."""
+    """Return the names of the clients that are in use or are found on this machine."""
     return [name for name in agents.NAMES if name in agents.in_use() or is_present(name)]
 
 
@@ -153,7 +153,10 @@ def _added(record: dict[str, Any], agent: str) -> list[str]:
 
 
 def _note_naming(entry: dict[str, Any], account: Account) -> None:
-    """Record whether the client's variable named this folder, since it must be started in the same way."""
+    """Record in `entry` whether this configuration folder was chosen by the client's environment variable.
+
+    The client must later be started in the same way to find the same settings.
+    """
     named = set(entry.get("named", ())) - {account.folder}
     if account.is_named:
         named.add(account.folder)
@@ -239,7 +242,7 @@ def _delete(path: str) -> None:
 
 
 def _purge() -> str:
-    """Delete the store's files by name, and return a sentence that says so."""
+    """Delete agentlink's stored data, leaving any other files in its folder, and return a sentence that says so."""
     for key in project.keys():
         if all(name.startswith(project.FILE_NAME) for name in files.names_in(paths.store("projects", key)) or [""]):
             _delete(paths.store("projects", key))

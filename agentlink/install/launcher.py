@@ -23,7 +23,7 @@ def _is_ours() -> bool:
 
 
 def install(location: Location, dry_run: bool) -> list[str]:
-    """Write the command, unless another file has its name, and return what the user needs to know to run it."""
+    """Write the `agentlink` shell script, unless another file has its name, and return lines to show the user."""
     path = _path()
     command = shlex.join(location.command())
     needed = shlex.join(filter(os.path.isabs, location))

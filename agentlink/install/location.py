@@ -35,12 +35,15 @@ class Location(NamedTuple):
 
 
 def lasting() -> Location:
-    """Return the most lasting place to start agentlink from. If it is the store's copy, `update_copy` must make it."""
+    """Return the Python and the copy of agentlink that clients should start, avoiding temporary folders.
+
+    If this copy is in one, the result names a copy in agentlink's data folder, which `update_copy` must make.
+    """
     return Location(_lasting_python(), _copied_launcher() if is_temporary(paths.LAUNCHER) else paths.LAUNCHER)
 
 
 def for_client(registered: list[str], best: Location) -> Location:
-    """Return the location that a client has registered, if it is this copy and works, and else `best`.
+    """Return the Python and launcher in a client's `registered` command if they still run this copy; else `best`.
 
     Any change would make the user trust the hooks again.
     """
@@ -53,7 +56,10 @@ def for_client(registered: list[str], best: Location) -> Location:
 
 
 def is_temporary(path: str) -> bool:
-    """Return True if a file is in a virtual environment, cache or temporary folder that does not hold the store too."""
+    """Return True if a file is in a virtual environment, a cache or a temporary folder, and so may vanish.
+
+    A folder that also holds agentlink's own data does not count.
+    """
     for folder in Path(path).parents:
         if paths.is_inside(paths.real(paths.store()), paths.real(str(folder))):
             break
@@ -71,7 +77,7 @@ def _temporary_folders() -> list[str]:
 
 
 def _lasting_python() -> str:
-    """Return this Python's most lasting path or, if it has none, another Python on PATH that can run agentlink.
+    """Return a path to this Python that is likely to survive upgrades, or else another Python that runs agentlink.
 
     A name with no version in it comes first, since Homebrew takes `python3` out of python@3.N when it moves on.
     """
@@ -116,7 +122,10 @@ def is_copy_current() -> bool:
 
 
 def update_copy() -> None:
-    """Make the store's copy equal to this one, file by file, so that a hook that fires meanwhile finds it whole."""
+    """Copy the running agentlink's code into its data folder, for clients to start from there.
+
+    Files are replaced one by one, so that a hook that fires meanwhile finds none missing.
+    """
     ours = _contents(paths.PACKAGE)
     copied = _contents(paths.store(*_COPY))
     for name, data in ours.items():

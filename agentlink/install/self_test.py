@@ -38,7 +38,7 @@ _OUTPUT = "\n".join(
 
 
 class _Stage:
-    """A home whose processes get an environment built from nothing, and a `pytest` that prints a failing run."""
+    """A scratch home folder for the self-test, with a clean environment and a fake `pytest` that always fails."""
 
     def __init__(self, home: str) -> None:
         self.home = home

@@ -70,7 +70,7 @@ class Commit:
 
 
 class Ancestry:
-    """The git history that leads up to the commit that is checked out in `folder`."""
+    """Reads the git history that leads up to the commit that is checked out in `folder`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -145,7 +145,7 @@ class CommitReader:
             yield added, start + len(commits), len(new)
 
     def _strip_stored_trailers(self) -> None:
-        """Take out the trailers that an earlier release kept. Each memory keeps its id."""
+        """Remove trailer lines such as "Signed-off-by" from the commits that an earlier release stored with them."""
         with self._db.transaction():
             for memory in table.listed(self._db, "commit"):
                 text = _without_trailers(memory.text)

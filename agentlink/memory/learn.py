@@ -144,7 +144,7 @@ def is_new(db: Database, session: Session) -> bool:
 
 
 def _mark_name(session: Session) -> str:
-    """Return the key under which a session's progress is stored.
+    """Return the key under which it is stored how far `learn` has read a session's transcript.
 
     Raise the number in it when more can be learned from the same transcript, so that all are read again.
     """

@@ -50,7 +50,7 @@ class Pitfall:
 
 
 def of(db: Database, signature: str) -> list[Lesson]:
-    """Return the lessons of the sessions that met an error, newest first."""
+    """Return each session's record of meeting the error with this signature, newest first."""
     found = []
     for row in db.rows(f"SELECT {_COLUMNS} FROM lessons WHERE signature = ? ORDER BY at DESC", signature):
         lesson = Lesson(*row[:4])

@@ -179,7 +179,10 @@ def _is_respelled(refused: list[str], later: list[str], error: str) -> bool:
 
 
 def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], between: list[_CommandRun]) -> _Way | None:
-    """Return what made the difference between two runs, or None if that is unclear or gets round a safeguard."""
+    """Return what changed between a refused command and its retry that worked.
+
+    Returns None if that is unclear, or if the retry bypasses a safeguard, which must not be passed on as advice.
+    """
     if later.entry.left_sandbox and not run.entry.left_sandbox:
         refused, again = pairs[-1]
         return None if safeguards.gets_round(again, refused) else _Way(refused, [later])

@@ -111,7 +111,7 @@ def newest(db: Database, kind: str, most: int, before: float) -> list[Memory]:
 
 
 def of_session(db: Database, agent: str, session: str, kind: str) -> list[Memory]:
-    """Return a session's memories of one kind, or with "" of all, oldest first."""
+    """Return a session's memories of this kind, or of every kind if `kind` is "", oldest first."""
     # The plus keeps SQLite off the index of kinds, which would have it read every task.
     condition = "session = ? AND session != '' AND agent = ? AND ?3 IN ('', +kind) ORDER BY created_at, number"
     return _select(db, condition, session, agent, kind)

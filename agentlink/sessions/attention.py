@@ -89,7 +89,7 @@ class Attention:
 
     @property
     def news(self) -> str:
-        """Return what to tell someone who has waited for the session, as words to follow its name."""
+        """Return a phrase such as "has ended its turn", to follow the session's name when a wait for it is over."""
         state = {"busy": "is still busy", "idle": "has ended its turn", "closed": "is closed"}.get(self.state, "")
         return " and ".join(filter(None, (state, self.words)))
 

@@ -18,7 +18,7 @@ _LAST_BATCH_SECONDS = 1
 
 
 def shares(sessions: list[Session]) -> list[list[Session]]:
-    """Return the sessions in one list for each process. The lists are about equal in size, and keep the given order."""
+    """Split the sessions into lists of about equal transcript size, one for each indexing process, keeping order."""
     count = min(system.core_count(), _MOST_PROCESSES) if len(sessions) >= _FEWEST_SESSIONS else 1
     if count == 1:
         return [sessions]

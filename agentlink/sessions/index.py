@@ -107,7 +107,10 @@ class Bookmark:
         return projects.root(self.cwd if self.root == paths.real(self.cwd) else self.root)
 
     def save(self, db: Database) -> bool:
-        """Store the bookmark, or return False if another process has changed the stored one since this was read."""
+        """Save how far the transcript is indexed.
+
+        Return False, and save nothing, if another process got there first.
+        """
         agent = self.key[0]
         id = _encoded(self.key[1])
         stored = db.rows("SELECT number, revision FROM transcripts WHERE agent = ? AND id = ?", agent, id)
@@ -198,7 +201,7 @@ def erase_removed_words(db: Database) -> None:
 
 
 def identity(entry: Entry) -> tuple[str, str]:
-    """Return a message's origin and time as stored: in ASCII, since a transcript may hold what SQLite refuses."""
+    """Return a message's origin id and time escaped to ASCII, since a transcript may hold text that SQLite refuses."""
     return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
 
 

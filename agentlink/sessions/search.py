@@ -127,7 +127,7 @@ class Search:
         return best
 
     def _end_for(self, session: Session) -> int:
-        """Return the position from which on a session's messages are not searched."""
+        """Return the position at which to stop searching a session: the caller's latest prompt, or else the end."""
         if (session.agent, session.id) != self._caller or session.state == "closed":
             return END
         said = transcript.newest_first(session, Damage(), False)

@@ -133,7 +133,7 @@ def _is_result(turn: Turn, so_far: Outcome) -> bool:
 
 
 class WorkAccount:
-    """What a session was asked and what came of it.
+    """The requests that a session was given, and what came of them.
 
     `requests` are in the order in which they were last worked on, and `goal` is the one that was asked first.
     """

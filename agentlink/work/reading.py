@@ -143,12 +143,12 @@ def _fill(turn: Turn, opening: Entry, steps: list[Entry], session: Session, file
 
 
 def _took_effect(edit: Entry, turn: Turn) -> bool:
-    """Return True if an edit was made. One whose result is lost counts if the turn went on to its end."""
+    """Return True if an edit was applied. One with no recorded result counts if its turn reached a final answer."""
     return edit.state == RAN or (edit.state == UNFINISHED and not edit.result and bool(turn.answer))
 
 
 def _find_ending(turn: Turn) -> None:
-    """Set the turn's final message, or else why it has none."""
+    """Set `turn.answer` to the agent's final message or, if there is none, `turn.stopped` to the reason."""
     for entry in reversed(turn.steps):
         if entry.action == "stopped":
             turn.stopped = turn.stopped or entry.text
