@@ -66,6 +66,11 @@ def facts(agent: str) -> Facts:
     return module
 
 
+def own_function(agent: str, name: str) -> Any:
+    """Return a function that only some clients have, or None. Unlike `hasattr`, this does not load `defaults`."""
+    return vars(facts(agent)).get(name)
+
+
 def in_use() -> list[str]:
     """Return the clients that are searched and named to a model.
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from .. import files, paths, startup
-from . import facts
+from . import facts, own_function
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,10 +21,9 @@ _OPTION = "address on its command line"  # noted like a variable, which no fork 
 
 def chosen(agent: str, environment: Mapping[str, str]) -> dict[str, str]:
     """Return the variables of `environment` that decide where the client sends a conversation."""
-    client = facts(agent)
-    if hasattr(client, "provider_in"):
-        return dict(client.provider_in(environment))
-    names = getattr(client, "PROVIDER_VARIABLES", ())
+    if provider_in := own_function(agent, "provider_in"):
+        return dict(provider_in(environment))
+    names = getattr(facts(agent), "PROVIDER_VARIABLES", ())
     return {name: environment[name] for name in names if environment.get(name)}
 
 
@@ -48,8 +47,8 @@ def note(event: Event) -> None:
     before = files.read_object(path)
     digests = {**_digests(agent, os.environ), **_key_digests(agent, os.environ)}
     if event.kind == "start" or not os.path.exists(path):  # reading a command line takes too long for every prompt
-        client = facts(agent)
-        has_option = hasattr(client, "has_address_option") and client.has_address_option()
+        has_address_option = own_function(agent, "has_address_option")
+        has_option = has_address_option is not None and has_address_option()
     else:
         has_option = _OPTION in before
     if has_option:

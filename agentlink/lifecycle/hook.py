@@ -225,7 +225,8 @@ def note_program(context: Context) -> None:
     from ..git import projects
 
     agent = context.event.agent
-    program = getattr(agents.facts(agent), "bundled_program", str)()
+    bundled_program = agents.own_function(agent, "bundled_program")
+    program = bundled_program() if bundled_program else ""
     if program and not paths.is_inside(paths.real(program), projects.worktree(context.folder)):
         files.replace(os.path.join(paths.make_store_folder("clients", agent), "program"), os.fsencode(program))
 

@@ -7,12 +7,17 @@ from ..git import projects
 from ..memory import table
 from ..records import BY_JOB, BY_NEWS, BY_QUESTION, BY_USER, REQUEST, Delegation, Event
 from ..work import edits, told, workers
-from ..work.turn import Turn
 from ..work.workers import Worker
 from .context import Context
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..work.turn import Turn
+
 
 def take_prompt(context: Context) -> None:
+    from ..work.turn import Turn  # which a subagent's briefing does without
+
     db = context.database()
     event = context.event
     worker = workers.get(db, event.who)

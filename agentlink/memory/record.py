@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from math import log
 
 from ..git import projects
 
@@ -70,6 +69,8 @@ class Memory:
     @property
     def breadth(self) -> float:
         """Return a score that grows with the memory's files and length, since such work bears on more tasks."""
+        from math import log  # which a session's start does without
+
         return log(1 + len(self.files)) + _LENGTH_WEIGHT * log(1 + len(self.text))
 
     def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:

@@ -48,6 +48,11 @@ def home(*parts: str) -> str:
     return os.path.join(paths.home(HOME_VARIABLE, USUAL_HOME), *parts)
 
 
+def temporary_folders(usual: list[str]) -> list[str]:
+    """Return no further folders. This repeats the default, so that an idle hook need not load `defaults`."""
+    return []
+
+
 def has_address_option() -> bool:
     """Return True if the Codex that runs this hook was given a provider's address by `-c`, which its log omits."""
     pid = os.getppid()
