@@ -22,7 +22,7 @@ def expiry(keep_seconds: float) -> float:
 
 
 def _doubted_leaps(now: float) -> list[tuple[int, int]]:
-    """Return the jumps that the system's clock made in the last week, and record this reading of it."""
+    """Return the clock's large forward jumps of the last week, as (before, after), and record the present time."""
     path = paths.store("pulse", "clock.leaps")
     times = [int(word) for word in files.read_text(path).split() if word.isdecimal()]
     leaps = [leap for leap in zip(times[::2], times[1::2]) if 0 <= now - leap[1] < _DOUBT_SECONDS]

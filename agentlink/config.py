@@ -34,7 +34,7 @@ DEFAULTS: dict[str, Any] = {
 
 
 def _expected(key: str, value: object) -> str:
-    """Return what the value of the setting `key` should have been, or "" if it is fine."""
+    """Return words for what the setting `key` must be, such as "true or false", or "" if `value` is valid."""
     default = DEFAULTS[key]
     if isinstance(default, bool):
         return "" if isinstance(value, bool) else "true or false"
@@ -77,7 +77,7 @@ def _keys_in(text: str) -> list[str]:
 
 
 def load() -> dict[str, Any]:
-    """Return every setting. A bad file is an error, never the defaults: it may be what lists the private folders."""
+    """Return every setting. A bad file raises an error, since the defaults would expose the excluded folders."""
     stored = _stored()
     for key in DEFAULTS:
         if key in stored and (expected := _expected(key, stored[key])):
@@ -115,7 +115,7 @@ def change(key: str, value: object) -> None:
 
 
 def _expected_of_folders(value: object) -> str:
-    """Return what `exclude` should have been, with its first entry that cannot work; or "" if it is fine."""
+    """Return words for what the `exclude` setting must be, naming its first bad entry, or "" if it is valid."""
     expected = 'a list of absolute folders, such as ["~/private", "~/clients/*"]'
     if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
         return expected
@@ -126,7 +126,7 @@ def _expected_of_folders(value: object) -> str:
 
 
 def _fault_of_folder(entry: str) -> str:
-    """Return why an entry of `exclude` does not mean what its writer thinks, or ""."""
+    """Return why an entry of the `exclude` setting would not work as intended, or "" if it is fine."""
     path = os.path.expanduser(entry.replace("\0", "\n"))
     if not path.startswith("/"):
         return "is not absolute"

@@ -56,7 +56,10 @@ def printable(text: str) -> str:
 
 
 def _letters(text: str) -> str:
-    """Return the first letters as a reader takes them, whatever their case, accents and spacing, up to any `>`."""
+    """Return the first letters and digits of `text` in plain lower case, up to and with any `>`.
+
+    Accents, spacing and lookalike letters are evened out, so that a disguised tag is still recognised.
+    """
     letters = ""
     for character in text:
         if not character.isascii():
@@ -75,9 +78,9 @@ def _letters(text: str) -> str:
 
 
 def _tags() -> tuple[str, ...]:
-    """Return the letters of each tag that is defused.
+    """Return the names of the clients' tags that `defuse` disarms, in the form that `_letters` gives.
 
-    A tag of one word ends in `>`, so that it must be the whole name. Otherwise `Option<SystemTime>` would count.
+    A name of one word ends in `>`, so that code such as `Option<SystemTime>` does not match it.
     """
     if not _known_tags:
         tags = (*agents.WRAPPER_TAGS, *_MODEL_TAGS)
@@ -86,7 +89,7 @@ def _tags() -> tuple[str, ...]:
 
 
 def defuse(text: str) -> str:
-    """Return `text` with no control character, and nothing that reads as one of our marks or as a client's tag."""
+    """Return `text` without control characters, changed so that no part passes for our marks or a client's tags."""
     if not text.replace("\n", "").replace("\t", "").isprintable():
         import re
 
@@ -125,7 +128,7 @@ def _starts_turn(line: str) -> bool:
 
 
 def seal(note: str) -> str:
-    """Return a note of ours defused, except for the mark that opens it and any on its last line that closes it."""
+    """Return a note of ours with all tags and marks in it disarmed, except its own opening and closing marks."""
     if not note.startswith(_NOTE):
         return defuse(note)
     name = note[len(_NOTE) :].partition("]")[0]
@@ -158,7 +161,7 @@ def wrap(id: str, kind: str, sender: str, text: str, *, can_read: bool = True) -
 
 
 def unwrap(text: str) -> tuple[str, str] | None:
-    """Return the sender and the words, if `text` starts with an envelope."""
+    """Return the sender and the words of the wrapped peer's message that `text` starts with, or None."""
     match = startup.regex().match(_ENVELOPE, text) if is_wrapped(text) else None
     return (match[2], match[3]) if match else None
 

@@ -100,7 +100,7 @@ def remove(path: str) -> None:
 
 
 def _read(file: IO[bytes], most: int) -> bytes:
-    """Read as from a blocking file. A non-blocking pipe that is empty for now gives None, which is not its end."""
+    """Return up to `most` bytes of a file, and wait for them if it is a non-blocking pipe that is empty for now."""
     while (piece := file.read(most)) is None:
         from . import system
 
@@ -109,10 +109,7 @@ def _read(file: IO[bytes], most: int) -> bytes:
 
 
 def blocks(data: bytes) -> Iterator[bytes]:
-    """Yield a text in runs of whole lines, less the line end between two runs.
-
-    Copies of a run fit the processor's cache.
-    """
+    """Yield `data` in chunks of whole lines that fit the processor's cache. The newline between two is dropped."""
     start = 0
     while (end := data.find(b"\n", start + _BLOCK_BYTES)) >= 0:
         yield data[start:end]
@@ -121,7 +118,7 @@ def blocks(data: bytes) -> Iterator[bytes]:
 
 
 def read_up_to(file: IO[bytes], most: int) -> bytes:
-    """Return the rest of a file, or `most` bytes and one more to show that there was too much."""
+    """Return the rest of a file, but at most `most` + 1 bytes, so that the caller can tell if it was too long."""
     pieces = []  # asked for all at once, Python would reserve it all at once
     while most >= 0 and (piece := _read(file, min(most + 1, _PIECE_BYTES))):
         pieces.append(piece)
@@ -130,7 +127,7 @@ def read_up_to(file: IO[bytes], most: int) -> bytes:
 
 
 def pass_on(file: IO[bytes], descriptor: int | None) -> None:
-    """Copy the rest of a file, or with None discard it: its writer must not meet a closed pipe."""
+    """Copy the rest of a file to `descriptor`. With None, read and discard it, so that its writer can finish."""
     while piece := _read(file, _PIECE_BYTES):
         if descriptor is not None:
             write_all(descriptor, piece)

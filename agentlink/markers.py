@@ -68,7 +68,7 @@ def changed_at(agent: str, session_id: str) -> float:
 
 
 def began_by_clearing(agent: str, session_id: str) -> bool:
-    """Tell whether the session came into its window by /clear, and so carries on for the one before it."""
+    """Tell whether the session was started by /clear, and so continues the one before it in the same window."""
     return os.path.exists(_path(agent, session_id) + "-cleared")
 
 
@@ -81,12 +81,12 @@ def is_in_turn(agent: str, session_id: str) -> bool:
 
 
 def notes_flag(agent: str, session_id: str) -> str:
-    """Return the file that exists while the session has notes to be told."""
+    """Return the path of the marker file that exists while notes about peers' edits are waiting for the session."""
     return _path(agent, session_id) + "-notes"
 
 
 def trouble_flag(agent: str, session_id: str) -> str:
-    """Return the file that exists from a command's error until the turn has been read for its lessons."""
+    """Return the path of the marker file that says that a command failed in a turn not yet learned from."""
     return _path(agent, session_id) + "-trouble"
 
 
@@ -101,7 +101,7 @@ def watch_lock(agent: str, session_id: str) -> str:
 
 
 def call_mark(event: Event) -> str:
-    """Return the file whose time is when a tool call began."""
+    """Return the path of the marker file whose modification time records when a tool call began."""
     return f"{_path(event.agent, event.session_id)}-{paths.file_name(event.call_id)}"
 
 
@@ -140,7 +140,7 @@ def any_due() -> bool:
 
 
 def postpone_due() -> None:
-    """Put off the next look at all mail that is due, so that the next hooks do not each start another courier."""
+    """Briefly put off all mail that is due, so that the next hooks do not each start a process to deliver it."""
     now = time.time()
     for name in files.names_in(_mail_path()):
         if 0 < files.modified_at(_mail_path(name)) <= now:

@@ -31,7 +31,7 @@ _this_thread = _thread._local()  # the server's threads may each be in another a
 
 
 def overrides() -> dict[str, str]:
-    """Return the variables that this thread takes to have other values than in the environment. "" is unset."""
+    """Return the environment variables that are overridden for this thread only. A value of "" means unset."""
     return getattr(_this_thread, "overrides", {})
 
 
@@ -80,7 +80,7 @@ def current_folder() -> str:
 
 
 def real(path: str) -> str:
-    """Return the real path of a path from a transcript or a tool call, which may hold characters that no name can."""
+    """Return a path with its links resolved, after mending any characters that a file's name cannot hold."""
     try:
         return os.path.realpath(path.replace("\0", ""))
     except UnicodeEncodeError:
@@ -100,7 +100,7 @@ def fingerprint(text: str) -> str:
 
 
 def spool_name() -> str:
-    """Return the folder, among the temporary files, where a sandboxed process leaves outputs for this store."""
+    """Return the name of the temporary folder in which sandboxed processes leave outputs for this store."""
     return f"agentlink-{system.user_id()}-{fingerprint(store())[:8]}"
 
 

@@ -70,7 +70,7 @@ def split(prompt: str) -> tuple[str, list[str]]:
 
 
 def handoff_pointer(agent: str, id: str, tokens: int) -> str:
-    """Return the prompt that starts a session on another's work. It names that session, and holds none of its words."""
+    """Return the prompt that tells a new session to take over the session `id`. It quotes nothing from that session."""
     return (
         f"{CARRY_ON}{agent}:{id}\n\n{HANDOFF_START} Its handoff of up to {tokens} tokens comes with this prompt. "
         f"If you do not have it, first run `agentlink handoff {id}`. {HANDOFF_END}"
@@ -116,7 +116,7 @@ def _is_users(tag: str) -> bool:
 
 
 def _without_blocks(text: str) -> tuple[str, list[str]]:
-    """Return the text without the blocks that programs put in tags, and those blocks that hold the user's text."""
+    """Return the text without the tagged blocks that programs added, and a list of the texts pasted in such blocks."""
     pasted: list[str] = []
     for name, start, end in reversed(_blocks(text)):
         if _is_users(name):
@@ -168,12 +168,12 @@ def is_plan(prompt: str) -> bool:
 
 
 def headline(prompt: str) -> str:
-    """Return the part of a cleaned prompt by which it is called: a plan's title, or else all of it."""
+    """Return the text to use as a prompt's title: the first line if it is a plan, and else the whole prompt."""
     return prompt.partition("\n")[0] if is_plan(prompt) else prompt
 
 
 def kind(prompt: str, *, is_typed: bool = True) -> str:
-    """Return REQUEST, or STEERING ("why?", "fix it") or CHORE ("commit and push") for the request before it."""
+    """Return a prompt's kind: REQUEST for a new task, STEERING for "why?" or "fix it", CHORE for "commit and push"."""
     if len(prompt) > _LONGEST_ASIDE:
         return REQUEST
     if prompt.startswith("/") and prompt.split()[0] in ("/", *agents.SLASH_COMMANDS):
@@ -199,7 +199,7 @@ def has_topic(task: str) -> bool:
 
 
 def as_job(sender: str, prompt: str) -> str:
-    """Return a peer's request in the form in which it is kept, which cannot pass for the user's."""
+    """Return another agent's request as "Job from SENDER: …", so that it is never taken for the user's words."""
     who = sender.partition(" in /")[0]
     client, is_session, id = who.partition(" session ")
     if is_session:
@@ -208,7 +208,7 @@ def as_job(sender: str, prompt: str) -> str:
 
 
 def opening(said: Iterable[str]) -> str:
-    """Return what a session is called after: the first request among its first prompts, or else the first prompt."""
+    """Return a session's title, given its prompts: the first early one that asks for work, or else the very first."""
     first = ""
     for _, text in zip(range(_OPENING_PROMPTS), said):
         from_peer = envelope.unwrap(text)

@@ -59,10 +59,7 @@ def is_uuid(text: str) -> bool:
 
 
 def session_name(agent: str, id: str) -> str:
-    """Return a session's short name, without a look at other sessions.
-
-    It ends after the first random digits of a UUID.
-    """
+    """Return a short name for a session: its client, a colon and its id, of which a UUID keeps 18 characters."""
     return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
 
 
@@ -73,7 +70,7 @@ def checklist(items: Iterable[tuple[str, str]]) -> str:
 
 
 def step_label(action: str, state: str) -> str:
-    """Return the words before a step's text. A step that did not take place gets no verb that says it did."""
+    """Return the label for an agent's action in a transcript, marked if it failed, was refused or did not finish."""
     if state in (REFUSED, UNFINISHED):
         return f"{_NOUNS.get(action, 'subagent')} ({state})"
     return f"{action} (failed)" if state == FAILED else action
@@ -253,12 +250,12 @@ class Event:
 
     @property
     def fresh_start(self) -> str:
-        """Return how the context that is now to be briefed began, or "" if this event brings no briefing."""
+        """Return how the agent's context began, such as "startup" or "resume", or "" if no briefing is due now."""
         return (self.source or "startup") if self.kind == "start" and self.takes_context else self.late_start
 
     @property
     def who(self) -> tuple[str, str, str]:
-        """Return the client, session and actor that together name one model's context."""
+        """Return the client, the session's id and the subagent's id, which is "" for the main agent."""
         return self.agent, self.session_id, self.actor
 
 

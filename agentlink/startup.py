@@ -121,13 +121,13 @@ def dumps(value: object) -> str:
 
 
 def load(name: str) -> Any:
-    """Import one of this package's modules by its dotted name. Only the lookup tables do this."""
+    """Import and return one of this package's modules, given a name such as "agents.codex"."""
     __import__(full_name := f"{__package__}.{name}")
     return sys.modules[full_name]
 
 
 def begin(*, is_brief: bool) -> None:
-    """Collect garbage seldom, or with `is_brief` never, since the process ends before it can pile up."""
+    """Set up garbage collection: off if the process `is_brief`, as a hook is, and otherwise infrequent."""
     global _is_brief
     _is_brief = is_brief
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -138,7 +138,7 @@ def begin(*, is_brief: bool) -> None:
 
 
 def once_if_brief(look_up: Callable[[str], Answer]) -> Callable[[str], Answer]:
-    """Have a hook's process keep the answers of a look-up. One that lives longer must see them change."""
+    """Return `look_up` wrapped so that it caches its answers, but only in a short-lived process such as a hook."""
     answers: dict[str, Answer] = {}
 
     def answer(question: str) -> Answer:
@@ -152,7 +152,7 @@ def once_if_brief(look_up: Callable[[str], Answer]) -> Callable[[str], Answer]:
 
 
 def end(code: int) -> NoReturn:
-    """Exit without taking every module apart first, unless a profiler or a debugger awaits the end."""
+    """Exit at once, skipping Python's slow clean-up. Under a profiler or a debugger, exit normally."""
     if not sys.gettrace() and not sys.getprofile():
         try:
             for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -342,7 +342,10 @@ def kill_group(pid: int) -> None:
 
 
 def _job_table(ticket: str, folder: str) -> list[tuple[int, int, bool]]:
-    """Return each process with its parent, and whether it has the job's mark. On Linux it must be in `folder` too."""
+    """Return each process's id, its parent's id, and whether its environment names the job `ticket`.
+
+    On Linux a process counts as the job's only if it also works in `folder`.
+    """
     mark = f"{JOB_VARIABLE}={ticket}"
     if _IS_MAC:
         rows = [line.split() for line in _ps("-x", "-E", "-o", "pid=,ppid=,command=").split("\n")]
@@ -367,7 +370,7 @@ def _processes_of_job(ticket: str, folder: str) -> set[int]:
 
 
 def kill_job(ticket: str, folder: str) -> None:
-    """End the processes that have a job's mark, and their descendants, whatever their process groups."""
+    """End the processes whose environment names the job, and their descendants, whatever their process groups."""
     stopped: set[int] = set()
     while running := _processes_of_job(ticket, folder) - stopped:  # a stopped one can start no other
         _send(running, _signal.SIGSTOP)
@@ -427,7 +430,10 @@ def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most
 
 
 def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple[bytes, bytes]:
-    """Feed the first pipe and drain the other two. Each is closed, and leaves the list, when it is done."""
+    """Write `given` to a child's stdin, and return its stdout and stderr. `ends` holds these three pipes.
+
+    Each pipe is closed, and removed from `ends`, when it is done.
+    """
     import select
 
     stdin, stdout, stderr = ends

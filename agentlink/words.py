@@ -42,7 +42,7 @@ def has_unspaced(text: str) -> bool:
 
 
 def pairs(run: str) -> list[str]:
-    """Return every pair of characters of unspaced text, since most of its words are that long. Other text stays."""
+    """Split Chinese or other unspaced text into overlapping pairs of characters. Return any other text as one item."""
     return [run[at : at + 2] for at in range(max(1, len(run) - 1))] if has_unspaced(run) else [run]
 
 
@@ -89,7 +89,7 @@ def words(text: str) -> list[str]:
 
 
 def telling(text: str) -> list[str]:
-    """Return the distinct words that say what a text is about."""
+    """Return a text's distinct words in order, without common ones such as "the"."""
     return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
 
 
@@ -100,12 +100,12 @@ def compounds(text: str) -> list[str]:
 
 
 def hidden(text: str) -> str:
-    """Return the parts of camel-case names and of unspaced text, which the full-text index does not split."""
+    """Return extra words for the full-text index: the parts of camel-case names and of text without spaces."""
     return " ".join(" ".join(parts) for piece in dict.fromkeys(pieces(text)) if len(parts := _parts(piece)) > 1)
 
 
 def without_ending(word: str) -> str:
-    """Return roughly the start that the forms of an English word share, for finding it inside a text."""
+    """Return an English word without a common ending, so that a search also finds its other forms."""
     for ending in _ENDINGS:
         if word.endswith(ending) and len(word) - len(ending) > 3:
             return word[: -len(ending)]
@@ -126,7 +126,7 @@ def stems(text: str) -> set[str]:
 
 
 def similarity(first: set[str], second: set[str]) -> float:
-    """Return the cosine of two sets, from 0 to 1."""
+    """Return how much two sets of words overlap, from 0 to 1 (their cosine)."""
     return float(len(first & second) / (len(first) * len(second)) ** 0.5) if first and second else 0.0
 
 
@@ -144,7 +144,7 @@ def is_like_any(words: set[str], others: list[set[str]]) -> bool:
 
 
 def without_status(outcome: str) -> str:
-    """Return an outcome without the "All 40 tests pass." that opens it. That says nothing of the work."""
+    """Return a task's closing message without leading sentences such as "All 40 tests pass."; those name no work."""
     while True:
         first, _, rest = outcome.partition(". ")
         said = {word for word in words(first) if not word.isdigit()}

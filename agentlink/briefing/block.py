@@ -76,7 +76,7 @@ def _body_of_work(memory: Memory, staleness: Staleness) -> str:
 
 
 def _body(memory: Memory, staleness: Staleness) -> str:
-    """Return a memory's text in a few lines, none of which can pass for one of ours."""
+    """Return a memory's text, shortened. Its later lines are quoted, so that they cannot pass for agentlink's own."""
     first, _, rest = staleness.text_of(memory).partition("\n")
     if memory.kind in ("task", "summary") and (memory.parts or not rest):
         return _body_of_work(memory, staleness)
@@ -114,19 +114,19 @@ class Block:
         told.add(db, reader, self._given)
 
     def has(self, key: str) -> bool:
-        """Tell whether the reader has what this key stands for, such as a memory by its id."""
+        """Tell whether the reader was already given the item with this key, such as a memory's id."""
         return key in self._seen
 
     def has_file(self, path: str) -> bool:
         return self.has(_file_key(path))
 
     def quotes(self, memory: Memory) -> bool:
-        """Tell whether an outcome that was given already opens as this memory does."""
+        """Tell whether the block already has this memory's first words, as the outcome of a task."""
         opening = clip(memory.text, _BRIEF_CHARACTERS).rstrip("…")
         return any(OUTCOME[1:] + opening in line for line in self._lines)
 
     def add_line(self, heading: str, line: str, key: str = "") -> bool:
-        """Add a line if it fits, and if the reader has none yet under the same `key`."""
+        """Add a line under a heading, unless it does not fit or the reader was already given the item `key`."""
         lines = [envelope.defuse(line)]
         if heading != self._heading:
             lines.insert(0, heading)
@@ -173,7 +173,7 @@ class Block:
                 self._add(heading, item, self.staleness.of(item.memory), line, "  From")
 
     def _topic(self, memory: Memory) -> str:
-        """Return a line with the task during which an agent came to a decision or a note, without which it misleads."""
+        """Return a "While working on" line that names the task in which a decision or a note was saved, or ""."""
         if memory.kind not in ("decision", "note") or not memory.session:
             return ""
         done = table.of_session(self._db, memory.agent, memory.session, "task")

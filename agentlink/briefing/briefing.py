@@ -41,9 +41,9 @@ _FEW_SESSIONS = 5
 _IN_FULL = 2
 _TASK_BYTES = 1000  # that a task in full may take
 # Of an earlier task's closeness. Chosen by reading briefings for the real sessions of docs/benchmarks.md.
-_NEAR = 0.18
-_SIMILAR = 0.25
-_VERY_SIMILAR = 0.33
+_NEAR = 0.18  # enough to name its session by, or to be given in full where sessions are few
+_SIMILAR = 0.25  # enough for the closest task, or another of the same role, to be given in full
+_VERY_SIMILAR = 0.33  # enough for any further task
 _TASK_CANDIDATES = 80
 _PROMPT_CANDIDATES = 30
 
@@ -64,7 +64,7 @@ class Briefing:
         self._notes = client_notes.ClientNotes(block, folder, agent, when)
 
     def for_session(self) -> None:
-        """Give the rules, where work stands here, and the pitfalls that recur. All else waits for a prompt."""
+        """Fill the block for a new session: rules, recent and unfinished work, failing commands and clients' notes."""
         self._add_rules("")
         self._add_standing_of_work()
         self._add_pitfalls()
@@ -81,7 +81,7 @@ class Briefing:
                 self.block.add_full("Latest work in your role:", Ranked(memory))
 
     def for_prompt(self, role: str, prompt: str) -> None:
-        """Give the rules that were saved since the session began, and only what clearly bears on the prompt."""
+        """Fill the block for a prompt: rules that the session has not seen, and memories that clearly match it."""
         self._add_rules("")
         if prompts.kind(prompt := prompts.clean(prompt)) == REQUEST:
             self._add_related(prompt, role, is_unasked=True)
@@ -128,7 +128,7 @@ class Briefing:
             self.block.add_full("Where the last session here stopped:", Ranked(newest))
 
     def _is_left_undone(self, row: AccountRow) -> bool:
-        """Return True if an error stopped a session. One that its user stopped counts only on its own branch."""
+        """Tell whether a stopped session left work undone: it failed, or was interrupted after edits on this branch."""
         return row.stopped != INTERRUPTED or (row.branch == self._branch and bool(row.files))
 
     def _add_peers(self, since: float) -> None:
@@ -179,7 +179,7 @@ class Briefing:
     def _add_matches(
         self, task: str, role: str, precedents: Precedents, *, has_similar: bool, is_unasked: bool
     ) -> None:
-        """Give single memories: notes, commits, and tasks that their session as a whole does not resemble."""
+        """Add the saved notes that match the task. Add matching commits and tasks too, unless `has_similar`."""
         from . import ranking  # which a session's start does without
 
         question = ranking.Question(self._db, task, is_strict=is_unasked)
@@ -203,7 +203,7 @@ class Briefing:
         self._add_some("Related work:", clear, _IN_FULL, _IN_FULL)
 
     def _add_files(self, precedents: Precedents, untold: dict[Precedent, list[Ranked]], most: int) -> None:
-        """Give the likely files, and say which of the sessions that are not given in full changed them."""
+        """Add the files that the task is likely to touch, and name the sessions of `untold` that changed them."""
         present = (path for path in precedents.likely_files(self._session) if self.block.staleness.has_file(path))
         likely = [path for _, path in zip(range(most), present)]
         new = [path for path in likely if not self.block.has_file(path)]
@@ -235,10 +235,7 @@ def _is_young(precedents: Precedents) -> bool:
 
 
 def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list[Ranked]:
-    """Return the tasks that resemble the new one.
-
-    The closest must be similar. Each further one must be very similar, or similar and of the same role.
-    """
+    """Return the few earlier tasks that resemble the new one enough to be shown in full, closest first."""
     ranked = sorted(((item, each) for each in tasks_of for item in tasks_of[each]), key=lambda pair: -pair[0].score)
     if not ranked:
         return []
@@ -251,6 +248,6 @@ def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list
 
 
 def _source(session: Precedent, closest: list[Ranked]) -> Ranked:
-    """Return the task by which to name a session. A task from its middle is used only if it bears on the new one."""
+    """Return the task to show for a session: the one closest to the new task if it is near, else the main one."""
     goal = next((item for item in closest if item.memory.id == session.account.goal), closest[0])
     return Ranked((closest[0] if closest[0].score >= _NEAR else goal).memory, session.signals)

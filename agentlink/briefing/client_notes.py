@@ -28,14 +28,14 @@ _MOST_READ = 200
 
 class ClientNotes:
     def __init__(self, block: Block, folder: str, reader: str, when: Moment) -> None:
-        """Prepare to brief an agent of the client `reader`. That client loads its own notes itself."""
+        """Prepare to add other clients' notes to `block`. The client `reader` is skipped, as it loads its own."""
         self._block = block
         self._folder = folder
         self._reader = reader
         self._when = when
 
     def add_general(self) -> None:
-        """Give the user's preferences, and then the newest of the other notes, as far as their share goes."""
+        """Add other clients' notes to the block, preferences first and then the newest, up to about _GENERAL_BYTES."""
         floor = self._block.room - _GENERAL_BYTES
         for agent, note in self._notes():
             if self._block.room > floor:
@@ -71,7 +71,7 @@ class ClientNotes:
 
 
 def _not_private(notes: list[Note], settings: dict[str, Any]) -> list[Note]:
-    """Return the notes that are neither kept in an excluded folder nor about one, even among others."""
+    """Return the notes that are not stored in an excluded folder and do not apply to one."""
     places = {place for note in notes for place in (*note.folders, note.path)}
     hidden_until = {place: exclude.hidden_until(place, settings) for place in places}
     return [note for note in notes if all(note.at >= hidden_until[place] for place in (*note.folders, note.path))]

@@ -33,13 +33,21 @@ _LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
 _HINTED = 2  # for a file whose name is among the task's words
 _DAY = 86400
 # Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
-_WEIGHTS = {"words": 1, "paths": 1, "file names": 0.07, "recent": 0.06, "edits": 0.05, "role": 0.03, "branch": 0.03}
-_FAINT_LIKENESS = 0.05
-_LEAST_LIKENESS = 0.07
-_CLEAR_LIKENESS = 0.14
+_WEIGHTS: dict[str, float] = {
+    "words": 1,  # the session and the task share words, above all rare ones
+    "paths": 1,  # it changed files whose path the task gives
+    "file names": 0.07,  # it changed files whose name the task has as plain words
+    "recent": 0.06,  # in full for a session of just now, and by half after a day
+    "edits": 0.05,  # it changed any file
+    "role": 0.03,  # it had the same role
+    "branch": 0.03,  # it worked on the same branch
+}
+_FAINT_LIKENESS = 0.05  # below this, a session is named only if it came just before, or the task is vague
+_LEAST_LIKENESS = 0.07  # one session must reach this for any to count, unless the task is familiar or vague
+_CLEAR_LIKENESS = 0.14  # from here on, a session is worth naming unasked, in reply to a prompt
 _JUST_BEFORE_SECONDS = 3 * 3600
 _TASK_WEIGHTS = {"words": 1, "title": 0.5, "paths": 0.1, "recent": 0.08, "role": 0.03}  # of a single task's closeness
-_FAMILIAR_SHARE = 0.5
+_FAMILIAR_SHARE = 0.5  # a task is familiar if earlier sessions used this much of its words, by weight
 
 
 class Precedent:
@@ -95,19 +103,25 @@ class Precedents:
             self.found = []
 
     def _is_about_page(self, task: str, path: str) -> bool:
-        """Tell whether the task opens by speaking of a page at the root. "Claude, fix…" speaks to somebody."""
+        """Tell whether `path` is a top-level page such as README.md, and the task's first words mention it.
+
+        A task that starts "Claude, fix…" addresses somebody, so it does not mention CLAUDE.md.
+        """
         name = path.removesuffix(".md")
         is_page = name != path and "/" not in name and name.isupper()
         return is_page and self._opening.issuperset(words.stems(name)) and not task.upper().startswith(f"{name},")
 
     def _passes_bar(self) -> bool:
-        """Tell whether one session is like the task, or else most of its words are familiar from several."""
+        """Tell whether history bears on the task: one session resembles it, or most of its words occurred before."""
         familiar = sum(weight for stem, weight in self._weights.items() if stem in self._rarity.known)
         is_familiar = familiar >= _FAMILIAR_SHARE * sum(self._weights.values())
         return is_familiar or any(each.likeness >= _LEAST_LIKENESS for each in self.found)
 
     def closest(self, most: int, but: str) -> list[Precedent]:
-        """Return the best sessions other than `but`. One that is hardly like the task must have come just before it."""
+        """Return up to `most` of the best-matching sessions, other than the one whose id is `but`.
+
+        A very weak match is left out, unless it is only hours old or the task names no topic.
+        """
         others = [each for each in self.found if each.account.session != but and (each.is_clear or each.account.files)]
         return [
             each for each in others[:most] if each.likeness >= _FAINT_LIKENESS or self._may_go_on_from(each.account)
@@ -124,9 +138,9 @@ class Precedents:
         return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
 
     def likely_files(self, but: str) -> list[str]:
-        """Return the files of the best sessions other than `but`, less those that the task names itself.
+        """Return the files that the task is likely to touch, likeliest first, less those that it names itself.
 
-        A session that changed few files says more about each.
+        They are the files that the best-matching sessions changed. The session whose id is `but` is ignored.
         """
         votes: dict[str, float] = {}
         others = [each for each in self.found if each.account.session != but]
@@ -143,7 +157,7 @@ class Precedents:
         return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)
 
     def compare(self, task: Memory) -> Ranked:
-        """Return an earlier task with its closeness to the new one. A single word in both titles counts as chance."""
+        """Return an earlier task, scored by how closely its words, title, files, age and role match the new task."""
         rarity = self._rarity
         stems = set(topics.stems(" ".join([task.text, *task.files[:10]])))
         shared = sum(self._weights[stem] * rarity[stem] for stem in stems & self._weights.keys())
@@ -182,6 +196,6 @@ class _Rarity(dict[str, float]):
 
 
 def _named_in_words(task: str, changed: Iterable[str]) -> set[str]:
-    """Return the files whose name, without folder and ending, the task has as words."""
+    """Return the files that the task mentions in plain words, as "retry policy" does src/retry_policy.py."""
     said = set(words.words(task[:_NAMING_CHARACTERS]))
     return {path for path in changed if said.issuperset(words.words(path.rpartition("/")[2].partition(".")[0]) or [""])}

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 _READ_CHARACTERS = 2000
-_STRICTER_FOR_ONE_WORD = 1.2
+_STRICTER_FOR_ONE_WORD = 1.2  # multiplies the share that is needed when only one word is shared
 _ENOUGH_WORDS = 5  # shared with a memory's first line, however long the prompt is
 _OPENING_CHARACTERS = 300
 # Shares of the weight of the words with which a task opens.
-_SAME_MATTER_SHARE = 0.55
-_CLEAR_SHARE = 0.4
-_FAIR_SHARE = 0.2
-_FEW_FILES = 3
+_SAME_MATTER_SHARE = 0.55  # for a memory to be on the same matter as the task
+_CLEAR_SHARE = 0.4  # for a note to be given unasked
+_FAIR_SHARE = 0.2  # for a note in a subagent's briefing, or a memory whose file the task names
+_FEW_FILES = 3  # of a memory; with more, it means little that the task names one
 _FEW_WORDS = 5
 _SMALLEST_STORE = 20  # in a smaller one, how often a word occurs says little
 
@@ -32,11 +32,11 @@ _WEIGHTS: dict[str, float] = {
     "words": 0.23,  # the full-text score
     "age": -0.6,  # ln(1 + days)
     "title": 5,  # how alike the task and its first line are
-    "role": 0.7,
-    "file named": 1.2,
+    "role": 0.7,  # it was made in the same role
+    "file named": 1.2,  # the task mentions one of its files
     "same files": 2.7,  # as the best full-text matches
     "names": 0.3,  # such as `retry_count` or dp-packet, that the task and the text both have
-    "breadth": 1.1,
+    "breadth": 1.1,  # how many files and how much text it has
     "stated": 2.5,  # makes up for the shortness of rules, decisions and notes
 }
 _SIFTING_WORDS = 0.35  # while sifting, the full-text score also stands in for the signals that need the text
@@ -44,15 +44,18 @@ _TASK_CHARACTERS = 2000
 _QUERY_WORDS = 24
 _OPENING_WORDS = 12  # of a long task's query; the others are its longest words
 _OLDER_SHARE = 0.25  # how many matches come from a long history's older part, for each from its newer part
-_BEST_MATCHES = 10
-_NEWEST = 30
+_BEST_MATCHES = 10  # whose files count for "same files"
+_NEWEST = 30  # memories that may take part by their role or files alone
 _RECENT = 3000  # memories
 _RARE = 300  # memories that have a word
 _DAY = 86400
 
 
 def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int) -> dict[int, float]:
-    """Return the likeliest memories' full-text scores. In a long history's older part, only rare words count."""
+    """Return the full-text scores of the memories that best match `terms`, by row number.
+
+    Memories older than the newest _RECENT are searched for the rare terms only.
+    """
     if len(terms) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
         longest = sorted(terms[_OPENING_WORDS:], key=len, reverse=True)
         terms = (terms[:_OPENING_WORDS] + longest)[:_QUERY_WORDS]
@@ -65,7 +68,7 @@ def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int)
 
 
 def _recent(db: Database, role: str, shares: dict[str, float], when: Moment) -> list[Memory]:
-    """Return the newest of the same role, and the newest that changed a file of the best matches."""
+    """Return the newest memories that have this role, or that changed one of the files in `shares`."""
     newest = table.newest_to_rank(db, _NEWEST, when.until)
     found = [memory for memory in newest if not shares.keys().isdisjoint(memory.files)]
     found += table.newest_to_rank(db, _NEWEST, when.until, role) if role else []
@@ -73,7 +76,7 @@ def _recent(db: Database, role: str, shares: dict[str, float], when: Moment) -> 
 
 
 def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, float]:
-    """Return each file's share, from 0 to 1, of the scores of the best matches."""
+    """Return a weight from 0 to 1 for each file that the best matches changed. A better match adds more."""
     best = sorted(found, key=lambda memory: -scores[memory.number])[:_BEST_MATCHES]
     total = sum(scores[memory.number] for memory in best) or 1
     shares: dict[str, float] = {}
@@ -84,7 +87,7 @@ def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, flo
 
 
 def _named_files(paths: set[str], terms: set[str]) -> set[str]:
-    """Return the paths whose file name, without folder and ending, consists of words in `terms`."""
+    """Return the paths that `terms` mention: each word of the file's name, without its ending, is among them."""
     starts = tuple(terms)
     names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
     return {path for path, name in names if terms.issuperset(words.words(name.partition(".")[0]))}
@@ -172,10 +175,7 @@ class Question:
         return is_mostly_shared or self._share_in(memory) >= least
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
-        """Return the weighted share of the task's opening words that the memory has.
-
-        Rare words weigh most: "fix the leak in the gallery" is about a gallery, if this project has none.
-        """
+        """Return the share, from 0 to 1, of the task's first words that the memory has. Rare words weigh most."""
         if not self._weights:
             total = table.count(self._db) + _SMALLEST_STORE
             for stem in self._opening:

@@ -49,7 +49,7 @@ class Staleness:
         return text
 
     def of(self, memory: Memory) -> list[str]:
-        """Return the marks that warn a reader of this memory."""
+        """Return the warnings to show beside a memory, such as "files gone" or "unmerged branch x"."""
         is_gone = bool(memory.files) and not any(map(self.has_file, memory.files))
         if not memory.branch and self._is_elsewhere(memory):
             return ["unmerged, in another worktree"]
@@ -66,7 +66,7 @@ class Staleness:
         return ["files gone"] if is_gone else []
 
     def save(self) -> None:
-        """Keep what git said, inside the caller's transaction."""
+        """Store git's answers about branches, so that later briefings need not ask again. Call inside a transaction."""
         for name, value in self._learned.items():
             database.put_state(self._db, name, value)
 
@@ -78,7 +78,7 @@ class Staleness:
         return self._exists[path]
 
     def _lacks(self, branch: str) -> set[str] | None:
-        """Return the files of a memory's work that this worktree lacks, or None if that is not known.
+        """Return the files whose changes on `branch` are not merged into this worktree, or None if that is unknown.
 
         A deleted branch counts as merged.
         """

@@ -20,7 +20,7 @@ _CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch trun
 
 
 def folder_after_cd(cwd: str, words: list[str]) -> str:
-    """Return where a command that opens with `cd` works. A client may report that folder already."""
+    """Return the folder that a command's leading `cd` enters, or `cwd` if it has none or there is no such folder."""
     target = os.path.join(cwd, os.path.expanduser(words[1])) if words[:1] == ["cd"] and words[1:] else cwd
     return paths.real(target if os.path.isdir(target) else cwd)
 
@@ -40,7 +40,7 @@ def names_its_files(commands: list[list[str]], cwd: str) -> bool:
 
 
 def _candidates(worktree: str, named: set[str], words: list[str], scope: list[str], seconds: float) -> set[str]:
-    """Return the files within `scope` that git does not ignore, and the named files that it does not look after."""
+    """Return the files that a command may have changed: those that git lists, and named ones outside the worktree."""
 
     def listing(*arguments: str) -> list[str]:
         return run.names(run.git(worktree, *arguments, "--", *scope, seconds=seconds)) if scope else []
@@ -57,7 +57,10 @@ def _candidates(worktree: str, named: set[str], words: list[str], scope: list[st
 
 
 def since(began: float, worktree: str, cwd: str, words: list[str], ended: float = 0) -> list[str]:
-    """Return the files that changed since the command began. `ended` is given by a detached process, which has time."""
+    """Return the files that changed after the time `began`, and before `ended` if that is given.
+
+    Without `ended` a hook is waiting, so in a large repository only the files that the command names are checked.
+    """
     named = {os.path.normpath(os.path.join(cwd, word)) for word in words if word}
     inside = tuple(f"{path}/" for path in named if path.startswith(f"{worktree}/") and path != cwd)
     scope = ["."]

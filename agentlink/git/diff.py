@@ -70,7 +70,7 @@ class Diff:
         return set(self._names("diff-tree", "-r", "-z", "--name-only", self._base, tip))
 
     def _committed_in_time(self, tip: str) -> set[str]:
-        """Return the files of the branch's own commits up to the work's end. What a merge brought in is not theirs."""
+        """Return the files changed by the branch's commits up to the session's end, leaving out what was merged in."""
         span = f"{self._base}..{tip}" if self._base else tip
         own = ("--first-parent", "--no-merges", f"--min-age={int(self._trail.ended)}")
         as_names = ("--format=", "--name-only", "-z", "--no-renames", "--root")
@@ -104,7 +104,7 @@ class Diff:
         self._remarks.append(f"{reason}, so the branch's earlier commits may be missing from the diff.")
 
     def _take_left_branch(self) -> bool:
-        """Take the commits of the session's own branch. Returns False if they hold none of its work."""
+        """Base the diff on the branch that the session worked on. Return False if that has none of its work."""
         branch = self._trail.branch or ""
         tip = projects.tip(self.top, branch)
         if not tip:
@@ -120,7 +120,7 @@ class Diff:
         return True
 
     def _take_untouched_files(self) -> None:
-        """Take the session's files that came along into the branch that is checked out now."""
+        """Base the diff on the present checkout, and limit it to the files that are as the session left them."""
         if self._trail.files and not self._trail.untouched:
             raise AgentlinkError(f"{self._moved_on()}, and its changes were not found; check out the branch with them")
         self._take_checkout()
@@ -183,7 +183,7 @@ class Diff:
         return lines and f"--- {old}\n+++ {new}\n{lines}"
 
     def _cleaned(self, sides: list[bytes]) -> list[bytes]:
-        """Return a file's sides without secrets and forgotten text. A line that is masked in one is masked in both."""
+        """Return a file's old and new text with secrets and forgotten text masked, in the same way in both."""
         texts = [side.replace(b"\r\n", b"\n").decode(errors="replace") for side in sides]
         replacements = {}
         for text in texts:

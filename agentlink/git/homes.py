@@ -26,7 +26,10 @@ _MOST_STAMPS = 50
 
 
 def note(folder: str) -> None:
-    """Record a worktree's project, which is needed once the worktree is removed, and any reuse of `folder`."""
+    """Record which project the worktree of `folder` belongs to, so that this is known after it is removed.
+
+    If the folder belonged to another project before, that is recorded too.
+    """
     for place in _upwards(folder):
         recorded = files.read_text(projects.home_record(place))
         if recorded and _is_reused(place, recorded):
@@ -58,7 +61,7 @@ def note_worktrees(folder: str) -> None:
 
 
 def adopt(folder: str, root: str) -> None:
-    """Let `folder` belong to the project in `root` once it is gone."""
+    """Record that `folder` belongs to the project in `root`, for look-ups after the folder is deleted."""
     _write(projects.home_record(folder), root)
 
 
@@ -116,14 +119,14 @@ class Repository:
         return bool(self._last_seen)
 
     def is_settled(self, folder: str) -> bool:
-        """Tell whether the records have this repository where it is, and the worktree of `folder` as its own."""
+        """Tell whether the store already knows where this repository is, and that `folder`'s worktree belongs to it."""
         if self._last_seen != self.root or not self.was_last_in(self.root):
             return False
         worktree = projects.worktree(folder)
         return worktree == self.root or files.read_text(projects.home_record(worktree)) == self.root
 
     def former_place(self) -> str:
-        """Return the folder out of which this repository, or one with the same `description`, has moved; or ""."""
+        """Return the folder that this repository was moved from, or "". It may be a guess from a file's time."""
         if self._last_seen:
             has_left = self._last_seen != self.root and _marks(self._last_seen)[0] != self._identity
             return self._last_seen if has_left else ""
@@ -157,9 +160,9 @@ def note_plain_folder(folder: str) -> None:
 
 
 def former_places(folder: str) -> Iterator[str]:
-    """Yield the places that `note_plain_folder` recorded for `folder` and for the folders that it is in.
+    """Yield the earlier paths of `folder` and of its parents, as `note_plain_folder` recorded them.
 
-    A new folder may get the inode of a deleted one, so something that was in the folder must be there still.
+    A new folder may reuse a deleted one's inode, so a path counts only if one of its recorded files is still there.
     """
     for place in _upwards(folder):
         former, *stamps = files.read_text(_plain_record(place)).split("\0")
@@ -175,7 +178,7 @@ def _plain_record(folder: str) -> str:
 
 
 def _stamp(path: str) -> str:
-    """Return a file's inode and time, which a rename keeps and no other file has."""
+    """Return a file's inode and time as one string, which identifies the file even after a rename."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -193,7 +196,7 @@ def set_doubt(root: str, former: str) -> None:
 
 
 def _marks(folder: str) -> tuple[str, int]:
-    """Return the identity of the repository that holds `folder`, and the time of its `description`; or "" and 0."""
+    """Return a string that identifies the repository of `folder`, and the time of .git/description; or "" and 0."""
     git_folder = projects.git_folder(folder) or os.devnull
     try:
         file = os.stat(os.path.join(git_folder, "description"))

@@ -26,7 +26,7 @@ def _span(first: bytes, count: bytes | None) -> range:
 
 
 def _compared(before: bytes, after: bytes, context: int) -> bytes:
-    """Return git's diff of two texts. It runs outside the repository, so that no filter or driver of that runs."""
+    """Return git's diff of two texts. Git runs outside the repository, whose settings could start programs."""
     with tempfile.TemporaryDirectory(prefix="agentlink-diff-") as folder:
         for name, text in (("a", before), ("b", after)):
             with open(os.path.join(folder, name), "wb") as file:
@@ -51,9 +51,9 @@ def is_binary(text: bytes | None) -> bool:
 
 
 def conflicts(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> list[range] | None:
-    """Return the lines of `mine` at which a merge would stop, from 0; or None if it would stop at the whole file.
+    """Return the ranges of lines in `mine`, counted from 0, that would conflict in a merge with `theirs`.
 
-    A version is None where there is no such file.
+    None means that the whole file conflicts. An argument is None if that version has no such file.
     """
     if mine == theirs or base in (mine, theirs):
         return []

@@ -30,7 +30,7 @@ def of_worktree(top: str) -> float:
 
 
 def of_removals(top: str, commit: str) -> float:
-    """Return the latest time at which a file that `commit` has, and git's index no longer has, can have gone."""
+    """Return the latest time at which a file of `commit` may have been removed with `git rm`, or 0 if none was."""
     if not commit:
         return 0
     arguments = ("--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D", commit, "--")
@@ -81,7 +81,7 @@ def _of_entry(path: str) -> float:
 
 
 def _last_removal_in(folder: str) -> float:
-    """Return the folder's time if no entry is that new, which means that one was removed then; else 0."""
+    """Return when an entry was removed from `folder`, if that was the latest change in it, and else 0."""
     changed_at = files.modified_at(folder) if os.path.isdir(folder) else UNKNOWN
     for name in files.names_in(folder):
         if name != ".git" and of_file(os.path.join(folder, name)) >= changed_at:

@@ -92,7 +92,10 @@ def trunks(folder: str) -> list[str]:
 
 
 def has_change(folder: str, target: str, tip: str, path: str, changed: bytes | None) -> bool:
-    """Tell whether the commit `target` has the changes to `path` that led to `tip`, and on to the text `changed`."""
+    """Tell whether the commit `target` already has a branch's changes to `path`.
+
+    The branch is at the commit `tip`, and `changed` is its version of the file.
+    """
     base = base_of(folder, tip, target)
     return bool(base) and _has_reached(folder, target, base, path, changed)
 
@@ -112,7 +115,7 @@ def uncommitted(worktree: str, paths: list[str]) -> set[str]:
 
 
 def lacking(folder: str, tip: str) -> list[str]:
-    """Return the files changed on the way to the commit `tip`, or none if `folder`'s HEAD has those changes."""
+    """Return the files that the branch at the commit `tip` changed, or [] if `folder`'s HEAD has all those changes."""
     head = projects.commit(folder)
     base = base_of(folder, tip, head)
     if base == tip:

@@ -26,7 +26,7 @@ def _program_keys(folder: str, *options: str) -> list[str]:
 
 
 def _switching_off(keys: list[str]) -> list[str]:
-    """Return the options under which none of these settings starts its program."""
+    """Return the `-c` options that keep git from running the hooks, filters and merge drivers that `keys` set."""
     options = []
     for key in keys:
         if "=" in key:
@@ -77,12 +77,12 @@ class Workplace:
 
     @property
     def tip(self) -> str:
-        """The branch's commit, or "" if the branch is gone."""
+        """Return the branch's commit, or "" if the branch is gone."""
         return self._in_repository("rev-parse", "-q", "--verify", self._ref, worst_status=1).decode().strip()
 
     @property
     def _own_git_folder(self) -> str:
-        """The worktree's git folder, or "" unless the repository has it on record for this very worktree."""
+        """Return the worktree's git folder, or "" unless the repository has it on record for this very worktree."""
         own = paths.real(projects.linked_git_folder(self.folder) or "/")
         recorded = os.path.join(own, files.read_text(os.path.join(own, "gitdir")).strip())
         is_ours = os.path.dirname(own) == os.path.join(self.repository, "worktrees")
@@ -97,14 +97,14 @@ class Workplace:
         self.check_out()
 
     def check_out(self) -> None:
-        """Make the worktree, also where git still has a deleted one on record."""
+        """Create the worktree and check out its branch, after clearing git's record of any earlier one there."""
         self._forget_worktree()
         self._in_repository("worktree", "add", "--no-checkout", self.folder, self.branch)
         self._make_as_private_as_repository()
         self._in_worktree("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 
     def _make_as_private_as_repository(self) -> None:
-        """Shut out the accounts that cannot enter the repository or its checkout, before any file is there."""
+        """Close the still empty worktree to the users who cannot enter the repository or its checkout."""
         mode = os.stat(self.folder).st_mode
         for folder in (self.repository, os.path.dirname(self.repository)):
             theirs = os.stat(folder)
@@ -119,7 +119,7 @@ class Workplace:
             self._in_repository("worktree", "remove", "--force", "--force", self.folder)
 
     def discard(self) -> None:
-        """Take back `create`. This is only for a workplace in which no work was done."""
+        """Undo `create` by removing the worktree and its branch, unless the branch has new commits."""
         if self.tip == self.base:
             self._forget_worktree()
             self._in_repository("update-ref", "-d", self._ref, self.base)
@@ -171,7 +171,7 @@ class Workplace:
         return sorted(left_out)
 
     def _filtered(self, changed: list[str]) -> set[str]:
-        """Return the files that need a filter. Without it a large file would be stored whole, or a secret in clear."""
+        """Return the changed files that a git filter, such as LFS or git-crypt, must process before a commit."""
         keys = [key for key in _program_keys(self.folder, *self._place()) if key.startswith("filter.")]
         defined = {key.removeprefix("filter.").rpartition(".")[0] for key in keys}
         present = _joined([path for path in changed if self._is_file(path)])
@@ -206,7 +206,7 @@ class Workplace:
         return run.names(self._in_repository("diff-tree", "-r", "-z", "--name-only", self.base, tip)) if tip else []
 
     def conflicts_with(self, checkout: str) -> list[str]:
-        """Return the files that would conflict if the branch were merged in `checkout`. Git 2.38 can tell."""
+        """Return the files that would conflict if the branch were merged in `checkout`. This needs git 2.38."""
         head = projects.commit(checkout)
         if head == self.base:
             return []

@@ -37,7 +37,7 @@ class Context:
 
     @property
     def folder(self) -> str:
-        """Return the agent's current folder, or its first if `cd` has left the project; "" if that is excluded."""
+        """Return the agent's current folder, or its starting one if it has left the project; "" if that is excluded."""
         if self._folder is None:
             from ..git import projects
 
@@ -83,7 +83,7 @@ class Context:
         return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
 
     def start_briefing(self, *, is_fresh: bool = False) -> Briefing:
-        """Return an empty briefing. `is_fresh` says that its reader has seen nothing of what this context was told."""
+        """Return an empty briefing. It skips what this agent was told before, unless `is_fresh` is set."""
         from ..briefing.block import Block
         from ..briefing.briefing import Briefing
         from ..memory.record import Moment
@@ -117,7 +117,7 @@ class Context:
             self._counted_bytes += size
 
     def inherit_memories(self, parent: str = "") -> None:
-        """Count the memories that the session `parent` was given as said to this fork of it."""
+        """Record that this forked session already has the memories that `parent` was given, to avoid repeats."""
         from ..memory import table
         from ..work import told
 

@@ -69,7 +69,7 @@ def _see_to_worker(box: mailbox.Mailbox, job: str, ticket: str) -> None:
 
 
 def _await_sender(box: mailbox.Mailbox, ticket: str) -> None:
-    """Wait while a job's sender may collect the result itself. One that was killed meanwhile must be sent it."""
+    """Wait for as long as the sender of the job `ticket` is still waiting to collect the result itself."""
     while any(job.id == ticket and not job.is_pending and job.waiting_until > time.time() for job in box.unsettled()):
         time.sleep(0.1)
 

@@ -32,7 +32,7 @@ def _may_be_check(command: str) -> bool:
 
 
 def _can_store() -> bool:
-    """Tell whether the store is writable. If it is not, what the filter left in the spool would stay there."""
+    """Tell whether agentlink's store folder is writable."""
     return os.access(paths.store(), os.W_OK)
 
 
@@ -74,7 +74,7 @@ def _has_mail(event: Event) -> bool:
 
 
 def _listens(event: Event) -> bool:
-    """Tell whether this event can carry notes to the session's own model. A start gets the catch-up instead."""
+    """Tell whether this is a prompt or a finished tool call whose reply can add text to the main agent's context."""
     return event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
 
 
@@ -221,7 +221,10 @@ def note_provider(context: Context) -> None:
 
 
 def note_program(context: Context) -> None:
-    """Record a program that is not on PATH, so that its sessions can be forked. A project's own does not count."""
+    """Record the path of a client's bundled program, so that its sessions can be forked later.
+
+    A program inside the project is not trusted, and so is not recorded.
+    """
     from ..git import projects
 
     agent = context.event.agent
@@ -280,7 +283,7 @@ def _payload() -> dict[str, Any]:
 
 
 def _handle(context: Context, handlers: tuple[Handler, ...]) -> Reply:
-    """Run the handlers. One's failure stops no other, and running out of time keeps what is ready."""
+    """Run each handler that has work, and return the reply. After an error or a timeout it holds what was ready."""
     where = f"{context.event.agent} {context.event.name}"
     try:
         with Deadline(SECONDS):

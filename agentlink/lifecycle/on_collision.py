@@ -9,7 +9,7 @@ from .context import Context
 
 
 def warn(context: Context) -> None:
-    """Warn the agent that is changing the files now."""
+    """Warn the agent that another session has also changed the files that it is editing."""
     event = context.event
     for worktree, paths in context.contested.items():
         with project.connect(projects.key(worktree)) as db:

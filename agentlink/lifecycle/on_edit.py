@@ -21,7 +21,7 @@ _MOST_FILES = 200  # changed by one command; more is a build or a checkout
 
 
 def follow_branch(context: Context) -> None:
-    """Note that edits have gone along to another branch, before a later switch hides it."""
+    """Update the recorded branch of this worktree's pending edits, after a command that may have switched branches."""
     db = context.database()
     with db.transaction():
         for edit in edits.unsettled_in(db, projects.worktree(context.folder)):
@@ -30,7 +30,7 @@ def follow_branch(context: Context) -> None:
 
 
 def find_shell_edits(context: Context) -> None:
-    """Have the handlers that follow treat the files that a command changes as edits."""
+    """Set `context.edited` to the files that a shell command changed or, before it runs, that it could collide on."""
     from ..git import changed_files
 
     event = context.event

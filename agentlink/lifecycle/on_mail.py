@@ -9,7 +9,7 @@ from .context import Context
 
 
 def take_window(context: Context) -> None:
-    """Make sure that a later /clear in this window does not draw the mail of the sessions before this one."""
+    """Tie the client's process to the resumed session, so that a later /clear gets no earlier session's mail."""
     agent = context.event.agent
     id = context.event.session_id
     # The client may or may not have registered the resumed session yet.

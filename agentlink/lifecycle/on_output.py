@@ -24,7 +24,7 @@ _UNSEEN_SHARE = 0.5  # of a reply's context, for the output of a command that wa
 
 
 def collect_spool(context: Context) -> None:
-    """Take in what sandboxed commands left, and show the output of one that was killed along with its filter."""
+    """Store the outputs that sandboxed commands left in a temporary folder, and show that of an interrupted one."""
     from ..outputs import collector
 
     event = context.event
@@ -66,7 +66,7 @@ def shorten(context: Context) -> None:
 
 
 def tell_way_back(context: Context) -> None:
-    """Tell a subagent, at its first cut output, how to recall from its shell. A `tools:` list may leave ours out."""
+    """Tell a subagent, once, the shell command that recalls a shortened output, since it may lack the recall tool."""
     event = context.event
     reply = context.reply
     id = id_in_footer(reply.output or event.printed)
@@ -98,7 +98,7 @@ def follow_check(context: Context) -> None:
 
 
 def _waiting(db: Database, event: Event) -> tuple[list[Check], list[Check]]:
-    """Return the unsettled checks that this call may have made, and those that no hook will come for. Oldest first."""
+    """Return two lists of test runs and builds still to be followed up: this command's, and older, abandoned ones."""
     found = checks.unsettled(db, event.agent, event.session_id, event.actor)
     if not found:
         return [], []

@@ -53,7 +53,7 @@ def _opening(event: Event) -> tuple[str, str, str]:
 
 
 def _opens_turn(turn: Turn, event: Event, worker: Worker) -> bool:
-    """Return False for a prompt that arrives in mid-turn and leaves the turn's task as it is."""
+    """Tell whether a prompt starts a new turn. One that arrives in mid-turn and sets no new task does not."""
     if not worker.turn or event.turn_id != worker.turn_id:
         return True
     if turn.cause == BY_USER:

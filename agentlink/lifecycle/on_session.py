@@ -17,7 +17,7 @@ _LEARN_SECONDS = 86400
 
 
 def set_up(context: Context) -> None:
-    """Give the session a file by which it can be woken, and have its commands' output caught."""
+    """Create the file through which a new session can be woken, and arrange to capture its commands' output."""
     event = context.event
     reply = context.reply
     agents.capture(event.agent).prepare(event, reply, lambda command: True)
@@ -32,7 +32,7 @@ def set_up(context: Context) -> None:
 
 
 def note_loss(context: Context) -> None:
-    """Clear the record of what the session was told, since its context has lost that with no event at the time."""
+    """Clear the record of what the session was told, after a compaction or a rewind that no hook reported."""
     with (db := context.database()).transaction():
         told.clear(db, context.event.who)
 
@@ -71,7 +71,7 @@ def brief(context: Context) -> None:
 
 
 def learn(context: Context) -> None:
-    """Have the project's history learned, unless that was done lately."""
+    """Start a background process that makes memories from the project's history, at most once a day."""
     folder = context.folder
     settings = context.settings
     if (

@@ -20,7 +20,7 @@ _TURNS_READ = 3  # the way past an error may come a turn or two later
 
 
 def tell(context: Context) -> None:
-    """Note that the turn has something to learn from, and give what is known of this error."""
+    """Tell the agent what earlier sessions learned about a command's error, and flag the turn for `learn`."""
     event = context.event
     if not event.in_subagent:
         files.touch(markers.trouble_flag(event.agent, event.session_id))
@@ -39,7 +39,7 @@ def tell(context: Context) -> None:
 
 
 def learn(context: Context) -> None:
-    """Read the turn that has ended, if it met trouble or may have ended a pitfall."""
+    """Store the fixes and pitfalls that the transcript's last turns show, if they had errors or pitfalls are known."""
     event = context.event
     flag = markers.trouble_flag(event.agent, event.session_id)
     if not os.path.exists(flag) and not lessons.has_any(context.database(), of_pitfalls=True):

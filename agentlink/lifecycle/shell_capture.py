@@ -60,10 +60,7 @@ def _filter(agent: str, stem: str, command: str) -> None:
 
 
 def trap(arguments: list[str]) -> int:
-    """Shorten a failed command's output. Its shell runs `trap CLIENT CODE FOLDER SCRIPT` as it exits.
-
-    In doubt nothing is changed.
-    """
+    """Shorten a failed command's output as its shell exits, given CLIENT CODE FOLDER SCRIPT. Errors are only logged."""
     waits.is_hook = True
     try:
         with Deadline(_TRAP_SECONDS):

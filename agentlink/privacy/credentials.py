@@ -144,7 +144,7 @@ def _is_random(text: bytes) -> bool:
 
 
 def _is_scrambled(value: bytes) -> bool:
-    """Tell whether punctuation is strewn through a value as a password generator does it, and no program."""
+    """Tell whether a value has the mix of punctuation, letters and digits of a generated password."""
     marks = set(re.findall(rb"[!#$%&*+?@^~|=<]", value))
     is_varied = re.search(rb"\d", value) or len(re.findall(rb"[a-z][A-Z]|[A-Z]{2}[a-z]", value)) > 1
     has_word = len(max(re.findall(rb"[A-Z]?[a-z]+", value), key=len, default=b"")) > 5 and len(marks) < 5
@@ -161,7 +161,7 @@ def is_generated(value: bytes) -> bool:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: bytes, before: bytes) -> int:
-    """Return what a name says of its value. `before` is the word in front of it, as in "API key"."""
+    """Return how surely a name means a secret, from _NOTHING to _PASSWORD. `before` is the word in front of it."""
     words = [word.lower() for word in _WORDS.findall(name) if not word.isdigit()]
     most = _PASSWORD
     while words:
@@ -213,7 +213,7 @@ def _is_code(value: bytes) -> bool:
 
 
 def _bare_value(text: bytes, lead: bytes, name: bytes) -> bytes:
-    """Return the unquoted value that `text` starts with: all up to a space, less what belongs to the text around."""
+    """Return the unquoted value at the start of `text`, without the separators, quotes or brackets that follow it."""
     found = _BARE.match(text)
     value = found[0] if found else b""
     if lead[-1:] in (b"?", b"&"):
@@ -293,7 +293,7 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
 
 
 def _name_around(data: bytes, start: int, end: int) -> tuple[bytes, bytes, int]:
-    """Return the line in front of a name, the name and its meaning. The name spans `start` and stops at `end`."""
+    """Return the text before the name found at `start`, the whole name, and how surely it means a secret."""
     line = data[max(0, start - _LEAD_BYTES) : start].rpartition(b"\n")[2]
     lead = line.rstrip(_NAME_BYTES)
     name = line[len(lead) :] + data[start:end]
@@ -366,7 +366,7 @@ def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead:
 
 
 def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | None:
-    """Return the span of all that follows the scheme, whichever that is, in the value of an Authorization header."""
+    """Return the span of the credentials in an Authorization header: all that follows a word such as "Bearer"."""
     scheme = _SCHEME.match(value)
     if scheme:
         start += scheme.end()

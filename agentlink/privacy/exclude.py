@@ -46,12 +46,12 @@ def _fits_any(places: set[str], settings: dict[str, Any]) -> bool:
 
 
 def is_listed(folder: str, settings: dict[str, Any]) -> bool:
-    """Tell whether an entry covers this very path, whatever is there."""
+    """Tell whether the `exclude` setting covers this path itself, without regard to moves or worktrees."""
     return _fits_any({folder}, settings)
 
 
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
-    """Tell whether a path is in an excluded folder, also a moved one, or in a repository that is or was in one."""
+    """Tell whether a path is private: it is in an excluded folder, or in a folder or repository that came from one."""
     if not folder or not settings["exclude"]:
         return False
     from ..git import homes, projects
@@ -81,7 +81,7 @@ def hidden_until(folder: str, settings: dict[str, Any]) -> float:
 
 
 def repositories(settings: dict[str, Any]) -> list[str]:
-    """Return the repositories that the entries name, and those right inside the folders that they name."""
+    """Return the repositories that the `exclude` setting names, and those right inside the folders that it names."""
     if not settings["exclude"]:
         return []
     from glob import glob
@@ -92,7 +92,7 @@ def repositories(settings: dict[str, Any]) -> list[str]:
 
 
 def plain_folders(settings: dict[str, Any]) -> list[str]:
-    """Return the folders that the entries name, but for repositories that `homes` knows by their identity."""
+    """Return the existing folders that the `exclude` setting names, other than git repositories."""
     if not settings["exclude"]:
         return []
     from glob import glob
@@ -109,7 +109,7 @@ def _named_folder(entry: str) -> str:
 
 
 def vanished(settings: dict[str, Any]) -> list[str]:
-    """Return the entries whose folder was there at an earlier call, and is gone."""
+    """Return the entries of the `exclude` setting whose folder existed at an earlier call, and is now gone."""
     found = []
     for entry in settings["exclude"]:
         folder = _named_folder(entry)

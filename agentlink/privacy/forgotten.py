@@ -52,7 +52,7 @@ def _word_pattern(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Return the matches of `_word_pattern` in lower case. The pattern is slow, so it gets only what is not ASCII."""
+    """Return the words of a text in lower case."""
     pieces = text.encode(errors="replace").translate(_ASCII_WORDS).decode().split()
     if text.isascii():
         return pieces
@@ -71,7 +71,7 @@ def _anchor(word: str) -> str:
 
 
 def _is_unique(words: list[str], least_words: int = _LEAST_WORDS) -> bool:
-    """Tell whether nobody would say these words by chance: they are long, or a code but no name with a version."""
+    """Tell whether these words are too distinctive to recur by chance: many, long, or like a generated code."""
     joined = "".join(words)
     re = startup.regex()
     is_code = (
@@ -111,7 +111,7 @@ def _append(lines: list[str]) -> None:
 
 
 def _cut_off(last_said: float) -> tuple[str, str]:
-    """Return the time up to which something is forgotten now, and the line that makes up for a wrong clock."""
+    """Return the time up to which a `forget` applies, and a line by which to correct it if the clock proves wrong."""
     until = _exact_time(max(time.time(), last_said))
     return until, f"latest {until} {_exact_time(last_said)}"
 
@@ -122,10 +122,10 @@ def _hashed(words: list[str]) -> str:
 
 
 def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[str]:
-    """Forget a text in the projects `roots`, or in all. Returns its anchors: every copy holds one of these words.
+    """Record a text and each of its sentences as forgotten. Return words of which every copy holds at least one.
 
-    Its sentences count too, since a memory may be put together from several messages. `last_said` is the time of the
-    newest transcript.
+    A common phrase is forgotten only in the projects `roots`, if any are given. `last_said` is the time of the newest
+    transcript.
     """
     text = _blanked(_COLOUR, text)
     sentences = [_words(part) for part in startup.regex().split(r"\n|[.!?:]\s|[。！？]", text)]
@@ -150,7 +150,10 @@ def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[
 
 
 def add_project(root: str, last_said: float, first_ahead: float = 0) -> None:
-    """Forget all that a project has said. `first_ahead` is the time of its first message that is ahead of the clock."""
+    """Record all that was said in a project so far as forgotten.
+
+    `last_said` is the time of its last message, and `first_ahead` that of its first one dated in the future.
+    """
     project = startup.digest(root)
     until, clock_line = _cut_off(last_said)
     gap_end = _exact_time(first_ahead) if first_ahead else until
@@ -158,13 +161,13 @@ def add_project(root: str, last_said: float, first_ahead: float = 0) -> None:
 
 
 def correct_times() -> None:
-    """Write down which times were ahead of the clock, since that no longer shows once the clock has passed them."""
+    """Store a corrected time for each record of forgetting that is dated in the future, as after a wrong clock."""
     if corrections := current().new_corrections:
         _append([f"corrected {wrong} {right}" for wrong, right in corrections.items()])
 
 
 def move_project(former: str, root: str) -> None:
-    """Let what was forgotten in a project stay so in its new folder."""
+    """Copy a project's records of what was forgotten from its `former` folder to its new folder `root`."""
     old, new = (f" {startup.digest(each)} " for each in (former, root))
     lines = files.read_text(paths.store(FILE_NAME)).split("\n")
     if moved := [line.replace(old, new) for line in lines if old in line]:
@@ -220,9 +223,9 @@ class Tombstones:
                 self._gaps[fields[0]] = fields[1], fields[2]
 
     def _right_time(self, until: str) -> str:
-        """Return a line's time. One in the future would erase what has yet to be said, so it goes back.
+        """Return the time up to which a record of forgetting applies, moved back if `until` is in the future.
 
-        It goes no further than the last thing said then, since it may be the present clock that is wrong.
+        It goes back to the last message that existed then, so that later messages are not erased.
         """
         if until in self._corrected:
             return self._corrected[until]
@@ -278,7 +281,7 @@ class Tombstones:
         return "".join([*pieces, text[kept_from:]])
 
     def _anchors_among(self, words: list[str]) -> dict[str, list[_Tombstone]]:
-        """Return each of the words that may be an anchor, with its tombstones."""
+        """Return those of `words` by which a forgotten text is indexed, each with the records of those texts."""
         unknown = set(words) - self._plain_words
         anchors = {word: self._texts[anchor] for word in unknown if (anchor := _anchor(word)) in self._texts}
         self._plain_words |= unknown.difference(anchors)
@@ -326,7 +329,7 @@ def _is_within(project: str, until: str, folder: str, said_at: str | float) -> b
 
 
 def _is_rare(words: list[str]) -> bool:
-    """Tell whether these words are rare enough to erase everywhere. An older store may list even "test"."""
+    """Tell whether these words are distinctive enough to erase wherever they occur, unlike a word such as "test"."""
     return _is_unique(words) or len("".join(words)) >= _LEAST_RARE_CHARACTERS
 
 
@@ -344,5 +347,5 @@ def current() -> Tombstones:
 
 
 def without(text: str) -> str:
-    """Return a new text without what was forgotten for good. A table's owner calls this under its write lock."""
+    """Return a text that is about to be stored, with all forgotten passages taken out. Call under the write lock."""
     return text and current().scrub(text, at=time.time())

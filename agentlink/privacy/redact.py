@@ -99,10 +99,7 @@ _NAMES = b"token secret pass pw _pat jwt cookie mnemonic psk key cred auth salt 
 
 
 def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
-    """Return two tests: whether a needle is in `data`, and whether it is in `lower`.
-
-    They use `find`, since `in` first tries bytes as a number.
-    """
+    """Return two functions that quickly tell if given bytes occur in `data`, and in its lower-case copy `lower`."""
     if len(data) < _LARGE:
         return lambda needle: data.find(needle) >= 0, lambda needle: lower.find(needle) >= 0
     # Without its hex digits a log has few distinct lines, and a needle without them is still in one.

@@ -30,7 +30,7 @@ class Index:
     """A search index over text columns of a table whose key is `number`. Change it inside a transaction."""
 
     def __init__(self, table: str, *columns: str, weight: float = 1, merge_at: int = 4) -> None:
-        """With a higher `merge_at`, writes merge less often, and searches look in more segments."""
+        """Describe a full-text index on `columns`. A higher `merge_at` speeds up writes and slows searches."""
         self._settings = {"automerge": merge_at, "crisismerge": max(16, 2 * merge_at)}
         self._table = table
         self._name = f"{table}_index"
@@ -97,9 +97,9 @@ class Index:
         return int(db.rows(f"SELECT count(*) FROM (SELECT 1 FROM ({rows}) LIMIT ?)", *values, most)[0][0])
 
     def attempts(self, db: Database, query: Query, words: Sequence[str] = ()) -> Iterator[Attempt]:
-        """Yield the ways to match, strictest first, each as its tier and a query like that of `hits`.
+        """Yield the SQL queries to try for a search, strictest first, each with its tier.
 
-        Tier 0 has every word, whole or inside others; tier 1 has some. `words` take the place of the query's own.
+        Tier 0 needs every word, and tier 1 only some. `words`, if given, replace those of `query`.
         """
         is_indexed = bool(words) or query.is_tokenizable
         if is_indexed:

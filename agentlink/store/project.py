@@ -153,19 +153,19 @@ def keys() -> list[str]:
 
 
 def _tables(db: Database) -> list[str]:
-    """Return the tables that forgetting changes: all but the tombstones, the full-text indexes and SQLite's own."""
+    """Return the names of the data tables: all but `tombstones`, the full-text indexes and SQLite's own."""
     names = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
     return [name for name in names if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_")]
 
 
 def empty(db: Database) -> None:
-    """Delete the rows of every table but the tombstones. The owners then purge their full-text indexes."""
+    """Delete the rows of every table but `tombstones`. The caller must then purge the full-text indexes."""
     for name in _tables(db):
         db.run(f"DELETE FROM {name}")
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
-    """Rewrite every column of text, so that a new one cannot be missed. Returns the tables that changed."""
+    """Pass the stored texts through `scrubbed` and save the results. Return the names of the tables that changed."""
     changed = set()
     for table in (name for name in _tables(db) if name not in _SCRUBBED_BY_OWNER):
         for _, column, kind, *_ in db.rows(f"PRAGMA table_info({table})"):
@@ -184,7 +184,7 @@ def attach(db: Database, key: str) -> None:
 
 
 def copy_attached(db: Database) -> None:
-    """Add the attached database's rows, but for those whose key is taken. The owners then purge their indexes."""
+    """Copy in the attached database's rows, except where a key is taken. The caller must then purge the indexes."""
     tables = [*_tables(db), "tombstones"]
     columns = {table: [column for _, column, *_ in db.rows(f"PRAGMA table_info({table})")] for table in tables}
     numbered = [table for table in tables if "number" in columns[table]]

@@ -34,7 +34,7 @@ def subject(text: str) -> str:
 
 
 def scan_test(column: str, terms: list[str], *, every_word: bool) -> tuple[str, list[str]]:
-    """Return an SQL expression that needs no index, and its values. It is above 0 for a match, more for a better."""
+    """Return an SQL expression that looks for `terms` in a column with LIKE, and its values. Above 0 is a match."""
     tests = (" AND " if every_word else " + ").join([f"({column} LIKE ? ESCAPE '\\')"] * len(terms))
     escaped = (term.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") for term in terms)
     return tests or "0", [f"%{term}%" for term in escaped]
@@ -54,7 +54,7 @@ class Query:
         self._any = [without_ending(part) for word in self.telling for part in pairs(word)][:_MOST_WORDS] or self._every
 
     def scan(self, column: str, *, every_word: bool) -> tuple[str, list[str]]:
-        """Return `scan_test` for this query."""
+        """Return an SQL expression that looks for this query's words in a column without an index, and its values."""
         return scan_test(column, self._every if every_word else self._any, every_word=every_word)
 
     def has_every_word(self, text: str) -> bool:
