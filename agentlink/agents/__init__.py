@@ -46,9 +46,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        """Return a table that is gathered from all clients, such as LABELS.
+        """Build and return a constant that combines all clients, such as LABELS, when it is first used.
 
-        It is built on first use, so that an idle hook does not pay for each further client.
+        That spares a hook the time to import clients that it does not need.
         """
         if name == "FACTS":
             found = {agent: facts(agent) for agent in NAMES}
@@ -80,7 +80,7 @@ def in_use() -> list[str]:
 
 
 def is_keyless() -> bool:
-    """Tell whether this process descends from the hook of a client that keeps API keys from its hooks."""
+    """Return True if this process was started by the hook of a client that hides API keys from its hooks."""
     return any(name in os.environ for agent in NAMES for name in getattr(facts(agent), "KEYLESS_VARIABLES", ()))
 
 
@@ -89,7 +89,7 @@ def handoff_route(agent: str) -> str:
 
 
 def as_plain_text(agent: str, text: str) -> str:
-    """Return a handoff as it is piped to a client whose route is BY_STDIN."""
+    """Return `text` escaped so that the client, reading it on standard input, attaches no file that it mentions."""
     return str(startup.load(f"agents.{agent}").as_plain_text(text))
 
 
@@ -99,7 +99,10 @@ def reviewer_can_read(agent: str) -> bool:
 
 
 def instruction_files(agent: str) -> tuple[str, ...]:
-    """Return the files in which a project instructs the client. One that names none cannot be a worker."""
+    """Return the names of the project files that a worker of this client takes instructions from.
+
+    It is empty for a client that cannot be a worker.
+    """
     return getattr(facts(agent), "WORKER_INSTRUCTIONS", ())
 
 
@@ -136,7 +139,7 @@ def delivery(agent: str) -> Delivery:
 
 
 def unattended_part(agent: str) -> Working:
-    """Return the client's part in `unattended.run`, through which alone a session may be started."""
+    """Return the client's module for running sessions in the background. Start them only through `unattended.run`."""
     module: Working = _optional(agent, "unattended")
     return module
 

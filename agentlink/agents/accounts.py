@@ -15,7 +15,10 @@ RECORD = "install.json"
 
 
 class Account:
-    """One folder of a client. Inside a `with` block, this thread and the clients that it starts use that folder."""
+    """One login of a client, known by its configuration folder.
+
+    Inside a `with` block, this thread and the clients that it starts use that folder.
+    """
 
     def __init__(self, agent: str, folder: str, *, is_named: bool) -> None:
         self.agent = agent
@@ -81,7 +84,7 @@ def every(agent: str) -> list[Account]:
 
 
 def at(agent: str, folder: str) -> Account:
-    """Return the account in `folder`, or the current one if there is none."""
+    """Return the client's account whose configuration folder is `folder`, or else the current account."""
     return next((account for account in recorded(agent) if account.folder == folder), current(agent))
 
 

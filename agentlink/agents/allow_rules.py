@@ -9,10 +9,10 @@ _RUNNERS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "eval", "exec", 
 
 
 def is_open_ended(words: list[str]) -> bool:
-    """Return True if any command can be written to begin with these words, as with none at all or `bash -c`."""
+    """Return True if allowing commands that start with these words would allow any command, as `bash -c` does."""
     return all(word.startswith("-") or os.path.basename(word) in _RUNNERS for word in words)
 
 
 def covers_any_command(pattern: str) -> bool:
-    """Return True for a pattern such as `*`, `:*` or `bash -c *`."""
+    """Return True if a permission pattern allows every shell command, as `*`, `:*` and `bash -c *` do."""
     return pattern.strip().endswith("*") and is_open_ended(pattern.rstrip("*: ").split())

@@ -34,7 +34,7 @@ def save(path: str, text: bytes) -> None:
 
 
 def tidy(path: str) -> None:
-    """Move a backup from beside the file into the store, and delete what a killed run left of one."""
+    """Move a settings file's backup from beside it into agentlink's data folder, and delete half-written backups."""
     for backup in (path + _SUFFIX, _in_store(path)):
         files.remove_unfinished(backup)
     if os.path.isfile(path + _SUFFIX):

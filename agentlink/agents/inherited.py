@@ -32,7 +32,7 @@ _GIT_SECONDS = 10
 
 
 def from_projects(folders: list[str]) -> set[str]:
-    """Return the names of the variables that the settings in `folders` have given this process."""
+    """Return the names of the environment variables that this process got from client settings in these projects."""
     names = {name for agent in NAMES for name in unattended_part(agent).project_variables(folders)}
     if "HOME" in names:
         raise AgentlinkError("the asking project's settings set HOME, so your own settings cannot be found")

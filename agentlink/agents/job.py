@@ -15,7 +15,7 @@ LONGEST_WORK_SECONDS = 6 * 3600
 
 @dataclass
 class Work:
-    """What makes a job a worker's: its session is kept, has our hooks, and may edit its folder."""
+    """The extra details of a job for a worker: a session that may edit its own worktree, and is kept afterwards."""
 
     ticket: str
     checkout: str  # the one that the job came from
@@ -27,7 +27,7 @@ class Work:
 
 @dataclass
 class Progress:
-    """What a worker's output shows so far."""
+    """A worker's session id and whether its turn has ended, as far as its output shows."""
 
     session_id: str
     has_ended: bool
@@ -35,7 +35,10 @@ class Progress:
 
 @dataclass
 class Job:
-    """One turn of a new session, of a read-only fork of `original` or, with `work`, of `original` itself."""
+    """A request to run one turn of a client in the background.
+
+    It runs in a new session, in a read-only copy of `original` or, if `work` is set too, in `original` itself.
+    """
 
     agent: str
     folder: str  # where it runs
@@ -58,7 +61,7 @@ class Job:
 
 @dataclass
 class Launch:
-    """How the client's program is run for a job."""
+    """The arguments, input, folder and environment with which a client's program is started for a job."""
 
     arguments: list[str]
     stdin: str
@@ -70,7 +73,7 @@ class Launch:
 
 @dataclass
 class Ending:
-    """How the client's program ended."""
+    """The exit code, stdout and stderr of a client's program."""
 
     code: int
     out: str

@@ -81,6 +81,6 @@ def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
 
 
 def pass_over(line: bytes, damage: Damage) -> None:
-    """Count a line as damaged if it is plainly broken, without parsing it."""
+    """Add a line to the count in `damage` if it is broken JSON. A line between braces is trusted without parsing."""
     if line[0] != _OPEN or line[-1] != _CLOSE:
         parse(line, damage)

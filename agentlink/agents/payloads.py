@@ -29,7 +29,7 @@ def _name(value: object) -> str:
 
 
 def role(agent_type: object) -> str:
-    """Return the role that an agent's type gives it, or "" for a general-purpose type."""
+    """Return a subagent's type as the name of its role, or "" for a general-purpose type."""
     return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
 
 
@@ -39,7 +39,7 @@ def patched(patch: str) -> list[str]:
 
 
 def decode(agent: str, kinds: dict[str, str], payload: dict[str, Any]) -> Event | None:
-    """Return the event in a payload, or None if `kinds` lacks its name."""
+    """Return a hook's JSON input as an Event, or None if the event's name is not among the keys of `kinds`."""
     name = as_text(payload.get("hook_event_name"))
     session_id = _name(payload.get("session_id"))
     if not name or not session_id:

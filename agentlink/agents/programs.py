@@ -34,7 +34,7 @@ _WATCHED_BYTES = 2**16
 
 
 class NotLoggedIn(AgentlinkError):
-    """The client has no login that its provider takes."""
+    """Raised when a client fails because it is not logged in, or its provider rejects the login."""
 
 
 def variables() -> list[str]:

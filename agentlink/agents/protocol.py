@@ -18,7 +18,10 @@ from .shell_call import ShellCall
 
 
 class Facts(Protocol):
-    """What a client's `__init__` states about it. Every hook call imports that, so it must stay light."""
+    """The constants and small functions with which a client's `__init__` module describes the client.
+
+    Every hook call imports that module, so it must be quick to import.
+    """
 
     LABEL: str  # the client's name as people write it
     SESSION_VARIABLES: tuple[str, ...]  # the environment variables that tie a process to one session
@@ -38,10 +41,7 @@ class Facts(Protocol):
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
-        """Return a path in the folder where the client keeps its sessions.
-
-        Until that exists, the client is not looked at.
-        """
+        """Return a path in the folder where the client keeps its sessions."""
 
     def is_whole_id(self, text: str) -> bool:
         """Tell whether `text` has the shape of a complete session id. By default that is a UUID."""
@@ -66,13 +66,16 @@ class Hooks(Protocol):
 
 
 class OwnTranscripts(Protocol):
-    """Lists and reads the client's sessions."""
+    """The functions that each client must write to list its sessions and read their transcripts."""
 
     def sessions(self, id: str = "") -> list[Session]:
         """Return every transcript, or the one with this id, without opening any."""
 
     def summarise(self, session: Session) -> None:
-        """Fill in what the two ends of the transcript tell. Raises OSError or ValueError if it is unreadable."""
+        """Set the session's details, such as its folder and title, from the start and end of its transcript.
+
+        Raises OSError or ValueError if the transcript is unreadable.
+        """
 
     def newest_first(
         self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
@@ -87,13 +90,13 @@ class OwnTranscripts(Protocol):
 
 
 class Transcripts(OwnTranscripts, Protocol):
-    """Adds the functions that a client writes only if `defaults` does not fit."""
+    """All functions for reading a client's transcripts: the required ones, and those that have a default."""
 
     def left_out(self) -> list[str]:
         """Return a sentence for each kind of history on the disk that `sessions` does not list."""
 
     def subagents(self, prefix: str) -> list[Session]:
-        """Return transcripts that `sessions` leaves out, but that can be read by id."""
+        """Return the subagents' sessions whose id starts with `prefix`. `sessions` does not list them."""
 
     def refresh(self, session: Session) -> None:
         """Set `size` and `updated_at` to what they are now. Raises OSError if the transcript is gone."""
@@ -112,7 +115,7 @@ class OwnPresence(Protocol):
     """Tells which sessions are open, and which one is calling us."""
 
     def open_sessions(self, known: list[Session], id: str = "") -> list[Session]:
-        """Set the state of the open ones among `known`, and return those, with any that have no transcript yet."""
+        """Return the open sessions with their state set: those among `known`, and any with no transcript yet."""
 
     def caller(self, meta: dict[str, Any] | None) -> str:
         """Return the id of the session making this MCP call or, with `meta` None, running this command; or ""."""
@@ -122,14 +125,14 @@ class OwnPresence(Protocol):
 
 
 class Presence(OwnPresence, Protocol):
-    """Adds the function that a client writes only if `defaults` does not fit."""
+    """All functions for finding a client's open sessions: the required ones, and one that has a default."""
 
     def terminal_process(self, session: Session) -> int:
         """Return the process that shows an open session whose `pid` is not known, or 0."""
 
 
 class OwnDelivery(Protocol):
-    """Reaches a session, and finds its answer. A client may leave this module out."""
+    """The functions that a client must write so that its sessions can be sent messages and their answers read."""
 
     def offer(self, session: Session) -> Offer:
         """Return how the session can be reached right now, within the user's settings."""
@@ -138,10 +141,10 @@ class OwnDelivery(Protocol):
         """Return why an open session may run any command unasked, as words that follow "the session"; or ""."""
 
     def send(self, session: Session, sender: str, text: str) -> str:
-        """Hand `text` to the offered route, and return a receipt if it can be withdrawn."""
+        """Send `text` to the session. Return an id with which `withdraw` can take it back, or "" if it cannot."""
 
     def trace(self, session: Session, marker: str, start: int) -> Trace:
-        """Return what the transcript shows, after the cursor `start`, of the message that holds `marker`."""
+        """Return whether the message that holds `marker` was read or answered, from the transcript after `start`."""
 
     def resume_arguments(self, session: Session) -> list[str]:
         """Return the arguments with which the client's program reopens the session in a terminal."""
@@ -154,7 +157,7 @@ class OwnDelivery(Protocol):
 
 
 class Delivery(OwnDelivery, Protocol):
-    """Adds the functions that a client writes only if `defaults` does not fit."""
+    """All functions for sending messages to a client's sessions: the required ones, and those that have a default."""
 
     def cursor(self, session: Session) -> int:
         """Return where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
@@ -167,15 +170,15 @@ class Delivery(OwnDelivery, Protocol):
 
 
 class Unattended(Protocol):
-    """The client's part in `unattended.run`. A client may leave this module out."""
+    """The optional functions that a client writes so that agentlink can run its sessions in the background."""
 
     def project_variables(self, folders: list[str]) -> set[str]:
         """Return the names of the variables that this process may have from the client's settings in these projects."""
 
     def launch(self, job: Job) -> Launch:
-        """Return how to run a job so that its folder's settings only restrict it.
+        """Return the command line and environment for a job, such that the project's settings can only restrict it.
 
-        Raises OtherProvider if that is in doubt.
+        Raises OtherProvider if the job might use the wrong model provider or login.
         """
 
     def answer(self, job: Job, ending: Ending) -> Answer:
@@ -186,29 +189,32 @@ class Unattended(Protocol):
 
 
 class Working(Unattended, Protocol):
-    """The part of a client that can be a worker, which its facts say by WORKER_INSTRUCTIONS."""
+    """The functions of a client that can also run as a worker: a background session that edits its own git worktree."""
 
     def progress(self, job: Job, printed: str) -> Progress:
-        """Return what the two ends of a worker's output show so far."""
+        """Return a worker's session id and whether it has finished, from the start and end of its output so far."""
 
 
 class Capture(Protocol):
-    """Catches shell output that no hook's reply can replace. A client may leave this module out."""
+    """The functions that send shell output through the filter, for a client whose hooks cannot replace that output."""
 
     def prepare(self, event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
         """Arrange, as a session or a command starts, for output to pass through the filter."""
 
     def trapped(self, script: str) -> tuple[str, str, str] | None:
-        """Return the command, the session's id and the file to rewrite, as a shell's EXIT trap sees them."""
+        """Return the command, the session's id and the output file of the shell call that is ending; or None.
+
+        It is called from the shell's EXIT trap, and `script` is the text that the shell was given to run.
+        """
 
 
 class ShellCalls(Protocol):
     """Reads past commands with their output, for `stats --replay`. A client may leave this module out."""
 
     def recorded(self, session: Session, worth_catching: Callable[[str], bool]) -> Iterator[ShellCall]:
-        """Return the calls of a summarised session, and of the subagents kept with it.
+        """Yield the shell commands that a session and its subagents ran, with their output.
 
-        Raises OSError if it is unreadable.
+        Raises OSError if the transcript is unreadable.
         """
 
 
@@ -220,10 +226,10 @@ class Notes(Protocol):
 
 
 class Serving(Protocol):
-    """For a client whose open sessions can only be told by their servers. A client may leave this module out."""
+    """An optional module that is told when our MCP server starts, so that it can track which sessions are open."""
 
     def begin(self) -> None:
-        """Note that our server is starting. This is called under every client, not only this one."""
+        """Record that agentlink's MCP server is starting. It is called whichever client started the server."""
 
 
 class Setup(Protocol):
@@ -232,7 +238,10 @@ class Setup(Protocol):
     TESTED_VERSION: str
 
     def install(self, wanted: Wanted, added: list[str]) -> list[FileChange]:
-        """Return the changes to make. `added` gathers what `uninstall` could not tell from the user's own."""
+        """Return the changes to settings files that register agentlink.
+
+        Entries that look like the user's own are noted in `added`, so that `uninstall` knows to remove them.
+        """
 
     def uninstall(self, added: list[str]) -> list[FileChange]:
         """Return the changes that take our entries out again."""
@@ -244,7 +253,7 @@ class Setup(Protocol):
         """Return our hook entries by event, each of which runs `command`."""
 
     def repository_files(self) -> Mapping[str, dict[str, Any] | str]:
-        """Return the hooks to copy and the manifests that scripts/manifests.py writes, by path in the repository."""
+        """Return the content of the client's generated files in this repository, such as plugin manifests, by path."""
 
     def is_allowed(self, tool: str) -> bool:
         """Tell whether the settings, as they now stand, let a model use one of our tools with no prompt."""
@@ -264,7 +273,7 @@ class Setup(Protocol):
 
 
 class Stage(Protocol):
-    """The scratch home of `doctor --self-test`."""
+    """The temporary home folder in which `doctor --self-test` runs hooks and shell commands."""
 
     home: str
 
@@ -276,7 +285,7 @@ class Stage(Protocol):
 
 
 class Rehearsal(Protocol):
-    """Plays the client's part in `doctor --self-test`. A client may leave this module out."""
+    """Imitates the client, so that `doctor --self-test` can test agentlink without it. This module is optional."""
 
     CAPTURE: str  # what the client's way to catch a command's output is called, or ""
 

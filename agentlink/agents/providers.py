@@ -41,7 +41,10 @@ def _path(agent: str, session_id: str) -> str:
 
 
 def note(event: Event) -> None:
-    """Record the provider and the keys of the session whose hook this process is."""
+    """Record digests of the provider variables and API keys of the session that fired this hook.
+
+    They show later whether a copy of the session would use the same provider.
+    """
     agent = event.agent
     path = _path(agent, event.session_id)
     before = files.read_object(path)
@@ -65,12 +68,12 @@ def is_noted(session: Session) -> bool:
 
 
 def had(session: Session, name: str) -> bool:
-    """Return True if a noted session had this variable set."""
+    """Return True if the session's hooks recorded that it had the environment variable `name` set."""
     return name in files.read_object(_path(session.agent, session.id))
 
 
 def differing(session: Session, environment: Mapping[str, str]) -> list[str]:
-    """Return the names of the provider's variables and keys that a noted session had otherwise than `environment`.
+    """Return the names of the provider variables and API keys whose value in `environment` is not the session's.
 
     A key counts only if both have one, since a client may keep it from its hooks or take it from elsewhere.
     """

@@ -12,7 +12,7 @@ NEW = "new"  # the id of a session that is started to answer one question
 
 
 def job_folder(agent: str, ticket: str) -> tuple[str, ...]:
-    """Return the place in the store that holds a running job's lock and settings."""
+    """Return the path components, under agentlink's data folder, of the folder for a job's lock and settings."""
     return "clients", agent, "jobs", ticket
 
 

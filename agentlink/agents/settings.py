@@ -42,7 +42,7 @@ _STRING_OR_LAST_COMMA = r'(?s)("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])'
 
 @dataclass
 class Wanted:
-    """What `install` wants a client to have: two command lines, and the tools that need no prompt."""
+    """What `install` registers with a client: the server's and the hook's commands, and the tools to pre-approve."""
 
     server: list[str]
     hook: list[str]
@@ -114,9 +114,9 @@ def _blanked(text: str) -> str:
 
 
 def parse(path: str, text: str | None, *, comments: bool = False) -> Json:
-    """Return the settings in a file's text. Raises AgentlinkError if they cannot be parsed.
+    """Return the JSON settings in a file's text. Raises AgentlinkError if they cannot be parsed.
 
-    `comments` says, here and below, that the client allows comments in this file.
+    `comments` is True if the client allows comments in this file.
     """
     text = _blanked(text) if text and comments else text
     try:
@@ -142,7 +142,7 @@ def parse_loosely(text: str) -> Json:
 
 
 def read_loosely(path: str) -> Json:
-    """Return the settings in a file that is only read, and never edited."""
+    """Return the JSON settings in a file that may have comments and trailing commas, or {} if it cannot be read."""
     return parse_loosely(files.read_text(path))
 
 
@@ -164,9 +164,9 @@ def drop_if_empty(data: Json, key: str) -> None:
 def plan_addition(
     path: str, add: Callable[[Json], None], remove: Callable[[Json], None], *, comments: bool = False
 ) -> FileChange:
-    """Return the change that `add` makes to a file.
+    """Return the file's text before and after `add` has changed its settings, without writing anything.
 
-    `remove` is only tried, to see whether our entries were there already.
+    `remove` is run on a copy, to see whether agentlink's entries were there already.
     """
     old = read_exactly(path)
     data = parse(path, old, comments=comments)
@@ -178,9 +178,9 @@ def plan_addition(
 
 
 def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
-    """Return the change that `remove` makes to a file.
+    """Return the file's text before and after `remove` has changed its settings, without writing anything.
 
-    If that leaves what the backup holds, its exact text comes back.
+    If the remaining settings equal the backup's, the new text is exactly the backup's.
     """
     old = read_exactly(path)
     backup = read_exactly(backups.find(path))
@@ -207,7 +207,7 @@ def _without_empties(value: Any) -> Any:
 
 
 def rewrite(text: str | None, data: Json) -> str:
-    """Return `data` as JSON, with every part that is also in `text` spelt as it is there. No comment is lost."""
+    """Return `data` as JSON text, keeping the formatting and the comments of the old `text` wherever possible."""
     plain = _blanked(text or "")
     if text is None or "{" not in plain:
         return "".join(f"{comment}\n" for comment in _comments(text or "")) + json.dumps(data, indent=2) + "\n"
@@ -218,7 +218,7 @@ def rewrite(text: str | None, data: Json) -> str:
 
 
 class _Writer:
-    """Rewrites JSON and keeps its spelling. It parses `plain`, whose comments are blanked, and copies from `text`."""
+    """Writes changed JSON while keeping the formatting and the comments of the original text."""
 
     def __init__(self, text: str, plain: str, indent: str, newline: str) -> None:
         self._text = text
@@ -292,7 +292,7 @@ class _Writer:
     def _with_remarks(
         self, start: int, end: int, parts: list[tuple[int, str]], remarks: list[tuple[int, str]], depth: int
     ) -> str:
-        """Return the members one to a line. Each comment stays in front of the old member that followed it."""
+        """Return the text of a JSON object or list with one member a line, and each comment before its old member."""
         text = self._text[start]
         for index, (_, part) in enumerate(parts):
             next_old = next((at for at, _ in parts[index:] if at), end)
@@ -318,8 +318,9 @@ def _handlers(group: object) -> list[Any]:
 
 
 def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
-    """Update our entries where they are, and add missing ones last, since Codex's trust in a hook depends on its
-    position.
+    """Add agentlink's hook entries to the settings `data`, or update them in place.
+
+    New ones go last, since Codex's trust in a hook depends on its position.
     """
     table = section(data, "hooks", dict, path)
     for event, wanted in groups.items():
@@ -337,7 +338,7 @@ def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
 
 
 def _keep_spelling(present: Json, wanted: Json) -> None:
-    """Leave a command line as it is if it is only quoted in another way, as one that was copied by hand is."""
+    """Copy the existing hook's command into `wanted` if the two differ only in quoting, so that it is not rewritten."""
     with suppress(ValueError):  # an open quote
         if "args" not in wanted and shlex.split(str(present.get("command"))) == shlex.split(wanted["command"]):
             wanted["command"] = present["command"]
@@ -372,7 +373,7 @@ def others_follow_ours(data: Json) -> bool:
 
 
 def _missing_path(handlers: list[Json]) -> str:
-    """Return a Python or a launcher that the handlers name but that is gone, or ""."""
+    """Return the first absolute path in these hooks' commands that no longer exists, or ""."""
     for handler in handlers:
         words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
         with suppress(ValueError):  # an open quote

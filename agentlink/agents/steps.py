@@ -31,7 +31,7 @@ def step(action: str, text: str, at: str, result: Result) -> Entry:
 
 
 def _without_text(result: Result) -> Result:
-    """Return the state with only the first line of an error. The rest of a file tool's result quotes the file."""
+    """Return a tool's result without its text, except the first line of an error, since the rest may quote a file."""
     error = result.text.strip().partition("\n")[0] if result.state != RAN else ""
     return Result(result.state, error)
 
@@ -71,7 +71,7 @@ def diffs_in_patch(patch: str) -> dict[str, str]:
 
 
 def delegation(topic: str, at: str, result: Result) -> list[Entry]:
-    """Return the step that gave a subagent its task, and the subagent's report if the result is one."""
+    """Return the history entry for starting a subagent, and one for its report if the result holds one."""
     if result.state != RAN or not result.text.strip():
         return [step("delegated", topic, at, result)]
     return [step("delegated", topic, at, Result(RAN)), report(result.text, at)]
@@ -82,7 +82,10 @@ def report(text: str, at: str) -> Entry:
 
 
 def other_call(tool: str, arguments: object, at: str, result: Result) -> Entry:
-    """Return the step for any other tool. It may have read a file, so what it returned is left out."""
+    """Return the history entry for a call of a tool with no special handling.
+
+    Its output is left out, since that may be a file's content.
+    """
     values = " ".join(value for value in as_object(arguments).values() if isinstance(value, str))
     is_short = len(values) <= _LONGEST_ARGUMENTS
     text = f"{tool} {values}".strip() if is_short else tool

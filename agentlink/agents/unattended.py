@@ -24,7 +24,7 @@ _LEAVING_SECONDS = 15  # for a worker's last hooks, once its turn has ended
 
 
 def run(job: Job) -> Answer:
-    """Run a job to its end, and return the answer. Raises AgentlinkError, with the reason, if there is none."""
+    """Run one turn of a client in the background, and return its answer. Raises AgentlinkError if there is none."""
     client = unattended_part(job.agent)
     asking = [folder for folder in (job.asked_from, paths.current_folder()) if folder]
     planted = inherited.from_projects(asking)
@@ -63,7 +63,7 @@ def _account(job: Job) -> accounts.Account:
 
 
 def _foreign_logins(job: Job) -> set[str]:
-    """Return the variables that would send a session of another account to this account's login."""
+    """Return the login variables to remove when a job's session belongs to another account, and did not have them."""
     if not job.original or not job.original.home:
         return set()
     client = facts(job.agent)
@@ -72,7 +72,10 @@ def _foreign_logins(job: Job) -> set[str]:
 
 
 def _watcher(job: Job) -> Callable[[str], bool]:
-    """Return a function that passes on the session's id in a worker's output, and tells if the worker lingers."""
+    """Return a function that reads a worker's output so far, and returns True if it is done but has not exited.
+
+    That function also reports the worker's session id to `job.work.on_session`.
+    """
     ended_at = 0.0
 
     def is_over(printed: str) -> bool:
@@ -90,9 +93,9 @@ def _watcher(job: Job) -> Callable[[str], bool]:
 
 
 def _with_scratch(job: Job) -> Job:
-    """Return the job with a scratch folder, and with an empty folder in place of one that is gone.
+    """Return a copy of the job with a new scratch folder, and an empty working folder if its own is gone.
 
-    They are in the store. A sandboxed agent can write to the temporary folder, and could change our settings there.
+    Both are in agentlink's data folder, since a sandboxed agent could change settings in the temporary folder.
     """
     leftovers.remove(older_than=time.time() - 2 * LONGEST_SECONDS)
     parent = job_folder(job.agent, job.work.ticket) if job.work else ("clients", job.agent, "fork", "copies")
@@ -109,7 +112,7 @@ def _provider_names(agent: str) -> set[str]:
 
 
 def _check_provider(job: Job, launch: Launch, hidden: set[str]) -> None:
-    """Raise OtherProvider unless the variables choose the original's provider or, for a new session, the user's own.
+    """Raise OtherProvider if the job would use another model provider than the original session, or the user, chose.
 
     `hidden` names the variables whose values the asker's project has overwritten.
     """

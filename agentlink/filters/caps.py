@@ -19,7 +19,7 @@ def omitted(count: int, noun: str = "line") -> str:
 
 
 def repeats(lines: list[str]) -> str:
-    """Return the mark for one line that stands for all of these. `[x5]` is only for lines that are identical."""
+    """Return the suffix for a line shown in place of all `lines`: ` [x5]` if they are equal, else ` [+4 similar]`."""
     if len(lines) < 2:
         return ""
     if lines.count(lines[0]) == len(lines):
@@ -48,7 +48,7 @@ def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
 
 
 def cap_lines(lines: list[str], limit: int) -> list[str]:
-    """Return the most telling lines, at most `limit` of them with their markers."""
+    """Return at most `limit` lines: the most important ones, such as errors, and a marker for each gap."""
     if len(lines) <= limit:
         return lines
     ending = min(ENDING, limit // ENDING_SHARE)
@@ -65,7 +65,7 @@ def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
 
 
 def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
-    """Trim a list at its end, since its order matters and no entry is more telling than another."""
+    """Return the lines of the first entries that fit in `budget` characters, and a count of the entries left out."""
     kept: list[str] = []
     for number, entry in enumerate(entries):
         budget -= size(entry)

@@ -45,7 +45,10 @@ _GIT_LINES = {
 
 
 class Part:
-    """A piece of an output, and the commands that may have written it. With none, it must stay as it is."""
+    """A piece of a command line's output, with the commands that may have printed it.
+
+    A piece with no such command is never shortened.
+    """
 
     __slots__ = ("sources", "text", "is_shared")
 
@@ -56,7 +59,7 @@ class Part:
 
 
 def split(command_line: CommandLine, text: str) -> list[Part]:
-    """Return parts whose texts add up to `text`."""
+    """Split a command line's output into pieces, each with the commands that may have printed it. No text is lost."""
     return [part for labelled in _between_labels(command_line, text) for part in _by_format(labelled)]
 
 
@@ -67,7 +70,10 @@ def _lines_of(text: str) -> list[str]:
 
 
 def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
-    """Cut at the lines that `echo` printed, where each is there exactly as often as it was echoed."""
+    """Split the output at the lines that the command line's own `echo` commands printed, and return the pieces.
+
+    An echoed line is used only if it occurs exactly as often as it was echoed.
+    """
     lines = _lines_of(text)
     echoed = [label for _, label in command_line.labels]
     places: dict[str, list[int]] = {}
@@ -94,7 +100,10 @@ def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
 
 
 def _by_format(part: Part) -> list[Part]:
-    """Split a part that holds an answer into the diffs, matches and reports that are known by form, and the rest."""
+    """Split output that several commands share into recognisable diffs, search matches, test reports and the rest.
+
+    That is done only if some of it, such as a file's content, was asked for and must stay whole.
+    """
     sources = part.sources
     if not part.is_shared or not any(source.is_answer for source in sources):
         return [part]
@@ -129,7 +138,7 @@ def _by_format(part: Part) -> list[Part]:
 
 
 def _git_lines(sources: list[Source]) -> Callable[[str], bool] | None:
-    """Return a function that tells git's answers from the other commands' lines, or None if they cannot be told."""
+    """Return a function that tells whether git printed a line, or None if its lines cannot be told from the others'."""
     work = [number for number, source in enumerate(sources) if not source.is_answer]
     forms = []
     for number, source in enumerate(sources):
@@ -150,12 +159,12 @@ def _runs(flags: list[bool], least: int) -> list[Span]:
 
 
 def _may_read(sources: list[Source], endings: tuple[str, ...]) -> bool:
-    """Tell whether the chain prints a file that, by its name, holds the very format that is looked for."""
+    """Return True if one of the commands prints a file whose name has one of these endings."""
     return any(word.endswith(endings) for source in sources if source.origin.reads_file for word in source.origin.words)
 
 
 def _diffs(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]] | None:
-    """Return each diff with its writer, or None if a file that was read may hold one."""
+    """Return each diff's range of lines with the command that printed it, or None if a diff may be a file's content."""
     writers = [source for source in sources if source.parser == "diff" and not source.is_content]
     spans = diff.spans(lines, may_be_cut=any(source.is_piped for source in writers)) if writers else []
     if len(spans) > len(writers) or _may_read(sources, (".diff", ".patch", ".rej")):
@@ -165,7 +174,7 @@ def _diffs(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]
 
 
 def _matches(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
-    """Return the runs of `path:line:text` that hold a word of some search's pattern."""
+    """Return each range of lines that looks like a search's `path:line:text` matches, with the search command."""
     writers = [source for source in sources if source.parser == "grep" and not source.is_content]
     words = {word.lower() for source in writers for word in _WORD.findall(" ".join(source.words[1:]))}
     if not words or _may_read(sources, (".log", ".out", ".txt")):
@@ -181,7 +190,7 @@ def _mostly_hold(texts: list[str], words: set[str]) -> bool:
 
 
 def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
-    """Return each test run that is there just once, and the stretches of a build's progress."""
+    """Return each range of lines that is a test run or a build's or git hook's progress, with its command."""
     found: list[tuple[Span, Source]] = []
     for source in (source for source in sources if not source.is_answer and not shows_earlier_run(sources)):
         runners = [*_RUN_BOUNDS, "go-test"] if source.parser == "auto" else [source.parser]
@@ -199,7 +208,10 @@ def _runs_hooks(source: Source) -> bool:
 
 
 def _test_run(runner: str, lines: list[str]) -> list[Span]:
-    """Return the one run of this runner. With two, one may be a file's text, so neither is returned."""
+    """Return the range of lines that holds this test runner's report, in a list; or [] unless there is exactly one.
+
+    Of two reports, one may be the content of a file.
+    """
     if runner == "go-test":
         spans = _runs([bool(_GO_TEST.match(line) or _GO_LOG.match(line)) for line in lines], least=1)
         marked = [[n for n in range(start, end) if _GO_TEST.match(lines[n])] for start, end in spans]

@@ -105,7 +105,7 @@ _NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettie
 
 
 class Source:
-    """One program whose output is in the text."""
+    """One program of a command line that prints output, with what is known about how to filter it."""
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words = words
@@ -139,7 +139,7 @@ class Source:
 
     @property
     def is_picked(self) -> bool:
-        """Tell whether `grep` or the like picked these lines from a check's output, and nothing rewrote them."""
+        """Return True if the output is lines of a test or build that `grep` or the like selected, unchanged."""
         return self.is_check and self.is_content and self.origin is self and not self.asks_for_data
 
     @property
@@ -149,7 +149,7 @@ class Source:
 
 
 class CommandLine:
-    """What a command line says about its output."""
+    """A parsed shell command line: which programs print, which lines it echoes, and whether its exit code is theirs."""
 
     __slots__ = ("sources", "owns_exit_code", "labels", "folders")
 
@@ -208,7 +208,7 @@ def _label(pipeline: shell.Pipeline, words: list[str]) -> str:
 
 
 def worth_tapping(command: str, user_rules: str | None = None) -> bool:
-    """Tell whether the line runs a noisy command that ends by itself, and nothing interactive or endless."""
+    """Return True if a command's output is worth filtering: it is noisy, and neither interactive nor endless."""
     try:
         sources = read_command(command, Rulebook(user_rules)).sources
     except shell.Unparsable:
@@ -225,7 +225,7 @@ def _is_ci_log(source: Source) -> bool:
 
 
 def pipelines_in(command: str, depth: int = 0) -> list[shell.Pipeline]:
-    """Return the pipelines, with those inside `bash -c '…'` in their launcher's place."""
+    """Return the pipelines of a command line, with each `bash -c '…'` replaced by the pipelines inside it."""
     pipelines = []
     for pipeline in shell.split(command):
         script = _inner_script(unwrap(pipeline.commands[0]))
@@ -248,7 +248,7 @@ def _inner_script(words: list[str]) -> str:
 
 
 def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
-    """Return the last program of a pipeline that does more than pass lines on. One that `xargs` runs always counts."""
+    """Return the program whose output a pipeline shows: the last one that is not a mere `head`, `grep` or the like."""
     written = [words for words in written if unwrap(words)]
     commands = list(map(unwrap, written))
     at = len(commands) - 1
@@ -356,7 +356,7 @@ def _is_script(words: list[str]) -> bool:
 
 
 def _may_serve(source: Source) -> bool:
-    """Tell whether a script's name says that it runs on, as in `npm run dev` and `python server.py`."""
+    """Return True if a script's name suggests that it never ends, as in `npm run dev` and `python server.py`."""
     if source.is_content or source.parser != "auto":
         return False
     names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]

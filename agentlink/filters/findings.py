@@ -17,7 +17,10 @@ _LINE_NUMBER = lazy(r"(?<=[A-Za-z])(?::\d+){1,2}\b(?=[:)]|$)|(?<=, line) \d+")
 
 
 class Finding:
-    """One failure. `details` is "shown" if the report has them, "skipped" if the reader had seen them, or ""."""
+    """One failed test or build error that was found in a command's output.
+
+    `details` is "shown" if the shortened output has its details, "skipped" if the agent had seen them before, or "".
+    """
 
     __slots__ = ("name", "error", "is_test", "digest", "details")
 
@@ -30,11 +33,14 @@ class Finding:
 
     @property
     def signature(self) -> str:
-        """Return a digest of the name and the error, without folders, line numbers and times, or "" with no error."""
+        """Return a hash that identifies this failure across runs, ignoring folders, line numbers and times.
+
+        It is "" if the failure has no error message.
+        """
         text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
         return startup.digest(text) if self.error else ""
 
 
 def _kept(text: str) -> str:
-    """Return the text as it is stored. It is masked before it is cut, as half a secret would not be recognised."""
+    """Return the text on one line, with secrets masked and then cut short, as half a secret would not be recognised."""
     return " ".join(mask(text).replace("\0", " ").split())[:LONGEST]

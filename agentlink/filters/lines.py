@@ -28,7 +28,7 @@ def pattern_problem(source: str, template: str) -> str:
 
 
 class Run:
-    """What is known about the command that printed the lines."""
+    """The state of filtering one output: its command, whether that passed, the size limit and what has been found."""
 
     __slots__ = ("words", "passed", "budget", "steps", "runners", "findings", "was_seen", "_measured", "_size")
 
@@ -44,7 +44,7 @@ class Run:
         self._size = 0
 
     def size(self, lines: list[str]) -> int:
-        """Return the size of the lines. The last answer is kept, as each step starts from the list before it."""
+        """Return the number of characters in the lines. The last result is cached, as it is often asked for again."""
         if lines is not self._measured:
             self._measured = lines
             self._size = size(lines)
@@ -64,7 +64,7 @@ class Run:
 
 
 class Pinned(str):
-    """A line that a parser knows to matter. Later parsers leave it alone, and a cap drops it last."""
+    """An output line that is marked as important: parsers leave it alone, and a size limit drops it late."""
 
     __slots__ = ()
 
@@ -143,7 +143,7 @@ def is_outright_failure(line: str) -> bool:
 
 
 def reported_trouble(line: str) -> int:
-    """Return the line's `trouble`, or 0 where that is only in the name of a test that started or passed."""
+    """Return ERROR, WARNING or 0 for a line, ignoring such words in the name of a test that started or passed."""
     level = trouble(line)
     if level and _WENT_WELL.search(line) and not line.lstrip().startswith(("FAIL", "not ok")):
         return 0
@@ -173,7 +173,7 @@ def visible_lines(text: str) -> list[str]:
 
 
 def _last_drawn(line: str) -> list[str]:
-    """Return the final state of a redrawn line, after any error that was drawn over."""
+    """Return what a line that was redrawn with carriage returns shows last, after any errors that it overwrote."""
     *earlier, last = [state for state in line.split("\r") if state.strip()] or [""]
     return [*filter(trouble, dict.fromkeys(earlier)), last]
 

@@ -49,7 +49,10 @@ def _replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
-    """Run the part of stage 4 that names the lines it drops, and so is safe on another command's lines."""
+    """Return the lines after applying a rule's `strip`, `count` and `unique` patterns.
+
+    These drop only lines that they match, so they are safe on output that other commands share.
+    """
     keys = rule.keys
     patterns = list(keys.get("strip", ()))
     if run.passed:
@@ -67,7 +70,7 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def _last_signs_of_failure(lines: list[str], unwanted: set[str]) -> set[str]:
-    """Return the unwanted lines that alone still tell of a failure, as after `| tail`, which hides the exit code."""
+    """Return those of the `unwanted` lines that must stay, because no other line shows that the command failed."""
     staying = [line for line in lines if line not in unwanted]
     signs = set()
     if not any(line.startswith(("error: ", "CONFLICT ")) for line in staying):

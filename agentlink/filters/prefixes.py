@@ -24,7 +24,7 @@ _BANNER = lazy(r" *• (?:turbo \d|Packages in scope: |Remote caching (?:dis|en)
 
 
 class Section:
-    """The lines of one CI step or one task. Those before the first prefix make a section with no name."""
+    """The output lines of one CI step or one task of a task runner, with its name and its command."""
 
     __slots__ = ("name", "command", "lines")
 

@@ -20,7 +20,7 @@ _AT_LINE_START = lazy(r"(?m)^" + _FOLDER + r"(?=[^\s:]*(?::|-\d+-))")
 
 
 def said_once(text: str, only_at_line_start: bool = False) -> str:
-    """Return the text with `{root}` for the folder that takes the most room, under a line that says which it is."""
+    """Return the text with a long, often repeated folder replaced by `{root}`, and a first line that explains this."""
     if text.count("/") < 3 * LEAST_USES or NAME in text:
         return text
     pattern = _AT_LINE_START if only_at_line_start else _ANYWHERE

@@ -22,7 +22,7 @@ _SHARED_KEYS = ("strip", "strip_on_success", "count", "unique")  # what a rule t
 
 
 class Rule:
-    """One rule as its file gives it. docs/ describes the keys."""
+    """One filter rule: its name, the file that it came from, and its settings in `keys`."""
 
     __slots__ = ("name", "source", "keys")
 
@@ -49,7 +49,7 @@ class Rule:
         return [self.report(key, problem) for key, problem in found if problem]
 
     def pattern_problems(self) -> list[str]:
-        """Return the problems of the rule's patterns. This compiles them, so it waits until the rule is to run."""
+        """Return an error message for each regular expression or replacement in the rule that is invalid."""
         keys = self.keys
         uses = [(key, pattern, "") for key in _PATTERN_LISTS for pattern in keys.get(key, ())]
         uses += [("replace", pattern, template) for pattern, template in keys.get("replace", ())]
@@ -83,7 +83,10 @@ def _same_word(wanted: str, word: str) -> bool:
 
 
 def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
-    """Return the number of words matched and minus the number skipped, or None if the command is another."""
+    """Return a score for how well a command's `words` match a rule's `wanted` words, or None if they do not.
+
+    The score is (words matched, minus the option values skipped), so higher is better.
+    """
     if wanted[0] != words[0]:
         return None
     at = 1
@@ -150,7 +153,7 @@ def _shape_problem(key: str, value: Any) -> str:
 
 
 class Rulebook:
-    """All rules. A bad one of the user's is skipped and listed in `problems`; the tests check the built-in ones."""
+    """All filter rules, built in and the user's. An invalid one of the user's is skipped and listed in `problems`."""
 
     def __init__(self, user_rules: str | None = None) -> None:
         self.problems: list[str] = []

@@ -34,7 +34,7 @@ _PATH = lazy(r"(?<!\S)[^\s/.]*[/.]\S*\w")
 
 
 class Column:
-    """The numbers that stand at one place of each line."""
+    """The numbers that stand at the same position in each of several similar lines of output."""
 
     def __init__(self, cells: list[tuple[str, str]]) -> None:
         self.values = [float(number) for number, _ in cells]
@@ -56,7 +56,7 @@ class Column:
         return is_even and not self.has_fractions and not self.is_time
 
     def skips(self) -> set[int]:
-        """Return the places on both sides of the few gaps in a counter."""
+        """Return the indexes just before and after each gap in a counter, or none if it has many gaps or a unit."""
         usual = Counter(self.steps).most_common(1)[0][0]
         gaps = [at for at, step in enumerate(self.steps) if step != usual]
         if self.unit or len(gaps) > MOST_ODD:
@@ -68,7 +68,7 @@ class Column:
         return {self.values.index(min(self.values)), self.values.index(max(self.values))}
 
     def spikes(self) -> set[int]:
-        """Return where the series jumps much further than it does nearby, with the value before each jump."""
+        """Return the indexes just before and after each jump in the numbers that is much larger than those nearby."""
         jumps = list(map(abs, self.steps))
         found = {}
         for at in sorted(range(len(jumps)), key=jumps.__getitem__)[-4 * NEIGHBOURS :]:
@@ -80,7 +80,7 @@ class Column:
 
 
 class Series:
-    """Two or more lines of one kind."""
+    """Analyses two or more similar lines of output, to tell mere progress from results that must be kept."""
 
     def __init__(self, lines: list[str]) -> None:
         texts = [_INCIDENTAL.sub(" ", line) for line in lines]
@@ -92,12 +92,12 @@ class Series:
 
     @property
     def has_names(self) -> bool:
-        """Tell whether the lines are about different things."""
+        """Return True if the lines differ in their words, such as files' names, and not only in their numbers."""
         return len(set(self._wordings)) > 1
 
     @property
     def has_states(self) -> bool:
-        """Tell whether lines say something of a thing: words differ at two places, or a word follows the name."""
+        """Return True if the lines seem to give a status for each name, as in `web running` and `db stopped`."""
         rows = [_DIGITS.sub("", wording).split() for wording in self._wordings]
         varying = [at for at, words in enumerate(zip(*rows)) if len(set(words)) > 1]
         if len(varying) != 1:
@@ -112,7 +112,7 @@ class Series:
 
     @property
     def has_results(self) -> bool:
-        """Tell whether each line gives a value of its own. How long a step took is one only beside a name."""
+        """Return True if the lines give measured values. A duration counts only if the lines name different things."""
         return any(self.has_names or not column.is_time for column in self._measured)
 
     @property
@@ -134,12 +134,12 @@ class Series:
 
 
 def is_rehearsal(line: str) -> bool:
-    """Tell whether the line is a dry run's, which is read for exactly what it names."""
+    """Return True if the line comes from a dry run, whose every line the reader needs."""
     return bool(_REHEARSED.search(line))
 
 
 def standing_out(lines: list[str]) -> set[int]:
-    """Return the places of the lines that a fold of this kind must leave."""
+    """Return the indexes of the unusual ones among similar lines, which must stay when the rest are collapsed."""
     return Series(lines).standing_out() if 1 < len(lines) <= MOST_READ else set()
 
 
@@ -149,7 +149,7 @@ def only_times_differ(lines: list[str]) -> bool:
 
 
 def only_counts(lines: list[str]) -> bool:
-    """Tell whether the lines differ in nothing but a number that goes up by one, but for a few gaps."""
+    """Return True if the lines differ only in counters that go up by one from line to line, allowing a few gaps."""
     if len({_DIGITS.sub("", line) for line in lines}) > 1:
         return False
     varying = [cells for cells in zip(*map(_DIGITS.findall, lines)) if len(set(cells)) > 1]

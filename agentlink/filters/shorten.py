@@ -26,7 +26,7 @@ _BETWEEN_NAMES = str.maketrans(dict.fromkeys("/\\:;,=()[]{}<>'\"`@#*|", " "))
 
 
 def _class_of(byte: bytes) -> bytes:
-    """Return what stands for a byte when tokens are counted."""
+    """Return `a` for a letter, `0` for a digit, a space for white space and `.` for any other byte."""
     if byte.isalpha():
         return b"a"
     if byte.isdigit():
@@ -61,10 +61,10 @@ def shorten(
     was_seen: Callable[[str, str], bool] | None = None,
     room: int = PASSING_LIMIT,
 ) -> Shortened:
-    """Cut a command's output to what its reader needs. An `exit_code` of None means unknown or still running.
+    """Return a command's output cut to what an agent needs. An `exit_code` of None means unknown or still running.
 
-    `was_seen` tells, for a check's plain command and a finding's digest, whether the reader has those details.
-    `room` is how much of this text the client would show. A result that is longer is of no use.
+    `was_seen(command, digest)` tells whether the agent has already seen a failure's details. `room` is how many
+    characters the client would show, so no shortened text is longer.
     """
     rulebook = Rulebook(user_rules)
     try:
@@ -101,7 +101,7 @@ def shorten(
 
 
 def _loses_a_name(text: str, short: str) -> bool:
-    """Tell whether an identifier or a file's name is gone. Those are what an agent goes on to use."""
+    """Return True if an identifier or a file's name in `text` is missing from `short`. An agent may need those."""
     for word in without_colour(text).translate(_BETWEEN_NAMES).split():
         word = word.strip(".-_")
         is_file = "." in word and word.rpartition(".")[2].isalpha()
@@ -117,7 +117,7 @@ def _is_small_verbose_run(sources: list[Source], text: str, run: Run) -> bool:
 
 
 def _pays(text: str, short: str, footer_size: int) -> bool:
-    """Tell whether the shorter text saves clearly more than its footer costs."""
+    """Return True if shortening saves clearly more than the footer that announces it would add."""
     saving = len(text) - len(short)
     if saving < max(2 * footer_size, min(LEAST_SAVING * len(text), ENOUGH_SAVING)):
         return False

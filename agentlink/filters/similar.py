@@ -51,7 +51,10 @@ def shape(line: str) -> tuple[str, ...]:
 
 
 def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
-    """Merge rough kinds that have one shape; then set apart the lines that are odd among their kind."""
+    """Return groups of the numbers of similar lines, made by merging the `rough` groups that have the same wording.
+
+    A line with an unusual value or spelling is put in a separate group.
+    """
     by_shape = defaultdict(list)
     for group in rough:
         line = lines[group[0]]
@@ -71,12 +74,12 @@ def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
 
 
 def _places(words: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
-    """Yield each word with its place: the line's length, the word's position and its two neighbours."""
+    """Yield (context, word) for each inner word. The context is the word count, the position and both neighbours."""
     return zip(zip(repeat(len(words)), count(), words, words[2:]), words[1:])
 
 
 def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
-    """Return the places that hold names, such as those of users or files, with the words that are names there."""
+    """Return the words that vary from line to line as names of users or files do, by their position in a line."""
     seen: dict[Place, dict[str, int]] = defaultdict(dict)
     example = {}
     for words, lines in shapes.items():
@@ -101,7 +104,7 @@ def _is_state(word: str) -> bool:
 
 
 def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
-    """Set a rare spelling apart from a few common ones, such as an odd path among a server's usual paths."""
+    """Merge groups of line numbers into one, but keep apart a few very rare ones, such as a log's one odd path."""
     rare = [group for group in groups if len(group) <= 2]
     total = sum(map(len, groups))
     if len(rare) > 3 or total < 100 * len(rare):
@@ -111,7 +114,7 @@ def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
 
 
 def _split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
-    """Set apart the lines of a kind that have a failing status, a rare value or a huge number."""
+    """Split a group of similar lines, setting apart those with a failing status, a rare value or a huge number."""
     if len(group) < 2:
         return [group]
     members = list(map(lines.__getitem__, group))
@@ -171,7 +174,7 @@ def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> 
 
 
 def _may_hide_a_change(value: str) -> bool:
-    """Tell whether rough kinds ignore this value: a short one with digits, or a word such as `dead`."""
+    """Return True for a short value with digits, or a hex-like word such as `dead`, which `rough_kinds` ignores."""
     if len(value) > 10 or value.count(":") > 1 or value.count("-") > 1:
         return False
     return any(map(str.isdigit, value)) or (value.isalpha() and not value.strip("abcdef"))

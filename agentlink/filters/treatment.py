@@ -125,7 +125,7 @@ class Treatment:
         return self._run.record_text("prefixes", text, "\n".join(kept).strip("\n") + "\n")
 
     def _filter(self, text: str, stages: Callable[[list[str]], list[str]]) -> str:
-        """Return what `stages` leave of the text's visible lines, capped at the run's budget."""
+        """Return the text with terminal escapes removed, `stages` applied to its lines, and cut to the size limit."""
         run = self._run
         lines = visible_lines(text)
         run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
@@ -179,7 +179,7 @@ class Treatment:
         return [*kept, *_heading(after), *after.lines]
 
     def _sources_of(self, command: str) -> list[Source]:
-        """Return the programs in a task's command, or nothing unless all of them have a rule and report work."""
+        """Return the programs in a task's command, or [] if any has no filter rule or prints requested content."""
         try:
             sources = read_command(command, self._rulebook).sources
         except Unparsable:
@@ -212,7 +212,7 @@ def _asks_github(sources: list[Source]) -> bool:
 
 
 def _reads_long_log(source: Source, text: str) -> bool:
-    """Tell whether this prints a log file that is too long for the client to show. A shorter one is content."""
+    """Return True if the command prints a log file, and the output is too long for the client to show."""
     if source.words[0] not in ("cat", "tail", "zcat") or len(text) <= PASSING_LIMIT:
         return False
     return any(word.endswith(".log") or ".log." in word or word.startswith("/var/log/") for word in source.words)

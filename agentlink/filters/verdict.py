@@ -32,7 +32,7 @@ _CUT_SHORT = ("\npanic: ", "[build failed]", "[setup failed]", "KeyboardInterrup
 
 
 class _Counts:
-    """How many tests passed and failed, by the runners' own accounts. Go counts packages, which are worded apart."""
+    """The numbers of passed and failed tests, read from the test runners' summary lines."""
 
     __slots__ = ("passed", "failed", "_by_unit")
 
@@ -74,7 +74,10 @@ def _pytest(line: str) -> tuple[int, int]:
 
 
 def _unittest(line: str) -> tuple[int, int]:
-    """Return what a line adds to the passed and failed. `Ran` counts all as passed, and a later line corrects it."""
+    """Return how much a line of unittest's summary adds to the counts of passed and of failed tests.
+
+    `Ran N tests` counts all as passed, and the `OK (…)` or `FAILED (…)` line subtracts those that were not.
+    """
     if line.startswith("Ran "):
         return _sum(line, ("test", "tests")), 0
     if not line.startswith(("OK (", "FAILED (")):
@@ -112,7 +115,7 @@ def _go(line: str) -> tuple[int, int]:
 
 
 def _swift(line: str) -> tuple[int, int]:
-    """Return no counts: Swift's totals are of failed assertions, not of failed tests."""
+    """Return (0, 0), since Swift's summary counts failed assertions and not failed tests."""
     return 0, 0
 
 
@@ -132,7 +135,7 @@ _COUNTERS = {
 
 
 class Verdict:
-    """What one test run or build came to."""
+    """The outcome of one test run or build: whether it passed, a summary, and its failures."""
 
     def __init__(self) -> None:
         self.command = ""  # without launchers, pipes and reporting flags: equal for a re-run
@@ -145,7 +148,7 @@ class Verdict:
 
 
 def _checking(command_line: CommandLine) -> list[Source]:
-    """Return the programs whose work is being judged."""
+    """Return the programs of a command line that run tests, a build or a linter, or else all that might."""
     known = [source for source in command_line.sources if source.rule and source.rule.keys.get("check")]
     return known or [source for source in command_line.sources if not source.is_answer and not _reads_log(source)]
 
@@ -157,7 +160,7 @@ def _reads_log(source: Source) -> bool:
 
 
 def plain_command(command_line: CommandLine) -> str:
-    """Return the command in a form that is equal for a rerun."""
+    """Return the command line's test or build commands in a normal form, so that a rerun can be recognised."""
     return " && ".join(map(_plain, _checking(command_line)))
 
 
@@ -167,7 +170,7 @@ def _plain(source: Source) -> str:
 
 
 def command_of(line: str, user_rules: str) -> str:
-    """Return the `command` that a verdict on this command line would have."""
+    """Return the normal form by which runs of this command line are compared, or "" if it cannot be parsed."""
     try:
         return plain_command(read_command(line, Rulebook(user_rules)))
     except Unparsable:
@@ -175,7 +178,7 @@ def command_of(line: str, user_rules: str) -> str:
 
 
 def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: int | None) -> Verdict | None:
-    """Return the verdict, or None if the program was only asked for its version or the like, or printed an old log."""
+    """Return whether a test run or build passed, with its failures; or None if nothing ran, as with `--version`."""
     sources = _checking(command_line)
     if all(source.is_content and not source.is_piped for source in sources):
         return None
@@ -210,7 +213,7 @@ def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: 
 
 
 def _ends_well(text: str, sources: list[Source], runners: list[str]) -> bool:
-    """Tell from the last lines that a run passed, with no exit code to go by. pytest's one line is enough alone."""
+    """Return True if the output's real end is visible and shows no error, for judging a run with no exit code."""
     has_end = runners == ["pytest"] or all(source.keeps_end for source in sources)
     return has_end and ERROR not in map(trouble, visible_lines(text[-2000:])[-_SUMMARY_LINES:])
 

@@ -33,7 +33,7 @@ _MOST_BYTES_IN_TOKEN = 10
 
 
 class Address:
-    """`HOST/NAME`, where NAME is a session or an id."""
+    """The address of a session or a stored item on another machine, written as `HOST/NAME`."""
 
     def __init__(self, host: str, name: str) -> None:
         self.host = host
@@ -41,7 +41,7 @@ class Address:
 
 
 def address(text: str) -> Address | None:
-    """Return what `text` names on another machine; None if it starts with no host, or is a branch of this machine."""
+    """Parse `HOST/NAME`. Return None if `text` starts with no configured host, or is a local session's git branch."""
     text = text.strip()
     known = config.load()["hosts"] if "/" in text else []
     if not (host := next((host for host in known if text.startswith(f"{host}/")), "")):
@@ -63,7 +63,7 @@ def _chosen(host: str) -> list[str]:
 
 
 def _command(name: str, options: Fields, *texts: str, author: str = "a reader") -> list[str]:
-    """Return a command's arguments.
+    """Return the arguments of an agentlink command that is to run on another machine and print JSON.
 
     Values are joined to their flags and texts follow `--`, so none passes for a flag.
     """
@@ -74,7 +74,7 @@ def _command(name: str, options: Fields, *texts: str, author: str = "a reader") 
 
 
 def _one(host: str, command: Sequence[str], pause: Pause, stdin: str = "", wait: float = 0) -> tuple[Fields, list[str]]:
-    """Return the object that a host prints, and its warnings."""
+    """Run a command on one host over ssh, and return the JSON object that it prints and its warnings."""
     (reply,) = ssh.run([host], command, stdin, wait, pause)
     if reply.error or not isinstance(reply.value, dict):
         raise reply.error or ssh.garbled(host)
@@ -91,7 +91,10 @@ def _lists(hosts: Sequence[str], command: Sequence[str], pause: Pause) -> list[s
 
 
 def _rows(host: str, command: Sequence[str], pause: Pause) -> tuple[list[list[Fields]], list[str]]:
-    """Return each chosen host's rows, and the warnings. With `all`, a host that fails is only a warning."""
+    """Run a listing command on one host or on "all", and return each host's rows and the warnings.
+
+    With "all", a host that fails adds a warning instead of raising an error.
+    """
     if host == "all" and not system.on_path("ssh") and _chosen(host):
         return [], [ssh.MISSING]
     replies = _lists(_chosen(host), command, pause)
@@ -123,7 +126,10 @@ def _number(fields: Fields, name: str) -> int:
 
 
 def _cut(text: str, most: int, rest: str) -> str:
-    """Return `text` defused, in `most` bytes (0: no bound). `rest` says where to get what is cut."""
+    """Return a remote text with imitations of message tags made harmless, cut to `most` bytes (0: no limit).
+
+    `rest` is the hint, added after a cut, on how to get the remainder.
+    """
     whole = envelope.defuse(text).encode()
     return f"{whole[:most].decode(errors='ignore')}\n[cut; {rest}]" if most and len(whole) > most else whole.decode()
 
@@ -189,7 +195,7 @@ def _hit(row: Fields) -> search.Hit:
 def find(
     host: str, query: str, scope: str, limit: int, own: search.Found | None, pause: Pause, days: float
 ) -> search.Found:
-    """Search all projects of the chosen hosts. Their hits take turns with `own`, which are this machine's."""
+    """Search all projects on other machines, and return their hits interleaved with `own`, this machine's hits."""
     request = search.Request(query, "", True, limit)
     command = _command("search", {"scope": scope, "all-projects": True, "limit": limit, "days": days or None}, query)
     rows, warnings = _rows(host, command, pause)
@@ -239,7 +245,7 @@ def handoff(far: Address, pause: Pause, tokens: int | None = None) -> Fields:
 
 
 class Waited:
-    """The state of a session on another machine once it is no longer busy, or after `seconds`."""
+    """The result of waiting for a session on another machine to finish its turn."""
 
     def __init__(self, far: Address, seconds: float, pause: Pause) -> None:
         deadline = time.monotonic() + seconds
@@ -257,7 +263,7 @@ class Waited:
 
 
 class Ticket:
-    """A message as its target's machine has it. Its `id` starts with the host, so `recall` finds it."""
+    """The status of a message that was sent to a session on another machine, with its answer if there is one."""
 
     def __init__(self, fields: Fields) -> None:
         self.id = f"{fields['host']}/{_line(fields, 'id')}"
@@ -294,7 +300,10 @@ class Ticket:
 def send(
     name: str, far: Address, caller: Session | None, text: str, options: Fields, pause: Pause, sender_name: str = ""
 ) -> Ticket:
-    """Run `ask` or `tell` on another machine, and return the ticket. Exchanges are counted there too, so loops end."""
+    """Run `ask` or `tell` on another machine, and return the message's status.
+
+    The count of messages since a user's last prompt is passed along, so that a loop between machines ends too.
+    """
     author = messages.as_sender(caller, sender_name)
     with mailbox.opened(write=False) as box:
         options = {**options, "exchanges": sender.checked_depth(box, author)}

@@ -63,7 +63,7 @@ class BrokenOff(AgentlinkError):
 
 
 class HostReply:
-    """What a host printed as JSON, with its warnings; or the `error` that says why there is nothing."""
+    """The result of a command on one host: its JSON output and warnings, or an error."""
 
     def __init__(self, host: str) -> None:
         self.host = host

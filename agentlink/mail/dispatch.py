@@ -28,9 +28,9 @@ _LONGEST_FORWARDED = 8000
 
 
 def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
-    """Advance each letter that still needs something done: all of them, or those to one session.
+    """Update and send the unfinished messages, and pass on late answers: all, or those to the session `target_id`.
 
-    `detached` says that this process is no client's child.
+    `detached` is True if this process was not started by a client.
     """
     box.stop_excluded()
     groups: dict[tuple[str, str], list[Letter]] = {}
@@ -49,10 +49,10 @@ def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None
 
 
 def is_reachable(letter: Letter) -> bool:
-    """Return True if this process may act on a letter.
+    """Return True if this process may act on a message: it has expired, or its recipient's account is known here.
 
-    One that does not know the target's account would take the target for closed. A new session is started only
-    from the sender's own account.
+    In an unknown account the recipient would wrongly look closed. A new session is started only from the sender's own
+    account.
     """
     if letter.expires_at < time.time():
         return True
@@ -62,7 +62,7 @@ def is_reachable(letter: Letter) -> bool:
 
 
 def offer_of(target: Session) -> Offer:
-    """Return how a session can be reached, and whether a peer must not set it going."""
+    """Return how a message can reach the session now, and why another agent must not start a turn in it, if so."""
     delivery = agents.delivery(target.agent)
     with accounts.of(target):
         offer = delivery.offer(target)
@@ -99,7 +99,10 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
 
 
 def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_first_try: bool) -> None:
-    """Fail a letter, or keep it for another try. An answer is always kept, since nobody could send it again."""
+    """Mark a message as failed after an error in sending it, or schedule another try.
+
+    An answer is always tried again, since nobody could send it anew.
+    """
     is_refused = isinstance(error, Refused)
     is_recent = letter.created_at > time.time() - _RETRY_SECONDS
     if letter.kind != "answer" and not (is_refused and (is_recent or letter.kind == "notice")):
@@ -114,7 +117,10 @@ def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_f
 
 
 def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:
-    """Reserve a letter for one route, unless it or another letter to its target was sent since they were read."""
+    """Mark a message as sent by `route`, so that no other process sends it, and return whether that worked.
+
+    It fails if another process has meanwhile changed this message or, unless a fork answers, sent one to that session.
+    """
     with box.transaction():
         sent = {other.id for other in box.unsettled(target.id) if other.is_pending and other.sent_at}
         if route != FORK and sent - {other.id for other in others if other.sent_at}:
@@ -183,7 +189,10 @@ def _outcome(question: Letter) -> str:
 
 
 def worker_outcome(job: Letter, name: str, answer: str) -> str:
-    """Return how a worker's job ended. Its own words come last, so that none of them can pass for our report."""
+    """Return the text that tells a job's sender how its worker ended.
+
+    The worker's own words come last, so that they cannot pass for agentlink's report.
+    """
     ending = "has ended" if job.state == "answered" else f"has failed: {job.detail}"
     lines = [f"{name[0].upper()}{name[1:]} {ending.rstrip('.')}.", job.report]
     if answer:
@@ -208,15 +217,12 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
 
 
 def _is_wanted(box: Mailbox, id: str) -> bool:
-    """Tell whether a question still awaits its answer.
-
-    The file is looked for, since a purged store can still be read.
-    """
+    """Return True if the question with this id still needs an answer, and the mail database has not been deleted."""
     return os.path.exists(paths.store(FILE_NAME)) and box.get_or_failed(id).is_pending
 
 
 def _job(letter: Letter, brief: Callable[[Letter], str]) -> Job:
-    """Return the job of the fork or new session that answers a question."""
+    """Return what to run to answer a question: a fork (a read-only copy) of the asked session, or a new session."""
     from ..agents.job import Job
 
     agent = letter.target_agent
@@ -231,8 +237,9 @@ def _job(letter: Letter, brief: Callable[[Letter], str]) -> Job:
 
 
 def answer_by_fork(box: Mailbox, id: str, brief: Callable[[Letter], str]) -> None:
-    """Have a throwaway fork of its target, or a new session, answer one question. `brief` gives what a new one is
-    shown.
+    """Have a temporary copy of the asked session, or a new session, answer a question, and store the outcome.
+
+    `brief` returns the background text that a new session gets along with the question.
     """
     from ..agents import unattended  # hooks import this module, and never start a session
 

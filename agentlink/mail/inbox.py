@@ -14,7 +14,7 @@ _SHARE_KEPT = 7 / 8  # of a letter's words, each time that it is cut to fit
 
 
 def take(box: Mailbox, event: Event, room: int) -> list[str]:
-    """Return the messages that this event may carry, within `room` bytes. No message is returned twice."""
+    """Return the session's waiting messages that fit in `room` bytes of a hook's reply, and mark them as sent."""
     target = directory.look_up(event.agent, event.session_id)
     if not target:
         return []
@@ -50,7 +50,7 @@ def _claim_due(box: Mailbox, event: Event, target: Session, offer: Offer, room: 
 
 
 def _fit(letter: Letter, room: int) -> str:
-    """Return the wrapped letter, cut to `room` bytes if need be; or "" if it should wait for more room."""
+    """Return a message as its recipient sees it, cut to `room` bytes; or "" if too little of it would fit."""
 
     def wrapped(words: str) -> str:
         return envelope.wrap(letter.id, letter.kind, letter.sender_label, words)

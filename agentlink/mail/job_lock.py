@@ -19,7 +19,7 @@ def is_held(agent: str, ticket: str) -> bool:
 
 @contextmanager
 def taken(agent: str, ticket: str) -> Iterator[int | None]:
-    """Hold the lock for a `with` block, which gets its descriptor, or None if another process has it."""
+    """Lock a worker's job for a `with` block. Yield the lock's file descriptor, or None if another process has it."""
     folder = paths.make_store_folder(*job_folder(agent, ticket))
     descriptor = system.open_no_wait(os.path.join(folder, "lock"), os.O_WRONLY | os.O_CREAT)
     try:

@@ -181,7 +181,7 @@ class Mailbox:
         return any(letter.created_at < exclude.hidden_until(folder, self._settings) for folder in folders(letter))
 
     def _select(self, condition: str, *values: object) -> list[Letter]:
-        """Return the letters that meet a condition, but for those from or to an excluded folder."""
+        """Return the messages that meet an SQL condition, except those from or to a folder that is excluded."""
         return [letter for letter in self._stored(condition, *values) if not self._is_private(letter)]
 
     def _stored(self, condition: str, *values: object) -> list[Letter]:
@@ -196,7 +196,7 @@ class Mailbox:
         return found[0]
 
     def get_or_failed(self, id: str) -> Letter:
-        """Return a letter that this process is working on. One that was forgotten or excluded meanwhile has failed."""
+        """Return the message with this id, or a blank one in the state "failed" if it has been deleted or excluded."""
         found = self._select("id = ?", id)
         return found[0] if found else Letter({"id": id, "kind": "", "state": "failed"})
 
@@ -205,7 +205,7 @@ class Mailbox:
         return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
 
     def everything(self) -> list[Letter]:
-        """Return every letter, the excluded ones too. This is only for erasing them."""
+        """Return every message, even those of excluded folders, so that text can be erased from all of them."""
         return self._stored("1")
 
     def stop_excluded(self) -> None:
@@ -215,11 +215,17 @@ class Mailbox:
             self.change(letter, answer_undelivered=0, **ending)
 
     def keep_waiting(self, ids: list[str], until: float) -> None:
-        """Record that the asker is still waiting. Unlike `change`, this makes no other process's change fail."""
+        """Record that the sender of these questions waits for their answers until the time `until`.
+
+        The rows' revision stays the same, so that another process's `change` still succeeds.
+        """
         self._db.run_many("UPDATE letters SET waiting_until = ? WHERE id = ?", [(until, id) for id in ids])
 
     def leave_window(self, process_key: str, session_id: str) -> None:
-        """Stop other sessions' mail from being forwarded into a process in which this session has been resumed."""
+        """Remove a client process from the messages of every session but `session_id`, which now runs in it.
+
+        Otherwise mail for the session that ran there before would be delivered to this one.
+        """
         for side in ("sender", "target"):
             update = f"UPDATE letters SET {side}_seat = '', revision = revision + 1"
             self._db.run(f"{update} WHERE {side}_seat = ? AND {side}_id != ?", process_key, session_id)
@@ -241,7 +247,7 @@ class Mailbox:
         return self._select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
-        """Return the greatest `depth` of the letters sent to a session since that time, or None if there are none."""
+        """Return the length of the longest chain of agents' messages that reached a session since `since`, or None."""
         query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route NOT IN ('fork', 'watch')"
         deepest: int | None = self._db.rows(query, target_id, since)[0][0]
         return deepest
@@ -262,10 +268,7 @@ class Mailbox:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
 
     def with_answer(self, id: str) -> list[Letter]:
-        """Return a message and what carries its answer to the asker, by the id of either.
-
-        This is only for erasing them.
-        """
+        """Return a message with its question or answer, even in excluded folders, so that all can be erased."""
         letter = self.get(id, even_excluded=True)
         question = letter.reply_to if letter.kind == "answer" else id
         return self._stored("id IN (?, ?) OR (kind = 'answer' AND reply_to = ?)", id, question, question)
@@ -286,10 +289,7 @@ class Mailbox:
         return changed
 
     def change_if_pending(self, id: str, **fields: object) -> Letter:
-        """Apply `fields` whatever else has changed, unless the letter has had its outcome.
-
-        Return the current letter.
-        """
+        """Set `fields` on the stored message unless it has already ended, and return the message as it is now."""
         with self.transaction():
             letter = self.get_or_failed(id)
             if letter.is_pending:
@@ -315,7 +315,10 @@ def can_settle() -> bool:
 
 
 def answered(query: Query) -> list[tuple[int, Letter]]:
-    """Return the answered questions that match, best first, each with its tier: 0 has every word, 1 some."""
+    """Return (rank, question) for the answered questions that match, best first.
+
+    The rank is 0 if the question and its answer hold every word of the query, and 1 if they hold only some.
+    """
     with opened(write=False) as box:
         letters = box.answered_with_any(query)
     found = [(int(not query.has_every_word(words(letter))), letter) for letter in reversed(letters)]
@@ -333,7 +336,7 @@ def folders(letter: Letter) -> list[str]:
 
 
 def scrub() -> None:
-    """Replace all forgotten text in the letters."""
+    """Erase from all stored messages the text that the user has asked agentlink to forget."""
     if os.path.exists(paths.store(FILE_NAME)):
         known = Tombstones()
         with opened() as box, box.transaction():

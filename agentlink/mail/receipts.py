@@ -21,10 +21,10 @@ _LOST_SECONDS = 45  # longer than any route takes to hand a message over
 
 
 def update(box: Mailbox, letter: Letter, target: Session) -> None:
-    """Bring a letter's state up to date.
+    """Update a message's stored state from what its recipient has done, and expire it if its time is up.
 
-    `target` must have been looked up before this reads its transcript, so that "closed, and the letter unseen" is
-    final.
+    Look `target` up before calling this, or a session that read the message and then closed could seem to have missed
+    it.
     """
     if letter.route == WORKER:
         _watch_worker(box, letter)
@@ -45,8 +45,9 @@ def update(box: Mailbox, letter: Letter, target: Session) -> None:
 
 
 def withdraw(box: Mailbox, letter: Letter, state: str, detail: str, **fields: object) -> bool:
-    """End a letter in `state`, and take it back from the client if that has it. Returns False if another process was
-    first.
+    """Give a message the final `state`, and try to remove it from the recipient's queue.
+
+    Return False, and do nothing, if another process has changed the message first.
     """
     delivered = letter.state == "delivered"
     sent = letter.sent_at and letter.route not in (FORK, WATCH)
@@ -74,7 +75,7 @@ def _watch_fork(box: Mailbox, letter: Letter) -> None:
 
 
 def _watch_worker(box: Mailbox, letter: Letter) -> None:
-    """Have a job closed if all its processes have died. A courier does that, as its work must be committed first."""
+    """Start a background process that commits a worker's changes and ends its job, if the worker has died."""
     if letter.sent_at > time.time() - _CLOSING_SECONDS or job_lock.is_held(letter.target_agent, letter.id):
         return
     if box.change(letter, sent_at=time.time()):
@@ -113,7 +114,10 @@ def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
 
 
 def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gone: bool) -> None:
-    """Decide about a sent letter that the model does not have yet. `gone` says that its target process has ended."""
+    """Update a sent message that the recipient's model has not read: keep waiting, send it again, or mark it failed.
+
+    `seen` is the message's state in the recipient's transcript. `gone` is True if the recipient's process has ended.
+    """
     age = time.time() - letter.sent_at
     if letter.receipt:
         if gone or target.paused:  # left in the client's queue, it would run unasked at some later time
@@ -136,9 +140,7 @@ def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gon
 
 
 def _reclaim(box: Mailbox, letter: Letter) -> None:
-    """Take a letter out of the client's queue, to be routed afresh. Clearing the receipt first keeps others from
-    trying.
-    """
+    """Take a message back out of the recipient's queue, and mark it as unsent so that it is sent again."""
     queued = Letter(letter.__dict__)
     if not box.change(letter, receipt="", sent_at=time.time()):
         return

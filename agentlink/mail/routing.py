@@ -12,7 +12,7 @@ _ARRIVAL_SECONDS = 10  # a sent message that has not shown up by then no longer 
 
 
 class NextStep:
-    """What to do with a letter. `action` is send, fork, wait, park (until the target comes back), hold or fail."""
+    """The decision on an unsent message: send, fork, wait, park (until the recipient is active), hold or fail."""
 
     def __init__(self, action: str, route: str = "", detail: str = "") -> None:
         self.action = action
@@ -21,9 +21,9 @@ class NextStep:
 
 
 def is_answering(others: list[Letter]) -> bool:
-    """Tell whether a question has the target's turn, or is about to.
+    """Return True if one of these messages is a question that the session is answering, or is about to.
 
-    Anything added to that turn would blur its answer.
+    A further message in that turn would get mixed into the answer.
     """
     live = [other for other in others if other.wants_answer and other.route not in (FORK, WORKER)]
     return any(other.state == "delivered" or (_is_arriving(other) and not other.receipt) for other in live)
@@ -34,9 +34,9 @@ def _is_arriving(letter: Letter) -> bool:
 
 
 def must_wait_for_user(letter: Letter, offer: Offer) -> bool:
-    """Return True if the letter would start a turn in a session that runs commands unasked.
+    """Return True if a message must wait for the user's next prompt, since its recipient runs commands unasked.
 
-    An answer that the session itself asked for need not wait.
+    An answer never waits, nor does a question whose turn the client limits to reading.
     """
     if not offer.unguarded or letter.kind == "answer":
         return False

@@ -60,7 +60,7 @@ def _label(session: Session) -> str:
 
 
 def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
-    """Return a letter's fields for one side, "sender" or "target"."""
+    """Return the database fields that identify a message's sender or recipient. `side` is "sender" or "target"."""
     parts = dict.fromkeys(("agent", "id", "home", "process_key", "folder"), "")
     if session:
         parts["agent"] = session.agent
@@ -90,7 +90,10 @@ def _exchanges(box: Mailbox, sender: Sender) -> int:
 
 
 def checked_depth(box: Mailbox, sender: Sender) -> int:
-    """Return how many messages have led to this one since the sender's user last spoke."""
+    """Return how many messages between agents have led to this one since a user's last prompt.
+
+    Raises AgentlinkError at the limit `max_exchanges`, so that agents cannot message each other for ever.
+    """
     depth = _exchanges(box, sender)
     if depth >= config.load()["max_exchanges"]:
         raise AgentlinkError(
@@ -120,7 +123,7 @@ def post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **
 
 
 def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
-    """Tell whether the target has for longer been waiting for the asker, directly or through other sessions."""
+    """Return True if waiting would deadlock: the recipient already waits for the sender, directly or through others."""
     waits = [
         other
         for other in box.unsettled()
@@ -134,7 +137,7 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
 
 
 def _drop_late_answer(box: Mailbox, question: Letter) -> None:
-    """Cancel the message that would carry an outcome to an asker that has just read it."""
+    """Cancel the unsent message that carries a question's answer, since the asker has just read that answer."""
     for late in box.unsettled(question.sender_id):
         if late.kind == "answer" and late.reply_to == question.id and not late.sent_at:
             box.change(late, state="delivered", route="recall", detail="")
@@ -149,10 +152,10 @@ def ask(
     pause: Callable[[float], object],
     **fields: object,
 ) -> list[Letter]:
-    """Send a question to each target, and wait up to `wait` seconds for the outcomes. `fields` are a Letter's.
+    """Send a question to each target, wait up to `wait` seconds for answers, and return the questions' records.
 
-    `pause` sleeps, and returns True if the caller has given up. An outcome that the caller does not get here is sent
-    after it as a message.
+    `fields` are stored on each. `pause` sleeps, and returns True if the caller has given up. An answer that comes too
+    late is sent to the asker as a message.
     """
     with box.transaction():
         ids = [post(box, "question", sender, target, text, **awaited(sender), **fields).id for target in targets]
@@ -160,14 +163,17 @@ def ask(
 
 
 def awaited(sender: Sender) -> dict[str, object]:
-    """Return the fields of a letter whose sender is about to wait for its outcome."""
+    """Return the database fields that mark a new message's sender as waiting for the answer."""
     return {"waiting_until": time.time() + _WAITING_SECONDS, "answer_undelivered": int(bool(sender.session))}
 
 
 def await_outcomes(
     box: Mailbox, sender: Sender, ids: list[str], wait: float, pause: Callable[[float], object]
 ) -> list[Letter]:
-    """Return the letters once they have their outcomes, or after `wait` seconds. `pause` is as for `ask`."""
+    """Wait until these messages are answered or have failed, at most `wait` seconds, and return them.
+
+    `pause` sleeps, and returns True if the caller has given up.
+    """
     started = renewed = time.time()
     gave_up = True
     try:
@@ -207,7 +213,7 @@ def _stop_waiting(box: Mailbox, id: str, gave_up: bool) -> Letter:
 
 
 def watch(box: Mailbox, sender: Sender, target: Session) -> Letter:
-    """Return a ticket by which the sender is woken once the target is no longer busy. It has one for each target."""
+    """Store and return a request to wake the sender when the target's turn ends. An existing request is reused."""
     with box.transaction():
         for letter in box.unsettled(target.id):
             if letter.state == "watching" and sender.is_(letter.sender_agent, letter.sender_id):
@@ -229,7 +235,10 @@ def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, **fiel
 
 
 def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
-    """Answer a question. A reply to anything else, or a second one, is a notice to whoever wrote."""
+    """Store `text` as the answer to the question `id`, and return the question.
+
+    If that message needs no answer, or has one, send `text` to its writer as a new message and return that.
+    """
     with box.transaction():
         letter = box.get(id)
         if sender.session and not sender.is_(letter.target_agent, letter.target_id):
@@ -280,7 +289,10 @@ def cancel(box: Mailbox, id: str, canceller: Sender) -> Letter:
 
 
 def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
-    """Return the present state of the letter that a ticket names. An outcome that is read here is not sent again."""
+    """Return the message `id` with its state brought up to date.
+
+    If the caller sent it, an answer that is returned here is not also delivered as a message.
+    """
     letter = box.get(id)
     own = sender.is_(letter.sender_agent, letter.sender_id)
     if own and not letter.settled:

@@ -81,7 +81,7 @@ def _pauser(call: Call, what_for: str) -> Callable[[float], bool]:
 
 
 def _far_wait(seconds: float, caller: Session | None) -> float:
-    """Return how long another machine may wait, so that there is time left for ssh."""
+    """Return how many of `seconds` a remote command may wait, leaving time for ssh within the client's time limit."""
     return max(0, min(seconds, _within_limit(seconds + ssh.SECONDS, caller) - ssh.SECONDS))
 
 
@@ -233,7 +233,7 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
 
 
 def run(name: str, arguments: Arguments, call: Call) -> str:
-    """Run a tool for the session that called it, and return the result's text, in which no label is left."""
+    """Run an MCP tool for the calling session, and return its text, with imitations of message tags made harmless."""
     caller = directory.caller(call.meta)
     try:
         return envelope.defuse(_TOOLS[name](arguments, caller, call))
@@ -245,10 +245,9 @@ def run(name: str, arguments: Arguments, call: Call) -> str:
 
 
 def _follow_mail(caller: Session | None) -> None:
-    """Move mail on after a tool call, and for as long as the caller has some under way.
+    """Start or wake the background thread that delivers mail for as long as the calling session has some pending.
 
-    This covers what fires no hook: an interrupt, a killed session, hooks that are not trusted. It runs in a thread
-    of the server, so it ends with the client.
+    Hooks cannot always do that: an interrupt or a killed session fires none. The thread ends with the server.
     """
     if markers.any_mail() and mailbox.can_settle():
         _callers.add(caller.id if caller else "")
@@ -268,7 +267,7 @@ def _keep_following() -> None:
 
 
 def _settle() -> bool:
-    """Send what is due, and tell whether any of our callers' mail can still move."""
+    """Send the messages that are due, and return True if a session that called this server still has some under way."""
     with mailbox.opened() as box:
         dispatch.settle(box)
         moving = [letter for letter in box.unsettled() if not letter.parked]

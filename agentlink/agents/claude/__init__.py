@@ -110,7 +110,7 @@ def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def bundled_program() -> str:
-    """Return the program of the session whose hook this is, if an editor's extension or the desktop app brought it."""
+    """Return the path of the running `claude` program if it came with VS Code's extension or the desktop app, or ""."""
     if os.environ.get("CLAUDE_CODE_ENTRYPOINT") not in ("claude-vscode", "claude-desktop"):
         return ""
     for pid in system.ancestors()[:_HOOK_DEPTH]:

@@ -55,7 +55,7 @@ class ClaudeCalls:
         return [entry for call in _calls_in(record) for entry in self._steps(call, at)]
 
     def _overwritten(self, call: Json) -> str:
-        """Return the text that a file had before it was written whole."""
+        """Return the content that a file had before this tool call overwrote it, or ""."""
         result = as_object(jsonl.parse(self._line_of_result(call)).get("toolUseResult"))
         return as_text(result.get("originalFile"))
 
@@ -93,9 +93,9 @@ class ClaudeCalls:
         return b""
 
     def _state(self, call: Json) -> Result:
-        """Return a tool's result without its text, unless it is an error.
+        """Return whether a tool call ran, with the result's text only for an error.
 
-        That saves parsing each file that was read.
+        That saves parsing the content of each file that was read.
         """
         line = self._line_of_result(call)
         if line and line.find(b'"is_error"') < 0:

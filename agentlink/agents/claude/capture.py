@@ -37,9 +37,9 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
 
 
 def trapped(script: str) -> tuple[str, str, str] | None:
-    """Return the command, the session's id and the output's file, unless stdout is no longer the client's own file.
+    """Return the command, the session's id and the output file of the Claude Code shell call that is just ending.
 
-    After `exec >log` it is the user's file, and must not be touched.
+    Return None if stdout is not the client's own file: after `exec >log` it is the user's, and must not be rewritten.
     """
     path = system.path_of(1) if stat.S_ISREG(os.fstat(1).st_mode) else ""
     parts = path.split("/")

@@ -80,7 +80,10 @@ def _has_sandbox(layers: list[dict[str, Any]]) -> bool:
 
 
 def _allowed_by_project(checkout: str) -> list[str]:
-    """Return the allow rules of those checkouts that the user has trusted, less any that would free the worker."""
+    """Return the project's allow rules that a worker may keep, if the user has trusted the project.
+
+    Rules that allow any command, editing, reading or MCP tools are left out.
+    """
     known = as_object(files.read_object(user_config.state_files()[0]).get("projects"))
     found = []
     for folder in dict.fromkeys((checkout, projects.root(checkout))):

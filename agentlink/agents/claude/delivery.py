@@ -99,13 +99,13 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def _shares_turn_with(record: dict[str, Any], before: dict[str, Any]) -> bool:
-    """Tell whether the line above is another message that the client put into the same turn."""
+    """Return True if `before` is a user's message in the same turn as the transcript record `record`."""
     said = messages.speech(before)
     return bool(said and said.role == "user" and before.get("promptId") == record.get("promptId"))
 
 
 def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
-    """Return the outcome of the turn that goes on in `rest`, up to its first end.
+    """Return the answer, the failure or "delivered" for the turn whose remaining transcript lines are `rest`.
 
     What the model says after a Stop hook has kept it going answers that hook, and is left out.
     """

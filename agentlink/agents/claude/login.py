@@ -36,7 +36,7 @@ def unwanted_keys(credential: str) -> list[str]:
 
 
 def check(session: Session, last: LastRequest) -> None:
-    """Raise OtherProvider if the transcript or the project's settings show that a fork would go elsewhere."""
+    """Raise OtherProvider if a copy of the session would use another model provider or login than the session did."""
     if not providers.is_noted(session):
         _check_provider(session, last.provider)
     environment = _environment()

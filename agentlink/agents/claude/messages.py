@@ -52,7 +52,7 @@ _LEAST_ARGUMENTS = 3  # words, from which on a command's arguments are a request
 
 
 def said_in(record: dict[str, Any]) -> list[Entry]:
-    """Return all that one line says: in messages, plans and dialogs, and in an error that ended the turn."""
+    """Return the entries for what one transcript record says: a message, a plan, a dialog's answer or an API error."""
     found = list(filter(None, [speech(record)]))
     at = as_text(record.get("timestamp"))
     if record.get("isApiErrorMessage"):
@@ -128,7 +128,10 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
 
 
 def peers_message(text: str) -> tuple[str, str, str] | None:
-    """Return the words, the cause and the sender, if a prompt is a message that the client itself has carried."""
+    """Return the text, the kind of turn it starts and the sender of a message from another Claude Code session.
+
+    Return None if `text` is not such a message.
+    """
     if not (sent := _FROM_PEER.match(text.removeprefix(_FROM_SESSION).lstrip())):
         return None
     name = re.search(r'from-name="([^"]+)', sent[2]) or re.search(r'(?:teammate_id|from)="([^"]+)', sent[2])
@@ -143,7 +146,7 @@ def _from_peer(words: str, cause: str, sender: str, at: str) -> Entry:
 
 
 def _from_our_hook(text: str, at: str) -> Entry | None:
-    """Return the peers' messages with which our hook started or continued a turn, if `text` has any."""
+    """Return one entry for the other agents' messages that agentlink's hook put into `text`, or None if it has none."""
     if not (found := envelope.unwrap_all(text)):
         return None
     return _from_peer("\n\n".join(words for _, words in found), envelope.kind_of(text), found[0][0], at)
@@ -194,10 +197,7 @@ def notification_in(record: dict[str, Any]) -> str:
 
 
 def news(notification: str, record: dict[str, Any]) -> Entry:
-    """Return the subagent's report in a notification, or else the notification's summary.
-
-    A notification that is queued in mid-turn opens no turn.
-    """
+    """Return an entry for a background task's end: the subagent's report, or else the notification's summary."""
     at = as_text(record.get("timestamp"))
     if words := notification.partition("<result>")[2].rpartition("</result>")[0].strip():
         entry = steps.report(words, at)
@@ -209,7 +209,7 @@ def news(notification: str, record: dict[str, Any]) -> Entry:
 
 
 def added_by_client(record: dict[str, Any]) -> list[Entry]:
-    """Return the interruption, the summary, the skill's text, the hook's words or the notice in one line."""
+    """Return an entry for text that Claude Code itself wrote in a record, such as a summary or a hook's feedback."""
     text = text_of(content_of(record)) if record.get("type") == "user" else ""
     at = as_text(record.get("timestamp"))
     if record.get("type") == "system" and _GOES_ON_LATER in (notice := as_text(record.get("content"))):

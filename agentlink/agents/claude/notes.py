@@ -64,7 +64,7 @@ def _chosen_folder(layers: list[dict[str, Any]]) -> str:
 
 
 def _folder(root: str) -> str:
-    """Return where the notes on `root` are, or "" if auto memory is off."""
+    """Return the folder of Claude Code's own memory notes for the project `root`, or "" if it keeps none."""
     layers = user_config.layers(root)
     if _is_switched_off(layers):
         return ""
@@ -82,7 +82,10 @@ def _folder(root: str) -> str:
 
 
 def _index_lines(text: str) -> list[tuple[str, str]]:
-    """Return what the index says itself, each line under its heading. A line that links to a topic only repeats it."""
+    """Return (text, "") for each line of the memory index, with its heading in front.
+
+    Lines that link to a note's file are skipped, since they only repeat that note.
+    """
     found = []
     heading = ""
     for line in map(str.strip, "".join(text.split("```")[::2]).split("\n")):
@@ -95,7 +98,7 @@ def _index_lines(text: str) -> list[tuple[str, str]]:
 
 
 def _topic(text: str) -> tuple[str, str]:
-    """Return a topic's words, and the type that its front matter gives it."""
+    """Return the text of a memory note's file as one line, and the `type` from its front matter."""
     front, _, body = text[4:].partition("\n---\n") if text.startswith("---\n") else ("", "", text)
     fields = {
         name.strip(): value.strip(" \"'") for name, _, value in (line.partition(":") for line in front.split("\n"))

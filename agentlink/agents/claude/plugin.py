@@ -33,10 +33,9 @@ def manifests(hooks: Json) -> dict[str, Json]:
 
 
 def enabled(cwd: str = "") -> str:
-    """Return the plugin's key if it is enabled in `cwd` or, without `cwd`, for the user as a whole; else "".
+    """Return agentlink's `PLUGIN@MARKETPLACE` name if the plugin is enabled in `cwd` (or for the user); else "".
 
-    Settings that came with the user's dotfiles may enable a plugin that is not on this machine. A plugin that a company
-    enables is fetched by the client.
+    It must also be on this machine, unless a company's settings enable it, in which case the client fetches it.
     """
     key = enabled_in(user_config.layers(cwd))
     if key and "agentlink" in files.names_in(folder(key)):

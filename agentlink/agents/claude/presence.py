@@ -17,9 +17,9 @@ _WAITS_FOR = {"permission prompt": "approval", "input needed": "question", "dial
 
 
 def registration(pid: int) -> dict[str, Any]:
-    """Return the registry's entry for a live process, or {}.
+    """Return Claude Code's record of the session that runs in process `pid`, or {} if that process has ended.
 
-    The file outlives a killed client, whose pid may be reused.
+    The record's file outlives a killed client, whose pid may be reused.
     """
     record = files.read_object(home("sessions", f"{pid}.json"))
     if not record and os.path.exists(home("sessions", f"{pid}.json")):
@@ -67,7 +67,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the calling session's id. It is read from the registry, since the environment's goes stale on /clear."""
+    """Return the id of the Claude Code session that is calling, or "".
+
+    Its process's record comes first, since the id in the environment goes stale on /clear.
+    """
     if meta and "threadId" in meta:
         return ""  # another client, even if it was started from a Claude Code shell
     for pid in system.ancestors():

@@ -14,9 +14,9 @@ _NOT_RELATIVE = ("//", "~")
 
 
 def of_folders(kind: str, folders: list[str]) -> list[str]:
-    """Return the rules of one kind, "deny" or "ask", that a session begun in any of `folders` would be under.
+    """Return the "deny" or "ask" rules that apply in any of `folders`, rewritten for a session in the first of them.
 
-    The new session runs in the first folder. The user's own rules count too, since they are relative to the start.
+    Relative paths are made absolute, so that each rule still protects the same files.
     """
     top = projects.worktree(folders[0])
     found = []
@@ -31,12 +31,12 @@ def of_folders(kind: str, folders: list[str]) -> list[str]:
 
 
 def literal(folder: str) -> str:
-    """Return a folder's path for use in a rule, where some of its characters would make a pattern."""
+    """Return a folder's path for a permission rule, with `?` for each character that is special in a pattern."""
     return re.sub(r"[\\*?\[\]()]", "?", folder)
 
 
 def _anchored(rule: str, source: str, top: str) -> list[str]:
-    """Return the rule with its path made absolute: in the folder `source`, and in its twin in the worktree `top`."""
+    """Return a permission rule with its relative path made absolute, for both `source` and the worktree `top`."""
     match = _PATH_RULE.fullmatch(rule)
     if not match or match[2].startswith(_NOT_RELATIVE):
         return [rule]

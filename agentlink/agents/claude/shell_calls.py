@@ -36,7 +36,7 @@ def _in_file(path: str) -> Iterator[ShellCall]:
 
 
 def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[ShellCall]:
-    """Return a shell call with its output, unless it was refused or went to the background."""
+    """Yield the shell command of a tool call with its output, unless it was refused or ran in the background."""
     content = result.get("content")
     text = as_text(content) or "\n".join(as_text(as_object(part).get("text")) for part in as_list(content))
     failure = _FAILURE.match(text) if result.get("is_error") else None
@@ -53,7 +53,7 @@ def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[S
 
 
 def _escapes_trap(command: str) -> bool:
-    """Tell whether the command replaces the shell or its EXIT trap, or starts a job, so that a failure stays raw."""
+    """Return True if the command uses `exec`, `&` or its own EXIT trap, so that our trap cannot shorten its output."""
     try:
         pipelines = shell.split(command)
     except shell.Unparsable:

@@ -100,7 +100,10 @@ def summarise(session: Session) -> None:
 
 
 def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
-    """Read up to the first request, and return those bytes and whether any line of them was JSON."""
+    """Set the session's folder and opening request from the start of its transcript.
+
+    Return the bytes that were read, and whether any line of them was JSON.
+    """
     taken = []
     readable = False
     has_spoken = False
@@ -170,7 +173,7 @@ def _calls(line: bytes, pattern: re.Pattern[bytes]) -> bool:
 def _read(
     session: Session, damage: Damage, with_actions: bool, start: int | None, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[Entry]:
-    """Return the entries, last first. `is_wanted` tells which of the model's lines are worth parsing."""
+    """Yield the transcript's entries, last first. `is_wanted` tells which of the model's lines are worth parsing."""
     calls = ClaudeCalls()
     off_branch: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
     is_sidechain = "/subagents/agent-" in session.path
@@ -194,7 +197,7 @@ def _read(
 
 
 def _entries(record: dict[str, Any], calls: ClaudeCalls, off_branch: deque[bytes], with_actions: bool) -> list[Entry]:
-    """Return all that one line of the branch says and does, in order."""
+    """Return the entries for one transcript record: its messages and, with `with_actions`, its tool calls too."""
     found = messages.said_in(record)
     if record.get("type") == "assistant":
         read = calls.steps_in if with_actions else calls.reports_in
@@ -215,9 +218,10 @@ def _entries(record: dict[str, Any], calls: ClaudeCalls, off_branch: deque[bytes
 def _walk_branch(
     file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[tuple[int, bytes, dict[str, Any] | None]]:
-    """Return the offset, bytes and record of each line, last first.
+    """Yield the offset, bytes and parsed record of each transcript line, last first, following the links to parents.
 
-    A line off the current branch has None for its record. One on it that need not be parsed has {}.
+    The record is None for a line outside the current conversation, as after a rewind, and {} for one that was skipped
+    as holding nothing of use.
     """
     while True:
         wanted = b""
@@ -247,7 +251,7 @@ def _walk_branch(
 
 
 def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: bool) -> dict[str, Any]:
-    """Return the line's record if it has the uuid `wanted` or, with that empty, if it can end a branch; else {}."""
+    """Return the line's record if its uuid is `wanted`, else {}. With no `wanted`, any conversation record will do."""
     if line.rfind(wanted or b'"uuid"') < 0:
         jsonl.pass_over(line, damage)
         return {}
@@ -259,10 +263,10 @@ def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: boo
 
 
 def _silent_parent(line: bytes, uuid: bytes, is_wanted: Callable[[bytes], bool]) -> bytes:
-    """Return the parent of the line with this uuid, if it is plain without parsing that the line gives no entry.
+    """Return the parent's uuid if this line has `uuid` and can be skipped without parsing; else b"".
 
-    Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no
-    text can pass for one of these keys. `find` is used because on bytes it is much quicker than `in`.
+    Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no text can pass
+    for one of these keys. `find` is used because on bytes it is much quicker than `in`.
     """
     if not line.startswith(_PARENT) or not line.endswith(b"}") or line.rfind(b'"uuid":"%s"' % uuid) < 0:
         return b""
@@ -276,7 +280,7 @@ def _silent_parent(line: bytes, uuid: bytes, is_wanted: Callable[[bytes], bool])
 
 
 def _siblings(record: dict[str, Any], off_branch: deque[bytes]) -> list[dict[str, Any]]:
-    """Return the lines off the branch that belong to the same model message as `record`."""
+    """Return the records among `off_branch` that belong to the same model message as `record`, as parallel calls do."""
     id = as_text(as_object(record.get("message")).get("id"))
     others = [jsonl.parse(line) for line in off_branch if id and id.encode(errors="replace") in line]
     return [other for other in others if as_object(other.get("message")).get("id") == id]

@@ -57,7 +57,7 @@ def launch(job: Job) -> Launch:
 
 
 def _as_worker(job: Job, work: Work, started: Launch) -> dict[str, Any]:
-    """Fill in the launch of a worker, and return its settings."""
+    """Add to `started` the arguments that run Claude Code as a worker, and return the settings that confine it."""
     started.arguments += _WORKING
     started.stdin = as_plain_text(job.text)
     if job.original:
@@ -102,7 +102,7 @@ def progress(job: Job, printed: str) -> Progress:
 
 
 def _as_reader(job: Job, started: Launch) -> dict[str, Any]:
-    """Fill in the launch of a fork or a reviewer, and return its settings."""
+    """Add to `started` the arguments for a read-only session (a fork or a reviewer), and return its settings."""
     started.arguments += _UNATTENDED
     started.variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # or `@file` in the question would read that file
     rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
@@ -140,7 +140,7 @@ def _same_model(last: LastRequest) -> list[str]:
 
 
 def _can_read_cache(last: LastRequest) -> bool:
-    """Return True if the provider still has the session's prefix, and a fork can repeat it with no tool running."""
+    """Return True if a fork can reuse the provider's prompt cache: it can offer the same tools, yet run none."""
     managed = user_config.managed()
     if user_config.strongest(managed, "allowManagedPermissionRulesOnly"):
         return False
@@ -152,7 +152,7 @@ def _can_read_cache(last: LastRequest) -> bool:
 
 
 def _keep_tools(job: Job, last: LastRequest, started: Launch, settings: dict[str, Any]) -> None:
-    """Offer the session's own tools, with which the cached prefix begins, and have each call refused."""
+    """Set a fork up to list the original session's tools, so that the prompt cache is hit, but to refuse each call."""
     settings["permissions"]["ask"] = ["*"]
     settings["sandbox"] = {"autoAllowBashIfSandboxed": False}  # which would outrank that rule
     started.stdin += _NO_TOOL_RUNS

@@ -41,7 +41,7 @@ def personal() -> Settings:
 
 
 def state_files() -> list[str]:
-    """Return where the client may keep its state. It reads the first: an early release's file, if that is there."""
+    """Return the possible paths of Claude Code's state file (.claude.json), with the one that it reads first."""
     usual = home(".claude.json") if paths.variable_value(HOME_VARIABLE) else os.path.expanduser("~/.claude.json")
     return [home(".config.json"), usual] if os.path.exists(home(".config.json")) else [usual]
 
@@ -53,7 +53,7 @@ def project_folders(cwd: str) -> list[str]:
 
 
 def in_folder(folder: str) -> list[Settings]:
-    """Return the settings in a folder's `.claude`, strongest first. The user's own file is no project's."""
+    """Return the settings in a folder's `.claude`, highest priority first, leaving out the user's global file."""
     found = [os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")]
     return [files.read_object(path) for path in found if paths.real(path) != paths.real(home("settings.json"))]
 
@@ -103,9 +103,10 @@ def is_only_for_plugins(kind: str) -> bool:
 
 
 def inbound_control(session: Session) -> tuple[str, str, bool]:
-    """Return what the session does with peer messages ("hold", "refuse" or ""), why, and whether a fork may answer.
+    """Return how the session treats other agents' messages ("hold", "refuse" or ""), why, and if a fork may answer.
 
-    The client enforces this on its socket. We work it out so as to tell the sender, and so that our own routes obey it.
+    Claude Code enforces this on its own socket only. It is worked out here to tell the sender, and to obey it on
+    agentlink's other ways of delivery.
     """
     argv = system.command_line(session.pid) if session.pid else []
     from_flag = _settings_from_flag(argv, session.cwd) if argv or not session.pid else None

@@ -121,7 +121,7 @@ class CodexCalls:
         return [steps.other_call(name, given or {"input": call.get("input")}, at, _result(output))]
 
     def _stopped_by_sandbox(self, script: str, output: str, at: str) -> list[Entry]:
-        """Return a script's command that the sandbox stopped. Codex logs no item for such a command."""
+        """Return an entry for the command in a tool script that the sandbox blocked, since Codex logs none for it."""
         if not (denial := _STOPPED_IN_SCRIPT.search(output)):
             return []
         literals = _COMMAND_IN_SCRIPT.findall(script)
@@ -135,7 +135,7 @@ class CodexCalls:
         return []
 
     def _of_command(self, output: str | None) -> Result:
-        """Return a command's result. A command that outlasted its tool call ends in a later poll of its process."""
+        """Return a command's result, joined with the output that later tool calls fetched if it was still running."""
         result = _result(output)
         ending = _ENDING.search(_parts(output or "")[0])
         if ending and ending[2]:
@@ -146,7 +146,7 @@ class CodexCalls:
 
 
 def _parts(output: str) -> tuple[str, str]:
-    """Return the lines that the client puts before a tool's output, and the output."""
+    """Split a tool's result into the header that Codex adds and the output itself."""
     heading, found, body = output.partition("\nOutput:\n")
     return (heading, body) if found else (output[:300], output)
 

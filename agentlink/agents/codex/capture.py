@@ -70,7 +70,7 @@ def is_tapped(event: Event, worth_catching: Callable[[str], bool]) -> bool:
 
 
 def tap_prefix() -> str:
-    """Return the text that is put before a command to catch its output (the tap).
+    """Return the `source …; ` text that is put before a command to send its output through the filter.
 
     It is "" if the store's path cannot be written as one plain word: Codex applies the user's rules to each command of
     a line only if it can read every word of it.
@@ -94,12 +94,12 @@ def _can_tap(event: Event) -> bool:
 
 
 def _runs_in_background(command: str) -> bool:
-    """Tell whether the command starts a job, which would outlive the pipe."""
+    """Return True if the command starts a background job with `&`, which would outlive the pipe to the filter."""
     return "&" in command.replace("&&", "").replace(">&", "").replace("&>", "").replace("|&", "")
 
 
 def _changes_approval(event: Event) -> bool:
-    """Tell whether the tap would change what Codex asks or allows.
+    """Return True if putting the filter's `source` line before the command would change what Codex asks or allows.
 
     Under "untrusted", Codex asks about every command that it does not know, and it does not know `source`.
     """
@@ -108,10 +108,10 @@ def _changes_approval(event: Event) -> bool:
 
 
 def rules_may_match(command: str, cwd: str) -> bool:
-    """Tell whether a command may match one of the user's Codex rules. In doubt it does.
+    """Return True if a command may match one of the user's Codex rules, or if that cannot be told.
 
-    Tapping a command would defeat an `allow` rule for it. `codex execpolicy check` knows for sure, but is too slow to
-    run before every command.
+    Such a command is not filtered, since the filter's prefix would defeat an `allow` rule. `codex execpolicy check`
+    knows for sure, but is too slow to run before every command.
     """
     files_patterns = _patterns_by_file(cwd).values()
     return any(found is None or any(_may_match(p, command) for p in found) for found in files_patterns)
@@ -134,7 +134,7 @@ def allows_any_command(cwd: str) -> bool:
 
 
 def describe_rules() -> tuple[bool, str]:
-    """Return whether the user's rules let any command be filtered, and a sentence for `doctor` on those left out."""
+    """Return whether the user's rules leave filtering possible, and a sentence on which commands they exempt."""
     by_file = _patterns_by_file(paths.current_folder())
     if computed := [path for path, found in by_file.items() if found is None]:
         return False, f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
@@ -202,10 +202,7 @@ def _words(text: str) -> list[str]:
 
 
 def _may_match(pattern: _Pattern, command: str) -> bool:
-    """Tell whether a rule's pattern may match the command.
-
-    Codex matches a script that it cannot split along with the shell that runs it, so each shell is tried.
-    """
+    """Return True if a rule's pattern may match the command, alone or behind a shell such as `bash -lc`."""
     words = _words(command)
     return any(_occurs(pattern, [name, flag, *words]) for name in (*SHELLS, "sh") for flag in ("-lc", "-c"))
 

@@ -19,9 +19,9 @@ WHOLE = float("inf")
 
 
 def end_of_copy(path: str) -> float:
-    """Return the offset at which a log's own turns begin: WHOLE if it has none, and 0 if it holds no copy.
+    """Return the offset in a log where history imported from another client ends: 0 if none is, WHOLE if all is.
 
-    Once the original is gone, the copy counts as the thread's own.
+    It is also 0 once the original transcript is gone, since the log is then the only copy.
     """
     if not os.path.exists(_records_file(path)):
         return 0
@@ -52,7 +52,7 @@ def _has_original(path: str) -> bool:
 
 
 def mark_orphans(sessions: list[Session]) -> None:
-    """Advance the time of each imported thread whose original transcript is gone, since its history has changed."""
+    """Bump `updated_at` of each imported session whose original transcript is gone, so that it counts as changed."""
     originals = _originals(sessions[0].path) if sessions else {}
     for session in sessions:
         if session.id in originals and not os.path.exists(originals[session.id]):

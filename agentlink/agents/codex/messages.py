@@ -68,14 +68,14 @@ def text_of(content: object) -> str:
 
 
 def command_text(value: object) -> str:
-    """Return a command as the model wrote it, without the shell around it or our tap in front."""
+    """Return a command as the model wrote it, without the shell around it or the filter's `source` line in front."""
     words = [as_text(word) for word in as_list(value)]
     text = words[-1] if words[-2:-1] in (["-lc"], ["-c"]) else " ".join(words) or as_text(value)
     return text[tap.end() :] if (tap := re.match(_TAP, text)) else text
 
 
 def said_in(record: dict[str, Any]) -> Entry | None:
-    """Return what `speech` finds, or else the user's answers in a dialog, or an error that ended the turn."""
+    """Return the entry for what a log record says: a message, the user's answers in a dialog, or an error; or None."""
     payload = as_object(record.get("payload"))
     at = as_text(record.get("timestamp"))
     if payload.get("type") == "task_complete" and (error := as_text(as_object(payload.get("error")).get("message"))):
@@ -109,7 +109,7 @@ def summary_in(compaction: dict[str, Any]) -> list[Entry]:
 
 
 def added_by_client(text: str, at: str) -> list[Entry]:
-    """Return the skill's text or the hook's words that the model got as a `user` message."""
+    """Return an entry for a skill's text or a hook's feedback, which Codex logs as a user's message; or []."""
     if text.startswith("<skill>"):
         return [Entry("assistant", text.removeprefix("<skill>").removesuffix("</skill>"), at, action="instructed")]
     if not text.startswith("<hook_prompt"):
@@ -120,7 +120,7 @@ def added_by_client(text: str, at: str) -> list[Entry]:
 
 
 def reports_in(record: dict[str, Any]) -> list[Entry]:
-    """Return the report that a line brings from a subagent, in either of the forms that this has had."""
+    """Return an entry for the subagent's report in a log record, or [] if it has none."""
     payload = as_object(record.get("payload"))
     if record.get("type") != "response_item" or payload.get("type") not in ("message", "agent_message"):
         return []

@@ -58,7 +58,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def terminal_process(session: Session) -> int:
-    """Return the process that shows a thread, or 0. One daemon hosts all threads, so only its folder can tell."""
+    """Return the pid of the Codex terminal program that shows this session, or 0 if that is unclear.
+
+    It is found by the session's id on its command line, or else as the only one in the session's folder.
+    """
     shown = {}
     for pid, words in system.processes().items():
         is_window = words and os.path.basename(words[0]) == NAME and not set(_WITHOUT_WINDOW).intersection(words[1:2])
@@ -79,10 +82,7 @@ def _began_headless(path: str) -> bool:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the calling thread's id, or for a subagent its root thread's.
-
-    The parent process says nothing: one daemon hosts many threads.
-    """
+    """Return the id of the Codex session that is calling, or "". For a subagent it is the main session's id."""
     if meta is None:
         return shell_session()
     return as_text(meta.get("sessionId") or meta.get("threadId")) if "threadId" in meta else ""

@@ -22,7 +22,7 @@ _ROOTS = ":workspace_roots"
 
 
 def _add(entries: dict[str, Any], more: dict[str, Any]) -> None:
-    """Add a permission profile's entries, lowered to reading only. A path that any profile denies stays denied."""
+    """Merge the file permissions `more` into `entries`, with "write" lowered to "read". A denied path stays denied."""
     for place, access in more.items():
         if entries.get(place) in _DENIED:
             continue
@@ -41,7 +41,7 @@ def _denials(entries: dict[str, Any]) -> dict[str, Any]:
 
 
 def _for_reading(cwd: str, config_profile: str = "") -> dict[str, Any]:
-    """Return a profile that writes nothing, and reads no more than those chosen in `cwd`; {} if all are built in."""
+    """Return a read-only copy of the permission profile that applies in `cwd`, or {} if only built-in ones do."""
     own, here = (_chosen_in(user_config.configurations(folder, config_profile)) for folder in ("", cwd))
     if own:  # a project may be untrusted, so it only adds denials
         _add(own["filesystem"], _denials(here.get("filesystem", {})))
@@ -74,7 +74,7 @@ def _inline(value: object) -> str:
 
 
 def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile: str = "") -> list[str]:
-    """Return the options for a read-only sandbox in `cwd` that denies what is denied there, and these places too."""
+    """Return Codex's options for a read-only sandbox that hides `also_denied` and the paths denied in `cwd`."""
     profile = _for_reading(cwd, config_profile)
     if also_denied:
         profile = profile or {"filesystem": {}, "extends": _READ_ONLY}
@@ -85,7 +85,7 @@ def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile:
 
 
 def worker_options(checkout: str, off_limits: list[str], hidden: str) -> list[str]:
-    """Return the options for the user's own sandbox, in which the worktree is writable and `off_limits` is not.
+    """Return Codex's options for a worker's sandbox: the user's own, with the worktree writable and `off_limits` not.
 
     What is denied in the sender's folder `checkout` stays denied there, and in the worktree. So is the folder `hidden`,
     since only a sandbox that denies something also holds the commands that the user's rules allow.
@@ -133,7 +133,7 @@ def _options_for(profile: dict[str, Any], what: str) -> list[str]:
 
 
 def unreadable(cwd: str) -> list[str]:
-    """Return the patterns of the files that are denied. Those under a name such as `:workspace_roots` are relative."""
+    """Return the patterns of the files that the permission profile in `cwd` forbids reading. Some may be relative."""
     found = []
     for place, access in _for_reading(cwd).get("filesystem", {}).items():
         folder = "" if place.startswith(":") else place
@@ -146,7 +146,7 @@ def unreadable(cwd: str) -> list[str]:
 
 
 def denied_in(folder: str) -> list[str]:
-    """Return the places that are denied to a thread begun in `folder`, in a form that holds in any other."""
+    """Return the paths that a session started in `folder` may not read, with relative ones made absolute."""
     return [place if place.startswith("~") else os.path.join(folder, place) for place in unreadable(folder)]
 
 

@@ -16,9 +16,9 @@ _ADDRESS_KEYS = ("openai_base_url", "chatgpt_base_url")  # they move the default
 
 
 def of_session(session: Session) -> tuple[str, str]:
-    """Return the id of the thread's provider, and the profile that defines it or "". Codex refuses an unknown id.
+    """Return the id of the session's model provider, and the name of the config profile that defines it, or "".
 
-    A log does not name its profile. So this raises OtherProvider if the user's files give the id several meanings.
+    Raises OtherProvider if several profiles define that id differently, since the log does not say which was used.
     """
     provider_id = _id_in(session.path)
     base = _definition(provider_id, "")

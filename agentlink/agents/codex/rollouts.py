@@ -40,9 +40,9 @@ def every_path(account: str) -> list[str]:
 
 
 def ids_of(path: str) -> tuple[str, str]:
-    """Return the thread's id and the file's own, from rollout-<time>-<thread>[_<segment>].jsonl.
+    """Return the thread's id and the segment's id from a log's name, rollout-<time>-<thread>[_<segment>].jsonl.
 
-    A rewind adds a segment.
+    A rewind starts a new segment. A name without one gives the thread's id twice.
     """
     first, _, segment = path.rpartition("/")[2].partition(".jsonl")[0].partition("_")
     return first[-_ID_LENGTH:], segment or first[-_ID_LENGTH:]
@@ -101,7 +101,7 @@ def _unpack_into(path: str, file: IO[bytes]) -> None:
 
 
 def header(file: IO[bytes]) -> dict[str, Any]:
-    """Return the payload of `session_meta`. In the oldest files the first line is the payload itself."""
+    """Return the session's metadata from the first line of a log, or {}."""
     record = jsonl.parse(next(jsonl.forwards(file), b""))
     if record.get("type") == "session_meta":
         return as_object(record.get("payload"))
@@ -121,7 +121,7 @@ def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> It
 
 
 def last_turn(path: str) -> tuple[str, str]:
-    """Return the last turn event, and what started that turn ("user", "queue", "exec" or "")."""
+    """Return the type of the log's last start or end of a turn, and what began it: "user", "queue", "exec" or ""."""
     last = ""
     for record in _latest(path, _TURN_EVENTS):
         event = as_object(record.get("payload"))
@@ -179,7 +179,7 @@ def token_sum(usage: dict[str, Any]) -> int:
 
 
 def usage(path: str) -> Usage:
-    """Return the size of the last request, and when the fullest of the quota's windows resets."""
+    """Return the last request's size in tokens, and the time at which the most used rate limit resets."""
     found = Usage()
     for record in _latest(path, ("token_count",)):
         event = as_object(record.get("payload"))

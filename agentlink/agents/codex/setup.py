@@ -33,7 +33,7 @@ def _config() -> Json:
 
 
 def _table(config: Json) -> tuple[str, ...]:
-    """Return the table with our server's settings."""
+    """Return the key path of the table in config.toml that holds the settings of agentlink's MCP server."""
     key = plugin.enabled(config)
     return ("plugins", key, *_SERVER) if key else _SERVER
 
@@ -83,7 +83,7 @@ def repository_files() -> dict[str, Json]:
 
 
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
-    """Return the text without our own server's entry, whose limits and approvals go to the plugin's server."""
+    """Return config.toml's text without agentlink's server entry, and with its tool settings moved to the plugin's."""
     config = _parse(text)
     ours = _entry(config)
     text = toml.remove(text, _SERVER)

@@ -22,7 +22,7 @@ _RUNNING = re.compile(r"running with session ID (\d+)")
 
 
 class _Log:
-    """A log's payloads in order. `allows_tap` is for the turn that the latest of them belongs to."""
+    """Iterates over a Codex log's payloads, and tracks in `allows_tap` whether the current turn can be filtered."""
 
     def __init__(self, lines: Iterable[bytes], needles: tuple[bytes, ...]) -> None:
         self._lines = lines
@@ -55,7 +55,7 @@ def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterato
 
 
 def _allows_tap(turn: dict[str, Any]) -> bool:
-    """Tell whether a turn's settings let output be caught. In a read-only sandbox the tap has nowhere to write."""
+    """Return True if a turn's settings let command output be filtered: it is neither read-only nor "untrusted"."""
     sandbox = as_object(turn.get("sandbox_policy"))
     profile = as_object(turn.get("active_permission_profile"))
     is_read_only = "read-only" in (sandbox.get("type"), sandbox.get("mode")) or profile.get("id") == ":read-only"
@@ -72,7 +72,7 @@ def _code(value: object) -> int | None:
 
 
 def _from_items(log: _Log, cwd: str) -> Iterator[ShellCall]:
-    """Yield the calls in a log that has each whole output. The model got only what the next tool result holds."""
+    """Yield the shell calls of a log that records each command's whole output, noting how much the model was shown."""
     ended: list[ShellCall] = []
     for payload in log:
         item = as_object(payload.get("item"))
@@ -98,7 +98,7 @@ def _item_call(item: dict[str, Any], cwd: str) -> ShellCall:
 
 
 def _from_tool_calls(log: _Log, cwd: str) -> Iterator[ShellCall]:
-    """Yield the calls in an older log, which has only tool calls and results. A slow command's output is polled."""
+    """Yield the shell calls of an older log, by pairing each tool call with its result."""
     waiting: dict[str, tuple[str, str]] = {}  # by call: its command and folder
     running: dict[str, tuple[str, str]] = {}  # the same, by the number with which the model polls
     on_terminal: set[str] = set()  # the calls and polling numbers of commands that got one, which the tap leaves alone

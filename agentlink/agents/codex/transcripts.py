@@ -167,9 +167,9 @@ class _Lines:
 
 
 def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
-    """Return a thread's files, newest first.
+    """Return (path, header, end) for each log file that holds part of a thread's history, newest first.
 
-    Each comes with its header and the first ordinal that is not part of the thread.
+    Records numbered `end` or higher in that file do not belong to the thread.
     """
     found: list[tuple[str, dict[str, Any], float]] = []
     end = float("inf")
@@ -211,7 +211,7 @@ def _records(
 
 
 def _may_be_speech(line: bytes) -> bool:
-    """Tell whether a line is worth parsing for `speech`. Most of a log is commands' output, or the model's view."""
+    """Return True if a log line may hold a message, a report or an error, so that it is worth parsing."""
     if line.find(b'"type":"response_item"', 0, _LINE_START) > 0:
         return bool(_ANSWERS_OR_REPORT.search(line, 0, _LINE_START))
     if line.find(b'"type":"task_', 0, _LINE_START) > 0:

@@ -72,9 +72,9 @@ def _as_worker(job: Job, work: Work) -> Launch:
 
 
 def _make_mount_points(worktree: str) -> None:
-    """Make the empty folders that Codex's Linux sandbox otherwise makes and removes around each of its steps.
+    """Create in the worktree the empty folders that Codex's Linux sandbox would create and remove at each step.
 
-    That looks like a file's removal, after which none of the worker's checks would count as current.
+    Their removal would look like an edit, and make the worker's test results count as out of date.
     """
     for name in _MOUNT_POINTS:
         if not os.path.lexists(folder := os.path.join(worktree, name)):
@@ -128,7 +128,10 @@ def _as_reader(job: Job) -> Launch:
 
 
 def _unwanted_keys(session: Session) -> list[str]:
-    """Return the variables that a fork must not have. Raises OtherProvider if it lacks the session's key."""
+    """Return the API key variables to hide from a fork, since the original session did not use them.
+
+    Raises OtherProvider if the session used a key that is not set here.
+    """
     if not session.headless:
         return [_KEY]
     if not providers.is_noted(session):

@@ -40,7 +40,7 @@ def servers(cwd: str) -> dict[str, Any]:
 
 
 def configurations(cwd: str, profile: str = "") -> list[dict[str, Any]]:
-    """Return the files that apply in `cwd`, under `--profile` if one is named; weakest first."""
+    """Return the parsed config files that apply in `cwd`, with `profile`'s if one is named; lowest priority first."""
     found = [os.path.join(layer, "config.toml") for layer in layers(cwd)]
     if profile:
         found.insert(len(layers("")), home(profile + _PROFILE_SUFFIX))

@@ -40,6 +40,6 @@ def home(*parts: str) -> str:
 
 
 def provider_in(environment: Mapping[str, str]) -> dict[str, str]:
-    """Return the variable that names the GitHub host. A hook is not shown those of a provider of the user's own."""
+    """Return the variable of `environment` that chooses Copilot's GitHub host, with its value; or {}."""
     names = [name for name in ("COPILOT_GH_HOST", "GH_HOST") if environment.get(name)]
     return {name: environment[name] for name in names[:1]}

@@ -64,10 +64,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def _ending(later: Iterator[events.Record]) -> Trace:
-    """Return how the turn that a peer began has ended, if it has.
-
-    One reply of the model's can take several messages.
-    """
+    """Return a turn's answer, its failure or "delivered", from the log records after the message that began it."""
     words = ""
     goes_on = True
     for record in later:

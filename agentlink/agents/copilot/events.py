@@ -60,7 +60,7 @@ def address(log: str, actor: str) -> str:
 
 
 def place(path: str) -> tuple[str, str]:
-    """Return the log and the subagent, if any, that a `Session.path` names."""
+    """Split a `Session.path` into the log's path and the subagent's id, which is "" for a main session."""
     log, _, actor = path.rpartition("#")
     return (path, "") if path.endswith(".jsonl") else (log, actor)
 
@@ -92,7 +92,7 @@ def backwards(
 
 
 def latest(log: str, *types: str, limit: int | None = TAIL_BYTES) -> Iterator[Record]:
-    """Yield the last records of these types, newest first. There are none before the first prompt has made the log."""
+    """Yield a log's last records of these types, newest first, or nothing if the log does not exist yet."""
     with suppress(OSError, ValueError):
         yield from (record for _, record in backwards(log, types, limit=limit))
 

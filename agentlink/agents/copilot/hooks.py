@@ -72,8 +72,9 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
 
 def _put_off_start(event: Event) -> None:
-    """Brief a session at its next prompt or tool call. A resume or a rewind loses what it is told at its start, and no
-    event follows a compaction.
+    """Postpone the context that a session gets at its start until its next prompt or tool call.
+
+    Copilot loses text that is given at the start on a resume or a rewind, and fires no hook after a compaction.
     """
     owed = paths.store("clients", NAME, f"{paths.file_name(event.session_id)}.start")
     if event.kind == "start":
@@ -150,9 +151,9 @@ def _result(payload: dict[str, Any]) -> str:
 
 
 def _saved_file(output: str) -> str:
-    """Return the file that has all of a long output.
+    """Return the path of the file in which Copilot saved an output that was too long to show, or "".
 
-    A command can print those words too, so the name must be the client's.
+    The path must have Copilot's own form, since a command could print such a notice too.
     """
     if not output.startswith(_TOO_LARGE):
         return ""

@@ -88,7 +88,7 @@ def was_denied(permission: Record) -> bool:
 
 
 def entries(record: Record, cwd: str, results: dict[str, Result]) -> list[Entry]:
-    """Return what one line says and does. A call's result is taken out of `results`, where it is under its id."""
+    """Return the history entries for one log record. A tool call's result is popped from `results` by the call's id."""
     if record.type == CALL:
         return _of_call(record, cwd, results.pop(record.text("toolCallId"), Result()))
     if record.type == COMPACTION:

@@ -73,7 +73,7 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def root_of(id: str) -> str:
-    """Return the session itself or, for a subagent, the open one that it works for. A subagent has no folder."""
+    """Return the id of the open session that started the subagent `id`, or `id` itself if it is no subagent."""
     if not os.path.isdir(events.folder(id)):
         for parent in filter(_holder, events.ids()):
             started = events.latest(events.folder(parent, events.LOG), "subagent.started", limit=None)

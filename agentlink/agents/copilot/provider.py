@@ -35,7 +35,7 @@ def is_missing(log: str) -> bool:
 
 
 def obstacle(log: str) -> str:
-    """Return why a fork might go to another provider, as words that follow "the session"; or ""."""
+    """Return why a copy of the session might use another model provider, as words that follow "the session"; or ""."""
     call = last_call(log)
     has_own = bool(os.environ.get("COPILOT_PROVIDER_BASE_URL"))
     if not call:

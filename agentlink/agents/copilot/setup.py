@@ -50,7 +50,7 @@ def _hooks(command: list[str]) -> Json:
 
 
 def _as_handler(entry: object) -> Json:
-    """Return a hook entry in the shape that the module `settings` knows."""
+    """Return a Copilot hook entry as `{"command": …}`, the form that the shared hook helpers expect."""
     return {"command": as_text(as_object(entry).get("bash"))}
 
 
@@ -67,7 +67,7 @@ def _remove_hooks(data: Json) -> None:
 
 
 def _clear_if_bare(data: Json, bare: Json, path: str) -> None:
-    """Empty the settings of a file that we made, so that it is deleted.
+    """Clear `data` if it equals the empty skeleton `bare` and agentlink created the file, so that the file is deleted.
 
     A file of the user's keeps its empty table, which the client expects.
     """

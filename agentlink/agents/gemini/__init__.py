@@ -48,5 +48,5 @@ def config_folder(*parts: str) -> str:
 
 
 def home(*parts: str) -> str:
-    """Return a path in the folder of the client's sessions. ~/.gemini proves nothing: other programs make it too."""
+    """Return a path under ~/.gemini/tmp, where Gemini CLI keeps its sessions."""
     return config_folder("tmp", *parts)

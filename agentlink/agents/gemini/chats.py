@@ -37,7 +37,7 @@ def is_of_forks(slug: str) -> bool:
 
 
 def slugs() -> list[str]:
-    """Return the client's folder for each project. Its sandbox on macOS has a home of its own."""
+    """Return the folders in which Gemini CLI keeps sessions, one for each project, including its macOS sandbox's."""
     homes = (home(), users_home(".cache", ".gemini", "tmp"))
     return [os.path.join(folder, name) for folder in homes for name in files.names_in(folder)]
 
@@ -48,7 +48,7 @@ def _is_one_object(path: str) -> bool:
 
 
 def open_log(path: str) -> IO[bytes]:
-    """Open a log as lines, whichever way it is stored."""
+    """Open a log as a binary file with one JSON record a line, converting the older single-object format."""
     if not _is_one_object(path):
         return jsonl.open_file(path)
     with open(path, "rb") as file:
@@ -68,13 +68,13 @@ def header(path: str) -> dict[str, Any]:
 
 
 def may_be_excluded(path: str) -> bool:
-    """Return True if some folders are excluded, and nothing tells in which an old session ran."""
+    """Return True if the user excludes some folders, and this old log does not tell in which folder its session ran."""
     slug = os.path.dirname(os.path.dirname(path))
     return _is_one_object(path) and not project_folder(slug) and bool(config.load()["exclude"])
 
 
 def _fullness(path: str) -> tuple[bool, bool, int]:
-    """Return the key that sorts one session's logs. A resume can leave a second, empty one, or convert an old one."""
+    """Return a sort key by which the most complete of one session's logs is greatest. A resume can leave several."""
     slug = os.path.dirname(os.path.dirname(path))
     with jsonl.open_file(path) as file:
         has_messages = any(line.startswith(_MESSAGE) for line in jsonl.forwards(file))
@@ -110,7 +110,7 @@ def _message_id(line: bytes) -> str:
 
 
 class Conversation:
-    """What was said in a log, including what compression took from the model's view. Few lines are parsed for it."""
+    """The messages of a Gemini CLI log, including those that compression has removed from the model's context."""
 
     def __init__(self, file: IO[bytes], damage: Damage | None = None) -> None:
         self.places: dict[str, list[int]] = {}  # by message, in order: the offsets of its first and its last copy
@@ -210,7 +210,10 @@ def was_cut_short(path: str, since: int) -> bool:
 
 
 def lost_context(path: str, since: int) -> str:
-    """Return "compact" or "rewind" if the model's view has lost a briefing after the offset `since`; else ""."""
+    """Return "compact" or "rewind" if that has removed agentlink's text from the model's context after `since`.
+
+    `since` is an offset in the log. Return "" if nothing was lost.
+    """
     with jsonl.open_file(path) as file:
         has_dropped = False
         for line in jsonl.forwards(file, since):

@@ -39,10 +39,9 @@ def longest_wait() -> float:
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
-    """Return what the log shows of the message that holds `marker`.
+    """Return "delivered" if the log shows that the model replied after the message holding `marker`; else "unseen".
 
-    Only notices and answers are sent, each as a hook's context. One counts as delivered once the model has gone on from
-    it: the client takes back a prompt that was interrupted or refused before that.
+    The reply is needed, since the client takes back a prompt that was interrupted or refused.
     """
     carrier = ""
     with jsonl.open_file(session.path) as file:

@@ -13,7 +13,7 @@ _TAKEN_IF_UNTRUSTED = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT
 
 
 def _find(folder: str, is_trusted: bool) -> str:
-    """Return the path of the file for a session in `folder`, or ""."""
+    """Return the path of the .env file that Gemini CLI loads for a session in `folder`, or ""."""
     ignores_local = user_config.values("advanced", "ignoreLocalEnv", folder=folder)[:1] == [True]
     places = [os.path.abspath(folder)]
     while places[-1] != os.path.dirname(places[-1]):
@@ -33,12 +33,12 @@ def _read(path: str) -> dict[str, str]:
 
 
 def variables(folder: str, is_trusted: bool) -> dict[str, str]:
-    """Return what a session in `folder` takes from its file. Its environment outranks each of these."""
+    """Return the variables that a session in `folder` loads from its .env file."""
     found = _read(_find(folder, is_trusted))
     return {name: value for name, value in found.items() if is_trusted or name in _TAKEN_IF_UNTRUSTED}
 
 
 def of_project(folder: str) -> dict[str, str]:
-    """Return the variables in the file for `folder`, unless that is one of the user's own."""
+    """Return the variables in the .env file that applies in `folder`, or {} if that is a global file of the user's."""
     path = _find(folder, is_trusted=True)
     return {} if path in (config_folder(".env"), users_home(".env")) else _read(path)

@@ -45,7 +45,7 @@ def _save(pid: int, record: dict[str, Any]) -> None:
 
 
 def _client() -> int:
-    """Return the process that fired this hook, through a shell."""
+    """Return the pid of the Gemini CLI process that ran this hook, skipping a shell in between."""
     pid = os.getppid()
     return system.parent_of(pid) if system.command_line(pid)[1:2] == ["-c"] else pid
 
@@ -89,7 +89,7 @@ def note_start(event: Event) -> bool:
 
 
 def note_prompt(event: Event) -> str:
-    """Record a prompt. Return how the context began, such as "resume", if it is still to be briefed; else ""."""
+    """Record a prompt, and return why the session is still owed its start-up context, such as "resume"; or ""."""
     record = _record(pid := _client())
     if record.get("session") != event.session_id:  # /resume fires no start
         has_past = any(record.get("model") for record in chats.latest(event.transcript))

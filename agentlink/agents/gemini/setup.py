@@ -65,7 +65,7 @@ def _server(wanted: Wanted) -> Json:
 
 
 def _stale(entry: Json) -> list[str]:
-    """Return the variables for which the client has written down a path that is gone, as an agent's socket soon is."""
+    """Return the variables in our MCP server's entry whose value is a path that no longer exists."""
     given = {name: as_text(as_object(entry.get("env")).get(name)) for name in _PASSED_ON}
     return [
         name for name, path in given.items() if os.path.isabs(path) and "$" not in path and not os.path.exists(path)

@@ -64,7 +64,7 @@ def launch(job: Job) -> Launch:
 def _check_project(session: Session, ours: dict[str, str]) -> None:
     """Raise OtherProvider if the project's files gave the session an endpoint or a login that a fork would lack.
 
-    `ours` has the variables that a fork takes from a file.
+    `ours` holds the variables that the fork would load from a .env file.
     """
     if not session.cwd:
         return
@@ -92,9 +92,9 @@ def _fork_options(session: Session, scratch: str) -> list[str]:
 
 
 def _prepare(job: Job) -> None:
-    """Prepare the folder in which all jobs run, and which holds their scratch folders.
+    """Write the settings and the deny-all policy for a background run, and arrange for its log to be deleted.
 
-    It is always the same folder, since the client keeps a list of all that it has run in.
+    All runs share one folder, since the client keeps a list of every folder that it has run in.
     """
     settings = os.path.join(paths.make_store_folder(*FORK_FOLDER, ".gemini"), "settings.json")
     files.replace(settings, startup.dumps(_SETTINGS).encode())
@@ -103,7 +103,7 @@ def _prepare(job: Job) -> None:
 
 
 def _remove_saved(name: str) -> None:
-    """Delete the log that the client saved of the job whose scratch folder is `name`, and what killed ones left."""
+    """Delete the log that Gemini CLI saved of the background run `name`, and old logs left by runs that were killed."""
     folders = [os.path.join(slug, "chats") for slug in chats.slugs() if chats.is_of_forks(slug)]
     too_old = time.time() - 2 * LONGEST_SECONDS
     for path in (os.path.join(folder, other) for folder in folders for other in files.names_in(folder)):

@@ -25,7 +25,7 @@ _NO_TOOLS = '[{"permission":"*","pattern":"*","action":"deny"}]'
 
 
 def every_file() -> list[str]:
-    """Return each database, the likeliest to be in use first. An unofficial build names its own after its channel."""
+    """Return the paths of OpenCode's databases, with the one that is most likely in use first."""
     usual = [home(os.environ.get("OPENCODE_DB") or "opencode.db"), home("opencode.db")]
     others = [home(name) for name in files.names_in(home()) if name.startswith("opencode-") and name.endswith(".db")]
     others.sort(key=files.modified_at, reverse=True)
@@ -108,10 +108,7 @@ class Reader:
         return self._connection.execute(query, values).fetchall()
 
     def main_sessions(self, id: str = "") -> list[tuple[str, int]]:
-        """Return the id and the time of the last change of each session that is no subagent's.
-
-        A session's own time lags that of its messages.
-        """
+        """Return the id and the time of the last change of each session, or only of `id`, leaving out subagents."""
         query = f"{_TIMES} WHERE parent_id IS NULL"
         if id:
             return self._rows(f"{query} AND id = ?", id)
@@ -177,7 +174,7 @@ def copy_session(path: str, id: str, folder: str, copy: str) -> None:
 
 
 def write_example(path: str, id: str, folder: str, prompt: str) -> None:
-    """Make the least database that reads as one session with one prompt."""
+    """Create a minimal OpenCode database that holds one session with one prompt."""
     said = startup.dumps({"type": "text", "text": prompt})
     with closing(sqlite3.connect(path)) as db, db:
         db.execute("CREATE TABLE session AS SELECT ? id, NULL parent_id, ? directory, 1 time_updated", [id, folder])

@@ -62,7 +62,10 @@ def why_unguarded(session: Session) -> str:
 
 
 def send(session: Session, sender: str, text: str) -> str:
-    """Leave a file for the terminal plugin. It names the process, so that no later one runs it unasked."""
+    """Write a message to a file that our OpenCode plugin picks up, and return the file's name.
+
+    The name holds the process's id, so that a later process does not run the message unasked.
+    """
     limits = {} if config.load()["ask_unsandboxed"] else {"tools": _READING_TOOLS, "refusal": _ONLY_READS}
     name = f"{session.pid}.{paths.file_name(session.id)}.{time.time_ns()}.json"
     try:
@@ -86,7 +89,7 @@ def longest_wait() -> float:
 
 
 def cursor(session: Session) -> int:
-    """Return the time of the last message, to which a hook may still add."""
+    """Return the time of the session's last message, or 0. A later search for a sent message starts from there."""
     try:
         with database.opened(database.file_of(session.path)) as db:
             return max((at for _, at in db.history(session.id)), default=0)
@@ -111,10 +114,7 @@ def _added_by_hook(part: dict[str, Any]) -> str:
 
 
 def _ending(message: dict[str, Any], parts: list[dict[str, Any]]) -> Trace | None:
-    """Return how this message ends a peer's turn, if it does.
-
-    Compaction changes `parentID`, so only the order of messages tells which turn it is in.
-    """
+    """Return the answer or the failure if this message ends a turn that another agent began; else None."""
     words = messages.words(parts)
     reason = messages.why_stopped(message)
     if message.get("role") == "user":

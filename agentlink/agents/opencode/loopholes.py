@@ -19,7 +19,10 @@ class Loopholes:
 
 
 def find(top: str, read_rules: dict[str, str]) -> Loopholes:
-    """Return the loopholes in the worktree `top`. A link to a file of the project that may be read is none."""
+    """Return the ways around `read_rules` in the worktree `top`: unsafe symlinks, and whether grep must be denied.
+
+    A symlink is safe only if it leads to a file in the worktree that may be read.
+    """
     top = paths.real(top)
     matchers = [(_matcher(pattern), action) for pattern, action in reversed(read_rules.items())]
 
@@ -48,7 +51,7 @@ def _matcher(pattern: str) -> re.Pattern[str]:
 
 
 def _few(links: list[str]) -> list[str]:
-    """Return the paths. If they are too many, a top folder such as `node_modules` stands for all that it holds."""
+    """Return the symlinks' paths, replacing those under one top folder by that folder while there are too many."""
     for folder, _ in Counter(link.partition("/")[0] for link in links).most_common():
         if len(links) <= _MOST_PATHS:
             break

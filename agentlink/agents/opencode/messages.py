@@ -100,7 +100,7 @@ def _of_prompt(parts: list[Json], at: str) -> list[Entry]:
 
 
 def _stand_in(part: Json) -> str:
-    """Return what stands for a prompt that has no text: a command that is run by a subagent, or an attachment."""
+    """Return the text to show for a prompt's part that has none: a subagent's task, "[image]" or ""."""
     if part.get("type") == "subtask":
         return as_text(part.get("prompt"))
     return "[image]" if as_text(part.get("mime")).startswith("image/") else ""

@@ -47,7 +47,7 @@ def _loader(wanted: Wanted) -> str:
 
 
 def _installed() -> Json:
-    """Return the options in the loader, or {}."""
+    """Return the options that `install` wrote into the file that loads our OpenCode plugin, or {}."""
     found = re.search(r"(?s)= plugin\((.*)\)", files.read_text(_loader_file()))
     return parse_loosely(found[1]) if found else {}
 

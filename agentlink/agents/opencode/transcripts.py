@@ -21,7 +21,7 @@ _OPENING_MESSAGES = 200
 
 
 def _listed(rows: Callable[[database.Reader], list[tuple[str, int]]]) -> list[Session]:
-    """Return the sessions of every database. Of one that was copied from file to file, the newest counts."""
+    """Return the sessions that `rows` finds in each database. Of a session in several, the newest copy is taken."""
     found: dict[str, Session] = {}
     for path in database.every_file():
         with suppress(OSError), database.opened(path) as db:  # `left_out` tells of it

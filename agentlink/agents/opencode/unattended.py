@@ -55,17 +55,17 @@ def launch(job: Job) -> Launch:
 
 
 def _link_files(folder: str, cwd: str) -> None:
-    """Let a relative path in `cwd` lead into `folder`, but to nothing that OpenCode or its runtime loads."""
+    """Symlink the entries of `folder` into `cwd`, except hidden ones and settings that OpenCode or Bun would load."""
     for name in files.names_in(folder):
         if not name.lower().startswith((".", "opencode.", "bunfig.")):
             os.symlink(os.path.join(folder, name), os.path.join(cwd, name))
 
 
 def _set_apart(job: Job, cwd: str) -> dict[str, str]:
-    """Return the variables that give a run its own database and state, with the user's choice of model.
+    """Return the environment variables that give a background run its own database and state folder.
 
-    Under --pure it ends without waiting for the npm install that it has begun. Left in the user's state, that one's
-    lock would hold up their next start for a minute.
+    The user's choice of model is copied there. In the user's own state folder, a lock left by the run's unfinished npm
+    install would hold up their next start for a minute.
     """
     os.mkdir(os.path.join(job.scratch, NAME))
     if chosen := files.read_text(os.path.join(paths.home("XDG_STATE_HOME", "~/.local/state"), NAME, "model.json")):
@@ -80,7 +80,7 @@ def _set_apart(job: Job, cwd: str) -> dict[str, str]:
 
 
 def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
-    """Return rules that allow only reading in the project, less what the user or the project holds back."""
+    """Return permission rules that let a reviewer only read the project, except what the user or the project denies."""
     asking = ["debug", "config", "--pure"]
     code, out, err = programs.run(
         NAME, asking, cwd=started.folder, env=started.variables, timeout=_SETTINGS_SECONDS, wanted=job.wanted
@@ -113,7 +113,7 @@ def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
 
 
 def _put_last(rules: dict[str, str], pattern: str, action: str) -> None:
-    """Add a rule that outranks all others."""
+    """Add a permission rule at the end of `rules`, where it overrides all earlier ones."""
     pattern = pattern.replace("{", "?")  # the client would fill in `{file:…}` and `{env:…}`
     rules.pop(pattern, None)
     rules[pattern] = action

@@ -56,7 +56,7 @@ def servers(cwd: str) -> dict[str, Any]:
 
 
 def as_rules(given: object) -> dict[str, Any]:
-    """Return a permission as actions by pattern. A bare action applies to every pattern."""
+    """Return a `permission` value as a dict from pattern to action. A bare "allow" becomes {"*": "allow"}."""
     return {"*": given} if isinstance(given, str) else as_object(given)
 
 
@@ -90,7 +90,7 @@ def only_reading(permission: object) -> dict[str, Any]:
 
 
 def held_back(layer: dict[str, Any]) -> list[tuple[str, str]]:
-    """Return each tool that reads, with each pattern that one file of settings denies it or asks about."""
+    """Return the (tool, pattern) pairs for which one settings file denies a file-reading tool, or makes it ask."""
     found = []
     for tool in FILE_READERS:
         if as_object(layer.get("tools")).get(tool) is False:

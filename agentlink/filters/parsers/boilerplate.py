@@ -50,7 +50,7 @@ def strip(text: str, keeps_hints: bool) -> str:
 
 
 def _undecorated(match: re.Match[str]) -> str:
-    """Replace a badge with its label, which may give a finding's severity. A screenshot that someone uploaded stays."""
+    """Return the replacement for a badge or an image in Markdown: its label. Code and uploaded screenshots stay."""
     if match["code"] or "user-attachments" in match[0] or "user-images" in match[0]:
         return match[0]
     alt = _ALT.search(match["image"] or "")
@@ -61,7 +61,7 @@ def _undecorated(match: re.Match[str]) -> str:
 
 
 def _without_stock_details(text: str) -> str:
-    """Drop the folded sections that are the same on every pull request, and those that only say a finding again."""
+    """Return the text without the `<details>` sections that are boilerplate, or that only repeat a finding."""
     opened: list[re.Match[str]] = []
     sections: list[tuple[int, int, str]] = []
     for tag in _DETAILS.finditer(text):

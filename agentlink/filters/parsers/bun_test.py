@@ -66,12 +66,12 @@ def _results(lines: list[str], file: str, reported: set[str]) -> list[str | Fail
 
 
 def _is_remark(line: str) -> bool:
-    """Tell whether this is the one kind of detail that follows a test's name, such as that it timed out."""
+    """Return True for a note that Bun prints under a test's name, such as that the test timed out."""
     return line.startswith("  ^ this test ")
 
 
 def _detail(lines: list[str]) -> list[str]:
-    """Of an excerpt of source, keep the last line: Bun ends it at the statement that threw."""
+    """Return a failure's lines with each excerpt of source code reduced to the statement that threw."""
     marked = [
         f"> {line.lstrip()}" if following.strip() == "^" and " | " in line else line
         for line, following in zip(lines, [*lines[1:], ""])

@@ -62,7 +62,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def report(parts: list[str | Diagnostic], run: Run, folder: str = "") -> list[str]:
-    """Return the lines, with each message where it first came and with `folder` named once. Errors become findings."""
+    """Return a compiler's or linter's output with equal messages grouped, and the shared `folder` named once.
+
+    If the command did not pass, its errors are also added to `run.findings`.
+    """
     if not run.passed and not run.findings:
         errors = [part for part in parts if isinstance(part, Diagnostic) and part.is_error]
         run.findings += [Finding(error.path, error.message, [], is_test=False) for error in errors[:MOST_FINDINGS]]
@@ -136,7 +139,7 @@ def _inline(line: str) -> Diagnostic | None:
 
 
 def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """Take the notes after `file:line: message`, skip its excerpt, and return where they end."""
+    """Add the notes that follow a `file:line: message` line to `diagnostic`, and return the index after them."""
     while at < len(lines) and not isinstance(lines[at], Pinned):
         line = lines[at]
         following = lines[at + 1 : at + 3]
@@ -170,7 +173,7 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
 
 
 def _read_annotations(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """Take what is written under and beside the source after `--> file:line`, and return where it ends."""
+    """Add the labels and hints that follow a `--> file:line` line to `diagnostic`, and return the index after them."""
     number = diagnostic.line
     while at < len(lines) and lines[at].strip() and not isinstance(lines[at], Pinned):
         line = lines[at]

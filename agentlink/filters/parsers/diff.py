@@ -68,9 +68,9 @@ def asks_for_context(words: list[str]) -> bool:
 
 
 def spans(lines: list[str], may_be_cut: bool) -> list[tuple[int, int]]:
-    """Return where each run of whole file diffs starts and ends among other lines.
+    """Return the start and end index of each git diff among the lines.
 
-    A pipe may have cut the last file short, and then the lines after it could pass for its context. So it is left out.
+    With `may_be_cut`, each diff's last file is left out: if a pipe cut it short, other lines could pass for part of it.
     """
     found: list[tuple[int, int]] = []
     at = 0
@@ -130,7 +130,7 @@ def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str |
 
 
 def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
-    """Drop context. Each stretch that is left is headed by the number of its first line in the new file."""
+    """Return a diff's hunk with only `context` unchanged lines around changes, each piece under `@@ LINE_NUMBER`."""
     changes = [at for at, line in enumerate(hunk) if line.startswith(("+", "-", "\\"))]
     if not changes or context >= len(hunk):
         return [f"@@ {number}{title}", *hunk]
@@ -150,7 +150,7 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
 
 
 def _stretch_start(hunk: list[str], earliest: int, change: int, context: int) -> int:
-    """Reach back to the signature of the enclosing function. Git's own title names only an unindented one."""
+    """Return the index from which to show a change: `context` lines above it, or its function's signature if higher."""
     start = max(change - context, earliest)
     signatures = (at for at in reversed(range(earliest, change)) if _SIGNATURE.match(hunk[at][:300]))
     return min(next(signatures, start), start)

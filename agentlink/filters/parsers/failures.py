@@ -36,7 +36,7 @@ class Failure:
 
 
 def assemble(parts: list[str | Failure], run: Run) -> list[str]:
-    """Return the lines, with the report of all failures in the place of the first."""
+    """Return the output's lines with one report of all failed tests in place of the first, and record them in `run`."""
     failures = [part for part in parts if isinstance(part, Failure)]
     run.findings += [failure.finding for failure in failures]
     lines: list[str] = []
@@ -92,7 +92,10 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
 
 
 def _with_names(reports: list[tuple[list[str], list[Failure]]], budget: int, is_crowded: bool) -> list[str]:
-    """Put the names after each report. Where not all fit, each list gives up the same share of its names."""
+    """Return each failure report followed by the names of its tests.
+
+    With `is_crowded`, names are grouped, and all lists are cut in equal proportion to fit `budget`.
+    """
     names = [list(dict.fromkeys(failure.name for failure in failures)) for _, failures in reports]
     rows = [name_lists.grouped(own) if is_crowded else own for own in names]
     used = sum(size(lines) for lines, _ in reports)
@@ -141,7 +144,7 @@ def _test_name(heading: str) -> str:
 
 
 def _error(failure: Failure) -> str:
-    """Return the message with any values that it leaves to later lines, as many errors say only "not equal"."""
+    """Return a failure's error message on one line, with the compared values, as many errors say only "not equal"."""
     if failure.message or not failure.detail:
         return failure.message
     lines = [line.strip() for line in failure.detail]

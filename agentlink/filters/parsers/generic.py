@@ -80,7 +80,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _fold_passes(lines: list[str], run: Run) -> list[str]:
-    """Fold any runner's list of passing tests. The last stays, as it may be a conclusion or where a crash came."""
+    """Replace the lines of passing tests with their count. The last stays, as it may show where a crash came."""
     passes = [line for line in lines if not isinstance(line, Pinned) and _is_pass(line)]
     if len(passes) < LEAST_TICKS:
         return lines
@@ -93,7 +93,7 @@ def _fold_passes(lines: list[str], run: Run) -> list[str]:
 
 
 def _is_test_run(lines: list[str], passes: list[str], run: Run) -> bool:
-    """Tell whether the command, the lines around the passes or most of the passes speak of tests."""
+    """Return True if the output seems to be a test run, going by the command's words and by mentions of tests."""
     if run.runners or any(map(_OF_TESTS.search, run.words)):
         return True
     if any(map(_OF_TESTS.search, set(lines).difference(passes))):
@@ -110,7 +110,7 @@ def _is_pass(line: str) -> bool:
 
 
 def _is_routine(group: list[str]) -> bool:
-    """Tell whether lines of one kind are progress or a log, so that a few can stand for all."""
+    """Return True if these similar lines are mere progress or logging, so that a few can be shown in place of all."""
     line = group[0]
     if len(group) < LEAST_PROGRESS or is_rehearsal(line):
         return False
@@ -141,7 +141,7 @@ def _is_routine(group: list[str]) -> bool:
 
 
 def _is_one_warning(group: list[str]) -> bool:
-    """Tell whether these repeat one warning. A bare `missing: x` is a row of an answer, not a tool's warning."""
+    """Return True if these similar lines all repeat one warning, rather than each giving a result of its own."""
     if len(set(group)) == 1:
         return True
     says_so = "warn" in group[0].lower() or "deprecat" in group[0].lower()
@@ -160,7 +160,7 @@ def _is_sentence(line: str) -> bool:
 
 
 def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[int]:
-    """Return the folded lines that must stay because a line that is not folded stands under them."""
+    """Return the indexes of the repetitive lines that must be kept because they head a line that is not repetitive."""
     spaced = [group for group in groups if all(after - before > 1 for before, after in zip(group, group[1:]))]
     # Where the same few kinds take turns, the one that comes first opens each round.
     headings = [group for group in spaced if group is spaced[0] or _HEADING.match(lines[group[0]])]
@@ -172,7 +172,7 @@ def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[in
 
 
 def _fold(lines: list[str], group: list[int], headings: set[int]) -> dict[int, str | None]:
-    """Return what to show in the place of each line of a routine kind. The last one stands for those that go."""
+    """Return, by index, how to collapse a group of similar lines: None to drop one, and the last with a count added."""
     first = lines[group[0]]
     staying = headings | _standing_out(lines, group)
     if len(group) >= LEAST_MANY:
@@ -185,7 +185,7 @@ def _fold(lines: list[str], group: list[int], headings: set[int]) -> dict[int, s
 
 
 def _trim(lines: list[str], group: list[int], budget: int) -> dict[int, str | None]:
-    """Return what to show in the place of the rows of a kind that is too long. Each gap is marked where it is."""
+    """Return, by index, replacements that shorten a long group of similar lines: a marker for each gap, or None."""
     rows = [lines[number] for number in group]
     if len(rows) < LEAST_MANY or size(rows) <= budget // 2:
         return {}
@@ -205,7 +205,7 @@ def _standing_out(lines: list[str], group: list[int]) -> set[int]:
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
-    """Tell whether an error with no place follows this line. Such an error is often about the step before it."""
+    """Return True if the next line is an error that names no file and line, and so may be about this line's step."""
     following = lines[number + 1]
     if isinstance(following, Pinned) or following[:6] == first[:6] or following[-6:] == first[-6:]:
         return False
@@ -213,13 +213,13 @@ def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
 
 
 def _tidy(lines: list[str]) -> list[str]:
-    """Drop blank lines, and draw rules short."""
+    """Return the lines without blank lines and separators, and with long runs such as `=====` shortened."""
     tidied = [line if isinstance(line, Pinned) else _RULE.sub(r"\1\1\1", line.rstrip()) for line in lines]
     return [line for line in tidied if line.strip(" -=_─━═⎯")]
 
 
 def _long_lines_once(lines: list[str]) -> list[str]:
-    """Show a repeated long line once, such as each worker's warning. An error stays with each test it explains."""
+    """Return the lines with each repeated long line shown once, with a count. Errors are kept every time."""
     long = Counter(line for line in lines if len(line) > LONG_LINE and not isinstance(line, Pinned))
     repeated = {line: count for line, count in long.items() if count > 1 and trouble(line) != ERROR}
     kept = []

@@ -30,7 +30,10 @@ def chooses_fields(source: Source) -> bool:
 
 
 def shorten(text: str, has_chosen_fields: bool, is_shared: bool) -> str:
-    """Return the text, shortened. Chosen fields all stay. In text shared with other commands, only JSON is touched."""
+    """Return the output of `gh` without needless JSON fields and boilerplate.
+
+    With `has_chosen_fields` no field is dropped. With `is_shared`, other commands printed too, so only JSON is changed.
+    """
     if not has_chosen_fields and (slim := _slim_documents(text)) != text:
         return slim
     if _DOCUMENT_START.search(text) and _BODY_FIELD.search(text):
@@ -54,7 +57,7 @@ def _dumps(value: object) -> str:
 
 
 def _slim_documents(text: str) -> str:
-    """Slim each JSON document in the text. Several calls, or `--paginate`, print one straight after another."""
+    """Return the text with needless fields removed from each JSON document in it. `--paginate` prints several."""
     pieces: list[str] = []
     done = at = false_starts = 0
     while false_starts < _MOST_FALSE_STARTS and (start := _DOCUMENT_START.search(text, at)):
@@ -110,7 +113,7 @@ def _has_only_link(value: object) -> bool:
 
 
 def _is_derivable(key: str, url: object, known_ids: set[str]) -> bool:
-    """Tell whether this is a link into the API that holds no new id. The ids of a link that stays become known."""
+    """Return True if a field is an API link that can be dropped, as all its ids are in `known_ids`. Add them there."""
     if not isinstance(url, str) or not (key == "href" or (key.endswith("url") and _API_URL.match(url))):
         return False
     if key in ("target_url", "details_url"):

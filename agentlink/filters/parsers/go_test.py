@@ -50,7 +50,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _join_passing_packages(lines: list[str]) -> list[str]:
-    """Name many passing packages on one line, in the place of the last. `verdict` reads their number from it."""
+    """Return the lines with those of many passing Go packages joined into one, `ok N packages: …`."""
     passing = {number: match for number, line in enumerate(lines) if (match := _PASSING_PACKAGE.match(line))}
     if len(passing) < MANY_PACKAGES:
         return lines

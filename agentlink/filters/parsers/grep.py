@@ -35,7 +35,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
-    """Return one row for each line. Lines of context read `file-7-text`, so the matches near them name the file."""
+    """Return grep's lines, each in a list, with a file's name given once as a heading above its consecutive lines."""
     upcoming = files[:]
     for number in reversed(range(len(lines) - 1)):
         upcoming[number] = upcoming[number] or upcoming[number + 1]

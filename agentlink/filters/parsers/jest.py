@@ -40,7 +40,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _plain(lines: list[str], noise: tuple[str, ...], file: str) -> list[str]:
-    """Shorten the lines before a failure. The file's own line goes, as the failure's name has it."""
+    """Return the lines before a failure without those starting with `noise`, and without the `FAIL file` line."""
     others = [line for line in lines if line.split()[:2] != ["FAIL", file]]
     return prune(others, lambda text: text.startswith(noise), has_counts=True)
 

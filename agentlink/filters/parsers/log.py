@@ -58,7 +58,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, list[int]]) -> list[list[int]]:
-    """Sort entries into kinds. Two entries of several lines are of one kind only if all their lines are."""
+    """Return the line numbers of a log's entries, grouped by similarity.
+
+    Entries of several lines are grouped only if all their lines are alike.
+    """
     if not continued:
         return kinds(lines, rough)
     long_kinds: dict[tuple[object, ...], list[int]] = {}
@@ -79,7 +82,7 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
 
 
 def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]], room: int) -> list[str]:
-    """Show, in log order, the commonest kinds, which say what the log is about, and the rarest, which are events."""
+    """Return examples of the commonest and the rarest groups of log entries, in log order, within `room` characters."""
     common = sorted((kind for kind in found if kind.count > RARE), key=lambda kind: -kind.count)
     rare = [kind for kind in found if kind.count <= RARE]
     less_common = common[COMMON_KINDS:][::-1]
@@ -101,7 +104,7 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
 
 
 def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:
-    """Order rare kinds for when not all fit: those with the most words of their own first, then the latest."""
+    """Return the rare groups of log entries with the most unusually worded first, and among equals the latest first."""
     words = [set(shape(lines[kind.entries[0]][:400])) for kind in rare]
     uses = Counter(word for own in words for word in own)
     novelty = [min(sum(uses[word] <= RARE for word in own), 4) for own in words]
@@ -118,7 +121,7 @@ def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_al
 
 
 def _notable(entries: list[str]) -> list[str]:
-    """Return the later entries that stand out and the last, if this kind is a series of measurements."""
+    """Return the outliers and the last of these similar log entries if they give measurements; else []."""
     if not RARE < len(entries) <= MOST_MEASURED or status_class(entries[0]):
         return []
     if not Series(entries[:SAMPLE]).has_fractions:
@@ -128,7 +131,7 @@ def _notable(entries: list[str]) -> list[str]:
 
 
 def holds_results(lines: list[str]) -> bool:
-    """Tell whether some kind of entry gives measurements, a value for each of several things, or a dry run's plan."""
+    """Return True if a log holds results that must stay: measurements, a value for each name, or a dry run's plan."""
     for kind in kinds(lines, rough_kinds(lines)):
         entries = [lines[number] for number in kind]
         if len(entries) > RARE and not status_class(entries[0]):

@@ -47,7 +47,7 @@ def is_long_log(lines: list[str], budget: int) -> bool:
 
 
 def severity(line: str) -> int:
-    """Return the stated level. An entry of a low level that reads like trouble counts as a warning."""
+    """Return ERROR, WARNING or 0 for a log line, from its level, its HTTP status or its wording."""
     field = _LEVEL_FIELD.search(line)
     word = _LEVEL.search(line[:160])
     stated = [

@@ -43,7 +43,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _with_short_project(line: str) -> str:
-    """Return the line without its project's folder, and without the project where the file's path shows it."""
+    """Return an MSBuild message with its `[project path]` cut to the name, or dropped if the file's path shows it."""
     project = _PROJECT.search(line) if line.endswith("]") else None
     if not project:
         return line

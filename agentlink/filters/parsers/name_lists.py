@@ -17,7 +17,7 @@ _OUTCOME = lazy(r"(?:--- FAIL:|FAILED|FAIL|ERROR|not ok|[✖●]) ")
 
 
 def grouped(names: list[str]) -> list[str]:
-    """Return rows such as `FAILED tests/a.py::test_one, test_two[x], [y]`."""
+    """Return test names joined by file or suite, in rows such as `FAILED tests/a.py::test_one, test_two[x], [y]`."""
     suites: dict[str, list[str]] = {}
     for suite, test in map(_split, names):
         suites.setdefault(suite, []).append(test)
@@ -35,7 +35,7 @@ def grouped(names: list[str]) -> list[str]:
 
 
 def within(names: list[str], room: int) -> list[str]:
-    """Return as many names as fit, and then how many more there are and where."""
+    """Return rows with as many test names as fit in `room` characters, followed by a count of the rest."""
     shown = len(names)
     while shown and size(grouped(names[:shown]) + _rest(names[shown:])) > room:
         shown = int(shown * SHRINKING)
@@ -56,7 +56,7 @@ def _rest(names: list[str]) -> list[str]:
 
 
 def _split(name: str) -> tuple[str, str]:
-    """Return the part of a name that its file or suite shares, and the test's own part."""
+    """Split a test's full name into its file or suite, and the test's own name."""
     if match := _UNITTEST.match(name):
         return f"{match[1]}{match[3]}.", match[2] + match[4]
     plain = name.partition("[")[0]

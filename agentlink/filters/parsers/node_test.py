@@ -55,7 +55,7 @@ def _tap(lines: list[str]) -> list[str | Failure]:
 
 
 def _follows_pass(lines: list[str], at: int) -> bool:
-    """Tell whether a comment comes after a pass, and so is a title. After a failure it would explain that."""
+    """Return True if the TAP line at `at` follows a pass or the header, where a comment is only a title."""
     return lines[at - 1].startswith(("ok ", "TAP version"))
 
 

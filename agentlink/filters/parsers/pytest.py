@@ -15,7 +15,7 @@ FAILING = ("FAILED", "ERROR", "SUBFAIL")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    """Shorten each session, which ends at its line of counts. What follows is another program's, or another session."""
+    """Return pytest's output shortened, run by run. Another program's lines after the last run stay as they are."""
     kept: list[str] = []
     sections: list[tuple[str, list[str]]] = [("", [])]
     for line in lines:
@@ -79,7 +79,10 @@ def _without_header(lines: list[str]) -> list[str]:
 
 
 def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list[str]:
-    """Drop the lines of progress. Of a run that hung or crashed, the last of each stretch stays."""
+    """Return the lines without pytest's progress lines.
+
+    If the run did not finish, the last of each series stays, to show where it stopped.
+    """
     kept: list[str] = []
     stretch: list[str] = []
     for line in [*(line for line in lines if line and line != "bringing up nodes..."), ""]:
@@ -138,7 +141,7 @@ def _warnings(lines: list[str]) -> list[str]:
 
 
 def _coverage(lines: list[str]) -> list[str]:
-    """Put the files of a coverage table that have nothing missing on shared lines."""
+    """Return a coverage table with the fully covered files listed together on lines that start with `100%:`."""
     kept: list[str] = []
     complete: list[str] = []
     in_table = False

@@ -22,7 +22,7 @@ _ADVICE = lazy(
 
 
 def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[str]:
-    """Return the report of one section, and take the tests that it names out of `summary`."""
+    """Return pytest's FAILURES or ERRORS section shortened, and remove the tests that it covers from `summary`."""
     word = "FAILED" if title == "FAILURES" else "ERROR"
     listed: dict[str, list[str]] = {}
     for line in summary:
@@ -53,7 +53,7 @@ def summarised(summary: list[str]) -> list[Finding]:
 
 
 def fitted(summary: list[str], room: int) -> list[str]:
-    """Where the summary's failures do not fit, keep the first few different messages, and group the other names."""
+    """Return pytest's summary cut to about `room` characters: a few distinct messages, and then only tests' names."""
     entries = [line for line in summary if line.startswith(("FAILED ", "ERROR "))]
     if size(entries) <= room:
         return summary
@@ -141,7 +141,7 @@ def _long_frame(place: str, exception: str, lines: list[str]) -> list[str]:
 
 
 def _unpadded(lines: list[str]) -> list[str]:
-    """Take off the padding of `E` lines. Indentation beyond the depth of the source belongs to the message."""
+    """Return the lines with the padding after pytest's `E` prefix removed, keeping the message's own indentation."""
     kept = []
     margin = 0
     for line in lines:

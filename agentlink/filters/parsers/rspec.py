@@ -37,7 +37,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _without_tree(lines: list[str]) -> list[str]:
-    """Drop the tree of examples. It starts after a blank line, with a heading whose first entry is indented by two."""
+    """Return RSpec's output without its indented list of examples and its progress dots."""
     kept = []
     in_tree = False
     for before, line, following in zip(["", *lines], lines, [*lines[1:], ""]):

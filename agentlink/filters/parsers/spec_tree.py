@@ -15,7 +15,10 @@ _EXCERPT = lazy(r"\s*(>)? *(\d*) ?\|(?: |$)")
 
 
 def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool) -> list[str]:
-    """Drop the noise, and each heading that has nothing else under it. Without the runner's counts, say how much."""
+    """Return the lines without those that `is_noise` accepts, and without headings that are then left empty.
+
+    Unless the output has the runner's own totals (`has_counts`), a first line says how many were dropped.
+    """
     kept: list[str] = []
     below = -1  # the indentation of the next line, if that was dropped
     staying = -1  # the indentation of the next line that stays
@@ -35,7 +38,7 @@ def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool)
 
 
 def without_excerpts(lines: list[str]) -> list[str]:
-    """Of an excerpt of source, keep the line that is pointed at."""
+    """Return the lines with each excerpt of source code reduced to the one line that its `>` or `^` points at."""
     kept = []
     for line, following in zip(lines, [*lines[1:], ""]):
         excerpt = _EXCERPT.match(line)

@@ -31,7 +31,7 @@ _TOTAL = lazy(_MARK + r"Test run with \d+ tests? |\*\* [A-Z ]+ \*\*$")
 
 
 class _Report:
-    """Takes a run's lines in order."""
+    """Collects the failures and the lines worth keeping from a Swift test run, which it is given line by line."""
 
     def __init__(self) -> None:
         self.parts: list[str | Failure] = []
@@ -82,7 +82,7 @@ class _Report:
             self._issues_of(name).extend(text.replace(f"{name} : ", "") for text in printed)
 
     def _release_printed(self) -> None:
-        """Keep what the current test printed, though it did not end, under the line that started it."""
+        """Keep the start line and the output of the current test, which never reported an end."""
         if self._serial_test:
             self.parts += [Pinned(self.unfinished.pop(self._serial_test, "")), *self._printed]
 

@@ -71,7 +71,7 @@ def _load(name: str) -> Any:
 
 
 def _is_log(lines: list[str], run: Run) -> bool:
-    """Tell whether this is a long log. One that fits is not taken for a log if a program gave its results in it."""
+    """Return True if the output should be summarised as a log: it is a long one, and too big or without results."""
     if not _load("log_entries").is_long_log(lines, run.budget):
         return False
     return run.size(lines) > run.budget or not _load("log").holds_results(lines)

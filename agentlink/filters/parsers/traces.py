@@ -45,7 +45,7 @@ def is_underline(line: str) -> bool:
 
 
 def fold_frames(lines: list[str], marked: bool) -> list[str]:
-    """Drop library frames. `marked` says so in a line, which a test's report would repeat for every failure."""
+    """Return the lines with library frames removed from stack traces. With `marked`, a line notes each removal."""
     kept: list[str] = []
     goroutines: Counter[tuple[str, ...]] = Counter()
     at = 0
