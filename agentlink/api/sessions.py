@@ -125,9 +125,10 @@ class Transcript:
         return fields
 
     def text(self, offset: int = 0, *, bounded: bool = True) -> str:
-        """Return the messages as text, skipping the first `offset` characters of the last one.
+        """Return the messages as text.
 
-        With `bounded`, the text is cut to fit a tool's result, and says how to get the rest.
+        With `bounded`, the text is cut to fit a tool's result and says how to get the rest, and the last message
+        starts at its character `offset`.
         """
         messages = self._excerpt.messages
         request = self._excerpt.request
