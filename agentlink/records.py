@@ -91,7 +91,7 @@ def seconds_at(iso: str) -> float:
 
 
 class Session:
-    """One conversation. A listing fills it in steps: the file, then its summary, then its presence."""
+    """One conversation. A listing fills it in steps: the file, then its title and folder, then whether it is open."""
 
     # Defaults, since most of the thousands in a listing are never filled in.
     title: str | None = None

@@ -6,6 +6,7 @@ import time
 
 from . import envelope
 
+RESULT_BYTES = 24_000  # under every client's limit for a tool's result; Codex cuts the middle out above 40 KB
 _MOST = 3
 _LONGEST = 110
 

@@ -14,7 +14,7 @@ from ..git.worktree import Worktree
 from ..handoff import task_list
 from ..handoff.fitting import fitted
 from ..handoff.requests import Requests
-from ..handoff.trail import Trail
+from ..handoff.trail import WorkTrail
 from ..records import INTERRUPTED, RAN, Session
 from ..sessions.attention import Attention
 from ..sessions.shipping import COMMIT, PULL_REQUEST
@@ -53,7 +53,7 @@ class Handoff:
             raise AgentlinkError("nothing has been asked in that session yet, so there is nothing to hand over")
         self._steps = Steps(session, readers, dossier.folder)
         self._requests = Requests(dossier.turns, self._steps.clean)
-        self._trail = Trail(dossier.turns, self._requests.begin, self._steps, self._requests.given)
+        self._trail = WorkTrail(dossier.turns, self._requests.begin, self._steps, self._requests.given)
         self._task_list = task_list.TaskList(dossier.turns, self._requests.begin, self._steps.clean)
         self._checks = standing.of(session)
         self._changed_at = last_change.of_worktree(projects.worktree(dossier.folder)) if self._trail.has_pass else 0

@@ -16,7 +16,7 @@ from ..privacy import exclude
 from ..records import Session
 from ..sessions import directory
 from ..sessions.directory import Directory
-from ..text import ago, clip
+from ..text import RESULT_BYTES, ago, clip
 from ..work.dossier import Dossier
 
 TYPE_CHECKING = False
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-ANSWER_BYTES = 24_000
 _DAY = 86400
 _MOST_SETTLED = 20
 PEERS = "A peer's words, not your user's:"
@@ -171,14 +170,14 @@ def _job_fields(job: Letter) -> dict[str, Any]:
 
     Files, checks and refusals are filled in only once a background worker has ended.
     """
-    from ..jobs.result import Result
+    from ..jobs.result import JobResult
     from .board import check_json
 
     is_workers = job.route == WORKER
     fields: dict[str, Any] = {"branch": job.branch or None, "worktree": job.target_folder if is_workers else None}
     fields.update(report=job.report or None, uncommitted=job.uncommitted, files=[], checks=[], refused=[])
     if is_workers and not job.is_pending:
-        result = Result(job)
+        result = JobResult(job)
         fields.update(files=result.files, checks=[*map(check_json, result.checks)], refused=result.refused)
     return fields
 
@@ -233,7 +232,7 @@ def answer_heading(letter: Letter) -> str:
     return f"Answer to {letter.id} from {source}. {PEERS}"
 
 
-def outcome(letter: Letter, recall: str, most: int = ANSWER_BYTES) -> str:
+def outcome(letter: Letter, recall: str, most: int = RESULT_BYTES) -> str:
     """Return a message's answer, cut to about `most` bytes (0: no bound), or else its delivery status.
 
     `recall` is the call that the text tells the reader to make for more.

@@ -5,13 +5,12 @@ from __future__ import annotations
 from .. import envelope
 from ..outputs import recall
 from ..records import Session, is_id, iso_time
+from ..text import RESULT_BYTES
 from . import memories, messages, outputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-_PAGE_BYTES = 24_000  # under both clients' limits for a tool's result
 
 
 class Recalled:
@@ -62,7 +61,7 @@ def for_model(found: Recalled, grep: str | None, lines: str | None, offset: int)
 
 def _page(id: str, chosen: list[tuple[int, str]], grep: bool, offset: int) -> str:
     """Return as many of the chosen lines as a tool's result can hold, and the call that gives the next ones."""
-    room = _PAGE_BYTES
+    room = RESULT_BYTES
     shown: list[str] = []
     for number, line in chosen:
         start = 0 if shown else offset

@@ -13,7 +13,7 @@ from ..sessions import search as transcripts
 from ..sessions.directory import Directory, caption
 from ..sessions.indexer import Coverage
 from ..store.query import Query, subject
-from ..text import ago, clip, count
+from ..text import RESULT_BYTES, ago, clip, count
 from .sessions import warnings
 
 TYPE_CHECKING = False
@@ -26,10 +26,9 @@ if TYPE_CHECKING:
 
 _WITH_PARTIAL = 4  # hits, up to which those with every word of a paraphrase are joined by others
 _MOST_CHANGES = 5
-_TEXT_BYTES = 24_000  # under both clients' limits for a tool's result
 
 
-class Request:
+class SearchRequest:
     def __init__(self, query: str, here: str, all_projects: bool, limit: int) -> None:
         self.query = Query(subject(query))
         if not self.query.text:
@@ -63,7 +62,7 @@ class Hit:
 
 
 class Found:
-    def __init__(self, hits: list[Hit], request: Request) -> None:
+    def __init__(self, hits: list[Hit], request: SearchRequest) -> None:
         self.hits = hits
         self.warnings = request.warnings
         self.bounds = "" if request.all_projects else " Only this project was searched, not all projects."
@@ -79,7 +78,7 @@ class Found:
         With `for_tool`, it is cut to fit a tool's result and ends with warnings.
         """
         lines = ["Nothing has all the words. These have some:"] if self.hits and self.hits[0].tier else []
-        room = _TEXT_BYTES
+        room = RESULT_BYTES
         for shown, hit in enumerate(self.hits):
             step = hit.call if for_tool else hit.command
             row = f"{hit.heading}\n  {hit.text}" + (f"\n  {step}" if step else "")
@@ -114,7 +113,7 @@ def find(
 
     `seconds` bounds indexing, and `progress` gets the transcripts done and the total.
     """
-    request = Request(query, here, all_projects, limit)
+    request = SearchRequest(query, here, all_projects, limit)
     request.since = iso_time(max(0, time.time() - days * 86400)) if days else ""
     request.seconds = seconds
     request.progress = progress
@@ -137,7 +136,7 @@ def find(
     return Found((changes + others)[: limit or None], request)
 
 
-def _changes_of_file(query: str, request: Request) -> list[Hit]:
+def _changes_of_file(query: str, request: SearchRequest) -> list[Hit]:
     """Return, as search hits, the tasks and commits that changed the file which the query names; [] if
     it names none.
     """
@@ -180,7 +179,7 @@ def _ranked(hits: list[Hit], query: Query) -> list[Hit]:
     return whole + [*partial.values()][:room]
 
 
-def _in_memory(request: Request) -> list[Hit]:
+def _in_memory(request: SearchRequest) -> list[Hit]:
     from ..memory import search as memories
 
     found = []
@@ -196,7 +195,7 @@ def _in_memory(request: Request) -> list[Hit]:
     return found
 
 
-def _in_outputs(request: Request) -> list[Hit]:
+def _in_outputs(request: SearchRequest) -> list[Hit]:
     from ..outputs import recall
     from .outputs import describe
 
@@ -209,7 +208,7 @@ def _in_outputs(request: Request) -> list[Hit]:
     return found
 
 
-def _in_sessions(request: Request) -> list[Hit]:
+def _in_sessions(request: SearchRequest) -> list[Hit]:
     directory = Directory()
     coverage = Coverage(request.here, request.all_projects)
     searched = transcripts.Search(request.query, directory, coverage, request.caller, request.since)
@@ -236,7 +235,7 @@ def _unread(sessions: list[Session], is_indexing: bool) -> str:
     return f"not searched, for lack of time: {which}; `agentlink search` has no time limit"
 
 
-def _said(found: transcripts.SessionHit, request: Request) -> Hit:
+def _said(found: transcripts.SessionHit, request: SearchRequest) -> Hit:
     session = found.session
     caller = request.caller
     at = found.at or iso_time(session.updated_at)
@@ -254,7 +253,7 @@ def _said(found: transcripts.SessionHit, request: Request) -> Hit:
     return hit
 
 
-def _questions(request: Request, coverage: Coverage) -> list[Hit]:
+def _questions(request: SearchRequest, coverage: Coverage) -> list[Hit]:
     project = "" if request.all_projects else projects.root(request.here)
     found: list[Hit] = []
     for tier, letter in mail.answered(request.query):

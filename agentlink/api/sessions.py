@@ -8,7 +8,7 @@ from ..git import projects
 from ..records import FAILED, Damage, Message, Session, iso_time, step_label
 from ..sessions import attention, directory, transcript
 from ..sessions.directory import Directory, caption
-from ..text import ago, clip, count
+from ..text import RESULT_BYTES, ago, clip, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-# In bytes, as the clients' own limits are: Codex cuts the middle out of a result above 40 KB.
-_RESULT_BYTES = 24_000
+# In bytes, as the clients' own limits are.
 _MESSAGE_BYTES = 3_000
 _HEAD_BYTES = 500
 _REQUEST_BYTES = 2_000
@@ -132,7 +131,7 @@ class Transcript:
         """
         messages = self._excerpt.messages
         request = self._excerpt.request
-        room = _RESULT_BYTES - _REQUEST_BYTES if request else _RESULT_BYTES
+        room = RESULT_BYTES - _REQUEST_BYTES if request else RESULT_BYTES
         long_ones = sum(message.action in ("", *_IN_FULL) for message in messages)
         each = max(_MESSAGE_BYTES, (room - _HEAD_BYTES) // max(1, long_ones)) if bounded else 0
         parts: list[str] = []

@@ -182,7 +182,7 @@ def context_command(given: Namespace) -> int:
 
 
 def learn_command(given: Namespace) -> int:
-    with terminal.Progress() as progress:
+    with terminal.ProgressLine() as progress:
         learned = learn.learn(paths.current_folder(), given.source, 0, progress.show)
     terminal.warn(*learned.problems)
     if given.json:

@@ -20,7 +20,7 @@ def find(given: Namespace) -> search.Found:
     asked = (given.query, given.scope, paths.current_folder(), given.all_projects, given.limit)
     if given.peer:
         return search.find(*asked, seconds=waits.INDEXING, days=given.days)
-    with terminal.Progress() as progress:
+    with terminal.ProgressLine() as progress:
         show = partial(progress.show, "sessions")
         return search.find(*asked, progress=show, caller=directory.caller(None), days=given.days)
 
@@ -38,7 +38,7 @@ def _replay(given: Namespace) -> int:
     from ..api import replay
 
     days = replay.DAYS if given.days is None else given.days
-    with terminal.Progress() as progress:
+    with terminal.ProgressLine() as progress:
         found = replay.run(days, partial(progress.show, "sessions"))
     if given.json:
         terminal.data(found.rows())

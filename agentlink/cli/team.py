@@ -71,7 +71,7 @@ def _start_heir(handoff: Handoff, client: str, tokens: int) -> None:
 def _learn_new_sessions(folder: str) -> None:
     settings = config.load()
     try:
-        with terminal.Progress() as progress:
+        with terminal.ProgressLine() as progress:
             show = progress.show if terminal.can_redraw(2) else None
             if settings["memory"] and settings["learn"]:
                 if not learn.learn(folder, "transcripts", waits.LEARNING, show).is_finished:

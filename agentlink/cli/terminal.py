@@ -34,14 +34,14 @@ def can_redraw(descriptor: int) -> bool:
     return os.isatty(descriptor) and os.environ.get("TERM") != "dumb"
 
 
-class Progress:
+class ProgressLine:
     """Shows progress on stderr: one line that is redrawn on a terminal, and otherwise a line now and then."""
 
     def __init__(self) -> None:
         self._in_place = can_redraw(2)
         self._next = 0.0
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *error: object) -> None:

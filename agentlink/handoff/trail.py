@@ -62,7 +62,7 @@ class _Item:
         return Excerpts(self._with_result() or self.step)
 
 
-class Trail:
+class WorkTrail:
     """Describes what an agent did and said for its current request, for the agent that takes over.
 
     `begin` is the index of that request's turn. The messages in `given` are shown elsewhere, so they are left out.

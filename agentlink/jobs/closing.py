@@ -10,7 +10,7 @@ from ..git.run import GitTrouble
 from ..mail.mailbox import FILE_NAME, Letter, Mailbox
 from ..privacy.redact import mask
 from ..text import clip, listed
-from .result import Result, workplace_of
+from .result import JobResult, workplace_of
 
 _SUBJECT_CHARACTERS = 72
 _NOTHING_LEFT = "No branch or worktree was left."
@@ -53,7 +53,7 @@ def _wind_up(job: Letter, why: str, trouble: str, is_in_vain: bool) -> tuple[str
     if not job.has_worktree:
         return why or trouble, f"Its earlier work is on the branch {job.branch}."
     is_committed, notes = _commit(job)
-    result = Result(job)
+    result = JobResult(job)
     if job.answer is None:
         job.answer = _answer_in_transcript(job, result)
     if job.answer is None:
@@ -86,7 +86,7 @@ def _commit(job: Letter) -> tuple[bool, list[str]]:
     return True, [f"Left uncommitted in the worktree, {why}: {listed(left_out, 10)}."]
 
 
-def _answer_in_transcript(job: Letter, result: Result) -> str | None:
+def _answer_in_transcript(job: Letter, result: JobResult) -> str | None:
     """Return the final message of a worker that had finished when its job was killed."""
     if not result.session or not result.session.path:
         return None

@@ -44,7 +44,7 @@ def lacking(job: Letter) -> str:
     )
 
 
-class Result:
+class JobResult:
     def __init__(self, job: Letter) -> None:
         self._job = job
         self._place = workplace_of(job)

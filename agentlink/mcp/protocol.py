@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import OUT_OF_MEMORY, AgentlinkError
 from ..files import as_object
-from .tools import Call, Prompt, Tool
+from .tools import Call, SlashCommand, Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Protocol:
         instructions: str,
         tools: Sequence[Tool],
         run_tool: Callable[[str, Json, Call], str],
-        prompts: Sequence[Prompt] = (),
+        prompts: Sequence[SlashCommand] = (),
     ) -> None:
         self._info = info
         self._greeting = {"capabilities": {"tools": {}, "prompts": {}}, "instructions": instructions}

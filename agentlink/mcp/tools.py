@@ -61,8 +61,8 @@ class Tool:
         return checked
 
 
-class Prompt:
-    """A slash command with one argument. It only words a request: the model acts, with its own permissions."""
+class SlashCommand:
+    """A slash command with one argument. It runs nothing: it only gives the model a request in words."""
 
     def __init__(self, name: str, description: str, argument: str, request: str) -> None:
         self.name = name

@@ -167,7 +167,7 @@ def successors(db: Database) -> dict[str, str]:
 
 
 def known_commit_sources(db: Database) -> set[str]:
-    """Return the hashes that identify stored commits and all that was forgotten, so that neither is learned again."""
+    """Return the hashes of what must not be stored again: commits that we have, and memories that were forgotten."""
     rows = db.rows("SELECT source FROM memories WHERE kind = 'commit' UNION ALL SELECT digest FROM tombstones")
     return {source for (source,) in rows}
 
@@ -286,9 +286,9 @@ def _take_out_forgotten(db: Database, memory: Memory, said_at: float) -> None:
 
 
 def add(db: Database, memory: Memory) -> Memory | None:
-    """Store what a hook or `learn` found. Returns the stored memory, or None if it is one that was forgotten.
+    """Store a memory that agentlink found by itself, and return it; or None if the user has had it forgotten.
 
-    It takes the place of an earlier one from the same source, and is not stored beside one that says the same.
+    It takes the place of an earlier one found at the same spot, and is not stored beside one that says the same.
     """
     if was_forgotten(db, memory):
         return None

@@ -12,7 +12,7 @@ from ..memory.record import Memory
 from ..records import iso_time
 from ..text import clip, count
 from .markup import Html, local, moment, percent, tag
-from .stories import MOST_SESSIONS, Chronicle, Exchange, Step, Story
+from .stories import MOST_SESSIONS, Chronicle, Exchange, Story, StoryStep
 
 _OPEN_DAYS = 2
 _MOST_TICKS = 8
@@ -47,10 +47,10 @@ class _Axis:
 
 def timeline(chronicle: Chronicle, since: float) -> list[Html]:
     """Return a chart for each day, with a lane for each session and an arrow for each message."""
-    days: dict[str, dict[Story, list[Step]]] = defaultdict(lambda: defaultdict(list))
+    days: dict[str, dict[Story, list[StoryStep]]] = defaultdict(lambda: defaultdict(list))
     for story in chronicle.stories:
         recent = [step for step in story.steps if step.at >= since]
-        for step in recent or [Step(story.session.updated_at, "active", "")]:
+        for step in recent or [StoryStep(story.session.updated_at, "active", "")]:
             days[local(step.at, _DAY)][story].append(step)
     if not days:
         return [tag("p.quiet", "No session has worked in this project in that time.")]
@@ -62,7 +62,7 @@ def timeline(chronicle: Chronicle, since: float) -> list[Html]:
     return [tag("p.legend", *keys, tag("span", tag("b.arrow-key", "↓"), "message")), *charts]
 
 
-def _day(steps: dict[Story, list[Step]], exchanges: list[Exchange], *, is_open: bool) -> Html:
+def _day(steps: dict[Story, list[StoryStep]], exchanges: list[Exchange], *, is_open: bool) -> Html:
     lanes = sorted(steps, key=lambda story: steps[story][0].at)
     times = [step.at for story in lanes for step in steps[story]]
     axis = _Axis(times + [exchange.letter.created_at for exchange in exchanges])
@@ -88,7 +88,7 @@ def _name(story: Story) -> Html:
     return tag(f"div.{_client_class(story)}", title, tag("small", about))
 
 
-def _lane(story: Story, steps: list[Step], axis: _Axis) -> Html:
+def _lane(story: Story, steps: list[StoryStep], axis: _Axis) -> Html:
     width = percent(axis.share(steps[-1].at) - axis.share(steps[0].at))
     marks = [
         tag(f"i.mark.{step.kind}", style=axis.left(step.at), title=_tip(step)) for step in steps if step.kind in _MARKED
@@ -98,7 +98,7 @@ def _lane(story: Story, steps: list[Step], axis: _Axis) -> Html:
     )
 
 
-def _tip(step: Step) -> str:
+def _tip(step: StoryStep) -> str:
     return f"{local(step.at, '%H:%M')} {step.kind}: {clip(step.text or ', '.join(step.files), 200)}"
 
 
@@ -224,7 +224,7 @@ def _controls(steps: int) -> Html:
     return tag("div.controls", tag("button", "Play"), slider, tag("output.quiet", f"{steps} of {steps}"), hidden=True)
 
 
-def _step(step: Step, number: int) -> Html:
+def _step(step: StoryStep, number: int) -> Html:
     text = clip(step.text, _LONGEST_TEXT)
     is_command = step.kind in ("passed", "failed", "ran")
     content = tag("code", text) if is_command else text

@@ -23,7 +23,7 @@ _SAME_STEP_SECONDS = 600  # edits in a row that are closer than this are one ste
 
 
 @dataclass
-class Step:
+class StoryStep:
     at: float
     kind: str  # a memory's kind, or edit, passed, failed, ran or message
     text: str
@@ -36,7 +36,7 @@ class Step:
 class Story:
     session: Session
     number: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[StoryStep] = field(default_factory=list)
     steps_left_out: int = 0
 
     @property
@@ -105,7 +105,7 @@ def _without_transcript(db: Database, directory: Directory, since: float) -> lis
     return sorted(found.values(), key=lambda session: -session.updated_at)
 
 
-def _steps(db: Database, session: Session) -> list[Step]:
+def _steps(db: Database, session: Session) -> list[StoryStep]:
     steps = []
     for memory in table.of_session(db, session.agent, session.id, ""):
         if memory.kind == "summary":
@@ -114,20 +114,22 @@ def _steps(db: Database, session: Session) -> list[Step]:
         outcome = f"{memory.part(OUTCOME)} {memory.part(CAVEAT)}".strip()
         detail = "Replaced since." if memory.replaced_by else outcome
         files = memory.files if memory.kind == "task" else []
-        steps.append(Step(memory.created_at, memory.kind, text, detail, files, memory.id))
+        steps.append(StoryStep(memory.created_at, memory.kind, text, detail, files, memory.id))
     worker = workers.get(db, (session.agent, session.id, ""))
     if worker.task and worker.turn and all(step.text != worker.task for step in steps):
         detail = "It ended with no outcome." if session.state == "closed" else "Under way."
-        steps.append(Step(worker.task_at, "task", worker.task, detail))
-    steps += [Step(edit.at, "edit", "", files=[edit.path]) for edit in edits.of_session(db, session.agent, session.id)]
+        steps.append(StoryStep(worker.task_at, "task", worker.task, detail))
+    steps += [
+        StoryStep(edit.at, "edit", "", files=[edit.path]) for edit in edits.of_session(db, session.agent, session.id)
+    ]
     for check in checks.of_session(db, session.agent, session.id):
         kind = "ran" if check.verdict == "unknown" else check.verdict
-        steps.append(Step(check.created_at, kind, check.command, check.summary, id=check.id))
+        steps.append(StoryStep(check.created_at, kind, check.command, check.summary, id=check.id))
     return steps
 
 
-def _merged(steps: list[Step]) -> list[Step]:
-    merged: list[Step] = []
+def _merged(steps: list[StoryStep]) -> list[StoryStep]:
+    merged: list[StoryStep] = []
     for step in steps:
         if merged and step.kind == merged[-1].kind == "edit" and step.at - merged[-1].at < _SAME_STEP_SECONDS:
             merged[-1].files = list(dict.fromkeys(merged[-1].files + step.files))
@@ -160,4 +162,6 @@ def _add_steps(exchange: Exchange) -> None:
         (exchange.target, f"{letter.kind.capitalize()} from “{exchange.sender_name[:80]}”"),
     ):
         if story:
-            story.steps.append(Step(letter.created_at, "message", f"{opening}: {exchange.text}", detail, id=letter.id))
+            story.steps.append(
+                StoryStep(letter.created_at, "message", f"{opening}: {exchange.text}", detail, id=letter.id)
+            )

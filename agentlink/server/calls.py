@@ -14,6 +14,7 @@ from ..mail import dispatch, mailbox
 from ..mcp.tools import Call
 from ..records import Session
 from ..sessions import attention, directory
+from ..text import RESULT_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
     options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
     options["about"] = given.get("about", "")
     letters = messages.ask(*asked, pause=_pauser(call, "the answer"), **options)
-    each = messages.ANSWER_BYTES // len(letters)
+    each = RESULT_BYTES // len(letters)
     text = "\n\n".join(messages.outcome(letter, f'recall(id="{letter.id}")', each) for letter in letters)
     if all(letter.state in ("failed", "expired") for letter in letters):
         raise AgentlinkError(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .. import agents, config
 from ..errors import AgentlinkError
-from ..mcp.tools import Prompt, Tool
+from ..mcp.tools import SlashCommand, Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -164,27 +164,29 @@ TOOLS = (
 # Claude Code hands a prompt only the first word of its argument, but shows the model the command as it was typed.
 _TYPED = "(use all that I typed after the command, if that is longer)"
 PROMPTS = (
-    Prompt(
+    SlashCommand(
         "remember",
         "Save something for this project's later agents",
         "text",
         f"Save this with agentlink's remember tool, in my own words {_TYPED}, and tell me its id: {{}}",
     ),
-    Prompt(
+    SlashCommand(
         "search",
         "Search memory, stored outputs and sessions",
         "query",
         f"Look this up with agentlink's search tool {_TYPED}, and tell me what you find, with the ids: {{}}",
     ),
-    Prompt("recall", "Show a memory, an output or an answer", "id", "Show me what agentlink's recall tool has for {}"),
-    Prompt("forget", "Delete a memory", "id", "Delete this memory with agentlink's forget tool: {}"),
-    Prompt(
+    SlashCommand(
+        "recall", "Show a memory, an output or an answer", "id", "Show me what agentlink's recall tool has for {}"
+    ),
+    SlashCommand("forget", "Delete a memory", "id", "Delete this memory with agentlink's forget tool: {}"),
+    SlashCommand(
         "memories",
         "Show what is remembered about a topic",
         "topic",
         f'List the memories that agentlink\'s search tool finds with scope="memory" for this {_TYPED}: {{}}',
     ),
-    Prompt(
+    SlashCommand(
         "board",
         "Show what this project's sessions are doing",
         "",

@@ -91,7 +91,7 @@ def _from_record(session: Session, room: int) -> str:
         return ""
     shown = steps.Steps(session)
     asked = requests.Requests(turns, shown.clean)
-    done = trail.Trail(turns, asked.begin, shown, set())
+    done = trail.WorkTrail(turns, asked.begin, shown, set())
 
     tools = done.tool_lines(0, last_change.UNKNOWN)  # a hook has no time to look at every file
 

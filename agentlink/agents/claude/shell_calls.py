@@ -53,7 +53,7 @@ def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[S
 
 
 def _escapes_trap(command: str) -> bool:
-    """Return True if the command uses `exec`, `&` or its own EXIT trap, so that our trap cannot shorten its output."""
+    """Return True if `exec`, `&` or the command's own trap would bypass the EXIT trap that shortens its output."""
     try:
         pipelines = shell.split(command)
     except shell.Unparsable:

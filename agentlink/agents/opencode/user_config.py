@@ -79,7 +79,7 @@ def _rules_of(tool: str, permission: object) -> list[tuple[str, object]]:
 
 
 def only_reading(permission: object) -> dict[str, Any]:
-    """Return rules that deny all but what a `permission` setting lets a session read with no prompt."""
+    """Return rules that allow only reading, and only the files that the `permission` setting allows unasked."""
     found: dict[str, Any] = {"*": "deny", **{tool: {"*": "allow"} for tool in FILE_READERS}}
     found["read"].update(dict.fromkeys(_ASKED_BY_DEFAULT, "deny"))
     for tool in FILE_READERS:

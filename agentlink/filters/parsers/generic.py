@@ -102,7 +102,7 @@ def _is_test_run(lines: list[str], passes: list[str], run: Run) -> bool:
 
 
 def _is_pass(line: str) -> bool:
-    """Tell whether a line reports a pass. A test's name may speak of errors, but not the text before a final `ok`."""
+    """Return True if a line reports a pass. One that merely ends in `ok` must not speak of any trouble."""
     match = _PASS.match(line)
     if not match or _BAD_MARK.search(line) or _MEASUREMENT.search(line):
         return False
@@ -205,7 +205,7 @@ def _standing_out(lines: list[str], group: list[int]) -> set[int]:
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
-    """Return True if the next line is an error that names no file and line, and so may be about this line's step."""
+    """Return True if the next line is an error that names no place, so that this line may say where it arose."""
     following = lines[number + 1]
     if isinstance(following, Pinned) or following[:6] == first[:6] or following[-6:] == first[-6:]:
         return False
