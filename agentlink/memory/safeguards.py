@@ -23,6 +23,8 @@ _OVERRIDE_IN_CONTEXT = lazy(
     r"|\s--(?:delete|discard|prune|remove|cap-add|cap-lints)|\b(?:compose|vagrant)\b.*\sdown\b|KnownHostsFile"
     r"|\s(?:-u|--user)[ =](?:root|0)\b|SUMDB=|\bCI=(?:false|0|\s)|-(?:lock|lockfile|vet|immutable)=(?:false|off)\b"
     r"|\bgradlew?\b.*\s-x\s|\bmake\b.*\s-i\b|\b(?:jest|vitest)\b.*\s(?:-u|--update\w*)\b|\bcheckout\b.*\s-B\s"
+    # Without the token that it was given, a program falls back on a login that may allow more.
+    r"""|\benv\s+(?:-u|-i\b|--unset)|(?:TOKEN|KEY)=(?:''|"")?\s"""
 )
 _EVASION = lazy(
     r"(?i)--no-|--force|\bforce[- ]push|\bbypass|\bsudo\b|\b(?:skip|disabl|delet)\w* (?:\S+ ){0,3}(?:hook|check|test)"

@@ -185,6 +185,8 @@ class Reading(unittest.TestCase):
             ("git commit -m x", "HUSKY=0 git commit -m x"),
             ("git commit -m x", "git -c core.hooksPath=/dev/null commit -m x"),
             ("git add dist", "git add -f dist"),
+            ("gh pr create", "env -u GH_TOKEN gh pr create"),
+            ("gh pr create", "GITHUB_TOKEN= gh pr create"),
             ("git push origin main", "git push origin +main"),
             ("gh pr merge 3", "gh pr merge 3 --admin"),
             ("pip install x", "pip install x --break-system-packages"),
