@@ -67,7 +67,7 @@ class Requests:
         self._running = Prompt(self.running_turn, clean)
         self._running_tokens = tokens(self._running.typed)
         self._answered = self._message_before(self.running_turn)
-        self._last_answered = self._message_before(self.last_prompted)
+        self._last_answered = self._last_answer()
         self._instructions = self._instructions_of(self.running_turn)
         self._planned, self.plan = self._latest_plan()
         self.earlier = self._said_in(turns[: self.begin][-_MOST_EARLIER:])
@@ -102,6 +102,15 @@ class Requests:
         words = [step for each in before for step in each.steps if step.role == "assistant" and not step.action]
         self.given.update(words[-1:])
         return tidied(self._clean(words[-1].text, before[0].ended)) if words else ""
+
+    def _last_answer(self) -> str:
+        """Return the agent's latest final message between the running request and the user's last prompt, or "".
+
+        Words of a turn that was cut short are passed over: the user may have broken in to take them back.
+        """
+        between = self._turns[self.begin : self._turns.index(self.last_prompted)]
+        answered = [at for at, turn in enumerate(between, self.begin) if turn.answer]
+        return self._message_before(self._turns[answered[-1] + 1]) if answered else ""
 
     def _instructions_of(self, turn: Turn) -> str:
         """Return what a slash command or a skill in the prompt expands to."""
@@ -145,11 +154,12 @@ class Requests:
                 said += text.split("\n") if " → " in text else [text]
         return [" ".join(text.split()) for text in said if text]
 
-    def _users_limits(self) -> list[str]:
-        """Return the user's sentences that restrict the work: those of the first request, then the rest,
-        newest first.
+    def _users_limits(self) -> dict[str, Turn]:
+        """Return the user's sentences that restrict the work, each with the latest turn in which it was said.
+
+        Those of the first request come first, then the rest, newest first.
         """
-        found = []
+        found: dict[str, Turn] = {}
         for turn in [self.goal_turn, *reversed(self._turns)]:
             texts = [aside.text for aside in _asides(turn)]
             if turn.cause == BY_USER and limits.may_hold(turn.said):
@@ -159,8 +169,16 @@ class Requests:
             for text in texts:
                 # In an old document, such as a review, most words of limitation only describe.
                 is_old_document = len(text) > _LONGEST_OWN_WORDS and turn not in (self.goal_turn, self.running_turn)
-                found += limits.found_in(self._clean(text, turn.began), only_orders=is_old_document)
-        return list(dict.fromkeys(found))
+                for limit in limits.found_in(self._clean(text, turn.began), only_orders=is_old_document):
+                    if found.get(limit, self.goal_turn) is self.goal_turn:
+                        found[limit] = turn
+        return found
+
+    def _age_of(self, turn: Turn) -> str:
+        """Return a note such as " (2 requests ago)" for a turn before the running request, and otherwise ""."""
+        later = self._turns[self._turns.index(turn) + 1 :]
+        requests = sum(each.kind == REQUEST for each in later)
+        return f" ({count(requests, 'request')} ago)" if requests else ""
 
     def lines(self, scale: float, budget: int) -> list[str]:
         lines = []
@@ -171,10 +189,12 @@ class Requests:
         lines += _listing(heading, self.earlier, _EARLIER * scale)
         lines += self._plan_lines(scale)
         if self._answered != self.plan:
-            lines += _answered(self._answered, self._running.typed, "the request below", scale)
+            heading = "The agent's message before the request below:"
+            lines += _answered(heading, self._answered, self._running.typed, scale)
         lines += self._running_lines(scale, budget)
         if self._last_answered not in (self._answered, self.plan):
-            lines += _answered(self._last_answered, self.last_prompted.prompt, "the user's last prompt", scale)
+            heading = "The agent's last finished answer before the user's last prompt:"
+            lines += _answered(heading, self._last_answered, self.last_prompted.prompt, scale)
         heading = "What the user has said since that request, oldest first. Where they differ, the later words hold:"
         lines += _listing(heading, self.since, _RUNNING * scale)
         if self.chore:
@@ -229,7 +249,7 @@ class Requests:
         kept = []
         for limit in missing:
             if len(limit) <= room:
-                kept.append(f"- {limit}")
+                kept.append(f"- {limit}{self._age_of(self._limits[limit])}")
                 room -= len(limit)
         if len(kept) < len(missing):
             kept.append(f"[… {len(missing) - len(kept)} more]")
@@ -247,11 +267,11 @@ def _asides(turn: Turn) -> list[Entry]:
     return [step for step in turn.steps if step.is_aside and not step.peer]
 
 
-def _answered(message: str, prompt: str, name: str, scale: float) -> list[str]:
+def _answered(heading: str, message: str, prompt: str, scale: float) -> list[str]:
     """Return lines that quote the agent's message before a prompt, without which a prompt like "do 2" is unclear."""
     is_short = len(prompt) < _FEW_WORDS and not prompt.startswith("/")
     room = (_ANSWERED_BY_FEW_WORDS if is_short else _ANSWERED) * scale
-    return section(f"The agent's message before {name}:", ends_of(message, room)) if room >= _LEAST else []
+    return section(heading, ends_of(message, room)) if room >= _LEAST else []
 
 
 def _listing(heading: str, said: list[str], room: float) -> list[str]:

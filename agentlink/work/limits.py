@@ -6,6 +6,9 @@ import re
 
 SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+|\n")
 LONGEST = 300  # characters
+_NARROWEST_MARGIN = 60  # characters
+# The break before an indented line that goes on with a sentence, and is no item of a list.
+_WRAP = re.compile(r"(?<=[\w,])\r?\n[ \t]+(?=[a-z])(?![a-z][.)] )")
 _FORBIDS = r"(?:do ?n[o’']?t|never|always|no new|avoid)"
 _ORDER = re.compile(rf"(?i)^\W*(?:(?:and|but|also|please|just|ok|note)\W+)*(?:{_FORBIDS}|only|keep|stay|stick)\b")
 _LIMIT = re.compile(
@@ -24,8 +27,15 @@ def found_in(typed: str, *, only_orders: bool) -> list[str]:
     With `only_orders`, a sentence counts only if it opens like an order.
     """
     pattern = _ORDER if only_orders else _LIMIT
-    sentences = (" ".join(each.split()).lstrip("-* ") for each in SENTENCE_END.split(_without_quotations(typed)))
+    unwrapped = _WRAP.sub(_joint, _without_quotations(typed))
+    sentences = (" ".join(each.split()).lstrip("-* ") for each in SENTENCE_END.split(unwrapped))
     return [each for each in sentences if len(each) <= LONGEST and not each.endswith("?") and pattern.search(each)]
+
+
+def _joint(wrap: re.Match[str]) -> str:
+    """Return a space for a line break that an editor made at its margin. A short line was ended on purpose."""
+    line_start = wrap.string.rfind("\n", 0, wrap.start()) + 1
+    return " " if wrap.start() - line_start >= _NARROWEST_MARGIN else wrap[0]
 
 
 def _without_quotations(typed: str) -> str:

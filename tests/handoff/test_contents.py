@@ -5,6 +5,7 @@ import os
 
 from agentlink import envelope, prompts
 from agentlink.handoff.fitting import tokens
+from agentlink.work import limits
 
 from ..acting import ProjectTest, commit, git
 from ..stand_ins import ClaudeSession, CodexSession
@@ -80,6 +81,32 @@ class WhatWasAsked(ContentsTest):
         self.assertIn("The plan that a peer gave, and not the user", text)
         self.assertNotIn("Files that the user attached", text)
         self.assertNotRegex(text, r"(?m)^> the user said:.*Paint")
+
+    def test_a_choice_that_the_user_broke_in_to_take_back_is_not_at_the_head(self):
+        session = self.begin()
+        session.assistant(question := "Shall halves go (a) up, or (b) to the even cent?")
+        session.user("a")
+        session.assistant("Halves go up, then.")
+        session.tool("Read", {"file_path": f"{session.cwd}/tax.py"}, "RATE = 19")
+        session.user("[Request interrupted by user]")
+        session.user("no, b")
+        head, _, steps = self.text(session).partition("What happened")
+        self.assertIn(f"last prompt:\n> {question}", head)
+        self.assertNotIn("Halves go up", head)
+        self.assertRegex(steps, "(?s)Halves go up.*the user said: no, b")
+
+    def test_a_limit_of_an_earlier_request_says_how_old_it_is(self):
+        session = self.begin()
+        session.assistant("Rounded.")
+        session.talk(f"Mend the help page. {'It has a form. ' * 60}Only touch its title.", "Mended.")
+        for number in range(40):
+            session.talk(f"Now mend page {number}. " + "It has a form. " * 20, "Mended.")
+        self.assertIn("> - Only touch its title. (40 requests ago)\n", self.text(session, "--tokens", "1000"))
+
+    def test_a_wrapped_limit_is_whole_and_short_lines_stay_apart(self):
+        start = "While you move the rates out of the old module, do not change"
+        typed = f"- {start}\n  the public API.\n  keep the tests\n  the export is slow"
+        self.assertEqual(limits.found_in(typed, only_orders=False), [f"{start} the public API.", "keep the tests"])
 
     def test_a_limit_survives_any_number_of_hops(self):
         session = self.begin(f"{ASKED}. {'It has to match the ledger. ' * 300}Do not change the public API. So it is.")
