@@ -61,6 +61,14 @@ class Accounts(HomeTest):
             printed = self.home.agentlink("resume", session.id, "--print", **env).stdout
             self.assertEqual(self.home.run(["sh", "-c", printed], **env).stdout, f"in {place}\n")
 
+    def test_a_fork_in_it_gets_no_key_that_its_session_did_not_have(self):
+        seen = self.home.path / "seen"
+        self.home.program("claude", f'#!/bin/sh\necho "$CLAUDE_CONFIG_DIR ${{ANTHROPIC_API_KEY-no key}}" >{seen}\n')
+        session = ClaudeSession(self).talk("Round the totals", "Done.")
+        folder = self.second_account("claude")
+        self.home.ask(session.id, "Which rate?", ANTHROPIC_API_KEY="dummy")
+        self.assertEqual(seen.read_text(), f"{folder} no key\n")
+
     def test_uninstall_cleans_every_folder_even_if_they_share_a_file(self):
         folder = self.second_account("claude")
         linked = self.home.path / "linked"
