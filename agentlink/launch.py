@@ -7,7 +7,7 @@ if __name__ == "__main__":
     gc.disable()  # importing makes no garbage; see startup.begin
     import os
 
-    if sys.argv[0] == "-c":  # how hooks start us; see agents/settings.py
+    if sys.argv[0] == "-c":  # how hooks start us; see agents/hook_entries.py
         del sys.argv[0]
     package = os.path.dirname(os.path.abspath(sys.argv[0]))
     compiled = os.path.join(package, "__pycache__", f"startup.{sys.implementation.cache_tag}.pyc")

@@ -1,4 +1,4 @@
-"""Edits a client's JSON settings so that all else keeps its exact text, and knows the usual `hooks` table in them.
+"""Edits a client's JSON settings so that all else keeps its exact text.
 
 It also has the records that `install`, `uninstall` and `doctor` exchange with a client's `setup` module.
 """
@@ -7,35 +7,21 @@ from __future__ import annotations
 
 import copy
 import json
-import os
 import re
-import shlex
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import files, markers, startup
+from .. import files, startup
 from ..errors import AgentlinkError
-from ..files import as_list, as_object
-from ..records import iso_time
-from . import NAMES, backups
+from ..files import as_object
+from . import backups
 
 Json = dict[str, Any]
 _BOM = "\ufeff"
 _DEEPEST = 100
 _TOO_DEEP = "has a value that is too deep or too long; correct it. Nothing was changed"
 _decode = json.JSONDecoder().raw_decode
-HOOK_TIMEOUT_SECONDS = 10  # a hook ends itself well before this
-PLACEHOLDER = "/path/to/agentlink/launch.py"  # in the files for copying by hand
-# Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
-# folder is exit 1, which blocks nothing.
-_RUN_FILE = "import sys; exec(open(sys.argv[1]).read())"
-NEVER_FAILS = " 2>/dev/null || true"  # ends a shell line for a client in which a missing Python would block the prompt
-_OUR_HOOK = (
-    rf"""(?:/launch\.py|\bagentlink)['"]? hook (?:{"|".join(NAMES)})(?: \w+)?(?:{re.escape(NEVER_FAILS)})?\s*$"""
-)
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)'
 _STRING_OR_LAST_COMMA = r'(?s)("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])'
 
@@ -73,10 +59,6 @@ class Diagnosis:
     @classmethod
     def switched_off(cls, name: str, detail: str) -> Diagnosis:
         return cls(name, False, detail, True)
-
-
-def hook_command(agent: str, python: str = "python3", launcher: str = PLACEHOLDER) -> list[str]:
-    return [python, "-I", "-S", "-c", _RUN_FILE, launcher, "hook", agent]
 
 
 def read_exactly(path: str) -> str | None:
@@ -302,110 +284,3 @@ class _Writer:
             text += self._break(depth + 1) + part
             remarks = [(at, remark) for at, remark in remarks if at >= next_old]
         return text + "".join(remark for _, remark in remarks) + self._break(depth) + self._text[end - 1]
-
-
-def is_ours(handler: object) -> bool:
-    """Tell whether a hook entry runs agentlink.
-
-    An entry of another copy counts, as does one written by hand, so that no hook is added twice.
-    """
-    entry = as_object(handler)
-    return bool(re.search(_OUR_HOOK, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
-
-
-def _handlers(group: object) -> list[Any]:
-    return as_list(as_object(group).get("hooks"))
-
-
-def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
-    """Add agentlink's hook entries to the settings `data`, or update them in place.
-
-    New ones go last, since Codex's trust in a hook depends on its position.
-    """
-    table = section(data, "hooks", dict, path)
-    for event, wanted in groups.items():
-        present = section(table, event, list, path)
-        missing = list(wanted)
-        for index, group in enumerate(present):
-            handlers = _handlers(group)
-            for handler in filter(is_ours, handlers) if missing else ():
-                _keep_spelling(handler, missing[0]["hooks"][0])
-            if missing and handlers and all(map(is_ours, handlers)):
-                present[index] = missing.pop(0)
-            elif missing and any(map(is_ours, handlers)):  # the user has put ours into a group of their own
-                handlers[list(map(is_ours, handlers)).index(True)] = missing.pop(0)["hooks"][0]
-        present += missing
-
-
-def _keep_spelling(present: Json, wanted: Json) -> None:
-    """Copy the existing hook's command into `wanted` if the two differ only in quoting, so that it is not rewritten."""
-    with suppress(ValueError):  # an open quote
-        if "args" not in wanted and shlex.split(str(present.get("command"))) == shlex.split(wanted["command"]):
-            wanted["command"] = present["command"]
-
-
-def remove_hooks(data: Json) -> None:
-    table = as_object(data.get("hooks"))
-    for event, groups in list(table.items()):
-        for group in [group for group in as_list(groups) if any(map(is_ours, _handlers(group)))]:
-            group["hooks"] = [handler for handler in group["hooks"] if not is_ours(handler)]
-            if not group["hooks"]:
-                groups[:] = [other for other in groups if other is not group]
-                drop_if_empty(table, event)
-                drop_if_empty(data, "hooks")
-
-
-def _our_handlers(data: Json, event: str) -> list[Json]:
-    groups = as_list(as_object(data.get("hooks")).get(event))
-    return [handler for group in groups for handler in _handlers(group) if is_ours(handler)]
-
-
-def has_our_hooks(data: Json) -> bool:
-    return any(_our_handlers(data, event) for event in as_object(data.get("hooks")))
-
-
-def others_follow_ours(data: Json) -> bool:
-    for groups in as_object(data.get("hooks")).values():
-        flags = [is_ours(handler) for group in as_list(groups) for handler in _handlers(group)]
-        if True in flags and False in flags[flags.index(True) :]:
-            return True
-    return False
-
-
-def _missing_path(handlers: list[Json]) -> str:
-    """Return the first absolute path in these hooks' commands that no longer exists, or ""."""
-    for handler in handlers:
-        words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
-        with suppress(ValueError):  # an open quote
-            for word in words if words[1:] else shlex.split(words[0]):
-                if os.path.isabs(word) and not os.path.exists(word):
-                    return word
-    return ""
-
-
-def check_hooks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
-    """Report whether our hooks are in the settings and have fired lately.
-
-    `if_silent` is the advice if they have not.
-    """
-    missing = [event for event in events if not _our_handlers(data, event)]
-    if missing:
-        return [Diagnosis(f"{agent} hooks", False, f"{path} lacks {', '.join(missing)}; run `agentlink install`")]
-    if gone := _missing_path([handler for event in events for handler in _our_handlers(data, event)]):
-        return [Diagnosis(f"{agent} hooks", False, f"they start {gone}, which is gone; run `agentlink install`")]
-    return check_firing(agent, events, if_silent)
-
-
-def check_plugin(agent: str, key: str, is_doubled: bool) -> Diagnosis:
-    if is_doubled:
-        return Diagnosis(f"{agent} plugin", False, f"{key} doubles what install added; run `agentlink install`")
-    return Diagnosis(f"{agent} plugin", True, f"{key} brings the hooks and the server")
-
-
-def check_firing(agent: str, events: list[str], if_silent: str) -> list[Diagnosis]:
-    fired = {event: markers.fired_at(agent, event) for event in events}
-    report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
-    if not any(fired.values()):
-        return [Diagnosis(f"{agent} hooks", False, f"installed, but none has fired yet; {if_silent}", next=True)]
-    stale = f". None in the last week; {if_silent}" if max(fired.values()) < time.time() - 7 * 86400 else ""
-    return [Diagnosis(f"{agent} hooks", not stale, f"last fired: {report}{stale}")]

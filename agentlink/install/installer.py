@@ -10,7 +10,7 @@ import stat
 from typing import Any
 
 from .. import agents, files, paths
-from ..agents import accounts, backups, programs, settings
+from ..agents import accounts, backups, hook_entries, programs
 from ..agents.accounts import Account
 from ..agents.settings import FileChange, Wanted, read_exactly
 from ..errors import AgentlinkError
@@ -142,7 +142,7 @@ def _allowed_tools(allow_messaging: bool) -> list[str]:
 
 def _wanted(agent: str, place: Location, allow_messaging: bool) -> Wanted:
     tools = _allowed_tools(allow_messaging)
-    return Wanted(place.command(), settings.hook_command(agent, *place), tools)
+    return Wanted(place.command(), hook_entries.hook_command(agent, *place), tools)
 
 
 def _added(record: dict[str, Any], agent: str) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import re
 
 from agentlink import agents, config
-from agentlink.agents import settings
+from agentlink.agents import hook_entries
 from agentlink.cli.commands import COMMANDS
 from agentlink.server.catalogue import PROMPTS, TOOLS
 
@@ -27,6 +27,6 @@ def current():
         shapes = " ".join(re.findall(r"`(\[?\{.*?)`", "".join(re.findall(r"(?m)^\| `--json`.*", section))))
         names |= {f"json {section.split()[0]} {field}" for field in re.findall(r"\w+", shapes)}
     for agent in agents.NAMES:
-        groups = agents.setup(agent).hook_groups(settings.hook_command(agent))
+        groups = agents.setup(agent).hook_groups(hook_entries.hook_command(agent))
         names |= {f"hook {agent} {event} {json.dumps([group])}" for event in groups for group in groups[event]}
     return names

@@ -7,7 +7,7 @@ import shutil
 import sys
 
 from agentlink import __version__
-from agentlink.agents import settings
+from agentlink.agents import hook_entries
 
 from ..support import LAUNCHER, PYTHON, ROOT, HomeTest
 
@@ -133,7 +133,7 @@ class Lasting(HomeTest):
     def test_entries_that_work_keep_their_text_until_their_python_is_gone(self):
         venv = self.venv("venv")
         python = str(venv / "bin/python3")
-        line = shlex.join(settings.hook_command("codex", python, "@")).replace(" @ ", f' "{LAUNCHER[-1]}" ')
+        line = shlex.join(hook_entries.hook_command("codex", python, "@")).replace(" @ ", f' "{LAUNCHER[-1]}" ')
         self.home.write(".codex/hooks.json", {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": line}]}]}})
         arguments = json.dumps([*PYTHON[1:], LAUNCHER[-1]])
         server = f"[mcp_servers.agentlink]\ncommand = {json.dumps(python)}\nargs = {arguments}\n"

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from ... import paths
 from ...files import as_list, as_object
 from ...git import projects
-from .. import plugins, programs, settings
+from .. import hook_entries, plugins, programs, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, drop_if_empty, read_exactly, section
 from . import NAME, home, plugin, user_config
 from .hooks import EDIT_TOOLS, KINDS, SPAWN_TOOLS, WAKE_SUMMARY
@@ -35,9 +35,9 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     Other programs run these too. They drop `args`, and Cursor puts a here-document behind the line.
     """
     # The client or the user puts a path in place of these two, and it may have a space.
-    stand_ins = (plugin.LAUNCHER, settings.PLACEHOLDER)
+    stand_ins = (plugin.LAUNCHER, hook_entries.PLACEHOLDER)
     line = " ".join(f'"{word}"' if word in stand_ins else shlex.quote(word) for word in command)
-    handler = {"type": "command", "command": line, "timeout": settings.HOOK_TIMEOUT_SECONDS}
+    handler = {"type": "command", "command": line, "timeout": hook_entries.HOOK_TIMEOUT_SECONDS}
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
@@ -46,8 +46,8 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
 
 
 def repository_files() -> dict[str, Json]:
-    of_plugin = hook_groups(settings.hook_command(NAME, plugins.PYTHON, plugin.LAUNCHER))
-    by_hand = hook_groups(settings.hook_command(NAME))
+    of_plugin = hook_groups(hook_entries.hook_command(NAME, plugins.PYTHON, plugin.LAUNCHER))
+    by_hand = hook_groups(hook_entries.hook_command(NAME))
     return {"hooks/claude-settings.json": {"hooks": by_hand}, **plugin.manifests({"hooks": of_plugin})}
 
 
@@ -88,7 +88,7 @@ def _remove_server(data: Json) -> None:
 
 
 def _remove_settings(data: Json, added: list[str]) -> None:
-    settings.remove_hooks(data)
+    hook_entries.remove_hooks(data)
     permissions = as_object(data.get("permissions"))
     if any(rule in added for rule in as_list(permissions.get("allow"))):
         permissions["allow"] = [rule for rule in permissions["allow"] if rule not in added]
@@ -102,9 +102,9 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
 
     def add_settings(data: Json) -> None:
         if key:
-            settings.remove_hooks(data)
+            hook_entries.remove_hooks(data)
         else:
-            settings.add_hooks(data, hook_groups(wanted.hook), path)
+            hook_entries.add_hooks(data, hook_groups(wanted.hook), path)
         allow = section(section(data, "permissions", dict, path), "allow", list, path)
         missing = [rule for rule in _rules(wanted, _server_rule()) if rule not in allow]
         allow += missing
@@ -190,14 +190,14 @@ def checks() -> list[Diagnosis]:
     if obstacle := _hooks_obstacle(here, key):
         found = [Diagnosis("claude hooks", False, obstacle)]
     elif key:
-        found = settings.check_firing(NAME, list(KINDS), if_silent)
+        found = hook_entries.check_firing(NAME, list(KINDS), if_silent)
     else:
-        found = settings.check_hooks(NAME, own, list(KINDS), path, if_silent)
-    is_doubled = bool(key) and (settings.has_our_hooks(own) or bool(_registered_server()))
+        found = hook_entries.check_hooks(NAME, own, list(KINDS), path, if_silent)
+    is_doubled = bool(key) and (hook_entries.has_our_hooks(own) or bool(_registered_server()))
     if is_doubled and not plugin.enabled():
         found.append(Diagnosis("claude plugin", False, f"{key} doubles what install added; disable it in this project"))
     elif key:
-        found.append(settings.check_plugin(NAME, key, is_doubled))
+        found.append(hook_entries.check_plugin(NAME, key, is_doubled))
     if path := user_config.managed_servers_file():
         why = f"under {path} no fork can do without MCP servers, so closed sessions cannot be asked"
         found.append(Diagnosis("claude forks", False, f"{why}; read them instead"))

@@ -9,7 +9,7 @@ import subprocess
 from ... import paths, system, waits
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import BY_OWN_HOOK, backups, jsonl, plugins, programs, settings, toml
+from .. import BY_OWN_HOOK, backups, hook_entries, jsonl, plugins, programs, settings, toml
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, capture, delivery, home, plugin, user_config
 from .hooks import KINDS
@@ -56,14 +56,14 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     """
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
-        timeout = _SHORT_TIMEOUTS.get(event, settings.HOOK_TIMEOUT_SECONDS)
+        timeout = _SHORT_TIMEOUTS.get(event, hook_entries.HOOK_TIMEOUT_SECONDS)
         handlers = [{"type": "command", "command": shlex.join(command), "timeout": timeout}]
         matcher = {"matcher": "^(Bash|apply_patch)$"} if kind == "before_tool" else {}
         groups[event] = [{**matcher, "hooks": handlers}]
     for_handoff = {
         "type": "command",
         "command": shlex.join([*command, BY_OWN_HOOK]),
-        "timeout": settings.HOOK_TIMEOUT_SECONDS,
+        "timeout": hook_entries.HOOK_TIMEOUT_SECONDS,
         "additionalContextLimit": _HANDOFF_TOKENS,
     }
     groups["UserPromptSubmit"].append({"hooks": [for_handoff]})
@@ -71,11 +71,11 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
 
 
 def repository_files() -> dict[str, Json]:
-    of_plugin = hook_groups(settings.hook_command(NAME, plugins.PYTHON))
+    of_plugin = hook_groups(hook_entries.hook_command(NAME, plugins.PYTHON))
     for group in (group for groups in of_plugin.values() for group in groups):
         (handler,) = group["hooks"]
-        handler["command"] = handler["command"].replace(settings.PLACEHOLDER, plugin.LAUNCHER)
-    by_hand = hook_groups(settings.hook_command(NAME))
+        handler["command"] = handler["command"].replace(hook_entries.PLACEHOLDER, plugin.LAUNCHER)
+    by_hand = hook_groups(hook_entries.hook_command(NAME))
     return {
         "hooks/codex-hooks.json": {"hooks": by_hand},
         **plugin.manifests({"hooks": of_plugin}, programs.variables()),
@@ -138,8 +138,8 @@ def _register(wanted: Wanted, old: str | None, added: list[str]) -> FileChange:
 
 
 def _remove_hooks() -> FileChange:
-    hooks = settings.plan_removal(home("hooks.json"), settings.remove_hooks)
-    if settings.others_follow_ours(settings.parse(hooks.path, hooks.old)):
+    hooks = settings.plan_removal(home("hooks.json"), hook_entries.remove_hooks)
+    if hook_entries.others_follow_ours(settings.parse(hooks.path, hooks.old)):
         hooks.notes.append("Your later hooks move up a place, so Codex will ask you to trust them again.")
     return hooks
 
@@ -154,7 +154,9 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
             f"trust after each of its updates; to avoid that, run `codex plugin remove {key}` and install again."
         )
     else:
-        hooks = settings.plan_addition(path, lambda data: settings.add_hooks(data, groups, path), settings.remove_hooks)
+        hooks = settings.plan_addition(
+            path, lambda data: hook_entries.add_hooks(data, groups, path), hook_entries.remove_hooks
+        )
         if hooks.new != hooks.old:
             hooks.notes.append(f"Codex runs new hooks only once you trust them: {_TRUST}.")
     return [_register(wanted, read_exactly(home("config.toml")), added), hooks]
@@ -213,7 +215,7 @@ def _trust() -> Diagnosis:
         listed = as_list(delivery.call_app_server("hooks/list", {"cwds": [home()]}).get("data"))
     except AgentlinkError as error:
         return Diagnosis("codex trust", False, f"unknown: {error}")
-    ours = [hook for entry in listed for hook in as_list(as_object(entry).get("hooks")) if settings.is_ours(hook)]
+    ours = [hook for entry in listed for hook in as_list(as_object(entry).get("hooks")) if hook_entries.is_ours(hook)]
     idle = [h for h in ours if h.get("trustStatus") not in ("trusted", "managed") or h.get("enabled") is False]
     if not ours:
         return Diagnosis(
@@ -261,8 +263,8 @@ def checks() -> list[Diagnosis]:
     config = _config()
     own = settings.parse(path, read_exactly(path))
     if key := plugin.enabled(config):
-        found = settings.check_firing(NAME, list(KINDS), _TRUST)
-        found.append(settings.check_plugin(NAME, key, settings.has_our_hooks(own) or bool(_entry(config))))
+        found = hook_entries.check_firing(NAME, list(KINDS), _TRUST)
+        found.append(hook_entries.check_plugin(NAME, key, hook_entries.has_our_hooks(own) or bool(_entry(config))))
     else:
-        found = settings.check_hooks(NAME, own, list(KINDS), path, _TRUST)
+        found = hook_entries.check_hooks(NAME, own, list(KINDS), path, _TRUST)
     return [*found, _trust(), _shell(), Diagnosis("codex rules", *capture.describe_rules())]

@@ -8,7 +8,7 @@ import shlex
 from ... import paths
 from ...files import as_list, as_object, as_text
 from ...git import projects
-from .. import backups, settings
+from .. import backups, hook_entries, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
 from . import NAME, home, messages, user_config
 from .hooks import KINDS
@@ -40,8 +40,10 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     for event, kind in KINDS.items():
         watched = (messages.SHELL_TOOL, messages.SPAWN_TOOL, *messages.EDIT_TOOLS)
         matcher = {"matcher": "|".join(watched)} if kind == "before_tool" else {}
-        line = shlex.join([*command, event]) + settings.NEVER_FAILS  # or, with no Python, every tool would be denied
-        groups[event] = [{"type": "command", **matcher, "bash": line, "timeoutSec": settings.HOOK_TIMEOUT_SECONDS}]
+        line = (
+            shlex.join([*command, event]) + hook_entries.NEVER_FAILS
+        )  # or, with no Python, every tool would be denied
+        groups[event] = [{"type": "command", **matcher, "bash": line, "timeoutSec": hook_entries.HOOK_TIMEOUT_SECONDS}]
     return groups
 
 
@@ -55,7 +57,7 @@ def _as_handler(entry: object) -> Json:
 
 
 def _is_ours(entry: object) -> bool:
-    return settings.is_ours(_as_handler(entry))
+    return hook_entries.is_ours(_as_handler(entry))
 
 
 def _remove_hooks(data: Json) -> None:
@@ -117,7 +119,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 
 def repository_files() -> dict[str, Json]:
-    return {"hooks/copilot-hooks.json": _hooks(settings.hook_command(NAME))}
+    return {"hooks/copilot-hooks.json": _hooks(hook_entries.hook_command(NAME))}
 
 
 def is_allowed(tool: str) -> bool:
@@ -146,7 +148,7 @@ def checks() -> list[Diagnosis]:
         return [Diagnosis("copilot hooks", False, fault)]
     table = as_object(settings.parse(_hooks_file(), read_exactly(_hooks_file())).get("hooks"))
     groups = {event: [{"hooks": [*map(_as_handler, as_list(entries))]}] for event, entries in table.items()}
-    found = settings.check_hooks(
+    found = hook_entries.check_hooks(
         NAME, {"hooks": groups}, list(KINDS), _hooks_file(), "start `copilot` and send a prompt"
     )
     return [*found, Diagnosis("copilot messages", True, _LIMITS)]

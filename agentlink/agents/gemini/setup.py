@@ -9,7 +9,7 @@ import shlex
 from ... import paths
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import settings
+from .. import hook_entries, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly, section
 from . import NAME, config_folder, messages, user_config
 from .hooks import KINDS
@@ -51,8 +51,8 @@ def _own_settings() -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    line = shlex.join(command) + settings.NEVER_FAILS
-    timeout = settings.HOOK_TIMEOUT_SECONDS * 1000
+    line = shlex.join(command) + hook_entries.NEVER_FAILS
+    timeout = hook_entries.HOOK_TIMEOUT_SECONDS * 1000
     tools = {"matcher": f"^({'|'.join((messages.SHELL_TOOL, *messages.EDIT_TOOLS, messages.SPAWN_TOOL))})$"}
     handler = {"name": SERVER, "type": "command", "command": line, "timeout": timeout}
     return {
@@ -88,7 +88,7 @@ def _policy(tools: list[str]) -> str:
 
 
 def _remove(data: Json) -> None:
-    settings.remove_hooks(data)
+    hook_entries.remove_hooks(data)
     if as_object(data.get("mcpServers")).pop(SERVER, None) is not None:
         settings.drop_if_empty(data, "mcpServers")
 
@@ -112,7 +112,7 @@ def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
     path = _settings_file()
 
     def add(data: Json) -> None:
-        settings.add_hooks(data, hook_groups(wanted.hook), path)
+        hook_entries.add_hooks(data, hook_groups(wanted.hook), path)
         entry = section(section(data, "mcpServers", dict, path), SERVER, dict, path)
         ours = _server(wanted)
         renewed = {name: ours["env"][name] for name in _stale(entry)}
@@ -138,7 +138,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 
 def repository_files() -> dict[str, Json]:
-    wanted = Wanted(["python3", "-I", "-S", settings.PLACEHOLDER], settings.hook_command(NAME), [])
+    wanted = Wanted(["python3", "-I", "-S", hook_entries.PLACEHOLDER], hook_entries.hook_command(NAME), [])
     return {"hooks/gemini-settings.json": _entries(wanted)}
 
 
@@ -171,7 +171,7 @@ def _check_hooks(here: str) -> list[Diagnosis]:
     if SERVER in user_config.listed("hooksConfig", "disabled", folder=here):
         return [Diagnosis(name, False, f"they are switched off; type `/hooks enable {SERVER}` in Gemini CLI")]
     advice = "start `gemini` in a folder that you trust, and send a prompt"
-    return settings.check_hooks(NAME, own, list(KINDS), _settings_file(), advice)
+    return hook_entries.check_hooks(NAME, own, list(KINDS), _settings_file(), advice)
 
 
 def checks() -> list[Diagnosis]:

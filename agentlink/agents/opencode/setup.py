@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ... import files, paths
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
-from .. import settings
+from .. import hook_entries, settings
 from ..settings import Diagnosis, FileChange, Json, Wanted, parse_loosely, read_exactly, read_loosely
 from . import NAME, config_folder, database, user_config
 from .hooks import KINDS
@@ -169,7 +169,7 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
 
 
 def repository_files() -> dict[str, Json | str]:
-    wanted = Wanted(["python3", "-I", "-S", settings.PLACEHOLDER], settings.hook_command(NAME), [])
+    wanted = Wanted(["python3", "-I", "-S", hook_entries.PLACEHOLDER], hook_entries.hook_command(NAME), [])
     return {"hooks/opencode-plugin.js": _loader(wanted)}
 
 
@@ -196,7 +196,7 @@ def _check_hooks() -> list[Diagnosis]:
         return [Diagnosis("opencode hooks", False, f"{_loader_file()} is missing or changed; run `agentlink install`")]
     if gone := [word for word in command if os.path.isabs(word) and not os.path.exists(word)]:
         return [Diagnosis("opencode hooks", False, f"they start {gone[0]}, which is gone; run `agentlink install`")]
-    return settings.check_firing(NAME, list(KINDS), "start `opencode` and send a prompt")
+    return hook_entries.check_firing(NAME, list(KINDS), "start `opencode` and send a prompt")
 
 
 def _check_waking() -> Diagnosis:
