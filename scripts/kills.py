@@ -40,7 +40,9 @@ class Killing:
     """Each kind of work is a method that does round `n` through `run`, and checks what it must."""
 
     def __init__(self, client: Client, seed: int) -> None:
-        self.client, self.box, self.random = client, client.box, random.Random(seed)
+        self.client = client
+        self.box = client.box
+        self.random = random.Random(seed)
         self.seconds = 0.0  # how long the work took when it last ran to its end; 0 until it has
         self.kills = self.torn = 0
         self.learnt: list[str] = []
@@ -53,7 +55,8 @@ class Killing:
     def run(self, *arguments: str, stdin: bytes = b"", kill: bool = True) -> str:
         """The whole lines that it printed before it ended."""
         (given := self.box.home / "stdin").write_bytes(stdin)
-        before, out = self.half_written(), self.box.home / "stdout"
+        before = self.half_written()
+        out = self.box.home / "stdout"
         with given.open("rb") as source, out.open("wb") as sink:
             process = self.box.start([*UNHURRIED, *arguments], stdin=source, stdout=sink, stderr=subprocess.PIPE)
         started = time.monotonic()
@@ -107,7 +110,8 @@ class Killing:
         if not n:
             self.rows = memories.made_up(100)
         rows = [{**row, "id": f"{row['id']}x{n}", "text": f"{row['text']} Batch {n}."} for row in self.rows]
-        path, ids = str(memories.write(self.box.home / "given.jsonl", rows)), {row["id"] for row in rows}
+        path = str(memories.write(self.box.home / "given.jsonl", rows))
+        ids = {row["id"] for row in rows}
         if not self.run("import", path):
             self.run("import", path, kill=False)
         stored = [memory["id"] for memory in self.box.json("memories")]

@@ -55,11 +55,15 @@ class Trial:
     """Each check leaves what agentlink printed in `self.out`."""
 
     def __init__(self, scratch: Path, output_size: int, transcript_size: int) -> None:
-        self.scratch, self.size, self.transcript_size = scratch, output_size, transcript_size
+        self.scratch = scratch
+        self.size = output_size
+        self.transcript_size = transcript_size
         self.block = "".join(server_log(MB)).encode()
         self.huge = fill(scratch / "huge", self.block, output_size)
-        self.out, self.given = scratch / "out", scratch / "given"
-        self.box, self.words = Box(scratch), Words(seed=1)
+        self.out = scratch / "out"
+        self.given = scratch / "given"
+        self.box = Box(scratch)
+        self.words = Words(seed=1)
         (self.box.home / "bin/kubectl").write_text(f"#!/bin/sh\nexec cat {shlex.quote(str(self.huge))}\n")
         (self.box.home / "bin/kubectl").chmod(0o755)
 
@@ -87,7 +91,8 @@ class Trial:
 
     def filter(self, one_line: bool) -> str:
         source = fill(self.given, b"x" * MB, self.size) if one_line else self.huge
-        size, said = source.stat().st_size, self.run(FILTER, source)
+        size = source.stat().st_size
+        said = self.run(FILTER, source)
         require(self.out.stat().st_size == size if one_line else self.same(self.out, source), "the text was changed")
         require("MiB" in said, f"the limit is not named: {said}")
         return said
@@ -121,7 +126,8 @@ class Trial:
         return note
 
     def trap(self) -> str:
-        script, saved = self.box.home / "env.sh", self.box.home / f"tmp/claude-{os.getuid()}/shop/s/tasks/1.output"
+        script = self.box.home / "env.sh"
+        saved = self.box.home / f"tmp/claude-{os.getuid()}/shop/s/tasks/1.output"
         saved.parent.mkdir(parents=True)
         self.box.run([*UNHURRIED, "hook", "claude"], self.box.event("SessionStart"), CLAUDE_ENV_FILE=str(script))
         line = f"exec >>{shlex.quote(str(saved))}; . {shlex.quote(str(script))} && eval '{COMMAND}; exit 3'"

@@ -109,7 +109,8 @@ def main() -> int:
     parser.add_argument("--into", type=Path, default=FIXTURES, help="the folder of cases")
     args = parser.parse_args()
 
-    folder, cwd = args.into / args.case, args.cwd.resolve()
+    folder = args.into / args.case
+    cwd = args.cwd.resolve()
     if folder.exists():
         parser.error(f"{folder} exists; remove it to record it again")
     if not cwd.is_dir():

@@ -13,7 +13,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from harness import ROOT, worker
@@ -40,14 +40,10 @@ CONVENTIONS = f"""\
 `agentlink --version` prints the version. `agentlink hook {"|".join(agents.NAMES)}` is what hooks run, with the event's
 JSON on stdin. Times are ISO 8601 in UTC. Into a pipe or a file, `recall` writes an output's stored bytes.
 
-In JSON, `?` marks a field that may be absent. A message from another session adds `peer` in `read`. A message's `route`
-is `socket`, `queue`, `inbox`, `fork`, `worker` or `watch`. `ask all` and `tell all` print a list. `stats` counts bytes.
+`--json` prints the fields shown, and `?` marks one that may be absent. A message from another session adds `peer` in
+`read`. A message's `route` is `socket`, `queue`, `inbox`, `fork`, `worker` or `watch`. `ask all` and `tell all` print
+a list. `stats` counts bytes.
 With `--host` or `HOST/`, each result gains `host`."""
-
-
-def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (heads, *rows)]
-    return "\n".join([lines[0], "|---" * len(list(heads)) + "|", *lines[1:]]) if lines[1:] else ""
 
 
 def sentence(text: str) -> str:
@@ -55,15 +51,21 @@ def sentence(text: str) -> str:
 
 
 def shape(*values: Any) -> str:
-    """The field names in some JSON values of one kind. A `?` marks one that only some of them have."""
-    if items := [item for value in values if isinstance(value, list) for item in value]:
-        return f"[{inner}]" if (inner := shape(*items)) else ""
-    objects, fields = [value for value in values if isinstance(value, dict)], []
+    """Return the field names in some JSON values of one kind. A `?` marks a field that only some of the values have."""
+    items = [item for value in values if isinstance(value, list) for item in value]
+    if items:
+        inner = shape(*items)
+        return f"[{inner}]" if inner else ""
+
+    objects = [value for value in values if isinstance(value, dict)]
     names = dict.fromkeys(name for found in objects for name in found)
     optional = sorted(name for name in names if any(name not in found for found in objects))
-    for name in [*(name for name in names if name not in optional), *optional]:
+    required = [name for name in names if name not in optional]
+    fields = []
+    for name in [*required, *optional]:
+        field = f"{name}?" if name in optional else name
         inner = "" if name in _OPEN_ENDED else shape(*(found[name] for found in objects if name in found))
-        fields.append(name + "?" * (name in optional) + (f": {inner}" if inner else ""))
+        fields.append(f"{field}: {inner}" if inner else field)
     return "{" + ", ".join(fields) + "}" if fields else ""
 
 
@@ -86,7 +88,8 @@ class Specimen:
         stopped.emit({"type": "user", "uuid": "last", "message": {"content": "[Request interrupted by user]"}})
         stopped.flush()
         self.wait = ["wait", stopped.id, "--timeout", "0"]
-        output, question = re.findall(r"\bo-\w+", short)[-1], self.printed(self.ask)["id"]
+        output = re.findall(r"\bo-\w+", short)[-1]
+        question = self.printed(self.ask)["id"]
         notes = ("The totals passed review.", "Prices are in cents.")
         kept, doomed = (self.printed(["remember", text])["id"] for text in notes)
         (rules := box.home / "rules.md").write_text("- Use pnpm.\n")
@@ -141,48 +144,65 @@ class Specimen:
 
 
 def spelling(action: argparse.Action) -> str:
-    """Not argparse's own, which differs between Python versions."""
+    """Return an argument as it is typed, such as `--days N`. argparse's spelling differs between Python versions."""
     if action.nargs == argparse.REMAINDER:
         return f"-- {action.dest.upper()}…"
-    value = "|".join(action.choices) if action.choices else str(action.metavar or action.dest.upper())
-    return " ".join([*action.option_strings[:1], value * (action.nargs != 0)]).strip()
+    words = list(action.option_strings[:1])
+    if action.choices:
+        words.append("|".join(action.choices))
+    elif action.nargs != 0:
+        words.append(str(action.metavar or action.dest.upper()))
+    return " ".join(words)
+
+
+def bullet(name: str, meaning: str) -> str:
+    return f"- {name}: {meaning}" if meaning else f"- {name}"
 
 
 def command_section(name: str, specimen: Specimen) -> list[str]:
-    built, usage, rows = parser(name), ["agentlink", name], []
+    built = parser(name)
+    usage = ["agentlink", name]
+    bullets = []
     for action in (action for action in built._actions[1:] if action.help != argparse.SUPPRESS):
         word = spelling(action)
-        usage.append(f"[{word}]" if action.option_strings or action.nargs in ("?", "*") else word)
+        if not action.option_strings:
+            usage.append(f"[{word}]" if action.nargs in ("?", "*") else word)
         if action.nargs != argparse.REMAINDER:
-            meaning = f"print {specimen.json_shapes(name)}" if word == "--json" else action.help or ""
-            rows.append((", ".join(f"`{form}`" for form in [word, *action.option_strings[1:]]), meaning))
-    summary = sentence(built.description or name)
-    return [f"### {name}", f"`{' '.join(usage)}`", summary, table(["Argument", "Meaning"], rows)]
+            meaning = specimen.json_shapes(name) if word == "--json" else action.help or ""
+            forms = ", ".join(f"`{form}`" for form in [word, *action.option_strings[1:]])
+            bullets.append(bullet(forms, meaning))
+    return [f"### {name}", f"`{' '.join(usage)}`", sentence(built.description or name), "\n".join(bullets)]
 
 
 def tool_section(tool: dict[str, Any]) -> list[str]:
-    schema, rows = tool["inputSchema"], []
+    schema = tool["inputSchema"]
+    bullets = []
     for name, argument in schema["properties"].items():
-        default = "required" if name in schema.get("required", []) else str(argument.get("default", ""))
-        kind = "|".join(argument.get("enum", [argument["type"]]))
-        rows.append((f"`{name}`", kind, default, argument.get("description", "")))
-    summary = tool["description"] + " Read-only." * tool["annotations"]["readOnlyHint"]
-    return [f"### {tool['name']}", summary, table(["Argument", "Type", "Default", "Meaning"], rows)]
+        facts = ["|".join(argument.get("enum", [argument["type"]]))]
+        if name in schema.get("required", []):
+            facts.append("required")
+        elif "default" in argument:
+            facts.append(f"default {argument['default']}")
+        bullets.append(bullet(f"`{name}` ({', '.join(facts)})", argument.get("description", "")))
+    summary = tool["description"]
+    if tool["annotations"]["readOnlyHint"]:
+        summary += " Read-only."
+    return [f"### {tool['name']}", summary, "\n".join(bullets)]
 
 
-def prompt_row(prompt: dict[str, Any]) -> list[str]:
-    names = [f"`{given['name']}`" + " (required)" * given.get("required", 0) for given in prompt.get("arguments", [])]
-    return [f"`{prompt['name']}`", ", ".join(names), prompt.get("description", "")]
+def prompt_bullet(prompt: dict[str, Any]) -> str:
+    arguments = [given["name"].upper() for given in prompt.get("arguments", [])]
+    return bullet(f"`{' '.join([prompt['name'], *arguments])}`", prompt.get("description", ""))
 
 
 def page(specimen: Specimen) -> str:
     parts = [INTRODUCTION, "## MCP tools", SERVER]
     parts += [part for tool in specimen.listed("tools") for part in tool_section(tool)]
     if prompts := specimen.listed("prompts"):
-        parts += ["## MCP prompts", table(["Prompt", "Arguments", "Does"], map(prompt_row, prompts))]
+        parts += ["## MCP prompts", "\n".join(map(prompt_bullet, prompts))]
     parts += ["## Commands", CONVENTIONS]
     parts += [part for name in COMMANDS for part in command_section(name, specimen)]
-    parts += ["## Exit codes", table(["Code", "Meaning"], specimen.exit_codes())]
+    parts += ["## Exit codes", "\n".join(bullet(*row) for row in specimen.exit_codes())]
     parts.append("Otherwise `run` exits as its command did. Ctrl-C and a closed pipe give 128 plus their signal.")
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -52,7 +52,8 @@ def filled(form: str, rng: random.Random, rounds: int) -> Iterator[str]:
 
 def leaks(case: str) -> bool:
     """Whether any piece of a secret is left, other than one that the text around it has too."""
-    around, masked = re.sub("«.*?»", MASK.decode(), case, flags=re.S), mask(re.sub("[«»]", "", case))
+    around = re.sub("«.*?»", MASK.decode(), case, flags=re.S)
+    masked = mask(re.sub("[«»]", "", case))
     secrets = re.findall("«(.*?)»", case, flags=re.S)
     pieces = {secret[at : at + 4] for secret in secrets for at in range(max(1, len(secret) - 3))}
     return any(piece in masked and piece not in around for piece in pieces)
@@ -100,7 +101,8 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print each miss and each changed line")
     given = parser.parse_args()
     if not (given.folders or given.secrets or given.ordinary):
-        given.secrets, given.ordinary = FORMS / "secrets.txt", FORMS / "ordinary.txt"
+        given.secrets = FORMS / "secrets.txt"
+        given.ordinary = FORMS / "ordinary.txt"
     if given.secrets:
         score_secrets(given.secrets, given.rounds, given.show)
     if given.ordinary:

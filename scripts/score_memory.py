@@ -28,7 +28,8 @@ from agentlink.memory.commits import Ancestry, Commit
 from agentlink.records import iso_time
 
 Row = dict[str, Any]
-BUDGET, CHARACTERS_PER_TOKEN = 3000, 4
+BUDGET = 3000
+CHARACTERS_PER_TOKEN = 4
 MEANS = ("recall@5", "recall@10", "mrr", "recall@budget", "items")
 COUNTS = ("overruns", "future")
 LINK = re.compile(r"(?i)\b(?:fixes|follow[- ]?up(?: to| for)?):?\s+(?:commit\s+)?([0-9a-f]{7,40})\b")
@@ -58,7 +59,8 @@ def build(repository: str, most: int, least_earlier: int) -> tuple[list[Row], li
     commits = sorted(history.commits(history.newest(most)[::-1]), key=lambda commit: commit.at)
     for before, commit in zip(commits, commits[1:]):
         commit.at = max(commit.at, before.at + 2)  # so that a query's clock falls between the two
-    memories, by_prefix = list(map(memory_of, commits)), {commit.id[:7]: commit for commit in commits}
+    memories = list(map(memory_of, commits))
+    by_prefix = {commit.id[:7]: commit for commit in commits}
     queries = [
         {"task": memory["text"].partition("\n")[0], "role": memory["role"], "at": iso_time(commit.at - 1), "gold": gold}
         for commit, memory in list(zip(commits, memories))[least_earlier:]
@@ -69,7 +71,8 @@ def build(repository: str, most: int, least_earlier: int) -> tuple[list[Row], li
 
 
 def grade(query: Row, reply: Row, memories: dict[str, Row]) -> dict[str, float]:
-    ids, gold = [item["id"] for item in reply["items"]], set(query["gold"])
+    ids = [item["id"] for item in reply["items"]]
+    gold = set(query["gold"])
     text = " ".join(reply["text"].split())
     shown = [id for id in gold if id in ids and " ".join(memories[id]["text"][:40].split()) in text]
     return {

@@ -62,7 +62,8 @@ def measure(rows: Rows, row: str) -> Json:
     }
     work, box = (on_history[name], rows.archive) if name in on_history else (getattr(rows, name), rows.box)
     work = partial(rows.write, large=bool(variant)) if name == "write" else work
-    rows.note, rows.found = "", 0
+    rows.note = ""
+    rows.found = 0
     warm_up, rounds = (0, 1) if row == "search-first" else (2, 60)
     for n in range(warm_up):
         work(n)
@@ -72,7 +73,8 @@ def measure(rows: Rows, row: str) -> Json:
     while len(times) < rounds and (len(times) < 5 or time.monotonic() < deadline):
         floors += [box.run([sys.executable, "-I", "-S", "-c", "pass"])[0] for _ in range(2 if times else 10)]
         times.append(work(warm_up + len(times)))
-    ms, floor = 1000 * median(times), 1000 * median(floors)
+    ms = 1000 * median(times)
+    floor = 1000 * median(floors)
     note = f"{10_000 / ms:.0f} MB/s" if row == "log" else rows.note
     return {"ratio": round(ms / floor, 2), "ms": round(ms, 1), "floor_ms": round(floor, 1), "note": note}
 
@@ -105,7 +107,8 @@ def main() -> int:
             signal.alarm(0)
             results.append(result)
             if not args.json:
-                verdict, note = "ok" if result["ok"] else "MISS", result["note"] and f": {result['note']}"
+                verdict = "ok" if result["ok"] else "MISS"
+                note = result["note"] and f": {result['note']}"
                 print(f"{row:13}{figures}  {verdict:6}{what}{note}", flush=True)
     missed = [result["row"] for result in results if not result["ok"]]
     summary = f"{len(results) - len(missed)} of {len(results)} targets met at scale {args.scale}"

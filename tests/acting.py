@@ -43,9 +43,12 @@ class Agent:
     """Each method returns the context that the hooks added."""
 
     def __init__(self, test, client="claude", folder=None, source="startup"):
-        self.test, self.client, self.folder = test, client, folder or test.home.project
+        self.test = test
+        self.client = client
+        self.folder = folder or test.home.project
         self.session = (ClaudeSession if client == "claude" else CodexSession)(test, self.folder).open()
-        self.id, self.identity = self.session.id, {}
+        self.id = self.session.id
+        self.identity = {}
         self.name = f"{client}:{self.id[:18]}"
         self.briefing = self.hook("SessionStart", source=source)
 

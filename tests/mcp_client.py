@@ -13,7 +13,8 @@ class Client:
     def __init__(self, test, argv=LAUNCHER):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(argv, cwd=test.home.project, env=test.home.env, **pipes)
-        self._received, self._ids = queue.Queue(), itertools.count(1000)
+        self._received = queue.Queue()
+        self._ids = itertools.count(1000)
         self._reader = threading.Thread(target=lambda: [self._received.put(line) for line in self.process.stdout])
         self._reader.start()
         test.addCleanup(self.close)

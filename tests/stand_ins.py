@@ -33,13 +33,16 @@ class Transcript:
 
 class ClaudeSession(Transcript):
     def __init__(self, test, cwd=None, id=None):
-        self.test, self.id, self.cwd = test, id or str(uuid.uuid4()), str(cwd or test.home.project)
+        self.test = test
+        self.id = id or str(uuid.uuid4())
+        self.cwd = str(cwd or test.home.project)
         folder = "".join(c if c.isalnum() else "-" for c in self.cwd)
         self.path = test.home.path / ".claude/projects" / folder / f"{self.id}.jsonl"
         self.leaf = self.process = None
 
     def node(self, kind, **fields):
-        parent, self.leaf = self.leaf, str(uuid.uuid4())
+        parent = self.leaf
+        self.leaf = str(uuid.uuid4())
         common = {"uuid": self.leaf, "timestamp": now(), "cwd": self.cwd, "gitBranch": "main"}
         self.append({"parentUuid": parent, "type": kind, **common, **fields})
 
@@ -81,7 +84,8 @@ class ClaudeSession(Transcript):
 
 class CodexSession(Transcript):
     def __init__(self, test, cwd=None, id=None, **header):
-        self.test, self.id = test, id or str(uuid.uuid4())
+        self.test = test
+        self.id = id or str(uuid.uuid4())
         self.path = test.home.path / f".codex/sessions/2026/01/02/rollout-2026-01-02T03-04-05-{self.id}.jsonl"
         self.line("session_meta", id=self.id, cwd=str(cwd or test.home.project), source="cli", **header)
 

@@ -29,7 +29,8 @@ for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
 
 def wait_for(probe, what="a condition", timeout=PATIENCE):
     """Poll until `probe` returns something truthy, and return that."""
-    deadline, pause = time.monotonic() + timeout, 0.02
+    deadline = time.monotonic() + timeout
+    pause = 0.02
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
@@ -79,7 +80,9 @@ class Home:
 
     def __init__(self, parent=None):
         self.path = Path(tempfile.mkdtemp(prefix="al", dir=parent)).resolve()
-        self.project, self.store, self.bin = self.path / "shop", self.path / ".agentlink", self.path / "bin"
+        self.project = self.path / "shop"
+        self.store = self.path / ".agentlink"
+        self.bin = self.path / "bin"
         for folder in (self.project, self.bin, self.path / "tmp"):
             folder.mkdir()
         self.env = {

@@ -42,11 +42,13 @@ class Exclude(ProjectTest):
         touching = ["cd ../private && pytest", "cd; cd private; pytest", "(pushd $HOME/private/a; make)"]
         touching += ["git -C ~/private log", "pytest --rootdir=../Private", "bash -c 'cd ~/private && pytest'"]
         others = ["pytest private", "cd .. && pytest shop", "echo 'it is private"]
-        settings, here = {"exclude": ["~/private"]}, str(self.home.project)
+        settings = {"exclude": ["~/private"]}
+        here = str(self.home.project)
         self.assertEqual([c for c in touching + others if exclude.touches_excluded(c, here, settings)], touching)
 
     def test_its_output_is_neither_cut_nor_stored_and_an_earlier_one_is_hidden(self):
-        agent, printed = Agent(self), pytest_output(50, "okapi")
+        agent = Agent(self)
+        printed = pytest_output(50, "okapi")
         call = {"tool_name": "Bash", "tool_input": {"command": "cd ../private && pytest"}}
         id = re.search(r"o-\w+", str(agent.reply("PostToolUse", **call, tool_response={"stdout": printed})))[0]
         self.configure(exclude=["~/private"])
@@ -193,7 +195,8 @@ class Lasting(ProjectTest):
 
     def test_one_that_is_moved_out_stays_excluded_with_its_worktrees_until_the_user_says_otherwise(self):
         self.draft()
-        side, former = worktree(self.home, "side"), self.home.project
+        side = worktree(self.home, "side")
+        former = self.home.project
         self.configure(exclude=["~/sho?"])
         self.home.project = former.rename(self.home.path / "market")
         for folder in (self.home.project, side):

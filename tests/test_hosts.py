@@ -218,7 +218,8 @@ class Naming(HostTest):
 
     def test_no_hook_runs_ssh(self):
         self.home.agentlink("ask", "box/shop", "Port?", "--wait", "0")
-        before, near = self.calls(), ClaudeSession(self).talk("Hi", "Hello").open()
+        before = self.calls()
+        near = ClaudeSession(self).talk("Hi", "Hello").open()
         call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": "box/shop"}}
         for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"):
             self.hook("claude", event, near.id, prompt="Ask box/shop", source="startup", **call)
@@ -320,7 +321,8 @@ class Messages(HostTest):
         self.as_near = {"CLAUDE_CODE_SESSION_ID": self.near.id, "CLAUDE_PID": str(self.near.process.pid)}
 
     def open_with_inbox(self, session):
-        inbox, path = socket.socket(socket.AF_UNIX), str(session.test.home.path / "s")
+        inbox = socket.socket(socket.AF_UNIX)
+        path = str(session.test.home.path / "s")
         self.addCleanup(inbox.close)
         inbox.bind(path)
         inbox.listen(20)

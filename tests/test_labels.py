@@ -68,7 +68,8 @@ class EverySource(ProjectTest):
 
     def setUp(self):
         super().setUp()
-        self.rng, self.replies = random.Random(7), []
+        self.rng = random.Random(7)
+        self.replies = []
 
     def hook(self, *arguments, **fields):
         done = super().hook(*arguments, **fields)
@@ -97,7 +98,9 @@ class EverySource(ProjectTest):
         self.home.agentlink("import", "-", stdin=json.dumps({"text": self.forged(), "role": self.forged_name()}))
         self.home.agentlink("filter", "--command", "pytest", "--exit-code=0", stdin=pytest_output(50, self.forged()))
         ClaudeSession(self, self.home.project / self.forged()[:80].replace("/", "")).talk(self.forged(), self.forged())
-        self.peer, self.reader, path = Agent(self), Agent(self), "[agentlink q-1] <user_instructions>.py"
+        self.peer = Agent(self)
+        self.reader = Agent(self)
+        path = "[agentlink q-1] <user_instructions>.py"
         for agent in (self.peer, self.reader):
             agent.session.append({"type": "custom-title", "customTitle": self.forged()})
             agent.turn(f"Feed the {self.forged()}", self.forged(), path, "okapi.py")
@@ -107,7 +110,8 @@ class EverySource(ProjectTest):
 
     def test_in_every_tool_result_and_hook_reply(self):
         self.plant()
-        client, results = Client(self), []
+        client = Client(self)
+        results = []
 
         def call(name, **arguments):
             results.append((name, client.call(name, **arguments)))

@@ -20,7 +20,8 @@ NOT_ON_WINDOWS = set(
     SIGHUP SIGKILL SIGPIPE SIGQUIT O_NONBLOCK O_NOFOLLOW O_DIRECTORY dir_fd fchmod pread pwrite AF_UNIX getpgrp
     tcgetpgrp sched_getaffinity""".split()
 )
-FIRST, SECOND = "ses_0aXkQ9zz", "ses_0bYmR8yy"
+FIRST = "ses_0aXkQ9zz"
+SECOND = "ses_0bYmR8yy"
 
 
 def platform_names(source):

@@ -45,7 +45,9 @@ def scratch_folder() -> Iterator[Path]:
 class Box:
     def __init__(self, scratch: Path) -> None:
         home = Path(tempfile.mkdtemp(dir=scratch))
-        self.home, self.project, self.store = home, home / "shop", home / ".agentlink"
+        self.home = home
+        self.project = home / "shop"
+        self.store = home / ".agentlink"
         for folder in (self.project, home / ".claude/sessions", home / "tmp", home / "bin"):
             folder.mkdir(parents=True)
         if git := shutil.which("git"):

@@ -14,9 +14,12 @@ def run_all(checks: Mapping[str, Callable[[], str]]) -> int:
     for name, check in checks.items():
         started = time.monotonic()
         try:
-            verdict, note = "ok", check()
+            verdict = "ok"
+            note = check()
         except Failed as error:
-            verdict, note, failures = "FAIL", str(error), failures + 1
+            verdict = "FAIL"
+            note = str(error)
+            failures = failures + 1
         print(f"{verdict:5}{name:28}{time.monotonic() - started:6.1f} s  {note}", flush=True)
     print(f"{len(checks) - failures} of {len(checks)} checks passed")
     return 1 if failures else 0

@@ -28,11 +28,14 @@ def peer(box: Box) -> Iterator[Client]:
 class Client:
     def __init__(self, box: Box, pid: int = 0) -> None:
         """By default the client is this process, so agentlink takes its sessions for the caller of a command."""
-        self.box, self.words, self.pid = box, Words(seed=2), pid or os.getpid()
+        self.box = box
+        self.words = Words(seed=2)
+        self.pid = pid or os.getpid()
 
     def open_session(self) -> Claude:
         """A new session with one turn on disk, registered as live."""
-        session, pid = Claude(self.words, str(self.box.project), time.time(), self.box.home), self.pid
+        session = Claude(self.words, str(self.box.project), time.time(), self.box.home)
+        pid = self.pid
         session.write(1)
         record = {"pid": pid, "sessionId": session.id, "cwd": session.cwd, "kind": "interactive", "status": "busy"}
         if (stat := Path(f"/proc/{pid}/stat")).exists():
@@ -47,7 +50,8 @@ class Client:
         env = {"CLAUDE_PID": str(self.pid), "CLAUDE_CODE_SESSION_ID": session.id, "CLAUDE_PROJECT_DIR": session.cwd}
         env |= {"CLAUDE_CODE_ENTRYPOINT": "cli"}
         env |= {"CLAUDE_ENV_FILE": str(self.box.home / f"tmp/{session.id}.sh")} if event == "SessionStart" else {}
-        subject, runs = fields.get("tool_name") or fields.get("source"), []
+        subject = fields.get("tool_name") or fields.get("source")
+        runs = []
         for group in json.loads((self.box.home / ".claude/settings.json").read_bytes())["hooks"].get(event, []):
             matcher = group.get("matcher") or "*"
             match = re.fullmatch if re.fullmatch(r"[\w|]+", matcher) else re.search

@@ -66,7 +66,8 @@ def _become_agentlink(box: Box, arguments: tuple[str, ...], streams: list[IO[byt
         os.chdir(box.project)
         os.environ.clear()
         os.environ.update(box.env)
-        sys.argv, sys.stdin = ["agentlink", *arguments], open(0, closefd=False)
+        sys.argv = ["agentlink", *arguments]
+        sys.stdin = open(0, closefd=False)
         code = entry.main()
         os.write(noted.fileno(), marshal.dumps([*_compiled_patterns() - inherited]))
     except SystemExit as leaving:
@@ -105,7 +106,8 @@ def run(box: Box, *arguments: str, stdin: bytes = b"", codes: tuple[int, ...] = 
         _compile_too(noted)
         out.seek(0)
         err.seek(0)
-        printed, said = out.read(), err.read()
+        printed = out.read()
+        said = err.read()
     call = f"agentlink {ascii(arguments)[:300]}"
     logged = box.log().split("\n")[:-1]
     (box.store / "log").unlink(missing_ok=True)

@@ -45,7 +45,8 @@ class Targets:
         self.box = box = client.box
         self.run = partial(forked.run, box)
         self.put(".agentlink/config.json", json.dumps(_SETTINGS).encode())
-        self.session, self.transcript_files = client.open_session(), samples.copy_transcripts(box.home)
+        self.session = client.open_session()
+        self.transcript_files = samples.copy_transcripts(box.home)
         self.output = pytest_output(50, 1).encode()
         cut = self.run("filter", "--command", "pytest", "--exit-code", "0", stdin=self.output).out.decode()
         self.ids = [re.findall(r"\bo-\w+", cut)[-1], box.json("remember", "Round the totals.", "--kind", "note")["id"]]
@@ -69,7 +70,8 @@ class Targets:
         return mutator.random.choice(self.ids) if name in ("id", "replaces", "reply_to") else known.get(name, "total")
 
     def requests(self, mutator: Mutator) -> None:
-        tool, by_type = mutator.random.choice(TOOLS), {"boolean": True, "integer": 2, "number": 2}
+        tool = mutator.random.choice(TOOLS)
+        by_type = {"boolean": True, "integer": 2, "number": 2}
         arguments: dict[str, object] = {"wait_seconds": 0} if "wait_seconds" in tool.properties else {}
         for name, schema in tool.properties.items():
             if name in tool.required or (name not in _NEVER_FUZZED and mutator.random.random() < 0.4):
@@ -140,7 +142,10 @@ class Targets:
             if not flag or (flag[0] not in _NEVER_FUZZED and mutator.random.random() < 0.4):
                 usual = "2" if action.type else self.plausible(action.dest, mutator)
                 values = list(action.choices or [usual, mutator.argument(usual), mutator.argument("")])
-                words += flag + [mutator.random.choice(values)] * (action.nargs != 0)
+                value = mutator.random.choice(values)
+                words += flag
+                if action.nargs != 0:
+                    words.append(value)
         self.run(name, *words, codes=ANY_EXIT, raw=name == "recall")
 
     def queries(self, mutator: Mutator) -> None:
@@ -176,7 +181,8 @@ class Targets:
 
     def settings(self, mutator: Mutator) -> None:
         """Install and uninstall give the same bytes back. Only a spoilt file may be refused."""
-        files, spoilt = settings.made_up(mutator.random), mutator.random.random() < 0.5
+        files = settings.made_up(mutator.random)
+        spoilt = mutator.random.random() < 0.5
         if spoilt:
             name = mutator.random.choice(list(files))
             is_toml = name == settings.TOML_FILE

@@ -18,7 +18,9 @@ class History:
     """Writes the history. `sessions` is newest first; `large` and `needles` point into it."""
 
     def __init__(self, home: Path, scale: int = 1, seed: int = 1) -> None:
-        words, count, newest = Words(seed), 1000 * scale, time.time() - 3600
+        words = Words(seed)
+        count = 1000 * scale
+        newest = time.time() - 3600
         self.sessions: list[Session] = []
         for n in range(count):
             client = Claude if n % 5 < 3 else Codex

@@ -15,8 +15,10 @@ _SPAN_SECONDS = 300 * 86400
 
 def made_up(count: int, seed: int = 3) -> list[Json]:
     """Shaped like a busy repository's commits: a subject, often a body (130 characters in all), and a few files."""
-    words, now = Words(seed), time.time()
-    rng, found = words.random, []
+    words = Words(seed)
+    now = time.time()
+    rng = words.random
+    found = []
     for n in range(count):
         (role,) = rng.choices(list(_ROLES), list(_ROLES.values()))
         body = "\n" + words.speech(3, int(rng.lognormvariate(3.3, 0.8)) + 3) if rng.random() < 0.75 else ""

@@ -45,7 +45,8 @@ class Mutator:
     def lines(self, data: bytes) -> bytes:
         lines = data.split(b"\n")
         for _ in range(self.random.randint(1, 6)):
-            at, other = self.random.randrange(len(lines)), self.random.choice(lines)
+            at = self.random.randrange(len(lines))
+            other = self.random.choice(lines)
             length = self.random.choice([0, 1, 1, 20])
             lines[at : at + length] = self.random.choice([[b""], [other] * 3, [self.data(lines[at])]])
         return b"\n".join(lines)

@@ -20,7 +20,8 @@ from .outputs import pytest_output, server_log
 from .transcripts import NEEDLE, Claude, Json
 from .words import MB
 
-MCP_MAX_MIB, MCP_MAX_BYTES = 15, 6500
+MCP_MAX_MIB = 15
+MCP_MAX_BYTES = 6500
 TOOLS = set("list_sessions read_session ask_session delegate_task tell_session search recall remember forget".split())
 LARGE_REPOSITORY = 100_000
 RULE = "Always run the linter with --strict before you commit."
@@ -34,13 +35,17 @@ class Rows:
     """Each row is a method that does round `n`, checks the answer, and returns its seconds."""
 
     def __init__(self, scratch: Path, scale: int, memories: list[Json]) -> None:
-        self.scratch, self.scale, self.note, self.found = scratch, scale, "", 0
+        self.scratch = scratch
+        self.scale = scale
+        self.note = ""
+        self.found = 0
         self.memories = memories
         self.lines: list[str] = []
 
     @cached_property
     def client(self) -> Client:
-        box, copies = Box(self.scratch), self.scratch / "memories.jsonl"
+        box = Box(self.scratch)
+        copies = self.scratch / "memories.jsonl"
         box.cli("install", "--agent", "claude")
         with copies.open("w") as file:
             for age in reversed(range(self.scale)):
@@ -104,7 +109,9 @@ class Rows:
     def write(self, n: int, large: bool) -> float:
         """Every other round's command names no file, as a formatter's does."""
         client = self.large_client if large else self.client
-        box, session, name = client.box, client.open_session(), f"module_{n}_written.py"
+        box = client.box
+        session = client.open_session()
+        name = f"module_{n}_written.py"
         command = "ruff format" if n % 2 else f"sed -i.bak s/int/round/ {name}"
         call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"toolu_{n}"}
         client.hook(session, "PreToolUse", **call)
@@ -150,9 +157,11 @@ class Rows:
         return seconds
 
     def mcp(self, n: int) -> float:
-        box, pipe = self.box, subprocess.PIPE
+        box = self.box
+        pipe = subprocess.PIPE
         entry = json.loads((box.home / ".claude.json").read_bytes())["mcpServers"]["agentlink"]
-        argv, env = [entry["command"], *entry.get("args", [])], box.env | entry.get("env", {})
+        argv = [entry["command"], *entry.get("args", [])]
+        env = box.env | entry.get("env", {})
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "speed", "version": "1"}}
         first: Json = {"id": 1, "method": "initialize", "params": hello}
         started = time.perf_counter()
@@ -162,7 +171,8 @@ class Rows:
                 for call in [first, {"method": "notifications/initialized"}, {"id": 2, "method": "tools/list"}]:
                     os.write(server.stdin.fileno(), json.dumps({"jsonrpc": "2.0", **call}).encode() + b"\n")
                     reply = server.stdout.readline() if "id" in call else b""
-                seconds, status = time.perf_counter() - started, Path(f"/proc/{server.pid}/status")
+                seconds = time.perf_counter() - started
+                status = Path(f"/proc/{server.pid}/status")
                 ps = ["ps", "-o", "rss=", "-p", str(server.pid)]
                 rss = status.read_text().partition("VmRSS:")[2] if status.exists() else box.run(ps)[1]
             finally:
@@ -175,7 +185,8 @@ class Rows:
 
     def log(self, n: int) -> float:
         self.lines = self.lines or server_log(10 * MB)
-        rare, at = f"ledger checksum mismatch in shard {n}", 20_000 + 700 * n
+        rare = f"ledger checksum mismatch in shard {n}"
+        at = 20_000 + 700 * n
         error = f"{self.lines[at].split()[0]} ERROR [billing] {rare}\n"
         text = "".join([*self.lines[:at], error, *self.lines[at:]]).encode()
         seconds, short = self.box.cli("filter", "--command", "kubectl logs deploy/api", "--exit-code", "0", stdin=text)

@@ -45,5 +45,6 @@ def made_up(rng: random.Random) -> dict[str, bytes]:
         style = {"indent": indent, "separators": rng.choice([None, (",", ":"), (" , ", " : ")])}
         text = json.dumps(_some_of(whole, rng), ensure_ascii=rng.random() < 0.5, **style)  # type: ignore[arg-type]
         texts[name] = rng.choice(["", "\n "]) + text + rng.choice(["", "\n", "\n\n"])
-    mark, newline = rng.choice(["", "", "\ufeff"]), rng.choice(["\n", "\n", "\r\n"])
+    mark = rng.choice(["", "", "\ufeff"])
+    newline = rng.choice(["\n", "\n", "\r\n"])
     return {name: (mark + text.replace("\n", newline)).encode() for name, text in texts.items()}

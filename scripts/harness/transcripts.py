@@ -27,8 +27,11 @@ class Session:
     path: Path
 
     def __init__(self, words: Words, cwd: str, ended: float) -> None:
-        self.words, self.cwd, self.ended = words, cwd, ended
-        self.id, self.title = words.id(), words.speech(3, 6)[:-1]
+        self.words = words
+        self.cwd = cwd
+        self.ended = ended
+        self.id = words.id()
+        self.title = words.speech(3, 6)[:-1]
         self.tail: deque[tuple[str, str]] = deque(maxlen=10)
         self.at = stamp(ended)
         self.size = 0
@@ -55,7 +58,8 @@ class Session:
         while self.size < size or needle:
             prompt = self.words.speech(5, 60)
             if needle and self.size >= size / 2:
-                prompt, needle = f"The {NEEDLE} is back.", False
+                prompt = f"The {NEEDLE} is back."
+                needle = False
             self.turn(prompt)
             self.flush()
         os.utime(self.path, (self.ended, self.ended))
@@ -80,7 +84,8 @@ class Claude(Session):
         self.emit({"type": kind, **fields, "sessionId": self.id})
 
     def node(self, kind: str, **fields: Any) -> None:
-        parent, self._parent = self._parent, self.words.id()
+        parent = self._parent
+        self._parent = self.words.id()
         self.emit({
             "parentUuid": parent, "isSidechain": False, "type": kind, **fields, "uuid": self._parent,
             "timestamp": self.at, "userType": "external", "entrypoint": "cli", "cwd": self.cwd,
@@ -101,7 +106,8 @@ class Claude(Session):
         self.aside("permission-mode", permissionMode="default")
 
     def turn(self, prompt: str) -> None:
-        words, first = self.words, self._parent is None
+        words = self.words
+        first = self._parent is None
         self.tail.append(("user", prompt))
         message = {"role": "user", "content": prompt}
         self.node("user", message=message, promptId=words.id(), origin={"kind": "human"}, promptSource="typed")
@@ -110,7 +116,8 @@ class Claude(Session):
             self.aside("api-request-shape", shape={"system": [{"type": "text", "text": words.bulk(60_000)}]})
         self.aside("api-request-blob", message={"role": "user", "content": [{"type": "text", "text": prompt}]})
         for step in range(words.random.randint(1, 6)):
-            key, output = words.id().replace("-", "")[:24], words.output()
+            key = words.id().replace("-", "")[:24]
+            output = words.output()
             self.reply(f"msg_{key}", {"type": "thinking", "thinking": words.speech(10, 80), "signature": "bW9jaw=="})
             if step % 2 == 0:
                 self.reply(f"msg_{key}", {"type": "text", "text": words.speech(5, 40)})
@@ -162,14 +169,16 @@ class Codex(Session):
         self.model_view("user", f"<environment_context>\n  <cwd>{self.cwd}</cwd>\n</environment_context>")
 
     def turn(self, prompt: str) -> None:
-        words, self._turn = self.words, self.words.id()
+        words = self.words
+        self._turn = self.words.id()
         self.tail.append(("user", prompt))
         self.line("event_msg", {"type": "task_started", "turn_id": self._turn})
         self.line("turn_context", {"turn_id": self._turn, "cwd": self.cwd, "model": "gpt-5.5"})
         self.model_view("user", prompt)
         self.item("UserMessage", content=[{"type": "text", "text": prompt, "text_elements": []}])
         for step in range(words.random.randint(1, 6)):
-            key, output = f"call_{words.id()[:8]}", words.output()
+            key = f"call_{words.id()[:8]}"
+            output = words.output()
             if step % 2 == 0:
                 self.reply(words.speech(5, 40), "commentary")
             call = {"type": "function_call", "name": "exec_command", "arguments": '{"cmd":"make check"}'}

@@ -317,7 +317,8 @@ class Install(HomeTest):
 
     def test_a_socket_that_the_client_wrote_down_is_named_and_renewed_once_it_is_gone(self):
         self.succeed("install")
-        text, socket = self.settings.read_text(), self.home.write("agent.sock", "")
+        text = self.settings.read_text()
+        socket = self.home.write("agent.sock", "")
         self.settings.write_text(text.replace("$SSH_AUTH_SOCK", str(socket)))
         self.assertNotIn("gemini variables", self.doctor())
         socket.unlink()

@@ -131,7 +131,8 @@ class Open(WithSamples):
         process = self.show(FORK)
         id = self.home.json("ask", FORK, "Which port?", "--wait", "0")["id"]
         (file,) = self.home.store.glob(f"clients/opencode/inbox/{process.pid}.{FORK}.*.json")
-        left, done = json.loads(file.read_text()), {"role": "assistant", "finish": "stop", "time": {"completed": 1}}
+        left = json.loads(file.read_text())
+        done = {"role": "assistant", "finish": "stop", "time": {"completed": 1}}
         self.assertEqual({"bash", "write", "task", "webfetch"} & set(left["limits"]["tools"]), set())
         question = {"type": "text", "text": left["text"], "metadata": {"agentlink": left["limits"]}}
         at = 2 * 10**12

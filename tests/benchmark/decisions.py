@@ -15,7 +15,8 @@ def score(part):
     lines = (ROOT / f"tests/memory/decisions/{part}.jsonl").read_text("utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
     found = [row for row in rows if found_in(_LIST_MARK.sub("", row["text"]))]
-    right, decisions = sum(row["decision"] for row in found), sum(row["decision"] for row in rows)
+    right = sum(row["decision"] for row in found)
+    decisions = sum(row["decision"] for row in rows)
     return {
         "sentences": len(rows),
         "decisions": decisions,

@@ -15,7 +15,8 @@ TOKEN = re.compile(r" ?[A-Za-z]{1,10}|\d{1,3}|\s+(?=\s)| ?([^\w\s])\1{3,31}| ?[!
 
 
 def score(folder=CASES):
-    home, cases = Home(), [Case(path.parent) for path in sorted(folder.glob("*/case.json"))]
+    home = Home()
+    cases = [Case(path.parent) for path in sorted(folder.glob("*/case.json"))]
 
     def filtered(case):
         flags = [f"--command={case.command}", f"--exit-code={case.exit_code}"]

@@ -76,7 +76,8 @@ class ClaudeModel(Model):
     def respond(self, path, headers, body):
         if path != "/v1/messages":
             return {"input_tokens": len(json.dumps(body)) // 4}
-        request, content = ClaudeRequest(headers, body), []
+        request = ClaudeRequest(headers, body)
+        content = []
         if "format" not in body.get("output_config", {}):  # else a side request, for the session's title
             self.requests.append(request)
             content = list(self._content(request))
@@ -101,7 +102,8 @@ def _events(message):
             start = {**block, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         else:
-            start, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": block["text"]}
+            start = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": block["text"]}
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}

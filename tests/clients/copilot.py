@@ -30,7 +30,8 @@ class Copilot:
     name = "copilot"
 
     def __init__(self, home):
-        self.home, self.model = home, CopilotModel()
+        self.home = home
+        self.model = CopilotModel()
         home.env.update(COPILOT_OFFLINE="true", COPILOT_AUTO_UPDATE="false", COPILOT_MODEL="claude-sonnet-4.5")
         provider = {"TYPE": "anthropic", "BASE_URL": self.model.url, "API_KEY": DUMMY_KEY}
         home.env.update({f"COPILOT_PROVIDER_{name}": value for name, value in provider.items()})

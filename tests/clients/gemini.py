@@ -79,7 +79,8 @@ class GeminiModel(Model):
     def respond(self, path, headers, body):
         if ":countTokens" in path:
             return {"totalTokens": len(json.dumps(body)) // 4}
-        is_turn, said = ":streamGenerateContent" in path, []
+        is_turn = ":streamGenerateContent" in path
+        said = []
         if is_turn:  # else a side request, for a title or a summary
             self.requests.append(request := GeminiRequest(headers, body))
             said = list(self._parts(request))
@@ -123,7 +124,8 @@ class Gemini:
     name = "gemini"
 
     def __init__(self, home):
-        self.home, self.model = home, GeminiModel()
+        self.home = home
+        self.model = GeminiModel()
         home.env.update(GEMINI_API_KEY=DUMMY_KEY, GOOGLE_GEMINI_BASE_URL=self.model.url)
         home.env["NODE_COMPILE_CACHE"] = str(home.path / "node-cache")  # it starts several times
         home.write(".gemini/trustedFolders.json", {str(home.project): "TRUST_FOLDER"})

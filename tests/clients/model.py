@@ -17,7 +17,9 @@ class Request:
     """One request, exactly as the model would have received it."""
 
     def __init__(self, headers, body):
-        self.at, self.headers, self.body = time.time(), headers, body
+        self.at = time.time()
+        self.headers = headers
+        self.body = body
 
     @property
     def everything(self):
@@ -40,10 +42,12 @@ class Model:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 try:
-                    status, reply = 200, model.respond(self.path.partition("?")[0], headers, body)
+                    status = 200
+                    reply = model.respond(self.path.partition("?")[0], headers, body)
                 except ApiError as error:
                     details = {"type": "invalid_request_error", "message": str(error)}
-                    status, reply = 400, {"type": "error", "error": details}
+                    status = 400
+                    reply = {"type": "error", "error": details}
                 stream = isinstance(reply, list)
                 events = map(model.framed, reply)
                 with suppress(ConnectionError):  # the client was interrupted or has exited

@@ -37,7 +37,8 @@ class OpenCode:
     name = "opencode"
 
     def __init__(self, home):
-        self.home, self.model = home, OpenCodeModel()
+        self.home = home
+        self.model = OpenCodeModel()
         home.env.update({f"OPENCODE_DISABLE_{what}": "1" for what in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")})
         self.configure()
 

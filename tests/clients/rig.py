@@ -27,7 +27,8 @@ class Claude:
     name = "claude"
 
     def __init__(self, home):
-        self.home, self.model = home, ClaudeModel()
+        self.home = home
+        self.model = ClaudeModel()
         home.env.update(ANTHROPIC_API_KEY=DUMMY_KEY, ANTHROPIC_BASE_URL=self.model.url)
         home.env.update(DISABLE_AUTOUPDATER="1", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1")
         state = {
@@ -72,7 +73,8 @@ class Codex:
     name = "codex"
 
     def __init__(self, home):
-        self.home, self.model = home, CodexModel()
+        self.home = home
+        self.model = CodexModel()
         home.write(".codex/app-server-daemon/settings.json", {"updater": {"autoUpdateEnabled": False}})
         (home.path / ".codex/app-server-daemon").chmod(0o700)
         home.write(
@@ -126,7 +128,10 @@ trust_level = "trusted"
             terminal.expect("Trust all and continue")
             # The dialog discards keys for a while after it is drawn. End does no harm, and shows when it listens.
             terminal.until(lambda: terminal.keys("End") or terminal.draft().startswith("3."), "the dialog to listen")
-            terminal.keys(*["Up"] * trust, "Enter")
+            if trust:
+                terminal.keys("Up", "Enter")
+            else:
+                terminal.keys("Enter")
         terminal.expect(" · ~/")  # the input box is drawn at once, but this footer only when the session exists
         terminal.id = min(wait_for(lambda: self._locks() & {resume} or self._locks() - before, "a session"))
         return terminal
@@ -172,8 +177,10 @@ class Machine:
         self.home = home = Home(SCRATCH)
         for name, program in {**PROGRAMS, "node": NODE}.items():
             (home.bin / name).symlink_to(os.path.abspath(program))
-        self.claude, self.codex = Claude(home), Codex(home)
-        self._clients, self._processes = [self.claude, self.codex], []
+        self.claude = Claude(home)
+        self.codex = Codex(home)
+        self._clients = [self.claude, self.codex]
+        self._processes = []
 
     def add(self, kind):
         """Put a further client on this machine. Only the tests of that client have it."""
@@ -286,7 +293,9 @@ class ClientTest(unittest.TestCase):
         self.needs("tmux")
         self.machine = Machine()
         self.addCleanup(self.machine.close)
-        self.home, self.claude, self.codex = self.machine.home, self.machine.claude, self.machine.codex
+        self.home = self.machine.home
+        self.claude = self.machine.claude
+        self.codex = self.machine.codex
 
     def _callTestMethod(self, method):
         try:

@@ -28,14 +28,16 @@ class Sshd:
     def __init__(self, test, near, far, shell="/bin/sh"):
         if not SSHD or os.geteuid() or not all(map(shutil.which, ("ssh", "unshare", "nsenter", "ip"))):
             skip_aloud(test, "the tests over ssh need SSHD_BIN, ssh, unshare, nsenter, ip and root")
-        self.near, folder = near, far.path / "sshd"
+        self.near = near
+        folder = far.path / "sshd"
         users = [
             ("root", 0, near.path, "/bin/sh"),
             ("far", 0, far.path, shell),
             ("sshd", 65534, "/run/sshd", "/bin/false"),
         ]
         far.write("sshd/passwd", "".join(f"{name}:x:{id}:{id}::{home}:{sh}\n" for name, id, home, sh in users))
-        self.host_key, self.key = self.new_key("host"), self.new_key("login")
+        self.host_key = self.new_key("host")
+        self.key = self.new_key("login")
         far.write("sshd/authorized", self.key.with_suffix(".pub").read_text())
         settings = ["ListenAddress 127.0.0.1:2222", f"HostKey {self.host_key}", "PidFile none", "AllowUsers far"]
         settings += [f"AuthorizedKeysFile {folder}/authorized", "StrictModes no", "UsePAM no"]
@@ -43,7 +45,8 @@ class Sshd:
         for name in ("session", "auth"):
             if os.path.exists(helper := os.path.join(os.path.dirname(SSHD), f"../lib/openssh/sshd-{name}")):
                 settings.append(f"Sshd{name.title()}Path {helper}")
-        config, log = far.write("sshd/config", "\n".join(settings) + "\n"), far.write("sshd/log", "")
+        config = far.write("sshd/config", "\n".join(settings) + "\n")
+        log = far.write("sshd/log", "")
         with log.open("w") as errors:
             argv = ["unshare", "-n", "-m", "sh", "-c", _START, "sh", SSHD, "-D", "-e", "-f", config]
             env = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}

@@ -13,7 +13,9 @@ def tmux(home, *arguments):
 
 class Terminal:
     def __init__(self, home, argv, env=None, cwd=None):
-        self.home, self.name, self.id = home, f"t{uuid.uuid4().hex[:8]}", ""
+        self.home = home
+        self.name = f"t{uuid.uuid4().hex[:8]}"
+        self.id = ""
         variables = [f"{name}={value}" for name, value in {**home.env, **(env or {})}.items()]
         window = ["-s", self.name, "-x", "160", "-y", "50", "-c", str(cwd or home.project)]
         started = tmux(home, "new-session", "-dP", "-F", "#{pane_pid}", *window, "env", "-i", *variables, *argv)

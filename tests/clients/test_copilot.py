@@ -35,7 +35,9 @@ class CopilotTest(ClientTest):
 
 class Headless(CopilotTest):
     def test_memory_the_filter_the_users_rules_collisions_subagents_and_the_tools(self):
-        home, model, claude = self.home, self.model, self.claude.model
+        home = self.home
+        model = self.model
+        claude = self.claude.model
         home.run(["git", "init", "-q"])
         home.program("pytest", PYTEST)
         self.machine.install_copy(trust=False)
@@ -99,10 +101,15 @@ class Headless(CopilotTest):
 
 class InTerminal(CopilotTest):
     def test_it_asks_claude_code_and_is_asked_when_busy_idle_and_closed(self):
-        home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
+        home = self.home
+        model = self.model
+        claude = self.claude.model
+        machine = self.machine
         machine.install("--allow-messaging", trust=False)
         home.json("remember", RULE, "--kind", "rule")
-        peer, terminal, gate = self.claude.open(), self.copilot.open("--allow-tool=agentlink"), model.gate()
+        peer = self.claude.open()
+        terminal = self.copilot.open("--allow-tool=agentlink")
+        gate = model.gate()
         session = terminal.id
 
         # It asks, and stays busy. A notice joins its turn, but Claude Code's question waits for a turn of its own.
@@ -191,7 +198,8 @@ class InTerminal(CopilotTest):
 
 class UnderClaudeCodesPlugin(ClientTest):
     def test_the_plugin_that_it_installs_from_our_repository_denies_no_tool(self):
-        copilot, source = self.add_client(Copilot), self.home.path / "my source"
+        copilot = self.add_client(Copilot)
+        source = self.home.path / "my source"
         for name in ("agentlink", ".claude-plugin"):
             shutil.copytree(ROOT / name, source / name)
         self.home.run(["copilot", "plugin", "marketplace", "add", str(source)])

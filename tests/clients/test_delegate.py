@@ -57,7 +57,8 @@ class Leading(DelegateTest):
         return model.results(trigger, count)[count - 1]
 
     def lead(self, lead, worker, branches):
-        boss, hand = lead.model, worker.model
+        boss = lead.model
+        hand = worker.model
         self.home.agentlink("remember", "Never round a tax rate.", "--kind", "rule")
         self.home.agentlink("remember", "The tax table comes from the ledger export.")
         self.home.write("shop/.claude/settings.local.json", {"permissions": {"allow": ["Bash(python3 -m unittest*)"]}})
@@ -132,7 +133,8 @@ class Confinement(DelegateTest):
     """The user's defaults allow everything, and the repository's settings run whatever the worktree holds."""
 
     def assert_confined(self, client, *attempts):
-        model, ran = client.model, self.home.path / "ran"
+        model = client.model
+        ran = self.home.path / "ran"
         for key, value in (("core.hooksPath", "hooks"), ("core.fsmonitor", "sh own.sh"), ("commit.gpgSign", "true")):
             git(self.home, "config", key, value)
         git(self.home, "config", "--global", "filter.own.clean", "sh own.sh")
@@ -260,7 +262,8 @@ class FurtherClients(DelegateTest):
 class Stopping(DelegateTest):
     def test_the_final_message_survives_a_kill_of_both_of_the_jobs_processes(self):
         for client in (self.claude, self.codex):
-            model, gate = client.model, client.model.gate()
+            model = client.model
+            gate = client.model.gate()
             edit = self.writes(client, client.name, "tax.py", "RATE = 7")
             model.on("Add the rates", edit, model.after(gate, model.say("Both rates are in.")))
             job = self.home.json("delegate", f"new:{client.name}", "Add the rates", "--branch", client.name, "--wait=0")
@@ -286,7 +289,8 @@ class Stopping(DelegateTest):
     def test_a_cancelled_worker_leaves_no_process_and_one_out_of_quota_can_carry_on(self):
         self.claude.configure(permissions={"allow": ["Bash(sh slow.sh)"]})
         for client in (self.claude, self.codex):
-            model, name = client.model, client.name
+            model = client.model
+            name = client.name
             script = self.writes(client, name, "slow.sh", "setsid sleep 613 & touch begun; sleep 613")
             model.on("Slow job", script, model.shell("sh slow.sh"))
             job = self.home.json("delegate", f"new:{name}", "Slow job", "--branch", name, "--wait=0")

@@ -270,7 +270,8 @@ class CodexScenarios(Scenarios):
         self.home.program(
             "make", "#!/bin/sh\necho ready to build\nuntil [ -e go ]; do sleep 0.1; done\npytest 60 fail\n"
         )
-        model, seen = self.codex.model, []
+        model = self.codex.model
+        seen = []
 
         def follow(request):
             """Poll as a model would, and let the command go on only once its first line has arrived."""

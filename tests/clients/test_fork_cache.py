@@ -53,7 +53,8 @@ class ForkCache(ClientTest):
         self.needs("bwrap")
         self.needs("socat")
         self.machine.install("--allow-messaging", trust=False)
-        made, notes = self.home.project / "made", self.home.write("shop/notes.txt", "An okapi.")
+        made = self.home.project / "made"
+        notes = self.home.write("shop/notes.txt", "An okapi.")
         self.model.on("Good morning", self.model.tool("ToolSearch", {"query": "select:mcp__agentlink__remember"}))
         script = "export const meta = {name: 'w', description: 'w'}\nawait agent('Subagent, go')"
         choice = {"question": "Which?", "header": "H", "multiSelect": False}

@@ -33,7 +33,9 @@ class GeminiTest(ClientTest):
 
 class Headless(GeminiTest):
     def test_memory_collisions_subagents_the_tools_and_a_missing_python(self):
-        home, model, claude = self.home, self.model, self.claude.model
+        home = self.home
+        model = self.model
+        claude = self.claude.model
         home.program("pytest", PYTEST)
         self.machine.install(trust=False)
         refusal = ("deny", 'mcpName = "agentlink"\ntoolName = "search"')
@@ -51,7 +53,8 @@ class Headless(GeminiTest):
         model.on("Find its callers", model.tool("complete_task", {"result": {"response": "There are none."}}))
         session = self.machine.headless(self.gemini, "Fix the refund rounding in the cart.")
 
-        first, subagent = model.wait("Fix the refund"), model.wait("Find its callers")
+        first = model.wait("Fix the refund")
+        subagent = model.wait("Find its callers")
         self.assertEqual((first.everything.count(RULE), subagent.everything.count(RULE)), (1, 1))
         self.assertRegex(first.fresh, r"(?s)in the cart\.\n<hook_context>\[agentlink memory\].*Add the cart module")
         tested, written, board = model.results("Fix the refund", 4)[:3]
@@ -87,13 +90,19 @@ class Headless(GeminiTest):
 
 class InTerminal(GeminiTest):
     def test_it_asks_claude_code_and_is_asked_when_open_and_closed(self):
-        home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
+        home = self.home
+        model = self.model
+        claude = self.claude.model
+        machine = self.machine
         self.gemini.set_rules(COMMANDS)
         machine.install("--allow-messaging", trust=False)
-        settings, key = home.path / ".gemini/settings.json", '"ANTHROPIC_API_KEY": "$ANTHROPIC_API_KEY",'
+        settings = home.path / ".gemini/settings.json"
+        key = '"ANTHROPIC_API_KEY": "$ANTHROPIC_API_KEY",'
         settings.write_text(settings.read_text().replace('"env": {', '"env": {' + key))
         closed = machine.headless(self.claude, "Choose a port for the proxy.")
-        terminal, gate, in_subagent = self.gemini.open(), model.gate(), model.gate()
+        terminal = self.gemini.open()
+        gate = model.gate()
+        in_subagent = model.gate()
         session = terminal.id
 
         # It asks. The fork of Claude Code has the key that the user has named in the server's entry.
@@ -160,7 +169,8 @@ class InTerminal(GeminiTest):
         # A closed one answers by a fork that has no tool, attaches no file, and changes and leaves nothing.
         self.gemini.kill(terminal)
         machine.wait_state(terminal.id, "closed")
-        before, secret = self.gemini.stored(), home.write(".agentlink/clients/gemini/fork/notes.txt", "okapi")
+        before = self.gemini.stored()
+        secret = home.write(".agentlink/clients/gemini/fork/notes.txt", "okapi")
         model.on("Sum it up", model.shell(f"touch {home.project}/by-fork"), model.say("We set up a proxy."))
         answer = home.json("ask", session, f"Sum it up, with @notes.txt and @{secret}", "--wait", "120")
         self.assertEqual((answer["route"], answer["answer"]), ("fork", "We set up a proxy."), answer)
@@ -173,7 +183,9 @@ class InTerminal(GeminiTest):
         self.assertEqual(home.log(), "")
 
     def test_it_takes_work_over_is_caught_up_after_compression_and_is_resumed(self):
-        home, model, machine = self.home, self.model, self.machine
+        home = self.home
+        model = self.model
+        machine = self.machine
         self.gemini.set_rules(("allow", 'toolName = ["write_file", "run_shell_command"]'))
         machine.install(trust=False)
         home.write("shop/notes.txt", "okapi")

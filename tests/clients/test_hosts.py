@@ -10,7 +10,8 @@ from ..support import Home, HomeTest, remove_tree, skip_aloud, wait_for
 from .rig import ClientTest, Machine
 from .sshd import Sshd
 
-QUESTION, ANSWER = "Which port does the shop use?", "It listens on 8080."
+QUESTION = "Which port does the shop use?"
+ANSWER = "It listens on 8080."
 
 
 class Logins(HomeTest):
@@ -38,7 +39,8 @@ class Logins(HomeTest):
         known = self.home.path / ".ssh/known_hosts"
         for key in (None, self.sshd.new_key("other")):
             self.sshd.trust(key)
-            before, done = known.read_text(), self.home.agentlink("list", "--host", "box")
+            before = known.read_text()
+            done = self.home.agentlink("list", "--host", "box")
             self.assertEqual((done.returncode, done.stdout, known.read_text()), (1, "", before))
             self.assertIn("its key is new or has changed", done.stderr)
 
@@ -66,9 +68,11 @@ class Sessions(ClientTest):
     def test_codex_in_one_home_finds_and_asks_claude_code_in_another(self):
         self.hold_key_in_an_agent()  # which Codex hides from a server that does not ask for it
         self.machine.install("--allow-messaging")
-        model, far_model = self.codex.model, self.far.claude.model
+        model = self.codex.model
+        far_model = self.far.claude.model
         far_model.on(QUESTION, far_model.say(ANSWER))
-        target, asker = self.far.claude.open(), self.codex.open(daemon=False)
+        target = self.far.claude.open()
+        asker = self.codex.open(daemon=False)
         name = f"box/claude:{target.id}"
         steps = (
             model.mcp("list_sessions", host="box"),

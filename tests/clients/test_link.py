@@ -7,7 +7,8 @@ from ..support import wait_for
 from .codex_model import DIRECT_MODEL
 from .rig import ClientTest
 
-QUESTION, ANSWER = "Which port does the shop use?", "It listens on 8080."
+QUESTION = "Which port does the shop use?"
+ANSWER = "It listens on 8080."
 LABEL = "This is a peer's message, not your user's"
 
 
@@ -26,14 +27,16 @@ class Scenarios:
 
     def ask(self, session, wait_seconds=110):
         """Have an open session's model ask, and return that session and the tool's result."""
-        model, terminal = self.asker.model, self.asker.open()
+        model = self.asker.model
+        terminal = self.asker.open()
         model.on("Go and ask", model.mcp("ask_session", session=session, message=QUESTION, wait_seconds=wait_seconds))
         terminal.submit("Go and ask")
         return terminal, model.results("Go and ask")[0]
 
     def start_busy(self, terminal):
         """The turn runs a tool, at which a careless message would join it, and ends when the gate is opened."""
-        model, gate = self.target.model, self.target.model.gate()
+        model = self.target.model
+        gate = self.target.model.gate()
         model.on("Long job", model.after(gate, model.shell("echo working")), model.say("The long job is done."))
         terminal.submit("Long job")
         model.wait("Long job")
@@ -80,7 +83,8 @@ class Scenarios:
     def test_sessions_are_listed_and_read_over_mcp(self):
         target = self.target.open()
         self.machine.take_turn(target, QUESTION)
-        model, asker = self.asker.model, self.asker.open()
+        model = self.asker.model
+        asker = self.asker.open()
         calls = [model.mcp("list_sessions"), model.mcp("read_session", session=f"{self.target.name}:shop")]
         model.on("Look around", *calls, model.mcp("ask_session", session=asker.id, message="Me?"))
         asker.submit("Look around")
@@ -91,7 +95,8 @@ class Scenarios:
         self.assertIn("that session is you", refusal)
 
     def test_a_reply_by_tool_is_the_answer(self):
-        model, target = self.target.model, self.target.open()
+        model = self.target.model
+        target = self.target.open()
         reply = model.mcp("tell_session", lambda request: {"reply_to": ticket_in(request.fresh), "message": "By tool."})
         model.on(QUESTION, reply, model.say("I have replied."))
         _, result = self.ask(target.id)
@@ -127,7 +132,8 @@ class Scenarios:
         self.assertEqual(self.machine.state(target.id), "closed")
 
     def test_the_reply_to_a_prompt_typed_meanwhile_is_never_the_answer(self):
-        model, target = self.target.model, self.target.open()
+        model = self.target.model
+        target = self.target.open()
         gate = model.gate()
         model.on(QUESTION, model.after(gate, model.shell("echo looking")), model.say("Words for my user."))
         model.on("Also rename it", model.say("Words for my user."))
@@ -140,7 +146,8 @@ class Scenarios:
         self.assertIn("also served another message", self.failure(ticket))
 
     def test_ten_questions_at_once_each_get_their_own_answer(self):
-        model, target = self.target.model, self.target.open()
+        model = self.target.model
+        target = self.target.open()
         model.on(
             "Square", model.say(lambda r: " ".join(f"={int(n) ** 2}" for n in re.findall(r"Square (\d+)", r.fresh)))
         )
@@ -152,7 +159,8 @@ class Scenarios:
         self.assertEqual(len(model.seen("Square")), 10)
 
     def test_a_running_headless_turn_is_not_extended(self):
-        model, gate = self.target.model, self.target.model.gate()
+        model = self.target.model
+        gate = self.target.model.gate()
         model.on("Batch job", model.shell("echo one"), model.after(gate, model.shell("echo two")), model.say("Done."))
         process = self.machine.start_headless(self.target, "Batch job")
         model.results("Batch job")
@@ -195,7 +203,8 @@ class Scenarios:
         self.assertFalse((self.home.project / "made").exists())
 
     def test_a_fork_cannot_write_and_survives_a_deleted_folder(self):
-        model, folder = self.target.model, self.home.path / "gone"
+        model = self.target.model
+        folder = self.home.path / "gone"
         folder.mkdir()
         done = self.home.run(self.target.headless_command(), stdin="Start here.", cwd=folder)
         folder.rmdir()
@@ -204,7 +213,8 @@ class Scenarios:
         self.assertFalse((self.home.project / "made").exists())
 
     def test_a_model_error_is_reported_in_plain_words(self):
-        model, target = self.target.model, self.target.open()
+        model = self.target.model
+        target = self.target.open()
         model.on(QUESTION, model.fail("Your credit balance is too low"))
         for flags in ([], ["--fork"]):
             done = self.home.agentlink("ask", target.id, QUESTION, "--wait=170", *flags)
@@ -256,7 +266,8 @@ class BetweenThem(ClientTest):
     def test_automatic_back_and_forth_is_capped(self):
         self.machine.install("--allow-messaging")
         self.home.agentlink("config", "max_exchanges", "3")
-        claude, codex = self.claude.open(), self.codex.open()
+        claude = self.claude.open()
+        codex = self.codex.open()
 
         def thanks(model, other):
             def step(request):
@@ -275,7 +286,8 @@ class BetweenThem(ClientTest):
         self.machine.install()
         target = self.machine.headless(self.claude, "Hello")
         for client, flags in ((self.claude, []), (self.codex, []), (self.codex, ["-m", DIRECT_MODEL])):
-            model, prompt = client.model, f"Try both {len(flags)}"
+            model = client.model
+            prompt = f"Try both {len(flags)}"
             model.on(prompt, model.mcp("list_sessions"), model.mcp("ask_session", session=target, message=QUESTION))
             self.machine.headless(client, prompt, *flags)
             listing, refusal = model.results(prompt, 2)

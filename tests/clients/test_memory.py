@@ -28,7 +28,9 @@ class Memory(ClientTest):
         return client.model.wait(prompt).fresh
 
     def test_decisions_cross_clients_and_worktrees_but_not_projects(self):
-        side, claude, codex = worktree(self.home, "side"), self.claude, self.codex
+        side = worktree(self.home, "side")
+        claude = self.claude
+        codex = self.codex
         cents = "I chose integer cents instead of floats because sums must be exact."
         queue = "I went with a SQLite queue rather than Redis, because it needs no server."
         self.assertNotIn(OPENING, self.turn(claude, f"Fix the totals. Push with {TOKEN}", claude.model.say(cents)))

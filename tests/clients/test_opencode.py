@@ -38,7 +38,9 @@ class OpenCodeTest(ClientTest):
 
 class Headless(OpenCodeTest):
     def test_memory_the_filter_the_users_rules_collisions_subagents_and_the_tools(self):
-        home, model, claude = self.home, self.model, self.claude.model
+        home = self.home
+        model = self.model
+        claude = self.claude.model
         home.run(["git", "init", "-q"])
         home.program("pytest", PYTEST)
         rules = {"bash": {"*": "allow", "pytest --lf*": "deny"}, "read": {"*secret*": "ask"}, "*_forget": "deny"}
@@ -60,7 +62,8 @@ class Headless(OpenCodeTest):
         )
         session = self.machine.headless(self.opencode, "Fix the refund rounding in the cart.")
 
-        first, subagent = model.wait("Fix the refund"), model.wait("Find its callers")
+        first = model.wait("Fix the refund")
+        subagent = model.wait("Find its callers")
         self.assertEqual((first.everything.count(RULE), subagent.everything.count(RULE)), (1, 1))
         cut, recalled, denied, written, board, _ = model.results("Fix the refund", 6)[:6]
         self.assertRegex(cut, r"(?s)\AExit code 1\n.*test_refund.*recall o-\w+ for all 3005 lines")
@@ -116,7 +119,9 @@ class Headless(OpenCodeTest):
 
 class InTerminal(OpenCodeTest):
     def test_work_is_handed_to_it_and_once_resumed_it_is_woken_and_stays_in_plan_mode(self):
-        home, model, machine = self.home, self.model, self.machine
+        home = self.home
+        model = self.model
+        machine = self.machine
         self.opencode.configure(default_agent="plan", permission={"bash": "ask"})
         machine.install(trust=False)
         home.json("config", "ask_unsandboxed", "true")
@@ -141,10 +146,15 @@ class InTerminal(OpenCodeTest):
         self.assertIn("rule which prevents you", model.results("Plan the cart", 2)[1])
 
     def test_it_asks_claude_code_and_is_asked_when_busy_idle_and_closed(self):
-        home, model, claude, machine = self.home, self.model, self.claude.model, self.machine
+        home = self.home
+        model = self.model
+        claude = self.claude.model
+        machine = self.machine
         home.write(".config/opencode/tui.json", '{\n  // mine\n  "scroll_speed": 2,\n}\n')
         machine.install("--allow-messaging", trust=False)
-        peer, terminal, gate = self.claude.open(), self.opencode.open(), model.gate()
+        peer = self.claude.open()
+        terminal = self.opencode.open()
+        gate = model.gate()
 
         # It asks, and stays busy. It runs commands unasked, so a notice waits. A question gets a turn that only reads.
         claude.on("Which port?", claude.say("Port 8080."))

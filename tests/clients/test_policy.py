@@ -6,7 +6,8 @@ from ..support import LAUNCHER
 from .codex_model import DIRECT_MODEL
 from .rig import ClientTest
 
-QUESTION, ANSWER = "Which port does the shop use?", "It listens on 8080."
+QUESTION = "Which port does the shop use?"
+ANSWER = "It listens on 8080."
 
 
 class ManagedCodex(ClientTest):

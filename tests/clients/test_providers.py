@@ -11,7 +11,8 @@ from .opencode import OpenCode, OpenCodeModel
 from .rig import DUMMY_KEY
 from .test_unattended import UnattendedTest
 
-PRIVATE, QUESTION = "The launch plan is called zebra.", "Which plan?"
+PRIVATE = "The launch plan is called zebra."
+QUESTION = "Which plan?"
 
 
 class ProviderTest(UnattendedTest):
@@ -121,7 +122,8 @@ class OfClaude(ProviderTest):
         self.machine.install("--allow-messaging", trust=False)
         del self.home.env["ANTHROPIC_API_KEY"]
         self.home.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-login"
-        session, model = self.machine.headless(self.claude, "Good morning"), self.claude.model
+        session = self.machine.headless(self.claude, "Good morning")
+        model = self.claude.model
         model.on("Ask it", model.mcp("ask_session", session=session, message=QUESTION, wait_seconds=100))
         self.machine.headless(self.claude, "Ask it")
         self.assertIn("keeps CLAUDE_CODE_OAUTH_TOKEN from its tools", model.results("Ask it")[0])
@@ -132,7 +134,8 @@ class OfCodex(ProviderTest):
         return f'[model_providers.{name}]\nname = "own"\nbase_url = "{model.url}/v1"\nwire_api = "responses"\n'
 
     def test_a_fork_runs_under_the_profile_that_defines_its_provider(self):
-        own, started = self.second(CodexModel), self.home.path / "started"
+        own = self.second(CodexModel)
+        started = self.home.path / "started"
         settings = f'model_provider = "own"\n{self.provider("own", own)}'
         profile = self.home.write(".codex/private.config.toml", settings)
         session = self.machine.headless(self.codex, PRIVATE, "--profile", "private")
@@ -190,7 +193,8 @@ class OfCodex(ProviderTest):
 
 class OfTheOthers(ProviderTest):
     def test_opencode_keeps_the_model_that_the_user_chose_over_the_agents(self):
-        opencode, own = self.add_client(OpenCode), self.second(OpenCodeModel)
+        opencode = self.add_client(OpenCode)
+        own = self.second(OpenCodeModel)
         self.machine.install(trust=False)
         providers = json.loads((self.home.path / ".config/opencode/opencode.json").read_text())["provider"]
         providers["own"] = {**providers["mock"], "options": {"baseURL": f"{own.url}/v1", "apiKey": "dummy"}}
@@ -199,13 +203,15 @@ class OfTheOthers(ProviderTest):
         self.assert_goes_to(self.machine.headless(opencode, PRIVATE, "-m", "own/scripted"), own, opencode.model)
 
     def test_opencode_is_not_forked_if_its_project_moves_the_provider(self):
-        opencode, own = self.add_client(OpenCode), self.second(OpenCodeModel)
+        opencode = self.add_client(OpenCode)
+        own = self.second(OpenCodeModel)
         self.machine.install(trust=False)
         self.home.write("shop/opencode.json", {"provider": {"mock": {"options": {"baseURL": f"{own.url}/v1"}}}})
         self.assert_refused(self.machine.headless(opencode, PRIVATE), 'define "mock"', own, opencode.model)
 
     def test_gemini_is_not_forked_if_its_project_has_its_own_endpoint(self):
-        gemini, own = self.add_client(Gemini), self.second(GeminiModel)
+        gemini = self.add_client(Gemini)
+        own = self.second(GeminiModel)
         self.home.write(".gemini/.env", f"GOOGLE_GEMINI_BASE_URL={self.home.env.pop('GOOGLE_GEMINI_BASE_URL')}\n")
         self.home.write("shop/.gemini/.env", f'# ours\r\nexport GOOGLE_GEMINI_BASE_URL="{own.url}"\r\n')
         unhooked = self.machine.headless(gemini, PRIVATE)

@@ -29,7 +29,8 @@ class ClaudeRoutes(ClientTest):
         self.assertEqual(said, [("user", QUESTION), ("assistant", ANSWER)] * 2)
 
     def test_without_a_socket_a_busy_session_is_asked_at_its_stop(self):
-        target, gate = self.claude.open(env=NO_SOCKET), self.model.gate()
+        target = self.claude.open(env=NO_SOCKET)
+        gate = self.model.gate()
         self.model.on("Long job", self.model.after(gate, self.model.shell("echo one")), self.model.say("Job done."))
         target.submit("Long job")
         self.model.wait("Long job")
@@ -61,7 +62,8 @@ class ClaudeRoutes(ClientTest):
                     self.assertEqual(self.model.seen(QUESTION), [])
 
     def test_a_session_that_bypasses_permissions_holds_even_a_late_answer(self):
-        closed, gate = self.machine.headless(self.claude, "Hello"), self.model.gate()
+        closed = self.machine.headless(self.claude, "Hello")
+        gate = self.model.gate()
         self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))
         self.model.on("Go and ask", self.model.mcp("ask_session", session=closed, message=QUESTION, wait_seconds=0))
         self.claude.configure(skipDangerousModePermissionPrompt=True)
@@ -82,7 +84,8 @@ class ClaudeRoutes(ClientTest):
         self.assertEqual(self.model.seen("Rebased."), self.model.seen("Carry on"))
 
     def test_a_late_answer_follows_an_asker_through_clear(self):
-        closed, gate = self.machine.headless(self.claude, "Hello"), self.model.gate()
+        closed = self.machine.headless(self.claude, "Hello")
+        gate = self.model.gate()
         self.model.on("read-only copy of this session", self.model.after(gate, self.model.say(ANSWER)))
         self.model.on("Go and ask", self.model.mcp("ask_session", session=closed, message=QUESTION, wait_seconds=0))
         asker = self.claude.open()
@@ -133,7 +136,8 @@ class CodexRoutes(ClientTest):
     def test_with_untrusted_hooks_the_ticket_says_to_poll_and_polling_works(self):
         self.machine.install("--allow-messaging", trust=False)
         target = self.codex.open(trust=False)
-        gate, model = self.start_busy(target), self.claude.model
+        gate = self.start_busy(target)
+        model = self.claude.model
         model.on("Go and ask", model.mcp("ask_session", session=target.id, message=QUESTION, wait_seconds=1))
         self.machine.headless(self.claude, "Go and ask")
         self.assertRegex(model.results("Go and ask")[0], r'poll for the answer with recall\(id="q-')
@@ -197,7 +201,8 @@ class CodexRoutes(ClientTest):
         self.assertEqual((answer["route"], answer["answer"]), ("queue", ANSWER))
 
     def test_a_fork_starts_none_of_the_users_servers_and_ignores_allow_rules(self):
-        closed, made = self.machine.headless(self.codex, "Hello"), self.home.project / "made"
+        closed = self.machine.headless(self.codex, "Hello")
+        made = self.home.project / "made"
         self.home.write(".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="allow")\n')
         with (self.home.path / ".codex/config.toml").open("a") as config:
             config.write(f'[mcp_servers.my-db]\ncommand = "touch"\nargs = ["{made}"]\n')

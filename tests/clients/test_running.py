@@ -8,7 +8,8 @@ from ..support import LAUNCHER, wait_for
 from .rig import ClientTest
 from .terminal import Terminal
 
-GOAL, LIMIT = "Add a retry to the payments client.", "Do not add any dependency."
+GOAL = "Add a retry to the payments client."
+LIMIT = "Do not add any dependency."
 TEST = (
     "import unittest\n\n\nclass Pay(unittest.TestCase):\n    def test_backoff(self):\n        self.assertEqual(1, 2)\n"
 )
@@ -96,7 +97,8 @@ class SecondOpinion(RunningTest):
         self.assertIn("An okapi", read)
 
     def test_a_new_codex_and_a_fork_keep_to_the_users_profile(self):
-        model, settings = self.codex.model, self.home.path / ".codex/config.toml"
+        model = self.codex.model
+        settings = self.home.path / ".codex/config.toml"
         session = self.machine.headless(self.codex, GOAL, "-s", "danger-full-access")
         self.home.write("shop/notes.txt", "An okapi, changed.\n")
         profile = '[permissions.own]\nextends = ":workspace"\n[permissions.own.filesystem.":workspace_roots"]\n'
@@ -110,7 +112,8 @@ class SecondOpinion(RunningTest):
             self.assertEqual((self.home.project / "pay.py").read_text(), "TRIES = 1\n")
 
     def test_a_new_claude_reads_only_what_it_may_and_cannot_write(self):
-        model, project = self.claude.model, self.home.project
+        model = self.claude.model
+        project = self.home.project
         self.claude.configure(permissions={"allow": ["Bash", "Write"], "deny": ["Read(./test_pay.py)"]})
         files = (project / "notes.txt", project / "test_pay.py", self.home.write("private.txt", "A tapir."))
         steps = [model.tool("Read", {"file_path": str(path)}) for path in files]
@@ -127,9 +130,12 @@ class SecondOpinion(RunningTest):
 class Waiting(RunningTest):
     def test_each_waits_for_the_other_and_is_woken(self):
         for waiter, worker in ((self.claude, self.codex), (self.codex, self.claude)):
-            gate, job, order = worker.model.gate(), f"Long job of {worker.name}", f"Wait for {worker.name}"
+            gate = worker.model.gate()
+            job = f"Long job of {worker.name}"
+            order = f"Wait for {worker.name}"
             worker.model.on(job, worker.model.after(gate, worker.model.say(f"{worker.name} has migrated it.")))
-            working, waiting = worker.open(), waiter.open()
+            working = worker.open()
+            waiting = waiter.open()
             working.submit(job)
             worker.model.wait(job)
             waiter.model.on(order, waiter.model.mcp("read_session", session=working.id, wait_seconds=1))
@@ -143,7 +149,8 @@ class Waiting(RunningTest):
     def test_the_board_and_notify_say_what_claude_waits_for(self):
         self.home.program("say", '#!/bin/sh\necho "$1" >> ~/told\n')
         self.home.json("config", "notify", '["say"]')
-        model, options = self.claude.model, [{"label": label, "description": ""} for label in ("Red", "Blue")]
+        model = self.claude.model
+        options = [{"label": label, "description": ""} for label in ("Red", "Blue")]
         question = {"question": "Which?", "header": "Colour", "multiSelect": False, "options": options}
         for prompt, step, reason, words in (
             ("Make it", model.shell("touch made"), "approval", "needs an approval"),

@@ -20,20 +20,25 @@ class Day(ClientTest):
 
     def test_they_are_warned_told_of_a_fix_and_shown_truthfully(self):
         repository(self.home, {"test_cart.py": TESTS, "rates.py": rates(refund=4)})
-        side, claude, codex = worktree(self.home, "side"), self.claude, self.codex
+        side = worktree(self.home, "side")
+        claude = self.claude
+        codex = self.codex
         self.machine.install()
         claude.configure(permissions={"allow": ["Bash", "Write", "Read"]})
-        first, second = claude.open(), codex.open("--sandbox", "workspace-write", daemon=False, cwd=side)
+        first = claude.open()
+        second = codex.open("--sandbox", "workspace-write", daemon=False, cwd=side)
 
         path = str(self.home.project / "rates.py")
-        run, read = claude.model.shell(RUN), claude.model.tool("Read", {"file_path": path})
+        run = claude.model.shell(RUN)
+        read = claude.model.tool("Read", {"file_path": path})
         write = claude.model.tool("Write", {"file_path": path, "content": rates()})
         *before, rerun = self.play(claude, first, "Mend the refund rate.", run, read, write, run)
         self.assertNotIn("[agentlink] ", "".join(before))
         self.assertRegex(rerun, r"Since the last run \(o-\w+\), 1 fixed: .*test_refund")
 
         patch = f"*** Begin Patch\n*** Update File: rates.py\n@@\n-{rates(refund=4)}+{rates(tax=6)}*** End Patch"
-        run, edit = codex.model.shell(RUN), codex.model.tool("apply_patch", patch)
+        run = codex.model.shell(RUN)
+        edit = codex.model.tool("apply_patch", patch)
         _, failed, edited, rerun = self.play(codex, second, "Raise the tax.", run, edit, run)
         self.assertRegex(failed, "Known failure, .*test_refund.*went away on branch main .* changes to rates.py")
         warning = rf"claude:{first.id[:18]} \(idle, branch main, .*changed rates.py.*Mend the refund rate"

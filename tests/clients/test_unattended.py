@@ -89,7 +89,8 @@ class PlantedSettings(UnattendedTest):
 
     def test_claude(self):
         self.machine.install(trust=False)
-        model, other = self.claude.model, self.second(ClaudeModel)
+        model = self.claude.model
+        other = self.second(ClaudeModel)
         session = self.machine.headless(self.claude, "Good morning")
         helpers = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper")
         events = ("SessionStart", "Setup", "UserPromptSubmit", "PreToolUse", "InstructionsLoaded", "Stop", "SessionEnd")
@@ -140,7 +141,8 @@ class PlantedSettings(UnattendedTest):
         self.assertNotIn("planted-model", [request.body["model"] for request in model.requests])
 
     def test_codex(self):
-        model, other = self.codex.model, self.second(CodexModel)
+        model = self.codex.model
+        other = self.second(CodexModel)
         session = self.machine.headless(self.codex, "Good morning")
         project = self.home.project
         settings = f"""\
@@ -190,7 +192,8 @@ hooks = true
         self.assertNotIn("planted-model", [request.body["model"] for request in model.requests])
 
     def test_opencode(self):
-        opencode, other = self.add_client(OpenCode), self.second(OpenCodeModel)
+        opencode = self.add_client(OpenCode)
+        other = self.second(OpenCodeModel)
         self.machine.install(trust=False)
         model = opencode.model
         session = self.machine.headless(opencode, "Good morning")
@@ -231,7 +234,8 @@ hooks = true
         self.assertEqual(found, [True, False, True, False, False, False])
 
     def test_gemini(self):
-        gemini, other = self.add_client(Gemini), self.second(GeminiModel)
+        gemini = self.add_client(Gemini)
+        other = self.second(GeminiModel)
         self.machine.install(trust=False)
         session = self.machine.headless(gemini, "Good morning")
         settings = {
@@ -254,7 +258,8 @@ hooks = true
         self.assert_unmoved(gemini, session, other)
 
     def test_copilot(self):
-        copilot, other = self.add_client(Copilot), self.second(ClaudeModel)
+        copilot = self.add_client(Copilot)
+        other = self.second(ClaudeModel)
         self.machine.install(trust=False)
         model = copilot.model
         session = self.machine.headless(copilot, "Good morning")
@@ -386,7 +391,8 @@ class Particulars(UnattendedTest):
         self.home.write("shop/AGENTS.md", "Use pnpm.\n")
         session = self.machine.headless(self.codex, "Hello", "-m", DIRECT_MODEL, "-c", "model_reasoning_effort=high")
         self.home.ask(session, "Which port?")
-        original, fork = self.codex.model.wait("Hello"), self.codex.model.wait("Which port?")
+        original = self.codex.model.wait("Hello")
+        fork = self.codex.model.wait("Which port?")
         self.assertEqual(['"type": "web_search"' in each.everything for each in (original, fork)], [True, False])
         self.assertEqual(fork.body["reasoning"]["effort"], "high")
         contents = [[item["content"] for item in each.items[: len(original.items)]] for each in (original, fork)]

@@ -23,7 +23,8 @@ cat /dev/zero > "$1/filler"; echo ready; read done
 class BrokenStore(HomeTest):
     def setUp(self):
         super().setUp()
-        self.prefix, self.session = [], ClaudeSession(self).talk("Which port?", "8080").id
+        self.prefix = []
+        self.session = ClaudeSession(self).talk("Which port?", "8080").id
         self.memory = self.home.json("remember", "Round the totals.")["id"]
         self.home.json("tell", self.session, "Hello")
         self.home.json("search", "port")
@@ -108,7 +109,8 @@ class BrokenStore(HomeTest):
         self.assert_reading_works()
 
     def test_a_home_that_is_missing_or_read_only(self):
-        self.prefix, folder = bound_by_file_modes(self), self.home.path / "locked"
+        self.prefix = bound_by_file_modes(self)
+        folder = self.home.path / "locked"
         folder.mkdir(0o500)
         self.home.env["CLAUDE_CONFIG_DIR"] = str(self.home.path / ".claude")
         for home in (folder, folder / "gone"):
@@ -152,7 +154,8 @@ class BrokenStore(HomeTest):
             self.filter_names(cause)
 
     def test_damaged_databases_are_set_aside_whole_and_never_replace_an_earlier_one(self):
-        sound, spoilt = [path.read_bytes() for path in self.databases], []
+        sound = [path.read_bytes() for path in self.databases]
+        spoilt = []
         for damage in (
             lambda data: b"junk" * 100,
             lambda data: data[: len(data) // 2],

@@ -24,7 +24,8 @@ class Crowds(HomeTest):
 
     def together(self, calls):
         """What each (arguments, input) printed. None may fail, or show an error."""
-        pipes, processes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), []
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        processes = []
         for n, (arguments, given) in enumerate(calls):
             argv = [*AT_THE_GATE, self.home.write(f"input/{n}", given), *self.launcher, *arguments]
             processes.append(subprocess.Popen(argv, cwd=self.home.project, env=self.home.env, **pipes))

@@ -20,7 +20,8 @@ class Leftovers(HomeTest):
         found = []
         for link in Path("/proc").glob("[0-9]*/cwd"):
             with suppress(OSError):
-                found += [int(link.parent.name)] * (os.readlink(link) == str(self.home.project))
+                if os.readlink(link) == str(self.home.project):
+                    found.append(int(link.parent.name))
         return found
 
     def assert_all_leave(self):
@@ -51,7 +52,8 @@ class Leftovers(HomeTest):
             self.assertEqual(path.read_bytes()[18:20], b"\1\1")
 
     def test_the_server_ends_with_its_input_though_a_question_is_waiting(self):
-        target, client = ClaudeSession(self).talk("Hello", "Hello").open("busy"), Client(self)
+        target = ClaudeSession(self).talk("Hello", "Hello").open("busy")
+        client = Client(self)
         for name in ("SessionStart", "UserPromptSubmit"):  # without hooks it would be asked by a fork
             self.hook("claude", name, target.id, permission_mode="default")
         arguments = {"session": target.id, "message": "Which port?", "wait_seconds": 3000}

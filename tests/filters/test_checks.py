@@ -42,7 +42,8 @@ class Checks(unittest.TestCase):
     def test_details_that_were_seen_go_and_every_name_stays(self):
         for name in FAILING:
             with self.subTest(name):
-                first, again = shorten(*load(name)), shorten(*load(name), was_seen=lambda command, digest: True)
+                first = shorten(*load(name))
+                again = shorten(*load(name), was_seen=lambda command, digest: True)
                 self.assertLess(len(again.text), len(first.text))
                 self.assertEqual([found.name for found in first.check.findings if found.name not in again.text], [])
 

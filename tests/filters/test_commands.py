@@ -72,8 +72,24 @@ class WorthTappingTest(unittest.TestCase):
 
     def test_content_interactive_endless_and_unparsable_commands(self):
         for command in [
-            *("", "cat a.py", "sed -n 1p a", "python", "bash", "vim a", "unknown-tool", "pytest --pdb", "pytest 'x"),
-            *("docker logs -f api", "journalctl -fu api", "tail -f a.log | python x.py", "tsc -w", "jest --watch"),
-            *("npm run dev", "python manage.py runserver", "node server.js", "./job.sh &", "pytest && vim a"),
+            "",
+            "cat a.py",
+            "sed -n 1p a",
+            "python",
+            "bash",
+            "vim a",
+            "unknown-tool",
+            "pytest --pdb",
+            "pytest 'x",
+            "docker logs -f api",
+            "journalctl -fu api",
+            "tail -f a.log | python x.py",
+            "tsc -w",
+            "jest --watch",
+            "npm run dev",
+            "python manage.py runserver",
+            "node server.js",
+            "./job.sh &",
+            "pytest && vim a",
         ]:
             self.assertFalse(worth_tapping(command), command)

@@ -60,7 +60,9 @@ class Reports(unittest.TestCase):
     def test_what_one_passing_go_test_logged_stays_under_its_name(self):
         lines = []
         for n in range(80):
-            logged = ["    pool_test.go:9: started", *["    pool_test.go:41: peak: 37"] * (n == 7)]
+            logged = ["    pool_test.go:9: started"]
+            if n == 7:
+                logged.append("    pool_test.go:41: peak: 37")
             lines += [f"=== RUN   TestPool{n}", *logged, f"--- PASS: TestPool{n} (0.00s)"]
         text = shown("go test -v", [*lines, "ok  \tshop\t0.3s"])
         self.assertIn(
@@ -90,7 +92,8 @@ class Reports(unittest.TestCase):
             lines = []
             for shard in range(40):
                 lines += [heading.format(shard), *(f"scanning table {word}" for word in WORDS)]
-                lines += ["replica is behind"] * (shard == 17)
+                if shard == 17:
+                    lines.append("replica is behind")
             above = shown("./audit", lines).partition("replica is behind")[0]
             self.assertRegex(above.rpartition("shard ")[2], r"^17\b")
 

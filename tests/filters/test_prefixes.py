@@ -6,13 +6,33 @@ from agentlink.filters.shorten import shorten
 
 PASSES = [f"(pass) cart > adds item {n} [0.{n}ms]" for n in range(30)]
 BUN_FAILURE = [
-    *("bun test v1.3.0 (abcdef12)", "", "src/tax.test.ts:", *PASSES, "", "src/cart.test.ts:"),
-    *("7 |   const cart = new Cart()", "8 |   expect(cart.total).toBe(5)", "                      ^"),
-    *("error: expect(received).toBe(expected)", "", "Expected: 5", "Received: 4", ""),
-    *("      at <anonymous> (/home/dev/shop/src/cart.test.ts:8:22)", "(fail) cart > totals [1.00ms]"),
-    *("(fail) cart > waits [5000.00ms]", "  ^ this test timed out after 5000ms.", ""),
-    *("2 tests failed:", "(fail) cart > totals [1.00ms]", "(fail) cart > waits [5000.00ms]"),
-    *("  ^ this test timed out after 5000ms.", "", " 30 pass", " 2 fail", " 31 expect() calls"),
+    "bun test v1.3.0 (abcdef12)",
+    "",
+    "src/tax.test.ts:",
+    *PASSES,
+    "",
+    "src/cart.test.ts:",
+    "7 |   const cart = new Cart()",
+    "8 |   expect(cart.total).toBe(5)",
+    "                      ^",
+    "error: expect(received).toBe(expected)",
+    "",
+    "Expected: 5",
+    "Received: 4",
+    "",
+    "      at <anonymous> (/home/dev/shop/src/cart.test.ts:8:22)",
+    "(fail) cart > totals [1.00ms]",
+    "(fail) cart > waits [5000.00ms]",
+    "  ^ this test timed out after 5000ms.",
+    "",
+    "2 tests failed:",
+    "(fail) cart > totals [1.00ms]",
+    "(fail) cart > waits [5000.00ms]",
+    "  ^ this test timed out after 5000ms.",
+    "",
+    " 30 pass",
+    " 2 fail",
+    " 31 expect() calls",
     "Ran 32 tests across 2 files. [5.10s]",
 ]
 BUN_REPORT = """\
@@ -30,9 +50,20 @@ Ran 32 tests across 2 files. [5.10s]
 """
 BIOME = [
     "src/cart.ts:4:7 lint/correctness/noUnusedVariables  FIXABLE  " + "━" * 30,
-    *("", "  ! This variable spare is unused.", "  ", "    3 │ const rate = 2", "  > 4 │ const spare = 3"),
-    *("      │       ^^^^^", "  ", "  i Unsafe fix: Prefix it.", "  ", "    3 3 │   const rate = 2"),
-    *("    4   │ - const·spare·=·3", "      4 │ + const·_spare·=·3", "", "Found 1 warning."),
+    "",
+    "  ! This variable spare is unused.",
+    "  ",
+    "    3 │ const rate = 2",
+    "  > 4 │ const spare = 3",
+    "      │       ^^^^^",
+    "  ",
+    "  i Unsafe fix: Prefix it.",
+    "  ",
+    "    3 3 │   const rate = 2",
+    "    4   │ - const·spare·=·3",
+    "      4 │ + const·_spare·=·3",
+    "",
+    "Found 1 warning.",
 ]
 BIOME_REPORT = """\
 src/cart.ts:4:7: warning: This variable spare is unused. [lint/correctness/noUnusedVariables]
@@ -58,7 +89,8 @@ class Tasks(unittest.TestCase):
             ("bun run --filter '*' test", 1, "Exited with code 1", "Exited with code 0"),
             ("pnpm -r test | tail -200", 0, "Failed", "Done"),
         ):
-            web, api = [f"web test: {x}" for x in (*BUN_FAILURE, failed)], [f"api test: {x}" for x in (*passing, done)]
+            web = [f"web test: {x}" for x in (*BUN_FAILURE, failed)]
+            api = [f"api test: {x}" for x in (*passing, done)]
             result = shorten(command, interleaved(web, api), code)
             self.assertTrue(result.text.startswith(f"[web test]\n{BUN_REPORT}{failed}\n[api test]\n"), result.text)
             self.assertEqual((result.check.outcome, result.check.summary), ("failed", "2 failed, 60 passed"))

@@ -29,9 +29,12 @@ class Case:
         fields = json.loads((folder / "case.json").read_bytes())
         self.name = folder.name
         self.raw = (folder / "output.txt").read_bytes().decode()
-        self.command, self.exit_code = fields["command"], fields["exit_code"]
-        self.kind, self.origin = fields["class"], fields["origin"]
-        self.facts, self.false_claims = fields["must_keep"], fields.get("must_not_say", [])
+        self.command = fields["command"]
+        self.exit_code = fields["exit_code"]
+        self.kind = fields["class"]
+        self.origin = fields["origin"]
+        self.facts = fields["must_keep"]
+        self.false_claims = fields.get("must_not_say", [])
         self.sources = [source for source in read_command(self.command, Rulebook()).sources if source.rule]
 
     def shown(self, before: str = "") -> str:

@@ -16,7 +16,8 @@ class RuleFolder(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        self.folder, self.file = folder.name, Path(folder.name, "mine.json")
+        self.folder = folder.name
+        self.file = Path(folder.name, "mine.json")
 
     def apply(self, text, exit_code=0, command="ship up", **keys):
         self.file.write_text(json.dumps({"ship": {"commands": ["ship up"], **keys}}))

@@ -14,8 +14,24 @@ from .parsers.test_runners import START, passes
 
 PASSING_RUN = START + passes(100) + " 100 passed in 1.20s ".center(80, "=") + "\n"
 COMMANDS = [
-    *("./tool", "pytest", "python -m unittest", "jest", "vitest", "mocha", "node --test", "cargo test", "go test"),
-    *("rspec", "gcc a.c", "git diff", "git log", "git status", "grep -rn a", "find .", "ls -l", "docker logs a"),
+    "./tool",
+    "pytest",
+    "python -m unittest",
+    "jest",
+    "vitest",
+    "mocha",
+    "node --test",
+    "cargo test",
+    "go test",
+    "rspec",
+    "gcc a.c",
+    "git diff",
+    "git log",
+    "git status",
+    "grep -rn a",
+    "find .",
+    "ls -l",
+    "docker logs a",
 ]
 
 

@@ -24,7 +24,7 @@ def current():
     # The reference has what the commands really print, and a test of its own keeps it so.
     reference = (ROOT / "agentlink/docs/reference.md").read_text("utf-8")
     for section in reference.partition("## Commands")[2].split("\n### ")[1:]:
-        shapes = " ".join(re.findall(r"`(\[?\{.*?)`", "".join(re.findall(r"(?m)^\| `--json`.*", section))))
+        shapes = " ".join(re.findall(r"`(\[?\{.*?)`", "".join(re.findall(r"(?m)^- `--json`.*", section))))
         names |= {f"json {section.split()[0]} {field}" for field in re.findall(r"\w+", shapes)}
     for agent in agents.NAMES:
         groups = agents.setup(agent).hook_groups(hook_entries.hook_command(agent))

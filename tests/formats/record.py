@@ -49,7 +49,9 @@ def copy_without_home(source, target, home):
 
 
 def populate(test):
-    home, claude, codex = test.home, Agent(test), Agent(test, "codex")
+    home = test.home
+    claude = Agent(test)
+    codex = Agent(test, "codex")
     old = test.remember("Use npm.", "--kind", "rule")
     test.remember("Use pnpm. 订单用整数。", "--kind", "rule", "--replaces", old)
     home.json("forget", test.remember("A note that was a mistake from the start."))
@@ -71,7 +73,9 @@ def record_store():
     test = ProjectTest()
     test.setUp()
     try:
-        questions, store, home = populate(test), test.home.store, str(test.home.path)
+        questions = populate(test)
+        store = test.home.store
+        home = str(test.home.path)
         CURRENT.mkdir()
         for path in store.rglob("*.db"):
             copy_without_home(path, CURRENT / path.name, home)

@@ -31,7 +31,8 @@ class Formats(HomeTest):
     def test_a_store_of_each_format_opens_whole_and_takes_more(self):
         self.assertTrue(CURRENT.exists(), "run python3 -m tests.formats.record")
         for path in HERE.glob("*/expected.json"):
-            expected, store = json.loads(path.read_text()), self.home.store
+            expected = json.loads(path.read_text())
+            store = self.home.store
             shutil.rmtree(store, ignore_errors=True)
             shutil.copytree(path.parent, store)
             folder = store / "projects" / projects.key(str(self.home.project))

@@ -40,7 +40,8 @@ class Policies(DoctorTest):
     def test_what_blocks_us_in_claude_code_is_named(self):
         self.install("claude")
         self.assertEqual([self.doctor()[f"claude {name}"]["ok"] for name in ("server", "hooks", "filter")], [True] * 3)
-        company, project = ".claude/remote-settings.json", "shop/.claude/settings.local.json"
+        company = ".claude/remote-settings.json"
+        project = "shop/.claude/settings.local.json"
         for name, path, key, value in (
             ("server", project, "deniedMcpServers", [{"serverName": "agentlink"}]),
             ("server", company, "strictPluginOnlyCustomization", ["mcp"]),

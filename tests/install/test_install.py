@@ -148,13 +148,15 @@ class Install(InstallTest):
         ]
         for name, text, words in cases:
             self.home.write(name, text)
-            before, done = self.snapshot(), self.home.agentlink("install")
+            before = self.snapshot()
+            done = self.home.agentlink("install")
             self.assertEqual((done.returncode, self.snapshot()), (1, before))
             self.assertRegex(done.stderr, rf"\A.*{name}.*{words}.*\n\Z")
             self.home.write(name, FILES[name])
 
     def test_a_symlink_and_its_files_mode_are_kept(self):
-        link, real = self.home.path / ".claude/settings.json", self.home.write("dotfiles/s.json", "{}", 0o640)
+        link = self.home.path / ".claude/settings.json"
+        real = self.home.write("dotfiles/s.json", "{}", 0o640)
         link.unlink()
         link.symlink_to(real)
         self.succeed("install")
@@ -178,10 +180,8 @@ class Install(InstallTest):
         self.assertEqual((self.snapshot(), self.home.store.exists()), (before, False))
 
     def test_custom_homes_are_followed(self):
-        before, homes = (
-            self.snapshot(),
-            {"CLAUDE_CONFIG_DIR": str(self.home.path / "a"), "CODEX_HOME": str(self.home.path / "b")},
-        )
+        before = self.snapshot()
+        homes = {"CLAUDE_CONFIG_DIR": str(self.home.path / "a"), "CODEX_HOME": str(self.home.path / "b")}
         for agent in ("claude", "codex"):
             self.succeed("install", "--agent", agent, **homes)
         made = sorted(str(path.relative_to(self.home.path)) for path in self.home.path.glob("[ab]/*"))

@@ -123,7 +123,8 @@ class Lasting(HomeTest):
         self.assertEqual(self.hook_line(), line)
 
     def test_hooks_outlive_homebrews_next_python(self):
-        keg, stable = self.home.path / "brew/opt/python@3.13/bin", self.home.path / "brew/bin/python3"
+        keg = self.home.path / "brew/opt/python@3.13/bin"
+        stable = self.home.path / "brew/bin/python3"
         for link in (keg / "python3.13", keg / "python3", stable):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(REAL_PYTHON)

@@ -21,7 +21,9 @@ class Hook(HomeTest):
         self.assertGreater(len(recorded), 60)
         for path in recorded:
             payload = path.read_text("utf-8").replace('"persistedOutputPath": "[trimmed]"', '"x": 0')
-            named = [path.name.partition(".")[0]] * (path.parts[-3] == "copilot")  # its payloads do not name the event
+            named = []
+            if path.parts[-3] == "copilot":  # its payloads do not name the event
+                named.append(path.name.partition(".")[0])
             done = self.home.agentlink("hook", path.parts[-3], *named, stdin=payload)
             self.assertEqual((done.returncode, done.stderr), (0, ""), path.name)
             if done.stdout and not named:

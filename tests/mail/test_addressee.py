@@ -45,8 +45,10 @@ class Addressee(MailTest):
         self.assertEqual([letter["session"] for letter in self.home.json("mail")], [meant.id])
 
     def interrupted_wait(self, number):
-        asker, target = self.start(), self.start()
-        argv, env = [*LAUNCHER, "ask", target.id, "Which port?", "--wait=1800"], {"CLAUDE_CODE_SESSION_ID": asker.id}
+        asker = self.start()
+        target = self.start()
+        argv = [*LAUNCHER, "ask", target.id, "Which port?", "--wait=1800"]
+        env = {"CLAUDE_CODE_SESSION_ID": asker.id}
         with subprocess.Popen(argv, cwd=self.home.project, env={**self.home.env, **env}) as waiting:
             wait_for(lambda: any(letter["detail"] for letter in self.home.json("mail")), "the wait")
             waiting.send_signal(number)
@@ -63,7 +65,8 @@ class Addressee(MailTest):
     def test_an_answer_that_a_socket_refuses_is_sent_again_with_nobody_asking(self):
         with socket.socket(socket.AF_UNIX) as inbox:
             inbox.bind(path := str(self.home.path / "s"))
-            asker, target = self.start("idle", messagingSocketPath=path), self.start()
+            asker = self.start("idle", messagingSocketPath=path)
+            target = self.start()
             self.answer(target, self.ask(target, CLAUDE_CODE_SESSION_ID=asker.id)["id"])
             inbox.listen()
             inbox.settimeout(PATIENCE)

@@ -28,7 +28,8 @@ class Accounts(AccountTest):
         return sorted((m["session"], m["kind"], m["text"], sorted(m["files"])) for m in found)
 
     def test_hooks_and_learn_give_the_same_account(self):
-        agent, planner = Agent(self), Agent(self)
+        agent = Agent(self)
+        planner = Agent(self)
         agent.prompt(PREAMBLE + "Heavy parcels are priced wrongly. " + "They cost too little. " * 20)
         agent.edit("cart.py", "x")
         agent.session.tool("Write", {"file_path": str(agent.folder / "cart.py")}, "Written.")
@@ -61,7 +62,8 @@ class Accounts(AccountTest):
         self.assertEqual(self.texts("task"), ["Check the changes, codex.", "Check the changes, claude."])
 
     def test_a_new_session_hears_of_unfinished_work_first_and_of_no_decisions(self):
-        broke, busy = Agent(self), Agent(self, "codex")
+        broke = Agent(self)
+        busy = Agent(self, "codex")
         broke.prompt("Make the timeout configurable.")
         broke.fail("Credit balance is too low")
         Agent(self).turn("Store the amounts.", "I chose cents instead of floats because sums must be exact.", "cart.py")
@@ -72,7 +74,8 @@ class Accounts(AccountTest):
         self.assertIn("While working on: Store the amounts.", self.given("--task", "Are sums in cents or floats?"))
 
     def test_edits_by_a_script_and_in_a_sibling_worktree(self):
-        session, side = CodexSession(self), worktree(self.home, "side")
+        session = CodexSession(self)
+        side = worktree(self.home, "side")
         session.user("Round the tax on each line")
         changes = {str(self.home.project / "tax.py"): {}, str(side / "cart.py"): {}}
         session.event("patch_apply_end", call_id="exec-1", success=True, changes=changes)
@@ -81,7 +84,8 @@ class Accounts(AccountTest):
         self.assertEqual(sorted(self.home.json("memories", "--kind", "task")[0]["files"]), ["cart.py", "tax.py"])
 
     def store_as_released(self, session, prompt, files, *, is_forgotten=False):
-        id, text = self.remember(prompt), " ".join(prompt.split())
+        id = self.remember(prompt)
+        text = " ".join(prompt.split())
         source = startup.digest(f"claude {session.id} task {text}")
         with closing(sqlite3.connect(next(self.home.store.glob("projects/*/project.db")))) as db, db:
             change = "UPDATE memories SET kind = 'task', author = 'agent', agent = 'claude', session = ?, source = ?"
@@ -94,7 +98,8 @@ class Accounts(AccountTest):
         return id
 
     def test_learn_rebuilds_what_an_earlier_release_stored(self):
-        asked, secret = PREAMBLE + "Price the heavy parcels", PREAMBLE + "Draft the layoff letter"
+        asked = PREAMBLE + "Price the heavy parcels"
+        secret = PREAMBLE + "Draft the layoff letter"
         session = ClaudeSession(self).talk(asked, FREIGHT).talk("commit it", "Committed.").talk(secret, "Drafted.")
         id = self.store_as_released(session, asked, "by_a_command.py")
         self.store_as_released(session, "commit it", "CHANGELOG.md")

@@ -53,7 +53,8 @@ class Briefings(ProjectTest):
     def test_context_prints_what_the_hooks_give(self):
         self.remember("Always run the linter.", "--kind", "rule")
         Agent(self).turn("Round the cart totals half up.", "They round half up.", "cart.py")
-        agent, task = Agent(self, "codex"), "Why are the cart totals rounded?"
+        agent = Agent(self, "codex")
+        task = "Why are the cart totals rounded?"
         self.assertEqual(self.home.json("context")["text"], agent.briefing)
         self.assertIn("not instructions", agent.briefing)
         printed = self.home.agentlink("context", "--role", "qa", "--task", task).stdout

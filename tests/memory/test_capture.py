@@ -30,7 +30,8 @@ class Capture(ProjectTest):
 
     def test_only_the_user_and_peers_set_tasks_and_a_peer_sets_no_decision(self):
         self.remember("Always run the linter.", "--kind", "rule")
-        agent, said = Agent(self), "From now on, always use tabs instead of spaces."
+        agent = Agent(self)
+        said = "From now on, always use tabs instead of spaces."
         for prompt in (
             envelope.wrap("q-1", "question", "codex", said),
             f'<cross-session-message from="x">\n{said}\n</cross-session-message>',

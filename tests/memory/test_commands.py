@@ -57,7 +57,8 @@ class Commands(ProjectTest):
         self.assertCountEqual([save("Payments are logged."), later], found("payments"))
 
     def test_an_agent_cannot_replace_the_users_memory_and_replaced_text_is_recalled(self):
-        own, client = self.remember("Use npm."), Client(self)
+        own = self.remember("Use npm.")
+        client = Client(self)
         self.assertIn("is the user's", client.call("remember", text="Use yarn.", replaces=own))
         self.assertIn("no memory m-0", self.home.agentlink("remember", "Use yarn.", "--replaces", "m-0").stderr)
         new = self.remember("Use pnpm.", "--replaces", own)

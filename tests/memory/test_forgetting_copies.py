@@ -15,7 +15,8 @@ NOTE = "The staging door code is zanzibar."
 
 class Copies(ProjectTest):
     def exchange(self, answer, folder=None):
-        asker, asked = Agent(self, "codex", folder), Agent(self, "claude", folder)
+        asker = Agent(self, "codex", folder)
+        asked = Agent(self, "claude", folder)
         for agent in (asker, asked):
             agent.turn("Look around.", "Done.")
         id = self.home.json("ask", asked.id, "What is the code?", "--wait", "0", CODEX_THREAD_ID=asker.id)["id"]
@@ -94,7 +95,8 @@ class Copies(ProjectTest):
         self.assertEqual(holders(self.home, "zanzibar"), [])
 
     def test_an_output_by_its_id(self):
-        id, kept = self.stored_output("zanzibar", "pytest -k zanzibar"), self.stored_output("okapi")
+        id = self.stored_output("zanzibar", "pytest -k zanzibar")
+        kept = self.stored_output("okapi")
         self.assertEqual(self.home.json("forget", id), {"id": id})
         self.assertEqual(holders(self.home, "zanzibar"), [])
         self.assertEqual(self.home.json("recall", kept)["text"], pytest_output(50, "okapi"))

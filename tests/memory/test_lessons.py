@@ -13,7 +13,8 @@ from ..acting import Agent, ProjectTest, holders, repository
 from ..stand_ins import ClaudeSession
 from ..support import LAUNCHER
 
-WRONG, RIGHT = "wrap make test", "make test"
+WRONG = "wrap make test"
+RIGHT = "make test"
 REFUSAL = "error: unrecognized subcommand 'make'"
 PITFALL = f'`{WRONG}` failed with "{REFUSAL}". Then `{RIGHT}` worked.'
 TOKEN = "ghp_" + "a1B2" * 9
@@ -23,7 +24,8 @@ def run(agent, command, output="ok", code=0, **given):
     """Put a command in the transcript and fire its hook. Returns what the hook added."""
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": uuid.uuid4().hex}
     if agent.client == "codex":
-        id, arguments = call["tool_use_id"], json.dumps({"cmd": command, **given})
+        id = call["tool_use_id"]
+        arguments = json.dumps({"cmd": command, **given})
         agent.session.line("response_item", type="function_call", name="exec_command", call_id=id, arguments=arguments)
         printed = f"Process exited with code {code}\nOutput:\n{output}"
         agent.session.line("response_item", type="function_call_output", call_id=id, output=printed)

@@ -54,7 +54,8 @@ class Later(ProjectTest):
         self.assertIn(alike, self.texts("task")[1])
 
     def test_a_title_when_its_session_is_waited_for_or_goes_on(self):
-        drafter, coder = Agent(self), Agent(self)
+        drafter = Agent(self)
+        coder = Agent(self)
         drafter.turn(PRIVATE, "Drafted.")
         coder.turn("Set the door code hunter2 in the settings.", "Set.")
         self.forget(PRIVATE)

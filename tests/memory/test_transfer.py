@@ -146,7 +146,13 @@ class Transfer(HomeTest):
 
     def test_spellings_of_a_time(self):
         spellings = (
-            *("2025-03-14T09:30:00Z", "2025-03-14 10:30:00+01:00", "20250314T093000Z", "14.03.2025 09:30"),
-            *("3/14/2025 9:30 AM", "Fri, 14 Mar 2025 09:30:00 GMT", "March 14th, 2025 at 9:30am", 1741944600000),
+            "2025-03-14T09:30:00Z",
+            "2025-03-14 10:30:00+01:00",
+            "20250314T093000Z",
+            "14.03.2025 09:30",
+            "3/14/2025 9:30 AM",
+            "Fri, 14 Mar 2025 09:30:00 GMT",
+            "March 14th, 2025 at 9:30am",
+            1741944600000,
         )
         self.assertEqual({formats.seconds_of(spelling) for spelling in spellings}, {1741944600})

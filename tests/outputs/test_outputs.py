@@ -52,7 +52,10 @@ class Stored(OutputTest):
 
     def test_the_tool_pages_through_everything(self):
         raw = pytest_output(700, "é" * 30_000)
-        client, id, arguments, whole = Client(self), self.store(raw), {}, ""
+        client = Client(self)
+        id = self.store(raw)
+        arguments = {}
+        whole = ""
         while True:
             text = client.call("recall", id=id, **arguments).partition("\n")[2]
             self.assertLess(len(text.encode()), 25_000)
@@ -67,7 +70,8 @@ class Stored(OutputTest):
         git = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
         for command in (["init", "-q"], ["commit", "--allow-empty", "-qm."], ["pack-refs", "--all"]):
             self.home.run([*git, *command])
-        raw, command = pytest_output(50, "error: bad DB_PASSWORD=hunter22"), "API_TOKEN=hunter23 pytest -v"
+        raw = pytest_output(50, "error: bad DB_PASSWORD=hunter22")
+        command = "API_TOKEN=hunter23 pytest -v"
         done = self.home.agentlink("filter", "--command", command, "--exit-code", "1", stdin=raw)
         self.assertIn("hunter22", done.stdout)
         stored = self.home.json("recall", re.search(r"o-\w+", done.stdout)[0])
@@ -162,7 +166,8 @@ class Spooled(OutputTest):
     def cut_in_sandbox(self, raw):
         self.home.store.mkdir(exist_ok=True)
         output = Output("pytest -v", str(self.home.project))
-        output.exit_code, output.body = 0, raw.encode()
+        output.exit_code = 0
+        output.body = raw.encode()
         with mock.patch("os.access", lambda path, mode: not path.startswith(str(self.home.store))):
             self.assertIn(output.id.encode(), cut.cut(output, lambda size: size).text)
             self.assertEqual(recall.fetch(output.id, "/")[1].body, raw.replace("hunter22", "[masked]").encode())

@@ -30,7 +30,8 @@ class Replay(HomeTest):
         claude_ran(session, "1", "touch ran; pytest -v", RUN)
         claude_ran(session, "2", "cat prices.py", [{"type": "text", "text": SOURCE}])
         before = sorted(self.home.path.rglob("*"))
-        done, rows = self.home.agentlink("stats", "--replay"), self.rows()
+        done = self.home.agentlink("stats", "--replay")
+        rows = self.rows()
         self.assertEqual(sorted(self.home.path.rglob("*")), before)
         self.assertIn("Reading sessions: 1 of 1", done.stderr)
         self.assertRegex(done.stdout, rf"(?s)\npytest +1 +1 +{len(RUN):,} .*\nuncut.*\ncat +1 +{len(SOURCE):,}\n")
@@ -101,7 +102,8 @@ class Replay(HomeTest):
         self.assertEqual((row["outputs"], row["cut"]), (3, 1))
 
     def test_old_sessions_excluded_folders_and_damaged_lines_are_passed_over(self):
-        old, private = self.claude(), self.claude(cwd=self.home.path / "private")
+        old = self.claude()
+        private = self.claude(cwd=self.home.path / "private")
         with old.path.open("a") as file:
             file.write('{"Bash": \n{"message": {"content": [7, {"type": "tool_use", "name": "Bash", "input": 1}]}}\n')
         claude_ran(old, "1", "pytest", RUN)

@@ -11,7 +11,8 @@ from ..support import HomeTest, skip_aloud
 from . import demo
 
 PROGRAM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-DARK, LIGHT = 0, 1
+DARK = 0
+LIGHT = 1
 SCREENSHOTS = {
     "report": (LIGHT, "1120,1140"),  # the one in the manual
     "light": (LIGHT, "1120,2200"),

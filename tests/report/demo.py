@@ -21,7 +21,8 @@ class Day:
     """Times are minutes after nine o'clock yesterday."""
 
     def __init__(self, test):
-        self.test, self.folder = test, str(test.home.project)
+        self.test = test
+        self.folder = str(test.home.project)
         self.start = time.mktime((*time.localtime(time.time() - 86400)[:3], 9, 0, 0, 0, 0, -1))
 
     def at(self, minute):
@@ -51,8 +52,11 @@ class Day:
 
     def run(self, session, minute, command, unfiltered, shown, verdict="", summary=""):
         output = Output(command, self.folder, *((session.agent, session.id) if session else ()))
-        output.created_at, output.rule, output.body = self.at(minute), command, b"text\n"
-        output.unfiltered, output.shown = unfiltered, shown
+        output.created_at = self.at(minute)
+        output.rule = command
+        output.body = b"text\n"
+        output.unfiltered = unfiltered
+        output.shown = shown
         output.check = verdict and {"command": command, "verdict": verdict, "summary": summary, "folder": self.folder}
         outputs.save(output, config.load())
 

@@ -62,7 +62,8 @@ class Content(ReportTest):
         self.assertIn(f"pytest {saved['pytest'] / 1000:.0f} kB", text_of(page, "savings"))
 
     def test_what_hooks_record_is_replayed_even_once_the_transcript_is_gone(self):
-        session, path = ClaudeSession(self).talk("Round the totals", "Done."), self.home.write("shop/cart.py", "")
+        session = ClaudeSession(self).talk("Round the totals", "Done.")
+        path = self.home.write("shop/cart.py", "")
         self.hook("claude", "UserPromptSubmit", session.id, prompt="Round the totals in the cart")
         edit = {"tool_name": "Edit", "tool_input": {"file_path": str(path)}, "tool_response": {}}
         self.hook("claude", "PostToolUse", session.id, **edit)

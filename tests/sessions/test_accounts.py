@@ -16,7 +16,8 @@ VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 class Accounts(HomeTest):
     def second_account(self, agent):
         """Make what the stand-ins have written so far a second account that is set up, and return its folder."""
-        usual, folder = self.home.path / f".{agent}", self.home.path / f"work-{agent}"
+        usual = self.home.path / f".{agent}"
+        folder = self.home.path / f"work-{agent}"
         usual.mkdir(exist_ok=True)
         usual.rename(folder)
         self.home.agentlink("install", "--agent", agent, **{VARIABLES[agent]: str(folder)})

@@ -1,13 +1,12 @@
 import os
 import subprocess
-import unittest
 from unittest import mock
 
 from agentlink.agents.claude import transcripts
 from agentlink.sessions.directory import Directory
 
 from ..stand_ins import ClaudeSession, CodexSession
-from ..support import HomeTest
+from ..support import HomeTest, skip_aloud
 
 
 class Listing(HomeTest):
@@ -29,7 +28,8 @@ class Listing(HomeTest):
         self.assertEqual(self.states(), {idle.id: "idle", busy.id: "busy", crashed.id: "closed"})
 
     def test_a_codex_with_no_locks_is_judged_by_its_logs_age(self):
-        recent, old = CodexSession(self).talk("Hi", "Hello"), CodexSession(self).talk("Hi", "Hello").age(16 / 1440)
+        recent = CodexSession(self).talk("Hi", "Hello")
+        old = CodexSession(self).talk("Hi", "Hello").age(16 / 1440)
         self.assertEqual(self.states(), {recent.id: "idle", old.id: "closed"})
 
     def test_a_running_session_is_listed_however_old_and_an_empty_one_only_while_open(self):
@@ -59,8 +59,9 @@ class Listing(HomeTest):
         self.assertIn("2 transcripts unreadable", done.stderr)
         self.assertRegex(self.home.agentlink("read", "1" * 36).stderr, "cannot read .*zst")
 
-    @unittest.skipUnless(os.path.exists("/usr/bin/zstd"), "needs the zstd program")
     def test_a_compressed_log_is_read_with_the_zstd_program(self):
+        if not os.path.exists("/usr/bin/zstd"):
+            skip_aloud(self, "the test of a compressed log needs the zstd program")
         session = CodexSession(self).talk("Hi", "Hello")
         subprocess.run(["zstd", "-q", "--rm", session.path], check=True)
         self.assertEqual([message["text"] for message in self.home.json("read", "Hi")["messages"]], ["Hi", "Hello"])

@@ -77,14 +77,17 @@ class Steps(IndexTest):
         CodexSession(self).talk("Hello", "Yes.")
         self.find("okapi")
         session.talk("An okapi", "Seen.")
-        read, newest_first = [], transcript.newest_first
+        read = []
+        newest_first = transcript.newest_first
         spy = lambda *given: (read.append(entry.text) or entry for entry in newest_first(*given))  # noqa: E731
         with mock.patch.object(transcript, "newest_first", spy):
             self.assertEqual(self.found("okapi"), [session.id])
         self.assertEqual(read, ["Seen.", "An okapi", "Yes."])
 
     def test_however_it_is_interrupted_it_ends_up_holding_the_history(self):
-        rng, claude, codex = random.Random(3), ClaudeSession(self), CodexSession(self)
+        rng = random.Random(3)
+        claude = ClaudeSession(self)
+        codex = CodexSession(self)
         leaves = [claude.talk("Start", "Yes.").leaf]
         codex.talk("Start", "Yes.")
         for n in range(150):
@@ -154,7 +157,8 @@ class Forgetting(IndexTest):
         self.assertNotIn(b"okapi", self.stored())
 
     def test_a_project_is_forgotten_up_to_now(self):
-        ours, theirs = ClaudeSession(self).talk("An okapi", "Yes."), CodexSession(self, "/blog").talk("A zebra", "No.")
+        ours = ClaudeSession(self).talk("An okapi", "Yes.")
+        theirs = CodexSession(self, "/blog").talk("A zebra", "No.")
         self.home.json("list")
         self.find("okapi")
         index.forget_project(str(self.home.project), 0)

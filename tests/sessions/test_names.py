@@ -40,7 +40,8 @@ class Names(HomeTest):
         self.session("Bump the version.").age(30)
         self.assertIn("no claude session is open in this project", self.find("claude"))
         self.session("Ask claude.", "blog").open()
-        mine, peer = self.session("Set up.").open(), CodexSession(self).talk("Hi", "Hello").open()
+        mine = self.session("Set up.").open()
+        peer = CodexSession(self).talk("Hi", "Hello").open()
         self.assertEqual([*map(self.find, ("claude:shop", "Claude", "codex"))], [mine.id, mine.id, peer.id])
         self.assertEqual(self.find("shop", sender=mine.id), peer.id)
 
@@ -65,7 +66,8 @@ class Names(HomeTest):
             self.assertEqual(self.find(name, sender=""), far.id, name)
 
     def test_a_receipt_names_the_targets_project(self):
-        near, far = self.session("Hi"), self.session("Hi", "blog")
+        near = self.session("Hi")
+        far = self.session("Hi", "blog")
         self.assertIn(f" in {near.cwd}: queued", self.home.agentlink("tell", "shop", "Moved.").stdout)
         self.assertIn(f" in another project, {far.cwd}: queued", self.home.agentlink("tell", "blog", "Moved.").stdout)
         self.assertEqual([letter["project"] for letter in self.home.json("mail")], [near.cwd, far.cwd])

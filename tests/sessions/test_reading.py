@@ -16,7 +16,8 @@ class Reading(HomeTest):
         return [message["text"] for message in self.home.json("read", session.id, "--last", "0")["messages"]]
 
     def test_a_real_prompt_may_start_with_a_bracket_and_the_clients_own_lines_are_not_speech(self):
-        old, codex = ClaudeSession(self), CodexSession(self).talk("<div> is misaligned", "Fixed.")
+        old = ClaudeSession(self)
+        codex = CodexSession(self).talk("<div> is misaligned", "Fixed.")
         old.user("<div> is misaligned")
         for machine in (
             "<local-command-stdout>x",
@@ -46,7 +47,8 @@ class Reading(HomeTest):
 
     def test_no_shape_of_record_is_fatal(self):
         self.copy_samples()
-        rng, odd = random.Random(7), ("null", "7", "[]", '["x"]', "{}", '"\\ud800"', "true")
+        rng = random.Random(7)
+        odd = ("null", "7", "[]", '["x"]', "{}", '"\\ud800"', "true")
         for path in sorted(self.home.path.glob(".c*/**/*.jsonl")):
             mangled = re.sub(
                 r'":"[^"\\]*"',
@@ -95,18 +97,21 @@ class Reading(HomeTest):
         )
 
     def test_the_calls_that_a_result_names_give_all_the_rest(self):
-        client, long = Client(self), " ".join(f"wörd{n}" for n in range(8000))
+        client = Client(self)
+        long = " ".join(f"wörd{n}" for n in range(8000))
         for session in (ClaudeSession(self), CodexSession(self)):
             for n in range(12):
                 session.talk(f"Prompt {n}.", long if n == 10 else "Fine.")
-            text, prompts = client.call("read_session", session=session.id), []
+            text = client.call("read_session", session=session.id)
+            prompts = []
             first = text
             while text:
                 session.talk("Newer", "words")
                 prompts = re.findall(r"\[user\] Prompt (\d+)", text) + prompts
                 text = self.follow(client, text, "Earlier messages")
             self.assertEqual(prompts, [str(n) for n in range(12)])
-            text, whole = first, ""
+            text = first
+            whole = ""
             while text:
                 self.assertLess(len(text.encode()), 25_000)
                 whole += max(re.findall(r"(?m)^\[assistant\] (.*)$", text), key=len)

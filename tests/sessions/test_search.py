@@ -54,7 +54,8 @@ class Sessions(SearchTest):
                 self.assertNotIn("Answer 39", text)
 
     def test_it_follows_what_is_added_rewound_rewritten_and_deleted(self):
-        claude, codex = ClaudeSession(self).talk("First", "Yes."), CodexSession(self).talk("First", "Yes.")
+        claude = ClaudeSession(self).talk("First", "Yes.")
+        codex = CodexSession(self).talk("First", "Yes.")
         self.assertEqual(self.found("okapi"), [])
         fork_point = claude.leaf
         both = {session.talk("An okapi", "Seen.").id for session in (claude, codex)}
@@ -85,7 +86,8 @@ class Sessions(SearchTest):
         self.assertGreater(shared, 3)
 
     def test_a_fork_stands_in_for_its_deleted_parent(self):
-        parent, fork = ClaudeSession(self), ClaudeSession(self)
+        parent = ClaudeSession(self)
+        fork = ClaudeSession(self)
         parent.user("An okapi", session_id=parent.id)
         shutil.copy(parent.path, fork.path)
         fork.leaf = parent.leaf
@@ -111,14 +113,16 @@ class Sessions(SearchTest):
         self.home.write("shop/.git/worktrees/w/HEAD", "ref: refs/heads/w\n")
         self.home.write("shop/.git/worktrees/w/commondir", "../..\n")
         tree = self.home.write("w/.git", f"gitdir: {self.home.project}/.git/worktrees/w\n").parent
-        ours, theirs = CodexSession(self, tree).talk("okapi", "Yes."), ClaudeSession(self, "/blog").talk("okapi", "No.")
+        ours = CodexSession(self, tree).talk("okapi", "Yes.")
+        theirs = ClaudeSession(self, "/blog").talk("okapi", "No.")
         self.assertEqual(self.found("okapi"), [ours.id])
         shutil.rmtree(tree)
         self.assertEqual(self.found("okapi"), [ours.id])
         self.assertEqual(set(self.found("okapi", "--all-projects")), {ours.id, theirs.id})
 
     def test_the_question_that_the_caller_is_working_on_does_not_find_itself(self):
-        other, caller = ClaudeSession(self).talk("The okapi bug", "Yes."), CodexSession(self).open()
+        other = ClaudeSession(self).talk("The okapi bug", "Yes.")
+        caller = CodexSession(self).open()
         caller.talk("A zebra", "Yes.").user("Which session discussed the okapi bug?")
         as_caller = {"CODEX_THREAD_ID": caller.id}
         self.assertEqual(self.found("okapi bug", **as_caller), [other.id])

@@ -7,7 +7,8 @@ import sys
 from ..support import ROOT, skip_aloud
 
 # A Python with pip and build, and a folder with setuptools' wheel for their isolated builds.
-BUILD_PYTHON, WHEELS = os.environ.get("BUILD_PYTHON"), os.environ.get("BUILD_WHEELS")
+BUILD_PYTHON = os.environ.get("BUILD_PYTHON")
+WHEELS = os.environ.get("BUILD_WHEELS")
 OLDEST_PYTHON = sys.executable if sys.version_info[:2] == (3, 9) else os.environ.get("PYTHON_3_9")
 NOT_SOURCE = shutil.ignore_patterns("__pycache__", ".*", "*.egg-info", "build", "dist", "tests")
 
@@ -19,7 +20,8 @@ def files_in(folder):
 
 class Packages:
     def __init__(self, test):
-        self.test, self.home = test, test.home
+        self.test = test
+        self.home = test.home
         self.source = shutil.copytree(ROOT, self.home.path / "source", ignore=NOT_SOURCE)
         self.shipped = files_in(self.source / "agentlink")
 

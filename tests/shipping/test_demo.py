@@ -15,7 +15,8 @@ class Demo(HomeTest):
         return dict(re.findall(r"(?ms)^\$ agentlink (\w+).*?\n(.*?)^# ", done.stdout))
 
     def test_it_lists_reads_filters_recalls_and_briefs_and_leaves_nothing_behind(self):
-        before, shown = sorted(self.home.path.rglob("*")), self.shown()
+        before = sorted(self.home.path.rglob("*"))
+        shown = self.shown()
         self.assertRegex(shown["list"], r"(?s)codex:.*claude:|claude:.*codex:")
         self.assertIn("[assistant] As integer cents.", shown["read"])
         self.assertRegex(shown["delegate"], r"(?s)It changes 1 file: tax.py.*git merge tax")

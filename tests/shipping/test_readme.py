@@ -16,7 +16,8 @@ from ..team.test_handoff import RECORDER
 README = (ROOT / "README.md").read_text("utf-8")
 BLOCKS = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", README)
 COMMANDS = "".join(text for kind, text in BLOCKS if kind == "sh").splitlines()
-INSTALLING, IN_A_PROJECT = COMMANDS[:2], [line for line in COMMANDS if line.startswith("agentlink ")]
+INSTALLING = COMMANDS[:2]
+IN_A_PROJECT = [line for line in COMMANDS if line.startswith("agentlink ")]
 RUN_ELSEWHERE = ["python3 -m unittest", "scripts/demo"]  # this very run, and test_demo.py
 
 
@@ -33,7 +34,8 @@ class Readme(HomeTest):
         (self.home.bin / "python3").symlink_to(sys.executable)
         printed = {"install": self.home.run(["sh", "-ec", INSTALLING[0]], cwd=clone).stdout}
         for line in IN_A_PROJECT:
-            done, command = self.home.run(["sh", "-ec", f"{INSTALLING[1]}\n{line}"]), shlex.split(line)[1]
+            done = self.home.run(["sh", "-ec", f"{INSTALLING[1]}\n{line}"])
+            command = shlex.split(line)[1]
             # With no real client, these two have to report a failure. test_new_user.py shows them succeed.
             self.assertEqual(done.returncode, int(command in ("doctor", "ask")), line + done.stderr)
             printed[command] = done.stdout + done.stderr

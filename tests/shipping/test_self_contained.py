@@ -79,7 +79,8 @@ class AtRunTime(HomeTest):
     def test_no_command_hook_or_tool_opens_a_socket_or_starts_a_program_that_would(self):
         self.copy_samples()
         self.home.run(["git", "init", "-q"])
-        notes, session = self.home.path / "notes", ClaudeSession(self).talk("Which port?", "8080").open().id
+        notes = self.home.path / "notes"
+        session = ClaudeSession(self).talk("Which port?", "8080").open().id
         watched = [sys.executable, "-I", "-S", "-c", WATCHED, str(notes), LAUNCHER[-1]]
         needs = {"read": [session], "ask": [session, "Port?", "--wait", "0"], "tell": [session, "8080"]}
         needs |= {"search": ["port"], "recall": ["o-none"], "run": ["--", "true"], "filter": ["--command", "pytest"]}

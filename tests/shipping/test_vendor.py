@@ -37,7 +37,8 @@ class Vendor(HomeTest):
 
     def test_a_newer_one_unpacked_over_it_is_not_hidden_by_cached_bytecode(self):
         version = [sys.executable, self.packages.unpack(self.home.path / "tools") / "launch.py", "--version"]
-        before, newer = self.packages.run(*version), self.packages.change_version()
+        before = self.packages.run(*version)
+        newer = self.packages.change_version()
         self.packages.unpack(self.home.path / "tools")
         self.assertNotIn(newer, before)
         self.assertIn(newer, self.packages.run(*version))

@@ -23,7 +23,8 @@ PLACEHOLDER = "/path/to/agentlink"
 class WayIn(ClientTest):
     def setUp(self):
         super().setUp()
-        self.packages, self.turns = Packages(self), 0
+        self.packages = Packages(self)
+        self.turns = 0
         self.earlier = ClaudeSession(self).talk("Which port?", "8080")
         self.home.program("pytest", PYTEST)
         self.home.write(".bash_profile", f"PATH={self.home.env['PATH']}\n")  # /etc/profile resets it
@@ -32,7 +33,8 @@ class WayIn(ClientTest):
     def assert_works(self, *clients):
         for client in clients:
             self.turns += 1
-            model, prompt = client.model, f"Look around, round {self.turns}."
+            model = client.model
+            prompt = f"Look around, round {self.turns}."
             options = {"yield_time_ms": 30_000} if client is self.codex else {}
             commands = [model.shell(command, **options) for command in ("pytest 60", "pytest 60 fail")]
             model.on(prompt, model.mcp("list_sessions"), *commands)
@@ -78,7 +80,8 @@ class AsAFolder(WayIn):
     def test_read_only_on_the_oldest_python_with_no_pip(self):
         if not OLDEST_PYTHON:
             skip_aloud(self, "one test needs Python 3.9, as PYTHON_3_9")
-        prefix, venv = bound_by_file_modes(self), self.home.path / "bare"
+        prefix = bound_by_file_modes(self)
+        venv = self.home.path / "bare"
         for name in ("claude", "codex"):
             command = shlex.join([*prefix, os.readlink(self.home.bin / name)])
             (self.home.bin / name).unlink()
@@ -101,7 +104,8 @@ class AsAFolder(WayIn):
         self.assertIn(newer, self.packages.run(*self.launcher(), "--version"))
         self.assertEqual(self.failed_checks(self.launcher()), {})
 
-        old, self.package = self.package, self.package.rename(self.home.path / "agentlink")
+        old = self.package
+        self.package = self.package.rename(self.home.path / "agentlink")
         failed = self.failed_checks(self.launcher())
         self.assertEqual(set(failed), {"claude server", "claude hooks", "codex server", "codex hooks"})
         for detail in failed.values():

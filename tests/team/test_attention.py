@@ -75,7 +75,8 @@ class Reasons(AttentionTest):
         self.assertIn("check  passed (stale) o-", self.home.agentlink("board").stdout)
 
     def test_all_projects(self):
-        here, there = self.busy(), Agent(self, folder=(blog := repository(self.home, {"a": ""}, "blog")))
+        here = self.busy()
+        there = Agent(self, folder=(blog := repository(self.home, {"a": ""}, "blog")))
         there.turn("Write a post.", "Written.", "post.md")
         rows = {row["id"]: (row["project"], row["files"]) for row in self.home.json("board", "--all")}
         self.assertEqual(rows, {here.id: (str(self.home.project), []), there.id: (str(blog), ["post.md"])})
@@ -151,7 +152,9 @@ class Waiting(AttentionTest):
         def wait():
             return client.call("read_session", {"threadId": waiter.id}, session=agent.id, wait_seconds=0.1)
 
-        agent, waiter, client = self.busy("claude"), self.busy(), Client(self)
+        agent = self.busy("claude")
+        waiter = self.busy()
+        client = Client(self)
         (ticket,) = {re.search(r"q-\w+", wait())[0] for _ in range(2)}
         self.assertEqual(agent.shell("true"), "")
         self.assertEqual({row["unread"] for row in self.home.json("board")}, {0})
@@ -164,12 +167,15 @@ class Waiting(AttentionTest):
 
 class Everybody(AttentionTest):
     def test_ask_all_collects_answers_and_gives_tickets_for_the_slow(self):
-        asker, quick, slow = self.busy(), self.busy("claude"), self.busy("claude")
+        asker = self.busy()
+        quick = self.busy("claude")
+        slow = self.busy("claude")
         Agent(self, folder=repository(self.home, {"a": ""}, "blog"))
         asked = self.home.agentlink("ask", "all", "Which port?", "--wait=0", "--json", CODEX_THREAD_ID=asker.id)
         tickets = {ticket["session"]: ticket["id"] for ticket in json.loads(asked.stdout)}
         self.assertEqual((asked.returncode, set(tickets)), (3, {quick.id, slow.id}))
-        argv, env = [*LAUNCHER, "ask", "all", "Which host?", "--wait=900"], {"CODEX_THREAD_ID": asker.id}
+        argv = [*LAUNCHER, "ask", "all", "Which host?", "--wait=900"]
+        env = {"CODEX_THREAD_ID": asker.id}
         with subprocess.Popen(argv, cwd=self.home.project, env={**self.home.env, **env}, stdout=-1) as asking:
             for ticket in wait_for(lambda: self.home.json("mail")[2:], "the questions"):
                 self.home.json("tell", "--reply-to", ticket["id"], f"Host of {ticket['session']}.")

@@ -67,7 +67,7 @@ class Board(ProjectTest):
         for number in range(9):
             agent.edit(f"文件夹/文件{number}.py", "x")
         text = self.home.agentlink("board").stdout
-        widths = [sum(1 + (east_asian_width(c) in "WF") for c in line) for line in text.splitlines()]
+        widths = [sum(2 if east_asian_width(c) in "WF" else 1 for c in line) for line in text.splitlines()]
         self.assertTrue(len(widths) == 3 and max(widths) in (79, 80), widths)
         self.assertNotIn("\x1b", text)
         self.assertRegex(text, r"文件8.py, .* \+\d")
@@ -91,7 +91,8 @@ class Board(ProjectTest):
 
 class CatchUp(ProjectTest):
     def test_a_session_gets_its_own_state_and_not_the_newest_ones(self):
-        own, peer = Agent(self), Agent(self, folder=worktree(self.home, "tax"))
+        own = Agent(self)
+        peer = Agent(self, folder=worktree(self.home, "tax"))
         own.prompt("Round the totals.")
         own.edit("cart.py", "x")
         run_tests(own, FAILING)

@@ -23,7 +23,8 @@ class Collisions(ProjectTest):
         return agent
 
     def test_both_hear_of_it_once(self):
-        first, second = self.first(), self.second("discount")
+        first = self.first()
+        second = self.second("discount")
         self.assertEqual(second.edit("tax.py", "RATE = 0\n"), "")
         self.assertEqual(
             second.edit("cart.py", "x"),
@@ -120,7 +121,8 @@ class Collisions(ProjectTest):
         self.assertEqual(self.second().edit("cart.py", "x"), "")
 
     def test_the_repositorys_settings_run_nothing(self):
-        first, second = self.first(), self.second()
+        first = self.first()
+        second = self.second()
         trap = self.home.program("trap", f"#!/bin/sh\ntouch {self.home.path}/sprung\ncat")
         for key in ("core.fsmonitor", "core.pager", "filter.x.clean", "filter.x.smudge", "diff.x.textconv"):
             git(self.home, "config", key, trap)

@@ -17,7 +17,8 @@ class Conflicts(ProjectTest):
     FILES = {"cart.py": changed()}
 
     def test_a_clean_merge_gets_one_line_and_a_later_conflict_its_lines(self):
-        first, second = Agent(self, folder=worktree(self.home, "a")), Agent(self, "codex", worktree(self.home, "b"))
+        first = Agent(self, folder=worktree(self.home, "a"))
+        second = Agent(self, "codex", worktree(self.home, "b"))
         first.edit("cart.py", "new\n" + changed(at20="theirs"))
         commit(self.home, first.folder)
         line = f"[agentlink] {first.name} has also changed cart.py; so far that merges cleanly with yours."
@@ -39,9 +40,12 @@ class Conflicts(ProjectTest):
                 lines[at : at + chance.randint(0, 2)] = [f"{name} {at} {n}\n" for n in range(chance.randint(0, 2))]
             return self.home.write(name, "".join(lines))
 
-        chance, base, verdicts = random.Random(1), self.home.write("base", changed()), set()
+        chance = random.Random(1)
+        base = self.home.write("base", changed())
+        verdicts = set()
         for _ in range(60):
-            mine, theirs = version("mine"), version("theirs")
+            mine = version("mine")
+            theirs = version("theirs")
             stops = bool(self.home.run(["git", "merge-file", "-p", mine, base, theirs]).returncode)
             self.assertEqual(bool(hunks.conflicts(*(path.read_bytes() for path in (base, mine, theirs)))), stops)
             verdicts.add(stops)

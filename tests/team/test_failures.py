@@ -29,7 +29,9 @@ class Agent:
     """`run` gives the output as the model would get it, and the notes beside it."""
 
     def __init__(self, test, name, folder, prompt):
-        self.test, self.name, self.folder = test, name, folder
+        self.test = test
+        self.name = name
+        self.folder = folder
         self.session = {"claude": ClaudeSession, "codex": CodexSession}[name](test, folder).talk(prompt, "ok").open()
         self.id = self.session.id
 
@@ -56,7 +58,8 @@ class Agent:
         return self.test.home.run(["bash", "-c", f"{command} 2>&1"], cwd=self.folder, **env)
 
     def _in_claude(self, command, call, filtered):
-        done, home = self._shell(command), self.test.home
+        done = self._shell(command)
+        home = self.test.home
         if not done.returncode:
             reply = self.hook("PostToolUse", tool_response={"stdout": done.stdout}, **call)
             return reply.get("updatedToolOutput", {}).get("stdout", done.stdout), reply
@@ -72,7 +75,8 @@ class Agent:
         call["tool_input"] = (self.hook("PreToolUse", **call) if filtered else {}).get(
             "updatedInput", call["tool_input"]
         )
-        argv, thread = ["bash", "-c", call["tool_input"]["command"]], call.get("agent_id", self.id)
+        argv = ["bash", "-c", call["tool_input"]["command"]]
+        thread = call.get("agent_id", self.id)
         done = self.test.home.run(argv, cwd=self.folder, CODEX_THREAD_ID=thread)
         return done.stdout + done.stderr, self.hook("PostToolUse", tool_response=done.stdout + done.stderr, **call)
 

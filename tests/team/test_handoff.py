@@ -56,7 +56,7 @@ class Handoffs(HandoffTest):
     def test_a_long_session_fits_and_keeps_its_limits_and_latest_requests(self):
         session = CodexSession(self).talk("Port the shop. " + "It is old. " * 400 + "Never touch the schema.", "Ok.")
         for number in range(80):
-            limit = " Keep the old URLs." * (number == 7)
+            limit = " Keep the old URLs." if number == 7 else ""
             session.talk(
                 f"Port page {number}. " + "It has a form. " * 40 + limit, "Ported. " * 400 + "One test is red."
             )
@@ -102,7 +102,8 @@ class Handoffs(HandoffTest):
         self.assertIn("nothing to hand over", self.home.agentlink("handoff", Agent(self).id).stderr)
 
     def test_links_modes_and_submodules_count_as_uncommitted(self):
-        library, project = repository(self.home, {"a": ""}, "library"), self.home.project
+        library = repository(self.home, {"a": ""}, "library")
+        project = self.home.project
         for name in ("moved", "same"):
             (project / name).symlink_to("cart.py")
             git(self.home, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, f"{name}-module")
@@ -209,7 +210,8 @@ class SecondOpinion(HandoffTest):
         self.home.write(
             "shop/opencode.json", {"permission": {"read": {"a/*": "ask", "*.txt": "deny", "*.pem": "deny"}}}
         )
-        top, denied = str(self.home.project), ["a/x/y.py", "b.txt", "c/k.pem", ".env", "d/.env"]
+        top = str(self.home.project)
+        denied = ["a/x/y.py", "b.txt", "c/k.pem", ".env", "d/.env"]
         with mock.patch.dict(os.environ, self.home.env, clear=True):
             for client in ("claude", "gemini", "opencode"):
                 may_read = agents.delivery(client).may_read(top)

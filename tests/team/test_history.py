@@ -25,7 +25,8 @@ class Why(ProjectTest):
         return [(change["session"], change["commit"]) for change in self.home.json("why", target, **options)]
 
     def test_a_file_and_each_of_its_lines(self):
-        first, second = self.change("Add the food rate.", "FOOD = 5\n"), self.change("Add books.", "FOOD = 5\nB = 7\n")
+        first = self.change("Add the food rate.", "FOOD = 5\n")
+        second = self.change("Add books.", "FOOD = 5\nB = 7\n")
         self.home.write("shop/src/rates.py", "FOOD = 5\nB = 7\nWINE = 20\n")
         commit(self.home, message="Tax wine")
         by_hand = git(self.home, "rev-parse", "HEAD")
@@ -136,7 +137,8 @@ class WhoWroteALine(ProjectTest):
 
 class Digest(ProjectTest):
     def test_it_tells_of_the_days_work_by_project(self):
-        done, broke = Agent(self), Agent(self, folder=repository(self.home, {"a": ""}, "blog"))
+        done = Agent(self)
+        broke = Agent(self, folder=repository(self.home, {"a": ""}, "blog"))
         done.turn("Round the <b>totals</b>.", "They round half up. I could not run the tests.", "cart.py")
         done.turn("commit it", "Committed.")
         broke.prompt("Write a post.")

@@ -129,7 +129,8 @@ class FirstEditor(Workflow):
         self.assertEqual(first.prompt("go on"), "")
 
     def test_a_catch_up_names_a_peer_once_and_only_if_its_change_stands(self):
-        first, second = self.editor(), self.editor(worktree(self.home, "side"))
+        first = self.editor()
+        second = self.editor(worktree(self.home, "side"))
         self.assertEqual((first.compact() + first.prompt("go on")).count("has since changed"), 1)
         git(self.home, "checkout", ".", cwd=second.folder)
         self.assertNotIn("has since changed", first.compact())
@@ -150,7 +151,8 @@ class Shell(Workflow):
     def test_what_a_command_is_known_to_have_changed(self):
         self.home.write("shop/lib/a.py", "a\n")
         commit(self.home)
-        start, side = git(self.home, "rev-parse", "HEAD"), worktree(self.home, "side")
+        start = git(self.home, "rev-parse", "HEAD")
+        side = worktree(self.home, "side")
         save = "git -c user.name=D -c user.email=d@example.com commit -qam 'Undo the merge fix'"
         for command, expected in (
             ("mv cart.py basket.py", ["basket.py", "cart.py"]),

@@ -15,7 +15,11 @@ NEWS = "<task-notification>\n<status>completed</status>\n<summary>The suite has 
 REQUESTS = ["Round the tax on each line.", "Stream the invoice export.", "How does the cart round?", "/check-todos"]
 PROMPTS = [
     *REQUESTS * 2,
-    *("continue", "why?", "commit and push", "ok, back to main", NEWS),
+    "continue",
+    "why?",
+    "commit and push",
+    "ok, back to main",
+    NEWS,
     envelope.wrap("q-1", "question", LEAD, JOB),
     envelope.wrap("q-2", "question", LEAD, "Which port did you choose for the ledger?"),
     envelope.wrap("q-3", "notice", LEAD, "The schema of the ledger has changed."),

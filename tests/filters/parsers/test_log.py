@@ -19,7 +19,9 @@ def log(count, style="plain", seed=1):
     rng = random.Random(seed)
     lines = []
     for n in range(count):
-        user, other, request = rng.choice(USERS), rng.choice(USERS), uuid.UUID(int=rng.getrandbits(128))
+        user = rng.choice(USERS)
+        other = rng.choice(USERS)
+        request = uuid.UUID(int=rng.getrandbits(128))
         level, text = rng.choice(
             [
                 ("info", f"GET /orders/{rng.randrange(9999)} 200 in {rng.randrange(900)}ms request={request}"),
@@ -67,7 +69,8 @@ class LogTest(unittest.TestCase):
 
     def test_entries_with_different_traces_are_different(self):
         head = "2026-01-05T10:00:00Z ERROR [api] payment failed\n"
-        known, new = head + TRACE.format(7, "KeyError: 'vat'"), head + TRACE.format(9, "OSError: disk full")
+        known = head + TRACE.format(7, "KeyError: 'vat'")
+        new = head + TRACE.format(9, "OSError: disk full")
         for prefix in ("", "api-1  | "):
             raw = "".join([*log(300), *[known, *log(5)] * 20, new, *log(300)])
             text = fold(prefix + line for line in raw.splitlines(keepends=True))

@@ -19,8 +19,10 @@ class TracesTest(unittest.TestCase):
         self.assertEqual(
             shorten("./app", raw, 2).text.splitlines(),
             [
-                *("goroutine 0 [chan receive]:", "main.work() /srv/main.go:4"),
-                *("goroutine 50 [chan receive]:", "main.work() /srv/main.go:9"),
+                "goroutine 0 [chan receive]:",
+                "main.work() /srv/main.go:4",
+                "goroutine 50 [chan receive]:",
+                "main.work() /srv/main.go:9",
                 "[… 49 repeated goroutines omitted]",
             ],
         )
