@@ -4,7 +4,17 @@
     scripts/record_outputs.py git-push-rejected 'git push' --cwd ~/shop --family git --keep rejected --keep main
 
 The command runs in bash, through a pipe, with no input. Paths and host names are scrubbed; read the result before
-you commit it, because nothing else is.
+you commit it, because nothing else is. Then run `python3 -m unittest tests.filters.test_rule_fixtures`, which also
+checks the table and the counts in docs/filter-rules.md. The keys of case.json are:
+
+    command, exit_code  what ran, and how it ended
+    family, origin      a group name, and "captured" or "reconstructed"
+    class               "noisy" (it worked and little matters), "failure", "content" (the output is the answer)
+                        or "verbatim" (no byte may change)
+    must_keep           the facts that an agent needs next, matched as whole words, whatever the colour and spacing
+    must_not_say        regular expressions for false claims, such as "ok" after a rejected push
+
+The facts are model-labelled, and the rules were written against them, so fixtures only guard against regressions.
 """
 
 from __future__ import annotations

@@ -6,6 +6,7 @@ In a form of --secrets, «…» marks a secret, § stands for generated tokens o
 passwords with punctuation. A secret counts as masked only if no four characters of it in a row are left.
 A form of --ordinary must come out unchanged. In each FOLDER, the changed lines of all text files are counted.
 With no arguments, the forms in tests/masking/ are used.
+They include the forms that were once scored fresh, so that score cannot be repeated on them.
 """
 
 from __future__ import annotations

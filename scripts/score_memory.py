@@ -4,6 +4,9 @@
 The memories are the newest commits. A query is the subject of one whose author named an earlier one ("Fixes: <sha>",
 "Follow-up to <sha>"), which is the right answer. Left out are reverts, subjects that quote the answer's, answers under
 an hour old, and queries with few earlier memories. The repository is only read; agentlink runs in a scratch HOME.
+
+Each query runs as of its commit's time, with the default budget. A short history needs a lower --earlier. This script
+infers roles and cleans messages in its own way, so its figures differ a little from those in docs/benchmarks.md.
 """
 
 from __future__ import annotations

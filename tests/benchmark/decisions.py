@@ -1,4 +1,8 @@
-"""Scores the decision finder on model-labelled sentences: python3 -m tests.benchmark.decisions [PART...]"""
+"""Scores the decision finder on model-labelled sentences: python3 -m tests.benchmark.decisions [PART...]
+
+The sentences are model-written, with questions, plans, negations and quotations among them. The finder's patterns were
+not fitted to the parts `second_held_out` and `third_held_out`, which give the figures in docs/benchmarks.md.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""Scores the filter on recorded outputs, footer included: python3 -m tests.benchmark.outputs [FOLDER]"""
+"""Scores the filter on recorded outputs, footer included: python3 -m tests.benchmark.outputs [FOLDER]
+
+Each case lists the facts that an agent needs next, such as failing tests' names, locations and counts, and each fact is
+matched alone. Tokens are estimated by a regular expression. A few large logs dominate the total, so see the median.
+"""
 
 import re
 import statistics

@@ -171,22 +171,18 @@ class ManualTest(unittest.TestCase):
     maxDiff = None
     page = property(lambda self: (ROOT / "agentlink" / "docs" / "filter-rules.md").read_text(encoding="utf-8"))
 
-    def test_the_table_lists_the_commands_of_each_file(self) -> None:
-        listed: dict[str, set[str]] = {}
-        for file, cell in re.findall(r"^\| (\w+)\.json \| (.*) \|$", self.page, re.MULTILINE):
-            for group in re.findall(r"`([^`]+)`", cell):  # `git {push, pull}` stands for two commands
-                start, _, endings = group.rstrip("}").partition("{")
-                listed.setdefault(file, set()).update(start + ending for ending in endings.split(", "))
+    def test_the_table_lists_the_programs_of_each_file(self) -> None:
+        listed = dict(re.findall(r"^\| (\w+)\.json \| (.*) \|$", self.page, re.MULTILINE))
         for file in FILES.keys() | listed.keys():
             with self.subTest(file):
-                self.assertEqual(listed.get(file, set()), set(shortened_commands(FILES.get(file, {}))))
+                programs = {command.split()[0] for command in shortened_commands(FILES.get(file, {}))}
+                self.assertEqual(set(listed.get(file, "").replace(",", "").split()), programs)
 
     def test_the_counts_are_current(self) -> None:
         captured = sum(case.origin == "captured" for case in CASES.values())
-        sentence = (
-            f"There are {len(CASES)} fixtures, {captured} captured and {len(CASES) - captured} reconstructed. "
-            f"They run {len(commands_with_a_fixture())} of the commands in the table."
-        )
+        reconstructed = len(CASES) - captured
+        commands = len(commands_with_a_fixture())
+        sentence = f"{captured} captured and {reconstructed} reconstructed outputs, of {commands} commands"
         self.assertTrue(sentence in " ".join(self.page.split()), f"the page should say: {sentence}")
 
 

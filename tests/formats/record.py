@@ -2,6 +2,9 @@
 
 It adds today's public names to names.txt and, if today's formats have no folder here yet, writes a populated store
 and what the commands say of it. What is already here is never changed.
+
+Tools, arguments, commands, flags, JSON fields and hook commands are only ever added to, and migrations only append.
+Codex's hook entries must keep their exact text, or every user has to trust them again.
 """
 
 import json
