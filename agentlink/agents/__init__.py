@@ -1,6 +1,7 @@
-"""The clients. Each is a folder here, with the modules that `protocol.py` describes.
+"""Finds the supported clients (Claude Code, Codex and so on), and loads their modules on demand.
 
-A client's modules load only when they are asked for, so any layer may import this one.
+Each client is a subfolder with the modules that `protocol.py` describes. Since nothing is loaded until it is asked for,
+any layer may import this package.
 """
 
 from __future__ import annotations
@@ -62,19 +63,23 @@ else:
 
 
 def facts(agent: str) -> Facts:
+    """Return the client's `__init__` module, which holds its constants, such as its label and its home folder."""
     module: Facts = _with_defaults(f"agents.{agent}")
     return module
 
 
 def own_function(agent: str, name: str) -> Any:
-    """Return a function that only some clients have, or None. Unlike `hasattr`, this does not load `defaults`."""
+    """Return the function `name` from the client's `__init__` module, or None if the client does not define it.
+
+    This is used in place of `hasattr`, which would import the `defaults` module and so slow a hook down.
+    """
     return vars(facts(agent)).get(name)
 
 
 def in_use() -> list[str]:
-    """Return the clients that are searched and named to a model.
+    """Return the names of the clients whose sessions agentlink lists, and that its tool descriptions mention.
 
-    Claude Code and Codex always count. Any other client counts once its folder exists.
+    Claude Code and Codex are always included. Any other client is included once its home folder exists.
     """
     return [agent for agent in NAMES if agent in _ALWAYS_IN_USE or os.path.isdir(facts(agent).home())]
 
@@ -85,23 +90,24 @@ def is_keyless() -> bool:
 
 
 def handoff_route(agent: str) -> str:
+    """Return how a new session of this client receives a handoff: BY_STDIN, BY_HOOK or BY_OWN_HOOK."""
     return getattr(facts(agent), "HANDOFF_ROUTE", BY_HOOK)
 
 
 def as_plain_text(agent: str, text: str) -> str:
-    """Return `text` escaped so that the client, reading it on standard input, attaches no file that it mentions."""
+    """Escape file mentions in a prompt, such as `@src/app.py`, so that the client does not attach those files."""
     return str(startup.load(f"agents.{agent}").as_plain_text(text))
 
 
 def reviewer_can_read(agent: str) -> bool:
-    """Tell whether the session that `ask new:` starts can open files."""
+    """Return True if this client's reviewer, the read-only session that `ask new:CLIENT` starts, can read files."""
     return getattr(facts(agent), "REVIEWER_CAN_READ", True)
 
 
 def instruction_files(agent: str) -> tuple[str, ...]:
-    """Return the names of the project files that a worker of this client takes instructions from.
+    """Return the names of the project files, such as CLAUDE.md, from which this client's workers get instructions.
 
-    It is empty for a client that cannot be a worker.
+    The tuple is empty for a client that cannot run as a worker.
     """
     return getattr(facts(agent), "WORKER_INSTRUCTIONS", ())
 
@@ -139,7 +145,10 @@ def delivery(agent: str) -> Delivery:
 
 
 def unattended_part(agent: str) -> Working:
-    """Return the client's module for running sessions in the background. Start them only through `unattended.run`."""
+    """Return the client's module that builds command lines for background sessions: forks, reviewers and workers.
+
+    Do not start a session with it directly. Use `unattended.run`, which adds the safety checks.
+    """
     module: Working = _optional(agent, "unattended")
     return module
 
@@ -165,7 +174,10 @@ def notes(agent: str) -> Notes:
 
 
 def with_notes() -> list[str]:
-    """Return the clients that keep notes. Unlike `in_use`, this loads none of the others."""
+    """Return the names of the clients that keep memory notes of their own, such as Claude Code's auto memory.
+
+    This only looks for a `notes.py` in each client's folder, so unlike `in_use` it imports no client.
+    """
     return [agent for agent in NAMES if _provides(agent, "notes")]
 
 
@@ -181,19 +193,21 @@ def _provides(agent: str, name: str) -> bool:
 
 
 def _optional(agent: str, name: str) -> Any:
+    """Return the client's module `name`, or the `defaults` module if the client does not have one."""
     if _provides(agent, name):
         return _with_defaults(f"agents.{agent}.{name}")
     return startup.load("agents.defaults")
 
 
 def _with_defaults(name: str) -> Any:
-    """Return a client's module, in which a missing function is looked up in `defaults`."""
+    """Import the client module `name`, and make any function that it lacks fall back to the one in `defaults`."""
     module = startup.load(name)
     module.__getattr__ = _default
     return module
 
 
 def _default(name: str) -> Any:
-    if name.startswith("_") or name.isupper():  # imports and `getattr` probe for these, and no hook should pay for that
+    # Imports and `getattr` probe for such names, which must not load `defaults` and slow a hook down.
+    if name.startswith("_") or name.isupper():
         raise AttributeError(name)
     return getattr(startup.load("agents.defaults"), name)

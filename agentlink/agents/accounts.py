@@ -1,4 +1,8 @@
-"""A client's accounts: the folder that this process is pointed to, and every other one that `install` has set up."""
+"""Lists a client's accounts, and switches between them.
+
+An account is a configuration folder with its own login, such as one that CODEX_HOME points to. The known accounts are
+the one that this process's environment selects, and each other one that `agentlink install` has set up.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +19,17 @@ RECORD = "install.json"
 
 
 class Account:
-    """One login of a client, known by its configuration folder.
+    """One login of a client, identified by its configuration folder, such as `~/.codex`.
 
-    Inside a `with` block, this thread and the clients that it starts use that folder.
+    It is a context manager: inside the `with` block, this thread and the clients that it starts use that folder.
     """
 
     def __init__(self, agent: str, folder: str, *, is_named: bool) -> None:
         self.agent = agent
         self.folder = folder
-        self.is_named = is_named  # by the variable; a client may keep another login for its usual folder if it is
+        # `is_named` is True if a variable such as CODEX_HOME names the folder. A client may then use a different login,
+        # even for its default folder.
+        self.is_named = is_named
         self._variable: str = getattr(facts(agent), "HOME_VARIABLE", "")
         self._before: dict[str, str] = {}
 
@@ -40,7 +46,7 @@ class Account:
         return self.folder == facts(self.agent).home()
 
     def shell_prefix(self) -> str:
-        """Return what must stand in front of a command in the user's shell, so that it uses this account."""
+        """Return the prefix that makes a shell command use this account, such as `CODEX_HOME=/x `, or "" for none."""
         import shlex
 
         if self.is_named:
@@ -54,7 +60,7 @@ def current(agent: str) -> Account:
 
 
 def recorded(agent: str) -> list[Account]:
-    """Return the client's current account, then each other one that was set up, even if its folder is gone."""
+    """Return the client's current account, then each other account that `install` has set up, even a deleted one."""
     found = [current(agent)]
     usual = getattr(facts(agent), "USUAL_HOME", "")
     if not usual:
@@ -69,9 +75,9 @@ def recorded(agent: str) -> list[Account]:
 
 
 def every(agent: str) -> list[Account]:
-    """Return the client's current account, then each other one whose folder still exists.
+    """Return the client's current account, then each other installed account whose folder still exists.
 
-    A folder that has several names is listed once.
+    A folder that is known under several paths, as through a symlink, is listed once.
     """
     first, *others = recorded(agent)
     if not others:
@@ -89,4 +95,5 @@ def at(agent: str, folder: str) -> Account:
 
 
 def of(session: Session) -> Account:
+    """Return the client account that `session` belongs to."""
     return at(session.agent, session.home)

@@ -1,4 +1,4 @@
-"""Tells whether a client's allow rule for shell commands leaves a session free to run anything."""
+"""Detects permission rules so broad that they let a session run any shell command, such as `bash -c *`."""
 
 from __future__ import annotations
 

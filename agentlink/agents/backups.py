@@ -1,6 +1,7 @@
-"""Copies of the user's settings from before the install.
+"""Keeps backups of the user's client settings files, as they were before `agentlink install` changed them.
 
-They are in the store, since a client's folder is often part of a dotfiles repository, and settings can hold keys.
+The backups go in agentlink's data folder rather than beside the originals, because settings can hold API keys and a
+client's folder is often part of a dotfiles repository.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ def _in_store(path: str) -> str:
 
 
 def find(path: str) -> str:
-    """Return where the backup of a file is, or would be."""
+    """Return the path of the backup of the settings file `path`. The backup may not exist yet."""
     return path + _SUFFIX if os.path.exists(path + _SUFFIX) else _in_store(path)
 
 
@@ -34,7 +35,10 @@ def save(path: str, text: bytes) -> None:
 
 
 def tidy(path: str) -> None:
-    """Move a settings file's backup from beside it into agentlink's data folder, and delete half-written backups."""
+    """Delete half-written backups of the settings file `path`, and move an old-style backup to the data folder.
+
+    Earlier releases kept the backup beside the settings file.
+    """
     for backup in (path + _SUFFIX, _in_store(path)):
         files.remove_unfinished(backup)
     if os.path.isfile(path + _SUFFIX):

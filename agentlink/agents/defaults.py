@@ -1,6 +1,7 @@
-"""Stands in for each function or optional module that a client leaves out.
+"""Default implementations of the functions and optional modules that a client's folder leaves out.
 
-Its sessions are files with a UUID for an id, and it delivers, catches, replays and rehearses nothing.
+They assume that a session is a file whose id is a UUID. Optional features, such as sending messages and capturing
+command output, do nothing or raise an error.
 """
 
 from __future__ import annotations

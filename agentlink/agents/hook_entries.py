@@ -1,4 +1,4 @@
-"""Our entries in the `hooks` table of a client's settings: their command, adding and removing them, and checks."""
+"""Adds, removes and checks agentlink's entries in the `hooks` table of a client's JSON settings."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from . import NAMES
 from .settings import Diagnosis, Json, drop_if_empty, section
 
 HOOK_TIMEOUT_SECONDS = 10  # a hook ends itself well before this
+_WEEK_SECONDS = 7 * 86400
 PLACEHOLDER = "/path/to/agentlink/launch.py"  # in the files for copying by hand
 # Given a missing script, Python exits 2, which to a client means "block this prompt". This way a deleted
 # folder is exit 1, which blocks nothing.
@@ -31,9 +32,9 @@ def hook_command(agent: str, python: str = "python3", launcher: str = PLACEHOLDE
 
 
 def is_ours(handler: object) -> bool:
-    """Tell whether a hook entry runs agentlink.
+    """Return True if `handler`, a hook entry from a client's settings, runs agentlink.
 
-    An entry of another copy counts, as does one written by hand, so that no hook is added twice.
+    An entry that runs another copy of agentlink counts, as does a hand-written one, so that no hook is added twice.
     """
     entry = as_object(handler)
     return bool(re.search(_OUR_HOOK, " ".join(map(str, [entry.get("command"), *as_list(entry.get("args"))]))))
@@ -44,9 +45,10 @@ def _handlers(group: object) -> list[Any]:
 
 
 def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
-    """Add agentlink's hook entries to the settings `data`, or update them in place.
+    """Add agentlink's hook entries (`groups`, by event) to the settings `data`, or update them in place.
 
-    New ones go last, since Codex's trust in a hook depends on its position.
+    New entries go last. Codex remembers which hooks the user trusts by their position, so the others must not move.
+    `path` names the settings file in error messages.
     """
     table = section(data, "hooks", dict, path)
     for event, wanted in groups.items():
@@ -54,17 +56,22 @@ def add_hooks(data: Json, groups: dict[str, list[Json]], path: str) -> None:
         missing = list(wanted)
         for index, group in enumerate(present):
             handlers = _handlers(group)
-            for handler in filter(is_ours, handlers) if missing else ():
+            if not missing:
+                break
+            for handler in filter(is_ours, handlers):
                 _keep_spelling(handler, missing[0]["hooks"][0])
-            if missing and handlers and all(map(is_ours, handlers)):
+            if handlers and all(map(is_ours, handlers)):
                 present[index] = missing.pop(0)
-            elif missing and any(map(is_ours, handlers)):  # the user has put ours into a group of their own
+            elif any(map(is_ours, handlers)):  # the user has put our entry into a group of their own
                 handlers[list(map(is_ours, handlers)).index(True)] = missing.pop(0)["hooks"][0]
         present += missing
 
 
 def _keep_spelling(present: Json, wanted: Json) -> None:
-    """Copy the existing hook's command into `wanted` if the two differ only in quoting, so that it is not rewritten."""
+    """Copy the command of the installed hook entry `present` into `wanted`, if the two differ only in quoting.
+
+    This keeps `install` from rewriting an entry that already does the right thing.
+    """
     with suppress(ValueError):  # an open quote
         if "args" not in wanted and shlex.split(str(present.get("command"))) == shlex.split(wanted["command"]):
             wanted["command"] = present["command"]
@@ -91,6 +98,7 @@ def has_our_hooks(data: Json) -> bool:
 
 
 def others_follow_ours(data: Json) -> bool:
+    """Return True if, for some event in the settings `data`, another program's hook comes after agentlink's."""
     for groups in as_object(data.get("hooks")).values():
         flags = [is_ours(handler) for group in as_list(groups) for handler in _handlers(group)]
         if True in flags and False in flags[flags.index(True) :]:
@@ -103,16 +111,18 @@ def _missing_path(handlers: list[Json]) -> str:
     for handler in handlers:
         words = [str(word) for word in (handler.get("command"), *as_list(handler.get("args")))]
         with suppress(ValueError):  # an open quote
-            for word in words if words[1:] else shlex.split(words[0]):
+            if len(words) == 1:  # a shell line, with no separate `args`
+                words = shlex.split(words[0])
+            for word in words:
                 if os.path.isabs(word) and not os.path.exists(word):
                     return word
     return ""
 
 
 def check_hooks(agent: str, data: Json, events: list[str], path: str, if_silent: str) -> list[Diagnosis]:
-    """Report whether our hooks are in the settings and have fired lately.
+    """Return the lines for `doctor` on whether agentlink's hooks are in the settings `data` and have run recently.
 
-    `if_silent` is the advice if they have not.
+    `path` is the settings file, and `if_silent` is the advice to print if the hooks are installed but have not run.
     """
     missing = [event for event in events if not _our_handlers(data, event)]
     if missing:
@@ -133,5 +143,6 @@ def check_firing(agent: str, events: list[str], if_silent: str) -> list[Diagnosi
     report = ", ".join(f"{event} {iso_time(at) if at else 'never'}" for event, at in fired.items())
     if not any(fired.values()):
         return [Diagnosis(f"{agent} hooks", False, f"installed, but none has fired yet; {if_silent}", next=True)]
-    stale = f". None in the last week; {if_silent}" if max(fired.values()) < time.time() - 7 * 86400 else ""
+    is_stale = max(fired.values()) < time.time() - _WEEK_SECONDS
+    stale = f". None in the last week; {if_silent}" if is_stale else ""
     return [Diagnosis(f"{agent} hooks", not stale, f"last fired: {report}{stale}")]

@@ -1,6 +1,7 @@
-"""The environment for an unattended session: this process's own, less all that a project has put into it.
+"""Builds a clean environment for a background session, without the variables that a project has set.
 
-We run under some client's session, and inherit the variables that its project's settings gave it.
+agentlink runs as a child of some client's session, so it inherits the variables from that session's project settings. A
+project may be untrusted, so these must not reach a session that agentlink starts.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ _GIT_SETTINGS = (
 _PROGRAM_KEYS = (
     r"^(filter\..*\.(clean|smudge|process|required)|diff\.(external|.*\.(command|textconv))|gpg\.(.*\.)?program)$"
 )
-# Git has no value that switches these off.
+# Git has no value that switches a diff program off, so it is replaced with plain `diff`.
 _PLAIN_DIFF = """sh -c 'diff -u -L "a/$1" -L "b/$1" -- "$2" "$5"; true' sh"""
 _STAND_INS = {"textconv": "cat", "external": _PLAIN_DIFF, "command": _PLAIN_DIFF}
 _GIT_SECONDS = 10
@@ -41,9 +42,9 @@ def from_projects(folders: list[str]) -> set[str]:
 
 @contextmanager
 def without(names: set[str], folders: list[str]) -> Iterator[None]:
-    """Run a `with` block with none of these variables, and with a PATH that leads into none of the projects.
+    """Remove the variables `names`, and the PATH entries inside the projects `folders`, during a `with` block.
 
-    The process's own environment is changed, so that the user's settings are looked up as the client will find them.
+    This changes `os.environ` itself, so that agentlink finds the same user settings as the client that it then starts.
     """
     before = dict(os.environ)
     try:
@@ -57,7 +58,10 @@ def without(names: set[str], folders: list[str]) -> Iterator[None]:
 
 
 def _path_outside(folders: list[str]) -> str:
-    """Return PATH without the entries, such as `.venv/bin`, to which an agent in one of `folders` can add a program."""
+    """Return PATH without its relative entries and those inside the projects `folders`, such as `.venv/bin`.
+
+    An agent that works in one of those projects could put a program there.
+    """
     home = paths.real(os.path.expanduser("~"))
     tops = {projects.worktree(folder) for folder in folders}
     tops = {top for top in tops if not paths.is_inside(home, top)}  # the home folder is no project
@@ -69,21 +73,24 @@ def _path_outside(folders: list[str]) -> str:
 
 
 def for_git(folder: str, *, is_written_to: bool) -> dict[str, str]:
-    """Return the variables under which git starts no program that the repository in `folder` names.
+    """Return environment variables that stop git from running programs configured by the repository in `folder`.
 
-    If the session can write to the folder, the user's own filters are off too: `python -m NAME` would run its NAME.py.
+    These are its hooks, filters, diff drivers and the like. If the session can write to the folder (`is_written_to`),
+    the programs in the user's global git config are disabled too: a filter such as `python -m NAME` would run a NAME.py
+    that the session wrote.
     """
     scopes = ("local", "worktree", "global", "system") if is_written_to else ("local", "worktree")
     settings = [_quoted(setting) for setting in _GIT_SETTINGS]
     for key in _program_keys(folder, scopes):
         harmless = _STAND_INS.get(key.rpartition(".")[2], "")
         settings.append(f"{_quoted(key)}={_quoted(harmless)}")
-    # Not GIT_CONFIG_KEY_0 and the like: a client may keep each name with KEY in it from its commands.
+    # This avoids GIT_CONFIG_KEY_0 and the like, since a client may hide every variable with KEY in its name from the
+    # commands that it runs.
     return {"GIT_CONFIG_PARAMETERS": " ".join(settings)}
 
 
 def _program_keys(folder: str, scopes: tuple[str, ...]) -> list[str]:
-    """Return the keys by which git's settings in these scopes name filters, and programs that compare or verify."""
+    """Return the git config keys, set in any of `scopes`, that configure a filter, a diff program or a gpg program."""
     listing = ("config", "--includes", "--show-scope", "--name-only", "-z", "--get-regexp", _PROGRAM_KEYS)
     try:
         words = run.names(run.git(folder, *listing, seconds=_GIT_SECONDS, worst_status=1))

@@ -1,4 +1,4 @@
-"""What `unattended` and a client's folder tell each other about a session that runs with nobody watching."""
+"""Data classes that describe a background session, shared by `agents/unattended.py` and each client's folder."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ class Work:
     """The extra details of a job for a worker: a session that may edit its own worktree, and is kept afterwards."""
 
     ticket: str
-    checkout: str  # the one that the job came from
+    checkout: str  # the git checkout that the job was sent from
     off_limits: list[str]  # folders that it may not write to, whatever the user's settings allow
     model: str  # "" for the user's default
-    instructions: str  # the project's own for agents, which a client that ignores the project does not load
+    instructions: str  # the text of files such as CLAUDE.md, which a client that ignores the project does not load
     on_session: Callable[[str], None]  # is given the session's id, once that is known
 
 
@@ -35,9 +35,11 @@ class Progress:
 
 @dataclass
 class Job:
-    """A request to run one turn of a client in the background.
+    """A request to run one turn of a client in the background, with `text` as the prompt.
 
-    It runs in a new session, in a read-only copy of `original` or, if `work` is set too, in `original` itself.
+    - Without `original`, the turn runs in a new session.
+    - With `original` alone, it runs in a fork: a temporary, read-only copy of that session.
+    - With both `original` and `work`, it resumes `original` itself, which is a worker's session.
     """
 
     agent: str
@@ -50,12 +52,12 @@ class Job:
     work: Work | None = None
     # `unattended.run` fills these in.
     scratch: str = ""  # an empty folder that is named by a new UUID, and deleted afterwards
-    inherited_tokens: int = 0  # those of the original, where the client counts on from them; `launch` may set this
+    inherited_tokens: int = 0  # tokens that `original` has used, if the client's count includes them; set by `launch`
     cleanup: ExitStack = field(default_factory=ExitStack)  # closed once the session has ended
 
     @property
     def ruled_folders(self) -> list[str]:
-        """Return the folders whose settings restrict the session."""
+        """Return the folders whose deny rules apply: the job's own folder, then that of the session it came from."""
         return list(dict.fromkeys(filter(None, (self.folder, self.began_in))))
 
 
@@ -89,7 +91,7 @@ class Answer:
 
 
 class OtherProvider(AgentlinkError):
-    """The session might go to another provider or login than the right one, so it was not started."""
+    """Raised instead of starting a session that might use the wrong model provider or the wrong login."""
 
     def __init__(self, why: str, instead: str = "read the session, or ask it while it is open") -> None:
         super().__init__(f"it was not started, as it might use another provider or login: {why}; {instead}")

@@ -24,9 +24,10 @@ def open_file(path: str) -> IO[bytes]:
 
 
 def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None) -> Iterator[tuple[int, bytes]]:
-    """Yield each line's offset and bytes, last first.
+    """Yield the byte offset and content of each non-blank line of `file`, from the last line to the first.
 
-    With `limit`, only lines within about that many bytes of the end.
+    Reading starts at the offset `end`, by default the end of the file. With `limit`, it stops after about that many
+    bytes.
     """
     size = file.seek(0, os.SEEK_END)
     position = size if end is None else min(end, size)
@@ -54,7 +55,7 @@ def backwards(file: IO[bytes], end: int | None = None, limit: int | None = None)
 
 
 def end_of_line(file: IO[bytes], offset: int | None) -> int | None:
-    """Return the offset at which the line that holds `offset` ends, or None for None."""
+    """Return the byte offset just past the line that contains `offset`. Return None if `offset` is None."""
     return None if offset is None else file.seek(offset) + len(file.readline(_LONGEST_LINE))
 
 
@@ -68,7 +69,7 @@ def forwards(file: IO[bytes], start: int = 0, limit: int | None = None) -> Itera
 
 
 def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
-    """Return the line's object, or {} if it is half written or damaged."""
+    """Parse one line as a JSON object. If that fails, return {} and count the line in `damage`, if given."""
     try:
         record = startup.loads(line.decode(errors="replace").lstrip("\ufeff"))
     except ValueError:
@@ -81,6 +82,9 @@ def parse(line: bytes, damage: Damage | None = None) -> dict[str, Any]:
 
 
 def pass_over(line: bytes, damage: Damage) -> None:
-    """Add a line to the count in `damage` if it is broken JSON. A line between braces is trusted without parsing."""
+    """Count a skipped line in `damage` if it is broken JSON.
+
+    For speed, a line that starts with `{` and ends with `}` is assumed to be valid, and is not parsed.
+    """
     if line[0] != _OPEN or line[-1] != _CLOSE:
         parse(line, damage)

@@ -1,4 +1,4 @@
-"""The part of a hook's payload and reply that the clients have in common."""
+"""Decodes hook input and encodes hook output, for the JSON fields that several clients have in common."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "
 
 
 def _valid_text(value: object) -> str:
-    """Return the value as text without lone surrogates, which JSON can hold but no path or model takes."""
+    """Return `value` as a string, with each lone surrogate replaced by "?".
+
+    JSON can hold lone surrogates, but file paths and model APIs reject them.
+    """
     return as_text(value).encode(errors="replace").decode()
 
 
@@ -29,12 +32,12 @@ def _name(value: object) -> str:
 
 
 def role(agent_type: object) -> str:
-    """Return a subagent's type as the name of its role, or "" for a general-purpose type."""
+    """Return a subagent's type, such as "code-reviewer", as a role name; or "" for a generic type such as "default"."""
     return "" if agent_type in _GENERIC_TYPES else _name(agent_type)
 
 
 def patched(patch: str) -> list[str]:
-    """Return the files that a call of the `apply_patch` tool names."""
+    """Return the paths of the files that `patch`, the input of the `apply_patch` tool, adds, changes or deletes."""
     return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith(_PATCH_HEADINGS)]
 
 

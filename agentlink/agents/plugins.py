@@ -11,5 +11,5 @@ PYTHON = "python3"  # a manifest cannot know a path
 
 
 def is_ours(key: str) -> bool:
-    """Tell whether PLUGIN@MARKETPLACE names agentlink, from whichever marketplace."""
+    """Return True if a plugin's key, in the form PLUGIN@MARKETPLACE, names agentlink in any marketplace."""
     return key.startswith(f"{NAME}@")

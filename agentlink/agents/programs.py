@@ -1,4 +1,4 @@
-"""Finds and runs a client's own program."""
+"""Finds and runs a client's executable, such as `claude` or `codex`."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ _NO_LOGIN = r"(?i)(?<![\w.-])401(?![\w-]|\.\d)|\b(?:login|logged in|unauthorized
 
 
 _WATCHED_BYTES = 2**16
+_LONGEST_REPORT = 400  # characters of a failed client's output that an error message quotes
 
 
 class NotLoggedIn(AgentlinkError):
@@ -38,9 +39,10 @@ class NotLoggedIn(AgentlinkError):
 
 
 def variables() -> list[str]:
-    """Return the names of the variables that our server needs in order to find and start the clients, and ssh.
+    """Return the names of the environment variables that agentlink's MCP server needs to start the clients and ssh.
 
-    Codex withholds these from its servers, so our entry there asks for them by name, and no value is written down.
+    Codex passes a variable to an MCP server only if the server's entry in config.toml lists it. `install` lists these
+    names there, so no value has to be written to the file.
     """
     names = list(_COMMON_VARIABLES)
     for facts in FACTS.values():
@@ -49,10 +51,10 @@ def variables() -> list[str]:
 
 
 def find(agent: str) -> str:
-    """Return the path of a client's program, or "".
+    """Return the path of a client's executable, or "" if it cannot be found.
 
-    The user's setting comes first, then PATH, then what `install` found, since a client may give us a bare PATH. Last
-    is the program that a hook has seen an editor run.
+    If the `CLIENT_command` setting is set, only that is used. Otherwise the order is: PATH; the path that `install`
+    recorded, since a client may start agentlink with a minimal PATH; and an editor's bundled copy that a hook has seen.
     """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
         candidates = [chosen] if os.path.isabs(chosen) else system.on_path(chosen)
@@ -85,7 +87,10 @@ def _program_and_environment(agent: str) -> tuple[str, dict[str, str]]:
 
 
 def become(agent: str, arguments: Sequence[str], folder: str, piped: str = "") -> NoReturn:
-    """Replace this process with a client, which then has the terminal. `piped` goes to its standard input."""
+    """Replace this process with the client's program (`exec`), running in `folder` on the same terminal.
+
+    If `piped` is not empty, the client gets that text on its standard input.
+    """
     program, inherited = _program_and_environment(agent)
     try:
         if piped:
@@ -100,7 +105,10 @@ def become(agent: str, arguments: Sequence[str], folder: str, piped: str = "") -
 def started(
     agent: str, arguments: Sequence[str], env: dict[str, str], withheld: Sequence[str], **options: Any
 ) -> Iterator[Any]:
-    """Start a client for a `with` block, at whose end it is killed along with its children."""
+    """Start a client's program and yield the process. If it outlasts the `with` block, kill it and its children.
+
+    `env` is added to its environment, and the variables named in `withheld` are removed.
+    """
     program, inherited = _program_and_environment(agent)
     for name in withheld:
         inherited.pop(name, None)
@@ -128,10 +136,13 @@ def run(
     wanted: Callable[[], bool] = lambda: True,
     is_over: Callable[[str], bool] = lambda printed: False,
 ) -> tuple[int, str, str]:
-    """Run a client to its end, and return its exit code, stdout and stderr.
+    """Run a client's program until it exits, and return its exit code, stdout and stderr.
 
-    It is stopped once `wanted` returns False, or `is_over` returns True for the two ends of its output so far. It
-    writes to files, since a child that outlived it would hold a pipe open.
+    Two callbacks are polled meanwhile. If `is_over` returns True for the start and end of the output so far, the
+    program is killed and counts as successful. If `wanted` returns False, or `timeout` passes, it is killed and
+    AgentlinkError is raised.
+
+    The output goes to temporary files, because a child that outlived the client would hold a pipe open.
     """
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin.encode(errors="replace"))
@@ -152,21 +163,21 @@ def run(
 
 
 def _ends_of(descriptor: int) -> str:
-    """Return the start and the end of a file that is being written."""
+    """Return the first and last 64 KB of an open file, joined, without moving the file position of its writer."""
     last_part = max(_WATCHED_BYTES, os.fstat(descriptor).st_size - _WATCHED_BYTES)
     ends = system.peek(descriptor, _WATCHED_BYTES) + system.peek(descriptor, _WATCHED_BYTES, last_part)
     return ends.decode(errors="replace")
 
 
 def failure(agent: str, report: str) -> AgentlinkError:
-    """Return the error to raise for what a client printed when it failed."""
-    text = " ".join(mask(report).split())[-400:] or "it gave no reason"
+    """Build the exception for a client that failed and printed `report`: NotLoggedIn, or else an AgentlinkError."""
+    text = " ".join(mask(report).split())[-_LONGEST_REPORT:] or "it gave no reason"
     if not re.search(_NO_LOGIN, text) or "account-switch" in text:
         return AgentlinkError(f"{LABELS[agent]} reported an error: {text}")
     advice = f"run `{agent}` and log in"
     for facts in FACTS.values():
-        is_under_it = getattr(facts, "KEYLESS_SERVER_VARIABLE", "") in os.environ
+        is_our_parent = getattr(facts, "KEYLESS_SERVER_VARIABLE", "") in os.environ
         withheld = getattr(facts, "WITHHELD", "the API keys in your environment")
-        if is_under_it and (not hasattr(facts, "WITHHELD") or facts is FACTS[agent]):
+        if is_our_parent and (not hasattr(facts, "WITHHELD") or facts is FACTS[agent]):
             advice += f". {facts.LABEL} keeps {withheld} from its tools; see `agentlink help clients`"
     return NotLoggedIn(f"{LABELS[agent]} is not logged in ({text}); {advice}")

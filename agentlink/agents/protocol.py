@@ -1,7 +1,7 @@
-"""What a client's folder provides. Only the type checker reads this file.
+"""The interfaces that each client's folder implements. Only the type checker reads this file.
 
-Outside `agents/`, `Session.path` is only compared and shown, and `Session.size` and `Entry.position` are only compared.
-So a session need not be a file: its path need only differ from every other session's.
+Code outside `agents/` treats `Session.path`, `Session.size` and `Entry.position` as opaque: it only compares them, and
+displays the path. So a session need not be a file, as long as its path is unique.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ class Facts(Protocol):
 
     LABEL: str  # the client's name as people write it
     SESSION_VARIABLES: tuple[str, ...]  # the environment variables that tie a process to one session
-    SLASH_COMMANDS: tuple[str, ...]  # those that only steer the client, and so set no task
+    SLASH_COMMANDS: tuple[str, ...]  # built-in commands, such as /clear, that give the model no task
     WRAPPER_TAGS: tuple[str, ...]  # the tags around the client's own messages, which no peer may forge
     # If it keeps API keys from its hooks, it also has KEYLESS_VARIABLES: those that only its hooks get.
     # If it keeps them from its servers, it has KEYLESS_SERVER_VARIABLE, one that it sets for those.
@@ -41,7 +41,7 @@ class Facts(Protocol):
     # If a reviewer gets no tool that reads files, it has REVIEWER_CAN_READ = False.
 
     def home(self, *parts: str) -> str:
-        """Return a path in the folder where the client keeps its sessions."""
+        """Return the client's home folder, such as `~/.codex`, joined with the path components `parts`."""
 
     def is_whole_id(self, text: str) -> bool:
         """Tell whether `text` has the shape of a complete session id. By default that is a UUID."""
@@ -51,25 +51,28 @@ class Facts(Protocol):
 
 
 class Hooks(Protocol):
-    """Translates the client's hook payloads and replies. Every hook call imports it, so it must stay light."""
+    """Translates between the client's hook JSON and agentlink's `Event` and `Reply`.
+
+    Every hook call imports this module, so it must be quick to import.
+    """
 
     CONTEXT_BYTES: int
 
     def decode(self, payload: dict[str, Any]) -> Event | None:
-        """Return the event in a payload, or None if agentlink has no use for it."""
+        """Convert the JSON that the client sent to a hook into an Event, or return None if agentlink ignores it."""
 
     def encode(self, event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
-        """Return the stdout, stderr and exit code that give the client our reply."""
+        """Convert `reply` into the stdout, stderr and exit code that the client expects from the hook."""
 
     def unfiltered_size(self, size: int, failed: bool) -> int:
-        """Return how much of a command's output the client would show the model."""
+        """Return how much of a command's output of `size` bytes the model sees after the client truncates it."""
 
 
 class OwnTranscripts(Protocol):
-    """The functions that each client must write to list its sessions and read their transcripts."""
+    """The functions that each client must implement to list its sessions and read their transcripts."""
 
     def sessions(self, id: str = "") -> list[Session]:
-        """Return every transcript, or the one with this id, without opening any."""
+        """List the client's sessions, or only the one with this `id`, without reading their transcripts."""
 
     def summarise(self, session: Session) -> None:
         """Set the session's details, such as its folder and title, from the start and end of its transcript.
@@ -80,111 +83,142 @@ class OwnTranscripts(Protocol):
     def newest_first(
         self, session: Session, damage: Damage, with_actions: bool, start: int | None = None
     ) -> Iterator[Entry]:
-        """Return the history, read lazily from its end, or from the message whose position is `start`."""
+        """Yield the session's messages lazily, newest first, from the end or from the position `start`.
+
+        With `with_actions`, tool calls are included too. Unreadable lines and files are recorded in `damage`.
+        """
 
     # A client may also have `outline(session, damage, start)`. It is like `newest_first` with actions, but quicker,
     # since it need only give prompts, summaries, plans, edits and the commands that commit.
 
     def mentions(self, session: Session, text: str) -> bool:
-        """Tell whether `text` was in a command's result, as the model got it."""
+        """Return True if `text` occurs in the output of one of the session's commands, as the model received it."""
 
 
 class Transcripts(OwnTranscripts, Protocol):
     """All functions for reading a client's transcripts: the required ones, and those that have a default."""
 
     def left_out(self) -> list[str]:
-        """Return a sentence for each kind of history on the disk that `sessions` does not list."""
+        """Return a warning for each kind of stored history that `sessions` cannot list, such as an old file format."""
 
     def subagents(self, prefix: str) -> list[Session]:
         """Return the subagents' sessions whose id starts with `prefix`. `sessions` does not list them."""
 
     def refresh(self, session: Session) -> None:
-        """Set `size` and `updated_at` to what they are now. Raises OSError if the transcript is gone."""
+        """Update `session.size` and `session.updated_at` from the transcript. Raises OSError if it is gone."""
 
     def exists(self, path: str) -> bool:
-        """Tell whether the transcript that once had this `Session.path` is still there, in whichever home."""
+        """Return True if the transcript with this `Session.path` still exists, in any of the client's accounts."""
 
     def usage(self, session: Session) -> Usage:
-        """Return what the transcript's end tells of the context's size and the quota. Raises OSError."""
+        """Return the session's context size and the time its quota resets, read from the end of its transcript.
+
+        Raises OSError if the transcript is unreadable.
+        """
 
     def names(self) -> dict[str, str]:
         """Return titles that are kept outside the transcripts, by session id."""
 
 
 class OwnPresence(Protocol):
-    """Tells which sessions are open, and which one is calling us."""
+    """The functions that each client must implement to find its open sessions, and the one calling agentlink."""
 
     def open_sessions(self, known: list[Session], id: str = "") -> list[Session]:
-        """Return the open sessions with their state set: those among `known`, and any with no transcript yet."""
+        """Return the client's open sessions, or only the one with this `id`, with `state` set (such as "busy").
+
+        The objects in `known` are reused. An open session that has no transcript yet gets a new Session.
+        """
 
     def caller(self, meta: dict[str, Any] | None) -> str:
-        """Return the id of the session making this MCP call or, with `meta` None, running this command; or ""."""
+        """Return the id of this client's session that is calling agentlink, or "" if there is none.
+
+        `meta` is the `_meta` field of an MCP tool call, or None if agentlink was run as a shell command.
+        """
 
     def shell_session(self) -> str:
-        """Return the id of the session that this process's environment says it was started by; or ""."""
+        """Return the id of the session that started this process, according to the environment variables; or ""."""
 
 
 class Presence(OwnPresence, Protocol):
     """All functions for finding a client's open sessions: the required ones, and one that has a default."""
 
     def terminal_process(self, session: Session) -> int:
-        """Return the process that shows an open session whose `pid` is not known, or 0."""
+        """Return the pid of the terminal program that displays an open session, or 0 if it cannot be found.
+
+        This is used when `session.pid` is not known.
+        """
 
 
 class OwnDelivery(Protocol):
-    """The functions that a client must write so that its sessions can be sent messages and their answers read."""
+    """The functions that a client must implement so that its sessions can receive messages and answer them."""
 
     def offer(self, session: Session) -> Offer:
-        """Return how the session can be reached right now, within the user's settings."""
+        """Return how a message can be delivered to the session right now, and whether the user's settings allow it."""
 
     def why_unguarded(self, session: Session) -> str:
-        """Return why an open session may run any command unasked, as words that follow "the session"; or ""."""
+        """Return the reason that an open session can run any command without approval, or "" if it cannot.
+
+        The text completes a sentence that starts with "the session", as in "runs with no sandbox".
+        """
 
     def send(self, session: Session, sender: str, text: str) -> str:
-        """Send `text` to the session. Return an id with which `withdraw` can take it back, or "" if it cannot."""
+        """Send `text` to the session. Return an id with which `withdraw` can cancel it, or "" if that is impossible."""
 
     def trace(self, session: Session, marker: str, start: int) -> Trace:
-        """Return whether the message that holds `marker` was read or answered, from the transcript after `start`."""
+        """Find out from the session's transcript whether a message was delivered or answered.
+
+        `marker` is a string that identifies the message, and `start` is the position from which to search.
+        """
 
     def resume_arguments(self, session: Session) -> list[str]:
         """Return the arguments with which the client's program reopens the session in a terminal."""
 
     def start_arguments(self, prompt: str) -> list[str]:
-        """Return the arguments with which it opens a new session in a terminal. Every user can read `prompt` there."""
+        """Return the arguments with which the client's program starts an interactive session with `prompt`.
+
+        Other users of the machine can see command lines, so `prompt` must hold nothing private.
+        """
 
     def longest_wait(self) -> float:
-        """Return how long a tool call may take before this client gives up on it."""
+        """Return how many seconds an MCP tool call may take before this client stops waiting for it."""
 
 
 class Delivery(OwnDelivery, Protocol):
     """All functions for sending messages to a client's sessions: the required ones, and those that have a default."""
 
     def cursor(self, session: Session) -> int:
-        """Return where the transcript ends now. `trace` is later given this number, and 0 means the beginning."""
+        """Return the position of the transcript's current end, to be passed later as `start` to `trace`.
+
+        The position 0 means the beginning of the transcript.
+        """
 
     def withdraw(self, session_id: str, receipt: str) -> bool:
-        """Take a sent message back, and return whether that worked."""
+        """Cancel a queued message, given the id that `send` returned. Return True if it was cancelled in time."""
 
     def may_read(self, top: str) -> Callable[[str], bool]:
-        """Return a function that tells whether the user's rules let the client read a file of `top` without asking."""
+        """Return a predicate for whether the user's rules let the client read a file in worktree `top` unprompted."""
 
 
 class Unattended(Protocol):
-    """The optional functions that a client writes so that agentlink can run its sessions in the background."""
+    """The optional functions that a client implements so that agentlink can run its sessions in the background."""
 
     def project_variables(self, folders: list[str]) -> set[str]:
-        """Return the names of the variables that this process may have from the client's settings in these projects."""
+        """Return the names of the environment variables that the projects `folders` may have set in this process.
+
+        A project sets them in its settings for this client, and agentlink inherits them from the client's session.
+        """
 
     def launch(self, job: Job) -> Launch:
-        """Return the command line and environment for a job, such that the project's settings can only restrict it.
+        """Return the command line and environment that run `job`.
 
-        Raises OtherProvider if the job might use the wrong model provider or login.
+        The project's settings may be untrusted, so they must only be able to restrict the session, never to grant it
+        anything. Raises OtherProvider if the job might use the wrong model provider or login.
         """
 
     def answer(self, job: Job, ending: Ending) -> Answer:
-        """Return the answer in what the program printed.
+        """Extract the session's final message and token count from the output of the client's finished program.
 
-        Raises AgentlinkError, with the client's reason, if it failed.
+        Raises AgentlinkError, with the client's own error message, if the program failed.
         """
 
 
@@ -199,7 +233,11 @@ class Capture(Protocol):
     """The functions that send shell output through the filter, for a client whose hooks cannot replace that output."""
 
     def prepare(self, event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -> None:
-        """Arrange, as a session or a command starts, for output to pass through the filter."""
+        """Set up the shell so that command output passes through agentlink's filter.
+
+        It is called from a hook, when a session or a command starts. `worth_catching(command)` returns True for a
+        command whose output the filter can shorten.
+        """
 
     def trapped(self, script: str) -> tuple[str, str, str] | None:
         """Return the command, the session's id and the output file of the shell call that is ending; or None.
@@ -219,10 +257,13 @@ class ShellCalls(Protocol):
 
 
 class Notes(Protocol):
-    """Reads the notes that the client keeps by itself. A client may leave this module out. Hooks import it."""
+    """Reads the client's own memory notes, such as Claude Code's auto memory.
+
+    This module is optional. Hooks import it, so it must be quick to import.
+    """
 
     def notes_on(self, folder: str) -> list[Note]:
-        """Return the client's current notes on the project that `folder` is in; none if they are switched off."""
+        """Return the client's own memory notes on the project that contains `folder`, or [] if that feature is off."""
 
 
 class Serving(Protocol):
@@ -238,37 +279,39 @@ class Setup(Protocol):
     TESTED_VERSION: str
 
     def install(self, wanted: Wanted, added: list[str]) -> list[FileChange]:
-        """Return the changes to settings files that register agentlink.
+        """Return the changes to the client's settings files that register agentlink, without writing anything.
 
-        Entries that look like the user's own are noted in `added`, so that `uninstall` knows to remove them.
+        Some new entries, such as permission rules, cannot be told apart from the user's own. Those are appended to
+        `added`, so that `uninstall` can remove them later.
         """
 
     def uninstall(self, added: list[str]) -> list[FileChange]:
-        """Return the changes that take our entries out again."""
+        """Return the changes to settings files that remove agentlink. `added` is the list that `install` filled in."""
 
     def entries(self, wanted: Wanted) -> dict[str, str]:
-        """Return, by file, what `install` would write if the file were empty."""
+        """Return the text that `install` would write to each settings file if that file were empty, keyed by path."""
 
     def hook_groups(self, command: list[str]) -> dict[str, list[dict[str, Any]]]:
-        """Return our hook entries by event, each of which runs `command`."""
+        """Return agentlink's entries for the client's `hooks` table, keyed by event name. Each runs `command`."""
 
     def repository_files(self) -> Mapping[str, dict[str, Any] | str]:
         """Return the content of the client's generated files in this repository, such as plugin manifests, by path."""
 
     def is_allowed(self, tool: str) -> bool:
-        """Tell whether the settings, as they now stand, let a model use one of our tools with no prompt."""
+        """Return True if the client's settings let the model call agentlink's MCP tool `tool` without approval."""
 
     def server_command(self) -> list[str]:
-        """Return the command line of the server that the client would start, or []."""
+        """Return the command line with which the client starts agentlink's MCP server, or [] if none is registered."""
 
     def server_obstacle(self) -> str:
-        """Return what keeps the client from loading our registered server, with the fix; or ""."""
+        """Return why the client will not load agentlink's registered MCP server, and how to fix that; or ""."""
 
     def checks(self) -> list[Diagnosis]:
-        """Return what else `doctor` should report.
+        """Return the client-specific lines of the `agentlink doctor` report.
 
-        The filter counts as off while a check named "NAME hooks", "NAME trust", "NAME shell" or "NAME rules" is not ok.
-        A client that cannot be filtered says why in "NAME filter".
+        `doctor` reports the output filter as off if a line named "CLIENT hooks", "CLIENT trust", "CLIENT shell" or
+        "CLIENT rules" is not ok. A client whose output can never be filtered gives the reason in a line named "CLIENT
+        filter".
         """
 
 
@@ -278,10 +321,13 @@ class Stage(Protocol):
     home: str
 
     def hook(self, agent: str, payload: dict[str, Any], **env: str) -> dict[str, Any]:
-        """Fire our hook, and return its reply."""
+        """Run agentlink's hook for the client `agent` with `payload` as its input, and return its parsed JSON reply."""
 
     def shell(self, program: str, script: str, output_file: str = "") -> tuple[int, str]:
-        """Run a script, and return its exit code and all that it printed, into a pipe or into that file."""
+        """Run `script` with the shell `program`, and return its exit code and its combined stdout and stderr.
+
+        The output is collected through a pipe or, if `output_file` is given, in that file.
+        """
 
 
 class Rehearsal(Protocol):
@@ -290,10 +336,10 @@ class Rehearsal(Protocol):
     CAPTURE: str  # what the client's way to catch a command's output is called, or ""
 
     def run_command(self, stage: Stage, command: str) -> tuple[int, str]:
-        """Run a command as the client would, hooks and all. Return its exit code, and what the model would get."""
+        """Run a shell command as the client would, with hooks. Return the exit code and what the model would see."""
 
     def write_session(self, stage: Stage, prompt: str) -> str:
-        """Leave a transcript that holds a prompt, and return its session's id; or ""."""
+        """Write a fake transcript that contains `prompt`. Return its session id, or "" if this is not supported."""
 
 
 # Each client's `__init__` assigns its modules to this type, which makes the type checker compare them with the above.

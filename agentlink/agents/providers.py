@@ -1,6 +1,7 @@
-"""Remembers the provider that each session's environment chose, which no client's transcript records in full.
+"""Records which model provider each session's environment variables selected, since transcripts do not say in full.
 
-A note holds a digest of each variable and no value, since an address can carry a password. Hooks import this module.
+Only a hash of each value is stored, because a provider's URL can contain a password. Hooks import this module, so it
+must be quick to import.
 """
 
 from __future__ import annotations
@@ -16,11 +17,11 @@ if TYPE_CHECKING:
 
     from ..records import Event, Session
 
-_OPTION = "address on its command line"  # noted like a variable, which no fork has
+_OPTION = "address on its command line"  # recorded like a variable; no fork has it, so it always differs
 
 
 def chosen(agent: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """Return the variables of `environment` that decide where the client sends a conversation."""
+    """Return the variables in `environment` that select the client's model provider, such as ANTHROPIC_BASE_URL."""
     if provider_in := own_function(agent, "provider_in"):
         return dict(provider_in(environment))
     names = getattr(facts(agent), "PROVIDER_VARIABLES", ())
@@ -41,9 +42,9 @@ def _path(agent: str, session_id: str) -> str:
 
 
 def note(event: Event) -> None:
-    """Record digests of the provider variables and API keys of the session that fired this hook.
+    """Save hashes of the provider variables and API keys of the session that fired the hook `event`.
 
-    They show later whether a copy of the session would use the same provider.
+    They are compared later, to make sure that a copy of the session would use the same provider and key.
     """
     agent = event.agent
     path = _path(agent, event.session_id)
@@ -63,7 +64,7 @@ def note(event: Event) -> None:
 
 
 def is_noted(session: Session) -> bool:
-    """Return True if one of the session's hooks has recorded its provider."""
+    """Return True if a hook has recorded which provider variables the session runs with."""
     return os.path.exists(_path(session.agent, session.id))
 
 
@@ -73,9 +74,9 @@ def had(session: Session, name: str) -> bool:
 
 
 def differing(session: Session, environment: Mapping[str, str]) -> list[str]:
-    """Return the names of the provider variables and API keys whose value in `environment` is not the session's.
+    """Return the names of the provider variables and API keys that differ between `environment` and the session.
 
-    A key counts only if both have one, since a client may keep it from its hooks or take it from elsewhere.
+    An API key is compared only if both sides have one, since a client may hide its key from hooks or get it elsewhere.
     """
     noted = files.read_object(_path(session.agent, session.id))
     ours = _digests(session.agent, environment)

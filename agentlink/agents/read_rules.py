@@ -1,4 +1,7 @@
-"""Matches a file with the patterns by which clients' users keep files from a model. In doubt, a pattern matches."""
+"""Matches file paths against a user's rules on files that the model may not read, such as `**/.env`.
+
+Where a pattern is ambiguous, it is taken to match.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +12,10 @@ from .. import paths
 
 
 def covers(pattern: str, file: str, top: str) -> bool:
-    """Tell whether a pattern names the file, or a folder that it is in.
+    """Return True if the glob `pattern` matches `file`, or a folder that contains it.
 
-    The clients start a pattern from different folders. So it counts from the root, and from anywhere in the worktree.
+    Clients resolve patterns against different base folders. To be safe, the pattern is tried at every depth of the
+    worktree `top` and, if it is absolute, also from the file system's root.
     """
     written = os.path.expanduser(pattern.strip()).replace("**/", "*").removesuffix("/**").rstrip("/")
     inside = "/" + os.path.relpath(file, top)

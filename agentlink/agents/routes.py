@@ -1,4 +1,4 @@
-"""What a client tells `mail` about reaching a session, and about a message that was sent."""
+"""The types with which a client's folder tells `mail` how to reach a session, and what became of a sent message."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ def job_folder(agent: str, ticket: str) -> tuple[str, ...]:
 
 
 class Refused(AgentlinkError):
-    """The session took no connection just now. Nothing was sent, so it is safe to try again."""
+    """Raised when a session's socket or server refuses the connection. Nothing was sent, so a retry is safe."""
 
 
 class Offer:
-    """How a session can be reached right now."""
+    """Describes how a message can be delivered to a session right now, and which of the user's settings limit that."""
 
     def __init__(self, route: str = "", why: str = "") -> None:
-        self.route = route  # wakes the session; "" if nothing may
+        self.route = route  # the delivery method that wakes the session; "" if there is none
         self.why = why  # why there is no route, as words that follow "the session"
         self.separates_turns = False  # the route gives each message a turn of its own, however busy the session is
         self.wakes_for_notices = True  # otherwise a notice waits for the session's hooks
         self.confines_turns = False  # a turn that the route begins can only read
-        self.unguarded = ""  # why no peer may set it going, as words that follow "the session"; `mail` fills this in
+        self.unguarded = ""  # why it can run any command unasked, so that no peer may wake it; set by `mail`
         self.from_outside = False  # sending from this process would skip one of the user's controls
         self.control = ""  # "hold" or "refuse", by the user's settings
         self.control_why = ""
@@ -37,14 +37,14 @@ class Offer:
 
 
 class Trace:
-    """What a transcript shows of a message that was sent. `state` is one of:
+    """The status of a sent message, according to the recipient's transcript. `state` is one of:
 
-    unseen     the transcript has nothing
-    accepted   the client has it, but the model does not yet
-    held       the client is holding it for its user
-    delivered  the model has it
-    answered   `text` is the final message of a turn that served nobody else
-    lost       the turn is over, and `text` says why it gave no answer
+    - "unseen": the transcript does not mention the message.
+    - "accepted": the client has queued it, but the model has not seen it.
+    - "held": the client is holding it until its user approves it.
+    - "delivered": the model has seen it.
+    - "answered": `text` is the final reply, from a turn that handled no other message.
+    - "lost": the turn ended without an answer, and `text` says why.
     """
 
     def __init__(self, state: str, text: str = "") -> None:

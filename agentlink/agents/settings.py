@@ -1,6 +1,6 @@
-"""Edits a client's JSON settings so that all else keeps its exact text.
+"""Edits a client's JSON settings file while preserving the formatting and comments of everything unchanged.
 
-It also has the records that `install`, `uninstall` and `doctor` exchange with a client's `setup` module.
+It also defines the data classes that `install`, `uninstall` and `doctor` exchange with a client's `setup` module.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ def read_exactly(path: str) -> str | None:
 
 
 def _is_shallow(value: object, levels: int = _DEEPEST) -> bool:
-    """Tell whether a value is nested little enough for copying and rewriting, which recurse."""
+    """Return True if a JSON value is nested at most `levels` deep, so that recursing into it is safe."""
     if isinstance(value, dict):
         value = list(value.values())
     inner = value if isinstance(value, list) else []
@@ -89,7 +89,7 @@ def _comments(text: str) -> list[str]:
 
 
 def _blanked(text: str) -> str:
-    """Return `text` with spaces in place of its comments, so that all else stays where it is."""
+    """Replace the comments in JSON `text` with spaces, so that it can be parsed and every offset stays the same."""
     if "//" not in text and "/*" not in text:
         return text
     return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
@@ -115,7 +115,7 @@ def parse(path: str, text: str | None, *, comments: bool = False) -> Json:
 
 
 def parse_loosely(text: str) -> Json:
-    """Return the settings in a text that may have comments and trailing commas, or {} if no client could read it."""
+    """Parse a JSON object that may have comments and trailing commas. Return {} if `text` is still not valid."""
     plain = re.sub(_STRING_OR_LAST_COMMA, r"\1", _blanked(text))
     try:
         return as_object(startup.loads(plain))
@@ -129,7 +129,10 @@ def read_loosely(path: str) -> Json:
 
 
 def section(data: Json, key: str, kind: type, path: str) -> Any:
-    """Return `data[key]`, created if it is missing."""
+    """Return `data[key]`, first setting it to an empty `kind` (dict or list) if it is missing.
+
+    Raises AgentlinkError, naming the settings file `path`, if the value has another type.
+    """
     if data.get(key) is None:
         data[key] = kind()
     if not isinstance(data[key], kind):
@@ -146,9 +149,10 @@ def drop_if_empty(data: Json, key: str) -> None:
 def plan_addition(
     path: str, add: Callable[[Json], None], remove: Callable[[Json], None], *, comments: bool = False
 ) -> FileChange:
-    """Return the file's text before and after `add` has changed its settings, without writing anything.
+    """Return the change that the function `add` would make to the JSON settings file `path`, without writing it.
 
-    `remove` is run on a copy, to see whether agentlink's entries were there already.
+    `remove` is the function that undoes `add`. It is run on a copy, to detect whether agentlink's entries are there
+    already.
     """
     old = read_exactly(path)
     data = parse(path, old, comments=comments)
@@ -160,9 +164,9 @@ def plan_addition(
 
 
 def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = False) -> FileChange:
-    """Return the file's text before and after `remove` has changed its settings, without writing anything.
+    """Return the change that the function `remove` would make to the JSON settings file `path`, without writing it.
 
-    If the remaining settings equal the backup's, the new text is exactly the backup's.
+    If the remaining settings equal the backup from before the install, the backup's exact text is restored.
     """
     old = read_exactly(path)
     backup = read_exactly(backups.find(path))
@@ -172,13 +176,15 @@ def plan_removal(path: str, remove: Callable[[Json], None], *, comments: bool = 
         return FileChange(path, old, old, False)
     remarks = _comments(old or "") if comments else []
     if backup is None:  # we made the file
-        return FileChange(path, old, rewrite(old, data) if data or remarks else None, True)
+        new = rewrite(old, data) if data or remarks else None
+        return FileChange(path, old, new, True)
     try:
         untouched = _without_empties(parse(path, backup, comments=comments)) == _without_empties(data)
     except AgentlinkError:
         untouched = False
     untouched = untouched and (not comments or remarks == _comments(backup))
-    return FileChange(path, old, backup if untouched else rewrite(old, data), True)
+    new = backup if untouched else rewrite(old, data)
+    return FileChange(path, old, new, True)
 
 
 def _without_empties(value: Any) -> Any:
@@ -194,7 +200,8 @@ def rewrite(text: str | None, data: Json) -> str:
     if text is None or "{" not in plain:
         return "".join(f"{comment}\n" for comment in _comments(text or "")) + json.dumps(data, indent=2) + "\n"
     indent = re.search(r"\n([ \t]+)\S", plain)
-    writer = _Writer(text, plain, indent[1] if indent else "  ", "\r\n" if "\r\n" in text else "\n")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    writer = _Writer(text, plain, indent[1] if indent else "  ", newline)
     start = plain.index("{")
     return text[:start] + writer.value(data, start, 0) + text[_decode(plain, start)[1] :]
 
@@ -220,7 +227,10 @@ class _Writer:
         return at
 
     def _members(self, start: int) -> list[tuple[Any, int, int, int]]:
-        """Return each member's key (in a list, its value), and the offsets of its start, its value and its end."""
+        """Return (key, start, value start, end) for each member of the JSON object or list at the offset `start`.
+
+        The last three are offsets into the text. In a list, the item's value takes the place of the key.
+        """
         found = []
         at = self._skip(start + 1)
         while self._plain[at] not in "]}":
@@ -232,7 +242,7 @@ class _Writer:
         return found
 
     def value(self, new: Any, start: int, depth: int) -> str:
-        """Return the text for `new`, which takes the place of the value that begins at `start`."""
+        """Format `new` as JSON to replace the value at the offset `start`, reusing the old text where unchanged."""
         old, end = _decode(self._plain, start)
         if old == new:
             return self._text[start:end]
@@ -251,17 +261,24 @@ class _Writer:
                 parts.append(self._text[at:value_at] + self.value(new[key], value_at, depth + 1))
             else:
                 parts.append(f"{json.dumps(key)}: {self._fresh(new[key], depth + 1)}")
-        if has_comments and (remarks := self._remarks(start, end, members, places, depth)):
-            return self._with_remarks(start, end, list(zip(places, parts)), remarks, depth)
+        if has_comments and (remarks := self._comments_to_keep(start, end, members, places, depth)):
+            return self._with_comments(start, end, list(zip(places, parts)), remarks, depth)
         opening = self._text[start : members[0][1]]
         closing = self._text[members[-1][3] : end]
-        between = self._text[members[0][3] : members[1][1]] if len(members) > 1 else "," + (opening[1:] or " ")
+        if len(members) > 1:
+            between = self._text[members[0][3] : members[1][1]]
+        else:
+            between = "," + (opening[1:] or " ")
         return opening + between.join(parts) + closing
 
-    def _remarks(
+    def _comments_to_keep(
         self, start: int, end: int, members: list[tuple[Any, int, int, int]], kept: list[int], depth: int
     ) -> list[tuple[int, str]]:
-        """Return the comments between members and inside dropped members, each with its place and leading space."""
+        """Return (offset, text) for each comment to preserve in the JSON object or list from `start` to `end`.
+
+        These are the comments between members, and those inside removed members. `kept` holds the offsets of the
+        members that stay. Each text includes its leading whitespace.
+        """
         found = []
         for _, at, _, stop in [*members, (None, end - 1, 0, 0)]:
             gap = zip(self._text[start + 1 : at], self._plain[start + 1 : at])
@@ -271,10 +288,13 @@ class _Writer:
             start = stop - 1
         return [remark for remark in found if remark[1]]
 
-    def _with_remarks(
+    def _with_comments(
         self, start: int, end: int, parts: list[tuple[int, str]], remarks: list[tuple[int, str]], depth: int
     ) -> str:
-        """Return the text of a JSON object or list with one member a line, and each comment before its old member."""
+        """Format a JSON object or list with one member a line, putting each comment back before its old member.
+
+        `parts` are the members and `remarks` the comments, each as (offset in the old text, text).
+        """
         text = self._text[start]
         for index, (_, part) in enumerate(parts):
             next_old = next((at for at, _ in parts[index:] if at), end)

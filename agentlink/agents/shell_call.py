@@ -10,5 +10,5 @@ class ShellCall:
         self.output = output
         self.cwd = cwd
         self.exit_code = exit_code  # None: it was still running, or the client did not record it
-        self.is_in_reach = True  # of the filter, had agentlink been installed
+        self.is_in_reach = True  # the filter would have seen this output, had agentlink been installed
         self.most_shown: int | None = None  # bytes, where the transcript has more of the output than the model got

@@ -1,4 +1,4 @@
-"""Makes the entries for what an agent did, in the same form for every client."""
+"""Builds the history entries for an agent's tool calls (reads, edits, commands), in one form for all clients."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _LONGEST_ARGUMENTS = 2000
 
 
 class Result:
-    """How a tool call came out. With no argument it stands for a call that has no result yet."""
+    """The outcome of a tool call: its state, output and exit code. `Result()` is a call that has not finished."""
 
     def __init__(self, state: str = UNFINISHED, text: str = "", exit_code: int | None = None) -> None:
         self.state = state
@@ -31,7 +31,7 @@ def step(action: str, text: str, at: str, result: Result) -> Entry:
 
 
 def _without_text(result: Result) -> Result:
-    """Return a tool's result without its text, except the first line of an error, since the rest may quote a file."""
+    """Return a copy of a tool's result without its output, which may quote a file. An error's first line is kept."""
     error = result.text.strip().partition("\n")[0] if result.state != RAN else ""
     return Result(result.state, error)
 
@@ -59,7 +59,7 @@ def edit_by_diff(path: str, at: str, result: Result, diff: str) -> Entry:
 
 
 def diffs_in_patch(patch: str) -> dict[str, str]:
-    """Return the changed lines of each file that a call of the `apply_patch` tool names."""
+    """Split the input of an `apply_patch` tool call into a dict from each file's path to that file's diff."""
     by_file: dict[str, list[str]] = {}
     lines: list[str] = []
     for line in patch.split("\n"):

@@ -1,6 +1,6 @@
-"""Reads TOML, and changes single statements while every other byte stays as it is.
+"""A TOML parser that can also edit single statements, leaving the rest of the file byte for byte as it is.
 
-Python has no reader before 3.11, and `tomllib` keeps no positions. Dates and times come back as strings.
+`tomllib` will not do: it needs Python 3.11, and does not report positions. Dates and times are returned as strings.
 """
 
 from __future__ import annotations
@@ -35,7 +35,10 @@ class TomlError(ValueError):
 
 
 class Statement:
-    """A table's header (`key` is empty) or an assignment. `start` and `end` span its whole lines."""
+    """One TOML statement: a `key = value` assignment, or a `[table]` header, for which `key` is empty.
+
+    `start` and `end` are the offsets of the whole lines that it occupies.
+    """
 
     def __init__(self, table: Key, key: Key, start: int, end: int, value_span: tuple[int, int]) -> None:
         self.table = table
@@ -128,7 +131,7 @@ class Document:
         if self._text.startswith(('"', "'"), self._at):
             return self._string()
         if opening := self._take(r"[\[{]"):
-            return self._collection([] if opening == "[" else {}, "]" if opening == "[" else "}")
+            return self._collection([], "]") if opening == "[" else self._collection({}, "}")
         if word := self._take(r"true|false"):
             return word == "true"
         if date := self._take(_DATE):
@@ -173,7 +176,7 @@ def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # for strings and lists of them, JSON is TOML
 
 
-def _spelt(key: str) -> str:
+def _quoted_key(key: str) -> str:
     return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _literal(key)
 
 
@@ -189,12 +192,14 @@ def assign(text: str, table: Key, key: str, value: object) -> str:
     at = max((statement.end for statement in statements if statement.table == table), default=0)
     if not at:
         at = len(text)
-        line = f"{newline if text else ''}[{'.'.join(map(_spelt, table))}]{newline}{line}"
-    return text[:at] + ("" if text[:at].endswith("\n") or not text else newline) + line + text[at:]
+        line = f"{newline if text else ''}[{'.'.join(map(_quoted_key, table))}]{newline}{line}"
+    if text and not text[:at].endswith("\n"):
+        line = newline + line
+    return text[:at] + line + text[at:]
 
 
 def remove(text: str, table: Key) -> str:
-    """Return the text without a table and all under it. Comment lines stay: they are the user's."""
+    """Return the TOML `text` without `table` and its subtables. The user's comment lines are kept."""
     for statement in reversed(parse(text).statements):
         if (statement.table + statement.key)[: len(table)] == table:
             before = text[: statement.start]

@@ -1,8 +1,8 @@
-"""The one way to start a session that runs with nobody watching.
+"""Runs a client session in the background: a fork, a reviewer or a worker. All such sessions start here.
 
-It starts outside any sandbox, in a folder that a clone or a sandboxed agent may have written. So that folder's settings
-may only restrict it, and its provider and login never come from a project. What is particular to a client is in the
-`unattended` module of its folder.
+The client starts outside any sandbox, in a folder whose settings may come from an untrusted clone or a sandboxed agent.
+So a project's settings may only restrict the session, and never choose its provider or login. The client-specific part
+is in `agents/CLIENT/unattended.py`.
 """
 
 from __future__ import annotations
@@ -27,9 +27,9 @@ def run(job: Job) -> Answer:
     """Run one turn of a client in the background, and return its answer. Raises AgentlinkError if there is none."""
     client = unattended_part(job.agent)
     asking = [folder for folder in (job.asked_from, paths.current_folder()) if folder]
-    planted = inherited.from_projects(asking)
-    hidden = planted & _provider_names(job.agent)
-    unwanted = planted | _foreign_logins(job)
+    from_project = inherited.from_projects(asking)
+    hidden = from_project & _provider_names(job.agent)
+    unwanted = from_project | _foreign_logins(job)
     with inherited.without(unwanted, [*asking, job.folder]), _account(job), job.cleanup:
         try:
             job = _with_scratch(job)
@@ -63,7 +63,10 @@ def _account(job: Job) -> accounts.Account:
 
 
 def _foreign_logins(job: Job) -> set[str]:
-    """Return the login variables to remove when a job's session belongs to another account, and did not have them."""
+    """Return the names of the API key variables to unset for a job that continues a session of another account.
+
+    These are the keys that are set in this process, but that the original session did not have.
+    """
     if not job.original or not job.original.home:
         return set()
     client = facts(job.agent)
@@ -72,9 +75,10 @@ def _foreign_logins(job: Job) -> set[str]:
 
 
 def _watcher(job: Job) -> Callable[[str], bool]:
-    """Return a function that reads a worker's output so far, and returns True if it is done but has not exited.
+    """Return the `is_over` callback for `programs.run`, which detects a worker that hangs after finishing its turn.
 
-    That function also reports the worker's session id to `job.work.on_session`.
+    The callback takes the worker's output so far, and returns True once the turn has been over for some seconds. It
+    also passes the worker's session id to `job.work.on_session`.
     """
     ended_at = 0.0
 
@@ -93,9 +97,10 @@ def _watcher(job: Job) -> Callable[[str], bool]:
 
 
 def _with_scratch(job: Job) -> Job:
-    """Return a copy of the job with a new scratch folder, and an empty working folder if its own is gone.
+    """Return a copy of `job` with a new scratch folder, and with an empty working folder if `job.folder` is gone.
 
-    Both are in agentlink's data folder, since a sandboxed agent could change settings in the temporary folder.
+    Both are created in agentlink's data folder. The system's temporary folder is not safe, because a sandboxed agent
+    can write there and could alter the job's settings.
     """
     leftovers.remove(older_than=time.time() - 2 * LONGEST_SECONDS)
     parent = job_folder(job.agent, job.work.ticket) if job.work else ("clients", job.agent, "fork", "copies")
@@ -112,9 +117,10 @@ def _provider_names(agent: str) -> set[str]:
 
 
 def _check_provider(job: Job, launch: Launch, hidden: set[str]) -> None:
-    """Raise OtherProvider if the job would use another model provider than the original session, or the user, chose.
+    """Raise OtherProvider if the job would not use the model provider of its original session, or of the user.
 
-    `hidden` names the variables whose values the asker's project has overwritten.
+    `hidden` names the provider variables that the asking session's project has overridden, so that the user's own
+    values are unknown.
     """
     if job.original and providers.is_noted(job.original):
         environment = {**os.environ, **launch.users_variables, **dict.fromkeys(launch.withheld, "")}

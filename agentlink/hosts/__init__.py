@@ -1,1 +1,1 @@
-"""The sessions on the user's other machines, reached over ssh."""
+"""Reaches the sessions on the user's other machines, by running agentlink there over ssh."""

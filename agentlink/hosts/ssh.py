@@ -1,4 +1,4 @@
-"""Runs the agentlink of other machines through the user's own ssh. This is all that ever uses the network."""
+"""Runs agentlink on other machines with the user's own `ssh`. No other module opens a connection to another machine."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ _INSTALL = "copy this agentlink/ folder there, and run `python3 -m agentlink ins
 
 
 class BrokenOff(AgentlinkError):
-    """The connection ended after the command had started, so the command may have had its effect."""
+    """Raised when a remote command's reply is lost or unreadable, so the command may or may not have taken effect."""
 
 
 class HostReply:
@@ -81,7 +81,10 @@ def _content(file: IO[bytes]) -> str:
 
 
 class _Run:
-    """One ssh process. It writes to files, since a proxy that outlived it would hold a pipe open."""
+    """One running ssh process.
+
+    Its output goes to temporary files, because a ProxyCommand that outlived ssh would hold a pipe open.
+    """
 
     def __init__(self, host: str, arguments: Sequence[str], stdin: str, stack: ExitStack) -> None:
         if not (programs := system.on_path("ssh")):
@@ -117,14 +120,15 @@ class _Run:
             raise BrokenOff(f"{self.host} did not answer within {seconds:g} s; run `agentlink doctor` there")
         return has_ended
 
-    def _last_words(self) -> str:
-        """Return the end of what ssh has printed. The reason for a failure is not always in the last line."""
+    def _stderr_tail(self) -> str:
+        """Return the last few lines of ssh's stderr as one line, since a failure's cause is not always in the last."""
         lines = [line.strip() for line in _content(self._err).splitlines() if line.strip()]
         return mask(" ".join(lines[-_LINES_OF_REASON:]))[-_LONGEST_REASON:]
 
     def _stall(self) -> str:
         why = f"no login within {waits.SSH_LOGIN:g} s"
-        return f"{why}; ssh printed: {said}" if (said := self._last_words()) else why
+        said = self._stderr_tail()
+        return f"{why}; ssh printed: {said}" if said else why
 
     def _unreachable(self, why: str) -> AgentlinkError:
         if "Host key verification failed" in why:
@@ -142,7 +146,7 @@ class _Run:
         printed, ended, status = printed.rpartition(f"\n{self._mark} ")
         lines = _content(self._err).rpartition(f"\n{self._mark}\n")[2].strip().splitlines() or [""]
         if not started:
-            raise self._unreachable(self._last_words() or f"ssh ended with code {self._process.returncode}")
+            raise self._unreachable(self._stderr_tail() or f"ssh ended with code {self._process.returncode}")
         if not ended:
             raise BrokenOff(f"the connection to {self.host} was lost; check that `ssh {self.host}` works")
         code = status.partition("\n")[0]
@@ -153,7 +157,8 @@ class _Run:
         if code == "2" and (" does not take " in reason[:30] or reason.startswith("there is no command")):
             raise AgentlinkError(f"{self.host} has an older agentlink; {_INSTALL}")
         if not printed.strip() and code != "0":
-            raise (UsageError if code == "2" else AgentlinkError)(f"on {self.host}: {reason or 'agentlink failed'}")
+            error_type = UsageError if code == "2" else AgentlinkError
+            raise error_type(f"on {self.host}: {reason or 'agentlink failed'}")
         try:
             reply.value = startup.loads(printed)
         except ValueError:
@@ -168,7 +173,11 @@ def garbled(host: str) -> BrokenOff:
 def run(
     hosts: Sequence[str], arguments: Sequence[str], stdin: str = "", wait: float = 0, pause: Pause = time.sleep
 ) -> list[HostReply]:
-    """Run one `--json` command on all these hosts side by side. `wait` is how long it is meant to wait there."""
+    """Run `agentlink ARGUMENTS` on all `hosts` in parallel, and return each host's parsed JSON output or error.
+
+    `wait` is how many seconds the command is expected to block, which is added to the timeout. `pause(seconds)` sleeps,
+    and returns True if the caller has cancelled.
+    """
     replies = [*map(HostReply, hosts)]
     started = time.monotonic()
     with ExitStack() as stack:

@@ -1,1 +1,1 @@
-"""Setting agentlink up in the clients, taking it out again, and checking what works."""
+"""Implements `agentlink install`, `agentlink uninstall` and `agentlink doctor`."""

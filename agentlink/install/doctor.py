@@ -1,4 +1,4 @@
-"""`doctor`: what really works, found by trying it, and the fix for what does not."""
+"""Implements `agentlink doctor`, which tests each part of the installation and says how to fix what is broken."""
 
 from __future__ import annotations
 
@@ -89,7 +89,8 @@ def _settings() -> Diagnosis:
         return Diagnosis("config", False, f"in `exclude`, but gone: {', '.join(gone)}; {advice}")
     if config.hooks_disabled():
         return Diagnosis("config", False, "AGENTLINK_DISABLE is set, which turns every hook off; unset it")
-    if (settings := config.load())["notify"] and not notification.program(settings):
+    settings = config.load()
+    if settings["notify"] and not notification.program(settings):
         return Diagnosis("config", False, f"notify names {settings['notify'][0]}, which was not found; give its path")
     return Diagnosis("config", True, "valid")
 
@@ -101,9 +102,8 @@ def _features() -> list[Diagnosis]:
     """
     settings = config.load()
     found = []
-    if off := [
-        key for key, default in config.DEFAULTS.items() if default is True and key != "filter" and not settings[key]
-    ]:
+    on_by_default = [key for key, default in config.DEFAULTS.items() if default is True and key != "filter"]
+    if off := [key for key in on_by_default if not settings[key]]:
         found.append(Diagnosis.switched_off("features", f"{', '.join(off)}; `agentlink config KEY true` turns one on"))
     if exclude.is_excluded(paths.current_folder(), settings):
         found.append(Diagnosis.switched_off("this folder", "is in `exclude`, so nothing here is read or recorded"))
@@ -112,9 +112,9 @@ def _features() -> list[Diagnosis]:
 
 def _filter_rules() -> Diagnosis:
     problems = check_rules(paths.store("filters"))
-    return Diagnosis(
-        "filter rules", not problems, "; ".join(problems) + "; skipped until corrected" if problems else "valid"
-    )
+    if problems:
+        return Diagnosis("filter rules", False, "; ".join(problems) + "; skipped until corrected")
+    return Diagnosis("filter rules", True, "valid")
 
 
 def _hook_errors() -> Diagnosis:
@@ -165,9 +165,10 @@ def _handshake(agent: str) -> Diagnosis:
 
 
 def _filtering(agent: str, earlier: list[Diagnosis]) -> Diagnosis:
-    """Return whether the output filter works for a client, by finding its latest shortened outputs in transcripts.
+    """Return the `doctor` line on whether the output filter works for the client `agent`.
 
-    They are looked for there because a client can ignore a hook's reply.
+    A client can ignore a hook's reply, so this checks that the most recently shortened outputs really appear in its
+    transcripts. If one of the client's `earlier` lines already explains why the filter is off, it refers to that line.
     """
     name = f"{agent} filter"
     if not config.load()["filter"]:
@@ -211,7 +212,10 @@ def _set_up(agent: str) -> list[Diagnosis]:
 
 
 def _other_account(account: Account) -> list[Diagnosis]:
-    """Return the problems with agentlink's setup in another configuration folder of a client, or one all-clear line."""
+    """Check agentlink's setup in another configuration folder of a client, such as a second CODEX_HOME.
+
+    Return the `doctor` lines that failed or, if none did, one line saying that the folder is set up.
+    """
     with account:
         amiss = [check for check in _set_up(account.agent) if not check.ok]
     if not amiss:

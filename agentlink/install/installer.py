@@ -1,4 +1,7 @@
-"""`install` and `uninstall`. Every file is read and checked before the first is written."""
+"""Implements `agentlink install` and `agentlink uninstall`.
+
+All settings files are read and validated before any is written, so that a bad file does not leave half an install.
+"""
 
 from __future__ import annotations
 
@@ -53,7 +56,8 @@ def install(agent: str, allow_messaging: bool, dry_run: bool) -> list[str]:
     if any(os.path.exists(backups.find(edit.path)) for edit in changed):
         report.append(f"Each file's earlier text is kept in {backups.folder()}.")
     labels = _joined([agents.LABELS[name] for name in names])
-    report.append(f"agentlink is {'now' if changed else 'already'} set up for {labels}.")
+    when = "now" if changed else "already"
+    report.append(f"agentlink is {when} set up for {labels}.")
     report += [*_permission_notes(names, allow_messaging), *(note for edit in edits for note in edit.notes)]
     report += [*_lasting_notes(list(places.values()), best), *launcher.install(best, dry_run)]
     return [*report, "Open sessions get the tools when they restart. `agentlink doctor` shows what works."]
@@ -79,7 +83,7 @@ def uninstall(agent: str, purging: bool) -> list[str]:
     report = []
     for account in chosen:
         edits = _removals(record, account)  # anew, since two accounts may share a file through a link
-        report += [_take_out(edit, purging) for edit in edits if edit.new != edit.old]
+        report += [_write_removal(edit, purging) for edit in edits if edit.new != edit.old]
         report += [note for edit in edits for note in edit.notes]
         del record[account.agent]["added"][account.folder]
     for name in names:
@@ -101,7 +105,7 @@ def _removals(record: dict[str, Any], account: Account) -> list[FileChange]:
         return agents.setup(account.agent).uninstall(_added(record, account.agent))
 
 
-def _take_out(edit: FileChange, purging: bool) -> str:
+def _write_removal(edit: FileChange, purging: bool) -> str:
     """Write a settings file with agentlink's entries removed, and return a line that tells the user so."""
     _write(edit)
     backup = backups.find(edit.path)
@@ -146,16 +150,20 @@ def _wanted(agent: str, place: Location, allow_messaging: bool) -> Wanted:
 
 
 def _added(record: dict[str, Any], agent: str) -> list[str]:
-    """Return what install added in the client's current folder. The list is part of `record`, so edits change it."""
+    """Return the entries, such as permission rules, that `install` has added for the client's current account.
+
+    The list is part of `record`, the content of install.json, so appending to it updates that record.
+    """
     by_home = record.setdefault(agent, {}).setdefault("added", {})
     added: list[str] = by_home.setdefault(agents.FACTS[agent].home(), [])
     return added
 
 
 def _note_naming(entry: dict[str, Any], account: Account) -> None:
-    """Record in `entry` whether this configuration folder was chosen by the client's environment variable.
+    """Record in `entry`, a client's part of install.json, whether `account` was selected by a variable.
 
-    The client must later be started in the same way to find the same settings.
+    That is a variable such as CLAUDE_CONFIG_DIR. The client must later be started the same way to find the same
+    settings.
     """
     named = set(entry.get("named", ())) - {account.folder}
     if account.is_named:
@@ -189,11 +197,12 @@ def _write(edit: FileChange) -> None:
     os.makedirs(os.path.dirname(os.path.realpath(edit.path)), 0o700, exist_ok=True)
     mode = 0o600 if edit.old is None else stat.S_IMODE(os.stat(edit.path).st_mode)
     empty = "{}\n" if edit.path.endswith(".json") else ""
-    files.replace(edit.path, (empty if edit.new is None else edit.new).encode(), mode, durable=True)
+    text = empty if edit.new is None else edit.new
+    files.replace(edit.path, text.encode(), mode, durable=True)
 
 
 def _remove_leftovers(edits: list[FileChange]) -> None:
-    """Delete the temporary files of a run that was killed, since they hold copies of the user's settings."""
+    """Delete the temporary files that a killed install left for `edits`, since they hold the user's settings."""
     for edit in edits:
         files.remove_unfinished(edit.path)
         backups.tidy(edit.path)
@@ -205,7 +214,10 @@ def _diff(edit: FileChange) -> str:
 
 
 def _permission_notes(names: list[str], allow_messaging: bool) -> list[str]:
-    """Return notes on which tools the settings now allow. An earlier install and the user's own rules count too."""
+    """Return the lines that tell the user which agentlink tools each client in `names` may now call unprompted.
+
+    They reflect the settings as a whole, including an earlier install and the user's own rules.
+    """
     wanted = _allowed_tools(allow_messaging)
     clients: dict[tuple[str, ...], list[str]] = {}
     for name in names:

@@ -1,4 +1,4 @@
-"""The `agentlink` command that `install` puts in ~/.local/bin."""
+"""Writes and removes `~/.local/bin/agentlink`, the shell script that provides the `agentlink` command."""
 
 from __future__ import annotations
 
@@ -52,7 +52,9 @@ def _path_advice() -> list[str]:
         return [
             f'~/.local/bin is not on your PATH. Run this, and add it to {where}: export PATH="$HOME/.local/bin:$PATH"'
         ]
-    return [] if paths.real(found[0]) == paths.real(_path()) else [f"{found[0]} comes before it on your PATH."]
+    if paths.real(found[0]) != paths.real(_path()):
+        return [f"{found[0]} comes before it on your PATH."]
+    return []
 
 
 def uninstall() -> list[str]:

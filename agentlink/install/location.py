@@ -1,4 +1,7 @@
-"""Chooses a Python and a copy of agentlink for the clients to start, that will both still be there next month."""
+"""Chooses the Python interpreter and the copy of agentlink that the installed hooks and MCP server will run.
+
+It avoids virtual environments, caches and temporary folders, since deleting one of those would break the hooks.
+"""
 
 from __future__ import annotations
 
@@ -35,17 +38,20 @@ class Location(NamedTuple):
 
 
 def lasting() -> Location:
-    """Return the Python and the copy of agentlink that clients should start, avoiding temporary folders.
+    """Return the paths of a Python and of agentlink's launch.py that are unlikely to be deleted, for clients to run.
 
-    If this copy is in one, the result names a copy in agentlink's data folder, which `update_copy` must make.
+    If the running agentlink is in a temporary place, the result points into agentlink's data folder. The caller must
+    then copy the code there with `update_copy`.
     """
-    return Location(_lasting_python(), _copied_launcher() if is_temporary(paths.LAUNCHER) else paths.LAUNCHER)
+    python = _lasting_python()
+    launcher = _copied_launcher() if is_temporary(paths.LAUNCHER) else paths.LAUNCHER
+    return Location(python, launcher)
 
 
 def for_client(registered: list[str], best: Location) -> Location:
-    """Return the Python and launcher in a client's `registered` command if they still run this copy; else `best`.
+    """Return the Python and launch.py from a client's `registered` command if they run this agentlink; else `best`.
 
-    Any change would make the user trust the hooks again.
+    A working command is kept, because Codex asks the user to trust the hooks again whenever their command changes.
     """
     if registered[1:-1] != ["-I", "-S"]:
         return best
@@ -56,9 +62,9 @@ def for_client(registered: list[str], best: Location) -> Location:
 
 
 def is_temporary(path: str) -> bool:
-    """Return True if a file is in a virtual environment, a cache or a temporary folder, and so may vanish.
+    """Return True if `path` is in a virtual environment, a cache or a temporary folder, and so may be deleted.
 
-    A folder that also holds agentlink's own data does not count.
+    The environments of pipx and `uv tool` count as permanent, as does a folder that also holds agentlink's data.
     """
     for folder in Path(path).parents:
         if paths.is_inside(paths.real(paths.store()), paths.real(str(folder))):
@@ -77,9 +83,10 @@ def _temporary_folders() -> list[str]:
 
 
 def _lasting_python() -> str:
-    """Return a path to this Python that is likely to survive upgrades, or else another Python that runs agentlink.
+    """Return a path to this Python that is likely to survive upgrades, or else to another suitable Python.
 
-    A name with no version in it comes first, since Homebrew takes `python3` out of python@3.N when it moves on.
+    A path with no version number is preferred, because Homebrew removes `python3` from its python@3.N folder once a
+    newer Python becomes the default.
     """
     real = paths.real(sys.executable)
     aliases = [os.path.join(os.path.dirname(sys.executable), "python3"), *system.on_path("python3")]
@@ -94,7 +101,7 @@ def _lasting_python() -> str:
 
 
 def _probe(python: str) -> str:
-    """Return the path of the Python behind `python`, which may be a shim, or "" if it cannot run all of agentlink."""
+    """Run `python`, which may be a shim, and return its `sys.executable`; or "" unless it is CPython 3.9+ with FTS5."""
     try:
         done = subprocess.run(
             [python, "-I", "-S", "-c", _PROBE], capture_output=True, timeout=waits.PYTHON_PROBE, cwd="/"

@@ -1,4 +1,7 @@
-"""`doctor --self-test`: tries what depends on the machine, in a scratch home, with no client and no model."""
+"""Implements `agentlink doctor --self-test`, which tests the features that depend on the OS and the shell.
+
+It runs in a temporary home folder, and needs no client and no model.
+"""
 
 from __future__ import annotations
 
@@ -122,7 +125,7 @@ def _processes(stage: _Stage) -> str:
     return "processes, their arguments and their locks can be seen"
 
 
-def _staged(name: str, trial: Callable[[_Stage], str]) -> Diagnosis:
+def _run_in_scratch_home(name: str, trial: Callable[[_Stage], str]) -> Diagnosis:
     home = tempfile.mkdtemp(prefix="agentlink-test-")
     try:
         return Diagnosis(name, True, trial(_Stage(paths.real(home))))
@@ -136,4 +139,8 @@ def run() -> list[Diagnosis]:
         if capture := agents.rehearsal(agent).CAPTURE:
             trials[f"{agent} {capture}"] = partial(_capture, agent)
     trials.update({"detached": _detached, "search index": _index, "processes": _processes})
-    return [found for name, trial in trials.items() for found in doctor.attempt(name, partial(_staged, name, trial))]
+    return [
+        found
+        for name, trial in trials.items()
+        for found in doctor.attempt(name, partial(_run_in_scratch_home, name, trial))
+    ]

@@ -1,1 +1,1 @@
-"""Workers: sessions that do a job in a worktree of their own, and whose result is a branch."""
+"""Runs workers: background sessions that each do a delegated job in their own git worktree, and leave a branch."""

@@ -1,4 +1,4 @@
-"""Ends a worker's job, however it went: stops its processes, commits its changes, and records the report."""
+"""Ends a worker's job, whether it succeeded or not: kills its processes, commits its changes, and stores a report."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _NOTHING_LEFT = "No branch or worktree was left."
 
 
 def why_stopped(box: Mailbox, job: Letter) -> str:
-    """Return why a running job must not go on, or ""."""
+    """Return the reason to stop the running `job`, such as "it was cancelled", or "" if it may continue."""
     if not os.path.exists(paths.store(FILE_NAME)):
         return "the store was deleted"
     now = box.get_or_failed(job.id)
@@ -28,12 +28,16 @@ def why_stopped(box: Mailbox, job: Letter) -> str:
     return ""
 
 
-def close(box: Mailbox, job: Letter, trouble: str, *, is_in_vain: bool = False) -> None:
-    """Close a job. `trouble` says why it has no answer, if so. `is_in_vain` means that its client could not start."""
+def close(box: Mailbox, job: Letter, trouble: str, *, login_failed: bool = False) -> None:
+    """End a worker's job: kill its processes, commit its changes, and store its final state and report.
+
+    `trouble` is the error to report if the worker gave no answer, or "". `login_failed` is True if the client was not
+    logged in, in which case an untouched worktree is removed.
+    """
     system.kill_job(job.id, job.target_folder)
     why = why_stopped(box, job)
     try:
-        why, report = _wind_up(job, why, trouble, is_in_vain)
+        why, report = _commit_or_discard(job, why, trouble, login_failed)
     except Exception as error:  # noqa: BLE001 (whatever goes wrong, the job must end)
         why = why or f"its work could not be put in order ({error})"
         report = f"Look for its changes in {job.target_folder}, and on the branch {job.branch}."
@@ -44,10 +48,13 @@ def close(box: Mailbox, job: Letter, trouble: str, *, is_in_vain: bool = False) 
         box.change_if_pending(job.id, state=state, detail=why, report=mask(report), answer=job.answer)
 
 
-def _wind_up(job: Letter, why: str, trouble: str, is_in_vain: bool) -> tuple[str, str]:
-    """Commit the work, and return why the job failed or "", and the report."""
+def _commit_or_discard(job: Letter, why: str, trouble: str, login_failed: bool) -> tuple[str, str]:
+    """Commit a worker's changes, or remove its worktree if it did nothing. Return (failure reason or "", report).
+
+    `why` is the reason that the job was stopped early, or "". The other arguments are as for `close`.
+    """
     place = workplace_of(job)
-    if not job.reply_to and _did_nothing(job, is_in_vain):
+    if not job.reply_to and _did_nothing(job, login_failed):
         place.discard()
         return why or trouble, _NOTHING_LEFT
     if not job.has_worktree:
@@ -63,17 +70,17 @@ def _wind_up(job: Letter, why: str, trouble: str, is_in_vain: bool) -> tuple[str
     return why, result.report(notes, is_finished=not why)
 
 
-def _did_nothing(job: Letter, is_in_vain: bool) -> bool:
+def _did_nothing(job: Letter, login_failed: bool) -> bool:
     if not job.has_worktree:
         return True
     place = workplace_of(job)
-    if job.answer is not None or not place.is_intact or not (is_in_vain or job.target_id == NEW):
+    if job.answer is not None or not place.is_intact or not (login_failed or job.target_id == NEW):
         return False
     return place.tip == job.base and not place.has_stray_files()
 
 
 def _commit(job: Letter) -> tuple[bool, list[str]]:
-    """Return whether the changes were committed, and lines about any that were not."""
+    """Commit the worker's changes. Return whether that succeeded, and report lines about any files left uncommitted."""
     subject = clip(prompts.headline(job.text), _SUBJECT_CHARACTERS) or "Do a job"
     message = f"{envelope.printable(subject)}\n\nBy a {agents.LABELS[job.target_agent]} worker, as job {job.id}.\n"
     try:
@@ -87,7 +94,10 @@ def _commit(job: Letter) -> tuple[bool, list[str]]:
 
 
 def _answer_in_transcript(job: Letter, result: JobResult) -> str | None:
-    """Return the final message of a worker that had finished when its job was killed."""
+    """Read the worker's final message from its transcript, or return None if it did not finish its turn.
+
+    This recovers the answer of a worker that finished just before its job's processes were killed.
+    """
     if not result.session or not result.session.path:
         return None
     result.session.state = "closed"  # its process has just been ended

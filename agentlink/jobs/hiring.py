@@ -1,4 +1,4 @@
-"""Gives a worker a job: checks that it can be done, posts its ticket, and starts the processes that run it."""
+"""Starts a worker's job: validates the request, stores the job as a message, and launches its background process."""
 
 from __future__ import annotations
 
@@ -46,7 +46,10 @@ def check_client(client: str) -> None:
 
 
 def first_job(box: Mailbox, asker: Sender, client: str, text: str, folder: str, **fields: object) -> Letter:
-    """Start a new worker from the commit checked out in `folder`. `fields` are a Letter's, such as a `branch`."""
+    """Start a new worker of `client` on the job `text`, from the commit checked out in `folder`. Return the job.
+
+    `fields` are extra columns for the job's record, such as `branch` or `model`.
+    """
     if exclude.is_excluded(folder, config.load()):
         raise AgentlinkError("this folder is in the setting `exclude`, so no worker is started from it")
     try:
@@ -85,14 +88,20 @@ def next_job(box: Mailbox, asker: Sender, last: Letter, text: str, model: str) -
 
 
 def _worktree_for(checkout: str, branch: str) -> str:
-    """Return a folder beside the repository's own checkout or, if it has none, beside `checkout`."""
+    """Return the path for the worktree of `branch`, beside the main checkout, such as `/work/shop-tax-rates`.
+
+    If the repository has no main checkout, as when it is bare, the path is beside `checkout`.
+    """
     main = projects.root(checkout)
     beside = main if os.path.exists(os.path.join(main, ".git")) else checkout
     return f"{beside}-{branch.replace('/', '-')}"
 
 
 def _clashing(branch: str, taken: list[str]) -> str:
-    """Return the branch that rules out this name, or "". Git keeps them as files, often with no regard to case."""
+    """Return the name in `taken` that prevents creating the git branch `branch`, or "" if there is none.
+
+    Git stores branches as files, so `a` clashes with `a/b`, and on many file systems also with `A`.
+    """
     ours = branch.lower()
     for other in taken:
         if paths.is_inside(ours, other.lower()) or paths.is_inside(other.lower(), ours):

@@ -1,4 +1,7 @@
-"""Reads a project's instructions for a worker, whose client loads nothing of the project's by itself."""
+"""Reads a project's instruction files, such as CLAUDE.md, so that they can be passed to a worker.
+
+A worker's client runs with the project's settings disabled, and so does not load these files by itself.
+"""
 
 from __future__ import annotations
 
@@ -16,9 +19,10 @@ _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
 
 
 def of_project(client: str, worktree: str, checkout: str) -> str:
-    """Return the text of the client's instruction files, and of those that they name as `@FILE.md`.
+    """Return the quoted text of the client's instruction files in `worktree`, and of the `@FILE.md` they import.
 
-    No link or import leads out of the worktree, or to a file that the client may not read there or in `checkout`.
+    A file is skipped if it is outside the worktree, as through a symlink, or if the user's rules forbid the client to
+    read it in the worktree or in `checkout`, where the job was sent from.
     """
     wanted = [os.path.join(worktree, name) for name in agents.instruction_files(client)]
     texts: dict[str, str] = {}
@@ -34,9 +38,8 @@ def of_project(client: str, worktree: str, checkout: str) -> str:
     data = whole.encode(errors="replace")
     if len(data) <= _LONGEST_BYTES:
         return data.decode()
-    return (
-        data[:_LONGEST_BYTES].decode(errors="ignore") + f"\n[cut; read the rest of {listed(list(texts), _MOST_FILES)}]"
-    )
+    kept = data[:_LONGEST_BYTES].decode(errors="ignore")
+    return f"{kept}\n[cut; read the rest of {listed(list(texts), _MOST_FILES)}]"
 
 
 def _quoted(name: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a worker's job has left: its branch's files, its checks, what it was refused, and the report of all that."""
+"""Builds the report on a worker's job: changed files, test results, blocked actions, and how to merge its branch."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def workplace_of(job: Letter) -> Workplace:
 
 
 def lacking(job: Letter) -> str:
-    """Return a sentence on the sender's uncommitted changes, or "" if there were none."""
+    """Return a warning that the worker does not have the sender's uncommitted changes, or "" if there were none."""
     if not job.uncommitted:
         return ""
     return (
@@ -52,7 +52,7 @@ class JobResult:
 
     @cached_property
     def files(self) -> list[str]:
-        """Return the files in which the branch differs from its start, by this job and by earlier ones."""
+        """Return the files changed on the worker's branch since it was created, by this job or by earlier jobs."""
         return self._place.changed_files() if os.path.isdir(self._job.repository) else []
 
     @cached_property
@@ -61,7 +61,7 @@ class JobResult:
 
     @cached_property
     def refused(self) -> list[str]:
-        """Return the steps of this job that a rule or the sandbox stopped."""
+        """Return a short text for each tool call of this job that a permission rule or the sandbox blocked."""
         if not self.session or not self.session.path:
             return []
         turns = [turn for turn in Dossier(self.session, for_heir=True).turns if turn.began >= self._job.created_at]
@@ -77,8 +77,8 @@ class JobResult:
     def report(self, notes: list[str], *, is_finished: bool) -> str:
         job = self._job
         lines = [f"Branch {job.branch}, in {job.target_folder}.", lacking(job), *notes, *self._file_lines()]
-        lines += _some([_check_line(check) for check in self.checks]) or ["No test or build of its is on record."]
-        lines += _some([f"Refused: {shown(step, 160)}" for step in self.refused])
+        lines += _first_few([_check_line(check) for check in self.checks]) or ["No test or build of its is on record."]
+        lines += _first_few([f"Refused: {shown(step, 160)}" for step in self.refused])
         if job.tokens:
             lines.append(f"It used {job.tokens:,} tokens.")
         lines += self._merge_lines()
@@ -124,7 +124,7 @@ def _check_line(check: Check) -> str:
     return f"Check {check.id} {verdict}: {shown(check.command)}{summary}"
 
 
-def _some(lines: list[str]) -> list[str]:
+def _first_few(lines: list[str]) -> list[str]:
     if len(lines) <= _MOST_LINES:
         return lines
     return [*lines[:_MOST_LINES], f"… and {len(lines) - _MOST_LINES} more."]

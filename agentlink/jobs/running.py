@@ -1,6 +1,7 @@
-"""Runs a worker's job in two processes that share its lock: a runner, and a guard that waits for the runner.
+"""Runs a worker's job in two background processes: a runner that does the work, and a guard that waits for it.
 
-Whichever is left closes the job. If both die, the lock is free, and the next look at the mail has the job closed.
+Both hold the job's lock file, and whichever survives ends the job. If both die, the lock is released, and the next
+agentlink process that checks the messages notices and ends the job.
 """
 
 from __future__ import annotations
@@ -27,7 +28,10 @@ _KILLED = "its process was killed"
 
 
 def guard(box: Mailbox, id: str) -> None:
-    """Start the runner, which inherits the lock as its standard output, and close the job if the runner did not."""
+    """Run the job `id` in a child process, and end the job if that child crashes or is killed before doing so.
+
+    The child inherits the job's lock file as its standard output.
+    """
     code = subprocess.call(paths.own_command("courier", "run-job", id))
     _close_if_open(box, id, _KILLED if code < 0 else "agentlink failed; `agentlink doctor` may tell more")
 
@@ -47,10 +51,13 @@ def _close_if_open(box: Mailbox, id: str, trouble: str) -> None:
 
 
 def run(box: Mailbox, id: str, handoff: Callable[[Letter], str]) -> None:
-    """Do a job to its end. `handoff` gives the work of the session that the job is about."""
+    """Run the job `id` from start to finish: create its worktree, run the worker, then commit and report.
+
+    `handoff(job)` returns a summary of the earlier session that the job continues, or "". It is added to the prompt.
+    """
     job = box.get(id)
     trouble = ""
-    is_in_vain = False
+    login_failed = False
     try:
         _make_worktree(box, job)
         answer = unattended.run(_session_for(box, job, handoff(job)))
@@ -59,13 +66,16 @@ def run(box: Mailbox, id: str, handoff: Callable[[Letter], str]) -> None:
         trouble = f"git could not make its worktree ({error.cause or error})"
     except AgentlinkError as error:
         trouble = str(error)
-        is_in_vain = isinstance(error, programs.NotLoggedIn)
-    closing.close(box, job, trouble, is_in_vain=is_in_vain)
+        login_failed = isinstance(error, programs.NotLoggedIn)
+    closing.close(box, job, trouble, login_failed=login_failed)
     job_lock.remove(job.target_agent, id)
 
 
 def _note(box: Mailbox, job: Letter, **fields: object) -> None:
-    """Store facts about a job, and set them on `job` too, since its row may be deleted before its work is committed."""
+    """Set `fields` on `job`, and in its database row if that still exists.
+
+    The object is updated either way, since the user may delete the row before the worker's changes are committed.
+    """
     job.__dict__.update(fields)
     if os.path.exists(paths.store(FILE_NAME)):
         box.change_if_pending(job.id, **fields)

@@ -1,1 +1,1 @@
-"""Messages between sessions: their states, their routes, and the pairing of answers with questions."""
+"""Sends messages between agent sessions, tracks their delivery, and matches answers to questions."""

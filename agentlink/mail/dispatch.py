@@ -1,4 +1,7 @@
-"""Sends the mail that is due, and has forks answer. With no daemon, whoever calls this works for everybody."""
+"""Sends pending messages, and starts forks (temporary copies of a session) to answer questions.
+
+There is no daemon. Any agentlink process that calls `settle` sends the pending messages of every session.
+"""
 
 from __future__ import annotations
 
@@ -28,9 +31,10 @@ _LONGEST_FORWARDED = 8000
 
 
 def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None:
-    """Update and send the unfinished messages, and pass on late answers: all, or those to the session `target_id`.
+    """Advance every unfinished message, or only those addressed to the session `target_id`.
 
-    `detached` is True if this process was not started by a client.
+    This updates the state of sent messages, sends the unsent ones, and forwards answers whose asker has stopped
+    waiting. `detached` is True in agentlink's own background process, as opposed to one started by a client.
     """
     box.stop_excluded()
     groups: dict[tuple[str, str], list[Letter]] = {}
@@ -49,10 +53,10 @@ def settle(box: Mailbox, target_id: str = "", *, detached: bool = False) -> None
 
 
 def is_reachable(letter: Letter) -> bool:
-    """Return True if this process may act on a message: it has expired, or its recipient's account is known here.
+    """Return True if this process may act on a message, because it knows the recipient's client account.
 
-    In an unknown account the recipient would wrongly look closed. A new session is started only from the sender's own
-    account.
+    A client account is a configuration folder, such as a CODEX_HOME. A session in an unknown one would wrongly look
+    closed. A message for a new session needs this process's current account. Any process may act on an expired message.
     """
     if letter.expires_at < time.time():
         return True
@@ -62,7 +66,11 @@ def is_reachable(letter: Letter) -> bool:
 
 
 def offer_of(target: Session) -> Offer:
-    """Return how a message can reach the session now, and why another agent must not start a turn in it, if so."""
+    """Return how a message can be delivered to the session `target` right now.
+
+    If the session can run any command without approval, the result's `unguarded` says so, and other agents may not wake
+    it. The `ask_unsandboxed` setting turns that protection off.
+    """
     delivery = agents.delivery(target.agent)
     with accounts.of(target):
         offer = delivery.offer(target)
@@ -76,7 +84,8 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
     for letter in box.unsettled(known.id):
         if not letter.is_pending or letter.sent_at or not is_reachable(letter):
             continue
-        # The letters first, then the session: an answer that has just ended must not hide the turn that follows.
+        # Read the messages before the session's state. Otherwise an answer that has just ended could hide the next
+        # turn.
         others = [other for other in box.unsettled(known.id) if other.is_pending and other.id != letter.id]
         # A question does not follow its target through /clear: a fork knows more than a cleared session.
         process_key = "" if letter.wants_answer else letter.target_process_key
@@ -99,17 +108,21 @@ def _send_due(box: Mailbox, known: Session, detached: bool) -> None:
 
 
 def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_first_try: bool) -> None:
-    """Mark a message as failed after an error in sending it, or schedule another try.
+    """Handle an `error` in sending a message: mark the message as failed, or schedule a retry.
 
-    An answer is always tried again, since nobody could send it anew.
+    An answer is always retried, since its author cannot send it again. After a refused connection, a notice or a
+    message that is only seconds old is retried too.
     """
     is_refused = isinstance(error, Refused)
     is_recent = letter.created_at > time.time() - _RETRY_SECONDS
     if letter.kind != "answer" and not (is_refused and (is_recent or letter.kind == "notice")):
-        detail = f"{error}; a fork can still answer" if is_refused and letter.kind == "question" else str(error)
+        detail = str(error)
+        if is_refused and letter.kind == "question":
+            detail += "; a fork can still answer"
         box.change_if_pending(letter.id, state="failed", detail=detail)
         return
-    # The target's own hooks can hand it over too, so only a cheap route is tried for long.
+    # The recipient's hooks can deliver it too, so only a refused connection, which is cheap to retry, is retried for
+    # long.
     parked = int(not is_refused and not is_recent)
     box.change_if_pending(letter.id, sent_at=0, parked=parked, retrying=1, detail=f"{error}; it will be tried again")
     if is_first_try:
@@ -117,9 +130,10 @@ def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_f
 
 
 def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:
-    """Mark a message as sent by `route`, so that no other process sends it, and return whether that worked.
+    """Mark a message as sent by the delivery method `route`, so that no other process sends it. Return True if done.
 
-    It fails if another process has meanwhile changed this message or, unless a fork answers, sent one to that session.
+    Return False if another process has changed the message meanwhile, or has sent another one to the same session.
+    `others` are that session's other pending messages as the caller last saw them. A question for a fork ignores them.
     """
     with box.transaction():
         sent = {other.id for other in box.unsettled(target.id) if other.is_pending and other.sent_at}
@@ -149,10 +163,11 @@ def _carry_out(
         parked = step.action == "park" or (step.action == "hold" and target.state == "closed")
         box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked), retrying=0)
         if step.action == "send" and target.state == "idle":
-            _ring_bell(target)
+            _wake(target)
     elif offer.from_outside and not detached:
         system.start_detached(paths.own_command("courier", "follow", target.id))
-    elif offer.from_outside and step.action == "hold":  # the client adopts orphans, so even a courier is its child
+    # The client adopts orphaned processes, so even our background process is its child.
+    elif offer.from_outside and step.action == "hold":
         box.change(letter, state=state, route=step.route, detail=step.detail)
     elif claim(box, letter, target, step.route, others, state=state, detail=step.detail):
         sender = f"{letter.sender_agent}-{letter.sender_id[:13]}" if letter.sender_id else "agentlink"
@@ -163,7 +178,7 @@ def _carry_out(
                 agents.delivery(target.agent).withdraw(target.id, receipt)  # it was withdrawn meanwhile
 
 
-def _ring_bell(target: Session) -> None:
+def _wake(target: Session) -> None:
     """Wake an idle session by writing to the file that it watches."""
     bell = markers.bell(target.agent, target.id)
     if os.path.exists(bell) and (not files.size_of(bell) or files.modified_at(bell) < time.time() - _BELL_SECONDS):
@@ -177,8 +192,10 @@ def _outcome(question: Letter) -> str:
         answer = f'{answer[:_LONGEST_FORWARDED]}\n[cut; recall(id="{question.id}") has all of it]'
     if question.kind == "wait":
         news = f"this session {question.detail}" if question.state == "answered" else question.detail
-        return f"Your wait {question.id} is over: {news}" + (f"\nIts last message:\n{answer}" if answer else "")
-    asked = f'your {question.kind} {question.id} ("{" ".join(question.text.split())[:80]}")'
+        last_message = f"\nIts last message:\n{answer}" if answer else ""
+        return f"Your wait {question.id} is over: {news}{last_message}"
+    opening = " ".join(question.text.split())[:80]
+    asked = f'your {question.kind} {question.id} ("{opening}")'
     if question.route == WORKER:
         return worker_outcome(question, asked, answer)
     if question.state != "answered":
@@ -189,9 +206,10 @@ def _outcome(question: Letter) -> str:
 
 
 def worker_outcome(job: Letter, name: str, answer: str) -> str:
-    """Return the text that tells a job's sender how its worker ended.
+    """Format the message that tells a job's sender how the job ended: status, report and the worker's `answer`.
 
-    The worker's own words come last, so that they cannot pass for agentlink's report.
+    `name` is how the text refers to the job. The worker's answer comes last, so that it cannot pose as agentlink's
+    report.
     """
     ending = "has ended" if job.state == "answered" else f"has failed: {job.detail}"
     lines = [f"{name[0].upper()}{name[1:]} {ending.rstrip('.')}.", job.report]
@@ -206,9 +224,10 @@ def _forward_outcome(box: Mailbox, question: Letter, detached: bool) -> None:
     with box.transaction():
         if not box.change(question, answer_undelivered=0):
             return
-        sides = (("sender", "target"), ("target", "sender"))
-        parts = ("agent", "id", "home", "process_key", "label", "folder")
-        swapped = {f"{a}_{part}": getattr(question, f"{b}_{part}") for a, b in sides for part in parts}
+        swapped = {}
+        for side, other_side in (("sender", "target"), ("target", "sender")):
+            for part in ("agent", "id", "home", "process_key", "label", "folder"):
+                swapped[f"{side}_{part}"] = getattr(question, f"{other_side}_{part}")
         times = {"created_at": time.time(), "expires_at": time.time() + NOTICE_SECONDS}
         box.add(
             id=new_id("q"), kind="answer", text=text, reply_to=question.id, depth=question.depth, **times, **swapped
@@ -222,7 +241,11 @@ def _is_wanted(box: Mailbox, id: str) -> bool:
 
 
 def _job(letter: Letter, brief: Callable[[Letter], str]) -> Job:
-    """Return what to run to answer a question: a fork (a read-only copy) of the asked session, or a new session."""
+    """Return the background Job that answers the question `letter`, in a fork of the asked session or in a new one.
+
+    A fork is a temporary, read-only copy. `brief` returns the background text that a new session gets with the
+    question.
+    """
     from ..agents.job import Job
 
     agent = letter.target_agent

@@ -1,4 +1,4 @@
-"""Hands a session its mail from inside one of its hooks."""
+"""Delivers a session's pending messages by adding them to the reply of one of that session's hooks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from . import dispatch, receipts, routing
 from .mailbox import Letter, Mailbox
 
 _SMALLEST_PART = 1500  # with less room than this, a long message waits for the next hook instead of being cut
-_SHARE_KEPT = 7 / 8  # of a letter's words, each time that it is cut to fit
+_SHARE_KEPT = 7 / 8  # of a message's text, each time that it is shortened to fit
 
 
 def take(box: Mailbox, event: Event, room: int) -> list[str]:
@@ -22,7 +22,7 @@ def take(box: Mailbox, event: Event, room: int) -> list[str]:
         if letter.is_pending:
             receipts.update(box, letter, target)
     offer = dispatch.offer_of(target)
-    with box.transaction():  # or a courier that only rewords a ticket would make its claim fail
+    with box.transaction():  # otherwise a background process that only updates a status text could make the claim fail
         return _claim_due(box, event, target, offer, room)
 
 
@@ -50,7 +50,7 @@ def _claim_due(box: Mailbox, event: Event, target: Session, offer: Offer, room: 
 
 
 def _fit(letter: Letter, room: int) -> str:
-    """Return a message as its recipient sees it, cut to `room` bytes; or "" if too little of it would fit."""
+    """Format a message for its recipient, truncated to `room` bytes. Return "" if too little of it would fit."""
 
     def wrapped(words: str) -> str:
         return envelope.wrap(letter.id, letter.kind, letter.sender_label, words)

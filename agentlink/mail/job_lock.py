@@ -1,4 +1,7 @@
-"""The lock that a worker's job holds while it runs. It dies with the job's processes, so none is "running" for ever."""
+"""A file lock that shows whether a worker's job is still running.
+
+The operating system releases it when the job's processes exit, so a crashed job cannot look as if it still runs.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ def is_held(agent: str, ticket: str) -> bool:
 
 @contextmanager
 def taken(agent: str, ticket: str) -> Iterator[int | None]:
-    """Lock a worker's job for a `with` block. Yield the lock's file descriptor, or None if another process has it."""
+    """Try to take the lock of the job `ticket` for a `with` block. Yield its file descriptor, or None if it is held."""
     folder = paths.make_store_folder(*job_folder(agent, ticket))
     descriptor = system.open_no_wait(os.path.join(folder, "lock"), os.O_WRONLY | os.O_CREAT)
     try:
@@ -29,7 +32,7 @@ def taken(agent: str, ticket: str) -> Iterator[int | None]:
 
 
 def remove(agent: str, ticket: str) -> None:
-    """Delete the lock of a job that has ended, with the settings beside it."""
+    """Delete the folder that holds a finished job's lock file and temporary settings."""
     import shutil  # hooks import this module
 
     shutil.rmtree(paths.store(*job_folder(agent, ticket)), ignore_errors=True)

@@ -1,4 +1,7 @@
-"""Owns mail.db: every message and its state. Many processes move mail on at once, so each change is conditional."""
+"""Stores the messages between sessions, and their delivery state, in the SQLite database mail.db.
+
+Many processes update messages concurrently, so an update succeeds only if the row has not changed since it was read.
+"""
 
 from __future__ import annotations
 
@@ -113,9 +116,9 @@ class Letter:
     about_agent: str  # with `about_id`, the session whose work a new session is shown
     about_id: str
     parked: int  # nothing can happen to it until its target comes back
-    retrying: int  # a send has failed, and a courier has been started to try again
+    retrying: int  # a send has failed, and a background process has been started to try again
     sent_at: float  # when one process claimed it for a route; 0 while it is still ours to route
-    receipt: str  # by which the route can withdraw it; for a fork, the courier's pid
+    receipt: str  # the id with which the client can withdraw it; for a fork, the pid of the process running it
     accepted: int  # the target's client showed that it took it
     transcript_path: str  # the target's `Session.path` when it was sent
     cursor: int  # where that transcript ended then, from `Delivery.cursor`
@@ -128,12 +131,12 @@ class Letter:
     branch: str
     base: str  # the commit at which the branch began
     repository: str  # the git folder
-    checkout: str  # the one that the job came from
+    checkout: str  # the git checkout that the job was sent from
     model: str
     uncommitted: int  # how many changed files of that checkout the worker lacks
-    has_worktree: int  # it was checked out to the end
+    has_worktree: int  # the worktree was created completely
     cancelled: int
-    report: str  # what became of the work, in our words
+    report: str  # agentlink's own report on the branch, the changed files and the tests
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__.update(fields)
@@ -181,7 +184,7 @@ class Mailbox:
         return any(letter.created_at < exclude.hidden_until(folder, self._settings) for folder in folders(letter))
 
     def _select(self, condition: str, *values: object) -> list[Letter]:
-        """Return the messages that meet an SQL condition, except those from or to a folder that is excluded."""
+        """Return the messages that match an SQL `condition`, except those from or to an excluded folder."""
         return [letter for letter in self._stored(condition, *values) if not self._is_private(letter)]
 
     def _stored(self, condition: str, *values: object) -> list[Letter]:
@@ -190,7 +193,8 @@ class Mailbox:
         return [Letter(dict(zip(names, row))) for row in cursor.fetchall()]
 
     def get(self, id: str, *, even_excluded: bool = False) -> Letter:
-        found = (self._stored if even_excluded else self._select)("id = ?", id)
+        select = self._stored if even_excluded else self._select
+        found = select("id = ?", id)
         if not found:
             raise AgentlinkError(f"there is no message {id}; check the id (`agentlink mail` lists the pending ones)")
         return found[0]
@@ -201,39 +205,45 @@ class Mailbox:
         return found[0] if found else Letter({"id": id, "kind": "", "state": "failed"})
 
     def unsettled(self, target_id: str = "") -> list[Letter]:
-        """Return the letters that still need something done, oldest first: all of them, or those to one session."""
+        """Return the messages that are still pending, or whose answer has not reached the asker, oldest first.
+
+        With `target_id`, only the messages to that session are returned.
+        """
         return self._select("settled = 0 AND ? IN ('', target_id)", target_id)
 
     def everything(self) -> list[Letter]:
-        """Return every message, even those of excluded folders, so that text can be erased from all of them."""
+        """Return every message, even those from or to folders in the `exclude` setting. This is for erasing text."""
         return self._stored("1")
 
     def stop_excluded(self) -> None:
-        """End the letters that were under way when their sender's or target's folder was excluded."""
-        for letter in filter(self._is_private, self._stored("settled = 0") if self._settings["exclude"] else ()):
+        """Mark as failed each pending message whose sender's or recipient's folder is now in the `exclude` setting."""
+        if not self._settings["exclude"]:
+            return
+        for letter in filter(self._is_private, self._stored("settled = 0")):
             ending = {"state": "failed", "detail": "its folder was excluded"} if letter.is_pending else {}
             self.change(letter, answer_undelivered=0, **ending)
 
     def keep_waiting(self, ids: list[str], until: float) -> None:
-        """Record that the sender of these questions waits for their answers until the time `until`.
+        """Record that the sender of the questions `ids` is waiting for their answers until the Unix time `until`.
 
-        The rows' revision stays the same, so that another process's `change` still succeeds.
+        This does not increase the rows' `revision`, so it does not make a concurrent `change` in another process fail.
         """
         self._db.run_many("UPDATE letters SET waiting_until = ? WHERE id = ?", [(until, id) for id in ids])
 
     def leave_window(self, process_key: str, session_id: str) -> None:
-        """Remove a client process from the messages of every session but `session_id`, which now runs in it.
+        """Record that the client process `process_key` now runs the session `session_id`, as after /resume.
 
-        Otherwise mail for the session that ran there before would be delivered to this one.
+        The process is unlinked from the messages of all other sessions. Otherwise a message for the session that it ran
+        before would be delivered to this one.
         """
         for side in ("sender", "target"):
             update = f"UPDATE letters SET {side}_seat = '', revision = revision + 1"
             self._db.run(f"{update} WHERE {side}_seat = ? AND {side}_id != ?", process_key, session_id)
 
     def written_since(self, since: float) -> list[Letter]:
-        """Return the questions, jobs and notices from that time on.
+        """Return the questions, jobs and notices created at or after the Unix time `since`.
 
-        An answer is also in its question, so it is left out.
+        Messages that only carry an answer are left out, because each answer is also stored with its question.
         """
         return self._select("kind IN ('question', 'job', 'notice') AND created_at >= ?", since)
 
@@ -247,7 +257,10 @@ class Mailbox:
         return self._select(f"kind = 'question' AND state = 'answered' AND ({test}) > 0", *values)
 
     def deepest_since(self, target_id: str, since: float) -> int | None:
-        """Return the length of the longest chain of agents' messages that reached a session since `since`, or None."""
+        """Return the largest `depth` of the messages sent to a session since the time `since`, or None if none was.
+
+        A message's depth is the number of agent-to-agent messages that led to it with no user prompt in between.
+        """
         query = "SELECT max(depth) FROM letters WHERE target_id = ? AND sent_at >= ? AND route NOT IN ('fork', 'watch')"
         deepest: int | None = self._db.rows(query, target_id, since)[0][0]
         return deepest
@@ -255,7 +268,7 @@ class Mailbox:
     def add(self, **fields: object) -> Letter:
         with self.transaction():
             self._prune()
-            _take_out_forgotten(fields)
+            _erase_forgotten_text(fields)
             columns = ", ".join(_COLUMNS.get(name, name) for name in fields)
             marks = ", ".join("?" * len(fields))
             self._db.run(f"INSERT INTO letters ({columns}) VALUES ({marks})", *fields.values())
@@ -268,20 +281,26 @@ class Mailbox:
         self._db.run("DELETE FROM letters WHERE id = ?", letter.id)
 
     def with_answer(self, id: str) -> list[Letter]:
-        """Return a message with its question or answer, even in excluded folders, so that all can be erased."""
+        """Return the message `id` together with its question or its answer, so that they can be erased together.
+
+        Messages from or to folders in the `exclude` setting are included.
+        """
         letter = self.get(id, even_excluded=True)
         question = letter.reply_to if letter.kind == "answer" else id
         return self._stored("id IN (?, ?) OR (kind = 'answer' AND reply_to = ?)", id, question, question)
 
     def change(self, letter: Letter, **fields: object) -> bool:
-        """Apply `fields`, or return False if another process has changed the letter since it was read."""
+        """Set `fields` on the message `letter`, in the database and on the object, and return True.
+
+        Return False, and change nothing, if another process has updated the message since it was read.
+        """
         if all(getattr(letter, name) == value for name, value in fields.items()):
             return True
         after = Letter({**letter.__dict__, **fields})
         fields.update(revision=letter.revision + 1, settled=int(not after.is_pending and not after.answer_undelivered))
         assignments = ", ".join(f"{_COLUMNS.get(name, name)} = ?" for name in fields)
         with self.transaction():
-            _take_out_forgotten(fields)
+            _erase_forgotten_text(fields)
             update = f"UPDATE letters SET {assignments} WHERE id = ? AND revision = ?"
             changed = self._db.run(update, *fields.values(), letter.id, letter.revision).rowcount == 1
         if changed:
@@ -297,7 +316,7 @@ class Mailbox:
         return letter
 
 
-def _take_out_forgotten(fields: dict[str, object]) -> None:
+def _erase_forgotten_text(fields: dict[str, object]) -> None:
     for name in ("text", "answer", "detail", "report"):
         if isinstance(text := fields.get(name), str):
             fields[name] = forgotten.without(text)
@@ -310,14 +329,14 @@ def opened(*, write: bool = True) -> Iterator[Mailbox]:
 
 
 def can_settle() -> bool:
-    """Tell whether there is a mailbox that this process may write to."""
+    """Return True if mail.db exists and this process can write to it, which it may not inside a sandbox."""
     return os.access(paths.store(FILE_NAME), os.W_OK) and os.access(paths.store(), os.W_OK)
 
 
 def answered(query: Query) -> list[tuple[int, Letter]]:
-    """Return (rank, question) for the answered questions that match, best first.
+    """Search the answered questions for `query`, and return (rank, question) pairs, best first.
 
-    The rank is 0 if the question and its answer hold every word of the query, and 1 if they hold only some.
+    The rank is 0 if the question and its answer together contain every word of the query, and 1 if only some.
     """
     with opened(write=False) as box:
         letters = box.answered_with_any(query)
@@ -326,12 +345,12 @@ def answered(query: Query) -> list[tuple[int, Letter]]:
 
 
 def words(letter: Letter) -> str:
-    """Return a letter's text and its answer, as one text."""
+    """Return a message's text and its answer, joined into one string for searching."""
     return f"{letter.text}\n{letter.answer or ''}"
 
 
 def folders(letter: Letter) -> list[str]:
-    """Return the folders of a letter's sender and target, as far as they have one."""
+    """Return the working folders of a message's sender and recipient, leaving out any that is unknown."""
     return [*filter(None, (letter.sender_folder, letter.target_folder))]
 
 

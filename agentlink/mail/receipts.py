@@ -1,4 +1,4 @@
-"""Learns from the target's own records what became of a message that was sent."""
+"""Finds out whether a sent message was delivered or answered, by reading the recipient's transcript."""
 
 from __future__ import annotations
 
@@ -21,24 +21,25 @@ _LOST_SECONDS = 45  # longer than any route takes to hand a message over
 
 
 def update(box: Mailbox, letter: Letter, target: Session) -> None:
-    """Update a message's stored state from what its recipient has done, and expire it if its time is up.
+    """Update a message's stored state from what its recipient `target` has done, and expire it if it is too old.
 
-    Look `target` up before calling this, or a session that read the message and then closed could seem to have missed
-    it.
+    The caller must look up `target` before this reads the transcript. In the other order, a session that reads the
+    message and then closes could seem to have closed without reading it.
     """
     if letter.route == WORKER:
         _watch_worker(box, letter)
         return
     if letter.route == WATCH:
-        if not (now := Attention(target)).is_at_work:
+        now = Attention(target)
+        if not now.is_at_work:
             box.change(letter, state="answered", detail=now.news, answer=now.last_message)
     elif letter.route == FORK and letter.sent_at:
         _watch_fork(box, letter)
     elif letter.sent_at:
         _apply(box, letter, target, _trace(letter, target))
-    expires_at = (
-        min(letter.expires_at, letter.created_at + _HELD_SECONDS) if letter.state == "held" else letter.expires_at
-    )
+    expires_at = letter.expires_at
+    if letter.state == "held":
+        expires_at = min(expires_at, letter.created_at + _HELD_SECONDS)
     if letter.is_pending and expires_at < time.time():
         how = {"delivered": "unanswered", "watching": "with the session still busy"}.get(letter.state, "unread")
         withdraw(box, letter, "expired", f"it expired {how}")
@@ -69,13 +70,16 @@ def _take_back(letter: Letter) -> bool:
 
 
 def _watch_fork(box: Mailbox, letter: Letter) -> None:
-    # The receipt is the courier's pid, once it has started.
-    if not system.is_running(int(letter.receipt)) if letter.receipt else letter.sent_at < time.time() - _LOST_SECONDS:
+    if letter.receipt:  # the pid of the background process that runs the fork, once that has started
+        has_died = not system.is_running(int(letter.receipt))
+    else:
+        has_died = letter.sent_at < time.time() - _LOST_SECONDS
+    if has_died:
         box.change(letter, state="failed", detail="the fork was ended before it answered; ask again")
 
 
 def _watch_worker(box: Mailbox, letter: Letter) -> None:
-    """Start a background process that commits a worker's changes and ends its job, if the worker has died."""
+    """If the worker on the job `letter` has died, start a background process to commit its changes and end the job."""
     if letter.sent_at > time.time() - _CLOSING_SECONDS or job_lock.is_held(letter.target_agent, letter.id):
         return
     if box.change(letter, sent_at=time.time()):
@@ -114,9 +118,10 @@ def _apply(box: Mailbox, letter: Letter, target: Session, trace: Trace) -> None:
 
 
 def _follow_unseen(box: Mailbox, letter: Letter, target: Session, seen: str, gone: bool) -> None:
-    """Update a sent message that the recipient's model has not read: keep waiting, send it again, or mark it failed.
+    """Handle a sent message that the recipient's model has not seen: keep waiting, resend it, or mark it as failed.
 
-    `seen` is the message's state in the recipient's transcript. `gone` is True if the recipient's process has ended.
+    `seen` is its state in the recipient's transcript: "unseen", "accepted" or "held". `gone` is True if the process
+    that it was sent to has ended.
     """
     age = time.time() - letter.sent_at
     if letter.receipt:

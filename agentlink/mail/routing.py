@@ -1,4 +1,4 @@
-"""Decides what to do with a message that has not been sent yet. No I/O."""
+"""Decides how and when to deliver a message that has not been sent yet. This module does no I/O."""
 
 from __future__ import annotations
 
@@ -12,7 +12,15 @@ _ARRIVAL_SECONDS = 10  # a sent message that has not shown up by then no longer 
 
 
 class NextStep:
-    """The decision on an unsent message: send, fork, wait, park (until the recipient is active), hold or fail."""
+    """The decision on what to do with an unsent message. `action` is one of:
+
+    - "send": deliver it now, by the method `route`.
+    - "fork": have a temporary copy of the recipient answer it.
+    - "wait": try again soon, since the recipient is busy.
+    - "park": leave it until one of the recipient's hooks runs.
+    - "hold": leave it for the recipient's user to approve.
+    - "fail": give up, for the reason in `detail`.
+    """
 
     def __init__(self, action: str, route: str = "", detail: str = "") -> None:
         self.action = action
@@ -21,9 +29,9 @@ class NextStep:
 
 
 def is_answering(others: list[Letter]) -> bool:
-    """Return True if one of these messages is a question that the session is answering, or is about to.
+    """Return True if one of a session's pending messages `others` is a question that it is, or will soon be, answering.
 
-    A further message in that turn would get mixed into the answer.
+    No other message should be delivered during that turn, because the reply to it would get mixed into the answer.
     """
     live = [other for other in others if other.wants_answer and other.route not in (FORK, WORKER)]
     return any(other.state == "delivered" or (_is_arriving(other) and not other.receipt) for other in live)
@@ -34,9 +42,10 @@ def _is_arriving(letter: Letter) -> bool:
 
 
 def must_wait_for_user(letter: Letter, offer: Offer) -> bool:
-    """Return True if a message must wait for the user's next prompt, since its recipient runs commands unasked.
+    """Return True if a message must not wake its recipient, but wait for that session's next user prompt.
 
-    An answer never waits, nor does a question whose turn the client limits to reading.
+    This protects a session that can run any command without approval. Answers are exempt, and so are questions if the
+    client makes the resulting turn read-only.
     """
     if not offer.unguarded or letter.kind == "answer":
         return False
@@ -44,10 +53,16 @@ def must_wait_for_user(letter: Letter, offer: Offer) -> bool:
 
 
 def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter], has_hooks: bool) -> NextStep:
-    """Return what to do with an unsent letter now. `others` are the target's other pending letters."""
+    """Decide what to do now with the unsent message `letter`: send it, fork the recipient, wait or fail.
+
+    `offer` says how the recipient `target` can be reached, and `others` are its other pending messages.
+    """
     is_barred = must_wait_for_user(letter, offer)
-    route = "" if is_barred else offer.route
-    why = ", and ".join(filter(None, (offer.why, offer.unguarded))) if is_barred else offer.why
+    route = offer.route
+    why = offer.why
+    if is_barred:
+        route = ""
+        why = ", and ".join(filter(None, (offer.why, offer.unguarded)))
     if offer.control == "refuse":
         return NextStep("fail", detail=f"the session refuses peer messages: {offer.control_why}")
     if target.id == NEW:
@@ -80,15 +95,15 @@ def next_step(letter: Letter, target: Session, offer: Offer, others: list[Letter
         return NextStep("park", INBOX, f"{reason}; it comes with the next tool call or prompt")
     if letter.wants_answer:
         # Sent into a running turn, its answer could not be told from the reply to that turn's own prompt.
-        if not offer.separates_turns and (
-            target.state != "idle" or is_answering(others) or any(map(_is_arriving, others))
-        ):
+        is_occupied = target.state != "idle" or is_answering(others) or any(map(_is_arriving, others))
+        if is_occupied and not offer.separates_turns:
             return NextStep("wait", route, busy_detail(target))
     elif is_answering(others):
         return NextStep("wait", route, "the session is answering a question, and gets this next")
     elif offer.separates_turns and target.state != "idle" and has_hooks:
         return NextStep("wait", INBOX, "the session is busy, and gets this after its next tool call or its turn")
-    return NextStep("send", route, busy_detail(target) if target.state != "idle" else "")
+    detail = "" if target.state == "idle" else busy_detail(target)
+    return NextStep("send", route, detail)
 
 
 def busy_detail(target: Session) -> str:

@@ -1,4 +1,4 @@
-"""What a sender does: ask, tell, reply, cancel, and look at a ticket."""
+"""The sender's side of messaging: ask a question, send a notice, reply, cancel, and check a message's status."""
 
 from __future__ import annotations
 
@@ -28,13 +28,16 @@ _RENEWAL_SECONDS = _WAITING_SECONDS / 4  # an asker says that it still waits wel
 
 
 class Sender:
-    """The writer of a letter: a session or, with `session` None, a program or the command line."""
+    """The author of a message: an agent's session or, if `session` is None, another program or the command line."""
 
     exchanges = 0  # how many messages have led to this one, as far as no session of this machine can tell
 
     def __init__(self, session: Session | None, name: str = "") -> None:
         self.session = session
-        unknown = f'a program that calls itself "{mask(" ".join(name.split()))[:60]}"' if name else "the command line"
+        unknown = "the command line"
+        if name:
+            one_line = mask(" ".join(name.split()))
+            unknown = f'a program that calls itself "{one_line[:60]}"'
         self.label = _label(session) if session else unknown
 
     def is_(self, agent: str, id: str) -> bool:
@@ -42,7 +45,7 @@ class Sender:
 
 
 class FarSender(Sender):
-    """A sender on another machine. Only what it says about itself is known."""
+    """A sender on another machine, known only by the unverified name that it gives."""
 
     def __init__(self, name: str, exchanges: int) -> None:
         super().__init__(None)
@@ -51,9 +54,9 @@ class FarSender(Sender):
 
 
 def _label(session: Session) -> str:
-    """Return the name by which a session is shown to a peer.
+    """Return the name under which other agents see a session, such as "Codex session ID in /work/shop".
 
-    Its title is left out: that is often a prompt, which a model could obey.
+    The session's title is left out, because it is often a prompt, which the reading model might obey.
     """
     folder = f" in {session.cwd}" if session.cwd else ""
     return mask(f"{agents.LABELS[session.agent]} session {session.id}{folder}")
@@ -73,6 +76,7 @@ def _address(side: str, session: Session | None, label: str) -> dict[str, str]:
 
 
 def checked(text: str) -> str:
+    """Return the message `text` with secrets masked. Raises UsageError if it is empty or too long."""
     if not text.strip():
         raise UsageError("the message is empty")
     if len(text.encode(errors="replace")) > LONGEST_BYTES:
@@ -90,9 +94,10 @@ def _exchanges(box: Mailbox, sender: Sender) -> int:
 
 
 def checked_depth(box: Mailbox, sender: Sender) -> int:
-    """Return how many messages between agents have led to this one since a user's last prompt.
+    """Return how many agent-to-agent messages have led to the one that `sender` is writing, since a user's prompt.
 
-    Raises AgentlinkError at the limit `max_exchanges`, so that agents cannot message each other for ever.
+    Raises AgentlinkError once that reaches the `max_exchanges` setting, so that agents cannot message each other for
+    ever.
     """
     depth = _exchanges(box, sender)
     if depth >= config.load()["max_exchanges"]:
@@ -122,7 +127,7 @@ def post(box: Mailbox, kind: str, sender: Sender, target: Session, text: str, **
     )
 
 
-def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
+def _would_deadlock(box: Mailbox, letter: Letter) -> bool:
     """Return True if waiting would deadlock: the recipient already waits for the sender, directly or through others."""
     waits = [
         other
@@ -137,7 +142,7 @@ def _is_awaited_by(box: Mailbox, letter: Letter) -> bool:
 
 
 def _drop_late_answer(box: Mailbox, question: Letter) -> None:
-    """Cancel the unsent message that carries a question's answer, since the asker has just read that answer."""
+    """Cancel the queued message that would deliver the answer to `question`, since the asker has already read it."""
     for late in box.unsettled(question.sender_id):
         if late.kind == "answer" and late.reply_to == question.id and not late.sent_at:
             box.change(late, state="delivered", route="recall", detail="")
@@ -152,10 +157,10 @@ def ask(
     pause: Callable[[float], object],
     **fields: object,
 ) -> list[Letter]:
-    """Send a question to each target, wait up to `wait` seconds for answers, and return the questions' records.
+    """Send the question `text` to each target, wait up to `wait` seconds, and return the messages with any answers.
 
-    `fields` are stored on each. `pause` sleeps, and returns True if the caller has given up. An answer that comes too
-    late is sent to the asker as a message.
+    `fields` are extra columns to store on each message. `pause(seconds)` sleeps, and returns True if the caller has
+    cancelled. An answer that arrives after the wait is sent to the asker as a new message.
     """
     with box.transaction():
         ids = [post(box, "question", sender, target, text, **awaited(sender), **fields).id for target in targets]
@@ -170,9 +175,9 @@ def awaited(sender: Sender) -> dict[str, object]:
 def await_outcomes(
     box: Mailbox, sender: Sender, ids: list[str], wait: float, pause: Callable[[float], object]
 ) -> list[Letter]:
-    """Wait until these messages are answered or have failed, at most `wait` seconds, and return them.
+    """Wait up to `wait` seconds for the messages `ids` to be answered or to fail, and return their current records.
 
-    `pause` sleeps, and returns True if the caller has given up.
+    `pause(seconds)` sleeps, and returns True if the caller has cancelled.
     """
     started = renewed = time.time()
     gave_up = True
@@ -186,11 +191,12 @@ def await_outcomes(
             pending = [letter for letter in map(box.get, ids) if letter.is_pending]
             elapsed = time.time() - started
             live = [letter for letter in pending if letter.route not in (FORK, WORKER)]
-            stuck = [letter.id for letter in live if _is_awaited_by(box, letter)]
+            stuck = [letter.id for letter in live if _would_deadlock(box, letter)]
             if len(stuck) == len(pending) or elapsed >= wait:
                 gave_up = False
                 break
-            if pause(min(wait - elapsed, 0.03 if elapsed < 2 else 0.2)):
+            interval = 0.03 if elapsed < 2 else 0.2  # poll quickly at first, so that a fast answer is not delayed
+            if pause(min(wait - elapsed, interval)):
                 break
     finally:  # also after Ctrl-C
         letters = [_stop_waiting(box, id, gave_up) for id in ids]
@@ -235,9 +241,10 @@ def tell(box: Mailbox, sender: Sender, targets: list[Session], text: str, **fiel
 
 
 def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
-    """Store `text` as the answer to the question `id`, and return the question.
+    """Store `text` as the answer to the question `id`, and return the updated question.
 
-    If that message needs no answer, or has one, send `text` to its writer as a new message and return that.
+    If the message `id` is a notice, or was already answered, `text` is instead sent to its author as a new notice, and
+    that notice is returned.
     """
     with box.transaction():
         letter = box.get(id)
@@ -254,18 +261,19 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
         if letter.answer_undelivered and letter.waiting_until > time.time():  # in case its asker has been killed
             system.start_detached(paths.own_command("courier", "follow", letter.target_id))
         return letter
-    writer = (
-        directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_process_key)
-        if letter.sender_id
-        else None
-    )
+    writer = None
+    if letter.sender_id:
+        writer = directory.look_up(letter.sender_agent, letter.sender_id, letter.sender_process_key)
     if not writer:
         raise AgentlinkError(f"{id} came from {letter.sender_label}, which cannot be written to")
     return tell(box, sender, [writer], text, reply_to=id)[0]
 
 
 def _stop_worker(box: Mailbox, id: str, canceller: Sender) -> Letter:
-    """Have a worker stopped, and wait until its work is committed. A sender that did not cancel it is told."""
+    """Cancel the worker's job `id`, wait until its changes are committed, and return the job's record.
+
+    The session that sent the job is notified, unless it is the `canceller` itself.
+    """
     job = box.get(id)
     is_own = canceller.is_(job.sender_agent, job.sender_id)
     box.change_if_pending(id, cancelled=1, answer_undelivered=0 if is_own else job.answer_undelivered)
@@ -289,9 +297,9 @@ def cancel(box: Mailbox, id: str, canceller: Sender) -> Letter:
 
 
 def collect(box: Mailbox, sender: Sender, id: str) -> Letter:
-    """Return the message `id` with its state brought up to date.
+    """Bring the state of the message `id` up to date, and return the message.
 
-    If the caller sent it, an answer that is returned here is not also delivered as a message.
+    If `sender`, the caller, wrote that message, its answer now counts as read, and is not delivered separately as well.
     """
     letter = box.get(id)
     own = sender.is_(letter.sender_agent, letter.sender_id)

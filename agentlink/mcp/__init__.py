@@ -1,1 +1,1 @@
-"""JSON-RPC and MCP. `protocol` does no I/O; `stdio` is the loop around it."""
+"""A minimal MCP (JSON-RPC) server. `protocol` maps requests to replies, and `stdio` does the reading and writing."""

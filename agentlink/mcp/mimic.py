@@ -1,4 +1,8 @@
-"""A server that lists given tools and runs none, so that a fork's request can name the tools that its original had."""
+"""A dummy MCP server that lists a given set of tools, but fails every call.
+
+A fork (a temporary copy of a session) uses it to offer the model the same tools as the original did, so that the
+provider's prompt cache still matches.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +27,6 @@ class _Mimic(Protocol):
 
 
 def serve(path: str) -> None:
-    """Serve, on stdin and stdout, the `tools` in a JSON file."""
+    """Run the dummy MCP server on stdin and stdout, listing the `tools` from the JSON file `path`."""
     listings = files.as_list(files.read_object(path).get("tools"))
     Loop(_Mimic(listings), sys.stdout.fileno()).serve(sys.stdin.buffer)

@@ -1,4 +1,8 @@
-"""Maps one JSON-RPC message to its reply, for every MCP version. It keeps no state: each request names its era."""
+"""Maps one JSON-RPC message to its reply, for every supported version of MCP.
+
+It keeps no state between messages: a request in the newest version names that version itself, and any other request is
+answered in the older format.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +44,9 @@ def is_id(value: object) -> bool:
 
 
 def failure(id: object, code: int, message: str, data: Json | None = None) -> Json:
-    error = {"code": code, "message": _encodable(message), **({"data": data} if data else {})}
+    error: Json = {"code": code, "message": _encodable(message)}
+    if data:
+        error["data"] = data
     return {"jsonrpc": "2.0", "id": id if is_id(id) else None, "error": error}
 
 
@@ -91,15 +97,16 @@ class Protocol:
             version = asked if asked in LEGACY_VERSIONS else LEGACY_VERSIONS[-1]
             return {"protocolVersion": version, "serverInfo": self._info, **self._greeting}
         modern = _is_modern(method, as_object(params.get("_meta")))
+        caching = _CACHE if modern else {}
         result: Json
         if method == "server/discover":
             result = {"supportedVersions": list(VERSIONS), **self._greeting, **_CACHE}
         elif method == "tools/list":
-            result = {"tools": [tool.listing() for tool in self._tools.values()], **(_CACHE if modern else {})}
+            result = {"tools": [tool.listing() for tool in self._tools.values()], **caching}
         elif method == "tools/call":
             result = self._call(params, call)
         elif method == "prompts/list":
-            result = {"prompts": [prompt.listing() for prompt in self._prompts.values()], **(_CACHE if modern else {})}
+            result = {"prompts": [prompt.listing() for prompt in self._prompts.values()], **caching}
         elif method == "prompts/get":
             result = self._prompt(params)
         elif method == "ping":
@@ -115,14 +122,16 @@ class Protocol:
         if not isinstance(name, str) or name not in self._prompts:
             raise ProtocolError(INVALID_PARAMS, f"unknown prompt; the prompts are {', '.join(self._prompts)}")
         prompt = self._prompts[name]
-        value = as_object(params.get("arguments")).get(prompt.argument, None if prompt.argument else "")
+        default = None if prompt.argument else ""  # None is rejected below, so a declared argument is required
+        value = as_object(params.get("arguments")).get(prompt.argument, default)
         if not isinstance(value, str):
             raise ProtocolError(INVALID_PARAMS, f"{name} needs the argument {prompt.argument!r}, as a string")
         content = {"type": "text", "text": _encodable(prompt.request.format(value))}
         return {"description": prompt.description, "messages": [{"role": "user", "content": content}]}
 
     def _call(self, params: Json, call: Call) -> Json:
-        name, arguments = params.get("name"), params.get("arguments")
+        name = params.get("name")
+        arguments = params.get("arguments")
         if not isinstance(name, str) or name not in self._tools:
             raise ProtocolError(INVALID_PARAMS, f"unknown tool; the tools are {', '.join(self._tools)}")
         if arguments is not None and not isinstance(arguments, dict):
@@ -134,7 +143,8 @@ class Protocol:
             text = self._run_tool(name, self._tools[name].check(arguments), call)
         except (AgentlinkError, MemoryError) as error:
             # Said in words too, because Codex does not show the model `isError`.
-            text = f"Error: {OUT_OF_MEMORY if isinstance(error, MemoryError) else error}"
+            reason = OUT_OF_MEMORY if isinstance(error, MemoryError) else error
+            text = f"Error: {reason}"
             return {"content": [{"type": "text", "text": _encodable(text)}], "isError": True}
         return {"content": [{"type": "text", "text": _encodable(text)}]}
 

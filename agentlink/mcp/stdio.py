@@ -1,4 +1,7 @@
-"""The loop that reads requests and writes replies. Tool calls run on threads, so one that waits blocks no other."""
+"""The MCP server's main loop, which reads requests from stdin and writes replies to stdout.
+
+Each tool call runs on its own thread, so that a slow call does not block the others.
+"""
 
 from __future__ import annotations
 
@@ -59,7 +62,8 @@ class Loop:
         if batch and not 1 <= len(parsed) <= LARGEST_BATCH:
             self._write(failure(None, INVALID_REQUEST, f"a batch must hold 1 to {LARGEST_BATCH} messages"))
             return
-        work = [(message, self._admit(as_object(message))) for message in (parsed if batch else [parsed])]
+        messages = parsed if batch else [parsed]
+        work = [(message, self._admit(as_object(message))) for message in messages]
         if any(as_object(message).get("method") == "tools/call" for message, _ in work):
             thread = threading.Thread(target=self._respond, args=(work, batch), daemon=True)
             thread.start()
@@ -68,9 +72,14 @@ class Loop:
             self._respond(work, batch)
 
     def _admit(self, message: dict[str, Any]) -> Call:
-        """Register a request, or act on a cancellation, before the next line is read."""
+        """Create the Call object for an incoming message. If the message is a cancellation, cancel the call it names.
+
+        This runs on the reading thread, so that a tool call is registered before its cancellation can be read.
+        """
         params = as_object(message.get("params"))
-        meta, cancelled, count = as_object(params.get("_meta")), threading.Event(), 0
+        meta = as_object(params.get("_meta"))
+        cancelled = threading.Event()
+        count = 0
         if message.get("method") == "notifications/cancelled" and is_id(params.get("requestId")):
             if running := self._running.get(params["requestId"]):
                 running.cancelled.set()

@@ -1,4 +1,4 @@
-"""What a tool and a prompt are, and the check of arguments against the little of JSON Schema that we use."""
+"""Classes that describe MCP tools and prompts, and validate a tool's arguments against a subset of JSON Schema."""
 
 from __future__ import annotations
 
@@ -48,7 +48,11 @@ class Tool:
         return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints}
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Return the arguments with their defaults. A null counts as left out, as models often mean it."""
+        """Validate a call's `arguments`, and return them with defaults filled in. Raises UsageError if they are
+        invalid.
+
+        A null value is treated as omitted, because models often send null for an argument they do not want.
+        """
         checked = {name: schema["default"] for name, schema in self.properties.items() if "default" in schema}
         for name, value in arguments.items():
             if name not in self.properties:
@@ -62,7 +66,10 @@ class Tool:
 
 
 class SlashCommand:
-    """A slash command with one argument. It runs nothing: it only gives the model a request in words."""
+    """An MCP prompt, which clients show as a slash command with at most one argument.
+
+    It runs no code. It only expands to the text `request`, which asks the model to call a tool.
+    """
 
     def __init__(self, name: str, description: str, argument: str, request: str) -> None:
         self.name = name

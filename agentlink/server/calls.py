@@ -1,4 +1,4 @@
-"""What each tool does, and the thread that moves mail on between calls."""
+"""Implements each MCP tool, and runs a background thread that delivers pending messages between tool calls."""
 
 from __future__ import annotations
 
@@ -55,20 +55,22 @@ def _list_sessions(given: Arguments, caller: Session | None, call: Call) -> str:
         return _with_warnings(far.text(caller, _MOST_ROWS), far.warnings)
     listing = sessions.Listing(given["agent"], given["days"], given.get("running_only", False), here, limit)
     hint = "\nNext: read_session or ask_session with one of these ids." if listing.sessions else ""
-    is_board = here and listing.sessions
-    text = board.for_model(listing, here, caller) if is_board else board.with_outcomes(listing, caller)
+    if here and listing.sessions:
+        text = board.for_model(listing, here, caller)
+    else:
+        text = board.with_outcomes(listing, caller)
     return _with_warnings(text + hint, listing.warnings)
 
 
 def _within_limit(seconds: float, caller: Session | None) -> float:
-    """Return how long a call may wait before the caller's client gives up on it."""
+    """Return `seconds`, capped so that the tool call ends shortly before the calling client's timeout."""
     limit = agents.delivery(caller.agent).longest_wait() if caller else _UNKNOWN_CLIENT_WAIT
     margin = min(_MARGIN_SECONDS, limit / 2)  # a short limit is not used up by it
     return min(seconds, limit - margin)
 
 
 def _pauser(call: Call, what_for: str) -> Callable[[float], bool]:
-    """Return a function that sleeps, reports progress, and tells whether the call has been cancelled."""
+    """Return a `pause(seconds)` function that sleeps, sends progress notifications, and returns True if cancelled."""
     reported = 0.0
 
     def pause(seconds: float) -> bool:
@@ -81,8 +83,8 @@ def _pauser(call: Call, what_for: str) -> Callable[[float], bool]:
     return pause
 
 
-def _far_wait(seconds: float, caller: Session | None) -> float:
-    """Return how many of `seconds` a remote command may wait, leaving time for ssh within the client's time limit."""
+def _remote_wait(seconds: float, caller: Session | None) -> float:
+    """Return `seconds`, capped so that a wait on another machine, plus ssh's overhead, fits the client's timeout."""
     return max(0, min(seconds, _within_limit(seconds + ssh.SECONDS, caller) - ssh.SECONDS))
 
 
@@ -90,11 +92,11 @@ def _last(given: Arguments) -> int:
     return int(min(given["last_n"] or _MOST_MESSAGES, _MOST_MESSAGES))
 
 
-def _read_far(far: remote.Address, given: Arguments, caller: Session | None, call: Call) -> str:
+def _read_remote(far: remote.Address, given: Arguments, caller: Session | None, call: Call) -> str:
     pause = _pauser(call, far.host)
     news = ""
     if given.get("wait_seconds"):
-        now = remote.Waited(far, _far_wait(given["wait_seconds"], caller), pause)
+        now = remote.Waited(far, _remote_wait(given["wait_seconds"], caller), pause)
         if now.is_busy:
             return "The session is still busy. Another machine cannot wake you, so wait again."
         far = now.address
@@ -107,7 +109,7 @@ def _read_far(far: remote.Address, given: Arguments, caller: Session | None, cal
 
 def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
     if far := remote.address(given["session"]):
-        return _read_far(far, given, caller, call)
+        return _read_remote(far, given, caller, call)
     session = sessions.find(given["session"], _folder(caller), caller)
     news = ""
     if given.get("wait_seconds"):
@@ -115,7 +117,8 @@ def _read_session(given: Arguments, caller: Session | None, call: Call) -> str:
             raise AgentlinkError("that session is you, so the wait would never end")
         now = attention.wait(session, _within_limit(given["wait_seconds"], caller), _pauser(call, "its turn to end"))
         if now.state == "busy":
-            return _still_busy(None if call.cancelled.is_set() else caller, session, now.words)
+            to_wake = None if call.cancelled.is_set() else caller
+            return _still_busy(to_wake, session, now.words)
         now.session.short_id = session.short_id
         session = now.session
         news = f"The session {now.news}\n"
@@ -134,7 +137,7 @@ def _still_busy(caller: Session | None, session: Session, doing: str) -> str:
     return f"{news}. Your ticket is {id}: you will be told when that changes, so carry on or stop."
 
 
-def _far_outcome(ticket: remote.Ticket) -> str:
+def _remote_outcome(ticket: remote.Ticket) -> str:
     text = ticket.text(f'recall(id="{ticket.id}")')
     if ticket.has_failed:
         raise AgentlinkError(text)
@@ -145,9 +148,9 @@ def _ask_session(given: Arguments, caller: Session | None, call: Call) -> str:
     if far := remote.address(given["session"]):
         if given.get("about"):
             raise UsageError("about is only for a new session on this machine, such as new:codex")
-        flags = {"wait": _far_wait(given["wait_seconds"], caller), "fork": given.get("fork", False)}
+        flags = {"wait": _remote_wait(given["wait_seconds"], caller), "fork": given.get("fork", False)}
         pause = _pauser(call, "the answer")
-        return _far_outcome(remote.send("ask", far, caller, given["message"], flags, pause, given.get("sender", "")))
+        return _remote_outcome(remote.send("ask", far, caller, given["message"], flags, pause, given.get("sender", "")))
     asked = (caller, given["session"], given["message"], _within_limit(given["wait_seconds"], caller))
     options = {"fork": given.get("fork", False), "sender_name": given.get("sender", "")}
     options["about"] = given.get("about", "")
@@ -177,7 +180,7 @@ def _delegate_task(given: Arguments, caller: Session | None, call: Call) -> str:
 def _tell_session(given: Arguments, caller: Session | None, call: Call) -> str:
     if not given.get("reply_to") and (far := remote.address(given.get("session", ""))):
         flags = {"quiet": given.get("quiet", False)}
-        return _far_outcome(remote.send("tell", far, caller, given["message"], flags, _pauser(call, far.host)))
+        return _remote_outcome(remote.send("tell", far, caller, given["message"], flags, _pauser(call, far.host)))
     told = (caller, given.get("session"), given["message"], given.get("reply_to"))
     letters = messages.tell(*told, quiet=given.get("quiet", False))
     if letters[0].wants_answer:
@@ -193,7 +196,9 @@ def _search(given: Arguments, caller: Session | None, call: Call) -> str:
     asked = (given["query"], given["scope"], _folder(caller), given.get("all_projects", False), limit)
     host = given.get("host")
     days = given.get("days", 0)
-    own = search.find(*asked, seconds=waits.INDEXING, caller=caller, days=days) if host in (None, "", "all") else None
+    own = None
+    if host in (None, "", "all"):
+        own = search.find(*asked, seconds=waits.INDEXING, caller=caller, days=days)
     if own and not host:
         return own.text()
     return remote.find(given["host"], given["query"], given["scope"], limit, own, _pauser(call, "ssh"), days).text()
@@ -203,9 +208,10 @@ def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
     id = given["id"].strip()
     far = remote.address(id)
     again = f'recall(id="{id}")'
-    found = (
-        remote.recall(far, again, _pauser(call, far.host)) if far else recall.fetch(id, _folder(caller), caller, again)
-    )
+    if far:
+        found = remote.recall(far, again, _pauser(call, far.host))
+    else:
+        found = recall.fetch(id, _folder(caller), caller, again)
     return recall.for_model(found, given.get("grep"), given.get("lines"), given.get("offset", 0))
 
 
@@ -234,7 +240,11 @@ _TOOLS: dict[str, Callable[[Arguments, Session | None, Call], str]] = {
 
 
 def run(name: str, arguments: Arguments, call: Call) -> str:
-    """Run an MCP tool for the calling session, and return its text, with imitations of message tags made harmless."""
+    """Run the MCP tool `name` for the calling session, and return the text of its result.
+
+    Anything in the text that looks like a client's own markup, such as `<system-reminder>`, is neutralised, since the
+    text may quote an untrusted session.
+    """
     caller = directory.caller(call.meta)
     try:
         return envelope.defuse(_TOOLS[name](arguments, caller, call))
@@ -246,9 +256,10 @@ def run(name: str, arguments: Arguments, call: Call) -> str:
 
 
 def _follow_mail(caller: Session | None) -> None:
-    """Start or wake the background thread that delivers mail for as long as the calling session has some pending.
+    """Start or wake the background thread that delivers messages while the calling session has some pending.
 
-    Hooks cannot always do that: an interrupt or a killed session fires none. The thread ends with the server.
+    Hooks alone are not enough for this, because no hook fires when a session is interrupted or killed. The thread ends
+    when the server does.
     """
     if markers.any_mail() and mailbox.can_settle():
         _callers.add(caller.id if caller else "")
@@ -268,7 +279,7 @@ def _keep_following() -> None:
 
 
 def _settle() -> bool:
-    """Send the messages that are due, and return True if a session that called this server still has some under way."""
+    """Send all pending messages. Return True if any is still in progress from or to a session that used this server."""
     with mailbox.opened() as box:
         dispatch.settle(box)
         moving = [letter for letter in box.unsettled() if not letter.parked]

@@ -1,4 +1,7 @@
-"""The tools and prompts as a model sees them. Every word here is paid for in each session, so they are few."""
+"""The names, descriptions and argument schemas of agentlink's MCP tools and prompts.
+
+This text is sent to the model in every session and costs tokens, so keep it short.
+"""
 
 from __future__ import annotations
 
@@ -25,16 +28,18 @@ INSTRUCTIONS = (
 
 
 def _argument(kind: str, description: str = "", **more: object) -> dict[str, Any]:
-    return {"type": kind, **({"description": description} if description else {}), **more}
+    described = {"description": description} if description else {}
+    return {"type": kind, **described, **more}
 
 
 def _host_argument() -> dict[str, dict[str, Any]]:
-    """Return the schema of the `host` argument, or {} if the user has named no host, so that it costs no tokens."""
+    """Return the schema of the tools' `host` argument, or {} to save tokens if no other machines are configured."""
     try:
         names = ", ".join(config.load()["hosts"])
     except AgentlinkError:  # each call reports that
         names = ""
-    names = names if len(names) <= _HOSTS_SHOWN else names[:_HOSTS_SHOWN].rpartition(" ")[0] + " …"
+    if len(names) > _HOSTS_SHOWN:
+        names = names[:_HOSTS_SHOWN].rpartition(" ")[0] + " …"
     return {"host": _argument("string", f'"all" machines, or another one: {names}')} if names else {}
 
 

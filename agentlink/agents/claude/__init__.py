@@ -1,4 +1,4 @@
-"""Facts about Claude Code."""
+"""Constants and small helper functions that describe Claude Code: its folders, variables and built-in commands."""
 
 from __future__ import annotations
 
@@ -129,5 +129,5 @@ def temporary_folders(usual: list[str]) -> list[str]:
 
 
 def as_plain_text(text: str) -> str:
-    """Return `text` with a word joiner before each `@path`, so that the client does not attach that file."""
+    """Put an invisible character (U+2060) before each `@path` in `text`, so that Claude Code attaches no file."""
     return str(startup.regex().sub(r"(?<![\w\u2060])@(?=\S)", "\u2060@", text))

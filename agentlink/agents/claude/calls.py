@@ -1,4 +1,7 @@
-"""Turns Claude Code's tool calls into steps. A transcript is read last first, so a result comes before its call."""
+"""Converts the tool calls in a Claude Code transcript into history entries, such as commands run and files edited.
+
+The transcript is read backwards, so each call's result is seen before the call itself.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +48,7 @@ class ClaudeCalls:
             self._background_codes[ended[1]] = int(ended[2])
 
     def reports_in(self, record: Json) -> list[Entry]:
-        """Return the reports of the subagents that one line of the transcript starts."""
+        """Return the final reports of the subagents that one transcript record starts, or whose output it fetches."""
         calls = [call for call in _calls_in(record) if call.get("name") in (*SPAWN_TOOLS, OUTPUT_TOOL)]
         found = [entry for call in calls for entry in self._steps(call, as_text(record.get("timestamp")))]
         return [entry for entry in found if entry.action == "reported"]
@@ -64,7 +67,7 @@ class ClaudeCalls:
         given = as_object(call.get("input"))
         path = as_text(given.get("file_path") or given.get("notebook_path"))
         if name == "Bash":
-            step = steps.step("ran", as_text(given.get("command")), at, self._of_command(call))
+            step = steps.step("ran", as_text(given.get("command")), at, self._command_result(call))
             step.left_sandbox = given.get("dangerouslyDisableSandbox") is True
             return [step]
         if name in EDIT_TOOLS:
@@ -76,7 +79,7 @@ class ClaudeCalls:
         if name in ("Grep", "Glob"):
             return [steps.search(as_text(given.get("pattern")), as_text(given.get("path")), at, self._result(call))]
         if name in SPAWN_TOOLS:
-            return steps.delegation(as_text(given.get("description")), at, self._of_subagent(call))
+            return steps.delegation(as_text(given.get("description")), at, self._subagent_result(call))
         if name == OUTPUT_TOOL:
             return _fetched_report(self._result(call).text, at)
         if name in ("TodoWrite", "TaskCreate", "TaskUpdate"):
@@ -93,9 +96,9 @@ class ClaudeCalls:
         return b""
 
     def _state(self, call: Json) -> Result:
-        """Return whether a tool call ran, with the result's text only for an error.
+        """Return the outcome of a tool call, leaving out its output unless it is an error.
 
-        That saves parsing the content of each file that was read.
+        This is quicker than `_result`, which would parse the whole content of each file that the agent read.
         """
         line = self._line_of_result(call)
         if line and line.find(b'"is_error"') < 0:
@@ -105,13 +108,15 @@ class ClaudeCalls:
     def _result(self, call: Json) -> Result:
         return _result_in(self._line_of_result(call), call)
 
-    def _of_command(self, call: Json) -> Result:
+    def _command_result(self, call: Json) -> Result:
         result = self._result(call)
         if result.state == RAN:
             if not (started := _IN_BACKGROUND.match(result.text)):
                 return result  # also with a code that the client takes for no error, such as grep's 1
             code = self._background_codes.get(started[1])
-            return Result(UNFINISHED, "running in the background") if code is None else steps.exited(code, "")
+            if code is None:
+                return Result(UNFINISHED, "running in the background")
+            return steps.exited(code, "")
         if result.state == FAILED and (heading := _EXIT_CODE.match(result.text)):
             output = result.text[heading.end() :]
             if output.startswith(messages.INTERRUPTION):
@@ -119,7 +124,7 @@ class ClaudeCalls:
             return steps.exited(int(heading[1]), output)
         return result
 
-    def _of_subagent(self, call: Json) -> Result:
+    def _subagent_result(self, call: Json) -> Result:
         result = self._result(call)
         if result.text.startswith(_STARTED_ONLY):
             return Result(RAN)  # its report comes in a notification

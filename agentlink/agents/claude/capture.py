@@ -1,7 +1,7 @@
-"""Catches the output of Claude Code's failing commands, which no hook may replace.
+"""Filters the output of Claude Code's failing shell commands, which the client does not let a hook replace.
 
-An EXIT trap rewrites the file in which the client collects the output. The command itself is never touched,
-so the user's permission rules see exactly what they would without us.
+A shell EXIT trap rewrites the file in which the client collects the output. The command itself is never changed, so the
+user's permission rules apply just as they would without agentlink.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The settings that keep a Claude Code worker to its worktree and to the user's own rules."""
+"""Builds the settings that confine a Claude Code worker to its git worktree, and keep the user's rules in force."""
 
 from __future__ import annotations
 
@@ -19,48 +19,52 @@ _FROM_SETTINGS_FOLDER = re.compile(r"(?s)(Read|Edit|Write|Grep|Glob)\(/(?!/)(.*)
 
 
 def settings(job: Job, work: Work) -> dict[str, Any]:
-    """Return the settings that confine a worker.
+    """Return the Claude Code settings (permission rules and sandbox) that confine a worker to its worktree.
 
-    They go on top of the user's own settings, or replace those if they would let the worker out.
+    Normally they are applied on top of the user's settings. If those are too permissive for a worker, the result
+    includes a restricted copy of them, to be used in their place.
     """
-    users = _users_narrowed(job.folder) if would_user_free_it() else {}
+    users = _restricted_user_settings(job.folder) if user_allows_too_much() else {}
     rules = {kind: read_denials.of_folders(kind, job.ruled_folders) for kind in ("deny", "ask")}
     rules["deny"] += [f"Edit(/{read_denials.literal(folder)}/**)" for folder in work.off_limits]
     rules["deny"] += ["mcp__agentlink__delegate_task", "EnterWorktree"]
-    # In the plugin our server has another name than it has here.
+    # The worker's server is always named "agentlink", so the user's rules for the plugin's server would not apply.
     rules["allow"] = [f"mcp__agentlink__{tool}" for tool in _OUR_TOOLS if setup.is_allowed(tool)]
     rules["allow"] += _allowed_by_project(work.checkout)
     permissions = as_object(users.get("permissions"))
     for kind, ours in rules.items():
-        permissions[kind] = [*permissions.get(kind, []), *ours]  # in this order, no `!` of theirs lifts one of ours
+        # Ours go last, so no `!` exception of the user's cancels one.
+        permissions[kind] = [*permissions.get(kind, []), *ours]
     sandbox = {**as_object(users.get("sandbox")), "allowUnsandboxedCommands": False}
     if _has_sandbox(user_config.of_project(work.checkout)) and not _has_sandbox(user_config.layers()):
         sandbox.update(enabled=True, autoAllowBashIfSandboxed=False)
-    # With those instructions the client runs `git status`, and in it the user's own filters on the worker's files.
+    # With git instructions on, the client runs `git status`, which runs the user's git filters on the worker's files.
     return {**users, "permissions": permissions, "sandbox": sandbox, "includeGitInstructions": False}
 
 
-def would_user_free_it() -> bool:
+def user_allows_too_much() -> bool:
     """Return True if the user's own settings let a session run any command, or edit outside its folder."""
     users = user_config.personal()
     has_more_folders = bool(as_object(users.get("permissions")).get("additionalDirectories"))
-    return has_more_folders or any(map(_frees, user_config.rules([users], "allow")))
+    return has_more_folders or any(map(_is_too_permissive, user_config.rules([users], "allow")))
 
 
-def _users_narrowed(worktree: str) -> dict[str, Any]:
-    """Return a copy of the user's settings without what would let a worker out of its folder.
+def _restricted_user_settings(worktree: str) -> dict[str, Any]:
+    """Return a copy of the user's settings without the permissions that would let a worker leave its worktree.
 
-    The copy means the same when it is saved in another folder.
+    Paths that are relative to the settings file are made absolute, so that the copy can be saved in another folder.
     """
     users = user_config.personal()
     permissions = as_object(users.get("permissions"))
-    allowed = [_from_home(rule) for rule in user_config.rules([users], "allow") if not _frees(rule)]
+    allowed = [
+        _with_absolute_path(rule) for rule in user_config.rules([users], "allow") if not _is_too_permissive(rule)
+    ]
     for folder in filter(None, map(as_text, as_list(permissions.pop("additionalDirectories", None)))):
         absolute = os.path.normpath(os.path.join(worktree, os.path.expanduser(folder)))
         allowed.append(f"Read(/{read_denials.literal(absolute)}/**)")
     permissions["allow"] = allowed
     for kind in ("deny", "ask"):
-        permissions[kind] = [_from_home(rule) for rule in user_config.rules([users], kind)]
+        permissions[kind] = [_with_absolute_path(rule) for rule in user_config.rules([users], kind)]
     permissions.pop("defaultMode", None)
     places = as_object(as_object(users.get("sandbox")).get("filesystem"))
     for key, listed in places.items():
@@ -69,8 +73,11 @@ def _users_narrowed(worktree: str) -> dict[str, Any]:
     return {**users, "permissions": permissions}
 
 
-def _from_home(rule: str) -> str:
-    """Return a rule of the user's with its path made absolute, if that starts at the folder of their settings."""
+def _with_absolute_path(rule: str) -> str:
+    """Make the path in one of the user's permission rules absolute, if it is relative to their settings folder.
+
+    For example, `Read(/notes)` becomes `Read(//home/me/.claude/notes)`. Other rules are returned unchanged.
+    """
     match = _FROM_SETTINGS_FOLDER.fullmatch(rule)
     return f"{match[1]}(/{read_denials.literal(home())}/{match[2]})" if match else rule
 
@@ -89,10 +96,10 @@ def _allowed_by_project(checkout: str) -> list[str]:
     for folder in dict.fromkeys((checkout, projects.root(checkout))):
         if as_object(known.get(folder)).get("hasTrustDialogAccepted") is True:
             found += user_config.rules(user_config.in_folder(folder), "allow")
-    return [rule for rule in found if not _frees(rule) and not rule.startswith(("Read", "mcp__"))]
+    return [rule for rule in found if not _is_too_permissive(rule) and not rule.startswith(("Read", "mcp__"))]
 
 
-def _frees(rule: str) -> bool:
+def _is_too_permissive(rule: str) -> bool:
     """Return True if an allow rule covers every command, or the editing of files."""
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if tool in ("Bash", "PowerShell"):

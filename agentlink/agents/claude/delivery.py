@@ -1,4 +1,8 @@
-"""Reaches a Claude Code session through its inbox socket, our hooks or a fork, and finds its answer."""
+"""Sends a message to a Claude Code session, and finds the answer in its transcript.
+
+The message goes through the session's messaging socket or through agentlink's hooks. Failing that, a fork (a temporary
+copy of the session) may answer.
+"""
 
 from __future__ import annotations
 
@@ -59,7 +63,9 @@ def send(session: Session, sender: str, text: str) -> str:
 
 def longest_wait() -> float:
     limit = os.environ.get("MCP_TOOL_TIMEOUT", "")
-    return min(_BACKGROUNDED_AFTER, int(limit) / 1000) if limit.isascii() and limit.isdigit() else _BACKGROUNDED_AFTER
+    if limit.isascii() and limit.isdigit():
+        return min(_BACKGROUNDED_AFTER, int(limit) / 1000)
+    return _BACKGROUNDED_AFTER
 
 
 def may_read(top: str) -> Callable[[str], bool]:
@@ -105,9 +111,11 @@ def _shares_turn_with(record: dict[str, Any], before: dict[str, Any]) -> bool:
 
 
 def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
-    """Return the answer, the failure or "delivered" for the turn whose remaining transcript lines are `rest`.
+    """Return the status of a delivered message, given the transcript lines `rest` that follow it.
 
-    What the model says after a Stop hook has kept it going answers that hook, and is left out.
+    The status is "answered", "lost", or "delivered" while the turn is still running. `shared` is True if the turn also
+    handles someone else's message. If a Stop hook makes the model continue, what it says after that is ignored, since
+    it replies to the hook.
     """
     texts: list[str] = []
     message_id = None
@@ -129,7 +137,8 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
         if kind == "assistant":
             if message.get("id") != message_id or any(block.get("type") == "tool_use" for block in content):
                 texts = []
-            texts += [said.text] if said else []
+            if said:
+                texts.append(said.text)
             message_id = message.get("id")
             ended = message.get("stop_reason") == "end_turn"
         elif said:
@@ -140,6 +149,8 @@ def _answer(session: Session, rest: Iterator[bytes], shared: bool) -> Trace:
 
 
 def _outcome(texts: list[str], shared: bool) -> Trace:
-    if shared or not texts:
-        return Trace("lost", SHARED_TURN if shared else NO_WORDS)
+    if shared:
+        return Trace("lost", SHARED_TURN)
+    if not texts:
+        return Trace("lost", NO_WORDS)
     return Trace("answered", "\n\n".join(texts))

@@ -1,4 +1,4 @@
-"""Claude Code's hook payloads and replies."""
+"""Decodes the JSON that Claude Code sends to a hook, and encodes agentlink's reply."""
 
 from __future__ import annotations
 
@@ -50,7 +50,10 @@ _WAKE = 2  # the exit code with which an asyncRewake hook starts a turn
 
 
 def _source(prompt: str) -> str:
-    """Return who a prompt is from: "user", "peer" or "machine". The payload does not say, so its text must."""
+    """Classify a prompt by its text as from the "user", a "peer" (another agent) or the "machine" (the client).
+
+    The hook's payload does not say who sent the prompt.
+    """
     if prompt.startswith(_FROM_PEER) or (prompt.startswith(_FROM_CLIENT) and WAKE_SUMMARY in prompt[:200]):
         return "peer"
     from ... import prompts
@@ -69,7 +72,8 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if _is_foreign(payload):
         return None
     event = payloads.decode(NAME, KINDS, payload)
-    if not event or (event.kind == "finish" and not payload.get("agent_type")):  # the one that compacts
+    # The internal subagent that compacts the context.
+    if not event or (event.kind == "finish" and not payload.get("agent_type")):
         return None
     event.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd
     if event.kind == "permission":  # its tool has not run, and may never
@@ -99,6 +103,13 @@ def decode(payload: dict[str, Any]) -> Event | None:
         event.delegation = Delegation(given["prompt"], role, child, given.get("subagent_type") == "fork")
     if isinstance(took := payload.get("duration_ms"), int) and 0 <= took < 10**9:
         event.began_at = time.time() - took / 1000 - _HOOK_DELAY
+    _add_command_result(event, payload)
+    return event
+
+
+def _add_command_result(event: Event, payload: dict[str, Any]) -> None:
+    """Set the output and exit code of `event` from the hook's payload, if it reports a finished shell command."""
+    response = as_object(payload.get("tool_response"))
     unfinished = any(response.get(key) for key in ("isImage", "backgroundTaskId", "interrupted"))
     size = response.get("persistedOutputSize")
     if event.command and "stdout" in response and not unfinished:
@@ -112,7 +123,6 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if event.command and code.isdecimal() and len(code) <= 3 and not payload.get("is_interrupt"):
         event.printed = printed
         event.exit_code = int(code)
-    return event
 
 
 def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:

@@ -1,4 +1,4 @@
-"""What a Claude Code transcript tells of the session's last request to its model."""
+"""Reads the details of a Claude Code session's last API request from its transcript."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ _CACHE_SECONDS = {"5m": 300, "1h": 3600}
 
 
 class LastRequest:
-    """What a transcript tells of a session's last request to its model. A field is empty if it does not tell."""
+    """The model, provider, login type and tools of a session's last API request, and whether it is still cached.
+
+    A field is empty if the transcript does not record it.
+    """
 
     def __init__(self, session: Session) -> None:
         reply = _latest(session, "assistant", b'"requestedModel"')
@@ -31,7 +34,7 @@ class LastRequest:
 
 
 def _tools(session: Session, request_id: str) -> list[dict[str, Any]]:
-    """Return the definitions of the tools that a request offered."""
+    """Return the tool definitions that the session sent to the model in the API request `request_id`, or []."""
     shape_hash = as_text(_latest(session, "api-request", request_id.encode()).get("shapeHash"))
     if not shape_hash:
         return []
@@ -40,7 +43,7 @@ def _tools(session: Session, request_id: str) -> list[dict[str, Any]]:
 
 
 def _latest(session: Session, kind: str, needle: bytes) -> dict[str, Any]:
-    """Return the last record of a type whose line holds `needle`, or {}."""
+    """Return the transcript's last record of type `kind` whose line contains the bytes `needle`, or {}."""
     with suppress(OSError), open(session.path, "rb") as file:
         for _, line in jsonl.backwards(file):
             record = jsonl.parse(line) if needle in line else {}

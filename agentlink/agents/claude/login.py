@@ -1,4 +1,4 @@
-"""Keeps an unattended Claude Code with the right provider and login."""
+"""Makes sure that a background Claude Code session uses the same model provider and login as its original."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ def _environment() -> dict[str, str]:
 
 
 def unwanted_keys(credential: str) -> list[str]:
-    """Return the variables that must be blank, since `claude -p` prefers any key in its environment to a login.
+    """Return the API key variables to blank for a `claude -p` run, which would prefer any key to the user's login.
 
-    `credential` is the kind that the original session used, or "" if that is unknown or there is none.
+    `credential` is how the original session authenticated: "login", "key", "token", or "" if unknown. After "login",
+    both key variables are returned. Otherwise ANTHROPIC_API_KEY is returned only if the user has declined that key.
     """
     if credential == "login":
         return [_KEY, _TOKEN]
@@ -59,7 +60,10 @@ def _check_provider(session: Session, provider: str) -> None:
 
 
 def _uses_subscription() -> bool:
-    """Return True if the client would use a claude.ai login. Only it knows, since that may be in a keychain."""
+    """Return True if Claude Code would use a claude.ai subscription here.
+
+    This runs `claude auth status`, because the login may be in a keychain that agentlink cannot read.
+    """
     arguments = ["--setting-sources=user", '--settings={"disableAllHooks":true}', "auth", "status"]
     status = jsonl.parse(programs.run(NAME, arguments, withheld=[_KEY])[1].encode())
     return status.get("authMethod") == "claude.ai" and not status.get("apiKeySource")

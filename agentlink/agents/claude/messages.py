@@ -1,4 +1,7 @@
-"""What one line of a Claude Code transcript says. Only known types of line are read, since new ones keep coming."""
+"""Extracts the messages from single records of a Claude Code transcript.
+
+Records of unknown types are ignored, since new releases keep adding types.
+"""
 
 from __future__ import annotations
 
@@ -68,7 +71,10 @@ def said_in(record: dict[str, Any]) -> list[Entry]:
 
 
 def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
-    """Return the user's answers to the model's questions, or their words on refusing a tool."""
+    """Return what the user typed into a dialog, as recorded in the tool result `result`, or "".
+
+    That is their answers to the model's questions, or the reason that they gave for refusing a tool call.
+    """
     text = text_of(blocks(result.get("content")))
     if result.get("is_error"):
         words = text.partition("the user said:")[2] if text.startswith(_REFUSAL) else ""
@@ -77,12 +83,15 @@ def _said_in_dialog(record: dict[str, Any], result: dict[str, Any]) -> str:
         return ""
     # Any command can print such a text, but only the dialog's own result has `answers`.
     answers = as_object(as_object(record.get("toolUseResult")).get("answers"))
-    pairs = answers.items() if "toolUseResult" in record else re.findall(r'"([^"]{1,500})"="([^"]*)"', text)
+    if "toolUseResult" in record:
+        pairs = list(answers.items())
+    else:
+        pairs = re.findall(r'"([^"]{1,500})"="([^"]*)"', text)
     return "\n".join(f"{question} → {answer}" for question, answer in pairs)
 
 
 def speech(record: dict[str, Any]) -> Entry | None:
-    """Return what the user, a peer or the model said in one line, or None."""
+    """Return the message from the user, another agent or the model in one transcript record, or None if it has none."""
     kind = record.get("type")
     at = as_text(record.get("timestamp"))
     if kind == "user":
@@ -128,9 +137,9 @@ def _from_user(record: dict[str, Any], content: list[dict[str, Any]], at: str) -
 
 
 def peers_message(text: str) -> tuple[str, str, str] | None:
-    """Return the text, the kind of turn it starts and the sender of a message from another Claude Code session.
+    """Parse a message that another Claude Code session sent, and return (body, cause, sender's name).
 
-    Return None if `text` is not such a message.
+    The cause is BY_NEWS for a teammate's report, and otherwise BY_QUESTION. Return None if `text` is no such message.
     """
     if not (sent := _FROM_PEER.match(text.removeprefix(_FROM_SESSION).lstrip())):
         return None
@@ -161,14 +170,19 @@ def _typed_text(content: list[dict[str, Any]]) -> str:
 
 
 def _slash_command(text: str) -> str:
-    """Return a slash command as it was typed, or "" if it starts no work.
+    """Rebuild a slash command, such as "/review the parser", from its XML-like record in the transcript.
 
-    The record of one of the client's built-in commands opens with the command's name.
+    Return "" for a command that gives the model no task, such as /clear. The record of a custom command starts with
+    `<command-message>`, and that of a built-in one with `<command-name>`.
     """
     name = re.search(r"<command-name>([^<]*)", text)
     arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
-    is_request = name and name[1] not in SLASH_COMMANDS and len(arguments.split()) >= _LEAST_ARGUMENTS
-    return f"{name[1]} {arguments}".strip() if name and (is_request or text.startswith("<command-message>")) else ""
+    if not name:
+        return ""
+    is_request = name[1] not in SLASH_COMMANDS and len(arguments.split()) >= _LEAST_ARGUMENTS
+    if is_request or text.startswith("<command-message>"):
+        return f"{name[1]} {arguments}".strip()
+    return ""
 
 
 def blocks(content: object) -> list[dict[str, Any]]:
@@ -180,11 +194,12 @@ def content_of(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def text_of(content: list[dict[str, Any]]) -> str:
-    return "\n\n".join(text for block in content if block.get("type") == "text" if (text := as_text(block.get("text"))))
+    texts = [as_text(block.get("text")) for block in content if block.get("type") == "text"]
+    return "\n\n".join(filter(None, texts))
 
 
 def notification_in(record: dict[str, Any]) -> str:
-    """Return the text with which the client tells that a subagent or a command in the background has ended, or ""."""
+    """Return the text of the record if it is Claude Code's notice that a background task has ended; else ""."""
     if record.get("type") == "user":
         text = text_of(content_of(record))
     else:

@@ -41,9 +41,9 @@ def _notes_in(path: str, root: str) -> list[Note]:
 
 
 def _is_switched_off(layers: list[dict[str, Any]]) -> bool:
-    """Tell whether the client's auto memory is off. `layers` are the settings, strongest first.
+    """Return True if Claude Code's auto memory is disabled by the settings `layers` (highest priority first).
 
-    The environment variable outranks the key in the settings, whichever way it is set.
+    The variable CLAUDE_CODE_DISABLE_AUTO_MEMORY, whether true or false, overrides the `autoMemoryEnabled` setting.
     """
     environments = [*(files.as_object(layer.get("env")) for layer in layers), dict(os.environ)]
     value = next((str(env[_OFF_VARIABLE]).strip().lower() for env in environments if _OFF_VARIABLE in env), "")
@@ -82,9 +82,10 @@ def _folder(root: str) -> str:
 
 
 def _index_lines(text: str) -> list[tuple[str, str]]:
-    """Return (text, "") for each line of the memory index, with its heading in front.
+    """Return a (text, type) pair for each line of MEMORY.md that is a note in itself. The type is always "".
 
-    Lines that link to a note's file are skipped, since they only repeat that note.
+    Each text is prefixed with its section's heading. Lines that link to a note's file are skipped, since they only
+    repeat that note.
     """
     found = []
     heading = ""
@@ -105,4 +106,6 @@ def _topic(text: str) -> tuple[str, str]:
     }
     prose = " ".join(line.lstrip("# ") for line in body.replace("**", "").split("\n") if line.strip())
     description = fields.get("description", "").rstrip(".")
-    return f"{description}. {prose}" if description and description not in prose else prose, fields.get("type", "")
+    if description and description not in prose:
+        prose = f"{description}. {prose}"
+    return prose, fields.get("type", "")

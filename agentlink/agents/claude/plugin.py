@@ -1,4 +1,4 @@
-"""agentlink as a plugin of Claude Code: its manifests, and whether the user has it enabled."""
+"""Generates the manifests that make agentlink a Claude Code plugin, and detects whether that plugin is enabled."""
 
 from __future__ import annotations
 
@@ -33,9 +33,10 @@ def manifests(hooks: Json) -> dict[str, Json]:
 
 
 def enabled(cwd: str = "") -> str:
-    """Return agentlink's `PLUGIN@MARKETPLACE` name if the plugin is enabled in `cwd` (or for the user); else "".
+    """Return agentlink's `PLUGIN@MARKETPLACE` key if the plugin is enabled in `cwd` (or for the user); else "".
 
-    It must also be on this machine, unless a company's settings enable it, in which case the client fetches it.
+    The plugin's files must also be on this machine, unless a company's managed settings enable it, since Claude Code
+    then downloads it by itself.
     """
     key = enabled_in(user_config.layers(cwd))
     if key and "agentlink" in files.names_in(folder(key)):
@@ -49,7 +50,7 @@ def enabled_in(layers: list[Json]) -> str:
 
 
 def folder(key: str) -> str:
-    """Return where the client runs the plugin from: a local marketplace's own folder, or else its copy."""
+    """Return the folder from which Claude Code runs the plugin `key`: a local marketplace, or the installed copy."""
     market = as_object(files.read_object(home("plugins", "known_marketplaces.json")).get(key.partition("@")[2]))
     local = as_text(market.get("installLocation"))
     if as_object(market.get("source")).get("source") == "directory" and "agentlink" in files.names_in(local):

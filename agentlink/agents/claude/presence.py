@@ -1,4 +1,4 @@
-"""Which Claude Code sessions are open: its registry, checked against the live processes."""
+"""Finds the open Claude Code sessions, by checking the client's `sessions/PID.json` files against live processes."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ _WAITS_FOR = {"permission prompt": "approval", "input needed": "question", "dial
 
 
 def registration(pid: int) -> dict[str, Any]:
-    """Return Claude Code's record of the session that runs in process `pid`, or {} if that process has ended.
+    """Return the content of Claude Code's `sessions/PID.json` for process `pid`, or {} if that process has ended.
 
-    The record's file outlives a killed client, whose pid may be reused.
+    The process's start time is checked too, because a killed client leaves its file behind and the pid may be reused.
     """
     record = files.read_object(home("sessions", f"{pid}.json"))
     if not record and os.path.exists(home("sessions", f"{pid}.json")):
@@ -67,9 +67,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the id of the Claude Code session that is calling, or "".
+    """Return the id of the Claude Code session that is calling agentlink, or "" if there is none.
 
-    Its process's record comes first, since the id in the environment goes stale on /clear.
+    The id is looked up by parent process first, because CLAUDE_CODE_SESSION_ID keeps its old value after /clear.
     """
     if meta and "threadId" in meta:
         return ""  # another client, even if it was started from a Claude Code shell

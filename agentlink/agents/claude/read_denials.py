@@ -1,4 +1,7 @@
-"""Rewrites a project's deny and ask rules for a Claude Code that does not load the project's settings."""
+"""Rewrites a project's "deny" and "ask" permission rules so that they can be passed to a background session.
+
+Such a session does not load the project's settings, but must still obey their restrictions.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +39,11 @@ def literal(folder: str) -> str:
 
 
 def _anchored(rule: str, source: str, top: str) -> list[str]:
-    """Return a permission rule with its relative path made absolute, for both `source` and the worktree `top`."""
+    """Return versions of a permission rule with its relative path made absolute.
+
+    One is based on `source`, the folder whose settings hold the rule, and one on the matching folder in the worktree
+    `top`. A rule with no relative path is returned unchanged, and a `!` exception is dropped.
+    """
     match = _PATH_RULE.fullmatch(rule)
     if not match or match[2].startswith(_NOT_RELATIVE):
         return [rule]

@@ -1,4 +1,4 @@
-"""Plays Claude Code's part in `doctor --self-test`."""
+"""Imitates Claude Code, so that `doctor --self-test` can test agentlink's hooks without running the real client."""
 
 from __future__ import annotations
 

@@ -30,9 +30,10 @@ def _read(path: str) -> Json:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """Return our hook entries by event. Each is one plain shell line.
+    """Return agentlink's entries for Claude Code's `hooks` table, keyed by event name.
 
-    Other programs run these too. They drop `args`, and Cursor puts a here-document behind the line.
+    Each entry has `command` as one plain shell line, because other programs run Claude Code's hooks too: they ignore a
+    separate `args` list, and Cursor appends a here-document to the line.
     """
     # The client or the user puts a path in place of these two, and it may have a space.
     stand_ins = (plugin.LAUNCHER, hook_entries.PLACEHOLDER)
@@ -41,7 +42,8 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
         matcher = {"matcher": "|".join(("Bash", *EDIT_TOOLS, *SPAWN_TOOLS))} if kind == "before_tool" else {}
-        groups[event] = [{**matcher, "hooks": [{**handler, **(_WAKING if kind == "wake" else {})}]}]
+        waking = _WAKING if kind == "wake" else {}
+        groups[event] = [{**matcher, "hooks": [{**handler, **waking}]}]
     return groups
 
 
@@ -57,7 +59,7 @@ def _server_rule() -> str:
 
 def _rules(wanted: Wanted, server: str = _SERVER_RULE) -> list[str]:
     # The user's rules against a tool do not know the name that it has in the plugin.
-    tools = [t for t in wanted.allowed_tools if server == _SERVER_RULE or not _is_held_back(_SERVER_RULE, t)]
+    tools = [t for t in wanted.allowed_tools if server == _SERVER_RULE or not _is_restricted(_SERVER_RULE, t)]
     return [f"{server}__{tool}" for tool in tools]
 
 
@@ -70,12 +72,12 @@ def _has_rule(kind: str, server: str, tool: str) -> bool:
     return any(rule == server or fnmatchcase(f"{server}__{tool}", rule) for rule in rules)
 
 
-def _is_held_back(server: str, tool: str) -> bool:
+def _is_restricted(server: str, tool: str) -> bool:
     return _has_rule("ask", server, tool) or _has_rule("deny", server, tool)
 
 
 def is_allowed(tool: str) -> bool:
-    return _has_rule("allow", _server_rule(), tool) and not _is_held_back(_server_rule(), tool)
+    return _has_rule("allow", _server_rule(), tool) and not _is_restricted(_server_rule(), tool)
 
 
 def _server(wanted: Wanted) -> Json:
@@ -145,8 +147,11 @@ def _registered_server() -> list[str]:
 
 
 def server_command() -> list[str]:
-    if (registered := _registered_server()) or not (key := plugin.enabled(paths.current_folder())):
+    if registered := _registered_server():
         return registered
+    key = plugin.enabled(paths.current_folder())
+    if not key:
+        return []
     return [plugins.PYTHON, "-I", "-S", os.path.join(plugin.folder(key), "agentlink", "launch.py")]
 
 

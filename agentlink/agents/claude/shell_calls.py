@@ -1,4 +1,4 @@
-"""The shell commands in Claude Code's transcripts, with what the model was shown of them."""
+"""Reads past shell commands and their output from Claude Code's transcripts, for `agentlink stats --replay`."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _call(given: dict[str, Any], result: dict[str, Any], cwd: str) -> Iterator[S
     id = as_text(result.get("tool_use_id"))
     code = int(failure[1]) if failure else 0
     call = ShellCall(id, as_text(given.get("command")), output, code, cwd)
-    call.is_in_reach = not output.startswith("<persisted-output>")  # a preview, whose place ours would only take
+    call.is_in_reach = not output.startswith("<persisted-output>")  # the client has already cut this to a preview
     if code and _escapes_trap(call.command):
         call.is_in_reach = False
     yield call

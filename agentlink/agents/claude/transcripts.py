@@ -1,6 +1,7 @@
 """Lists and reads Claude Code's transcripts.
 
-A transcript is a tree of JSON lines. It is walked from its last line up, which leaves rewound branches out.
+A transcript is a JSON-lines file in which each record points to its parent, forming a tree. Reading follows those
+pointers from the last line, so messages that the user has rewound are left out.
 """
 
 from __future__ import annotations
@@ -127,7 +128,7 @@ def _read_head(session: Session, file: IO[bytes]) -> tuple[bytes, bool]:
 
 
 def _last_value(data: bytes, needle: bytes, key: str) -> str:
-    """Return the value of `key` in the last line that holds `needle` and has that key."""
+    """Return the string under `key` in the last JSON line of `data` that contains `needle` and has one; or ""."""
     end = len(data)
     while (at := data.rfind(needle, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, at) + 1
@@ -146,26 +147,26 @@ def _title(session: Session, head: bytes, tail: bytes) -> str:
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
-    return _read(session, damage, with_actions, start, _says_or_does if with_actions else _says)
+    return _read(session, damage, with_actions, start, _may_have_text_or_call if with_actions else _may_have_text)
 
 
 def outline(session: Session, damage: Damage, start: int) -> Iterator[Entry]:
-    return _read(session, damage, True, start, _changes_or_plans)
+    return _read(session, damage, True, start, _may_edit_or_plan)
 
 
-def _says(line: bytes) -> bool:
-    return line.find(b'"text"') > 0 or _calls(line, _CALL_WITH_WORDS)
+def _may_have_text(line: bytes) -> bool:
+    return line.find(b'"text"') > 0 or _has_call(line, _CALL_WITH_WORDS)
 
 
-def _says_or_does(line: bytes) -> bool:
+def _may_have_text_or_call(line: bytes) -> bool:
     return line.find(b'"text"') > 0 or line.find(b'"tool_use"') > 0
 
 
-def _changes_or_plans(line: bytes) -> bool:
-    return _calls(line, _LASTING_CALL)
+def _may_edit_or_plan(line: bytes) -> bool:
+    return _has_call(line, _LASTING_CALL)
 
 
-def _calls(line: bytes, pattern: re.Pattern[bytes]) -> bool:
+def _has_call(line: bytes, pattern: re.Pattern[bytes]) -> bool:
     at = line.find(b'"type":"tool_use"')
     return at > 0 and bool(pattern.search(line, at))
 
@@ -173,7 +174,10 @@ def _calls(line: bytes, pattern: re.Pattern[bytes]) -> bool:
 def _read(
     session: Session, damage: Damage, with_actions: bool, start: int | None, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[Entry]:
-    """Yield the transcript's entries, last first. `is_wanted` tells which of the model's lines are worth parsing."""
+    """Yield the entries of a session's transcript, newest first, from the end or from the byte offset `start`.
+
+    For speed, a raw line from the model is parsed only if `is_wanted(line)` returns True.
+    """
     calls = ClaudeCalls()
     off_branch: deque[bytes] = deque(maxlen=100)  # parallel calls can hang off the branch
     is_sidechain = "/subagents/agent-" in session.path
@@ -218,16 +222,16 @@ def _entries(record: dict[str, Any], calls: ClaudeCalls, off_branch: deque[bytes
 def _walk_branch(
     file: IO[bytes], end: int | None, damage: Damage, sidechain: bool, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[tuple[int, bytes, dict[str, Any] | None]]:
-    """Yield the offset, bytes and parsed record of each transcript line, last first, following the links to parents.
+    """Yield (offset, raw line, parsed record) for each line of a transcript, last first.
 
-    The record is None for a line outside the current conversation, as after a rewind, and {} for one that was skipped
-    as holding nothing of use.
+    The current conversation is found by following each record's link to its parent. The record is None for a line
+    outside that conversation, such as a rewound one, and {} for a line inside it that was not worth parsing.
     """
     while True:
         wanted = b""
         damaged_before = damage.lines
         for offset, line in jsonl.backwards(file, end):
-            if parent := _silent_parent(line, wanted, is_wanted):
+            if parent := _parent_if_skippable(line, wanted, is_wanted):
                 yield offset, line, {}
             elif line.find(b'"queued_command"', 0, _RESULT_START) > 0 and b'"uuid"' not in line:
                 end = offset  # some versions leave a prompt that was typed mid-turn outside the tree
@@ -251,7 +255,10 @@ def _walk_branch(
 
 
 def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: bool) -> dict[str, Any]:
-    """Return the line's record if its uuid is `wanted`, else {}. With no `wanted`, any conversation record will do."""
+    """Parse `line` and return its record if the record's uuid is `wanted`; else return {}.
+
+    If `wanted` is empty, as at the end of the file, any record of the conversation is accepted.
+    """
     if line.rfind(wanted or b'"uuid"') < 0:
         jsonl.pass_over(line, damage)
         return {}
@@ -262,25 +269,29 @@ def _record_on_branch(line: bytes, wanted: bytes, damage: Damage, sidechain: boo
     return record if uuid and is_next else {}
 
 
-def _silent_parent(line: bytes, uuid: bytes, is_wanted: Callable[[bytes], bool]) -> bytes:
-    """Return the parent's uuid if this line has `uuid` and can be skipped without parsing; else b"".
+def _parent_if_skippable(line: bytes, uuid: bytes, is_wanted: Callable[[bytes], bool]) -> bytes:
+    """Return the parent's uuid if `line` is the record with `uuid` and holds nothing worth parsing; else b"".
 
-    Most of a transcript is tool calls and their results. A quote inside a JSON string is escaped, so no text can pass
-    for one of these keys. `find` is used because on bytes it is much quicker than `in`.
+    This is a fast path for tool calls and their results, which are most of a transcript. Searching the raw bytes for
+    keys is safe, because quotes inside JSON strings are escaped. It uses `find`, which on bytes is much quicker than
+    `in`.
     """
     if not line.startswith(_PARENT) or not line.endswith(b"}") or line.rfind(b'"uuid":"%s"' % uuid) < 0:
         return b""
     if line.find(b'"type":"tool_result"', 0, _LINE_START) > 0:
-        is_silent = not _SIGN_OF_USER.search(line, 0, _RESULT_START)
+        is_skippable = not _SIGN_OF_USER.search(line, 0, _RESULT_START)
     elif line.find(b'"role":"assistant"', 0, _LINE_START) > 0:
-        is_silent = not is_wanted(line)
+        is_skippable = not is_wanted(line)
     else:
-        is_silent = line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
-    return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_silent else b""
+        is_skippable = line.find(b'"subtype":"turn_duration"', 0, _LINE_START) > 0
+    return line[len(_PARENT) : line.find(b'"', len(_PARENT))] if is_skippable else b""
 
 
 def _siblings(record: dict[str, Any], off_branch: deque[bytes]) -> list[dict[str, Any]]:
-    """Return the records among `off_branch` that belong to the same model message as `record`, as parallel calls do."""
+    """Return the records in `off_branch` that are part of the same model response as `record`.
+
+    `off_branch` holds raw lines outside the main chain of parent links, where Claude Code puts parallel tool calls.
+    """
     id = as_text(as_object(record.get("message")).get("id"))
     others = [jsonl.parse(line) for line in off_branch if id and id.encode(errors="replace") in line]
     return [other for other in others if as_object(other.get("message")).get("id") == id]

@@ -1,4 +1,8 @@
-"""Runs Claude Code with nobody watching. It loads the user's settings, and of a project's only the rules against."""
+"""Builds the command line for a background Claude Code session (fork, reviewer or worker), and parses its output.
+
+The session loads the user's settings. From the project's settings it gets only the "deny" and "ask" rules, except that
+a worker also keeps some "allow" rules of a trusted project.
+"""
 
 from __future__ import annotations
 
@@ -71,7 +75,7 @@ def _as_worker(job: Job, work: Work, started: Launch) -> dict[str, Any]:
     if work.model:
         started.arguments.append(f"--model={work.model}")
     instructions = work.instructions
-    if confinement.would_user_free_it():  # no option takes an allow rule back, so it gets a copy without that rule
+    if confinement.user_allows_too_much():  # no option cancels an allow rule, so it gets a copy without that rule
         started.arguments.append("--setting-sources=")
         instructions = f"{_users_instructions()}\n\n{instructions}".strip()
     else:
@@ -87,7 +91,10 @@ def _as_worker(job: Job, work: Work, started: Launch) -> dict[str, Any]:
 
 
 def _users_instructions() -> str:
-    """Return the user's own instructions, which the client loads only along with their settings."""
+    """Return the text of the user's global CLAUDE.md and rule files, for a worker that skips the user's settings.
+
+    Claude Code loads those files only together with the settings.
+    """
     rules = sorted(glob.glob(os.path.join(glob.escape(home("rules")), "**", "*.md"), recursive=True))
     texts = {path: files.read_text(path) for path in (home("CLAUDE.md"), *rules)}
     return "\n\n".join(f"Your user's instructions in {path}:\n\n{text}" for path, text in texts.items() if text)
@@ -134,13 +141,16 @@ def _saved(job: Job, name: str, data: object) -> str:
 
 
 def _same_model(last: LastRequest) -> list[str]:
-    """Return the options for the session's model and effort, which a resume does not always restore."""
+    """Return `--model` and `--effort` options that match the last request, since `--resume` may not restore them."""
     chosen = {"--model": last.model, "--effort": last.effort}
     return [f"{option}={value}" for option, value in chosen.items() if value]
 
 
 def _can_read_cache(last: LastRequest) -> bool:
-    """Return True if a fork can reuse the provider's prompt cache: it can offer the same tools, yet run none."""
+    """Return True if a fork of the session can reuse the provider's prompt cache.
+
+    For that, the fork must list the same tools as the `last` request did, while being prevented from running any.
+    """
     managed = user_config.managed()
     if user_config.strongest(managed, "allowManagedPermissionRulesOnly"):
         return False
@@ -189,7 +199,10 @@ def _tokens_of_session(result: dict[str, Any]) -> int:
 
 
 def _result(out: str) -> dict[str, Any]:
-    """Return the result that was printed. With the user's `verbose` setting it is the last of a list of events."""
+    """Return the JSON result object from the output `out` of `claude -p`, or {} if there is none.
+
+    With the user's `verbose` setting, Claude Code prints a list of events, and the result is the last one.
+    """
     try:
         printed = startup.loads(out.strip().rpartition("\n")[2])
     except ValueError:

@@ -1,4 +1,4 @@
-"""What the user and their company have set in Claude Code, as far as it bears on agentlink."""
+"""Reads the Claude Code settings that affect agentlink: the user's, the project's and a company's managed ones."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _MOST_WORDS_IN_PATH = 20
 
 
 def managed() -> list[Settings]:
-    """Return the company's settings from each source, strongest first."""
+    """Return the settings that a company imposes on Claude Code, one dict per source, highest priority first."""
     found = [files.read_object(home("remote-settings.json")), *system.managed_preferences("com.anthropic.claudecode")]
     for folder in MANAGED_FOLDERS:
         names = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
@@ -47,7 +47,7 @@ def state_files() -> list[str]:
 
 
 def project_folders(cwd: str) -> list[str]:
-    """Return the folders whose `.claude` may apply in `cwd`."""
+    """Return the folders whose `.claude` settings may apply in `cwd`: itself, its worktree and the main checkout."""
     folders = dict.fromkeys((cwd, projects.worktree(cwd), projects.root(cwd))) if cwd else {}
     return list(folders)
 
@@ -59,13 +59,16 @@ def in_folder(folder: str) -> list[Settings]:
 
 
 def of_project(cwd: str) -> list[Settings]:
-    """Return the settings of the project that `cwd` is in, strongest first."""
+    """Return the Claude Code settings of the project that contains `cwd`, one dict per file, highest priority first."""
     by_folder = [in_folder(folder) for folder in project_folders(cwd)]
     return [*(found[0] for found in by_folder), *(shared for found in by_folder for shared in found[1:])]
 
 
 def layers(cwd: str = "") -> list[Settings]:
-    """Return all the settings that apply in `cwd` or, without one, in every project; strongest first."""
+    """Return all Claude Code settings that apply in `cwd`, one dict per source, highest priority first.
+
+    Without `cwd`, only the company's and the user's settings are returned.
+    """
     return [*managed(), *of_project(cwd), personal()]
 
 
@@ -76,37 +79,39 @@ def rules(settings: list[Settings], kind: str) -> list[str]:
 
 
 def variables(settings: list[Settings]) -> dict[str, str]:
-    """Return the environment variables that these settings, strongest first, set."""
+    """Return the merged `env` tables of the settings files in `settings`, where earlier files take priority."""
     given = {name: value for layer in reversed(settings) for name, value in as_object(layer.get("env")).items()}
     return {name: value if isinstance(value, str) else startup.dumps(value) for name, value in given.items()}
 
 
 def unreadable(cwd: str) -> list[str]:
-    """Return the patterns of the files that a rule denies reading, or asks about."""
+    """Return the path patterns of the "deny" and "ask" rules on reading files that apply in `cwd`."""
     found = [rule for kind in ("deny", "ask") for rule in rules(layers(cwd), kind)]
     return [rule[len("Read(") : -1] or "*" for rule in found if rule.partition("(")[0] in ("Read", "*")]
 
 
 def managed_servers_file() -> str:
-    """Return the file with which a company shuts out every other MCP server, or ""."""
+    """Return the path of a company's managed-mcp.json, which blocks all MCP servers that it does not list; or ""."""
     return next((path for folder in MANAGED_FOLDERS if os.path.exists(path := f"{folder}/managed-mcp.json")), "")
 
 
 def strongest(settings: list[Settings], key: str) -> Any:
+    """Return the value of `key` in the first of `settings` that has it, or None."""
     return next((layer[key] for layer in settings if key in layer), None)
 
 
 def is_only_for_plugins(kind: str) -> bool:
-    """Tell whether the company lets only plugins bring this kind of thing: "hooks" or "mcp"."""
+    """Return True if the company's managed settings allow `kind` ("hooks" or "mcp" servers) only from plugins."""
     locked = strongest(managed(), "strictPluginOnlyCustomization")
     return locked is True or kind in as_list(locked)
 
 
 def inbound_control(session: Session) -> tuple[str, str, bool]:
-    """Return how the session treats other agents' messages ("hold", "refuse" or ""), why, and if a fork may answer.
+    """Return (policy, reason, whether a fork may answer) for other agents' messages to this session.
 
-    Claude Code enforces this on its own socket only. It is worked out here to tell the sender, and to obey it on
-    agentlink's other ways of delivery.
+    The policy is "hold" (for the user's approval), "refuse", or "" if messages are accepted. Claude Code enforces it
+    only on its own socket. agentlink works it out too, to tell the sender and to obey it when delivering by other
+    means.
     """
     argv = system.command_line(session.pid) if session.pid else []
     from_flag = _settings_from_flag(argv, session.cwd) if argv or not session.pid else None
@@ -125,7 +130,7 @@ def inbound_control(session: Session) -> tuple[str, str, bool]:
 
 
 def why_unguarded(session: Session) -> str:
-    """Return why the session may run any command unasked, or ""."""
+    """Return why the session can run any command without approval, such as "bypasses permission prompts"; or ""."""
     argv = system.command_line(session.pid)
     settings = [*managed(), _settings_from_flag(argv, session.cwd) or {}, *of_project(session.cwd), personal()]
     if _bypasses(session, argv, settings):
@@ -140,7 +145,10 @@ def why_unguarded(session: Session) -> str:
 
 
 def _allowed_by_flag(argv: list[str]) -> list[str]:
-    """Return the rules that `--allowedTools` gives. Each use of it takes all the words up to the next option."""
+    """Return the permission rules given with `--allowedTools` on the command line `argv`.
+
+    The option may be repeated, and each use takes all the words up to the next option.
+    """
     uses = startup.regex().findall(r"--allowed(?:Tools|-tools)[= ]((?:\([^)]*\)|(?! -)[^(])*)", " ".join(argv))
     return list(startup.regex().findall(r"[^\s,(]+(?:\([^)]*\))?", " ".join(uses)))
 
@@ -151,7 +159,7 @@ def _inbound_value(settings: Settings) -> str:
 
 
 def _words_after(argv: list[str], option: str) -> list[str]:
-    """Return the rest of a command line from the value that it last gives to an option, or []."""
+    """Return the words of `argv` after the last use of `option`, starting with its value; or [] if it is not used."""
     for at, word in reversed(list(enumerate(argv))):
         name, equals, value = word.partition("=")
         if name == option:
@@ -160,9 +168,10 @@ def _words_after(argv: list[str], option: str) -> list[str]:
 
 
 def _settings_from_flag(argv: list[str], cwd: str) -> Settings | None:
-    """Return the settings that `--settings` gives, as JSON or as a file; None if it has a value that cannot be read.
+    """Return the settings given with `--settings` in `argv`, either as inline JSON or as a file's path.
 
-    On macOS the value arrives split at its spaces, so words are joined until they make sense.
+    Return {} if the option is absent, and None if its value cannot be read. On macOS another process's arguments arrive
+    split at every space, so words are joined until they form valid JSON or an existing path.
     """
     words = _words_after(argv, "--settings")
     for count, word in enumerate(words, 1):

@@ -1,4 +1,4 @@
-"""Facts about the Codex command-line client."""
+"""Constants and small helper functions that describe Codex: its folders, variables and built-in commands."""
 
 from __future__ import annotations
 
@@ -49,12 +49,18 @@ def home(*parts: str) -> str:
 
 
 def temporary_folders(usual: list[str]) -> list[str]:
-    """Return no further folders. This repeats the default, so that an idle hook need not load `defaults`."""
+    """Return [], since Codex's sandbox has no temporary folder of its own.
+
+    This duplicates the function in `defaults`, so that hooks need not spend time importing that module.
+    """
     return []
 
 
 def has_address_option() -> bool:
-    """Return True if the Codex that runs this hook was given a provider's address by `-c`, which its log omits."""
+    """Return True if the Codex process that runs this hook was started with `-c ...base_url=...`.
+
+    That option changes the model provider's URL, but is not recorded in the session's log.
+    """
     pid = os.getppid()
     for _ in range(_HOOK_DEPTH):
         program, *arguments = system.command_line(pid) or [""]

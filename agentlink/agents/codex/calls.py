@@ -1,6 +1,7 @@
-"""Turns Codex's tool calls into steps. A log is read last first, so a result comes before its call.
+"""Converts the tool calls in a Codex log into history entries, such as commands run and files edited.
 
-Newer logs also have an item for each command or patch that has ended, which then stands for its call.
+The log is read backwards, so each call's result is seen before the call itself. Newer logs also have an
+`item_completed` record for each finished command or patch, which is then used instead of the call.
 """
 
 from __future__ import annotations
@@ -36,9 +37,9 @@ class CodexCalls:
         self._cwd = cwd
         self._has_items = has_items
         self._outputs: dict[str, str] = {}  # by the id of a call that is still to be read
-        self._told: set[str] = set()  # the ids of calls for which an item or an event has stood
+        self._already_seen: set[str] = set()  # the ids of calls that an item or an event has already described
         self._commands: dict[str, list[Entry]] = {}  # by the id of their call, which alone tells of the sandbox
-        self._in_script: set[str] = set()  # the commands that items have told of since the last output was read
+        self._in_script: set[str] = set()  # the commands that items have described since the last output was read
         self._polls: dict[str, list[str]] = {}  # by process: its later outputs, last first
 
     def steps_in(self, record: Json) -> list[Entry]:
@@ -57,7 +58,7 @@ class CodexCalls:
             self._outputs[id] = as_text(payload.get("output")) or messages.text_of(payload.get("output"))
         elif kind in ("function_call", "custom_tool_call"):
             output = self._outputs.pop(id, None)
-            found = [] if id in self._told else self._of_call(payload, output, at)
+            found = [] if id in self._already_seen else self._of_call(payload, output, at)
             for step in self._commands.pop(id, found):
                 step.left_sandbox = bool(_ESCALATION.search(as_text(payload.get("arguments"))))
             return found
@@ -80,13 +81,13 @@ class CodexCalls:
             found = [steps.other_call(as_text(item.get("tool")), item.get("arguments"), at, result)]
         else:
             return []
-        self._told.add(as_text(item.get("id")))
+        self._already_seen.add(as_text(item.get("id")))
         return found
 
     def _of_patch_event(self, event: Json, at: str) -> list[Entry]:
         id = as_text(event.get("call_id"))
         state = _ITEM_STATES.get(as_text(event.get("status")), FAILED if event.get("success") is False else RAN)
-        self._told.add(id)
+        self._already_seen.add(id)
         return _changes(event, at, Result(state))
 
     def _of_call(self, call: Json, output: str | None, at: str) -> list[Entry]:
@@ -94,7 +95,7 @@ class CodexCalls:
         given = jsonl.parse(as_text(call.get("arguments")).encode(errors="replace"))
         if name in messages.SHELL_TOOLS:
             command = messages.command_text(given.get("cmd") or given.get("command"))
-            return [steps.step("ran", command, at, self._of_command(output))] if command else []
+            return [steps.step("ran", command, at, self._command_result(output))] if command else []
         if name == "write_stdin":
             if output and _ENDING.search(_parts(output)[0]):
                 self._polls.setdefault(str(given.get("session_id")), []).append(output)
@@ -121,20 +122,23 @@ class CodexCalls:
         return [steps.other_call(name, given or {"input": call.get("input")}, at, _result(output))]
 
     def _stopped_by_sandbox(self, script: str, output: str, at: str) -> list[Entry]:
-        """Return an entry for the command in a tool script that the sandbox blocked, since Codex logs none for it."""
+        """Return an entry for the command that the sandbox blocked in a script run by Codex's `exec` tool, or [].
+
+        Codex logs no record for a blocked command, so it is recovered from the `script` and its `output`.
+        """
         if not (denial := _STOPPED_IN_SCRIPT.search(output)):
             return []
         literals = _COMMAND_IN_SCRIPT.findall(script)
         commands = [as_text(jsonl.parse(f'{{"cmd":{each}}}'.encode(errors="replace")).get("cmd")) for each in literals]
-        untold = [command for command in commands if command and command.strip() not in self._in_script]
-        if len(untold) == 1:
+        unlogged = [command for command in commands if command and command.strip() not in self._in_script]
+        if len(unlogged) == 1:
             printed = as_text(jsonl.parse(f"{{{denial[0]}".encode(errors="replace")).get("output"))
-            return [steps.step("ran", untold[0], at, Result(FAILED, printed or denial[0]))]
-        if untold or not self._in_script:  # which of its commands it was cannot be told
+            return [steps.step("ran", unlogged[0], at, Result(FAILED, printed or denial[0]))]
+        if unlogged or not self._in_script:  # which of its commands it was cannot be told
             return [steps.other_call("exec", {"input": script}, at, Result(FAILED, denial[0]))]
         return []
 
-    def _of_command(self, output: str | None) -> Result:
+    def _command_result(self, output: str | None) -> Result:
         """Return a command's result, joined with the output that later tool calls fetched if it was still running."""
         result = _result(output)
         ending = _ENDING.search(_parts(output or "")[0])

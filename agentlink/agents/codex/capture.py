@@ -1,6 +1,7 @@
-"""Catches the output of Codex's commands, by putting `source tap.sh;` in front of them.
+"""Sends the output of Codex's shell commands through the filter, by prefixing each command with `source tap.sh;`.
 
-It is the one rewrite that keeps the user's forbidding and prompting rules in force.
+That script, the "tap", runs the rest of the line with its output piped to agentlink. This is the only way to rewrite a
+command that keeps the user's `forbidden` and `prompt` rules in force.
 """
 
 from __future__ import annotations
@@ -47,6 +48,7 @@ fi
 _STRING = r'"(?:[^"\\\n]|\\.)*"' + r"|'(?:[^'\\\n]|\\.)*'"
 _TOKEN = rf"#[^\n]*|{_STRING}|\w+|\S"
 _PUNCTUATION = str.maketrans(";&|()<>", " " * 7, "\"'\\")
+_MOST_RULES_SHOWN = 20
 _PLAIN_CALLS = ("prefix_rule", "network_rule", "host_executable")
 _Pattern = list[list[str]]  # the choices for each word
 
@@ -66,6 +68,7 @@ def prepare(event: Event, reply: Reply, worth_catching: Callable[[str], bool]) -
 
 
 def is_tapped(event: Event, worth_catching: Callable[[str], bool]) -> bool:
+    """Return True if the command in `event` should get the prefix that sends its output through the filter."""
     return _can_tap(event) and worth_catching(event.command) and bool(tap_prefix()) and not _changes_approval(event)
 
 
@@ -88,7 +91,8 @@ def trapped(script: str) -> tuple[str, str, str] | None:
 def _can_tap(event: Event) -> bool:
     if any(sign in event.command for sign in _UNTAPPABLE) or _runs_in_background(event.command):
         return False
-    if _GROUP_LEADERS.intersection(words := _words(event.command)) and "--foreground" not in words:
+    words = _words(event.command)
+    if _GROUP_LEADERS.intersection(words) and "--foreground" not in words:
         return False
     return os.path.basename(system.login_shell()) in SHELLS
 
@@ -134,15 +138,20 @@ def allows_any_command(cwd: str) -> bool:
 
 
 def describe_rules() -> tuple[bool, str]:
-    """Return whether the user's rules leave filtering possible, and a sentence on which commands they exempt."""
+    """Return (ok, explanation) for `doctor` on how the user's Codex `.rules` files affect output filtering.
+
+    A command that matches a rule is never filtered, and the explanation lists those commands. `ok` is False if a rules
+    file cannot be parsed, because then no command is filtered.
+    """
     by_file = _patterns_by_file(paths.current_folder())
     if computed := [path for path, found in by_file.items() if found is None]:
         return False, f"{computed[0]} computes its rules, so no command's output is filtered; write them as plain calls"
     shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
     if not shown:
         return True, "none, so no command is left unfiltered on their account"
-    more = f" and {len(shown) - 20} more" if len(shown) > 20 else ""
-    listed = "; ".join(shown[:20]) + more
+    listed = "; ".join(shown[:_MOST_RULES_SHOWN])
+    if len(shown) > _MOST_RULES_SHOWN:
+        listed += f" and {len(shown) - _MOST_RULES_SHOWN} more"
     return True, f"commands that match one of your rules stay untapped, and so unfiltered: {listed}"
 
 
@@ -153,7 +162,10 @@ def _patterns_by_file(cwd: str) -> dict[str, list[_Pattern] | None]:
 
 
 def _parse_rules(text: str) -> list[_Pattern] | None:
-    """Return the patterns in a rules file, or None if it computes them, since only Codex can then evaluate it."""
+    """Return the command pattern of each `prefix_rule(...)` in the text of a Codex `.rules` file.
+
+    Return None if the file uses variables, loops or other code, which only Codex itself can evaluate.
+    """
     import re
 
     tokens = [token for token in re.findall(_TOKEN, text) if token[0] != "#"]
@@ -161,29 +173,40 @@ def _parse_rules(text: str) -> list[_Pattern] | None:
     depth = 0
     for at, token in enumerate(tokens):
         after = tokens[at + 1 : at + 2]
-        if token[0].isalpha() and (token not in _PLAIN_CALLS if depth == 0 else after != ["="]):
+        # A plain file has only two kinds of name: a known function at the top level, and a keyword argument.
+        is_plain_name = token in _PLAIN_CALLS if depth == 0 else after == ["="]
+        if token[0].isalpha() and not is_plain_name:
             return None
         if token in ("+", "%", "*") or (depth == 0 and token == "["):
             return None
-        depth += (token == "(") - (token == ")")
-        if token == "pattern":
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
+        elif token == "pattern":
             found.append(_parse_pattern(tokens, at + 2))
     complete = [pattern for pattern in found if pattern]
     return complete if len(complete) == tokens.count("prefix_rule") else None
 
 
 def _parse_pattern(tokens: list[str], at: int) -> _Pattern | None:
-    """Return the pattern whose list opens at `tokens[at]`, or None if it is more than strings and lists."""
+    """Parse the list that starts at `tokens[at]` as a rule's pattern, and return the alternatives for each word.
+
+    For example, `["git", ["push", "pull"]]` gives `[["git"], ["push", "pull"]]`. Return None if the list holds anything
+    but strings and lists.
+    """
     pattern: _Pattern = []
     depth = 0
     for token in tokens[at : at + 2000]:
         if token in ("[", "]"):
             depth += 1 if token == "[" else -1
-            pattern += [[]] if (token, depth) == ("[", 2) else []
+            if token == "[" and depth == 2:  # a list of alternatives for one word
+                pattern.append([])
             if depth == 0:
                 return pattern
         elif depth and len(token) > 1 and token[0] in "\"'":
-            pattern += [[]] if depth == 1 else []
+            if depth == 1:
+                pattern.append([])
             pattern[-1].append(_string_value(token))
         elif token != ",":
             return None
@@ -197,7 +220,7 @@ def _string_value(token: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Return the words of a command, without quotes, operators or the folders in front of a name."""
+    """Split a shell command into words, dropping quotes and operators, and reducing each path to its base name."""
     return [os.path.basename(word) or word for word in text.translate(_PUNCTUATION).split()]
 
 

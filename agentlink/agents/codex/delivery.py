@@ -1,4 +1,4 @@
-"""Reaches a Codex thread through its queue or a fork, and finds the answer in its log."""
+"""Sends a message to a Codex session with `codex queue`, and finds the answer in the session's log."""
 
 from __future__ import annotations
 
@@ -28,8 +28,10 @@ _UNKNOWN_THREAD = "no rollout found"
 
 
 def offer(session: Session) -> Offer:
-    if session.state == "closed" or not presence.has_locks():
-        found = Offer(why="is closed" if session.state == "closed" else "runs in a Codex that has no queue")
+    if session.state == "closed":
+        found = Offer(why="is closed")
+    elif not presence.has_locks():
+        found = Offer(why="runs in a Codex that has no queue")
     elif session.headless:
         found = Offer(why="is a running `codex exec`, whose turn must not be extended")
     elif session.paused:
@@ -128,17 +130,24 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def _ending(event: dict[str, Any], words: str, shared: bool) -> Trace:
+    if event["type"] == "turn_aborted":
+        return Trace("lost", INTERRUPTED)
     if event["type"] != "task_complete":
-        return Trace("lost", INTERRUPTED if event["type"] == "turn_aborted" else "it was closed in mid-turn")
+        return Trace("lost", "it was closed in mid-turn")
     if error := as_text(as_object(event.get("error")).get("message")):
         return Trace("lost", f"its model failed: {error[:300]}")
-    if shared or not words:
-        return Trace("lost", SHARED_TURN if shared else NO_WORDS)
+    if shared:
+        return Trace("lost", SHARED_TURN)
+    if not words:
+        return Trace("lost", NO_WORDS)
     return Trace("answered", words)
 
 
 def call_app_server(method: str, params: dict[str, Any]) -> dict[str, Any]:
-    """Make one call to `codex app-server`, for what Codex's command line does not offer."""
+    """Start `codex app-server`, make one JSON-RPC call to it, and return the result.
+
+    This is for operations that Codex's command line does not offer, such as deleting a queued message.
+    """
     hello = {"clientInfo": {"name": "agentlink", "version": __version__}, "capabilities": {"experimentalApi": True}}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     deadline = time.monotonic() + waits.CLIENT_SERVER

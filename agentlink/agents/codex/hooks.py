@@ -1,4 +1,7 @@
-"""Codex's hook payloads and replies. One unknown field in a reply makes Codex discard all of it."""
+"""Decodes the JSON that Codex sends to a hook, and encodes agentlink's reply.
+
+Codex discards a whole reply if it has a single unknown field.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,10 @@ KINDS = {
 
 
 def _is_fork(transcript: str) -> bool:
-    """Tell whether a subagent starts with its parent's context, which only the head of its log tells."""
+    """Return True if the subagent whose log is at the path `transcript` started with a copy of its parent's context.
+
+    The hook's payload does not say so; only the first line of the log does.
+    """
     try:
         with open(transcript, "rb") as file:
             return b'"forked_from_id":"' in file.readline(2000)

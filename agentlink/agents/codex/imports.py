@@ -1,4 +1,7 @@
-"""The sessions that Codex has imported from another client. Each is a thread that opens with a copy of their turns."""
+"""Recognises the sessions that Codex has imported from another client, so that their history is not counted twice.
+
+The log of such a session starts with a copy of the original session's turns.
+"""
 
 from __future__ import annotations
 
@@ -19,9 +22,10 @@ WHOLE = float("inf")
 
 
 def end_of_copy(path: str) -> float:
-    """Return the offset in a log where history imported from another client ends: 0 if none is, WHOLE if all is.
+    """Return the byte offset in the Codex log `path` at which the history imported from another client ends.
 
-    It is also 0 once the original transcript is gone, since the log is then the only copy.
+    Return WHOLE if the entire log is imported, and 0 if none of it is. Also return 0 if the original transcript has
+    been deleted, since the log is then the only copy.
     """
     if not os.path.exists(_records_file(path)):
         return 0
@@ -42,7 +46,7 @@ def _records_file(log: str) -> str:
 
 
 def _originals(log: str) -> dict[str, str]:
-    """Return the path of the transcript that each imported thread in this log's account was made from."""
+    """Map each imported session's id to the path of its original transcript, for the Codex account that owns `log`."""
     records = map(as_object, as_list(files.read_object(_records_file(log)).get("records")))
     return {as_text(record.get("imported_thread_id")): as_text(record.get("source_path")) for record in records}
 

@@ -1,4 +1,4 @@
-"""What one line of a Codex log says, in each of the layouts that its logs have had."""
+"""Extracts the messages from single records of a Codex log, in every log format that Codex has used."""
 
 from __future__ import annotations
 
@@ -25,9 +25,10 @@ _END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
 
 
 def speech(record: dict[str, Any]) -> Entry | None:
-    """Return what the user or the model said in one line, or None.
+    """Return the message from the user or the model in one log record, or None if it has none.
 
-    Only events count. `response_item` lines are the model's view: they repeat the events, and add injected text.
+    `response_item` records are ignored. They repeat the messages of the `event_msg` records, mixed with text that Codex
+    injected for the model.
     """
     payload = as_object(record.get("payload"))
     role = None
@@ -55,7 +56,7 @@ def speech(record: dict[str, Any]) -> Entry | None:
 
 
 def _new_goal(event: dict[str, Any]) -> str:
-    """Return what the user asked for with `/goal`, or "" if the event only counts a turn's progress."""
+    """Return the objective that the user set with `/goal` in this event, or "" if it is only a progress update."""
     goal = as_object(event.get("goal"))
     is_set = goal.get("status") == "active" and not (event.get("turnId") or event.get("turn_id"))
     return as_text(goal.get("objective")) if is_set else ""
@@ -93,7 +94,7 @@ def said_in(record: dict[str, Any]) -> Entry | None:
 
 
 def prompts_kept_in(record: dict[str, Any]) -> list[Entry]:
-    """Return the user's prompts that a compaction record carries over."""
+    """Return the user's earlier prompts that Codex kept in `record` when it compacted the context, or []."""
     history = map(as_object, as_list(as_object(record.get("payload")).get("replacement_history")))
     texts = [text_of(item.get("content")) for item in history if item.get("role") == "user"]
     at = as_text(record.get("timestamp"))
@@ -101,7 +102,10 @@ def prompts_kept_in(record: dict[str, Any]) -> list[Entry]:
 
 
 def summary_in(compaction: dict[str, Any]) -> list[Entry]:
-    """Return the summary of a compaction record. One that the provider made is encrypted, and so is left out."""
+    """Return a list with one entry for the summary that Codex wrote when it compacted the context.
+
+    The list is empty if the provider made the summary, because it is then encrypted.
+    """
     text = as_text(as_object(compaction.get("payload")).get("message"))
     if text.startswith(_SUMMARYS_LEAD):
         text = text.partition("\n")[2]

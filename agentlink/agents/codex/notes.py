@@ -1,4 +1,7 @@
-"""Reads Codex's memories. One file holds those of every project, in groups that name the folders they apply to."""
+"""Reads Codex's own memory notes from `memories/MEMORY.md`.
+
+That one file covers all projects. It is divided into task groups, each of which names the folders it applies to.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,10 @@ def _is_on() -> bool:
 
 
 def _folders(group: str) -> list[str]:
-    """Return the folders in a group's `applies_to: cwd=…; reuse_rule=…`, where a model may have listed several."""
+    """Return the project folders that one task group of Codex's MEMORY.md applies to.
+
+    They are on the line `applies_to: cwd=…; reuse_rule=…`. A model writes it, so it may list several in any style.
+    """
     line = group.partition("applies_to:")[2].partition("\n")[0]
     scope = line.partition("cwd=")[2].partition("reuse_rule")[0].replace("cwd=", " ")
     for joiner in (",", ";", "|", " and ", " or "):

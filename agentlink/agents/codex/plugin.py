@@ -1,6 +1,6 @@
-"""agentlink as a plugin of Codex: its manifests, and whether the user has it enabled.
+"""Generates the manifests that make agentlink a Codex plugin, and detects whether that plugin is enabled.
 
-Without these manifests Codex would take Claude Code's, and run a bare `python3` as each hook.
+Codex needs manifests of its own. It would otherwise read Claude Code's, and run each hook as a bare `python3`.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def manifests(hooks: Json, variables: list[str]) -> dict[str, Json]:
 
 
 def enabled(config: Json) -> str:
-    """Return the plugin's key if this configuration enables it and it is on this machine, or ""."""
+    """Return agentlink's `PLUGIN@MARKETPLACE` key if Codex's `config` enables the plugin and it is installed; or ""."""
     known = {} if as_object(config.get("features")).get("plugins") is False else as_object(config.get("plugins"))
     keys = [key for key in known if plugins.is_ours(key) and as_object(known[key]).get("enabled", True)]
     return next((key for key in keys if "agentlink" in files.names_in(folder(key))), "")

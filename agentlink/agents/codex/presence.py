@@ -1,4 +1,7 @@
-"""Tells which Codex threads are open, from the writer's lock and the last turn event in the log."""
+"""Finds the open Codex sessions and whether each is busy.
+
+A session is open while Codex holds its lock file. The last start or end of a turn in its log gives its state.
+"""
 
 from __future__ import annotations
 
@@ -34,9 +37,8 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
                 found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
     else:
         recent = time.time() - _RECENT_SECONDS
-        found = [
-            s for s in known if s.updated_at > recent and s.path.endswith(".jsonl") and not rollouts.is_archived(s.path)
-        ]
+        found = [session for session in known if session.updated_at > recent and session.path.endswith(".jsonl")]
+        found = [session for session in found if not rollouts.is_archived(session.path)]
     for session in found:
         event, trigger = rollouts.last_turn(session.path) if session.path else ("", "")
         # Its latest turn decides, not its first: either kind of client can resume the other's thread.

@@ -1,4 +1,7 @@
-"""Codex's permission profiles, which can keep files from being read. `--sandbox read-only` would set them aside."""
+"""Builds sandbox options for background Codex sessions that respect the user's permission profiles.
+
+A permission profile can forbid reading certain files. A plain `--sandbox read-only` would discard those rules.
+"""
 
 from __future__ import annotations
 
@@ -34,10 +37,15 @@ def _add(entries: dict[str, Any], more: dict[str, Any]) -> None:
 
 
 def _denials(entries: dict[str, Any]) -> dict[str, Any]:
-    kept = {
-        place: _denials(each) if isinstance(each, dict) else each in _DENIED and each for place, each in entries.items()
-    }
-    return {place: each for place, each in kept.items() if each}
+    """Return only the denied paths of the file permissions `entries`, keeping their nesting."""
+    kept: dict[str, Any] = {}
+    for place, access in entries.items():
+        if isinstance(access, dict):
+            if nested := _denials(access):
+                kept[place] = nested
+        elif access in _DENIED:
+            kept[place] = access
+    return kept
 
 
 def _for_reading(cwd: str, config_profile: str = "") -> dict[str, Any]:
@@ -85,19 +93,21 @@ def read_only_options(cwd: str, also_denied: Sequence[str] = (), config_profile:
 
 
 def worker_options(checkout: str, off_limits: list[str], hidden: str) -> list[str]:
-    """Return Codex's options for a worker's sandbox: the user's own, with the worktree writable and `off_limits` not.
+    """Return the Codex options for a worker's sandbox.
 
-    What is denied in the sender's folder `checkout` stays denied there, and in the worktree. So is the folder `hidden`,
-    since only a sandbox that denies something also holds the commands that the user's rules allow.
+    It is the user's own sandbox, with the worktree made writable and the folders `off_limits` not writable. Paths that
+    may not be read in `checkout`, where the job was sent from, stay unreadable both there and in the worktree.
+
+    The folder `hidden` is made unreadable too, so that the sandbox always denies something. Without any denial, Codex
+    would run the commands that the user's rules allow outside the sandbox.
     """
     profile = _users_sandbox()
     entries = profile["filesystem"]
     listed = _for_reading(checkout).get("filesystem", {})
     granted = [*entries, *(place for place, access in listed.items() if access not in _DENIED), *temporary_folders()]
     for folder in off_limits:
-        if _is_under(folder, granted) and not _is_under(
-            folder, denied_in(checkout)
-        ):  # or this would open it to reading
+        # A denied folder is skipped, since "read" would open it up.
+        if _is_under(folder, granted) and not _is_under(folder, denied_in(checkout)):
             entries[folder] = "read"
     entries[_ROOTS] = {".": "write", ".git": "read", ".codex": "read"}
     _add(entries, {place: listed[place] for place in (":root", "/") if place in listed})  # never the whole disk
@@ -112,7 +122,7 @@ def _is_under(folder: str, places: list[str]) -> bool:
 
 
 def _users_sandbox() -> dict[str, Any]:
-    """Return a profile that allows what the user's own sandbox does. A user who has none gets the usual one."""
+    """Return a permission profile equivalent to the user's configured sandbox, or to Codex's default if none is set."""
     chosen = as_text(user_config.setting("default_permissions", ""))
     if chosen and not chosen.startswith(":"):
         return {"extends": chosen, "filesystem": {}}
@@ -151,7 +161,10 @@ def denied_in(folder: str) -> list[str]:
 
 
 def denied_to(log: str) -> list[str]:
-    """Return the places that were denied in a thread's last turn, even by a profile on its command line."""
+    """Return the absolute paths that a Codex session was forbidden to read in its last turn, according to its `log`.
+
+    Unlike the config files, the log also reflects a permission profile that was given on the command line.
+    """
     file_system = as_object(as_object(rollouts.settings(log).get("permission_profile")).get("file_system"))
     entries = [as_object(entry) for entry in as_list(file_system.get("entries"))]
     denied = [as_object(entry.get("path")) for entry in entries if entry.get("access") in _DENIED]

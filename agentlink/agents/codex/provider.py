@@ -1,4 +1,4 @@
-"""Finds the settings under which a fork of a Codex thread goes to the thread's own provider."""
+"""Works out which model provider a Codex session used, so that a copy of the session can use the same one."""
 
 from __future__ import annotations
 
@@ -22,20 +22,23 @@ def of_session(session: Session) -> tuple[str, str]:
     """
     provider_id = _id_in(session.path)
     base = _definition(provider_id, "")
-    meanings = {"": base} if base or provider_id == _DEFAULT else {}
+    definitions = {"": base} if base or provider_id == _DEFAULT else {}
     for profile in user_config.profile_names():
         with suppress(AgentlinkError):  # no session runs under a profile that does not parse
             found = _definition(provider_id, profile)
-            if found and found not in meanings.values():
-                meanings[profile] = found
-    if len(meanings) > 1:
-        names = " and ".join(f"{profile}.config.toml".lstrip(".") for profile in meanings)
+            if found and found not in definitions.values():
+                definitions[profile] = found
+    if len(definitions) > 1:
+        names = " and ".join(f"{profile}.config.toml".lstrip(".") for profile in definitions)
         raise OtherProvider(f'{names} define its provider "{provider_id}" differently, and its log names no profile')
-    return provider_id, next(iter(meanings), "")
+    return provider_id, next(iter(definitions), "")
 
 
 def _id_in(log: str) -> str:
-    """Return the provider that the thread last ran with. The oldest logs name none."""
+    """Return the id of the model provider that the session with the log file `log` last used.
+
+    The oldest logs do not record it. Then the user's configured provider is returned, or else "openai".
+    """
     if latest := rollouts.provider_id(log):
         return latest
     with suppress(OSError), rollouts.open_log(log) as file:
@@ -45,7 +48,7 @@ def _id_in(log: str) -> str:
 
 
 def _definition(provider_id: str, profile: str) -> dict[str, Any]:
-    """Return all that the user's files, with this profile, say of a provider."""
+    """Return the merged settings of the provider `provider_id` from the user's config files and config `profile`."""
     found: dict[str, Any] = {}
     for layer in user_config.configurations("", profile):
         found.update(as_object(as_object(layer.get("model_providers")).get(provider_id)))

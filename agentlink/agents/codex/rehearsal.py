@@ -1,4 +1,4 @@
-"""Plays Codex's part in `doctor --self-test`."""
+"""Imitates Codex, so that `doctor --self-test` can test agentlink's hooks without running the real client."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Codex's log files: where they are, how to open one, and what its first and last lines say."""
+"""Finds and opens Codex's session logs ("rollouts"), and reads a session's metadata and latest state from them."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ _TURN_EVENTS = ("task_started", "task_complete", "turn_aborted")
 
 
 def home_of(path: str) -> str:
-    """Return the folder of the account that a log belongs to."""
+    """Return the Codex home folder, such as `~/.codex`, that contains the log file `path`."""
     end = max(path.rfind("/sessions/"), path.rfind("/archived_sessions/"))
     return path[:end] if end > 0 else home()
 
 
 def every_path(account: str) -> list[str]:
-    """Return the paths of the logs in an account's folder."""
+    """Return the paths of all session logs, archived ones included, under the Codex home folder `account`."""
     found = []
     folders = [(f"{account}/sessions", 3), (f"{account}/archived_sessions", 3)]  # with how much deeper to look
     for folder, depth in folders:
@@ -49,9 +49,10 @@ def ids_of(path: str) -> tuple[str, str]:
 
 
 def recency(path: str) -> tuple[str, bool]:
-    """Return the key that sorts one thread's files, oldest first.
+    """Return a sort key that orders the log files of one Codex session from oldest to newest.
 
-    Segment ids rise with time; the local time in the name may not.
+    The key is the segment id in the file's name, which rises with time. The timestamp in the name is local time, and so
+    can go backwards.
     """
     thread, own = ids_of(path)
     return "" if own == thread else own, not path.endswith(".zst")
@@ -109,7 +110,10 @@ def header(file: IO[bytes]) -> dict[str, Any]:
 
 
 def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> Iterator[dict[str, Any]]:
-    """Yield the records whose line names one of `needles` near its start, last first."""
+    """Yield the records of the log `path` that have one of the strings `needles` near their start, newest first.
+
+    With `limit`, only about that many bytes at the end of the log are searched.
+    """
     quoted = [f'"{needle}"'.encode() for needle in needles]
     try:
         with open_log(path) as file:
@@ -121,7 +125,11 @@ def _latest(path: str, needles: tuple[str, ...], limit: int | None = None) -> It
 
 
 def last_turn(path: str) -> tuple[str, str]:
-    """Return the type of the log's last start or end of a turn, and what began it: "user", "queue", "exec" or ""."""
+    """Return (event, trigger) for the latest turn in the log `path`.
+
+    The event is "task_started" while the turn runs, and then "task_complete" or "turn_aborted". The trigger is what
+    started the turn: "user", "queue" or "exec". Either is "" if the log does not have it.
+    """
     last = ""
     for record in _latest(path, _TURN_EVENTS):
         event = as_object(record.get("payload"))
@@ -143,7 +151,7 @@ def has_active_goal(path: str) -> bool:
 
 
 def is_asking(path: str) -> bool:
-    """Tell whether the turn's last step is a dialog in which the model asks its user."""
+    """Return True if the session with the log `path` is waiting for its user to answer a question from the model."""
     steps = ("function_call", "function_call_output", "task_started")
     payloads = (as_object(record.get("payload")) for record in _latest(path, steps))
     return next((step.get("name") == "request_user_input" for step in payloads if step.get("type") in steps), False)
@@ -153,13 +161,14 @@ def settings(path: str) -> dict[str, Any]:
     """Return the model, sandbox and approval policy that the thread last ran with; {} before its first turn."""
     for record in _latest(path, ("turn_context", "thread_settings_applied")):
         payload = as_object(record.get("payload"))
-        if found := payload if record.get("type") == "turn_context" else as_object(payload.get("thread_settings")):
+        found = payload if record.get("type") == "turn_context" else as_object(payload.get("thread_settings"))
+        if found:
             return found
     return {}
 
 
 def provider_id(path: str) -> str:
-    """Return the provider that the thread last ran with, or "" if only its header tells."""
+    """Return the model provider's id from the latest settings record in the log `path`, or "" if there is none."""
     for record in _latest(path, ("thread_settings_applied",)):
         applied = as_object(as_object(record.get("payload")).get("thread_settings"))
         if found := as_text(applied.get("model_provider_id")):

@@ -1,4 +1,7 @@
-"""Registers agentlink in Codex: the server in config.toml, hooks in hooks.json. Trust is left to the user."""
+"""Registers agentlink in Codex: the MCP server in config.toml, and the hooks in hooks.json.
+
+Codex runs new hooks only after the user has marked them as trusted, which agentlink never does for them.
+"""
 
 from __future__ import annotations
 
@@ -46,13 +49,15 @@ def _entry(config: Json, table: tuple[str, ...] = _SERVER) -> Json:
 
 def _without_entry(config: Json, table: tuple[str, ...]) -> Json:
     rest = {name: value for name, value in config.items() if name != table[0]}
-    return {**rest, table[0]: _without_entry(as_object(config.get(table[0])), table[1:])} if table[1:] else rest
+    if len(table) > 1:
+        rest[table[0]] = _without_entry(as_object(config.get(table[0])), table[1:])
+    return rest
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """Return our hook entries by event.
+    """Return agentlink's entries for Codex's `hooks` table, keyed by event name.
 
-    Keep their text in every release: any change makes Codex ask for trust again.
+    Their text must stay the same in every release, because any change makes Codex ask each user to trust them again.
     """
     groups: dict[str, list[Json]] = {}
     for event, kind in KINDS.items():
@@ -83,7 +88,10 @@ def repository_files() -> dict[str, Json]:
 
 
 def _move_to_plugin(text: str, table: tuple[str, ...], added: list[str]) -> str:
-    """Return config.toml's text without agentlink's server entry, and with its tool settings moved to the plugin's."""
+    """Return the config.toml `text` with agentlink's `mcp_servers` entry removed, for when the plugin replaces it.
+
+    The entry's tool settings are copied to the plugin's `table`. Each copied approval is appended to `added`.
+    """
     config = _parse(text)
     ours = _entry(config)
     text = toml.remove(text, _SERVER)
@@ -175,7 +183,9 @@ def uninstall(added: list[str]) -> list[FileChange]:
     if old and (added or _entry(_parse(old))):
         for tool, _, key in (approval.partition(" ") for approval in added):
             new = toml.remove(new or "", ("plugins", key, *_SERVER, "tools", tool))
-        new = toml.remove(new or "", _SERVER) or (None if backup is None else "")
+        new = toml.remove(new or "", _SERVER)
+        if not new and backup is None:  # we made the file
+            new = None
         if backup is not None and new in (backup + "\n", backup + "\r\n"):  # its last line had no ending
             new = backup
     key = plugin.enabled(_parse(old))
@@ -184,7 +194,8 @@ def uninstall(added: list[str]) -> list[FileChange]:
 
 
 def is_allowed(tool: str) -> bool:
-    entry = _entry(config := _config(), _table(config))
+    config = _config()
+    entry = _entry(config, _table(config))
     if tool in as_list(entry.get("disabled_tools")) or tool not in as_list(entry.get("enabled_tools", [tool])):
         return False
     mode = _entry(entry, ("tools", tool)).get("approval_mode", entry.get("default_tools_approval_mode"))
@@ -192,7 +203,9 @@ def is_allowed(tool: str) -> bool:
 
 
 def server_command() -> list[str]:
-    if "command" in (entry := _entry(config := _config())):
+    config = _config()
+    entry = _entry(config)
+    if "command" in entry:
         return [str(word) for word in (entry["command"], *as_list(entry.get("args")))]
     key = plugin.enabled(config)
     return [plugins.PYTHON, "-I", "-S", os.path.join(plugin.folder(key), "agentlink", "launch.py")] if key else []
@@ -229,7 +242,10 @@ def _trust() -> Diagnosis:
 
 
 def _shell() -> Diagnosis:
-    """Return the line for `doctor` on whether output can be caught in the login shell, which also starts our hooks."""
+    """Return the `doctor` line on whether Codex's command output can be filtered under the user's login shell.
+
+    Codex also starts hooks through that shell, so this checks that it starts quickly and prints nothing.
+    """
     name = "codex shell"
     shell = system.login_shell()
     if os.path.basename(shell) not in capture.SHELLS:

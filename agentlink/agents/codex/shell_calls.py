@@ -1,4 +1,4 @@
-"""The shell commands in Codex's logs, with their output."""
+"""Reads past shell commands and their output from Codex's logs, for `agentlink stats --replay`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _RUNNING = re.compile(r"running with session ID (\d+)")
 
 
 class _Log:
-    """Iterates over a Codex log's payloads, and tracks in `allows_tap` whether the current turn can be filtered."""
+    """An iterator over the payloads of those lines of a Codex log that contain one of the byte strings `needles`.
+
+    While iterating, `allows_tap` says whether the current turn's settings would let command output be filtered.
+    """
 
     def __init__(self, lines: Iterable[bytes], needles: tuple[bytes, ...]) -> None:
         self._lines = lines
@@ -105,6 +108,7 @@ def _from_tool_calls(log: _Log, cwd: str) -> Iterator[ShellCall]:
     for payload in log:
         id = as_text(payload.get("call_id"))
         given = jsonl.parse(as_text(payload.get("arguments")).encode(errors="replace"))
+        in_script = _SCRIPT_COMMAND.findall(as_text(payload.get("input"))) if payload.get("name") == "exec" else []
         if payload.get("name") in _SHELL_TOOLS:
             folder = os.path.join(cwd, as_text(given.get("workdir")))
             waiting[id] = _command(given.get("cmd") or given.get("command")), folder
@@ -114,10 +118,8 @@ def _from_tool_calls(log: _Log, cwd: str) -> Iterator[ShellCall]:
             waiting[id] = running[str(given["session_id"])]
             if str(given["session_id"]) in on_terminal:
                 on_terminal.add(id)
-        elif (
-            payload.get("name") == "exec" and len(found := _SCRIPT_COMMAND.findall(as_text(payload.get("input")))) == 1
-        ):
-            waiting[id] = as_text(jsonl.parse(f'{{"cmd":{found[0]}}}'.encode(errors="replace")).get("cmd")), cwd
+        elif len(in_script) == 1:
+            waiting[id] = as_text(jsonl.parse(f'{{"cmd":{in_script[0]}}}'.encode(errors="replace")).get("cmd")), cwd
         elif id in waiting and "output" in payload:
             command, folder = waiting.pop(id)
             heading, output, code = _result(payload["output"])
@@ -135,7 +137,7 @@ def _text(value: object) -> str:
 
 
 def _result(value: object) -> tuple[str, str, int | None]:
-    """Return what Codex put above a command's output, the output, and the exit code."""
+    """Split a shell tool's result into (Codex's header lines, the command's output, its exit code or None)."""
     text = _text(value)
     heading, _, output = ("", "", text) if text.startswith("{") else text.partition("\nOutput:\n")
     fields = jsonl.parse(output.encode(errors="replace")) if output.startswith('{"') else {}

@@ -1,6 +1,6 @@
-"""Lists and reads Codex's threads, in each layout that its logs have had. Codex's SQLite files are not needed.
+"""Lists and reads Codex's sessions ("threads") from their log files, in every format that Codex has used.
 
-After a fork or a rewind, a thread's history is spread over a chain of files.
+After a fork or a rewind, a session's history is spread over a chain of files. Codex's SQLite files are not needed.
 """
 
 from __future__ import annotations
@@ -31,7 +31,10 @@ _NO_ACTION = re.compile(rb'"type":"(?:reasoning|token_count|token_usage_record|t
 def sessions(id: str = "") -> list[Session]:
     current: dict[str, str] = {}
     for path in rollouts.every_path(home()):
-        if id in path and id in ("", thread := rollouts.ids_of(path)[0]):
+        if id not in path:
+            continue
+        thread = rollouts.ids_of(path)[0]
+        if id in ("", thread):
             if thread not in current or rollouts.recency(path) > rollouts.recency(current[thread]):
                 current[thread] = path
     found = []
@@ -100,7 +103,7 @@ def _first_prompts(session: Session, path: str, end: float) -> Iterator[str]:
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
     parts = _chain(session.path, damage)
     lines = _Lines(with_actions)
-    kept: list[Entry] = []  # by a compaction before which nothing was said: this is all that is left of them
+    kept: list[Entry] = []  # prompts kept by a compaction; yielded only if the log has nothing before it
     for index, (path, header, end) in enumerate(parts):
         base = (len(parts) - 1 - index) * _FILE_SPAN
         if start is not None and start < base:
@@ -129,7 +132,7 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
 
 
 class _Lines:
-    """Reads a thread's lines, last first, without what a rollback dropped and without what is logged twice."""
+    """Converts a Codex log's records, given newest first, into entries, dropping undone turns and duplicates."""
 
     def __init__(self, with_actions: bool) -> None:
         self._with_actions = with_actions
@@ -159,7 +162,10 @@ class _Lines:
         return found
 
     def _is_repeat(self, said: Entry, layout: str) -> bool:
-        """Return True for a message that was just read in another layout, as some versions log it in two."""
+        """Return True if `said` duplicates the previous message read, but under another record type (`layout`).
+
+        Some versions of Codex log each message twice, in an old and a new format.
+        """
         role, text, later_layout = self._later_speech
         is_repeat = (said.role, said.text) == (role, text) and layout != later_layout
         self._later_speech = ("", "", "") if is_repeat else (said.role, said.text, layout)
@@ -167,9 +173,10 @@ class _Lines:
 
 
 def _chain(path: str, damage: Damage) -> list[tuple[str, dict[str, Any], float]]:
-    """Return (path, header, end) for each log file that holds part of a thread's history, newest first.
+    """Return (path, header, end) for each log file that holds part of a session's history, newest first.
 
-    Records numbered `end` or higher in that file do not belong to the thread.
+    A fork or a rewind starts a new file that refers to the start of an older one. `end` is the `ordinal` of the first
+    record in that file that is not part of this session's history.
     """
     found: list[tuple[str, dict[str, Any], float]] = []
     end = float("inf")

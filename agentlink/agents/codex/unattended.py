@@ -1,4 +1,7 @@
-"""Runs Codex with nobody watching: in a sandbox, and with the project marked as untrusted."""
+"""Builds the command line for a background Codex session (fork, reviewer or worker), and parses its output.
+
+The session always runs in a sandbox, with the project marked as untrusted so that its `.codex` folder is not loaded.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from . import NAME, home, layers, plugin, profiles, provider, rollouts, user_con
 _NO_WAY_OUT = ("-c", 'approval_policy="never"', "--ignore-rules", "--disable", "hooks", "-c", 'web_search="disabled"')
 _NO_OTHER_TOOLS = ("-c", "features.apps=false", "-c", "features.plugins=false", "-c", "notify=[]")
 _RESTRICTS = re.compile(r"""(?m)^[^#\n]*decision\s*=\s*["'](prompt|forbidden)""")
-_HOLDS_ALLOWED_COMMANDS = (0, 177)  # the first version that was seen to
+_HOLDS_ALLOWED_COMMANDS = (0, 177)  # the first version seen to keep allowed commands in the sandbox
 _NO_ADDRESS = 'url="https://off.invalid"'  # the real one may hold a key, and every account can read a command line
 _MOUNT_POINTS = (".agents", ".aws", ".codex")
 _OURS = "agentlink"
@@ -72,9 +75,10 @@ def _as_worker(job: Job, work: Work) -> Launch:
 
 
 def _make_mount_points(worktree: str) -> None:
-    """Create in the worktree the empty folders that Codex's Linux sandbox would create and remove at each step.
+    """Create in the worktree the empty folders, such as `.codex`, that Codex's Linux sandbox mounts over.
 
-    Their removal would look like an edit, and make the worker's test results count as out of date.
+    Otherwise the sandbox creates and removes them for every command. agentlink would take that for an edit, and report
+    the worker's test results as out of date.
     """
     for name in _MOUNT_POINTS:
         if not os.path.lexists(folder := os.path.join(worktree, name)):
@@ -82,9 +86,10 @@ def _make_mount_points(worktree: str) -> None:
 
 
 def _rule_options() -> list[str]:
-    """Return the options under which none of the user's rules lets a command out of the sandbox.
+    """Return the Codex options that stop the user's `allow` rules from running a worker's commands unsandboxed.
 
-    An older Codex may let an allowed command out of any sandbox, and it loads either all rules or none.
+    A recent Codex needs none. An older one needs `--ignore-rules`, which drops all rules, so AgentlinkError is raised
+    if the user also has `prompt` or `forbidden` rules that must be kept.
     """
     folders = [os.path.join(layer, "rules") for layer in layers("")]
     texts = [files.read_text(os.path.join(folder, name)) for folder in folders for name in files.names_in(folder)]
@@ -144,14 +149,14 @@ def _unwanted_keys(session: Session) -> list[str]:
 
 
 def _also_denied(job: Job) -> list[str]:
-    """Return the places that the original session, or the one under review, could not read."""
+    """Return the paths to hide from a fork or reviewer, because the session it copies or reviews cannot read them."""
     if job.original:
         return profiles.denied_to(job.original.path)
     return [place for folder in job.ruled_folders[1:] for place in profiles.denied_in(folder)]
 
 
 def _untrusted(folder: str) -> list[str]:
-    """Return the options under which Codex loads no `.codex` folder of the project, whatever the user has trusted."""
+    """Return the Codex options that mark the project in `folder` as untrusted, so that no `.codex` folder is loaded."""
     starts = (folder, paths.real(folder), projects.root(folder))
     places = {os.path.dirname(layer) for start in starts for layer in layers(start) if layer not in layers("")}
     entries = [f'{user_config.literal(place)}={{trust_level="untrusted"}}' for place in sorted({*places, *starts})]
@@ -159,7 +164,10 @@ def _untrusted(folder: str) -> list[str]:
 
 
 def _same_model(session: Session, provider_id: str, other_model: str = "") -> list[str]:
-    """Return the options for the session's provider, model and effort, of which a fork inherits none."""
+    """Return the Codex options that select the provider, model and reasoning effort that `session` last used.
+
+    A fork does not inherit these by itself. `other_model`, if given, is used instead of the session's model.
+    """
     used = rollouts.settings(session.path)
     model = other_model or as_text(used.get("model"))
     options = [f"--model={model}"] if model else []
@@ -171,9 +179,10 @@ def _same_model(session: Session, provider_id: str, other_model: str = "") -> li
 
 
 def _without_servers(common: list[str], cwd: str, kept: Collection[str] = ()) -> list[str]:
-    """Return the options that switch off every MCP server but those `kept`, since servers run outside the sandbox.
+    """Return the Codex options that disable every MCP server except those in `kept`.
 
-    Codex is asked whether they work, because a company's settings can add servers and overrule the options.
+    MCP servers run outside the sandbox. A company's managed settings can add servers or override these options, so the
+    result is verified with `codex mcp list`, and AgentlinkError is raised if a server stays on.
     """
     managed = user_config.managed_servers()
     known = {_OURS: {}, **user_config.servers(""), **managed}
@@ -189,7 +198,10 @@ def _without_servers(common: list[str], cwd: str, kept: Collection[str] = ()) ->
 
 
 def _switching_off(servers: dict[str, Any]) -> list[str]:
-    """Return the option that disables these servers. Each must be named, and must still be a valid entry."""
+    """Return the `-c mcp_servers=...` option that disables the given MCP servers.
+
+    Codex validates even a disabled entry, so each one gets a dummy command or URL.
+    """
     entries = []
     for name, server in servers.items():
         place = _NO_ADDRESS if "url" in as_object(server) else 'command="true"'
@@ -198,7 +210,10 @@ def _switching_off(servers: dict[str, Any]) -> list[str]:
 
 
 def _servers_left_on(options: list[str], cwd: str, kept: Collection[str]) -> dict[str, Any] | None:
-    """Return the other servers that Codex would start with these options, by name; None if it does not tell."""
+    """Return the MCP servers, apart from those in `kept`, that Codex would still start with `options`.
+
+    The dict maps each name to its transport. Return None if the output of `codex mcp list` cannot be parsed.
+    """
     try:
         listed = startup.loads(programs.run(NAME, [*options, "mcp", "list", "--json"], cwd=cwd)[1])
     except ValueError:

@@ -1,4 +1,4 @@
-"""What the user and their company have set in Codex, as far as it bears on agentlink."""
+"""Reads the Codex settings that affect agentlink: the user's, the project's and a company's managed ones."""
 
 from __future__ import annotations
 
@@ -54,14 +54,17 @@ def profile_names() -> list[str]:
 
 
 def literal(value: object) -> str:
-    """Return a string, number or boolean as TOML, which unlike JSON has no escapes for surrogate pairs."""
+    """Format a string, number or boolean as a TOML value.
+
+    Non-ASCII characters are left unescaped, because TOML does not accept JSON's escapes for surrogate pairs.
+    """
     import json
 
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def setting(key: str, cwd: str) -> Any:
-    """Return a top-level setting as the files that apply in `cwd` give it, or None."""
+    """Return the effective value of the top-level config.toml setting `key` in the folder `cwd`, or None if unset."""
     return next((found[key] for found in reversed(configurations(cwd)) if key in found), None)
 
 
@@ -89,8 +92,9 @@ def _servers_in(configurations: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def lacks_sandbox(session: Session) -> bool:
-    """Tell whether the thread runs commands with no sandbox. In doubt it does."""
-    if used := rollouts.settings(session.path) if session.path else {}:
+    """Return True if the Codex session runs its commands without a sandbox, or if it might."""
+    used = rollouts.settings(session.path) if session.path else {}
+    if used:
         policy = as_object(used.get("sandbox_policy"))
         profile = as_object(used.get("permission_profile"))
         open_disk = as_object(profile.get("file_system")).get("type") == "unrestricted"
@@ -98,7 +102,8 @@ def lacks_sandbox(session: Session) -> bool:
         return open_disk or any(kind in (_NO_SANDBOX, "external-sandbox", "disabled", "external") for kind in kinds)
     # Before its first turn a thread has recorded nothing, so any sign of a Codex without a sandbox counts.
     commands = [argv for argv in system.processes().values() if any("codex" in word for word in argv[:2])]
-    if any(flag in word for argv in commands for word in argv[1:] for flag in _NO_SANDBOX_FLAGS):
+    arguments = [word for argv in commands for word in argv[1:]]
+    if any(flag in word for word in arguments for flag in _NO_SANDBOX_FLAGS):
         return True
     sources = [*(os.path.join(layer, "config.toml") for layer in layers(session.cwd)), *_glob(home(), "*.config.toml")]
     return any(_NO_SANDBOX in repr(read(path)) for path in sources)
@@ -109,15 +114,18 @@ def _glob(folder: str, pattern: str) -> list[str]:
 
 
 def without_skill_mentions(text: str, cwd: str) -> str:
-    """Return `text` with a word joiner behind the $ of each skill's name.
+    """Put an invisible character (U+2060) after the `$` of each `$skill-name` in the prompt `text`.
 
-    Codex loads a skill whose $name is in a prompt.
+    Codex would otherwise load every skill that a prompt mentions in this way.
     """
     if not re.search(r"\$\w", text):
         return text
     roots = [*layers(cwd), *(os.path.join(os.path.dirname(layer), ".agents") for layer in layers(cwd))]
     patterns = ("skills/*/SKILL.md", "skills/*/*/SKILL.md", "skills/.system/*/SKILL.md")
-    found = [path for root in [*roots, os.path.expanduser("~/.agents")] for p in patterns for path in _glob(root, p)]
+    found = []
+    for root in [*roots, os.path.expanduser("~/.agents")]:
+        for pattern in patterns:
+            found += _glob(root, pattern)
     names = {path.split("/")[-2] for path in found}
     names.update(name for path in found for name in re.findall(r"(?m)^name: *[\"']?([\w:-]+)", files.read_text(path)))
 
