@@ -1,1 +1,4 @@
-"""Shell output in, shorter text out. The entry point is `shorten.shorten`; see docs/filter-rules.md."""
+"""Shortens a shell command's output, as pure text in and text out.
+
+The entry point is `shorten.shorten`. docs/filter-rules.md describes the rules.
+"""

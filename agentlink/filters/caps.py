@@ -1,4 +1,4 @@
-"""Drop lines to meet a limit, the least telling first, and mark each gap with its size."""
+"""Fits output into a size limit by dropping the least important lines, and notes how many were dropped at each gap."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ def omitted(count: int, noun: str = "line") -> str:
 
 
 def repeats(lines: list[str]) -> str:
-    """Return the suffix for a line shown in place of all `lines`: ` [x5]` if they are equal, else ` [+4 similar]`."""
+    """Return the suffix for one line that is shown in place of all of `lines`.
+
+    The suffix is ` [x5]` for five identical lines, ` [+4 similar]` for five lines that differ, and "" for a single
+    line.
+    """
     if len(lines) < 2:
         return ""
     if lines.count(lines[0]) == len(lines):
@@ -28,7 +32,7 @@ def repeats(lines: list[str]) -> str:
 
 
 def select(lines: list[str], chosen: set[int]) -> list[str]:
-    """Return the chosen lines, with a marker for each gap."""
+    """Return the lines whose indexes are in `chosen`, with a line such as `[… 3 lines omitted]` for each gap."""
     kept: list[str] = []
     previous = -1
     for number in [*sorted(chosen), len(lines)]:
@@ -40,7 +44,7 @@ def select(lines: list[str], chosen: set[int]) -> list[str]:
 
 
 def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
-    """Keep the first and last lines, and the errors and warnings between them."""
+    """Return the first `head` and last `tail` lines, plus any error and warning lines between them."""
     if len(lines) <= head + tail + 1:
         return lines
     middle = range(head, len(lines) - tail)
@@ -48,7 +52,7 @@ def head_and_tail(lines: list[str], head: int, tail: int) -> list[str]:
 
 
 def cap_lines(lines: list[str], limit: int) -> list[str]:
-    """Return at most `limit` lines: the most important ones, such as errors, and a marker for each gap."""
+    """Return at most `limit` lines: the most important, such as errors, and `[… N lines omitted]` for each gap."""
     if len(lines) <= limit:
         return lines
     ending = min(ENDING, limit // ENDING_SHARE)
@@ -56,7 +60,10 @@ def cap_lines(lines: list[str], limit: int) -> list[str]:
 
 
 def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
-    """Return the most telling lines that fit in `budget` characters."""
+    """Return the most important lines, such as errors, that fit in `budget` characters, with a note for each gap.
+
+    The last `ending` lines are given priority, since tools print their summary last.
+    """
     if size(lines) > budget:
         lines = [cut_middle(line, CLIPPED_LINE) for line in lines]
     if size(lines) <= budget:
@@ -65,7 +72,10 @@ def cap_size(lines: list[str], budget: int, ending: int = ENDING) -> list[str]:
 
 
 def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
-    """Return the lines of the first entries that fit in `budget` characters, and a count of the entries left out."""
+    """Return the lines of as many leading `entries` as fit in `budget` characters. Each entry is a list of lines.
+
+    If entries are left out, a last line counts them using `noun`, as in `[… 3 more files omitted]`.
+    """
     kept: list[str] = []
     for number, entry in enumerate(entries):
         budget -= size(entry)
@@ -76,7 +86,11 @@ def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
 
 
 def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int, ending: int) -> list[str]:
-    """Return the most telling lines whose costs fit in the budget, with a marker for each gap."""
+    """Return the most important lines that fit in `budget`, with an `[… N lines omitted]` line for each gap.
+
+    `costs` gives each line's cost, and `marker_cost` the cost of one "omitted" line. The last `ending` lines are given
+    priority.
+    """
     chosen = {-1, len(lines)}  # the two ends count as chosen, so that a gap beside them is priced like any other
     budget -= marker_cost
     for group in _by_importance(lines, ending):
@@ -94,7 +108,10 @@ def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int, end
 
 
 def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
-    """Return groups of line numbers, from the most telling to the least."""
+    """Return lists of line indexes in the order in which lines deserve to be kept, most important first.
+
+    The last `ending` lines and the errors come early, and ordinary lines last. An index may be in several lists.
+    """
     count = len(lines)
     pinned = [n for n, line in enumerate(lines) if isinstance(line, Pinned)]
     levels = [reported_trouble(line[:JUDGED_START]) for line in lines]
@@ -106,12 +123,13 @@ def _by_importance(lines: list[str], ending: int) -> list[list[int]]:
         context += range(max(error - 1, 0), min(error + 1 + LINES_AFTER_ERROR, count))
     # A flood of one error must not crowd out another.
     first_of_kind = set({lines[n].translate(_NO_DIGITS): n for n in reversed(errors)}.values())
-    unlike = [n for n in errors if n in first_of_kind]
+    distinct = [n for n in errors if n in first_of_kind]
     warnings = [n for n, level in enumerate(levels) if level]
-    ends = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
-    # A CI job marks where it failed, and its last lines only tidy up.
+    # From both ends towards the middle: first, last, second, second last, and so on.
+    inwards = [n for pair in zip(range(count), reversed(range(count))) for n in pair]
+    # A CI log marks its failure with `##[error]`, and its last lines are only clean-up.
     if marked := sorted(n for n in errors if lines[n].startswith("##[error]")):
-        lead = [*range(marked[-1], -1, -1)][:ending]
-        return [marked[-ending:], unlike[:ending], lead, pinned, context, unlike, errors, warnings, ends]
-    last_lines = ends[1 : 2 * ending : 2]
-    return [last_lines, unlike[:1], pinned, [0], context, unlike, errors, warnings, ends]
+        lead_up = [*range(marked[-1], -1, -1)][:ending]
+        return [marked[-ending:], distinct[:ending], lead_up, pinned, context, distinct, errors, warnings, inwards]
+    last_lines = inwards[1 : 2 * ending : 2]
+    return [last_lines, distinct[:1], pinned, [0], context, distinct, errors, warnings, inwards]

@@ -1,4 +1,7 @@
-"""Tell apart what the commands of a chain printed. Text whose writer is in doubt belongs to none, and stays whole."""
+"""Works out which command printed which part of the output of a compound command line, such as `git diff; pytest`.
+
+Text that cannot be attributed to a command is left unshortened.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 LEAST_PROGRESS = 8  # lines
 LEAST_HOOKS = 3
+_LOG_ENDINGS = (".log", ".out", ".txt")
 MATCHING_SHARE = 0.8  # of a search's lines, that must hold a word of its pattern
 # For the test runners that mark both ends of a run: its first line, and its last.
 _RUN_BOUNDS = {
@@ -45,9 +49,9 @@ _GIT_LINES = {
 
 
 class Part:
-    """A piece of a command line's output, with the commands that may have printed it.
+    """A piece of a command line's output, with the commands (`sources`) that may have printed it.
 
-    A piece with no such command is never shortened.
+    A piece whose `sources` is empty is never shortened.
     """
 
     __slots__ = ("sources", "text", "is_shared")
@@ -70,9 +74,9 @@ def _lines_of(text: str) -> list[str]:
 
 
 def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
-    """Split the output at the lines that the command line's own `echo` commands printed, and return the pieces.
+    """Split the output at separator lines that the command line printed itself, as in `ls; echo ---; pytest`.
 
-    An echoed line is used only if it occurs exactly as often as it was echoed.
+    An echoed line is used as a separator only if it occurs in the output exactly as often as it was echoed.
     """
     lines = _lines_of(text)
     echoed = [label for _, label in command_line.labels]
@@ -100,9 +104,10 @@ def _between_labels(command_line: CommandLine, text: str) -> list[Part]:
 
 
 def _by_format(part: Part) -> list[Part]:
-    """Split output that several commands share into recognisable diffs, search matches, test reports and the rest.
+    """Split the mixed output of several commands into recognisable diffs, grep matches, test reports and the rest.
 
-    That is done only if some of it, such as a file's content, was asked for and must stay whole.
+    Splitting is needed only if one of the commands prints requested content that must stay whole, such as `cat FILE`.
+    Otherwise the result is `[part]`.
     """
     sources = part.sources
     if not part.is_shared or not any(source.is_answer for source in sources):
@@ -138,33 +143,43 @@ def _by_format(part: Part) -> list[Part]:
 
 
 def _git_lines(sources: list[Source]) -> Callable[[str], bool] | None:
-    """Return a function that tells whether git printed a line, or None if its lines cannot be told from the others'."""
+    """Return a predicate that recognises the lines of short git listings, such as `git status -s`, in mixed output.
+
+    Return None unless all requested content other than diffs comes from such listings, and is printed before or after
+    the output of the other commands.
+    """
     work = [number for number, source in enumerate(sources) if not source.is_answer]
     forms = []
     for number, source in enumerate(sources):
-        if not source.is_answer or (source.parser == "diff" and "diff" in source.words and not source.is_piped):
+        is_whole_diff = source.parser == "diff" and "diff" in source.words and not source.is_piped
+        if not source.is_answer or is_whole_diff:
             continue
         own = [_GIT_LINES[word] for word in source.words if word in _GIT_LINES]
         is_known = source.words[0] == "git" and own and not {"show", "-p", "--graph"}.intersection(source.words)
         if not is_known or not work or work[0] < number < work[-1]:
             return None
         forms += own
-    return (lambda line: any(form.match(line) for form in forms)) if work else None
+    if not work:
+        return None
+    return lambda line: any(form.match(line) for form in forms)
 
 
-def _runs(flags: list[bool], least: int) -> list[Span]:
-    """Return the stretches of at least `least` true flags in a row."""
+def _true_ranges(flags: list[bool], least: int) -> list[Span]:
+    """Return the (start, end) index range of each run of at least `least` consecutive True values in `flags`."""
     edges = [n for n, (before, flag) in enumerate(zip([False, *flags], [*flags, False])) if before != flag]
     return [(start, end) for start, end in zip(edges[::2], edges[1::2]) if end - start >= least]
 
 
 def _may_read(sources: list[Source], endings: tuple[str, ...]) -> bool:
-    """Return True if one of the commands prints a file whose name has one of these endings."""
+    """Return True if one of the commands prints a file whose name ends with one of `endings`, such as ".log"."""
     return any(word.endswith(endings) for source in sources if source.origin.reads_file for word in source.origin.words)
 
 
 def _diffs(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]] | None:
-    """Return each diff's range of lines with the command that printed it, or None if a diff may be a file's content."""
+    """Find the diffs in `lines`, and return the (start, end) line range of each with the command that printed it.
+
+    Return None if a diff might instead be the content of a printed file, as with `cat fix.patch`.
+    """
     writers = [source for source in sources if source.parser == "diff" and not source.is_content]
     spans = diff.spans(lines, may_be_cut=any(source.is_piped for source in writers)) if writers else []
     if len(spans) > len(writers) or _may_read(sources, (".diff", ".patch", ".rej")):
@@ -174,31 +189,34 @@ def _diffs(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]
 
 
 def _matches(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
-    """Return each range of lines that looks like a search's `path:line:text` matches, with the search command."""
+    """Find the blocks of `path:line:text` grep matches in `lines`, and return each block's range and grep command."""
     writers = [source for source in sources if source.parser == "grep" and not source.is_content]
     words = {word.lower() for source in writers for word in _WORD.findall(" ".join(source.words[1:]))}
-    if not words or _may_read(sources, (".log", ".out", ".txt")):
+    if not words or _may_read(sources, _LOG_ENDINGS):
         return []
     prefixes = map(_MATCH.match, lines)
     texts = [line[prefix.end() :].lower() if prefix else "" for line, prefix in zip(lines, prefixes)]
-    spans = _runs([bool(text) for text in texts], least=3)
+    spans = _true_ranges([bool(text) for text in texts], least=3)
     return [(span, writers[0]) for span in spans if _mostly_hold(texts[span[0] : span[1]], words)]
 
 
 def _mostly_hold(texts: list[str], words: set[str]) -> bool:
+    """Return True if most of `texts` contain at least one of `words`."""
     return sum(any(word in text for word in words) for text in texts) >= MATCHING_SHARE * len(texts)
 
 
 def _reports(sources: list[Source], lines: list[str]) -> list[tuple[Span, Source]]:
-    """Return each range of lines that is a test run or a build's or git hook's progress, with its command."""
+    """Find test reports, build progress and git hook progress in `lines`, and return each one's range and command."""
     found: list[tuple[Span, Source]] = []
-    for source in (source for source in sources if not source.is_answer and not shows_earlier_run(sources)):
+    for source in sources:
+        if source.is_answer or shows_earlier_run(sources):
+            continue
         runners = [*_RUN_BOUNDS, "go-test"] if source.parser == "auto" else [source.parser]
         spans = [span for runner in runners for span in _test_run(runner, lines)]
-        if (source.parser == "auto" or source.words[0] == "cargo") and not _may_read(sources, (".log", ".out", ".txt")):
-            spans += _runs([bool(_CARGO_PROGRESS.match(line)) for line in lines], LEAST_PROGRESS)
-        if _runs_hooks(source) and not _may_read(sources, (".log", ".out", ".txt")):
-            spans += _runs([bool(_HOOK.match(line)) for line in lines], LEAST_HOOKS)
+        if (source.parser == "auto" or source.words[0] == "cargo") and not _may_read(sources, _LOG_ENDINGS):
+            spans += _true_ranges([bool(_CARGO_PROGRESS.match(line)) for line in lines], LEAST_PROGRESS)
+        if _runs_hooks(source) and not _may_read(sources, _LOG_ENDINGS):
+            spans += _true_ranges([bool(_HOOK.match(line)) for line in lines], LEAST_HOOKS)
         found += [(span, source) for span in spans]
     return found
 
@@ -208,12 +226,12 @@ def _runs_hooks(source: Source) -> bool:
 
 
 def _test_run(runner: str, lines: list[str]) -> list[Span]:
-    """Return the range of lines that holds this test runner's report, in a list; or [] unless there is exactly one.
+    """Return `[(start, end)]`, the line range of the test runner's report, or [] unless there is exactly one report.
 
-    Of two reports, one may be the content of a file.
+    Two reports give [] because one of them might be the content of a printed file, which must not be shortened.
     """
     if runner == "go-test":
-        spans = _runs([bool(_GO_TEST.match(line) or _GO_LOG.match(line)) for line in lines], least=1)
+        spans = _true_ranges([bool(_GO_TEST.match(line) or _GO_LOG.match(line)) for line in lines], least=1)
         marked = [[n for n in range(start, end) if _GO_TEST.match(lines[n])] for start, end in spans]
         spans = [(numbers[0], numbers[-1] + 1) for numbers in marked if numbers]
         return spans if len(spans) == 1 else []

@@ -1,4 +1,4 @@
-"""Work out from a command line which programs wrote its output, and what its exit code says about them."""
+"""Parses a shell command line to find which programs printed its output, and whether its exit code reflects theirs."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ _EVALUATORS = (
     ["jshell"],
     ["ssh"],  # with no command to unwrap, it reads one from standard input
 )
+_MOST_NESTED_SHELLS = 3
 _CONTAINER_TOOLS = ("docker", "podman", "kubectl")
 _MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
 _FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
@@ -105,7 +106,7 @@ _NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettie
 
 
 class Source:
-    """One program of a command line that prints output, with what is known about how to filter it."""
+    """One program in a command line that prints output, with its filter rule and how its output is piped."""
 
     def __init__(self, words: list[str], rule: Rule | None) -> None:
         self.words = words
@@ -126,7 +127,10 @@ class Source:
 
     @property
     def is_answer(self) -> bool:
-        """Tell whether the output is what the agent asked to see, rather than a report of work."""
+        """Return True if the output is content that the agent asked for, such as a file, a diff or search results.
+
+        It is False for a report on work being done, such as a build or a test run.
+        """
         return self.is_content or self.parser in LISTINGS
 
     @property
@@ -135,21 +139,26 @@ class Source:
 
     @property
     def is_check(self) -> bool:
+        """Return True if the program's filter rule says that it runs tests, a build or a linter."""
         return bool(self.rule and self.rule.keys.get("check"))
 
     @property
     def is_picked(self) -> bool:
-        """Return True if the output is lines of a test or build that `grep` or the like selected, unchanged."""
+        """Return True for a test run or build whose lines were selected by a pipe, as in `pytest | grep FAIL`."""
         return self.is_check and self.is_content and self.origin is self and not self.asks_for_data
 
     @property
     def runs_anything(self) -> bool:
-        """Tell whether this is a script, a task runner or a CI log, whose output may be any tool's."""
+        """Return True if the output could be in any tool's format, as with a script, a task runner or a CI log."""
         return self.parser == "auto" and not self.asks_for_data
 
 
 class CommandLine:
-    """A parsed shell command line: which programs print, which lines it echoes, and whether its exit code is theirs."""
+    """A parsed shell command line: the programs that print output, the lines that it echoes, and its `cd` targets.
+
+    `owns_exit_code` is True if exit code 0 proves that all those programs succeeded, which is not so for `pytest |
+    tail`.
+    """
 
     __slots__ = ("sources", "owns_exit_code", "labels", "folders")
 
@@ -161,7 +170,10 @@ class CommandLine:
 
 
 def read_command(command: str, rulebook: Rulebook) -> CommandLine:
-    """Return the programs that print in a command line. Raises shell.Unparsable."""
+    """Parse a shell command line, and return the programs in it that print output, each with its filter rule.
+
+    Raises `shell.Unparsable` if the line cannot be parsed.
+    """
     command_line = CommandLine()
     pipelines = pipelines_in(command)
     for number, pipeline in enumerate(pipelines, 1):
@@ -191,7 +203,7 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
 
 
 def shows_earlier_run(sources: list[Source]) -> bool:
-    """Tell whether a log is printed that none of these programs wrote, so that a report in the text may be old."""
+    """Return True if the commands print an existing log file or a CI log, so a test report in it may be out of date."""
     origins = [source.origin for source in sources]
     files = [word for origin in origins if origin.reads_file for word in origin.words]
     reads_log = any(file.endswith((".log", ".out")) for file in files)
@@ -199,12 +211,17 @@ def shows_earlier_run(sources: list[Source]) -> bool:
 
 
 def _label(pipeline: shell.Pipeline, words: list[str]) -> str:
-    """Return the one line that an `echo` prints once, or "" if that cannot be told without running it."""
+    """Return the line that an `echo` or `printf` command prints, or "" if that cannot be known without running it.
+
+    The result is "" for a command that uses a variable, prints several lines, or is inside a loop or a condition.
+    """
     line = " ".join(words[1:])
     if words[0] == "printf" or words[1:2] == ["-e"]:
         line = line.removeprefix("-e ").removeprefix("%s\\n ").removeprefix("\\n%s\\n ")
         line = line.removeprefix("\\n").removesuffix("\\n")
-    return "" if pipeline.in_compound or any(sign in line for sign in "$`\\\n") else line
+    if pipeline.in_compound or any(sign in line for sign in "$`\\\n"):
+        return ""
+    return line
 
 
 def worth_tapping(command: str, user_rules: str | None = None) -> bool:
@@ -229,7 +246,7 @@ def pipelines_in(command: str, depth: int = 0) -> list[shell.Pipeline]:
     pipelines = []
     for pipeline in shell.split(command):
         script = _inner_script(unwrap(pipeline.commands[0]))
-        inner = pipelines_in(script, depth + 1) if script and depth < 3 else []
+        inner = pipelines_in(script, depth + 1) if script and depth < _MOST_NESTED_SHELLS else []
         for part in inner:
             part.commands += pipeline.commands[1:]
             part.hidden |= pipeline.hidden
@@ -248,7 +265,11 @@ def _inner_script(words: list[str]) -> str:
 
 
 def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
-    """Return the program whose output a pipeline shows: the last one that is not a mere `head`, `grep` or the like."""
+    """Return the program that produces a pipeline's output: the last one that is not just a `head`, `grep` or similar.
+
+    `written` has the words of each command in the pipeline. For `pytest | grep FAIL | head`, the result describes
+    `pytest`.
+    """
     written = [words for words in written if unwrap(words)]
     commands = list(map(unwrap, written))
     at = len(commands) - 1
@@ -271,14 +292,14 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
 
 
 def _passes_lines_on(words: list[str]) -> bool:
-    """Tell whether a program in a pipe leaves unchanged the lines that it keeps, as `sed -n 10,40p` does too."""
+    """Return True if a piped command passes lines on without editing them, like `head`, `grep` or `sed -n 10,40p`."""
     if words[:2] == ["sed", "-n"] and len(words) == 3:
         return words[2].removesuffix("p").replace(",", "").isdecimal()
     return words[0] in _VIEWERS | _SELECTORS
 
 
 def _shows_file(words: list[str]) -> bool:
-    """Tell whether git is asked for a file as it was in some commit."""
+    """Return True if a git command prints a file from a commit, as `git show HEAD:setup.py` does."""
     return "show" in words and any(":" in word and word[0] != "-" for word in words)
 
 
@@ -289,6 +310,7 @@ def _is_silent(words: list[str]) -> bool:
 
 
 def _asks_for_data(words: list[str]) -> bool:
+    """Return True if a command's exact output is wanted, as with `--json`, `git show REV:FILE` or `python -c`."""
     if words[0] == "git" and _shows_file(words):
         return True
     if _is_inline_program(words):
@@ -301,7 +323,7 @@ def _asks_for_data(words: list[str]) -> bool:
 
 
 def _is_inline_program(words: list[str]) -> bool:
-    """Tell whether an interpreter is given its program as an argument or on standard input."""
+    """Return True if the command gives an interpreter its code directly, as in `python -c '…'` or `python - <<EOF`."""
     program, *arguments = words
     if any(words[: len(start)] == start for start in _EVALUATORS):
         return True
@@ -329,9 +351,14 @@ def _is_inline_program(words: list[str]) -> bool:
 
 
 def _is_written_by(command: str, words: list[str]) -> bool:
-    """Tell whether this runs a script that the same command line wrote with a here-document, `echo` or `printf`."""
+    """Return True if `words` runs a script that the command line `command` has itself just written.
+
+    For example: `cat > try.py <<EOF … EOF; python try.py`. Scripts written with `echo` or `printf` count too.
+    """
     script = _script_name(words)
-    for line in command.split("\n") if script else ():
+    if not script:
+        return False
+    for line in command.split("\n"):
         parts = line.replace(">", " > ").replace("<<", " << ").replace(";", " ; ").split()
         targets = [part.strip("'\"") for before, part in zip(parts, parts[1:]) if before in (">", "tee")]
         has_text = any(writer in parts for writer in ("<<", "echo", "printf"))
@@ -341,7 +368,7 @@ def _is_written_by(command: str, words: list[str]) -> bool:
 
 
 def _script_name(words: list[str]) -> str:
-    """Return the name of the file that a command runs, without its folder, or ""."""
+    """Return the base name of the script that a command runs, such as "x.py" for `python tools/x.py`, or ""."""
     program = words[0]
     operands = [word for word in words[1:] if not word.startswith("-") and word != "run"]
     if operands and (program in _PROGRAM_OPTIONS or program in shell.SHELLS or program in ("go", "deno")):
@@ -365,7 +392,11 @@ def _may_serve(source: Source) -> bool:
 
 
 def unwrap(words: list[str]) -> list[str]:
-    """Return the command behind launchers such as `timeout` and `uv run`, or nothing if only variables are set."""
+    """Return a command's words without leading variable assignments and wrappers such as `timeout` and `uv run`.
+
+    For example, `CI=1 timeout 60 pytest -q` gives `["pytest", "-q"]`. The result is [] if the command only sets
+    variables.
+    """
     while True:
         start = next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words))
         words = words[start:]
@@ -384,7 +415,10 @@ def _is_assignment(word: str) -> bool:
 
 
 def _program_name(path: str) -> str:
-    """Return a program's plain name. A script keeps a `./`, so that `./test` is not taken for the system's."""
+    """Return a program's name without its folder and version, such as "python" for `/usr/bin/python3.12`.
+
+    A project's own script gets the prefix `./`, so that `./test` is not mistaken for the system's `test`.
+    """
     if " " in path and not path.startswith(("/", ".")):
         return path  # a whole command line, as given to ssh
     folder, _, name = path.rpartition("/")
@@ -393,12 +427,13 @@ def _program_name(path: str) -> str:
     name = unversioned if unversioned in _VERSIONED else name
     if name in _ALIASES:
         return _ALIASES[name]
-    is_installed = not folder or folder.endswith(("/bin", "/.bin", "/sbin", "/shims")) and folder != "./bin"
+    is_in_bin = folder.endswith(("/bin", "/.bin", "/sbin", "/shims")) and folder != "./bin"
+    is_installed = not folder or is_in_bin
     return name if is_installed else "./" + name
 
 
 def _launched(words: list[str]) -> list[str]:
-    """Return the command that a launcher runs, or nothing if this is no launcher."""
+    """Return the command that a wrapper such as `sudo` or `uv run` starts, or [] if `words` is not such a wrapper."""
     program = words[0]
     arguments = words[1:]
     if program == "python":
@@ -418,7 +453,11 @@ def _launched(words: list[str]) -> list[str]:
 
 
 def _after_options(words: list[str], with_value: str, operands: int) -> list[str]:
-    """Return the words after a launcher's options and its first `operands` other arguments."""
+    """Skip a wrapper command's own arguments in `words`, and return the rest, which is the command that it starts.
+
+    `with_value` lists the wrapper's options that take a value, separated by spaces. `operands` is how many positional
+    arguments it takes, such as 1 for the duration in `timeout 60 pytest`.
+    """
     at = 0
     while at < len(words) and words[at] != "-m":
         if words[at].startswith("-"):

@@ -1,4 +1,4 @@
-"""One failing test, or one error of a build, in a form that is the same on another run and in another worktree."""
+"""Describes a failing test or a build error in a form that can be compared across runs and worktrees."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ class Finding:
     __slots__ = ("name", "error", "is_test", "digest", "details")
 
     def __init__(self, name: str, error: str, detail: list[str], is_test: bool = True) -> None:
-        self.name = _kept(name)
-        self.error = _kept(error)
+        self.name = _masked_line(name)
+        self.error = _masked_line(error)
         self.is_test = is_test
         self.digest = startup.digest(_VOLATILE.sub("*", "\n".join([name, *detail]))) if detail else ""
         self.details = ""
@@ -35,12 +35,16 @@ class Finding:
     def signature(self) -> str:
         """Return a hash that identifies this failure across runs, ignoring folders, line numbers and times.
 
-        It is "" if the failure has no error message.
+        Return "" if the failure has no error message.
         """
-        text = _FOLDERS.sub("", f"{self.name}\n{_LINE_NUMBER.sub('', _VOLATILE.sub('*', self.error))}")
+        error = _LINE_NUMBER.sub("", _VOLATILE.sub("*", self.error))
+        text = _FOLDERS.sub("", f"{self.name}\n{error}")
         return startup.digest(text) if self.error else ""
 
 
-def _kept(text: str) -> str:
-    """Return the text on one line, with secrets masked and then cut short, as half a secret would not be recognised."""
+def _masked_line(text: str) -> str:
+    """Return `text` on one line, with secrets masked, truncated to `LONGEST` characters.
+
+    Masking comes first, because a secret that was cut in half would no longer be recognised.
+    """
     return " ".join(mask(text).replace("\0", " ").split())[:LONGEST]

@@ -1,4 +1,4 @@
-"""What every stage and parser shares: the facts of a run, pinned lines and the signs of trouble."""
+"""Helpers shared by the whole output filter: its state, line sizes, detecting errors, and removing terminal codes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TAIL_SHARE = 4  # a quarter of a cut line is its end
 
 
 def pattern_problem(source: str, template: str) -> str:
-    """Return what is wrong with a pattern or with a replacement that refers to its groups, or ""."""
+    """Return an error message if the regex `source` or its replacement string `template` is invalid, or else ""."""
     import re
 
     try:
@@ -39,19 +39,19 @@ class Run:
         self.steps: list[str] = []
         self.runners: list[str] = []  # the test runners recognised in the output
         self.findings: list[Finding] = []  # the failing tests, or else the compiler's errors
-        self.was_seen: Callable[[str], bool] = lambda digest: False  # by the reader, of a failure's details
+        self.was_seen: Callable[[str], bool] = lambda digest: False  # has the agent seen these failure details?
         self._measured: list[str] = []
         self._size = 0
 
     def size(self, lines: list[str]) -> int:
-        """Return the number of characters in the lines. The last result is cached, as it is often asked for again."""
+        """Return the number of characters in `lines`, with newlines. The result for the most recent list is cached."""
         if lines is not self._measured:
             self._measured = lines
             self._size = size(lines)
         return self._size
 
     def record(self, step: str, before: list[str], after: list[str]) -> list[str]:
-        """Note for `--explain` what a step removed, and return its result."""
+        """Log how much the filter stage named `step` removed, for the `--explain` option, and return `after`."""
         lines = len(before) - len(after)
         characters = self.size(before) - self.size(after)
         effect = f"removed {lines:,} lines, {characters:,} characters" if lines or characters else "no change"
@@ -70,7 +70,7 @@ class Pinned(str):
 
 
 def size(lines: list[str]) -> int:
-    """Return how many characters the lines take, with their line ends."""
+    """Return the number of characters in `lines`, counting a newline after each."""
     return sum(map(len, lines)) + len(lines)
 
 
@@ -83,7 +83,10 @@ def plural(count: int, noun: str) -> str:
 
 
 def cut_middle(line: str, limit: int) -> str:
-    """Cut the middle out of a long line, as the end of a message often holds its cause."""
+    """Truncate a long line to about `limit` characters by replacing its middle with `[… N chars]`.
+
+    The end is kept because the end of an error message often gives the cause.
+    """
     if len(line) <= limit + _LEAST_CUT:
         return line
     tail = limit // _TAIL_SHARE
@@ -116,7 +119,7 @@ WARNING = 1
 
 
 def trouble(line: str) -> int:
-    """Return ERROR or WARNING if the line reads like one, and otherwise 0."""
+    """Return `ERROR` if the line has a word such as "failed", `WARNING` for one such as "deprecated", or else 0."""
     line = line.lower()
     if not (_ERROR.search(line) or _WARNING.search(line)):
         return 0
@@ -138,12 +141,15 @@ _OUTRIGHT_FAILURE = lazy(
 
 
 def is_outright_failure(line: str) -> bool:
-    """Tell whether the line states a failure, rather than only holding a word such as "invalid"."""
+    """Return True if the line clearly reports a failure ("FAILED", "error:"), not just has a word like "invalid"."""
     return bool(_OUTRIGHT_FAILURE.search(line))
 
 
 def reported_trouble(line: str) -> int:
-    """Return ERROR, WARNING or 0 for a line, ignoring such words in the name of a test that started or passed."""
+    """Return `ERROR` or `WARNING` if the line reads like an error or a warning, and otherwise 0.
+
+    Unlike `trouble`, this returns 0 for a line about a test that started or passed, such as `✓ rejects invalid input`.
+    """
     level = trouble(line)
     if level and _WENT_WELL.search(line) and not line.lstrip().startswith(("FAIL", "not ok")):
         return 0
@@ -168,17 +174,20 @@ def visible_lines(text: str) -> list[str]:
     if "\r" in text:
         lines = [drawn for line in lines for drawn in _last_drawn(line)]
     if "\b" in text:
-        lines = [_erase(line) if "\b" in line else line for line in lines]
+        lines = [_apply_backspaces(line) if "\b" in line else line for line in lines]
     return lines
 
 
 def _last_drawn(line: str) -> list[str]:
-    """Return what a line that was redrawn with carriage returns shows last, after any errors that it overwrote."""
+    """Return the final text of a line that was redrawn with carriage returns, such as a progress bar, as a list.
+
+    Any error or warning that was overwritten is kept too, as an earlier item of the list.
+    """
     *earlier, last = [state for state in line.split("\r") if state.strip()] or [""]
     return [*filter(trouble, dict.fromkeys(earlier)), last]
 
 
-def _erase(line: str) -> str:
+def _apply_backspaces(line: str) -> str:
     shown: list[str] = []
     for char in line:
         if char != "\b":

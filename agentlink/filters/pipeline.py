@@ -1,4 +1,7 @@
-"""Run the stages of a rule, from the second on. The first is `lines.visible_lines`."""
+"""Applies the stages of a filter rule (replace, strip, parse, truncate and so on) to the lines of an output.
+
+The stages are numbered from 2, because stage 1, removing terminal codes, is done earlier by `lines.visible_lines`.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ SHORT_CIRCUIT_LIMIT = 200_000  # characters: these patterns see the whole text, 
 
 
 def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
-    """Return the lines that are left after each of the rule's stages."""
+    """Apply each stage of the filter rule `rule` to `lines` in order, and return the resulting lines."""
     keys = rule.keys
     replaced = _replace(rule, lines, run)
     if run.passed and "short_circuit" in keys:
@@ -49,9 +52,9 @@ def _replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
-    """Return the lines after applying a rule's `strip`, `count` and `unique` patterns.
+    """Apply only a filter rule's `strip`, `count` and `unique` regexes to `lines`, and return the remaining lines.
 
-    These drop only lines that they match, so they are safe on output that other commands share.
+    These stages drop only lines that they match, so they are safe even when other commands' output is mixed in.
     """
     keys = rule.keys
     patterns = list(keys.get("strip", ()))
@@ -61,7 +64,7 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
         unwanted = _matching(patterns, lines)
         if not run.passed:
             unwanted -= _last_signs_of_failure(lines, unwanted)
-        lines = run.record("4 strip", lines, _squeezed([line for line in lines if line not in unwanted]))
+        lines = run.record("4 strip", lines, _without_extra_blanks([line for line in lines if line not in unwanted]))
     for pattern, label in keys.get("count", ()):
         lines = run.record(f"4 count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
     if keys.get("unique"):
@@ -70,7 +73,7 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
 
 
 def _last_signs_of_failure(lines: list[str], unwanted: set[str]) -> set[str]:
-    """Return those of the `unwanted` lines that must stay, because no other line shows that the command failed."""
+    """Return the lines in `unwanted` that must be kept after all, because no other line explains the failure."""
     staying = [line for line in lines if line not in unwanted]
     signs = set()
     if not any(line.startswith(("error: ", "CONFLICT ")) for line in staying):
@@ -81,12 +84,13 @@ def _last_signs_of_failure(lines: list[str], unwanted: set[str]) -> set[str]:
     return signs
 
 
-def _squeezed(lines: list[str]) -> list[str]:
-    """Return the lines with no blank line at the start or after another."""
+def _without_extra_blanks(lines: list[str]) -> list[str]:
+    """Return `lines` without leading blank lines, and with each run of blank lines reduced to one."""
     return [line for before, line in zip(["", *lines], lines) if line.strip() or before.strip()]
 
 
 def _counted(lines: list[str], matching: set[str], label: str) -> list[str]:
+    """Replace the lines that are in `matching` with one line, `[N label]`, unless there are only one or two."""
     places = [number for number, line in enumerate(lines) if line in matching]
     if len(places) < LEAST_COUNTED:
         return lines
@@ -95,6 +99,7 @@ def _counted(lines: list[str], matching: set[str], label: str) -> list[str]:
 
 
 def _first_only(lines: list[str], matching: set[str]) -> list[str]:
+    """Return `lines` with only the first occurrence of each line that is in `matching`."""
     first = {line: number for number, line in reversed(list(enumerate(lines))) if line in matching and line.strip()}
     return [line for number, line in enumerate(lines) if first.get(line, number) == number]
 
@@ -105,6 +110,7 @@ def _matching(patterns: list[str], lines: list[str]) -> set[str]:
 
 
 def _short_circuit(entries: list[dict[str, str]], original: list[str], lines: list[str]) -> str | None:
+    """Return the message that a rule's `short_circuit` entries give in place of the whole output, or None."""
     if size(lines) > SHORT_CIRCUIT_LIMIT or any(map(trouble, original)):
         return None
     text = "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Take off the prefix that CI or a task runner puts before each line, and say once whose lines they are."""
+"""Removes the prefix that CI or a task runner puts before each line, and groups the lines by CI step or by task."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from re import Match
 
 LEAST_PREFIXED = 4  # lines
+_SAMPLE_LINES = 100
 TASK_RUNNERS = frozenset(["turbo", "nx", "lerna", "mise", "npm", "pnpm", "yarn", "bun"])
 _CI = lazy(r"(\d+[:-])?(?:([^\t]*)\t([^\t]*)\t)?\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{1,7}Z(?: |$)")
 _SPELLED_COLOUR = lazy(r"\^\[\[[\d;]*m")  # `gh` spells out the escape character
@@ -35,8 +36,9 @@ class Section:
 
 
 def by_step(lines: list[str]) -> list[Section]:
-    """Split a log of GitHub Actions into its steps, in order. Return nothing for any other text."""
-    sample = [line for line in lines[:: len(lines) // 100 + 1] if line not in ("", "--")]
+    """Split a GitHub Actions log into one section for each step, in order. Return [] if `lines` is not such a log."""
+    stride = len(lines) // _SAMPLE_LINES + 1
+    sample = [line for line in lines[::stride] if line not in ("", "--")]
     if 2 * sum(1 for line in sample if _CI.match(line)) <= len(sample):
         return []
     sections = [Section("")]
@@ -51,10 +53,10 @@ def by_step(lines: list[str]) -> list[Section]:
 
 
 def by_task(lines: list[str], program: str, keeps_all: bool) -> list[Section]:
-    """Gather the interleaved lines of a task runner by task. Return nothing for any other text.
+    """Group the interleaved output of a task runner such as turbo or pnpm by task. Return [] for any other output.
 
-    The first and the last section have the lines with no prefix.
-    The runner's own banner and notes on its cache are dropped, unless `keeps_all`.
+    The first and last sections hold the lines that belong to no task. `program` is the name of the command that was
+    run. The runner's banner and cache messages are dropped unless `keeps_all` is set.
     """
     for form in _TASK_FORMS:
         if sum(1 for line in lines[:2000] if form.match(line)) < LEAST_PREFIXED:
@@ -86,7 +88,8 @@ def _gathered(lines: list[str], prefixes: list[Match[str] | None], names: set[st
     for prefix, line in zip(prefixes, lines):
         if not prefix or prefix[1] not in names:
             if keeps_all or not _BANNER.match(line):
-                (after if tasks else before).lines.append(line)
+                section = after if tasks else before
+                section.lines.append(line)
             continue
         task = tasks.setdefault(prefix[1], Section(prefix[1]))
         text = line[prefix.end() :]

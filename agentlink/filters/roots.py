@@ -1,4 +1,4 @@
-"""Name once the long folder that a report repeats on line after line."""
+"""Abbreviates a long folder path that an output repeats on many lines to `{root}`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,11 @@ _AT_LINE_START = lazy(r"(?m)^" + _FOLDER + r"(?=[^\s:]*(?::|-\d+-))")
 
 
 def said_once(text: str, only_at_line_start: bool = False) -> str:
-    """Return the text with a long, often repeated folder replaced by `{root}`, and a first line that explains this."""
+    """Return `text` with a long, often repeated folder path replaced by `{root}`, and a first line that defines it.
+
+    With `only_at_line_start`, only paths that begin a line are replaced, as in grep's output. If too little would be
+    saved, `text` is returned unchanged.
+    """
     if text.count("/") < 3 * LEAST_USES or NAME in text:
         return text
     pattern = _AT_LINE_START if only_at_line_start else _ANYWHERE

@@ -1,4 +1,4 @@
-"""Load the built-in rules and the user's, check them, and pick the one for a command."""
+"""Loads and validates the built-in filter rules and the user's own, and finds the rule that applies to a command."""
 
 from __future__ import annotations
 
@@ -32,17 +32,19 @@ class Rule:
         self.keys = keys
 
     def fit(self, words: list[str]) -> tuple[int, int] | None:
-        """Return how well the rule suits a command, higher being better, or None if it is not for that command."""
+        """Return a sortable score for how well this rule matches the command `words` (higher is better), or None."""
         fits = [fit for command in self.keys["commands"] if (fit := _fit(command.split(), words))]
         if not fits or any(has_argument(words, argument) for argument in self.keys.get("unless", ())):
             return None
         return max(fits)
 
     def is_live(self, words: list[str]) -> bool:
+        """Return True if this rule says that the command `words` is interactive or runs until it is stopped."""
         live = self.keys.get("live", False)
         return live if isinstance(live, bool) else any(has_argument(words, argument) for argument in live)
 
     def shape_problems(self) -> list[str]:
+        """Return an error message for each key of the rule that is unknown, missing or of the wrong type."""
         if not isinstance(self.keys, dict):
             return [f'{self.source}: "{self.name}": expected an object']
         found = [(key, _shape_problem(key, value)) for key, value in {"commands": None, **self.keys}.items()]
@@ -64,7 +66,11 @@ class Rule:
 
 
 def has_argument(words: list[str], wanted: str) -> bool:
-    """Tell whether a command has an argument. `--a` also finds `--a=x`, `-l` finds `-rl`, and `*` is any text."""
+    """Return True if the command `words` has the argument `wanted`.
+
+    `--color` also matches `--color=auto`, and `-l` also matches `-rl`. A `*` at the start or end of `wanted` matches
+    any text.
+    """
     is_short = len(wanted) == 2 and wanted[0] == "-" and wanted[1].isalpha()
     for word in words[1:]:
         if _same_word(wanted, word) or word.startswith(wanted + "="):
@@ -83,9 +89,10 @@ def _same_word(wanted: str, word: str) -> bool:
 
 
 def _fit(wanted: list[str], words: list[str]) -> tuple[int, int] | None:
-    """Return a score for how well a command's `words` match a rule's `wanted` words, or None if they do not.
+    """Return a score for how well a command's `words` match a rule's `wanted` words, or None if they do not match.
 
-    The score is (words matched, minus the option values skipped), so higher is better.
+    The score is the tuple (number of words matched, -number of option values skipped), so higher is better. For
+    example, `git -C app push` matches `git push` with the score (2, -1).
     """
     if wanted[0] != words[0]:
         return None
@@ -121,39 +128,39 @@ def _is_short_circuit(entry: object) -> bool:
 
 def _shape_problem(key: str, value: Any) -> str:
     if key == "commands":
-        fine = _is_texts(value) and value and all(command.split() for command in value)
+        is_valid = _is_texts(value) and value and all(command.split() for command in value)
         expected = 'a list of commands, such as ["git push"]'
     elif key in ("unless", "uses") or key in _PATTERN_LISTS:
-        fine = _is_texts(value)
+        is_valid = _is_texts(value)
         expected = "a list of strings"
     elif key in _COUNTS:
-        fine = type(value) is int and value > 0
+        is_valid = type(value) is int and value > 0
         expected = "a whole number above 0"
     elif key in ("content", "check"):
-        fine = isinstance(value, bool)
+        is_valid = isinstance(value, bool)
         expected = "true or false"
     elif key == "live":
-        fine = isinstance(value, bool) or _is_texts(value)
+        is_valid = isinstance(value, bool) or _is_texts(value)
         expected = "true, false or a list of arguments"
     elif key in ("description", "if_empty"):
-        fine = isinstance(value, str)
+        is_valid = isinstance(value, str)
         expected = "a string"
     elif key == "parser":
-        fine = value in PARSER_NAMES
+        is_valid = value in PARSER_NAMES
         expected = "one of " + ", ".join(PARSER_NAMES)
     elif key in ("replace", "count"):
-        fine = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
+        is_valid = isinstance(value, list) and all(_is_texts(pair) and len(pair) == 2 for pair in value)
         expected = "a list of [pattern, text] pairs"
     elif key == "short_circuit":
-        fine = isinstance(value, list) and all(map(_is_short_circuit, value))
+        is_valid = isinstance(value, list) and all(map(_is_short_circuit, value))
         expected = 'a list of objects with "match", "say" and optionally "unless"'
     else:
         return "unknown key"
-    return "" if fine else "expected " + expected
+    return "" if is_valid else "expected " + expected
 
 
 class Rulebook:
-    """All filter rules, built in and the user's. An invalid one of the user's is skipped and listed in `problems`."""
+    """All filter rules: the built-in ones and the user's. Invalid user rules are skipped and listed in `problems`."""
 
     def __init__(self, user_rules: str | None = None) -> None:
         self.problems: list[str] = []
@@ -162,6 +169,7 @@ class Rulebook:
         self._by_word: dict[str, list[Rule]] = {}
 
     def find(self, words: list[str]) -> Rule | None:
+        """Return the rule that best matches the command `words`, or None. The user's rules take precedence."""
         spellings = [words]
         if words[0].startswith("./"):
             spellings.append([words[0][2:], *words[1:]])
@@ -186,6 +194,7 @@ class Rulebook:
         return problems
 
     def _with_used(self, rule: Rule) -> Rule:
+        """Return a copy of `rule` that includes the regexes of the rules named in its `uses` key."""
         used = [found for found in map(self._named, rule.keys.get("uses", ())) if found]
         keys = dict(rule.keys)
         if used:
@@ -197,7 +206,10 @@ class Rulebook:
         return next((rule for rule in [*self.users, *self._built_in(name)] if rule.name == name), None)
 
     def _built_in(self, word: str) -> list[Rule]:
-        """Return the rules of the files that mention this program or rule name. The other files are not parsed."""
+        """Return the built-in rules from those JSON files that mention `word`, which is a program's or a rule's name.
+
+        The other files are not parsed, to save time. Rules that the user has overridden are left out.
+        """
         if word not in self._by_word:
             self._by_word[word] = [
                 Rule(name, "rules/" + os.path.basename(path), keys)
@@ -210,7 +222,7 @@ class Rulebook:
 
 
 def check_rules(folder: str) -> list[str]:
-    """Return every problem of the rule files in a folder, each naming its file and key."""
+    """Validate the filter rule files in `folder`, and return an error message, with file and key, for each problem."""
     rulebook = Rulebook(folder)
     return rulebook.problems + [problem for rule in rulebook.users for problem in rulebook.problems_of(rule)]
 

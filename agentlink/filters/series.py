@@ -1,4 +1,4 @@
-"""What differs among lines of one kind, and which of them stand out from the rest."""
+"""Analyses a group of similar output lines, to find what varies among them and which lines are outliers."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import Counter
 
 from ..startup import lazy
 
-MOST_ODD = 3  # more lines than this are no exception
+MOST_ODD = 3  # if more lines than this are unusual, none counts as an outlier
 MOST_COLUMNS = 6
 MOST_READ = 20_000  # lines of one kind: more would take too long
 SPIKE = 8  # times the usual distance between neighbours
@@ -34,7 +34,7 @@ _PATH = lazy(r"(?<!\S)[^\s/.]*[/.]\S*\w")
 
 
 class Column:
-    """The numbers that stand at the same position in each of several similar lines of output."""
+    """The numbers at one position in a group of similar lines, such as 1, 2, 3 in `epoch 1`, `epoch 2`, `epoch 3`."""
 
     def __init__(self, cells: list[tuple[str, str]]) -> None:
         self.values = [float(number) for number, _ in cells]
@@ -48,7 +48,7 @@ class Column:
 
     @property
     def is_counter(self) -> bool:
-        """Tell whether the numbers say how far the work has got: they rise evenly, or towards a total."""
+        """Return True if the numbers only count progress: they rise in even steps, or towards a total as in `3/10`."""
         if self.unit.startswith(("%", "/")):
             return sum(step >= 0 for step in self.steps) >= RISING_SHARE * len(self.steps)
         step, times = Counter(self.steps).most_common(1)[0]
@@ -56,7 +56,10 @@ class Column:
         return is_even and not self.has_fractions and not self.is_time
 
     def skips(self) -> set[int]:
-        """Return the indexes just before and after each gap in a counter, or none if it has many gaps or a unit."""
+        """Return the indexes of the values on both sides of each gap in a counter, such as 3 and 7 in 1, 2, 3, 7, 8.
+
+        The set is empty if there are many gaps, or if the numbers have a unit.
+        """
         usual = Counter(self.steps).most_common(1)[0][0]
         gaps = [at for at, step in enumerate(self.steps) if step != usual]
         if self.unit or len(gaps) > MOST_ODD:
@@ -64,11 +67,11 @@ class Column:
         return {at + side for at in gaps for side in (0, 1)}
 
     def extremes(self) -> set[int]:
-        """Return where the lowest and the highest value are."""
+        """Return the indexes of the lowest and the highest value."""
         return {self.values.index(min(self.values)), self.values.index(max(self.values))}
 
     def spikes(self) -> set[int]:
-        """Return the indexes just before and after each jump in the numbers that is much larger than those nearby."""
+        """Return the indexes of the values on both sides of each jump that is much larger than the jumps near it."""
         jumps = list(map(abs, self.steps))
         found = {}
         for at in sorted(range(len(jumps)), key=jumps.__getitem__)[-4 * NEIGHBOURS :]:
@@ -80,7 +83,7 @@ class Column:
 
 
 class Series:
-    """Analyses two or more similar lines of output, to tell mere progress from results that must be kept."""
+    """Analyses two or more similar output lines, to decide whether they are only progress or hold results to keep."""
 
     def __init__(self, lines: list[str]) -> None:
         texts = [_INCIDENTAL.sub(" ", line) for line in lines]
@@ -107,21 +110,25 @@ class Series:
 
     @property
     def has_timings(self) -> bool:
-        """Tell whether numbered lines each give a time, as a benchmark's do."""
+        """Return True if each line has both a counter and a duration, as in a benchmark's `run 3: 12 ms`."""
         return bool(self._counters) and any(column.is_time for column in self._measured)
 
     @property
     def has_results(self) -> bool:
-        """Return True if the lines give measured values. A duration counts only if the lines name different things."""
+        """Return True if the lines contain measured values, and not only counters.
+
+        Durations count as measurements only if the lines also differ in their words, for example by naming different
+        files.
+        """
         return any(self.has_names or not column.is_time for column in self._measured)
 
     @property
     def has_fractions(self) -> bool:
-        """Tell whether the lines give a measurement that is neither a count nor a time."""
+        """Return True if the lines contain a varying decimal number that is not a duration, such as `loss 0.31`."""
         return any(column.has_fractions and not column.is_time for column in self._measured)
 
     def standing_out(self) -> set[int]:
-        """Return the places of the lines with a best, worst or outlying value, or with an unusual path."""
+        """Return the indexes of the lines that have a highest, lowest or outlying value, or an unusual path."""
         found = _odd_paths(self._wordings) if self.has_names else set()
         for column in self._counters[:MOST_COLUMNS]:
             found |= column.skips()
@@ -134,17 +141,17 @@ class Series:
 
 
 def is_rehearsal(line: str) -> bool:
-    """Return True if the line comes from a dry run, whose every line the reader needs."""
+    """Return True if the line looks like output of a dry run ("would remove …"), which must not be collapsed."""
     return bool(_REHEARSED.search(line))
 
 
 def standing_out(lines: list[str]) -> set[int]:
-    """Return the indexes of the unusual ones among similar lines, which must stay when the rest are collapsed."""
+    """Return the indexes of the outliers in a group of similar lines. These are kept when the rest are collapsed."""
     return Series(lines).standing_out() if 1 < len(lines) <= MOST_READ else set()
 
 
 def only_times_differ(lines: list[str]) -> bool:
-    """Tell whether the lines say the same but for the time of day and how long something took."""
+    """Return True if the lines are identical apart from timestamps and durations."""
     return len({_CLOCK_OR_DURATION.sub("", line) for line in lines}) == 1
 
 
@@ -165,7 +172,7 @@ def _median(values: list[float]) -> float:
 
 
 def _odd_paths(lines: list[str]) -> set[int]:
-    """Return the places of the few lines whose path has another top folder or ending than the others."""
+    """Return the indexes of the few lines whose path has a different top folder or file extension from the rest."""
     paths = [match[0] if (match := _PATH.search(line)) else "" for line in lines]
     folders = [path.split("/")[:-1] for path in paths]
     depth = 0  # of the folder that all are in

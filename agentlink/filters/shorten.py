@@ -1,4 +1,4 @@
-"""The filter's entry point: shorten an output, and keep the result only if it pays."""
+"""The output filter's entry point: shortens a command's output, unless the saving would be too small to be worth it."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ _CLASSES = b"".join(_class_of(bytes([code])) for code in range(256))
 
 
 class Shortened:
-    """The filter's result. `text` has no footer, and where `cut` is False it is the input, unchanged."""
+    """The output filter's result. If `cut` is True, `text` is the shortened output; otherwise it is the original.
+
+    `text` does not include the footer line that tells the agent how to recall the full output.
+    """
 
     __slots__ = ("text", "cut", "name", "is_check", "steps", "problems", "check")
 
@@ -61,10 +64,12 @@ def shorten(
     was_seen: Callable[[str, str], bool] | None = None,
     room: int = PASSING_LIMIT,
 ) -> Shortened:
-    """Return a command's output cut to what an agent needs. An `exit_code` of None means unknown or still running.
+    """Shorten `text`, the output of the shell command `command`, to what an agent needs, and return the result.
 
-    `was_seen(command, digest)` tells whether the agent has already seen a failure's details. `room` is how many
-    characters the client would show, so no shortened text is longer.
+    `exit_code` is None if it is unknown or the command is still running. `user_rules` is the folder of the user's
+    filter rules. `footer_size` is the length of the "recall" line that the caller will append. `was_seen(command,
+    digest)` returns whether the agent has already seen the failure details with that hash. `room` is how many
+    characters the client would show, and no shortened text is longer.
     """
     rulebook = Rulebook(user_rules)
     try:
@@ -94,14 +99,16 @@ def shorten(
         cut = False
         run.steps.append("unchanged: a few tests were run verbosely, in order to read their names")
     is_check = bool(run.runners) or any(rule.keys.get("check") for rule in rules)
-    name = " + ".join(dict.fromkeys([rule.name for rule in rules] or run.runners)) or "generic"
-    result = Shortened(short if cut else text, cut, name, is_check, run.steps, rulebook.problems)
+    names = [rule.name for rule in rules] or run.runners
+    name = " + ".join(dict.fromkeys(names)) or "generic"
+    shown = short if cut else text
+    result = Shortened(shown, cut, name, is_check, run.steps, rulebook.problems)
     result.check = verdict.read(command_line, run, text, short, exit_code) if is_check else None
     return result
 
 
 def _loses_a_name(text: str, short: str) -> bool:
-    """Return True if an identifier or a file's name in `text` is missing from `short`. An agent may need those."""
+    """Return True if the shortened text `short` lacks an identifier or file name that the original `text` has."""
     for word in without_colour(text).translate(_BETWEEN_NAMES).split():
         word = word.strip(".-_")
         is_file = "." in word and word.rpartition(".")[2].isalpha()
@@ -117,7 +124,7 @@ def _is_small_verbose_run(sources: list[Source], text: str, run: Run) -> bool:
 
 
 def _pays(text: str, short: str, footer_size: int) -> bool:
-    """Return True if shortening saves clearly more than the footer that announces it would add."""
+    """Return True if replacing `text` with `short` saves clearly more than the added "recall" footer line costs."""
     saving = len(text) - len(short)
     if saving < max(2 * footer_size, min(LEAST_SAVING * len(text), ENOUGH_SAVING)):
         return False
@@ -127,7 +134,7 @@ def _pays(text: str, short: str, footer_size: int) -> bool:
 
 
 def _tokens(text: str) -> int:
-    """Count tokens roughly: runs of letters, of digits and of punctuation, and line ends."""
+    """Estimate the model tokens in `text`, by counting newlines and runs of letters, digits or punctuation."""
     classes = text.encode(errors="replace").translate(_CLASSES)
     starts = (b" a", b".a", b"0a", b" 0", b".0", b"a0", b" .", b"a.", b"0.")
     return sum(map(classes.count, starts)) + text.count("\n")

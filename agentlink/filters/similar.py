@@ -1,7 +1,7 @@
-"""Sort lines into kinds: those that differ only in times, numbers, ids, paths or one name.
+"""Groups similar lines: those that differ only in timestamps, numbers, ids, paths or a single name.
 
-A log may have millions of lines, so the first pass is made of bulk operations, and patterns see one line of each
-rough kind.
+A log may have millions of lines. For speed, a first pass groups them roughly with bulk string operations, and regexes
+then run on only one line of each rough group.
 """
 
 from __future__ import annotations
@@ -36,7 +36,10 @@ FAILING_STATUSES = frozenset(map(str, range(400, 600)))
 
 
 def rough_kinds(lines: list[str]) -> list[list[int]]:
-    """Group the numbers of lines that are equal but for digits and hashes, in order of first appearance."""
+    """Group lines that are identical apart from numbers and hex ids, and return each group as a list of line indexes.
+
+    The groups are in order of first appearance.
+    """
     groups = defaultdict(list)
     for start in range(0, len(lines), CHUNK):
         keys = "\n".join(lines[start : start + CHUNK]).encode(errors="replace").translate(None, _ROUGH).split(b"\n")
@@ -51,35 +54,44 @@ def shape(line: str) -> tuple[str, ...]:
 
 
 def kinds(lines: list[str], rough: list[list[int]]) -> list[list[int]]:
-    """Return groups of the numbers of similar lines, made by merging the `rough` groups that have the same wording.
+    """Return groups of similar lines, each as a list of line indexes, in order of first appearance.
 
-    A line with an unusual value or spelling is put in a separate group.
+    `rough` is the result of `rough_kinds`. Its groups are merged where their lines differ only in numbers, paths or a
+    name. Outliers, such as one HTTP 500 among many 200s, get a group of their own.
     """
     by_shape = defaultdict(list)
     for group in rough:
         line = lines[group[0]]
-        # Trouble that a shape would hide, as in `java.io.IOException:` or `job-7:failed`, is part of it.
+        # `shape` turns `java.io.IOException:` and `job-7:failed` into `*`, so the error level goes into the key too.
         low = line.lower()
-        level = trouble(line) if "err" in low or "fail" in low or "exception" in low or "warn" in low else 0
+        may_be_trouble = "err" in low or "fail" in low or "exception" in low or "warn" in low
+        level = trouble(line) if may_be_trouble else 0
         by_shape[(str(level), *shape(line), "")].append(group)
     names = _names({words: sum(map(len, groups)) for words, groups in by_shape.items()})
     merged: dict[object, list[list[int]]] = defaultdict(list)
     for words, groups in by_shape.items():
         general = tuple("*" if word in names.get(place, ()) else word for place, word in _places(words))
         merged[words[0], general] += groups
-    parts = [
-        part for groups in merged.values() for one in _odd_spellings(groups) for part in _split_by_value(lines, one)
-    ]
+    parts = []
+    for groups in merged.values():
+        for group in _odd_spellings(groups):
+            parts += _split_by_value(lines, group)
     return sorted(parts, key=itemgetter(0))
 
 
 def _places(words: tuple[str, ...]) -> Iterator[tuple[Place, str]]:
-    """Yield (context, word) for each inner word. The context is the word count, the position and both neighbours."""
+    """Yield (context, word) for each of `words` except the first and the last.
+
+    The context is the tuple (number of words, position, previous word, next word).
+    """
     return zip(zip(repeat(len(words)), count(), words, words[2:]), words[1:])
 
 
 def _names(shapes: dict[tuple[str, ...], int]) -> dict[Place, set[str]]:
-    """Return the words that vary from line to line as names of users or files do, by their position in a line."""
+    """Find the positions in log lines that hold a varying name, such as a user's, and return the names seen at each.
+
+    `shapes` maps each line pattern, as a tuple of words, to the number of lines that have that pattern.
+    """
     seen: dict[Place, dict[str, int]] = defaultdict(dict)
     example = {}
     for words, lines in shapes.items():
@@ -104,17 +116,24 @@ def _is_state(word: str) -> bool:
 
 
 def _odd_spellings(groups: list[list[int]]) -> list[list[int]]:
-    """Merge groups of line numbers into one, but keep apart a few very rare ones, such as a log's one odd path."""
+    """Merge `groups` of line indexes into one group, except for up to three tiny groups among very many lines.
+
+    Return the merged group followed by the tiny ones. This keeps a log's one request for an unusual path visible.
+    """
     rare = [group for group in groups if len(group) <= 2]
     total = sum(map(len, groups))
     if len(rare) > 3 or total < 100 * len(rare):
         rare = []
     usual = [group for group in groups if len(group) > 2] if rare else groups
-    return [usual[0] if len(usual) == 1 else sorted(chain.from_iterable(usual)), *rare]
+    merged = usual[0] if len(usual) == 1 else sorted(chain.from_iterable(usual))
+    return [merged, *rare]
 
 
 def _split_by_value(lines: list[str], group: list[int]) -> list[list[int]]:
-    """Split a group of similar lines, setting apart those with a failing status, a rare value or a huge number."""
+    """Split `group`, the indexes of similar lines, into the ordinary lines and groups of outliers.
+
+    An outlier is a line with a failing HTTP status, a rare value or an unusually large number.
+    """
     if len(group) < 2:
         return [group]
     members = list(map(lines.__getitem__, group))
@@ -147,6 +166,11 @@ def _cells(text: str) -> list[str]:
 
 
 def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> list[tuple[int, str]]:
+    """Return (column index, value) for each rare value or unusually large number in the similar lines `members`.
+
+    `width` is the usual number of columns in a line, and `sampled` has the values of each column in a sample of the
+    lines.
+    """
     steady: dict[int, Counter[str]] = {}
     longest: dict[int, str] = {}
     for place, values in sampled.items():
@@ -154,7 +178,9 @@ def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> 
             steady[place] = Counter()
         elif len(values) > STEADY and all(value[0].isdigit() and len(value) <= 8 for value in values):
             longest[place] = ""
-    for start in range(0, len(members) if steady or longest else 0, CHUNK):
+    if not steady and not longest:
+        return []
+    for start in range(0, len(members), CHUNK):
         chunk = members[start : start + CHUNK]
         cells = _cells(" ".join(chunk))
         if len(cells) != width * len(chunk):
@@ -174,13 +200,17 @@ def _odd_cells(members: list[str], width: int, sampled: dict[int, set[str]]) -> 
 
 
 def _may_hide_a_change(value: str) -> bool:
-    """Return True for a short value with digits, or a hex-like word such as `dead`, which `rough_kinds` ignores."""
+    """Return True if `value` could be a status that `rough_kinds` ignores, such as `500` or the hex-like `dead`.
+
+    `rough_kinds` groups lines without regard to digits and the letters a to f, so such values need a second look.
+    """
     if len(value) > 10 or value.count(":") > 1 or value.count("-") > 1:
         return False
     return any(map(str.isdigit, value)) or (value.isalpha() and not value.strip("abcdef"))
 
 
 def _rare(counts: Counter[str], total: int) -> list[str]:
+    """Return the notable values of one column, given their `counts`: failing HTTP statuses, or values that are rare."""
     if counts.keys() & HTTP_STATUSES and all(len(value) == 3 and "100" <= value < "600" for value in counts):
         return [status for status in counts if status in FAILING_STATUSES]
     if counts["0"] >= USUAL_SHARE * total and len(counts) <= 4:  # a count of failures, or an exit code

@@ -1,4 +1,4 @@
-"""Give each part of an output the treatment that suits whoever wrote it."""
+"""Chooses how to shorten each part of an output, according to the command that printed that part, and applies it."""
 
 from __future__ import annotations
 
@@ -19,15 +19,18 @@ if TYPE_CHECKING:
 # Claude Code shows about this many characters of a failing and of a passing command.
 FAILING_LIMIT = 10_000
 PASSING_LIMIT = 30_000
-# A result may take this much of that.
+# A shortened output may take this many of those characters.
 FAILING_BUDGET = 9_000
 PASSING_BUDGET = 25_000
-LONGEST_LINE = 2_000  # characters that any pattern is shown
+LONGEST_LINE = 2_000  # characters: a longer line is truncated before any regex runs on it
 LEAST_PART_SAVING = 100  # characters
 
 
 class Treatment:
-    """Shortens one output. `room` is how many of its characters the client would show, and no result is longer."""
+    """Shortens one command line's output.
+
+    `room` is how many characters of the output the client would show the model, and no shortened text is longer.
+    """
 
     def __init__(self, rulebook: Rulebook, run: Run, exit_code: int | None, room: int, is_shown_whole: bool) -> None:
         self._rulebook = rulebook
@@ -66,7 +69,11 @@ class Treatment:
         return self._report_budget
 
     def _part(self, sources: list[Source], text: str, is_shared: bool) -> str:
-        """Return one part of the output without its noise, and with a repeated folder named once."""
+        """Shorten `text`, one part of an output, which the commands in `sources` printed.
+
+        Noise is removed and, in search results and test or build reports, a repeated folder path is abbreviated.
+        `is_shared` means that the text may mix the lines of several commands.
+        """
         short = self._without_noise(sources, text, is_shared)
         is_search = all(source.parser == "grep" and not source.is_content for source in sources)
         is_report = all(source.is_check and (source.is_picked or not source.is_answer) for source in sources)
@@ -113,7 +120,11 @@ class Treatment:
         return self._filter(text, lambda lines: self._by_steps(sources, lines, is_shared))
 
     def _picked_lines(self, origin: Source, text: str) -> str:
-        """Keep every line that `grep` or the like picked from a run, but name its CI step or task only once."""
+        """Shorten output that was piped through `grep` or similar, without dropping any line.
+
+        A CI step or task name that prefixes every line is replaced by one heading. `origin` is the first command of the
+        pipeline.
+        """
         from . import prefixes
 
         lines = visible_lines(text)
@@ -125,7 +136,7 @@ class Treatment:
         return self._run.record_text("prefixes", text, "\n".join(kept).strip("\n") + "\n")
 
     def _filter(self, text: str, stages: Callable[[list[str]], list[str]]) -> str:
-        """Return the text with terminal escapes removed, `stages` applied to its lines, and cut to the size limit."""
+        """Remove terminal codes from `text`, pass its lines through `stages`, and return it cut to the size limit."""
         run = self._run
         lines = visible_lines(text)
         run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
@@ -137,8 +148,10 @@ class Treatment:
         lines = stages(lines)
         if not any(map(str.strip, lines)):
             lines = [last]  # all of it was progress, so show how far that got
-        if whole and size(restored := [whole.get(line, line) for line in lines]) <= run.budget:
-            lines = restored
+        if whole:
+            restored = [whole.get(line, line) for line in lines]
+            if size(restored) <= run.budget:
+                lines = restored
         if run.size(lines) > run.budget:
             if len(text) <= self._limit:
                 run.steps.append("unchanged: a cap would hide what the client has room to show")
@@ -149,7 +162,7 @@ class Treatment:
         return "\n".join(lines).strip("\n") + "\n"
 
     def _by_steps(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
-        """Filter each step of a CI log by itself, and any other text as one."""
+        """Shorten `lines` and return the result. In a CI log, each step is shortened separately, under a heading."""
         if not any(source.parser == "auto" for source in sources):
             return self._by_rules(sources, lines, is_shared)
         from . import prefixes
@@ -162,7 +175,10 @@ class Treatment:
         return kept or self._by_tasks(sources, lines, is_shared)
 
     def _by_tasks(self, sources: list[Source], lines: list[str], is_shared: bool) -> list[str]:
-        """Filter each task of a task runner by the rule of the command that it ran."""
+        """Shorten the output of a task runner such as turbo, applying to each task the filter rule of its command.
+
+        Output that has no task prefixes is shortened as a whole.
+        """
         from . import prefixes
 
         tasks = prefixes.by_task(lines, sources[0].words[0], keeps_all=False)
@@ -179,7 +195,7 @@ class Treatment:
         return [*kept, *_heading(after), *after.lines]
 
     def _sources_of(self, command: str) -> list[Source]:
-        """Return the programs in a task's command, or [] if any has no filter rule or prints requested content."""
+        """Return the programs in a task's `command`, or [] if any has no filter rule or prints requested content."""
         try:
             sources = read_command(command, self._rulebook).sources
         except Unparsable:
@@ -219,7 +235,9 @@ def _reads_long_log(source: Source, text: str) -> bool:
 
 
 def _is_json(text: str) -> bool:
-    if text[:80].lstrip()[:1] + text[-80:].rstrip()[-1:] not in ("{}", "[]"):
+    first = text[:80].lstrip()[:1]
+    last = text[-80:].rstrip()[-1:]
+    if first + last not in ("{}", "[]"):
         return False
     try:
         startup.loads(text)

@@ -1,4 +1,7 @@
-"""Read whether a test run or a build passed. It uses no regular expression, so that a passing run stays fast."""
+"""Determines from its output and exit code whether a test run or a build passed.
+
+This module uses no regexes, so that filtering a passing run does not pay for importing `re`.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +43,8 @@ class _Counts:
         self._by_unit = {"": [0, 0], "package": [0, 0]}
         for runner in dict.fromkeys(runners):
             counts = [_COUNTERS[runner](line.strip()) for line in lines]
-            total = self._by_unit["package" if runner == "go-test" else ""]
+            unit = "package" if runner == "go-test" else ""
+            total = self._by_unit[unit]
             total[0] += max(sum(passed for passed, _ in counts), 0)
             total[1] += sum(failed for _, failed in counts)
         self.passed, self.failed = map(sum, zip(*self._by_unit.values()))
@@ -50,22 +54,27 @@ class _Counts:
         return bool(self._by_unit["package"][1])
 
     def __str__(self) -> str:
-        return ", ".join(
-            f"{plural(n, unit) if unit else n} {word}"
-            for unit, (passed, failed) in self._by_unit.items()
-            for n, word in ((failed, "failed"), (passed, "passed"))
-            if n
-        )
+        parts = []
+        for unit, (passed, failed) in self._by_unit.items():
+            for count, outcome in ((failed, "failed"), (passed, "passed")):
+                if count:
+                    amount = plural(count, unit) if unit else str(count)
+                    parts.append(f"{amount} {outcome}")
+        return ", ".join(parts)
 
 
 def _sum(line: str, labels: tuple[str, ...], label_first: bool = False) -> int:
-    """Return the sum of the numbers that stand before one of the labels, or after it with `label_first`."""
+    """Return the sum of the numbers in `line` that are followed by one of `labels`, as in `3 failed`.
+
+    With `label_first`, the label comes before the number, as in `failures=3`.
+    """
     words = line.translate(_PUNCTUATION).split()
     pairs = zip(words[1:], words) if label_first else zip(words, words[1:])
     return sum(int(number) for number, label in pairs if label in labels and number.isdecimal() and len(number) < 10)
 
 
 def _labelled(line: str, is_counts: bool) -> tuple[int, int]:
+    """Return the (passed, failed) counts in a line such as `1 failed, 40 passed`, or (0, 0) unless `is_counts`."""
     return (_sum(line, _PASSED), _sum(line, _FAILED)) if is_counts else (0, 0)
 
 
@@ -74,9 +83,10 @@ def _pytest(line: str) -> tuple[int, int]:
 
 
 def _unittest(line: str) -> tuple[int, int]:
-    """Return how much a line of unittest's summary adds to the counts of passed and of failed tests.
+    """Return what one line of unittest's summary adds to the (passed, failed) counts.
 
-    `Ran N tests` counts all as passed, and the `OK (…)` or `FAILED (…)` line subtracts those that were not.
+    `Ran N tests` counts all N as passed. The `OK (…)` or `FAILED (…)` line then subtracts the skipped and failed tests,
+    so its first number may be negative.
     """
     if line.startswith("Ran "):
         return _sum(line, ("test", "tests")), 0
@@ -93,7 +103,9 @@ def _mocha(line: str) -> tuple[int, int]:
 
 def _node(line: str) -> tuple[int, int]:
     is_counts = line.startswith(("# ", "ℹ ")) and line[2:].startswith(("tests ", "pass ", "fail ", "cancelled "))
-    return (_sum(line, _PASSED, True), _sum(line, _FAILED, True)) if is_counts else (0, 0)
+    if not is_counts:
+        return 0, 0
+    return _sum(line, _PASSED, label_first=True), _sum(line, _FAILED, label_first=True)
 
 
 def _rspec(line: str) -> tuple[int, int]:
@@ -115,7 +127,7 @@ def _go(line: str) -> tuple[int, int]:
 
 
 def _swift(line: str) -> tuple[int, int]:
-    """Return (0, 0), since Swift's summary counts failed assertions and not failed tests."""
+    """Return (0, 0) as the (passed, failed) counts, because Swift's summary counts failed assertions, not tests."""
     return 0, 0
 
 
@@ -142,25 +154,31 @@ class Verdict:
         self.folder = ""  # where its own `cd` led
         self.outcome = "unknown"  # or "passed" or "failed"; a pipe can hide the exit code
         self.summary = ""  # such as "1 failed, 40 passed"
-        self.ran = 0  # tests
+        self.ran = 0  # the number of tests that ran
         self.is_whole = False  # tests ran to their end, and `findings` names every one that failed
         self.findings: list[Finding] = []
 
 
 def _checking(command_line: CommandLine) -> list[Source]:
-    """Return the programs of a command line that run tests, a build or a linter, or else all that might."""
+    """Return the programs in a command line that are known to run tests, a build or a linter.
+
+    If there are none, return the programs that might do so, such as scripts.
+    """
     known = [source for source in command_line.sources if source.rule and source.rule.keys.get("check")]
     return known or [source for source in command_line.sources if not source.is_answer and not _reads_log(source)]
 
 
 def _reads_log(source: Source) -> bool:
-    """Tell whether the program prints a log, such as CI's, whose reports are of runs at another time and place."""
+    """Return True if the program prints a log, such as `gh run view --log`, so its test reports are of past runs."""
     words = [word.rpartition("/")[2] for word in source.words] if source.words[0] == "gh" else source.words
     return source.parser == "log" or any(word in ("log", "logs", "--log", "--log-failed") for word in words)
 
 
 def plain_command(command_line: CommandLine) -> str:
-    """Return the command line's test or build commands in a normal form, so that a rerun can be recognised."""
+    """Return the test or build commands of a command line in normalised form, so that a rerun can be recognised.
+
+    For example, `uv run pytest -q tests | tail` becomes `pytest tests`.
+    """
     return " && ".join(map(_plain, _checking(command_line)))
 
 
@@ -170,7 +188,11 @@ def _plain(source: Source) -> str:
 
 
 def command_of(line: str, user_rules: str) -> str:
-    """Return the normal form by which runs of this command line are compared, or "" if it cannot be parsed."""
+    """Return the test or build commands in the shell command `line` in normalised form, or "" if it cannot be parsed.
+
+    For example, `uv run pytest -q tests | tail` becomes `pytest tests`. `user_rules` is the folder of the user's filter
+    rules.
+    """
     try:
         return plain_command(read_command(line, Rulebook(user_rules)))
     except Unparsable:
@@ -178,7 +200,10 @@ def command_of(line: str, user_rules: str) -> str:
 
 
 def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: int | None) -> Verdict | None:
-    """Return whether a test run or build passed, with its failures; or None if nothing ran, as with `--version`."""
+    """Return the outcome and failures of a test run or build, or None if nothing ran, as with `pytest --version`.
+
+    `text` is the original output, and `short` the shortened output.
+    """
     sources = _checking(command_line)
     if all(source.is_content and not source.is_piped for source in sources):
         return None
@@ -208,18 +233,25 @@ def read(command_line: CommandLine, run: Run, text: str, short: str, exit_code: 
         was_stopped = verdict.outcome == "failed" and any(sign in text for sign in _CUT_SHORT)
         may_lack_names = counts.has_failed_package and any(source.is_piped for source in sources)
         verdict.is_whole = tests >= counts.failed and not (was_stopped or may_lack_names)
-    verdict.summary = _summary(verdict, counts, exit_code if command_line.owns_exit_code else None)
+    own_exit_code = exit_code if command_line.owns_exit_code else None
+    verdict.summary = _summary(verdict, counts, own_exit_code)
     return verdict
 
 
 def _ends_well(text: str, sources: list[Source], runners: list[str]) -> bool:
-    """Return True if the output's real end is visible and shows no error, for judging a run with no exit code."""
+    """Return True if no pipe cut off the end of the output `text`, and its last lines show no error.
+
+    This is used to judge a test run whose exit code is unknown, as after `pytest | tail`.
+    """
     has_end = runners == ["pytest"] or all(source.keeps_end for source in sources)
     return has_end and ERROR not in map(trouble, visible_lines(text[-2000:])[-_SUMMARY_LINES:])
 
 
 def _speaks_for_all(sources: list[Source], lines: list[str]) -> bool:
-    """Tell whether passing tests mean that every check passed. In `mypy; pytest` they say nothing about the first."""
+    """Return True if passing tests prove that every command in `sources` succeeded.
+
+    They do for `mypy && pytest`. They do not for `mypy; pytest`, where mypy may have failed.
+    """
     *earlier, last = sources
     if all(source.owns_exit_code for source in earlier):  # the last ran only because these passed
         return not earlier or last.parser in (*RUNNERS, "auto")

@@ -1,1 +1,1 @@
-"""Command outputs: cut for the model, kept whole, found again."""
+"""Shortens shell commands' output for the model, and stores the full text so that it can be recalled and searched."""

@@ -1,6 +1,6 @@
-"""Owns the tables `checks` and `failures`: test runs and builds, and what failed in each.
+"""Stores the results of test runs and builds ("checks") and their failures, in the tables `checks` and `failures`.
 
-A check is kept for as long as its output. All of its text is masked and on one line.
+A run's result is deleted together with its stored output. All stored text is on one line, with secrets masked.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _COLUMNS = (
 )
 _FAILURE_COLUMNS = "number, check_number, name, error, signature, digest, details, is_test"
 _MOST_FAILURES = 1000
-_RUNS_COMPARED = 200
+_RUNS_COMPARED = 200  # how many of a session's latest runs `latest_of_each` reads
 _OF_SESSION = "session = ? AND agent = ?"
 
 
@@ -47,7 +47,7 @@ class Check:
         self.branch: str = row[8]
         self.verdict: str = row[9]  # passed, failed or unknown
         self.summary: str = row[10]  # such as "1 failed, 40 passed", "3 errors" or "exit code 2"; may be ""
-        self.ran: int = row[11]  # tests
+        self.ran: int = row[11]  # the number of tests that ran
         self.is_whole = bool(row[12])  # its tests ran to their end, and each one that failed is named
         self.opens_with_changes = bool(row[13])  # its output began with what had changed since the run before
         self.head: str = row[14]  # the commit that was checked out
@@ -56,7 +56,7 @@ class Check:
 
 
 class StoredFailure:
-    """One failure in a stored run: a failing test, or a build error, which is named after its file."""
+    """One failure of a stored test run or build: a failing test, or a build error (whose name is its file's path)."""
 
     def __init__(self, row: Any) -> None:
         self.number: int = row[0]
@@ -70,9 +70,10 @@ class StoredFailure:
 
 
 def folder_of(output: Output, verdict: Verdict) -> str:
-    """Return the folder in which a test run or build ran, allowing for a `cd` in its command.
+    """Return the folder in which a test run or build ran, taking a `cd` in its command line into account.
 
-    A client may report the folder from before the command's own `cd`, or from after it.
+    For `cd api && pytest`, some clients report the working folder from before the `cd` and some from after it. So `api`
+    is appended only if the reported folder does not already end with it.
     """
     target = os.path.normpath(os.path.expanduser(verdict.folder))
     is_there = output.ran_in.endswith(f"/{target}")
@@ -81,7 +82,10 @@ def folder_of(output: Output, verdict: Verdict) -> str:
 
 
 def as_data(output: Output, verdict: Verdict, *, opens_with_changes: bool) -> dict[str, Any]:
-    """Return a test run's or build's result as a plain dict, which can be saved as JSON until it is stored."""
+    """Return a test run's or build's result as a JSON-serialisable dict, in the form that `save` reads.
+
+    `opens_with_changes` says whether the output shown to the agent began with a comparison to the previous run.
+    """
     data = {name: getattr(verdict, name) for name in ("command", "summary", "ran", "is_whole")}
     failures = [[f.name, f.error, f.signature, f.digest, f.details, f.is_test] for f in verdict.findings]
     data.update(verdict=verdict.outcome, folder=folder_of(output, verdict))
@@ -89,18 +93,18 @@ def as_data(output: Output, verdict: Verdict, *, opens_with_changes: bool) -> di
 
 
 def as_stored(value: object, longest: int = 2000) -> str:
-    """Return a value as it is stored: masked, on one line and of bounded length."""
+    """Return `value` as text fit for the database: secrets masked, on one line, and at most `longest` characters."""
     return mask(as_text(value)[: longest * 2]).replace("\0", " ").replace("\n", " ")[:longest]
 
 
-def _as_prose(value: object) -> str:
+def _without_forgotten(value: object) -> str:
     return forgotten.without(as_stored(value))
 
 
 def save(db: Database, output: Output) -> None:
-    """Store the test run or build that `output.check` describes, with its failures.
+    """Insert the test run or build that `output.check` describes, and its failures, into the database.
 
-    Each field is validated, since it may come from a temporary file that a sandboxed command can change.
+    Each field is validated first, because the data may come from a temporary file that a sandboxed command can change.
     """
     data = output.check
     folder = as_stored(data.get("folder"), 4096)
@@ -113,12 +117,12 @@ def save(db: Database, output: Output) -> None:
         output.agent,
         output.session,
         output.created_at,
-        _as_prose(data.get("command")),
+        _without_forgotten(data.get("command")),
         folder,
         as_stored(worktree, 4096),
         as_stored(projects.branch(worktree)),
         verdict,
-        _as_prose(data.get("summary")),
+        _without_forgotten(data.get("summary")),
         ran,
         data.get("is_whole") is True,
         data.get("is_led") is True,
@@ -127,14 +131,17 @@ def save(db: Database, output: Output) -> None:
     for row in as_list(data.get("failures"))[:_MOST_FAILURES]:
         if len(as_list(row)) == 6:
             insert = f"INSERT INTO failures ({_FAILURE_COLUMNS}) VALUES (NULL{', ?' * 7})"
-            db.run(insert, number, *map(_as_prose, row[:5]), row[5] is True)
-    if output.is_in_hook and _needs_no_follow_up(db, check := _select(db, "number = ?", number)[0]):
-        settle(db, check)  # which spares the hook a second write
+            db.run(insert, number, *map(_without_forgotten, row[:5]), row[5] is True)
+    if not output.is_in_hook:
+        return
+    check = _select(db, "number = ?", number)[0]
+    if _needs_no_follow_up(db, check):
+        settle(db, check)  # doing it in this transaction spares the hook a second write
         output.check = {}
 
 
 def _needs_no_follow_up(db: Database, check: Check) -> bool:
-    """Return True if this run did not fail and no earlier failure is waiting to be compared with it."""
+    """Return True if the test run or build `check` did not fail, and there is no earlier failure to compare it with."""
     failing = "worktree = ? AND verdict = 'failed' AND NOT is_cleared LIMIT 1"
     same = "session = ? AND command = ? AND number < ? ORDER BY created_at DESC LIMIT 1"
     if check.verdict == "failed" or _select(db, failing, check.worktree):
@@ -143,13 +150,16 @@ def _needs_no_follow_up(db: Database, check: Check) -> bool:
 
 
 def settle(db: Database, check: Check) -> None:
-    """Mark a test run or build as processed, so that no later hook handles it again; save its session and time."""
+    """Mark a test run or build as processed, so that no later hook handles it again.
+
+    The run's `session` and `created_at` are saved too, since the caller may have corrected them.
+    """
     change = "UPDATE checks SET is_settled = 1, session = ?, created_at = ? WHERE number = ?"
     db.run(change, check.session, check.created_at, check.number)
 
 
 def clear(db: Database, check: Check) -> None:
-    """Record that a later run has superseded this failed one."""
+    """Record that the failed test run or build `check` has been superseded by a later run."""
     db.run("UPDATE checks SET is_cleared = 1 WHERE number = ?", check.number)
 
 
@@ -177,7 +187,8 @@ def last_check(db: Database, agent: str, session: str) -> Check | None:
 def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
     """Return the session's failed test runs and builds that no later run has superseded, newest first.
 
-    There is one for each command. Its `failing` list is empty if the failures could not be read from the output.
+    Only the latest run of each command is included. A run's `failing` attribute lists the names of its unfixed
+    failures, and is empty if no failure could be parsed from the output.
     """
     found = _select(db, f"{_OF_SESSION} AND verdict = 'failed' AND NOT is_cleared ORDER BY created_at", session, agent)
     latest = {(check.command, check.folder): check for check in found}
@@ -186,24 +197,26 @@ def failing_checks(db: Database, agent: str, session: str) -> list[Check]:
 
 
 def latest_of_each(db: Database, agent: str, session: str) -> list[Check]:
-    """Return the session's last run of each test or build command, failed ones first and then newest first.
+    """Return the session's last run of each test or build command, failed runs first and then newest first.
 
-    A failure that another command's run has since cleared is left out.
+    A failed run is left out if a later run of a different command has superseded it.
     """
     runs = _select(db, f"{_OF_SESSION} ORDER BY created_at DESC LIMIT {_RUNS_COMPARED}", session, agent)
     latest = {(check.command, check.folder): check for check in reversed(runs)}
     failing = failing_checks(db, agent, session)
     others = [check for check in runs if check in latest.values() and check.verdict != "failed"]
-    return failing + [c for c in others if not any((c.command, c.folder) == (f.command, f.folder) for f in failing)]
+    failing_commands = {(check.command, check.folder) for check in failing}
+    return failing + [check for check in others if (check.command, check.folder) not in failing_commands]
 
 
 def _with_failing_names(db: Database, check: Check) -> Check:
-    """Set `check.failing` to the names of this run's failures that are still unfixed, and return the run."""
+    """Set `check.failing` to the names of the run's failures that are still unfixed, and return `check`."""
     later = "SELECT number FROM checks WHERE worktree = ? AND created_at > ?"
     query = f"SELECT name FROM failures WHERE check_number IN ({later}) AND state IN ('open', 'changed')"
     still = {name for (name,) in db.rows(query, check.worktree, check.created_at)}
     repeated = [failure for failure in failures_of(db, check, "repeated") if failure.name in still]
-    check.failing = list(dict.fromkeys(f.name for f in [*failures_of(db, check, "open", "changed"), *repeated]))
+    unfixed = failures_of(db, check, "open", "changed") + repeated
+    check.failing = list(dict.fromkeys(failure.name for failure in unfixed))
     return check
 
 
@@ -218,20 +231,25 @@ def of_session(db: Database, agent: str, session: str) -> list[Check]:
 def unsettled(db: Database, agent: str, session: str, actor: str) -> list[Check]:
     """Return the session's test runs and builds that no hook has processed yet, oldest first.
 
-    Those stored under the subagent id `actor` are included, since a subagent's shell may report that as its session.
+    `actor` is a subagent's id. Runs stored under that id are included, because a subagent's shell may report the
+    subagent's id as its session id.
     """
     return _select(db, "session IN (?, ?) AND agent = ? AND NOT is_settled ORDER BY created_at", session, actor, agent)
 
 
 def previous_run(db: Database, agent: str, session: str, command: str, folder: str, before: float) -> Check | None:
-    """Return the session's latest complete run of this command in this folder."""
+    """Return the session's latest complete test run of `command` in `folder` before the time `before`, or None."""
     same = f"{_OF_SESSION} AND command = ? AND folder = ? AND created_at < ? AND is_whole"
     found = _select(db, f"{same} ORDER BY created_at DESC LIMIT 1", session, agent, command, folder, before)
     return found[0] if found else None
 
 
 def unresolved(db: Database, worktree: str, since: float, before: float, limit: int) -> list[Check]:
-    """Return a worktree's failed runs that no later run superseded or that have an unfixed failure, newest first."""
+    """Return the failed test runs and builds of a worktree that still matter, newest first.
+
+    A run still matters if no later run has superseded it, or if one of its failures is unfixed. Only runs between the
+    times `since` and `before` are considered.
+    """
     has_open = "SELECT 1 FROM failures WHERE check_number = checks.number AND state IN ('open', 'changed')"
     condition = f"""worktree = ? AND verdict = 'failed' AND created_at > ? AND created_at < ?
         AND (NOT is_cleared OR EXISTS ({has_open})) ORDER BY created_at DESC LIMIT ?"""
@@ -239,7 +257,11 @@ def unresolved(db: Database, worktree: str, since: float, before: float, limit: 
 
 
 def others_with_failure(db: Database, signature: str, session: str, since: float) -> list[Check]:
-    """Return other sessions' test runs and builds in which this same failure is still unfixed, newest first."""
+    """Return other sessions' test runs and builds that have the same unfixed failure, newest first.
+
+    `signature` is the hash that identifies the failure. Runs of `session`, and runs before the time `since`, are left
+    out.
+    """
     holding = "SELECT check_number FROM failures WHERE signature = ? AND state = 'open'"
     condition = f"number IN ({holding}) AND session != ? AND created_at > ? ORDER BY created_at DESC"
     return _select(db, condition, signature, session, since)
@@ -248,7 +270,7 @@ def others_with_failure(db: Database, signature: str, session: str, since: float
 def _select(db: Database, condition: str, *values: object) -> list[Check]:
     """Return the test runs and builds that meet an SQL condition, which may end in ORDER BY and LIMIT.
 
-    One that ran in a folder which has since been excluded is left out.
+    Runs in folders that the user has since added to the `exclude` setting are left out.
     """
     found = [Check(row) for row in db.rows(f"SELECT {_COLUMNS} FROM checks WHERE {condition}", *values)]
     settings = config.load() if found else {}

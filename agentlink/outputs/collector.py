@@ -1,4 +1,8 @@
-"""Moves outputs from the spool into the store, treating all of it as untrusted."""
+"""Moves command outputs from the spool into the database.
+
+The spool is a temporary folder where sandboxed commands, which cannot write to the database, leave their outputs. Any
+such command can write there, so everything read from it is validated.
+"""
 
 from __future__ import annotations
 
@@ -21,11 +25,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HEADER_BYTES = 8 * 2**20
-_ABANDONED_SECONDS = 600  # until then, a dead filter's shell may still be about to show the file
+_ABANDONED_SECONDS = 600  # until then, the shell of a killed filter may still print the file itself
 
 
 class _Folder:
-    """A temporary folder in which sandboxed commands leave their outputs. Nothing in it is trusted."""
+    """A temporary folder in which sandboxed commands leave their outputs. Its files are treated as untrusted input."""
 
     def __init__(self, opened: system.OpenFolder, largest: int) -> None:
         self._opened = opened
@@ -35,8 +39,9 @@ class _Folder:
         return sorted(self._opened.names())
 
     def read(self, name: str) -> bytes | None:
-        """Return a file's bytes; None while it is being written; b"" if it is too large or not the
-        user's plain file.
+        """Return the content of the file `name`, or None if another process is still writing it.
+
+        Return b"" if the file cannot be opened, is too large, or is not a regular file that the user owns.
         """
         try:
             descriptor = self._opened.open(name)
@@ -56,6 +61,7 @@ class _Folder:
             os.close(descriptor)
 
     def age(self, name: str) -> float:
+        """Return the seconds since the file `name` was last modified, or infinity if it does not exist."""
         try:
             return time.time() - self._opened.stat(name).st_mtime
         except OSError:
@@ -75,7 +81,9 @@ def _folders(settings: dict[str, Any]) -> Iterator[_Folder]:
             yield _Folder(opened, table.largest(settings) + _HEADER_BYTES)
 
 
-def _output(header: dict[str, Any], body: bytes) -> Output:
+def _validated_output(header: dict[str, Any], body: bytes) -> Output:
+    """Build an `Output` from a temporary file's untrusted JSON header, checking each field's type and size."""
+
     def text(name: str, length: int = 200) -> str:
         return as_text(header.get(name))[:length].encode(errors="replace").decode().replace("\0", "")
 
@@ -97,37 +105,41 @@ def _output(header: dict[str, Any], body: bytes) -> Output:
     return output
 
 
-def _entry(folder: _Folder, id: str) -> Output | None:
+def _read_entry(folder: _Folder, id: str) -> Output | None:
     data = folder.read(f"{id}.entry") if is_id(id, "o") else None
     if not data:
         return None
     line, _, body = data.partition(b"\n")
-    output = _output(jsonl.parse(line[:_HEADER_BYTES]), body)
+    output = _validated_output(jsonl.parse(line[:_HEADER_BYTES]), body)
     output.id = id
     return output
 
 
 def peek(id: str, settings: dict[str, Any]) -> Output | None:
-    """Return the output with this id if it still waits in a temporary folder, with secrets unmasked; or None."""
-    return next(filter(None, [_entry(folder, id) for folder in _folders(settings)]), None)
+    """Return the output `id` if it is still in a temporary folder and not yet in the database, or else None.
+
+    Secrets in the returned output are not masked.
+    """
+    return next(filter(None, [_read_entry(folder, id) for folder in _folders(settings)]), None)
 
 
 def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, bytes] | None:
-    """Move the outputs that wait in temporary folders into the store.
+    """Move the outputs that sandboxed commands left in temporary folders into the database.
 
-    If the process that filtered the tool call `ended_call` was killed, return that call's output and the bytes of it
-    that were never shown. Otherwise return None.
+    `ended_call` is the id of a tool call that has just finished. If the process that was filtering that call's output
+    was killed, return the output and the bytes of it that the agent was never shown. Otherwise return None.
     """
     unseen = None
     for folder in _folders(settings):
         for name in folder.names():
             stem, _, kind = name.rpartition(".")
             if kind == "entry":
-                _keep(_entry(folder, stem), settings)
+                _store(_read_entry(folder, stem), settings)
                 folder.remove(name)
             elif kind == "out" and (stem == ended_call or folder.age(name) > _ABANDONED_SECONDS):
                 rescued = _rescue(folder, stem, settings)
-                unseen = rescued if stem == ended_call else unseen
+                if stem == ended_call:
+                    unseen = rescued
             elif kind != "recall" and min(folder.age(name), folder.age(f"{stem}.out")) > _ABANDONED_SECONDS:
                 folder.remove(name)
         for name in (name for name in folder.names() if name.endswith(".recall")):
@@ -136,32 +148,41 @@ def collect(settings: dict[str, Any], ended_call: str = "") -> tuple[Output, byt
     return unseen
 
 
-def _keep(output: Output | None, settings: dict[str, Any]) -> None:
+def _store(output: Output | None, settings: dict[str, Any]) -> None:
     if output and not output.is_private(settings) and len(output.body) <= table.largest(settings):
         try:
             table.save(output, settings)
-        except MemoryError as error:  # left in the spool, it would stop every later hook at this place
+        except MemoryError as error:  # drop the output, or every later hook would fail on it too
             log.trouble("spool", error)
 
 
 def _rescue(folder: _Folder, call: str, settings: dict[str, Any]) -> tuple[Output, bytes] | None:
+    """Store the partial output of the tool call `call`, whose filtering process was killed, and delete its files.
+
+    Return the output and the bytes of it that the agent was never shown, or None if there are no such bytes or the file
+    is still being written.
+    """
     body = folder.read(f"{call}.out")
     if body is None:
         return None
-    output = _output(jsonl.parse(folder.read(f"{call}.json") or b""), body)
+    output = _validated_output(jsonl.parse(folder.read(f"{call}.json") or b""), body)
     output.rule = "interrupted"
     output.git_commit = projects.commit(output.cwd)
     output.unfiltered = output.shown
     if body:
-        _keep(output, settings)
+        _store(output, settings)
     folder.remove(f"{call}.out", f"{call}.json", f"{call}.rc")
-    return (output, body[output.shown :]) if body[output.shown :].strip() else None
+    unseen = body[output.shown :]
+    return (output, unseen) if unseen.strip() else None
 
 
 def _count_recall(id: str, size: str) -> None:
+    if not (size.isascii() and size.isdigit()):
+        return
     try:
-        found = table.load(id, paths.current_folder()) if size.isascii() and size.isdigit() else None
+        found = table.load(id, paths.current_folder())
     except AgentlinkError:  # pruned since
         return
     if found:
-        table.count_recall(found[0], id, min(int(size), 2 * len(found[1].body)))
+        key, output = found
+        table.count_recall(key, id, min(int(size), 2 * len(output.body)))

@@ -1,4 +1,7 @@
-"""From a command's raw output to what the model is shown. Nothing is cut that has not been stored first."""
+"""Turns a command's raw output into the shortened text that the model is shown.
+
+The full output is always stored first, so that the agent can recall whatever was removed.
+"""
 
 from __future__ import annotations
 
@@ -21,10 +24,10 @@ if TYPE_CHECKING:
     from ..filters.verdict import Verdict
 
     class EarlierRuns(Protocol):
-        """What is known of a session's earlier runs of the same tests."""
+        """The interface through which the filter compares a test run with the session's earlier runs of it."""
 
         def was_seen(self, command: str, digest: str) -> bool:
-            """Return True if the agent has already been shown the failure details with this hash for this command."""
+            """Return True if an earlier run of `command` showed the agent the failure details with this hash."""
 
         def changes(self, verdict: Verdict) -> str:
             """Return lines that say how this test run's failures differ from the previous run's, or ""."""
@@ -44,7 +47,7 @@ class Cut:
 
 
 def footer(output: Output) -> bytes:
-    """Return the last line of a cut output, which says how to get all of it."""
+    """Return the line that ends a shortened output, such as `[agentlink: recall o-53er3e09 for all 190 lines]`."""
     lines = output.body.count(b"\n")
     if not output.body.endswith(b"\n"):
         lines += 1
@@ -54,11 +57,13 @@ def footer(output: Output) -> bytes:
 def cut(
     output: Output, unfiltered: Callable[[int], int], already_shown: int = 0, earlier: EarlierRuns | None = None
 ) -> Cut:
-    """Filter and store an output. Any failure is logged here, and leaves the text as it is.
+    """Shorten a command's output, store the full text, and return the result.
 
-    `unfiltered` tells how much of an output of some size the client would show. The first `already_shown`
-    bytes have been dealt with, so the result stands in for the rest alone. With `earlier`, a test run or a build
-    is recorded as one.
+    If anything goes wrong, the error is logged and the result says to show the original text.
+
+    `unfiltered(size)` returns how many bytes of an output of that size the client would show the model by itself. The
+    first `already_shown` bytes were printed while the command ran, so the shortened text replaces only the rest. If
+    `earlier` is given and the command is a test run or a build, its result is recorded and compared with earlier runs.
     """
     result = Cut()
     waits.is_filtering = True
@@ -88,7 +93,7 @@ def _cut(
     short, shown = _shortened(output, room, earlier)
     result.steps = short.steps
     result.problems = short.problems
-    # Claude Code shows only a preview of a long success. A result that it would show more of is no saving.
+    # Claude Code shows only a preview of a long successful output. Shortened text that is longer saves nothing.
     is_cut = len(shown) < len(body) - already_shown and unfiltered(len(shown)) <= room
     if not is_cut and (output.is_part or not (short.is_check or short.cut)):
         return
@@ -102,7 +107,8 @@ def _cut(
             shown = with_changes
         if not is_cut:
             for finding in short.check.findings:
-                finding.details = "shown" if finding.details and not already_shown else ""
+                is_shown = finding.details and not already_shown
+                finding.details = "shown" if is_shown else ""
         output.check = checks.as_data(output, short.check, opens_with_changes=opens_with_changes)
     output.rule = short.name
     output.git_commit = projects.commit(output.cwd)
@@ -116,7 +122,10 @@ def _cut(
 
 
 def _shortened(output: Output, room: int, earlier: EarlierRuns | None) -> tuple[Shortened, bytes]:
-    """Return the filter's result, and the text that would be shown, with its footer."""
+    """Run the filter on `output`, and return the filter's result and the bytes to show the model.
+
+    The bytes are the shortened text with its footer line, or the original output if nothing was removed.
+    """
     ending = footer(output)
     was_seen = earlier.was_seen if earlier else None
     text = output.body.decode(errors="surrogateescape")
@@ -127,7 +136,10 @@ def _shortened(output: Output, room: int, earlier: EarlierRuns | None) -> tuple[
 
 
 def size_if_cut(output: Output, room: int, settings: dict[str, Any]) -> int:
-    """Return how many bytes the filter would show, where the client would show `room` unfiltered. Nothing is stored."""
+    """Return how many bytes of `output` the model would be shown after filtering, without storing anything.
+
+    `room` is how many bytes the client would show without the filter. The result is never larger than that.
+    """
     if _is_left_whole(output, settings):
         return room
     with _deadline(output):
@@ -139,6 +151,7 @@ def _deadline(output: Output) -> Deadline:
 
 
 def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
+    """Return True if an output must not be filtered: filtering is off, or it is private, already filtered or binary."""
     filtered_before = bool(output.id_in_footer(finished.body[-200:].decode(errors="replace")))
     return (
         output.is_left_alone(finished.command, finished.cwd, settings)
@@ -149,7 +162,7 @@ def _is_left_whole(finished: Output, settings: dict[str, Any]) -> bool:
 
 
 def keep_if_check(output: Output) -> bool:
-    """Store an unfiltered output if it is a test run or a build, and return whether it was stored."""
+    """Store an output that was not shortened, if it comes from a test run or a build. Return True if it was stored."""
     settings = config.load()
     was_cut = f"{FOOTER_START}o-".encode() in output.body
     if _is_left_whole(output, settings) or was_cut or len(output.body) > table.largest(settings):
@@ -168,6 +181,7 @@ def keep_if_check(output: Output) -> bool:
 
 
 def _spool(output: Output, settings: dict[str, Any]) -> None:
+    """Leave `output` in a temporary folder for a later hook to store, as this process cannot write the database."""
     if not os.path.isdir(paths.store()):
         raise StoreError("there is no store that could take the output")
     with project.connect(projects.key(output.cwd), write=False):  # fails if it is damaged, or too new

@@ -1,4 +1,7 @@
-"""Counts what our hooks have added to agents' contexts in a project, which `stats` takes off the filter's savings."""
+"""Counts the bytes that agentlink's hooks have added to agents' contexts in a project.
+
+`agentlink stats` subtracts this total from what the output filter saved.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
 
-_BYTES = "added_bytes"  # in `state`
+_BYTES = "added_bytes"  # the key in the table `state`
 
 
 def total(db: Database) -> int:
@@ -16,5 +19,5 @@ def total(db: Database) -> int:
 
 
 def add(db: Database, size: int) -> None:
-    """Add `size` bytes to the total that agentlink has put into contexts. Call inside a transaction."""
+    """Add `size` to the count of bytes that agentlink has put into agents' contexts. Call this inside a transaction."""
     database.put_state(db, _BYTES, total(db) + size)

@@ -1,4 +1,4 @@
-"""Search stored outputs, and give one back whole or in part."""
+"""Searches stored command outputs, and retrieves a stored output or selected lines of it."""
 
 from __future__ import annotations
 
@@ -39,13 +39,14 @@ def _collect(settings: dict[str, Any]) -> None:
 
 
 def fetch(id: str, here: str) -> tuple[str, Output]:
-    """Return the key of the project that has the output `id`, and the output with secrets masked.
+    """Find the stored output `id`, and return its project's key and the output with secrets masked.
 
-    The key is "" if the output still waits in a temporary folder.
+    The project of the folder `here` is searched first. The key is "" if the output is still in a temporary folder and
+    not yet in a database. Raises AgentlinkError if there is no such output.
     """
     settings = config.load()
     _collect(settings)
-    # The spool first: an output only ever moves from there to the store.
+    # Outputs move from the spool to the store, so looking in that order cannot miss one that is being moved.
     if spooled := collector.peek(id, settings):
         spooled.body = mask_bytes(spooled.body)
         spooled.command = mask(spooled.command)
@@ -56,9 +57,9 @@ def fetch(id: str, here: str) -> tuple[str, Output]:
 
 
 def count_recall(key: str, id: str, size: int) -> None:
-    """Record that `size` bytes of an output were read back, which lowers the reported savings.
+    """Record that an agent read back `size` bytes of the output `id`, which lowers the savings that `stats` reports.
 
-    Errors are only logged.
+    `key` is the key of the output's project. Errors are logged and not raised.
     """
     try:
         try:
@@ -79,7 +80,10 @@ def _compiled(grep: str) -> re.Pattern[str]:
 
 
 def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
-    """Return, with their numbers, the lines in the range "A-B" (or "A", "A-", "-B") that match `grep`."""
+    """Return (line number, line) for each line of `text` that is in the range `lines` and matches the regex `grep`.
+
+    `lines` looks like "10-40", "10", "10-" or "-40". If `lines` or `grep` is None, it does not restrict the result.
+    """
     every = text.split("\n")
     if not every[-1]:
         every.pop()
@@ -90,7 +94,10 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
         if not span or not (span[1] or span[3]):
             raise UsageError(f"lines must look like 10-40, not {lines!r}")
         first = int(span[1] or 1)
-        last = int(span[3] or len(every)) if span[2] else int(span[1])
+        if not span[2]:  # a single line
+            last = first
+        elif span[3]:
+            last = int(span[3])
         if first > len(every):
             raise AgentlinkError(f"there are only {len(every)} lines; ask for an earlier range")
         if not 1 <= first <= last:
@@ -100,35 +107,40 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
 
 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, Output, str]]:
-    """Return the stored outputs that match a query as (tier, output, snippet), best first.
+    """Return the stored outputs that match `query` as (tier, output, snippet), best first.
 
-    Tier 0 means that every word matched, and tier 1 that only some did.
+    `tier` is 0 if every word of the query matched, and 1 if only some did. Only the project of the folder `here` is
+    searched, unless `all_projects` is set.
     """
     settings = config.load()
     _collect(settings)
     hits = []
-    for key in project.keys() if all_projects else [projects.key(here)]:
+    keys = project.keys() if all_projects else [projects.key(here)]
+    for key in keys:
         with project.connect(key, write=False) as db:
             tier, found = table.search(db, query, limit or -1)
             for id, score, text in found:
-                if (output := table.without_body(db, id)) and not output.is_private(settings):
+                output = table.without_body(db, id)
+                if output and not output.is_private(settings):
                     hits.append((tier, score, output, text))
-    best = [hit for hit in hits if not hit[0]] or hits
+    full_matches = [hit for hit in hits if hit[0] == 0]
+    best = full_matches or hits
     best = sorted(best, key=lambda hit: (hit[1], -hit[2].created_at))[: limit or None]
     return [(tier, output, query.snippet(text)) for tier, _, output, text in best]
 
 
 def matching_lines(text: str, grep: str | None, lines: str | None) -> list[tuple[int, str]]:
-    """Return the numbered lines in the range `lines` that match the pattern `grep`.
+    """Return (line number, line) for each line of `text` that is in the range `lines` and matches the regex `grep`.
 
-    Matching runs in a child process, since a runaway pattern cannot be stopped in a thread.
+    The regex runs in a subprocess with a timeout, because a regex that backtracks for ever cannot be interrupted in a
+    thread.
     """
     chosen = numbered(text, None, lines)
     if not grep:
         return chosen
     import subprocess
 
-    _compiled(grep)  # says what is wrong with a bad one
+    _compiled(grep)  # raises a helpful error if the regex is invalid
     request = startup.dumps([grep, [line for _, line in chosen]]).encode()
     argv = [*paths.own_command()[:-1], "-c", deadline.ending_with_us(_GREP_SCRIPT)]
     try:

@@ -1,9 +1,12 @@
-"""Where a sandboxed process, which cannot write to the store, leaves outputs for the next hook to collect.
+"""Writes to the spool: a temporary folder where a sandboxed process leaves outputs for the next hook to store.
 
-Any sandboxed command can write here too, so nothing read from it is trusted. The files are
-  ID.entry    a JSON line and then the raw text of an output
-  ID.N.recall a note that N bytes of that output were recalled
-  CALL.out    what a tapped command has printed so far, with CALL.json (how much was shown) and CALL.rc (its exit code)
+A sandboxed process cannot write to agentlink's database. Any sandboxed command can write to the spool, so nothing read
+from it is trusted. It holds these files:
+
+- `ID.entry`: a line of JSON that describes an output, followed by the output's raw text.
+- `ID.N.RANDOM.recall`: an empty file which records that an agent read back N bytes of that output.
+- `CALL.out`: what the command of a running tool call has printed so far.
+- `CALL.json` and `CALL.rc`: how much of that the agent has been shown, and the command's exit code.
 """
 
 from __future__ import annotations
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def is_ours(folder: str) -> bool:
-    """Tell whether this is a real folder that the user owns and nobody else may enter."""
+    """Return True if `folder` is a directory (not a symlink) that the user owns and that nobody else can access."""
     try:
         status = os.lstat(folder)
     except OSError:
@@ -37,7 +40,7 @@ def folders() -> list[str]:
     return [folder for folder in _candidates() if files.names_in(folder) and is_ours(folder)]
 
 
-def _writable() -> str:
+def _writable_folder() -> str:
     """Return the first private temporary folder that outputs can be written to, creating it if needed."""
     for folder in _candidates():
         try:
@@ -50,16 +53,18 @@ def _writable() -> str:
 
 
 def leave(output: Output) -> None:
+    """Write `output` to a temporary folder, from which a later hook moves it into the database."""
     header = startup.dumps({name: value for name, value in output.__dict__.items() if name != "body"})
-    _place(f"{output.id}.entry", header.encode() + b"\n" + output.body)
+    _write_atomically(f"{output.id}.entry", header.encode() + b"\n" + output.body)
 
 
 def leave_recall(id: str, size: int) -> None:
-    _place(f"{id}.{size}.{os.urandom(3).hex()}.recall", b"")
+    """Leave a note in a temporary folder that `size` bytes of the output `id` were read back, for a hook to record."""
+    _write_atomically(f"{id}.{size}.{os.urandom(3).hex()}.recall", b"")
 
 
-def _place(name: str, data: bytes) -> None:
-    path = os.path.join(_writable(), name)
+def _write_atomically(name: str, data: bytes) -> None:
+    path = os.path.join(_writable_folder(), name)
     descriptor = os.open(path + ".tmp", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         files.write_all(descriptor, data)

@@ -1,4 +1,4 @@
-"""Filters a running command's output from a pipe, without hiding a slow command's progress."""
+"""Shortens a running command's output as it arrives on a pipe, while still showing a slow command's progress."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-SMALL_PART = 2000  # bytes that are not worth an id of their own
+SMALL_PART = 2000  # bytes: a smaller part is printed as it is, and not stored under an id of its own
 _PIPE_BYTES = 2**20
 _POLL_SECONDS = 0.05
 _EXIT_POLL_SECONDS = 0.005  # once the pipe has closed
@@ -23,7 +23,9 @@ _DRAIN_SECONDS = 0.02  # to wait for more output after the command has ended
 class Stream:
     """Copies a running command's output from the pipe `source` to stdout, shortening it on the way.
 
-    `copy` is called with all that is read, and `on_shown` with the number of bytes handled so far.
+    `copy` is called with each chunk of raw bytes that is read. `on_shown` is called after each write to stdout, with
+    the number of raw bytes that have been printed or replaced so far. `unfiltered` and `earlier` are passed on to
+    `cut.cut`.
     """
 
     def __init__(
@@ -48,9 +50,10 @@ class Stream:
         self._open = True
 
     def follow(self, exit_code: Callable[[], int | None], ends_with_pipe: bool) -> int | None:
-        """Filter the output until the command has ended, and return its exit code.
+        """Filter the output until the command has ended, and return its exit code, or None if that is unknown.
 
-        It does not wait for the pipe to close, since a background child may keep that open for ever.
+        `exit_code()` returns None while the command runs. This does not wait for the pipe to close, since a background
+        child of the command may keep it open for ever. With `ends_with_pipe`, it also stops if the pipe closes first.
         """
         while (code := exit_code()) is None:
             if self._open:
@@ -62,13 +65,16 @@ class Stream:
             if self._held_since and time.monotonic() - self._held_since > waits.HELD_OUTPUT:
                 self._show_part()
         drained = 0
-        while self._open and drained < _PIPE_BYTES and (count := self._read(_DRAIN_SECONDS)):
+        while self._open and drained < _PIPE_BYTES:
+            count = self._read(_DRAIN_SECONDS)
+            if not count:
+                break
             drained += count
         self._finish(code)
         return code
 
     def _read(self, seconds: float) -> int:
-        """Take what arrives within `seconds`, and return how many bytes that was."""
+        """Wait up to `seconds` for output on the pipe, read what has arrived, and return the number of bytes read."""
         if not system.can_read(self._source, seconds):
             return 0
         data = os.read(self._source, _PIPE_BYTES)
@@ -87,13 +93,17 @@ class Stream:
         return len(data)
 
     def _show(self, short: bytes | None) -> None:
-        """Write `short` to stdout in place of the output not yet shown or, if it is None, that output itself."""
-        files.write_all(1, memoryview(self._body)[self._shown :] if short is None else short)
+        """Write the shortened text `short` to stdout in place of the buffered output, or the buffer if None."""
+        if short is None:
+            files.write_all(1, memoryview(self._body)[self._shown :])
+        else:
+            files.write_all(1, short)
         self._shown = len(self._body)
         self._held_since = 0
         self._on_shown(self._shown)
 
     def _show_part(self) -> None:
+        """Shorten and print the output buffered so far, so that a slow command's progress is visible."""
         whole = self._output
         before = self._shown
         part = Output(whole.command, whole.cwd, whole.agent, whole.session)

@@ -1,4 +1,4 @@
-"""Owns the tables `outputs`, `output_bodies` and `knowledge`: stored outputs, and their searchable text."""
+"""Stores command outputs and their searchable text, in the tables `outputs`, `output_bodies` and `knowledge`."""
 
 from __future__ import annotations
 
@@ -34,23 +34,25 @@ _MEGABYTE = 1e6
 
 
 def largest(settings: dict[str, Any]) -> int:
-    """Return the size in bytes of the largest output that is stored."""
+    """Return the size limit, in bytes, above which an output is not stored."""
     return int(min(settings["outputs_max_mb"] * _MEGABYTE, LARGEST_BYTES))
 
 
 def _distinct_lines(body: bytes) -> list[bytes]:
-    """Return each line once, or nothing if that is too much to index."""
+    """Return the lines of `body` without duplicates, or [] if even those are too large for the search index."""
     distinct: dict[bytes, None] = {}
     size = 0
     for block in blocks(body):
         new = [line for line in dict.fromkeys(block.split(b"\n")) if line not in distinct]
         distinct.update(dict.fromkeys(new))
-        if (size := size + sum(map(len, new))) > _INDEXED_BYTES:
+        size += sum(map(len, new))
+        if size > _INDEXED_BYTES:
             return []
     return list(distinct)
 
 
 def _line_of_each_shape(body: bytes) -> list[bytes]:
+    """Return one line from each group of lines that differ only in digits and hexadecimal ids."""
     by_shape: dict[bytes, bytes] = {}
     for block in blocks(body):
         by_shape.update(zip(block.translate(None, _VARYING).split(b"\n"), block.split(b"\n")))
@@ -60,7 +62,8 @@ def _line_of_each_shape(body: bytes) -> list[bytes]:
 def _text_to_index(body: bytes) -> str:
     """Return the text to index for search: all of a small output, or a large one without its repetitive lines."""
     if len(body) > _INDEXED_BYTES:
-        body = b"\n".join(line[:_INDEXED_LINE] for line in _distinct_lines(body) or _line_of_each_shape(body))
+        lines = _distinct_lines(body) or _line_of_each_shape(body)
+        body = b"\n".join(line[:_INDEXED_LINE] for line in lines)
         if len(body) > 2 * _INDEXED_BYTES:  # search reads the stored text itself for what the index lacks
             body = body[:_INDEXED_BYTES] + b"\n" + body[-_INDEXED_BYTES:]
     if b"\x1b[" in body:  # a colour code would become part of the word behind it
@@ -70,6 +73,7 @@ def _text_to_index(body: bytes) -> str:
 
 
 def check_size(output: Output, settings: dict[str, Any]) -> None:
+    """Raise StoreError if `output` is too large to be stored."""
     if len(output.body) > LARGEST_BYTES:
         raise StoreError(f"it is over {LARGEST_BYTES // 2**20} MiB; write it to a file and filter a part")
     if len(output.body) > largest(settings):
@@ -104,15 +108,19 @@ def save(output: Output, settings: dict[str, Any]) -> None:
             db.run("INSERT INTO output_bodies VALUES (?, ?)", added.lastrowid, body)
             if not output.is_part:
                 _add_to_index(db, output, command, text)
-            if output.check and not exclude.is_excluded(
-                as_text(output.check.get("folder")).replace("\0", ""), settings
-            ):
-                checks.save(db, output)
+            if output.check:
+                folder = as_text(output.check.get("folder")).replace("\0", "")
+                if not exclude.is_excluded(folder, settings):
+                    checks.save(db, output)
             _prune(db, settings, keep=output.id)
 
 
 def _prune(db: Database, settings: dict[str, Any], keep: str = "") -> None:
-    """Delete the text of the oldest outputs until the age and size limits hold. Their sizes stay, for `stats`."""
+    """Delete the text of the oldest outputs until the age and size limits in `settings` are met.
+
+    The output whose id is `keep` is spared. The byte counts of deleted outputs remain, because `agentlink stats` needs
+    them.
+    """
     oldest = clock.expiry(settings["outputs_max_days"] * 86400)
     stored_bytes = db.rows("SELECT total(size) FROM outputs WHERE pruned = 0")[0][0]
     excess = stored_bytes - settings["outputs_max_mb"] * _MEGABYTE
@@ -138,7 +146,7 @@ def prune(key: str, settings: dict[str, Any]) -> None:
 
 
 def without_body(db: Database, id: str) -> Output | None:
-    """Return the output with this id, leaving its `body` empty."""
+    """Return the stored output `id` with its command and other details but without its text, or None if unknown."""
     for row in db.rows(f"SELECT {', '.join(_COLUMNS)} FROM outputs WHERE id = ?", id):
         output = Output("", "")
         output.__dict__.update(zip(_COLUMNS, row))
@@ -147,9 +155,9 @@ def without_body(db: Database, id: str) -> Output | None:
 
 
 def load(id: str, here: str) -> tuple[str, Output] | None:
-    """Return the key of the project that has the output `id`, and the output; or None.
+    """Find the stored output `id` in any project, and return that project's key and the output; or None if not found.
 
-    The project of the folder `here` is tried first.
+    The project of the folder `here` is searched first.
     """
     trouble = None
     for key in dict.fromkeys([projects.key(here), *project.keys()]):
@@ -178,29 +186,40 @@ def count_recall(key: str, id: str, size: int) -> None:
 
 
 def totals(key: str) -> list[tuple[str, int, int, int, int]]:
-    """Return, for each filter rule, its name, its count of outputs, and their bytes unfiltered, shown and recalled."""
+    """Return the statistics of the project `key`, with one row for each filter rule.
+
+    A row is (rule name, number of outputs, bytes that the model would have seen without the filter, bytes that it was
+    shown, bytes that it recalled later).
+    """
     with project.connect(key, write=False) as db:
         return db.rows("SELECT rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule")
 
 
 def latest_cuts(key: str, agent: str, before: float) -> list[tuple[float, str, str]]:
-    """Return the time, id and session of the last few outputs that were cut for this client."""
+    """Return (time, output id, session id) for the last five outputs shortened for the client `agent`, newest first.
+
+    Only outputs of the project `key` from before the time `before` are considered.
+    """
     cuts = "SELECT created_at, id, session FROM outputs WHERE agent = ? AND shown < unfiltered AND created_at < ?"
     with project.connect(key, write=False) as db:
         return db.rows(cuts + " ORDER BY number DESC LIMIT 5", agent, before)
 
 
 def totals_by_day(db: Database) -> dict[str, tuple[int, int]]:
-    """Return for each local day the bytes that would have been shown, and those that were shown or recalled."""
+    """Return a dict from each local date to the bytes of command output that models got, without and with the filter.
+
+    The second number of each pair includes the bytes that agents recalled later.
+    """
     query = """SELECT date(created_at, 'unixepoch', 'localtime'), sum(unfiltered), sum(shown + recalled)
                FROM outputs GROUP BY 1"""
     return {day: (unfiltered, used) for day, unfiltered, used in db.rows(query) if day}
 
 
 def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:
-    """Return how well the best matches fit (0: every word, 1: some), and each one's id, score and text.
+    """Search a project's stored outputs, and return (tier, matches).
 
-    A lower score is better.
+    `tier` is 0 if the matches contain every word of `query`, and 1 if they contain only some. Each match is (output id,
+    score, text), and a lower score is better.
     """
     for step, (tier, (hits, values)) in enumerate(_INDEX.attempts(db, query)):
         best = db.rows(
@@ -213,13 +232,18 @@ def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str,
         entry = "SELECT id, ?, text FROM knowledge WHERE number = ?"
         found = [row for number, score in best for row in db.rows(entry, score, number)]
         # The index lacks some lines of a large output, so the stored text is read before a looser match is tried.
-        if found := found or (_find_exact(db, query.text, limit) if step == 0 else []):
+        if not found and step == 0:
+            found = _find_exact(db, query.text, limit)
+        if found:
             return tier, found
     return 1, []
 
 
 def _find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, str]]:
-    """Return the id, a score of 0 and the surrounding text for the latest outputs that hold exactly this text."""
+    """Scan the stored outputs for the exact string `text`, without the search index, and return the latest matches.
+
+    Each match is (output id, a score of 0, the text around the string).
+    """
     around = "substr(body, max(1, instr(body, ?1) - 200), 600)"
     scan = f"SELECT id, {around} FROM output_bodies JOIN outputs USING (number) WHERE instr(body, ?1)"
     rows = db.rows(scan + " ORDER BY number DESC LIMIT ?2", text.encode(), limit)
@@ -227,15 +251,16 @@ def _find_exact(db: Database, text: str, limit: int) -> list[tuple[str, float, s
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
-    """Pass each stored output's text through `scrubbed` and save what changes, inside the caller's transaction."""
+    """Replace the text of every stored output with `scrubbed(text)`. Call this inside a transaction."""
     for (number,) in db.rows("SELECT number FROM output_bodies"):
         body = db.rows("SELECT body FROM output_bodies WHERE number = ?", number)[0][0]
-        if (clean := scrubbed(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")) != body:
+        clean = scrubbed(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        if clean != body:
             db.run("UPDATE output_bodies SET body = ? WHERE number = ?", clean, number)
 
 
 def remove(db: Database, id: str) -> None:
-    """Delete an output with its test results and its size statistics, inside the caller's transaction."""
+    """Delete the output `id`, with its test results and its size statistics. Call this inside a transaction."""
     db.run("DELETE FROM output_bodies WHERE number IN (SELECT number FROM outputs WHERE id = ?)", id)
     db.run("DELETE FROM outputs WHERE id = ?", id)
     _remove_from_index(db, id)

@@ -1,1 +1,1 @@
-"""Lists, finds and reads the sessions of every client."""
+"""Lists, finds, reads and searches the sessions of every client (Claude Code, Codex and the others)."""

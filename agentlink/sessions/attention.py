@@ -1,4 +1,4 @@
-"""Whether a session is at work or needs its user, for what, and since when."""
+"""Works out whether a session is working or is waiting for its user, what it is waiting for, and since when."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _STARTING_SECONDS = 5  # a client still says "idle" for a moment after it has taken a prompt
 _ENTRIES_READ = 50
 _DETAIL_CHARACTERS = 200
-_DOING = {
+_PHRASE_FOR_REASON = {
     "approval": "needs an approval",
     "plan": "has a plan for its user to approve",
     "question": "has a question for its user",
@@ -30,13 +30,14 @@ _DOING = {
     "background": "has a command running in the background",
     "goal": "goes on towards its goal",
 }
-_IN_PLACE_OF_IDLE = {"plan": "waiting", "error": "waiting", "background": "busy", "goal": "busy"}
+_STATE_FOR_REASON = {"plan": "waiting", "error": "waiting", "background": "busy", "goal": "busy"}
 
 
 class Attention:
-    """Whether a session is working, idle, closed or in need of its user, and why, as shown to people.
+    """A session's status as shown to people: busy, idle, waiting for its user or closed, and the reason.
 
-    `reason` is a key of `_DOING`, or "". `detail` is the command, question or error that holds it up.
+    `reason` is a short code such as "approval", "question" or "error", or "" if there is no special reason. `detail` is
+    the command, question or error message that the session stopped on.
     """
 
     def __init__(self, session: Session) -> None:
@@ -44,7 +45,7 @@ class Attention:
         self.state = session.state
         self.reason = ""
         self.detail = ""
-        ending = _ending(session)
+        ending = _last_entries(session)
         last = ending[0] if ending else Entry("", "", "")
         self.since = session.state_since or seconds_at(last.at) or session.updated_at
         is_prompted = last.role == "user" and not last.is_aside
@@ -53,19 +54,24 @@ class Attention:
             self.reason, detail = self._reason(last)
             self.detail = clip(self._clean(detail), _DETAIL_CHARACTERS)
         if self.state == "idle":
-            self.state = _IN_PLACE_OF_IDLE.get(self.reason, "idle")
-        self.last_message = self._clean(_last_words(ending))
+            self.state = _STATE_FOR_REASON.get(self.reason, "idle")
+        self.last_message = self._clean(_last_reply(ending))
 
     def _clean(self, text: str) -> str:
         return text and Tombstones().scrub(mask(text), self.session.cwd, self.session.updated_at)
 
     def _reason(self, last: Entry) -> tuple[str, str]:
-        """Return why the session is held up, and a detail, given the last entry of its transcript."""
+        """Return (reason, detail) for why the session is not working, given `last`, its transcript's last entry.
+
+        An example is ("approval", "rm -rf build"). Both are "" if the session simply finished its turn.
+        """
         if last.is_plan:
             return "plan", last.text.strip().lstrip("# ").partition("\n")[0]
         if self.state == "waiting":
             reason = self.session.waits_for or "approval"
-            return reason, last.text if reason == "approval" and last.state == UNFINISHED else ""
+            is_pending_call = reason == "approval" and last.state == UNFINISHED
+            detail = last.text if is_pending_call else ""
+            return reason, detail
         if last.action == "stopped":
             return (INTERRUPTED, "") if last.text == INTERRUPTED else ("error", last.text)
         if self.state == "closed" and _is_mid_turn(last):
@@ -84,17 +90,18 @@ class Attention:
 
     @property
     def words(self) -> str:
-        """Return what holds the session up, as words to follow its name; or ""."""
-        return _DOING.get(self.reason, "") + (f": {self.detail}" if self.detail else "")
+        """Return a phrase to put after the session's name, such as "needs an approval: git push", or "" if none."""
+        phrase = _PHRASE_FOR_REASON.get(self.reason, "")
+        return f"{phrase}: {self.detail}" if self.detail else phrase
 
     @property
     def news(self) -> str:
-        """Return a phrase such as "has ended its turn", to follow the session's name when a wait for it is over."""
+        """Return a phrase such as "has ended its turn", which `agentlink wait` prints after the session's name."""
         state = {"busy": "is still busy", "idle": "has ended its turn", "closed": "is closed"}.get(self.state, "")
         return " and ".join(filter(None, (state, self.words)))
 
 
-def _ending(session: Session) -> list[Entry]:
+def _last_entries(session: Session) -> list[Entry]:
     """Return the last entries of the session's transcript, newest first."""
     try:
         entries = transcript.newest_first(session, Damage(), True)
@@ -104,14 +111,14 @@ def _ending(session: Session) -> list[Entry]:
 
 
 def _is_mid_turn(last: Entry) -> bool:
-    """Return True if a history that ends with this entry lacks its final message."""
+    """Return True if a transcript whose final entry is `last` stops before the model finished its reply."""
     if last.role == "user":
         return not last.text.startswith(("/", "!"))  # the client answers its own commands, such as /exit
     return bool(last.action) or last.is_interim
 
 
-def _last_words(ending: list[Entry]) -> str:
-    """Return what the model last said in the latest turn."""
+def _last_reply(ending: list[Entry]) -> str:
+    """Return the model's last message in the latest turn, or "" if it has none. `ending` is newest first."""
     for entry in ending:
         if not entry.action and not entry.is_aside:
             return entry.text if entry.role == "assistant" else ""
@@ -119,8 +126,14 @@ def _last_words(ending: list[Entry]) -> str:
 
 
 def state_of(session: Session) -> str:
-    """Return the session's state as shown to people. For an idle one, its transcript tells if it needs its user."""
-    return Attention(session).state if session.state == "idle" and not session.host else session.state
+    """Return the session's state as shown to people: "busy", "idle", "waiting" or "closed".
+
+    If the client reports "idle", the transcript is read, because the session may really be waiting for its user or
+    running a background command.
+    """
+    if session.state == "idle" and not session.host:
+        return Attention(session).state
+    return session.state
 
 
 def of(agent: str, id: str) -> Attention:
@@ -128,11 +141,15 @@ def of(agent: str, id: str) -> Attention:
 
 
 def wait(session: Session, seconds: float, pause: Callable[[float], object] = time.sleep) -> Attention:
-    """Wait while the session is busy. `pause` sleeps, and returns True if the caller has given up."""
+    """Block until the session is no longer busy, for at most `seconds`, and return its status.
+
+    `pause(seconds)` is called to sleep between polls. If it returns True, the wait is cancelled.
+    """
     started = time.monotonic()
     while (now := of(session.agent, session.id)).is_at_work:
         elapsed = time.monotonic() - started
-        if elapsed >= seconds or pause(min(seconds - elapsed, 0.1 if elapsed < 5 else 0.5)):
+        interval = 0.1 if elapsed < 5 else 0.5  # poll more often at first
+        if elapsed >= seconds or pause(min(seconds - elapsed, interval)):
             now.state = "busy"
             break
     return now

@@ -1,4 +1,4 @@
-"""Biome's findings, rewritten as `file:line:column: message` for `diagnostics`."""
+"""Rewrites the Biome linter's findings as `file:line:column: message`, the form that `diagnostics.py` groups."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ _SEVERITIES = {"×": "error", "✖": "error", "!": "warning", "⚠": "warning"}
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    """Keep each finding's lint, message, advice and the line that it points at. A fix's diff is left to `--write`."""
+    """Return Biome's output with each finding reduced to its rule name, message, advice and offending source line.
+
+    The diff of a suggested fix is dropped, since `biome --write` can apply it.
+    """
     kept: list[str] = []
     place = ""  # of the finding that is being read
     lint = ""

@@ -1,4 +1,4 @@
-"""What review bots wrap around their findings in Markdown: hidden state, badges, advertisements and restatements."""
+"""Removes the boilerplate that review bots put in GitHub comments: hidden state, badges, adverts and repetition."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ _BLANK_LINES = re.compile(_CODE + r"|^(?:[> ]*\r?\n){2,}", re.MULTILINE)
 
 
 def strip(text: str, keeps_hints: bool) -> str:
-    """Return the text without its boilerplate. With `keeps_hints`, a template's comments for its author stay."""
+    """Return the Markdown `text` of a GitHub comment without the boilerplate that bots add.
+
+    With `keeps_hints`, HTML comments that seem written for people, such as a PR template's instructions, are kept.
+    """
 
     def without_comment(match: re.Match[str]) -> str:
         comment = match["comment"]
@@ -46,11 +49,16 @@ def strip(text: str, keeps_hints: bool) -> str:
     if short != text or "<img" in text or "![" in text:
         short = _DECORATION.sub(_undecorated, short)
     short = _STOCK_LINE.sub("", short)
-    return text if short == text else _BLANK_LINES.sub(lambda match: match["code"] or "\n", short).lstrip("\r\n")
+    if short == text:
+        return text
+    return _BLANK_LINES.sub(lambda match: match["code"] or "\n", short).lstrip("\r\n")
 
 
 def _undecorated(match: re.Match[str]) -> str:
-    """Return the replacement for a badge or an image in Markdown: its label. Code and uploaded screenshots stay."""
+    """Return the text that replaces a matched Markdown badge or image: its label in brackets, or nothing.
+
+    Code and uploaded screenshots are returned unchanged.
+    """
     if match["code"] or "user-attachments" in match[0] or "user-images" in match[0]:
         return match[0]
     alt = _ALT.search(match["image"] or "")
@@ -61,7 +69,7 @@ def _undecorated(match: re.Match[str]) -> str:
 
 
 def _without_stock_details(text: str) -> str:
-    """Return the text without the `<details>` sections that are boilerplate, or that only repeat a finding."""
+    """Return `text` without the HTML `<details>` sections that are bot boilerplate or repeat an earlier finding."""
     opened: list[re.Match[str]] = []
     sections: list[tuple[int, int, str]] = []
     for tag in _DETAILS.finditer(text):
@@ -69,7 +77,8 @@ def _without_stock_details(text: str) -> str:
             opened.append(tag)
         elif opened:
             opening = opened.pop()
-            if _STOCK_TITLE.match(title := opening[1] or "") or _RESTATING_TITLE.search(title):
+            title = opening[1] or ""
+            if _STOCK_TITLE.match(title) or _RESTATING_TITLE.search(title):
                 sections.append((opening.start(), tag.end(), title))
     pieces: list[str] = []
     said: set[str] = set()
@@ -79,9 +88,11 @@ def _without_stock_details(text: str) -> str:
             continue  # it lies inside one that has been dealt with
         pieces.append(text[done:start])
         said.update(_names(pieces[-1]))
-        if not _STOCK_TITLE.match(title) and not (names := _names(text[start:end])) <= said:
-            pieces.append(text[start:end])
-            said.update(names)
+        if not _STOCK_TITLE.match(title):
+            names = _names(text[start:end])
+            if not names.issubset(said):
+                pieces.append(text[start:end])
+                said.update(names)
         done = end
     return "".join(pieces) + text[done:]
 

@@ -1,4 +1,4 @@
-"""`bun test`, which prints a failure's details first and its name after them."""
+"""Shortens the output of `bun test`, which prints each failure's details first and the test's name after them."""
 
 from __future__ import annotations
 
@@ -30,9 +30,14 @@ def parse(lines: list[str], run: Run) -> list[str]:
             del block[0]
         found = _results(block, file[1] if file else "", reported)
         has_text = any(isinstance(part, str) for part in found)
-        parts += [f"{file[1]}:", *found] if file and has_text else found
-        clean_files += [file[1]] if file and not found else []
-    if not any(map(_COUNT.match, lines)) and (results := sum(1 for line in lines if _RESULT.match(line))):
+        if file and has_text:
+            parts.append(f"{file[1]}:")
+        parts += found
+        if file and not found:
+            clean_files.append(file[1])
+    has_counts = any(map(_COUNT.match, lines))
+    results = 0 if has_counts else sum(1 for line in lines if _RESULT.match(line))
+    if results:
         parts.insert(0, Pinned(omitted(results - len(reported), "progress line")))
     elif 0 < len(clean_files) <= FEW_FILES and any(map(_has_failed, lines)):
         parts.insert(0, Pinned(f"passed or skipped: {', '.join(clean_files)}"))
@@ -45,7 +50,10 @@ def _has_failed(line: str) -> bool:
 
 
 def _results(lines: list[str], file: str, reported: set[str]) -> list[str | Failure]:
-    """Return the failures of one file, and what else was printed in it. Their names are added to `reported`."""
+    """Parse the output lines of one test file, and return its failures and any other lines that it printed, in order.
+
+    The name of each failed test is added to the set `reported`, so that Bun's final recap does not list it again.
+    """
     parts: list[str | Failure] = []
     pending: list[str] = []  # what was printed since the last result
     lines = [line for line in lines if line.strip() and not _NOISE.match(line)]
@@ -59,7 +67,8 @@ def _results(lines: list[str], file: str, reported: set[str]) -> list[str | Fail
             pending = []
         elif file or pending or result[3] not in reported:
             name = f"FAIL {file} › {result[3]}" if file else f"FAIL {result[3]}"
-            parts.append(Failure(name, _detail(pending) + [following] * _is_remark(following)))
+            remark = [following] if _is_remark(following) else []
+            parts.append(Failure(name, _detail(pending) + remark))
             reported.add(result[3])
             pending = []
     return [*parts, *_detail(pending)]
@@ -72,16 +81,17 @@ def _is_remark(line: str) -> bool:
 
 def _detail(lines: list[str]) -> list[str]:
     """Return a failure's lines with each excerpt of source code reduced to the statement that threw."""
-    marked = [
-        f"> {line.lstrip()}" if following.strip() == "^" and " | " in line else line
-        for line, following in zip(lines, [*lines[1:], ""])
-        if line.strip() != "^"
-    ]
+    marked = []
+    for line, following in zip(lines, [*lines[1:], ""]):
+        if following.strip() == "^" and " | " in line:
+            marked.append(f"> {line.lstrip()}")
+        elif line.strip() != "^":
+            marked.append(line)
     return without_excerpts(marked) if len(marked) < len(lines) else lines
 
 
 def _add_count(parts: list[str | Failure], line: str) -> None:
-    """Join Bun's counts, which take a line each, into one such as `12 pass, 1 fail`."""
+    """Append a count line such as `1 fail` to `parts`, joining consecutive counts into one line: `12 pass, 1 fail`."""
     last = parts[-1] if parts else ""
     if isinstance(last, Pinned) and last[:1].isdigit():
         parts[-1] = Pinned(f"{last}, {line.strip()}")

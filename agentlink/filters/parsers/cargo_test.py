@@ -1,4 +1,4 @@
-"""`cargo test`. Errors of the build before it are left to `diagnostics`."""
+"""Shortens the output of `cargo test` to its failures and totals. Compiler errors are left for `diagnostics.py`."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
                 at += 1
             detail = [_THREAD.sub("", part) for part in lines[start:at] if not _NOISE.match(part)]
             is_failure = any("panic" in part or part.startswith(("Error", "error")) for part in detail)
-            parts += [Failure("FAILED " + output[1], detail)] if is_failure else [line, *detail]
+            if is_failure:
+                parts.append(Failure("FAILED " + output[1], detail))
+            else:
+                parts += [line, *detail]
         elif _TARGET.match(line):
             parts += target
             target = [line.strip().partition(" (")[0].removeprefix("Running ")]
@@ -46,9 +49,11 @@ def parse(lines: list[str], run: Run) -> list[str]:
             unfinished = 0
         elif _HARMLESS.match(line):
             unfinished += 1
-        elif line.strip() and not (_NOISE.match(line) or (failed[1] if failed else line.strip()) in reported):
-            parts.append(Pinned(line) if failed else line)
         elif not line.strip():
             parts.append(line)
+        elif not _NOISE.match(line):
+            test_name = failed[1] if failed else line.strip()
+            if test_name not in reported:
+                parts.append(Pinned(line) if failed else line)
     report = assemble([*parts, *target], run)
     return [omitted(unfinished, "progress line"), *report] if unfinished else report

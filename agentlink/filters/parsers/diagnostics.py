@@ -1,4 +1,7 @@
-"""Compilers, linters and type checkers: each message once, with all its places, and no excerpts of source."""
+"""Shortens the output of compilers, linters and type checkers.
+
+Each distinct message is shown once, with all the locations where it occurs. Source code excerpts are dropped.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,11 @@ from ..lines import Pinned, Run, cut_middle, size
 from .traces import is_underline
 
 MOST_NOTES = 24
-MOST_ASIDES = 4  # an aside is a note about another place, such as a C++ candidate
+MOST_RELATED_NOTES = 4  # notes about another location, such as C++ overload candidates
 MOST_FINDINGS = 50  # later errors mostly follow from these
+PLACES_PER_LINE = 8
+LONGEST_NOTE = 240  # characters
+ERRORS_WITH_NOTES = 5  # in a report that is too long, later errors lose their notes
 _FILE = r"(?:[^\s:()]*\.[A-Za-z][\w+]*|[^\s:()]*/[\w-]+|[A-Z]\w+file)"
 _INLINE = lazy(rf"( *)({_FILE})(?::(\d+)(?::(\d+))?(?::| -|(?= [A-Za-z]+\d))|\((\d+)(?:,(\d+))?\) ?:) +(\S.*)")
 _ARROW = lazy(r" *(?:-->|┌─|╭▸) (\S+?):(\d+)(?::(\d+))?$")
@@ -34,6 +40,8 @@ _BOILERPLATE = lazy(
 
 
 class Diagnostic:
+    """One error or warning from a compiler or linter, with its location and the notes printed under it."""
+
     __slots__ = ("path", "line", "column", "message", "notes", "is_row", "lint")
 
     def __init__(self, path: str, line: str, column: str | None, message: str, is_row: bool = False) -> None:
@@ -51,7 +59,11 @@ class Diagnostic:
 
     @property
     def is_error(self) -> bool:
-        """Tell whether this stops the build. Go's compiler gives no severity, and a linter's table has no errors."""
+        """Return True if this diagnostic is an error that fails the build.
+
+        Go's compiler prints no severity, so any message with a column in a `.go` file counts. Rows of a linter's table,
+        as ESLint prints, never count.
+        """
         says_so = self.message.lower().startswith(("error", "fatal error"))
         return not self.is_row and (says_so or (self.path.endswith(".go") and bool(self.column)))
 
@@ -62,9 +74,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def report(parts: list[str | Diagnostic], run: Run, folder: str = "") -> list[str]:
-    """Return a compiler's or linter's output with equal messages grouped, and the shared `folder` named once.
+    """Format parsed compiler or linter output as lines, with identical messages grouped together.
 
-    If the command did not pass, its errors are also added to `run.findings`.
+    `parts` has the diagnostics and the unrecognised lines, in order. `folder`, a prefix of all the paths, is shown only
+    once. If the command did not pass, its errors are also added to `run.findings`.
     """
     if not run.passed and not run.findings:
         errors = [part for part in parts if isinstance(part, Diagnostic) and part.is_error]
@@ -82,7 +95,9 @@ def report(parts: list[str | Diagnostic], run: Run, folder: str = "") -> list[st
         is_explained = isinstance(following, str) and len(part.message.split()) < 3
         is_explained |= part.message.startswith("required from")  # it leads up to the next error
         scope = -1 if part.is_warning else block
-        key = (part.message, *part.notes, id(part) if is_explained else scope)
+        if is_explained:
+            scope = id(part)
+        key = (part.message, *part.notes, scope)
         if key not in groups:
             arranged.append(groups.setdefault(key, []))
         groups[key].append(part)
@@ -117,7 +132,7 @@ def _read(lines: list[str]) -> list[str | Diagnostic]:
             if lines[at : at + 2] in (["", "Did you mean: "], ["", "Did you mean:"]):
                 at += 3
         elif _INCLUDED.match(line) and (" from /usr/" in line or following.startswith("/usr/")):
-            continue  # the way into a system header
+            continue  # the chain of includes that leads to a system header
         elif not (
             _CONTEXT.match(line)
             or _BOILERPLATE.match(line)
@@ -132,6 +147,7 @@ def _is_shellcheck(lines: list[str], at: int) -> bool:
 
 
 def _inline(line: str) -> Diagnostic | None:
+    """Parse a line of the form `file:line:column: message`, or return None if it does not have that form."""
     match = _INLINE.match(line)
     if not match or (match[1] and not _SEVERITY.match(match[7])):
         return None
@@ -139,7 +155,10 @@ def _inline(line: str) -> Diagnostic | None:
 
 
 def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """Add the notes that follow a `file:line: message` line to `diagnostic`, and return the index after them."""
+    """Add the notes under a `file:line: message` line to `diagnostic`, reading from `lines[at]` on.
+
+    Return the index of the first line after the notes.
+    """
     while at < len(lines) and not isinstance(lines[at], Pinned):
         line = lines[at]
         following = lines[at + 1 : at + 3]
@@ -173,20 +192,24 @@ def _read_notes(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
 
 
 def _read_annotations(lines: list[str], at: int, diagnostic: Diagnostic) -> int:
-    """Add the labels and hints that follow a `--> file:line` line to `diagnostic`, and return the index after them."""
+    """Add the labels and hints under a Rust-style `--> file:line` line to `diagnostic`, reading from `lines[at]` on.
+
+    Return the index of the first line that does not belong to the diagnostic.
+    """
     number = diagnostic.line
     while at < len(lines) and lines[at].strip() and not isinstance(lines[at], Pinned):
         line = lines[at]
         if gutter := _GUTTER.match(line):
             number = gutter[1] or number
-            label = _label(line[gutter.end() :]) if "|" in gutter[0] and not gutter[1] else ""
+            is_under_source = "|" in gutter[0] and not gutter[1]
+            label = _label(line[gutter.end() :]) if is_under_source else ""
             if label and label not in diagnostic.message:
                 diagnostic.notes.append(label if number == diagnostic.line else f"line {number}: {label}")
         elif line.startswith((" ", "help: ", "note: ", "info: ")):
             if not _BOILERPLATE.match(line.strip()):
                 diagnostic.notes.append(line.strip().removeprefix("= "))
-            elif lint := _LINT.search(line):
-                diagnostic.lint = diagnostic.lint or (f"clippy::{lint[1]}" if lint[1] else lint[2])
+            elif not diagnostic.lint and (lint := _LINT.search(line)):
+                diagnostic.lint = f"clippy::{lint[1]}" if lint[1] else lint[2]
         else:
             break
         at += 1
@@ -198,7 +221,7 @@ def _label(text: str) -> str:
 
 
 def _common_folder(paths: list[str]) -> str:
-    """Return the folder that all the paths are in, if naming it once is a real saving."""
+    """Return the folder that holds all of `paths`, or "" if it is too short or rare to be worth showing only once."""
     if len(paths) < 4:
         return ""
     first = min(paths)
@@ -221,18 +244,23 @@ def _render(arranged: list[str | list[Diagnostic]], folder: str, brief: bool) ->
         notes = list(dict.fromkeys(first.notes))
         if not first.is_warning:
             detailed += 1
-        most = 0 if brief and (first.is_warning or detailed > 5) else MOST_NOTES
-        asides = [note for note in notes if ": note: " in note]
-        if len(asides) > MOST_ASIDES:
-            most = min(most, notes.index(asides[MOST_ASIDES]))
+        most = MOST_NOTES
+        if brief and (first.is_warning or detailed > ERRORS_WITH_NOTES):
+            most = 0
+        related = [note for note in notes if ": note: " in note]
+        if len(related) > MOST_RELATED_NOTES:
+            most = min(most, notes.index(related[MOST_RELATED_NOTES]))
         if len(notes) > most:
             notes = [*notes[:most], omitted(len(notes) - most, "note")]
         message = first.message + next((f" [{found.lint}]" for found in part if found.lint), "")
         if len(part) == 1:
-            rendered = [f"{places[0]}{':' + first.column if first.column else ''}: {message}"]
+            column = f":{first.column}" if first.column else ""
+            rendered = [f"{places[0]}{column}: {message}"]
         else:
-            rendered = [message, *("  at " + ", ".join(places[n : n + 8]) for n in range(0, len(places), 8))]
-        rendered += ["  " + cut_middle(note, 240) for note in notes]
+            rendered = [message]
+            for start in range(0, len(places), PLACES_PER_LINE):
+                rendered.append("  at " + ", ".join(places[start : start + PLACES_PER_LINE]))
+        rendered += ["  " + cut_middle(note, LONGEST_NOTE) for note in notes]
         # In a flood, the cap should spend its room on the errors, and on each message rather than on all its places.
         pinned = len(rendered)
         if brief:

@@ -1,4 +1,7 @@
-"""Unified diffs from git: every file and every changed line, with less around them."""
+"""Shortens git's unified diffs by trimming headers and context lines, while keeping every file and changed line.
+
+Changed lines are dropped only if the diff is still over the size limit, or from generated files such as lock files.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from ..lines import Pinned, Run, cut_middle, plural, size
 
 SHORT_DIFF = 1_000  # characters
 CONTEXT = 1
+GAP_NOTE_SIZE = 30  # characters of an `[… N lines omitted]` line
 GENERATED = (".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map")
 GENERATED_SHARE = 1_500  # characters
 _HUNK = lazy(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@(.*)")
@@ -24,8 +28,9 @@ class File:
 
     def __init__(self, header: str) -> None:
         paths = header[len("diff --git ") :]
-        old = paths[: len(paths) // 2]
-        new = paths[len(paths) // 2 + 1 :]
+        middle = len(paths) // 2
+        old = paths[:middle]
+        new = paths[middle + 1 :]
         if old == new:
             self.name = new
         elif old[1:] == new[1:]:
@@ -44,12 +49,13 @@ class File:
 def parse(lines: list[str], run: Run) -> list[str]:
     if size(lines) < SHORT_DIFF:
         return lines
-    parts = _read(lines, len(lines) if asks_for_context(run.words) else CONTEXT)
+    context = len(lines) if asks_for_context(run.words) else CONTEXT
+    parts = _read(lines, context)
     files = [part for part in parts if isinstance(part, File)]
-    fixed = size([part.heading() if isinstance(part, File) else part for part in parts])
-    room = run.budget - fixed - 30 * len(files)
+    outline = [part.heading() if isinstance(part, File) else part for part in parts]
+    room = run.budget - size(outline) - GAP_NOTE_SIZE * len(files)
     if room < 0 and files:  # there is not even room to mark a gap under each heading
-        headings = [[part.heading() if isinstance(part, File) else part] for part in parts]
+        headings = [[line] for line in outline]
         marker = Pinned(f"[… the changes to {plural(len(files), 'file')} omitted]")
         return [marker, *cap_end(headings, run.budget - len(marker), "line")]
     share = _share([size(file.body) for file in files], room)
@@ -59,7 +65,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
             kept.append(part)
         else:
             is_generated = part.name.endswith(GENERATED) and len(files) > 1
-            kept += [part.heading(), *_cut(part.body, min(share, GENERATED_SHARE) if is_generated else share)]
+            limit = min(share, GENERATED_SHARE) if is_generated else share
+            kept += [part.heading(), *_cut(part.body, limit)]
     return kept
 
 
@@ -68,9 +75,10 @@ def asks_for_context(words: list[str]) -> bool:
 
 
 def spans(lines: list[str], may_be_cut: bool) -> list[tuple[int, int]]:
-    """Return the start and end index of each git diff among the lines.
+    """Return the (start, end) line range of each git diff in `lines`.
 
-    With `may_be_cut`, each diff's last file is left out: if a pipe cut it short, other lines could pass for part of it.
+    `may_be_cut` means that a pipe such as `| head` may have truncated the diff. Each range then excludes the diff's
+    last file, because another command's lines could be mistaken for the rest of that file.
     """
     found: list[tuple[int, int]] = []
     at = 0
@@ -114,7 +122,11 @@ def _read(lines: list[str], context: int) -> list[str | File]:
 
 
 def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str | None) -> int:
-    """Return where a hunk ends, or 0 if its lines do not add up, as in a word diff."""
+    """Return the index after the last line of the diff hunk whose body starts at `lines[at]`.
+
+    `old_count` and `new_count` are the line counts from the hunk's `@@` header. Return 0 if a line does not look like
+    part of a hunk, as happens with `--word-diff`.
+    """
     old = int(old_count or 1)
     new = int(new_count or 1)
     while at < len(lines) and (old > 0 or new > 0 or lines[at].startswith("\\")):
@@ -130,7 +142,11 @@ def _hunk_end(lines: list[str], at: int, old_count: str | None, new_count: str |
 
 
 def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
-    """Return a diff's hunk with only `context` unchanged lines around changes, each piece under `@@ LINE_NUMBER`."""
+    """Return a diff hunk with only `context` unchanged lines around each change.
+
+    Each remaining piece gets the header `@@ LINE_NUMBER`. `number` is the hunk's first line number in the new file, and
+    `title` the text after its original header.
+    """
     changes = [at for at, line in enumerate(hunk) if line.startswith(("+", "-", "\\"))]
     if not changes or context >= len(hunk):
         return [f"@@ {number}{title}", *hunk]
@@ -150,14 +166,21 @@ def _trim(hunk: list[str], number: int, title: str, context: int) -> list[str]:
 
 
 def _stretch_start(hunk: list[str], earliest: int, change: int, context: int) -> int:
-    """Return the index from which to show a change: `context` lines above it, or its function's signature if higher."""
+    """Return the index in `hunk` of the first line to show for the changed line at index `change`.
+
+    That is `context` lines before the change or, if it comes earlier, the nearest function signature above the change.
+    It is never less than `earliest`.
+    """
     start = max(change - context, earliest)
     signatures = (at for at in reversed(range(earliest, change)) if _SIGNATURE.match(hunk[at][:300]))
     return min(next(signatures, start), start)
 
 
 def _share(sizes: list[int], room: int) -> int:
-    """Return the most that one file may take, so that small files stay whole and the large ones share the rest."""
+    """Return the size limit for each file's diff, such that diffs of the given `sizes` fit in `room` characters.
+
+    Small diffs stay whole, and the large ones share the remaining room equally.
+    """
     for done, length in enumerate(sorted(sizes)):
         if length * (len(sizes) - done) > room:
             return room // (len(sizes) - done)
@@ -173,6 +196,6 @@ def _cut(body: list[str], room: int) -> list[str]:
         line = cut_middle(line, 300)
         room -= len(line) + 1
         if room < 0:
-            return [*kept, omitted(len(body) - len(kept))] if kept else [omitted(len(body))]
+            return [*kept, omitted(len(body) - len(kept))]
         kept.append(line)
     return kept

@@ -1,4 +1,4 @@
-"""The report that every test parser gives: each failing test's name, and the details of the first few."""
+"""Formats failed tests in the same way for every test runner: each test's name, and the details of the first few."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ class Failure:
 
 
 def assemble(parts: list[str | Failure], run: Run) -> list[str]:
-    """Return the output's lines with one report of all failed tests in place of the first, and record them in `run`."""
+    """Turn a test parser's mix of plain lines and `Failure` objects into the final output lines.
+
+    All the failures become one report, placed where the first failure was. They are also added to `run.findings`.
+    """
     failures = [part for part in parts if isinstance(part, Failure)]
     run.findings += [failure.finding for failure in failures]
     lines: list[str] = []
@@ -49,7 +52,7 @@ def assemble(parts: list[str | Failure], run: Run) -> list[str]:
 
 
 def block_end(lines: list[str], start: int, depth: int) -> int:
-    """Return where the lines stop being indented by more than `depth`. Blank lines do not end a block."""
+    """Return the index of the first non-blank line, from `start` on, that is indented by at most `depth` characters."""
     while start < len(lines) and (not lines[start].strip() or indent(lines[start]) > depth):
         start += 1
     return start
@@ -83,7 +86,10 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
         with_messages = [f"{failure.name} - {cut_middle(_message(failure), 100)}" for failure in rest]
         needed = sum(size(lines) for lines, _ in reports) + size(with_messages)
         fits = needed < int(budget * MESSAGES_SHARE) and not is_crowded
-        reports.append(([marker, *with_messages], []) if fits else ([marker], rest))
+        if fits:
+            reports.append(([marker, *with_messages], []))
+        else:
+            reports.append(([marker], rest))
     reports.append(([], bare))
     if unchanged:
         marker = f"[… details of {plural(len(unchanged), 'unchanged failure')} omitted, as you have seen them]"
@@ -92,9 +98,11 @@ def _report(failures: list[Failure], run: Run) -> list[str]:
 
 
 def _with_names(reports: list[tuple[list[str], list[Failure]]], budget: int, is_crowded: bool) -> list[str]:
-    """Return each failure report followed by the names of its tests.
+    """Join the sections of a test failure report into one list of lines.
 
-    With `is_crowded`, names are grouped, and all lists are cut in equal proportion to fit `budget`.
+    Each item of `reports` is (lines of text, failures whose test names are to be listed after that text). `is_crowded`
+    means that there are very many names. They are then grouped by file, and every list is truncated in the same
+    proportion to fit in `budget` characters.
     """
     names = [list(dict.fromkeys(failure.name for failure in failures)) for _, failures in reports]
     rows = [name_lists.grouped(own) if is_crowded else own for own in names]
@@ -117,8 +125,10 @@ def _detail(lines: list[str], budget: int) -> list[str]:
 
 
 def _without_context(lines: list[str]) -> list[str]:
-    """Drop the lines that are far from any change, in the diff of a long value."""
-    changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)] if len(lines) > LONG_DIFF else []
+    """Return a failure's detail lines with any long expected/actual diff reduced to the lines near its changes."""
+    if len(lines) <= LONG_DIFF:
+        return lines
+    changes = [n for n, line in enumerate(lines) if _CHANGE.match(line)]
     if not changes:
         return lines
     near = {n + step for n in changes for step in range(-2, 3)}
@@ -139,16 +149,22 @@ def _message(failure: Failure) -> str:
 
 
 def _test_name(heading: str) -> str:
-    """Return the name without the runner's word for failing, and without a number that depends on other tests."""
+    """Return the test's name from a failure heading, without a prefix such as `FAILED`, `not ok 3 -` or `2)`."""
     return _OUTCOME.sub("", heading)
 
 
 def _error(failure: Failure) -> str:
-    """Return a failure's error message on one line, with the compared values, as many errors say only "not equal"."""
+    """Return a failed test's error message on one line.
+
+    The expected and actual values are included, because many messages say no more than "not equal".
+    """
     if failure.message or not failure.detail:
         return failure.message
     lines = [line.strip() for line in failure.detail]
-    values = [line for line in lines if _VALUE.match(line)] or [n.strip() for n in failure.detail if _CHANGE.match(n)]
+    values = [line for line in lines if _VALUE.match(line)]
+    if not values:
+        values = [line.strip() for line in failure.detail if _CHANGE.match(line)]
     said = [line for line in lines if not line.startswith(("at ", "> ", "❯ ", "test at ", "location: ", "panicked at"))]
     at = next((n for n, line in enumerate(said) if _MESSAGE.search(line)), 0)
-    return " ".join(dict.fromkeys([*said[at : at + 1], *(values or said[at + 1 :])[:4]]))
+    explanation = values or said[at + 1 :]
+    return " ".join(dict.fromkeys(said[at : at + 1] + explanation[:4]))

@@ -1,4 +1,7 @@
-"""Any tool: fold in place what shows itself to be progress or a log. Any other line may be the answer, and stays."""
+"""Shortens the output of any tool by collapsing repetitive lines that are clearly progress or logging.
+
+All other lines are kept in their order, since they may be what the command was run for.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,7 @@ _WORKING = lazy(
     r"|convert|download|extract|fetch|generat|index|install|link|load|pars|poll|prepar|process|pull|read|render"
     r"|resolv|retry|runn|scann|start|test|transform|unpack|verify|wait|writ)ing\b(?!:)"
 )
-# Of those, a toolchain's. After any other, a short list of names may be what the program was run for.
+# The verbs above that build tools use. After any other verb, a short list of names may be the wanted result.
 _TOOLING = lazy(r"(?i)(?:build|bundl|collect|compil|download|fetch|link|pull|resolv|unpack)ing\b|Checking \S+ v\d")
 _ROUND = lazy(
     r"(?i)\b(?:step|epoch|iter(?:ation)?|batch)\W{0,3}\d|^\W{0,6}(?:\d+ ?/ ?\d+\b(?!/)|\d+(?:\.\d+)?%[|\]])"
@@ -61,7 +64,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     texts = [lines[number] for number in free]
     routine: list[list[int]] = []
     others: list[list[int]] = []
-    for kind in kinds(texts, rough_kinds(texts)) if len(texts) >= LEAST_PROGRESS else ():
+    similar = kinds(texts, rough_kinds(texts)) if len(texts) >= LEAST_PROGRESS else []
+    for kind in similar:
         group = [free[at] for at in kind]
         if _is_routine([texts[at] for at in kind]):
             routine.append(group)
@@ -76,11 +80,16 @@ def parse(lines: list[str], run: Run) -> list[str]:
             shown.update(_trim(lines, group, run.budget))
     kept = [line for number, original in enumerate(lines) if (line := shown.get(number, original)) is not None]
     is_report = bool(shown or run.runners or not run.passed or len(free) < len(lines) - lines.count(""))
-    return _fold_equal(_long_lines_once(_tidy(kept)) if is_report else kept)
+    if is_report:
+        kept = _long_lines_once(_tidy(kept))
+    return _fold_equal(kept)
 
 
 def _fold_passes(lines: list[str], run: Run) -> list[str]:
-    """Replace the lines of passing tests with their count. The last stays, as it may show where a crash came."""
+    """Return `lines` with the lines of passing tests replaced by a count.
+
+    The last passing line is kept, because it shows how far the run got before a crash.
+    """
     passes = [line for line in lines if not isinstance(line, Pinned) and _is_pass(line)]
     if len(passes) < LEAST_TICKS:
         return lines
@@ -102,7 +111,10 @@ def _is_test_run(lines: list[str], passes: list[str], run: Run) -> bool:
 
 
 def _is_pass(line: str) -> bool:
-    """Return True if a line reports a pass. One that merely ends in `ok` must not speak of any trouble."""
+    """Return True if the line reports a passing test, as `✓ adds` or `test_add ... ok` does.
+
+    A line that merely ends in a word like `ok` counts only if it has no error or warning words.
+    """
     match = _PASS.match(line)
     if not match or _BAD_MARK.search(line) or _MEASUREMENT.search(line):
         return False
@@ -110,7 +122,7 @@ def _is_pass(line: str) -> bool:
 
 
 def _is_routine(group: list[str]) -> bool:
-    """Return True if these similar lines are mere progress or logging, so that a few can be shown in place of all."""
+    """Return True if the similar lines in `group` are only progress or logging, so that most of them can be dropped."""
     line = group[0]
     if len(group) < LEAST_PROGRESS or is_rehearsal(line):
         return False
@@ -152,7 +164,7 @@ def _is_one_warning(group: list[str]) -> bool:
 
 
 def _is_sentence(line: str) -> bool:
-    """Tell whether a line has words, and is neither a finding, a table's row nor code."""
+    """Return True if the line looks like plain prose, and not like an assertion message, a table row or source code."""
     if _FINDING.search(line) or _CODE.search(line) or _TABLE_ROW.search(line):
         return False
     words = shape(line)
@@ -160,7 +172,11 @@ def _is_sentence(line: str) -> bool:
 
 
 def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[int]:
-    """Return the indexes of the repetitive lines that must be kept because they head a line that is not repetitive."""
+    """Return the indexes of repetitive lines that must be kept because they give context to an unusual line below.
+
+    For example, of many `Processing FILE:` lines, the last one before a warning is kept. `groups` has the indexes of
+    the repetitive lines, grouped by similarity.
+    """
     spaced = [group for group in groups if all(after - before > 1 for before, after in zip(group, group[1:]))]
     # Where the same few kinds take turns, the one that comes first opens each round.
     headings = [group for group in spaced if group is spaced[0] or _HEADING.match(lines[group[0]])]
@@ -172,7 +188,11 @@ def _headings_of_rare_lines(lines: list[str], groups: list[list[int]]) -> set[in
 
 
 def _fold(lines: list[str], group: list[int], headings: set[int]) -> dict[int, str | None]:
-    """Return, by index, how to collapse a group of similar lines: None to drop one, and the last with a count added."""
+    """Decide how to collapse `group`, the indexes of similar lines, and return a dict from line index to replacement.
+
+    None means that the line is dropped. The group's last line gets a count such as ` [+40 similar]`. Lines that are not
+    in the dict stay unchanged; those include outliers and the indexes in `headings`.
+    """
     first = lines[group[0]]
     staying = headings | _standing_out(lines, group)
     if len(group) >= LEAST_MANY:
@@ -185,7 +205,12 @@ def _fold(lines: list[str], group: list[int], headings: set[int]) -> dict[int, s
 
 
 def _trim(lines: list[str], group: list[int], budget: int) -> dict[int, str | None]:
-    """Return, by index, replacements that shorten a long group of similar lines: a marker for each gap, or None."""
+    """Decide how to truncate `group`, the indexes of similar lines that take over half of `budget` characters.
+
+    Return a dict from line index to replacement: `[… N similar lines omitted]` at the start of each gap, and None for
+    the other dropped lines. The first lines, the last line and outliers are kept. The dict is empty if the group is
+    small.
+    """
     rows = [lines[number] for number in group]
     if len(rows) < LEAST_MANY or size(rows) <= budget // 2:
         return {}
@@ -205,7 +230,10 @@ def _standing_out(lines: list[str], group: list[int]) -> set[int]:
 
 
 def _leads_to_error(lines: list[str], number: int, first: str) -> bool:
-    """Return True if the next line is an error that names no place, so that this line may say where it arose."""
+    """Return True if `lines[number]` is followed by an error with no file location, and so may show where it arose.
+
+    `first` is the first of the similar lines that `lines[number]` belongs with.
+    """
     following = lines[number + 1]
     if isinstance(following, Pinned) or following[:6] == first[:6] or following[-6:] == first[-6:]:
         return False
@@ -239,6 +267,9 @@ def _fold_equal(lines: list[str]) -> list[str]:
         if end == len(lines) or lines[end] != lines[start]:
             count = end - start
             line = lines[start]
-            kept += [f"{line} [x{count}]"] if count >= LEAST_EQUAL and line.strip() else lines[start:end]
+            if count >= LEAST_EQUAL and line.strip():
+                kept.append(f"{line} [x{count}]")
+            else:
+                kept += lines[start:end]
             start = end
     return kept

@@ -1,4 +1,7 @@
-"""`git status`: files grouped by state and folder. All that it says of the branch and of work in progress stays."""
+"""Shortens the output of `git status` by grouping files by state and folder, and dropping git's usage hints.
+
+Lines about the branch, and about a merge or rebase in progress, are kept.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
             states.setdefault(entry[1] or "", []).append(entry[2])
             continue
         for state, paths in states.items():
-            kept += [f"  {state}: {row}" if state else f"  {row}" for row in by_folder(paths)]
+            prefix = f"  {state}: " if state else "  "
+            kept += [prefix + row for row in by_folder(paths)]
         states = {}
         if line and not line.startswith(HINTS):
             kept.append(Pinned(line))

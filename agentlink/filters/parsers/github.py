@@ -1,4 +1,4 @@
-"""What `gh` prints: JSON without what can be derived, and comments without their bots' boilerplate."""
+"""Shortens the output of the GitHub CLI, `gh`: drops redundant JSON fields, and bots' boilerplate in comments."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MOST_FALSE_STARTS = 20  # each costs a pass over the text
 
 
 def chooses_fields(source: Source) -> bool:
-    """Tell whether the agent said which fields it wants, to `gh` or to a program after it."""
+    """Return True if a `gh` command selects its own output fields, as with `--json`, `--jq` or a pipe into `jq`."""
     words = source.origin.words
     is_reshaped = any(program not in ("head", "tail", "cat", "tee") for program in source.pipe)
     has_option = any(has_argument(words, option) for option in ("--json", "--jq", "-q", "--template", "-t"))
@@ -30,16 +30,19 @@ def chooses_fields(source: Source) -> bool:
 
 
 def shorten(text: str, has_chosen_fields: bool, is_shared: bool) -> str:
-    """Return the output of `gh` without needless JSON fields and boilerplate.
+    """Return the output of `gh` without redundant JSON fields and without bots' boilerplate in comments.
 
-    With `has_chosen_fields` no field is dropped. With `is_shared`, other commands printed too, so only JSON is changed.
+    `has_chosen_fields` means that the command selected its fields, as with `--json`, so no field is dropped.
+    `is_shared` means that other commands' output is mixed in, so text outside JSON is left unchanged.
     """
     if not has_chosen_fields and (slim := _slim_documents(text)) != text:
         return slim
     if _DOCUMENT_START.search(text) and _BODY_FIELD.search(text):
         return _BODY_FIELD.sub(_clean_body_field, text)
     is_json = text.lstrip().startswith(('{"', "{\n", "[{", "[\n", '["', '"'))
-    return text if is_shared or is_json else boilerplate.strip(text, keeps_hints=has_chosen_fields)
+    if is_shared or is_json:
+        return text
+    return boilerplate.strip(text, keeps_hints=has_chosen_fields)
 
 
 def _clean_body_field(field: re.Match[str]) -> str:
@@ -57,7 +60,10 @@ def _dumps(value: object) -> str:
 
 
 def _slim_documents(text: str) -> str:
-    """Return the text with needless fields removed from each JSON document in it. `--paginate` prints several."""
+    """Return `text` with redundant fields, such as avatars and API URLs, removed from each JSON document in it.
+
+    There may be several documents, because `gh api --paginate` prints one for each page.
+    """
     pieces: list[str] = []
     done = at = false_starts = 0
     while false_starts < _MOST_FALSE_STARTS and (start := _DOCUMENT_START.search(text, at)):
@@ -99,8 +105,11 @@ def _slim(value: Any, known_ids: set[str]) -> Any:
             slim[key] = _hunk_ending(item)
         elif key in _BODIES and isinstance(item, str):
             slim[key] = boilerplate.strip(item, keeps_hints=False)
-        elif (item := _slim(item, known_ids)) or not (key == "_links" or _has_only_link(value[key])):
-            slim[key] = item
+        else:
+            slim_item = _slim(item, known_ids)
+            held_only_links = key == "_links" or _has_only_link(item)
+            if slim_item or not held_only_links:
+                slim[key] = slim_item
     return slim
 
 
@@ -113,7 +122,10 @@ def _has_only_link(value: object) -> bool:
 
 
 def _is_derivable(key: str, url: object, known_ids: set[str]) -> bool:
-    """Return True if a field is an API link that can be dropped, as all its ids are in `known_ids`. Add them there."""
+    """Return True if the JSON field `key` is a GitHub API URL that is redundant, as all its ids are in `known_ids`.
+
+    The ids in an API URL are then added to `known_ids`, so that a later URL with the same ids is redundant.
+    """
     if not isinstance(url, str) or not (key == "href" or (key.endswith("url") and _API_URL.match(url))):
         return False
     if key in ("target_url", "details_url"):

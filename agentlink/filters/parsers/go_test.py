@@ -1,4 +1,7 @@
-"""`go test`. With -v a test's lines come before its result; without, after it."""
+"""Shortens the output of `go test` to its failures and package results.
+
+With `-v`, what a test logs comes before its result line; without `-v`, it comes after. Both orders are handled.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from ..lines import Pinned, Run, size, trouble
 from .failures import Failure, assemble
 
 MANY_PACKAGES = 6
+FEW_TESTS = 10
 RARE_LOG = 3  # what passing tests log is routine if it comes more often than this
 LOGS_SHOWN = 4_000  # characters: up to here lines count as the same by their message, and beyond by their place
 _PASSING_PACKAGE = lazy(r"ok (\S+) (?:(\(cached\))|[\d.]+s)$")
@@ -28,7 +32,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     for line in [*lines, None]:
         if line is None or _PACKAGE.match(line) or line.startswith("panic: "):
             parts += _package(logs, results)
-            parts += [Pinned(" ".join(line.split()))] if line else []
+            if line:
+                parts.append(Pinned(" ".join(line.split())))
             passed += sum(result == "PASS" for result in results.values())
             logs = {}
             results = {}
@@ -36,8 +41,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
         elif event := _EVENT.match(line):
             current = logs.setdefault(event[1], [])
         elif result := _RESULT.match(line):
-            results[result[2]] = "FAIL" if results.get(result[2]) == "FAIL" else result[1]  # -count repeats tests
-            current = logs.setdefault(result[2], [])
+            outcome, name = result.groups()
+            if results.get(name) != "FAIL":  # `-count` repeats tests, and a later pass must not hide a failure
+                results[name] = outcome
+            current = logs.setdefault(name, [])
         elif current is not None and line.startswith("    "):
             current.append(line)
         elif line.endswith("[no test files]") and len(lines) > 3:
@@ -50,18 +57,22 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _join_passing_packages(lines: list[str]) -> list[str]:
-    """Return the lines with those of many passing Go packages joined into one, `ok N packages: …`."""
+    """Return `lines` with the `ok` lines of six or more passing Go packages joined into one, `ok N packages: …`."""
     passing = {number: match for number, line in enumerate(lines) if (match := _PASSING_PACKAGE.match(line))}
     if len(passing) < MANY_PACKAGES:
         return lines
     cached = sum(bool(match[2]) for match in passing.values())
     names = [match[1] for match in passing.values()]
     folder = shared_start(names).rpartition("/")[0] + "/"
-    listed = ", ".join(names) if folder == "/" else f"{folder}{{{', '.join(n.removeprefix(folder) for n in names)}}}"
+    if folder == "/":
+        listed = ", ".join(names)
+    else:
+        listed = folder + "{" + ", ".join(name.removeprefix(folder) for name in names) + "}"
     note = f" ({cached} cached)" if cached else ""
     joined = Pinned(f"ok {len(names)} packages{note}: {listed}")
     last = max(passing)
-    return [joined if n == last else line for n, line in enumerate(lines) if n == last or n not in passing]
+    before = [line for number, line in enumerate(lines[:last]) if number not in passing]
+    return [*before, joined, *lines[last + 1 :]]
 
 
 def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | Failure]:
@@ -74,18 +85,20 @@ def _package(logs: dict[str, list[str]], results: dict[str, str]) -> list[str | 
     for name, log in logs.items():
         result = results.get(name)
         if result == "FAIL" and name in parents:  # it failed with a subtest, which has the report
-            parts += ["--- FAIL: " + name, *head_and_tail(log, 2, 2)] if log else []
+            if log:
+                parts += ["--- FAIL: " + name, *head_and_tail(log, 2, 2)]
         elif result == "FAIL":
             parts.append(Failure("--- FAIL: " + name, log))
         elif result == "SKIP":
             parts.append(" ".join(["--- SKIP:", name, *(line.strip() for line in log[-1:])]))
         elif result is None and name and name not in parents:  # it hung or crashed, or the text was cut
             parts += ["=== RUN " + name, *log]
-        elif len(logs) <= 10 and log:  # a few tests were run with -v in order to read what they log
+        elif len(logs) <= FEW_TESTS and log:  # a few tests were run with -v in order to read what they log
             parts += [f"--- {result}: {name}", *log]
         else:
             telling = [line for line in log if trouble(line) or times[kind(line)] <= RARE_LOG]
-            parts += [f"--- {result}: {name}", *telling] if telling else []
+            if telling:
+                parts += [f"--- {result}: {name}", *telling]
             hidden += len(log) - len(telling)
     return [*parts, omitted(hidden, "logged line")] if hidden else parts
 

@@ -1,4 +1,4 @@
-"""Matches from grep, rg and git grep: each file is named once, above its lines."""
+"""Shortens the output of grep, rg and git grep by printing each file's name once, above its matching lines."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from ..caps import cap_end, omitted
 from ..lines import Run, cut_middle, size
 
 SHORT_RESULT = 1_500  # characters
+LONGEST_FILE_LIST = 2_000  # characters for the list of files whose matches did not fit
+FILE_LIST_SHARE = 3  # that list takes at most a third of the budget
 _MATCH = lazy(r"([^\s:./]*[./][^\s:]*|[^\s:]+(?=:\d+:)):")
 
 
@@ -21,7 +23,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     if sum(map(len, rows)) == len(kept):
         return kept
     # Say where the rest is, so that the search can be narrowed.
-    list_size = min(2_000, run.budget // 3)
+    list_size = min(LONGEST_FILE_LIST, run.budget // FILE_LIST_SHARE)
     kept = cap_end(rows, run.budget - list_size, "line")
     left = int(kept[-1].split()[1])
     counts: dict[str, int] = {}
@@ -35,7 +37,11 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
-    """Return grep's lines, each in a list, with a file's name given once as a heading above its consecutive lines."""
+    """Move the file name from the start of consecutive grep lines into one heading above them.
+
+    `files` has the file name of each line. The result has one list for each input line: the line, preceded by a heading
+    if it starts a new file.
+    """
     upcoming = files[:]
     for number in reversed(range(len(lines) - 1)):
         upcoming[number] = upcoming[number] or upcoming[number + 1]
@@ -47,7 +53,8 @@ def _grouped(lines: list[str], files: list[str]) -> list[list[str]]:
         is_alone = file != current and not "".join(lines[number + 1 : number + 2]).startswith(file)
         if not file or is_alone:
             rows.append([line])
-            current = current if line == "--" else ""
+            if line != "--":
+                current = ""
         else:
             heading = [file + ":"] if file != current else []
             rows.append([*heading, " " + line[len(file) + 1 :]])

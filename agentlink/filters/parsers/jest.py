@@ -1,4 +1,4 @@
-"""Jest's report: each failure once, without the tree of passing tests."""
+"""Shortens Jest's output to its totals and one copy of each failure, dropping the list of passing tests."""
 
 from __future__ import annotations
 
@@ -26,10 +26,11 @@ def parse(lines: list[str], run: Run) -> list[str]:
         if line.startswith("  ● ") and line != "  ● Console":
             start = at
             at = block_end(lines, at, 2)
-            failure = Failure(f"FAIL {file} › {line[4:]}" if file else line.strip(), _detail(lines[start:at]))
+            name = f"FAIL {file} › {line[4:]}" if file else line.strip()
+            failure = Failure(name, _detail(lines[start:at]))
             if (failure.name, *failure.detail) not in seen:  # a long run repeats its failures at the end
                 seen.add((failure.name, *failure.detail))
-                parts += [*_plain(plain, noise, file), failure]
+                parts += [*_without_noise(plain, noise, file), failure]
                 plain = []
         elif line.startswith(COUNTS) and not line.startswith(noise):
             plain.append(Pinned(" ".join(line.split())))
@@ -39,8 +40,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     return assemble(parts, run)
 
 
-def _plain(lines: list[str], noise: tuple[str, ...], file: str) -> list[str]:
-    """Return the lines before a failure without those starting with `noise`, and without the `FAIL file` line."""
+def _without_noise(lines: list[str], noise: tuple[str, ...], file: str) -> list[str]:
+    """Return the lines that precede a Jest failure, minus the `FAIL file` line and those with a prefix in `noise`."""
     others = [line for line in lines if line.split()[:2] != ["FAIL", file]]
     return prune(others, lambda text: text.startswith(noise), has_counts=True)
 

@@ -1,4 +1,7 @@
-"""Logs: one real entry of each kind with its count, errors first."""
+"""Summarises a long log: similar entries are grouped, and each group is shown as one example with a count.
+
+Errors come first, then warnings, then the rest.
+"""
 
 from __future__ import annotations
 
@@ -12,16 +15,20 @@ from ..similar import SAMPLE, kinds, rough_kinds, shape
 from .log_entries import body, continuations, severity, status_class
 from .traces import fold_frames
 
-SHORT_LOG = 2_500  # characters: so little is read as it is, in order
+SHORT_LOG = 2_500  # characters: a shorter log is left as it is
 COMMON_KINDS = 8  # of the routine kinds that repeat, this many are shown
 RARE = 3  # a kind with no more entries than this is an event, not routine
 MOST_MEASURED = 5_000  # entries of one kind: more are a server's routine, and slow to read one by one
 TROUBLE_SHARE = 2 / 3  # of the room that is left, for errors and then for warnings
 ROUTINE_SHARE = 1 / 5
+RESERVED = 1_000  # characters for the headings and the last line
+RESERVED_SHARE = 4  # but at most a quarter of the budget
 HEADINGS = {ERROR: "errors", WARNING: "warnings", 0: "other"}
 
 
 class Kind:
+    """A group of similar log entries: the line index at which each starts, their count, and their severity."""
+
     __slots__ = ("entries", "count", "severity")
 
     def __init__(self, lines: list[str], entries: list[int], continued: dict[int, list[int]]) -> None:
@@ -44,7 +51,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
     if len(found) > len(lines) // 2 and total <= run.budget:
         return lines
     kept = [f"[{len(lines)} lines folded by kind; one entry stands for each]"]
-    room = run.budget - min(1_000, run.budget // 4)
+    room = run.budget - min(RESERVED, run.budget // RESERVED_SHARE)
     for level, heading in HEADINGS.items():
         of_level = [kind for kind in found if kind.severity == level]
         if of_level:
@@ -58,9 +65,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, list[int]]) -> list[list[int]]:
-    """Return the line numbers of a log's entries, grouped by similarity.
+    """Group a log's similar entries, and return each group as a list of the line indexes at which its entries start.
 
-    Entries of several lines are grouped only if all their lines are alike.
+    `continued` maps the first line of each multi-line entry, such as one with a stack trace, to its other lines. Such
+    entries are grouped only if all their lines are similar. `rough` is the result of `similar.rough_kinds`.
     """
     if not continued:
         return kinds(lines, rough)
@@ -73,7 +81,8 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
         for number in (start, *rest):
             if rough_kind[number] not in shapes:
                 shapes[rough_kind[number]] = shape(lines[number])
-            key.append(rough_kind[number] if 'File "' in lines[number] else shapes[rough_kind[number]])
+            is_python_frame = 'File "' in lines[number]
+            key.append(rough_kind[number] if is_python_frame else shapes[rough_kind[number]])
             if "tatus" in lines[number] or "HTTP/" in lines[number]:
                 key.append(status_class(lines[number]))
         long_kinds.setdefault(tuple(key), []).append(start)
@@ -82,7 +91,11 @@ def _entry_kinds(lines: list[str], rough: list[list[int]], continued: dict[int, 
 
 
 def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]], room: int) -> list[str]:
-    """Return examples of the commonest and the rarest groups of log entries, in log order, within `room` characters."""
+    """Return the lines of one section of a log summary, such as "errors", in about `room` characters.
+
+    `found` has the section's groups of similar entries. Each is shown as an example entry, in log order. If not all
+    fit, the most common and the rarest groups are preferred.
+    """
     common = sorted((kind for kind in found if kind.count > RARE), key=lambda kind: -kind.count)
     rare = [kind for kind in found if kind.count <= RARE]
     less_common = common[COMMON_KINDS:][::-1]
@@ -104,7 +117,7 @@ def _section(lines: list[str], found: list[Kind], continued: dict[int, list[int]
 
 
 def _by_novelty(lines: list[str], rare: list[Kind]) -> list[Kind]:
-    """Return the rare groups of log entries with the most unusually worded first, and among equals the latest first."""
+    """Sort groups of rare log entries so that those with the most unusual words come first. Ties go to the latest."""
     words = [set(shape(lines[kind.entries[0]][:400])) for kind in rare]
     uses = Counter(word for own in words for word in own)
     novelty = [min(sum(uses[word] <= RARE for word in own), 4) for own in words]
@@ -121,7 +134,10 @@ def _show(lines: list[str], kind: Kind, continued: dict[int, list[int]], with_al
 
 
 def _notable(entries: list[str]) -> list[str]:
-    """Return the outliers and the last of these similar log entries if they give measurements; else []."""
+    """Return the outliers and the last entry of a group of similar log entries that contain measurements.
+
+    Return [] if the entries contain no varying decimal numbers, such as `loss=0.31`.
+    """
     if not RARE < len(entries) <= MOST_MEASURED or status_class(entries[0]):
         return []
     if not Series(entries[:SAMPLE]).has_fractions:
@@ -131,7 +147,7 @@ def _notable(entries: list[str]) -> list[str]:
 
 
 def holds_results(lines: list[str]) -> bool:
-    """Return True if a log holds results that must stay: measurements, a value for each name, or a dry run's plan."""
+    """Return True if a log has results that a summary would lose: measurements, per-item values or a dry run's plan."""
     for kind in kinds(lines, rough_kinds(lines)):
         entries = [lines[number] for number in kind]
         if len(entries) > RARE and not status_class(entries[0]):
@@ -152,4 +168,5 @@ def _entry(line: str, more: list[str], kind: Kind) -> list[str]:
         limit = 300
     else:
         limit = 160
-    return [cut_middle(line, limit), *cap_size(rest, 2_500 if kind.severity else 800)]
+    rest_limit = 2_500 if kind.severity else 800
+    return [cut_middle(line, limit), *cap_size(rest, rest_limit)]

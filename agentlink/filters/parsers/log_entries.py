@@ -1,4 +1,4 @@
-"""Tell a log's entries apart: where each starts, which lines continue it, and how severe it is."""
+"""Splits a log into entries: finds where each entry starts, which lines continue it, and how severe it is."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from ...startup import lazy
 from ..lines import ERROR, WARNING, size, trouble
 
 LONG_LOG = 200  # lines
+SAMPLE_LINES = 100
 ENTRY_SHARE = 0.7  # of a log's lines
 LONGEST_ENTRY = 300  # lines: more are no stack trace, but output of another shape
 _STAMP = lazy(
@@ -34,25 +35,28 @@ def is_stamped(line: str) -> bool:
 
 
 def is_entry(line: str) -> bool:
-    """Tell whether a line has a time and a level or status. A time alone is not enough: lists of files have one."""
+    """Return True if the line looks like a log entry: it has a timestamp, and also a log level or an HTTP status.
+
+    A timestamp alone is not enough, because file listings have timestamps too.
+    """
     return is_stamped(line) and bool(_LEVEL.search(line[:160]) or _LEVEL_FIELD.search(line) or _STATUS.search(line))
 
 
 def is_long_log(lines: list[str], budget: int) -> bool:
     if len(lines) < LONG_LOG:
         return False
-    sample = lines[:: len(lines) // 100 + 1]
+    sample = lines[:: len(lines) // SAMPLE_LINES + 1]
     is_too_long = len(lines) * size(sample) > budget * len(sample)
-    return sum(map(is_stamped if is_too_long else is_entry, sample)) > ENTRY_SHARE * len(sample)
+    is_log_line = is_stamped if is_too_long else is_entry
+    return sum(map(is_log_line, sample)) > ENTRY_SHARE * len(sample)
 
 
 def severity(line: str) -> int:
     """Return ERROR, WARNING or 0 for a log line, from its level, its HTTP status or its wording."""
     field = _LEVEL_FIELD.search(line)
     word = _LEVEL.search(line[:160])
-    stated = [
-        LEVELS[name.upper()] for name in (field and field[1], word and word[0]) if name and name.upper() in LEVELS
-    ]
+    names = [field[1] if field else "", word[0] if word else ""]
+    stated = [LEVELS[name.upper()] for name in names if name.upper() in LEVELS]
     status = status_class(line)
     if stated[:1] == [ERROR] or status == "5":
         return ERROR
@@ -68,19 +72,24 @@ def status_class(line: str) -> str:
 
 
 def body(line: str) -> str:
-    """Return the line without what docker or syslog put before it."""
+    """Return a log line without the prefix that Docker or syslog added, such as `web-1  | `."""
     carrier = _CARRIER.match(line)
     return line[carrier.end() :] if carrier else line
 
 
 def continuations(lines: list[str], rough: list[list[int]]) -> dict[int, list[int]]:
-    """Return, for each entry of several lines, the numbers of the lines after its first."""
+    """Find a log's multi-line entries, such as those with a stack trace.
+
+    Return a dict from the index of each such entry's first line to the indexes of its other lines. `rough` is the
+    result of `similar.rough_kinds(lines)`.
+    """
     surely: set[int] = set()
     perhaps: set[int] = set()
     for group in rough:
         line = lines[group[0]]
         text = body(line)
-        if is_stamped(text) and not text.startswith("\t") or _LEVEL.match(text.lstrip("[ ")):
+        starts_entry = is_stamped(text) and not text.startswith("\t")
+        if starts_entry or _LEVEL.match(text.lstrip("[ ")):
             continue
         if text.startswith(("  ", "\t")) or not text.strip() or _TRACE.match(text):
             surely.update(group)
@@ -91,7 +100,8 @@ def continuations(lines: list[str], rough: list[list[int]]) -> dict[int, list[in
     entries: dict[int, list[int]] = {}
     start = previous = -1
     for number in sorted((surely | perhaps) - {0}):
-        start = start if number == previous + 1 and previous >= 0 else number - 1
+        if previous < 0 or number != previous + 1:
+            start = number - 1
         if number in surely or start in entries or severity(lines[start]) == ERROR:
             entries.setdefault(start, []).append(number)
             previous = number

@@ -1,4 +1,4 @@
-"""`ls -l`: the usual mode, owner and day are stated once, and a row has only what differs."""
+"""Shortens the output of `ls -l`: the most common mode, owner and date are shown once, and left out of the rows."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
                 kept.append(line)
             continue
         is_folder = row[1][0] == "d"
-        differences = [row[n] for n, common in ((1, modes[row[1][0]]), (2, owner), (4, day)) if row[n] != common]
+        own_and_usual = [(row[1], modes[row[1][0]]), (row[2], owner), (row[4], day)]
+        differences = [own for own, common in own_and_usual if own != common]
         if row[6] not in (".", "..") or row[1] != modes["d"] or row[2] != owner:
             name = row[6] + "/" if is_folder else row[6]
             file_size = "" if is_folder else row[3]

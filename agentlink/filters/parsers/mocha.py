@@ -1,4 +1,4 @@
-"""Mocha's report: the counts and each failure, without the tree of passing tests."""
+"""Shortens Mocha's output to its totals and failures, dropping the list of passing tests."""
 
 from __future__ import annotations
 
@@ -15,10 +15,13 @@ _LISTED = lazy(r"\d+\) ")
 def parse(lines: list[str], run: Run) -> list[str]:
     counts = next((n for n, line in enumerate(lines) if _COUNTS.match(line)), len(lines))
     starts = [n for n in range(counts, len(lines)) if _FAILURE.match(lines[n])]
-    tree = prune(
-        lines[:counts], lambda text: text.startswith(TICKS) or starts and _LISTED.match(text), counts < len(lines)
-    )
-    ending = lines[counts : starts[0] if starts else len(lines)]
+
+    def is_noise(text: str) -> bool:
+        return text.startswith(TICKS) or bool(starts and _LISTED.match(text))
+
+    tree = prune(lines[:counts], is_noise, has_counts=counts < len(lines))
+    first_failure = starts[0] if starts else len(lines)
+    ending = lines[counts:first_failure]
     parts: list[str | Failure] = [*tree, *(Pinned(line.strip()) if _COUNTS.match(line) else line for line in ending)]
     for start, end in zip(starts, [*starts[1:], len(lines)]):
         block = lines[start:end]
@@ -31,7 +34,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _detail(lines: list[str]) -> list[str]:
-    """Drop Mocha's diff where Node's assert has put the same one in its message."""
+    """Return a failure's detail lines, without Mocha's diff if Node's `assert` message already has the same diff."""
     if "+ actual - expected" in lines and "      + expected - actual" in lines:
         start = lines.index("      + expected - actual")
         end = next((n for n in range(start, len(lines)) if lines[n].startswith("      at ")), len(lines))

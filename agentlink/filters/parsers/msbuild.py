@@ -1,4 +1,7 @@
-"""MSBuild's warnings and errors, in any of its languages: each message once, with all its places."""
+"""Shortens the output of MSBuild and `dotnet build`, showing each warning or error once with all its locations.
+
+Output that MSBuild has translated into another language is recognised too.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ _ERRORS = ("error", "fehler", "erreur", "erro", "błąd", "chyba", "hata", "ош
 
 
 class _Message(diagnostics.Diagnostic):
-    """A diagnostic whose severity is in any of MSBuild's languages."""
+    """An MSBuild warning or error, in which the word "warning" or "error" may be translated, as in "Fehler"."""
 
     @property
     def is_warning(self) -> bool:
@@ -43,7 +46,10 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _with_short_project(line: str) -> str:
-    """Return an MSBuild message with its `[project path]` cut to the name, or dropped if the file's path shows it."""
+    """Return an MSBuild message with its trailing `[/path/to/App.csproj]` shortened to `[App.csproj]`.
+
+    The project is dropped altogether if the message's own file path is inside the project's folder.
+    """
     project = _PROJECT.search(line) if line.endswith("]") else None
     if not project:
         return line

@@ -1,4 +1,4 @@
-"""Lists of hundreds of failing tests: what their names share is said once, and what does not fit is counted."""
+"""Formats a long list of failing tests compactly, by grouping names by file and counting those that do not fit."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ...startup import lazy
 from ..caps import omitted
 from ..lines import size
 
-ROW = 380  # characters, which a cap leaves unclipped
+ROW = 380  # characters in a line of names: just under the length at which `caps` truncates a line
 FILLED_SHARE = 0.9  # of a budget, that a report with its names may fill
 SHRINKING = 0.9  # of the names that are left after each try
 MOST_COUNTED = 8  # files or suites
@@ -26,7 +26,8 @@ def grouped(names: list[str]) -> list[str]:
         rows.append(suite + tests[0])
         for before, test in zip(tests, tests[1:]):
             function, bracket, case = test.partition("[")
-            short = bracket + case if bracket and before.startswith(function + bracket) else test
+            is_same_function = bracket and before.startswith(function + bracket)
+            short = bracket + case if is_same_function else test
             if len(rows[-1]) + len(short) < ROW:
                 rows[-1] += ", " + short
             else:
@@ -35,7 +36,7 @@ def grouped(names: list[str]) -> list[str]:
 
 
 def within(names: list[str], room: int) -> list[str]:
-    """Return rows with as many test names as fit in `room` characters, followed by a count of the rest."""
+    """Return lines that list as many of the test `names` as fit in `room` characters, and then count the rest."""
     shown = len(names)
     while shown and size(grouped(names[:shown]) + _rest(names[shown:])) > room:
         shown = int(shown * SHRINKING)

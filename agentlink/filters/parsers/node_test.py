@@ -1,4 +1,4 @@
-"""`node --test` with either of its reporters, and TAP from any other runner."""
+"""Shortens the output of `node --test` (the spec and TAP reporters), and TAP output from any other test runner."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ SPEC_FAILURES = "✖ failing tests:"
 
 def parse(lines: list[str], run: Run) -> list[str]:
     is_spec = not any(map(_RESULT.match, lines))
-    return _join_counts(assemble(_spec(lines) if is_spec else _tap(lines), run))
+    parts = _spec(lines) if is_spec else _tap(lines)
+    return _join_counts(assemble(parts, run))
 
 
 def _tap(lines: list[str]) -> list[str | Failure]:
@@ -31,7 +32,8 @@ def _tap(lines: list[str]) -> list[str | Failure]:
         result = _RESULT.match(line)
         if not result:
             is_title = line.startswith("# ") and at < len(lines) and lines[at].startswith("ok ")
-            if not (_FRAMING.match(line) or is_title and _follows_pass(lines, at - 1)) or at == len(lines):
+            is_noise = _FRAMING.match(line) or (is_title and _follows_pass(lines, at - 1))
+            if not is_noise or at == len(lines):
                 parts.append(line)
             continue
         start = at
@@ -55,7 +57,10 @@ def _tap(lines: list[str]) -> list[str | Failure]:
 
 
 def _follows_pass(lines: list[str], at: int) -> bool:
-    """Return True if the TAP line at `at` follows a pass or the header, where a comment is only a title."""
+    """Return True if `lines[at]` comes right after a TAP `ok` line or the TAP header.
+
+    A `#` comment in that position is just the next test's title, and not a detail of a failure.
+    """
     return lines[at - 1].startswith(("ok ", "TAP version"))
 
 
@@ -108,7 +113,7 @@ def _spec(lines: list[str]) -> list[str | Failure]:
 
 
 def _without_fields(lines: list[str]) -> list[str]:
-    """Drop the fields after an error's stack that only repeat its message."""
+    """Return a failure's lines without the error properties, such as `operator`, that Node prints after the stack."""
     at = next((n for n, line in enumerate(lines) if line.lstrip().startswith("at ") and line.endswith(" {")), None)
     if at is None:
         return lines

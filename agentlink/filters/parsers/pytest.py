@@ -1,4 +1,8 @@
-"""pytest. A passing run is the commonest output of all, so its path compiles no pattern and loads no other parser."""
+"""Shortens pytest's output to its failures, warnings and totals.
+
+A passing run is the most common output of all, so for speed it is handled without regexes and without importing
+`pytest_failures.py`.
+"""
 
 from __future__ import annotations
 
@@ -6,20 +10,38 @@ from ..caps import omitted
 from ..lines import Pinned, Run, size
 
 HEADER = (
-    *("platform ", "cachedir: ", "rootdir: ", "configfile: ", "testpaths: ", "plugins: ", "asyncio: ", "django: "),
-    *("hypothesis profile ", "benchmark: ", "metadata: ", "timeout: ", "timeout method: ", "timeout func_only: "),
-    *("created: ", "scheduling tests ", "gw0 ", "collecting ", "collected "),
+    "platform ",
+    "cachedir: ",
+    "rootdir: ",
+    "configfile: ",
+    "testpaths: ",
+    "plugins: ",
+    "asyncio: ",
+    "django: ",
+    "hypothesis profile ",
+    "benchmark: ",
+    "metadata: ",
+    "timeout: ",
+    "timeout method: ",
+    "timeout func_only: ",
+    "created: ",
+    "scheduling tests ",
+    "gw0 ",
+    "collecting ",
+    "collected ",
 )
+LEAST_SUMMARY_SHARE = 3  # the list of failed tests may take at least a third of the budget
 HARMLESS = ("PASSED", "SKIPPED", "XFAIL", "SUBPASSED", "SUBPASS")
 FAILING = ("FAILED", "ERROR", "SUBFAIL")
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    """Return pytest's output shortened, run by run. Another program's lines after the last run stay as they are."""
+    """Return pytest's output shortened. It may hold several runs; any lines after the last run are left unchanged."""
     kept: list[str] = []
     sections: list[tuple[str, list[str]]] = [("", [])]
     for line in lines:
-        title = line.strip("= ") if line.startswith("=") and line.endswith("=") and "= " in line else ""
+        is_title = line.startswith("=") and line.endswith("=") and "= " in line
+        title = line.strip("= ") if is_title else ""
         if is_counts(title or line):
             kept += [*_session(sections, run, is_complete=True), Pinned(title or line)]
             sections = [("", [])]
@@ -30,10 +52,13 @@ def parse(lines: list[str], run: Run) -> list[str]:
         else:
             sections[-1][1].append(line)
     is_foreign = bool(kept) and len(sections) == 1
-    return kept + (sections[0][1] if is_foreign else _session(sections, run, is_complete=False))
+    if is_foreign:
+        return kept + sections[0][1]
+    return kept + _session(sections, run, is_complete=False)
 
 
 def is_counts(line: str) -> bool:
+    """Return True if the line is pytest's final summary, such as `1 failed, 40 passed in 0.52s`."""
     if not line[:1].isdigit() and not line.startswith("no tests ran"):
         return False
     counts, _, time = line.partition(" in ")
@@ -49,7 +74,8 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
     kept: list[str] = []
     for title, body in sections:
         if title == "test session starts" or (not title and "test session starts" not in titles):
-            kept += _progress(_without_header(body) if title else body, is_complete or len(titles) > 2, failures_named)
+            progress = _without_header(body) if title else body
+            kept += _progress(progress, is_complete or len(titles) > 2, failures_named)
         elif title in ("FAILURES", "ERRORS"):
             from .pytest_failures import report
 
@@ -64,12 +90,12 @@ def _session(sections: list[tuple[str, list[str]]], run: Run, is_complete: bool)
         from .pytest_failures import fitted, summarised
 
         run.findings += summarised(summary)
-        summary = fitted(summary, max(run.budget - size(kept), run.budget // 3))
-    kept += [
-        Pinned(line) if line.startswith((*FAILING, "[… ")) else line.strip("! ")
-        for line in summary
-        if not line.startswith("PASSED ")
-    ]
+        summary = fitted(summary, max(run.budget - size(kept), run.budget // LEAST_SUMMARY_SHARE))
+    for line in summary:
+        if line.startswith((*FAILING, "[… ")):
+            kept.append(Pinned(line))
+        elif not line.startswith("PASSED "):
+            kept.append(line.strip("! "))
     return _coverage(kept)
 
 
@@ -79,9 +105,10 @@ def _without_header(lines: list[str]) -> list[str]:
 
 
 def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list[str]:
-    """Return the lines without pytest's progress lines.
+    """Return `lines` without pytest's progress lines, such as `tests/test_a.py .... [ 40%]`.
 
-    If the run did not finish, the last of each series stays, to show where it stopped.
+    If the run did not finish (`is_complete` is False), the last of each block of progress lines is kept, to show where
+    it stopped. Progress lines of failed tests are kept unless `failures_named` says that a later section names them.
     """
     kept: list[str] = []
     stretch: list[str] = []
@@ -100,7 +127,10 @@ def _progress(lines: list[str], is_complete: bool, failures_named: bool) -> list
 
 
 def _outcome(line: str) -> str:
-    """Return "harmless" or "failing" for a line of progress, and "" for any other."""
+    """Classify a line of pytest's output: "failing" or "harmless" for a progress line, and "" for any other line.
+
+    A progress line is "failing" if it shows a failed test or an error.
+    """
     line = line.rstrip()
     has_share = line.endswith("]") and line[line.rfind("[") + 1 : -1].strip(" %").replace("/", "").isdigit()
     if has_share:
@@ -130,7 +160,7 @@ def _outcome(line: str) -> str:
 
 
 def _warnings(lines: list[str]) -> list[str]:
-    """Return each warning once, without the tests that met it and the line of source that raised it."""
+    """Shorten pytest's warnings summary to one copy of each warning, without the test names and source lines."""
     kept: list[str] = []
     for line, following in zip(lines, [*lines[1:], ""]):
         is_test = not line.startswith(" ") and ("::" in line or ".py:" in line) and bool(following)

@@ -1,4 +1,4 @@
-"""The FAILURES and ERRORS sections of pytest, in any `--tb` style."""
+"""Shortens the FAILURES and ERRORS sections of pytest's output, in any `--tb` traceback style."""
 
 from __future__ import annotations
 
@@ -22,7 +22,11 @@ _ADVICE = lazy(
 
 
 def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[str]:
-    """Return pytest's FAILURES or ERRORS section shortened, and remove the tests that it covers from `summary`."""
+    """Return `lines`, the body of pytest's FAILURES or ERRORS section, shortened.
+
+    `summary` has the lines of pytest's "short test summary info". The tests reported here are removed from that list in
+    place, so that they are not named twice.
+    """
     word = "FAILED" if title == "FAILURES" else "ERROR"
     listed: dict[str, list[str]] = {}
     for line in summary:
@@ -35,25 +39,35 @@ def report(title: str, lines: list[str], summary: list[str], run: Run) -> list[s
             parts += body
             continue
         name = heading if heading.startswith("ERROR ") else f"{word} {heading}"
-        entries = listed.get(heading.partition(" of ")[2] if heading.startswith("ERROR at ") else heading)
+        test = heading.partition(" of ")[2] if heading.startswith("ERROR at ") else heading
+        entries = listed.get(test)
         entries = entries or listed.get(heading.removeprefix("ERROR collecting ").removeprefix("[doctest] "))
         if entries:
             named.add(entries[0])
-            name = _without_message(entries.pop(0)) + " (teardown)" * heading.startswith("ERROR at teardown")
+            name = _without_message(entries.pop(0))
+            if heading.startswith("ERROR at teardown"):
+                name += " (teardown)"
         raised = [line for before, line in zip(["", *body], body) if line[:3] == "E  " and before[:1] != "E"]
-        parts.append(Failure(name, _detail(body), raised[-1][1:].strip() if raised else ""))
+        message = raised[-1][1:].strip() if raised else ""
+        parts.append(Failure(name, _detail(body), message))
     summary[:] = [line for line in summary if line not in named]
     return assemble(parts, run)
 
 
 def summarised(summary: list[str]) -> list[Finding]:
-    """Return the tests that only the summary names, as with `--tb=no` or after `| tail`."""
+    """Return a `Finding` for each FAILED or ERROR line in pytest's "short test summary info".
+
+    With `--tb=no` or after `| tail`, those lines are the only record of the failures.
+    """
     entries = [(_without_message(line), line) for line in summary if line.startswith(("FAILED ", "ERROR "))]
     return [Finding(name.partition(" ")[2], line[len(name) :].removeprefix(" - "), []) for name, line in entries]
 
 
 def fitted(summary: list[str], room: int) -> list[str]:
-    """Return pytest's summary cut to about `room` characters: a few distinct messages, and then only tests' names."""
+    """Return the lines of pytest's "short test summary info", reduced to about `room` characters.
+
+    If they do not fit, a few distinct error messages are kept, and the other failures are listed by test name only.
+    """
     entries = [line for line in summary if line.startswith(("FAILED ", "ERROR "))]
     if size(entries) <= room:
         return summary
@@ -69,11 +83,13 @@ def fitted(summary: list[str], room: int) -> list[str]:
 
 def _without_message(line: str) -> str:
     start = line.partition(" - ")[0]
-    return line[: line.find("] - ") + 1] or line if "[" in start and not start.endswith("]") else start
+    if "[" in start and not start.endswith("]"):  # the " - " is inside the test's parameters
+        return line[: line.find("] - ") + 1] or line
+    return start
 
 
 def _heading_of(entry: str) -> str:
-    """Return the heading of a summary's entry: `Suite.test[x]` for `FAILED a.py::Suite::test[x]`."""
+    """Return the heading that pytest gives a summary line's test: `Suite.test[x]` for `FAILED a.py::Suite::test[x]`."""
     node, bracket, parameters = entry.partition(" ")[2].partition("[")
     return (node.partition("::")[2] or node).replace("::", ".") + bracket + parameters
 
@@ -102,7 +118,7 @@ def _detail(lines: list[str]) -> list[str]:
 
 
 def _frames(lines: list[str]) -> list[str]:
-    """Return one line for each frame of the project's own code: its place and the statement that was running."""
+    """Shorten a pytest traceback to its error lines and one `file:line: statement` line for each non-library frame."""
     kept: list[str] = []
     pending: list[str] = []
     remaining = iter(range(len(lines)))
@@ -145,7 +161,10 @@ def _unpadded(lines: list[str]) -> list[str]:
     kept = []
     margin = 0
     for line in lines:
-        is_message = line.startswith("E  ")
-        margin = min(margin or len(line), indent(line[1:])) if is_message else 0
-        kept.append("E " + line[1 + margin :] if is_message else line)
+        if line.startswith("E  "):
+            margin = min(margin or len(line), indent(line[1:]))
+            kept.append("E " + line[1 + margin :])
+        else:
+            margin = 0
+            kept.append(line)
     return kept

@@ -1,4 +1,7 @@
-"""RSpec, whose documentation format lists passing examples with no mark at all."""
+"""Shortens RSpec's output to its failures and totals.
+
+RSpec's documentation format lists passing examples with no tick, so they are recognised by their indentation.
+"""
 
 from __future__ import annotations
 

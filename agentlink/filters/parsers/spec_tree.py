@@ -1,4 +1,4 @@
-"""What JavaScript test runners share: an indented tree of ticked tests, and excerpts of source."""
+"""Helpers for the parsers of JavaScript test runners, which drop trees of passing tests and trim source excerpts."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ _EXCERPT = lazy(r"\s*(>)? *(\d*) ?\|(?: |$)")
 
 
 def prune(lines: list[str], is_noise: Callable[[str], object], has_counts: bool) -> list[str]:
-    """Return the lines without those that `is_noise` accepts, and without headings that are then left empty.
+    """Return `lines` without those for which `is_noise` is true, and without headings left with nothing under them.
 
-    Unless the output has the runner's own totals (`has_counts`), a first line says how many were dropped.
+    `has_counts` means that the output has the test runner's own totals. If it has not, a first line is added that says
+    how many lines were dropped.
     """
     kept: list[str] = []
     below = -1  # the indentation of the next line, if that was dropped

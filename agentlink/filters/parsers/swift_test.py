@@ -1,4 +1,4 @@
-"""The reports of XCTest and Swift Testing: each failure and the totals, without the tests that passed."""
+"""Shortens the output of XCTest and Swift Testing to the failures and totals, dropping the tests that passed."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _TOTAL = lazy(_MARK + r"Test run with \d+ tests? |\*\* [A-Z ]+ \*\*$")
 
 
 class _Report:
-    """Collects the failures and the lines worth keeping from a Swift test run, which it is given line by line."""
+    """Reads a Swift test run's output line by line, and collects its failures and the other lines worth keeping."""
 
     def __init__(self) -> None:
         self.parts: list[str | Failure] = []
@@ -62,7 +62,7 @@ class _Report:
                 self.parts.append(line)
 
     def finished(self) -> list[str | Failure]:
-        """Return the lines that stay, with the failures where the first of them was."""
+        """Return the lines to keep, with all the failures inserted at the position of the first failure."""
         self._release_printed()
         failures = [Failure(f"FAILED {name}", detail) for name, detail in self._issues.items()]
         return [*self.parts[: self._failures_at], *failures, *self.parts[self._failures_at :]]
@@ -82,7 +82,7 @@ class _Report:
             self._issues_of(name).extend(text.replace(f"{name} : ", "") for text in printed)
 
     def _release_printed(self) -> None:
-        """Keep the start line and the output of the current test, which never reported an end."""
+        """Keep the "started" line and the output of the running XCTest test, because it never reported a result."""
         if self._serial_test:
             self.parts += [Pinned(self.unfinished.pop(self._serial_test, "")), *self._printed]
 
@@ -125,7 +125,7 @@ def parse(lines: list[str], run: Run) -> list[str]:
 
 
 def _without_subtotals(lines: list[str]) -> list[str]:
-    """Drop each suite's counts, where the whole run's are there."""
+    """Return `lines` without each suite's `Executed N tests` line, if the totals of the whole run are present."""
     totals = {at + 1 for at, line in enumerate(lines) if _WHOLE_RUN.match(line)}
     if not totals:
         return lines

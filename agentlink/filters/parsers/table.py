@@ -1,4 +1,7 @@
-"""The parsers by name, and how a test runner is known by its output. Only the parsers that are needed are imported."""
+"""Lists the output parsers, recognises test runners by their output, and runs the right parsers for a filter rule.
+
+A parser's module is imported only when it is needed.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +41,10 @@ FEW_LINES = 3  # so few that no general parser could gain anything
 
 
 def apply_parser(name: str, lines: list[str], run: Run) -> list[str]:
+    """Shorten `lines` with the parser `name` and any general parsers that follow it, and return the result.
+
+    The name "auto" chooses parsers by looking at the output.
+    """
     if name in LISTINGS or name in ("log", "generic", "traces"):
         return parse_with(name, lines, run)
     if name == "msbuild":
@@ -71,7 +78,10 @@ def _load(name: str) -> Any:
 
 
 def _is_log(lines: list[str], run: Run) -> bool:
-    """Return True if the output should be summarised as a log: it is a long one, and too big or without results."""
+    """Return True if the output is a long log that should be summarised.
+
+    A log that holds results, such as measurements, is summarised only if it is over the size limit.
+    """
     if not _load("log_entries").is_long_log(lines, run.budget):
         return False
     return run.size(lines) > run.budget or not _load("log").holds_results(lines)

@@ -1,4 +1,7 @@
-"""Stack traces of Python, Node, Java, .NET, Go, Rust, Ruby, PHP and sanitizers: keep the project's own frames."""
+"""Shortens stack traces by dropping library frames and keeping the project's own.
+
+It recognises the traces of Python, Node, Java, .NET, Go, Rust, Ruby, PHP and the C sanitizers.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +48,10 @@ def is_underline(line: str) -> bool:
 
 
 def fold_frames(lines: list[str], marked: bool) -> list[str]:
-    """Return the lines with library frames removed from stack traces. With `marked`, a line notes each removal."""
+    """Return `lines` with library frames removed from any stack traces in them.
+
+    With `marked`, a line such as `[… 3 library frames omitted]` takes the place of the removed frames.
+    """
     kept: list[str] = []
     goroutines: Counter[tuple[str, ...]] = Counter()
     at = 0
@@ -73,7 +79,7 @@ def fold_frames(lines: list[str], marked: bool) -> list[str]:
 
 
 def _frame_length(lines: list[str], at: int) -> int:
-    """Return how many lines the frame that starts here has, or 0 if none does."""
+    """Return the number of lines in the stack frame that starts at `lines[at]`, or 0 if no frame starts there."""
     if at >= len(lines) or isinstance(lines[at], Pinned):
         return 0
     line = lines[at]
@@ -87,8 +93,10 @@ def _frame_length(lines: list[str], at: int) -> int:
     if following.startswith("\t") and not line.startswith(("\t", " ")) and _GO_PLACE.match(following):
         return 2
     if line.startswith("  ") and _RUST_FUNCTION.match(line):
-        return 2 if following.startswith("      ") and following.lstrip().startswith("at ") else int("::" in line)
-    return int(bool(_ONE_LINE.match(line)))
+        if following.startswith("      ") and following.lstrip().startswith("at "):
+            return 2
+        return 1 if "::" in line else 0
+    return 1 if _ONE_LINE.match(line) else 0
 
 
 def _one_line(frame: list[str]) -> str:
@@ -102,12 +110,8 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
     own = [n for n, place in enumerate(places) if not (is_library(place) or _RUST_RUNTIME.match(place))]
     innermost = len(frames) - 1 if is_python else 0
     # Where a library raised the error, its frame tells what the project's call led to.
-    if (
-        not is_cause
-        and (marked and is_python or not own)
-        and innermost not in own
-        and not _NODE.search(places[innermost])
-    ):
+    wants_innermost = not is_cause and ((marked and is_python) or not own)
+    if wants_innermost and innermost not in own and not _NODE.search(places[innermost]):
         own = sorted([*own, innermost])
     is_recursion = 2 * len({places[n].lstrip(" #0123456789:") for n in own}) < len(own)
     most = MOST_FRAMES if is_recursion else MOST_DISTINCT_FRAMES
@@ -124,5 +128,6 @@ def _fold(frames: list[list[str]], marked: bool, is_cause: bool) -> list[str]:
         elif is_shown:
             kept += map(_one_line, stretch)
         elif is_marked:
-            kept.append(margin + omitted(len(stretch), "library frame" if only_libraries else "frame"))
+            noun = "library frame" if only_libraries else "frame"
+            kept.append(margin + omitted(len(stretch), noun))
     return list(map(Pinned, kept))

@@ -1,4 +1,4 @@
-"""Python's unittest, and the runners built on it such as Django's."""
+"""Shortens the output of Python's unittest, and of runners built on it such as Django's, to failures and totals."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ def _is_progress(line: str, following: str, has_details: bool) -> bool:
     outcome = _OUTCOME.match(line)
     if not outcome:
         return False
-    return has_details or not (outcome[1] in ("FAIL", "ERROR") or (not outcome[1] and line.strip(".sx")))
+    shows_failure = outcome[1] in ("FAIL", "ERROR") or (not outcome[1] and line.strip(".sx"))
+    return has_details or not shows_failure
 
 
 def _ends_failure(lines: list[str], at: int) -> bool:
@@ -61,4 +62,5 @@ def _ends_failure(lines: list[str], at: int) -> bool:
 def _failure(name: str, lines: list[str]) -> Failure:
     detail = [line for line in lines if line not in (LIGHT_RULE, "Traceback (most recent call last):")]
     raised = [line for line in detail if line.partition(":")[0].endswith(("Error", "Exception"))]
-    return Failure(name, [line for line in detail if not line.startswith("? ")], raised[-1] if raised else "")
+    message = raised[-1] if raised else ""
+    return Failure(name, [line for line in detail if not line.startswith("? ")], message)

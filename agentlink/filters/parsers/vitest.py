@@ -1,4 +1,4 @@
-"""Vitest's report: the counts and each failure, without the list of passing files."""
+"""Shortens Vitest's output to its totals and failures, dropping the list of passing files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Xcode's build log, without each step's heading and the commands that it ran."""
+"""Shortens an Xcode build log by dropping the headings of routine build steps and the commands that they ran."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _FAILED_COMMAND = "Failed frontend command:"
 
 
 def parse(lines: list[str], run: Run) -> list[str]:
-    staying = _telling(lines)
+    staying = _lines_to_keep(lines)
     kept: list[str] = []
     for stays, numbers in groupby(range(len(lines)), staying.__contains__):
         stretch = [lines[number] for number in numbers]
@@ -39,8 +39,8 @@ def parse(lines: list[str], run: Run) -> list[str]:
     return kept
 
 
-def _telling(lines: list[str]) -> set[int]:
-    """Return the numbers of the lines that are not routine, and of the headings of the steps that printed them."""
+def _lines_to_keep(lines: list[str]) -> set[int]:
+    """Return the indexes of an Xcode log's messages, such as errors, and of the build step headings that they need."""
     staying = set()
     heading = None  # of the current step, until it prints something or ends
     is_in_step = True  # `tail` may have taken the heading
