@@ -1,4 +1,7 @@
-"""Picks the way in, before anything that another way would need is imported. Any Python 3 can read this file."""
+"""Chooses the entry point (a hook, the MCP server or the command line) and imports only that one.
+
+This file uses no recent syntax, so that an unsupported Python 3 can still print a helpful error.
+"""
 
 import gc
 import os
@@ -14,6 +17,10 @@ _INTERNAL = {
 
 
 def main() -> int:
+    """Run the entry point that `sys.argv` selects, and return its exit code.
+
+    With no arguments and a stdin that is not a terminal, this starts the MCP server.
+    """
     from . import startup
 
     arguments = sys.argv[1:]
@@ -29,7 +36,7 @@ def main() -> int:
 
 
 def _obstacle() -> str:
-    """Return why agentlink cannot run on this Python, and what to use instead; or ""."""
+    """Return a message saying why agentlink cannot run on this Python and what to use instead, or "" if it can run."""
     if not hasattr(os, "O_NONBLOCK"):
         return "it does not run on native Windows; install it and your clients inside WSL 2"
     if sys.implementation.name != "cpython" or not hasattr(gc, "set_threshold") or sys.hexversion < 0x03090000:
@@ -38,7 +45,7 @@ def _obstacle() -> str:
 
 
 def run() -> None:
-    """Run the command as the whole process, and exit. This does not return."""
+    """Run agentlink with the process's arguments, then exit the process. This function does not return."""
     is_hook = sys.argv[1:2] in (["hook"], ["trap"])
     obstacle = _obstacle()
     if obstacle:

@@ -1,7 +1,8 @@
-"""Keeps a clock that is far ahead from expiring what is stored.
+"""Computes expiry times so that a system clock wrongly set far ahead does not get stored data deleted.
 
-A leap of the clock cannot be told from a holiday, so it counts towards a thing's age only after a week. Each line of
-the file `pulse/clock.leaps` has the times before and after one leap. The file's own time is the clock's last reading.
+A large forward jump of the clock looks the same as a long holiday, so the skipped time counts towards the age of stored
+data only a week later. Each line of the file `pulse/clock.leaps` holds the times before and after one jump. That file's
+modification time records when the clock was last read.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ _READING_SECONDS = 3600  # between two readings that are recorded
 
 
 def expiry(keep_seconds: float) -> float:
-    """Return the time before which a thing that is kept for `keep_seconds` may be deleted."""
+    """Return the cutoff time for data that is kept for `keep_seconds`: anything older may be deleted."""
     now = time.time()
     return now - keep_seconds - sum(after - before for before, after in _doubted_leaps(now))
 

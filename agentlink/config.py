@@ -1,4 +1,4 @@
-"""The user's settings, in the store's config.json."""
+"""Reads, validates and changes the user's settings, which are in `config.json` in agentlink's data folder."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ DEFAULTS: dict[str, Any] = {
 
 
 def _expected(key: str, value: object) -> str:
-    """Return words for what the setting `key` must be, such as "true or false", or "" if `value` is valid."""
+    """Return "" if `value` is valid for the setting `key`, or else what it must be, such as "true or false"."""
     default = DEFAULTS[key]
     if isinstance(default, bool):
         return "" if isinstance(value, bool) else "true or false"
@@ -70,14 +70,18 @@ def _stored() -> dict[str, Any]:
 
 
 def _keys_in(text: str) -> list[str]:
-    """Return the keys of a JSON object, each as often as it is written."""
+    """Return the top-level keys of the JSON object in `text`, including duplicates."""
     import json
 
     return [key for key, _ in json.loads(text, object_pairs_hook=list)]
 
 
 def load() -> dict[str, Any]:
-    """Return every setting. A bad file raises an error, since the defaults would expose the excluded folders."""
+    """Return all settings, with defaults for those that the user has not set.
+
+    An invalid file raises AgentlinkError. Falling back to the defaults would drop the `exclude` setting, and so expose
+    the folders that the user wants kept private.
+    """
     stored = _stored()
     for key in DEFAULTS:
         if key in stored and (expected := _expected(key, stored[key])):
@@ -90,7 +94,7 @@ def load() -> dict[str, Any]:
 
 
 def _may_mean_exclude(key: str, value: object) -> bool:
-    """Tell whether an unknown key looks like `exclude`, or lists folders as that does."""
+    """Return True if an unknown setting may be a misspelt `exclude`: its name is similar, or its value lists paths."""
     written = startup.dumps(value)
     lists_folders = isinstance(value, (list, dict)) and ('"~' in written or '"/' in written)
     return lists_folders or "exclu" in key.lower() or bool(nearest(key, ["exclude"]))
@@ -109,23 +113,27 @@ def change(key: str, value: object) -> None:
     check_key(key)
     if expected := _expected(key, value):
         raise UsageError(f"{key} must be {expected}")
-    lines = [f"  {startup.dumps(name)}: {startup.dumps(held)}" for name, held in {**_stored(), key: value}.items()]
+    settings = {**_stored(), key: value}
+    lines = [f"  {startup.dumps(name)}: {startup.dumps(setting)}" for name, setting in settings.items()]
     paths.make_store_folder()
     files.replace(paths.store("config.json"), ("{\n" + ",\n".join(lines) + "\n}\n").encode(), durable=True)
 
 
 def _expected_of_folders(value: object) -> str:
-    """Return words for what the `exclude` setting must be, naming its first bad entry, or "" if it is valid."""
+    """Return "" if `value` is valid for the `exclude` setting, or else a description of what is expected.
+
+    The description names the first bad entry, if there is one.
+    """
     expected = 'a list of absolute folders, such as ["~/private", "~/clients/*"]'
     if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
         return expected
     for entry in value:
-        if fault := _fault_of_folder(entry):
+        if fault := _folder_problem(entry):
             return f"{expected}, but {entry!r} {fault}"
     return ""
 
 
-def _fault_of_folder(entry: str) -> str:
+def _folder_problem(entry: str) -> str:
     """Return why an entry of the `exclude` setting would not work as intended, or "" if it is fine."""
     path = os.path.expanduser(entry.replace("\0", "\n"))
     if not path.startswith("/"):

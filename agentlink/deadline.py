@@ -11,7 +11,7 @@ _signal = startup.core_of("signal")
 
 
 class Overdue(BaseException):
-    """A deadline has passed. It is no Exception, so that nothing on the way out swallows it."""
+    """Raised when a `Deadline` expires. It derives from BaseException, so that `except Exception` cannot swallow it."""
 
 
 def _interrupt(number: int, frame: object) -> None:
@@ -19,7 +19,10 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 class Deadline:
-    """Raises Overdue in a `with` block that takes too long. An inner one never outlasts the one around it."""
+    """A context manager that raises `Overdue` if its block runs for longer than `seconds`.
+
+    Deadlines can be nested. An inner deadline never extends the outer one.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -31,13 +34,19 @@ class Deadline:
         _signal.setitimer(_signal.ITIMER_REAL, min(self._seconds, self._outer or self._seconds))
 
     def __exit__(self, *exception: object) -> None:
-        left = max(0.001, self._outer - (time.monotonic() - self._started)) if self._outer else 0
+        left = 0.0  # which turns the timer off
+        if self._outer:
+            elapsed = time.monotonic() - self._started
+            left = max(0.001, self._outer - elapsed)
         _signal.setitimer(_signal.ITIMER_REAL, left)
         _signal.signal(_signal.SIGALRM, self._handler)
 
 
 def ending_with_us(script: str) -> str:
-    """Return a Python script for a child process, changed so that it stops when we end, however that happens."""
+    """Wrap the Python source `script` so that a child process running it exits when this process dies.
+
+    The child polls its parent's pid, so this also works if this process is killed.
+    """
     return f"""
 import os, signal
 signal.signal(signal.SIGALRM, lambda *_: os.getppid() == {os.getpid()} or os._exit(1))

@@ -1,4 +1,4 @@
-"""Expected failures. Each message is one line that names the cause and the fix."""
+"""The exceptions for expected failures. Each message is one line that names the cause and the fix."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ OUT_OF_MEMORY = "there is too little memory for that; ask for less at once, or r
 
 
 def nearest(word: str, names: Iterable[str]) -> str:
-    """Return a hint in brackets, if `word` looks like a typo for one of `names`."""
+    """Return a hint such as " (did you mean exclude?)" if `word` looks like a typo for one of `names`, or else ""."""
     close = __import__("difflib").get_close_matches(word.lower()[:100], list(names), 1)  # slow, and seldom needed
     return f" (did you mean {close[0]}?)" if close else ""
 
@@ -24,7 +24,7 @@ class UsageError(AgentlinkError):
 
 
 class ChoiceError(AgentlinkError):
-    """A name could mean several things, which are given one to a line."""
+    """Raised when a name is ambiguous. The message lists the candidates, one per line."""
 
     def __init__(self, problem: str, choices: list[str]) -> None:
         self.problem = problem
@@ -33,12 +33,12 @@ class ChoiceError(AgentlinkError):
 
 
 class StoreError(AgentlinkError):
-    """The store cannot be used."""
+    """Raised when agentlink's data folder, or a database in it, cannot be used."""
 
 
 class ReadOnlyStore(StoreError):
-    """The store may be sound, but this process cannot write to it, as inside a client's sandbox."""
+    """Raised when this process may not write to agentlink's data folder, for example inside a client's sandbox."""
 
 
 class NoSession(AgentlinkError):
-    """No session that may be shown has this name."""
+    """Raised when a name matches no session, or only sessions that the user has excluded."""

@@ -1,4 +1,4 @@
-"""Small, forgiving file operations that every layer needs."""
+"""Small file helpers. Most of the readers return an empty value instead of raising if a file is missing."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ def read_text(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace").removeprefix("\ufeff")
-    except (OSError, ValueError):  # or no path at all, as one with a NUL is
+    except (OSError, ValueError):  # ValueError: the path contains a NUL
         return ""
 
 
 def decode_edited(data: bytes) -> str:
-    """Return the text of a file that a person wrote. Raises ValueError, with the cause."""
+    """Decode the bytes of a hand-edited file as UTF-8, dropping any BOM. Raises ValueError naming the bad line."""
     try:
         return data.decode().lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -37,7 +37,7 @@ def decode_edited(data: bytes) -> str:
 
 
 def read_object(path: str) -> dict[str, Any]:
-    """Return the JSON object in a file, or {} if it is missing, half written or something else."""
+    """Return the JSON object in a file, or {} if the file is missing, is invalid or holds another JSON type."""
     text = read_text(path)
     try:
         return as_object(startup.loads(text)) if text else {}
@@ -54,7 +54,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_count(value: object) -> int:
-    """Return the value if it is a plausible count or time, and else 0."""
+    """Return `value` as an int if it is a positive number small enough to be a count or a Unix time, or else 0."""
     return int(value) if isinstance(value, (int, float)) and 0 < value < 1e11 else 0
 
 
@@ -70,7 +70,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def modified_at(path: str) -> float:
-    """Return when a file last changed, or 0 if there is none."""
+    """Return a file's modification time, or 0 if the file does not exist."""
     try:
         return os.stat(path).st_mtime
     except OSError:
@@ -109,7 +109,10 @@ def _read(file: IO[bytes], most: int) -> bytes:
 
 
 def blocks(data: bytes) -> Iterator[bytes]:
-    """Yield `data` in chunks of whole lines that fit the processor's cache. The newline between two is dropped."""
+    """Split `data` at line ends into chunks of about 64 KiB, which fit the CPU cache, and yield them.
+
+    The newline between two chunks is dropped.
+    """
     start = 0
     while (end := data.find(b"\n", start + _BLOCK_BYTES)) >= 0:
         yield data[start:end]
@@ -119,7 +122,7 @@ def blocks(data: bytes) -> Iterator[bytes]:
 
 def read_up_to(file: IO[bytes], most: int) -> bytes:
     """Return the rest of a file, but at most `most` + 1 bytes, so that the caller can tell if it was too long."""
-    pieces = []  # asked for all at once, Python would reserve it all at once
+    pieces = []  # a single large read would allocate `most` bytes up front
     while most >= 0 and (piece := _read(file, min(most + 1, _PIECE_BYTES))):
         pieces.append(piece)
         most -= len(piece)
@@ -145,7 +148,10 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
 
 
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:
-    """Write a file so that a reader sees all of the old text or all of the new, and a symlink stays one."""
+    """Write `data` to `path` atomically, by renaming a temporary file. With `durable`, fsync it first.
+
+    If `path` is a symlink, its target is replaced and the link stays.
+    """
     if os.path.islink(path):
         path = os.path.realpath(path)
     temporary = f"{path}.{os.urandom(4).hex()}{_UNFINISHED}"
@@ -162,7 +168,7 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False)
 
 
 def remove_unfinished(path: str) -> None:
-    """Delete the temporary files that `replace` left beside a file when it was killed."""
+    """Delete the temporary files left beside `path` by processes that were killed in the middle of `replace`."""
     folder, name = os.path.split(os.path.realpath(path))
     for other in names_in(folder):
         if other.startswith(f"{name}.") and other.endswith(_UNFINISHED):

@@ -1,4 +1,4 @@
-"""Starts the copy of agentlink that this file is in, under `python -I -S`, from any folder."""
+"""A script that runs the agentlink package beside it. It works from any folder, and under `python -I -S`."""
 
 import gc
 import sys

@@ -1,4 +1,4 @@
-"""A size-capped log of the trouble that hooks and background work met, for `doctor`."""
+"""A size-capped log of the errors in hooks and background processes, which `agentlink doctor` shows."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ MAX_BYTES = 256 * 1024
 
 
 def trouble(where: str, error: BaseException) -> None:
-    """Record an error on one line. Never raises: there is nobody left to tell."""
+    """Append `error` to the log as one line, labelled with `where`. A failure to write the log is ignored."""
     place = ""
     trace = error.__traceback__
     while trace:
         place = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
     try:
-        from .privacy.redact import mask  # which an idle hook does without
+        from .privacy.redact import mask  # imported late, to keep an idle hook fast
 
         text = mask(" ".join(f"{type(error).__name__}: {error}".split()))[:500]
         paths.make_store_folder()
@@ -37,5 +37,6 @@ def trouble(where: str, error: BaseException) -> None:
 
 
 def since(seconds: float) -> list[str]:
+    """Return the log's lines that were written at or after the Unix time `seconds`."""
     start = iso_time(seconds)
     return [line for line in files.read_text(paths.store("log")).splitlines() if line >= start]

@@ -1,7 +1,8 @@
-"""Small files that a hook can test without opening a database.
+"""Keeps session state in small marker files, which a hook can check without opening a database.
 
-`pulse/` has when each event last fired and what each session did last. `pending/` has one flag for each session with
-unsettled mail; the flag's modification time is when that mail next deserves a look.
+The folder `pulse/` records when each kind of hook event last fired, and each session's latest event. The folder
+`pending/` has one file for each session with messages that are still to be delivered or answered. That file's
+modification time is when those messages should next be checked.
 """
 
 from __future__ import annotations
@@ -15,8 +16,8 @@ from .records import Event
 LOOK_AGAIN_SECONDS = 3
 _KEEP_SECONDS = 30 * 86400
 _SWEEP_SECONDS = 86400
-_TELLING_IN_SUBAGENT = ("permission", "after_tool")  # the kinds of event that tell what state a session is in
-_TELLING = (*_TELLING_IN_SUBAGENT, "start", "prompt", "before_tool", "stop", "wake")
+_STATE_EVENTS_IN_SUBAGENT = ("permission", "after_tool")  # the kinds of event that tell what state a session is in
+_STATE_EVENTS = (*_STATE_EVENTS_IN_SUBAGENT, "start", "prompt", "before_tool", "stop", "wake")
 
 
 def session_key(agent: str, session_id: str) -> str:
@@ -28,12 +29,14 @@ def _path(agent: str, session_id: str) -> str:
 
 
 def record(event: Event) -> None:
+    """Update the marker files for a hook event: when it fired, and the latest state of its session."""
     folder = paths.make_store_folder("pulse")
     files.touch(os.path.join(folder, f"{event.agent}.{event.name}"))
+    state_events = _STATE_EVENTS_IN_SUBAGENT if event.in_subagent else _STATE_EVENTS
     if event.kind == "end":
         files.remove(_path(event.agent, event.session_id))
         files.remove(bell(event.agent, event.session_id))
-    elif event.kind in (_TELLING_IN_SUBAGENT if event.in_subagent else _TELLING):
+    elif event.kind in state_events:
         known = last(event.agent, event.session_id)
         latest = (event.kind, event.permission_mode or known[1])
         if latest != known:
@@ -47,7 +50,7 @@ def record(event: Event) -> None:
 
 
 def _sweep(folder: str) -> None:
-    """Delete the markers of sessions that have long been silent."""
+    """Delete the sessions' marker files in `folder` that have not changed for 30 days."""
     from . import clock
 
     oldest = clock.expiry(_KEEP_SECONDS)
@@ -57,18 +60,18 @@ def _sweep(folder: str) -> None:
 
 
 def last(agent: str, session_id: str) -> tuple[str, str]:
-    """Return the kind of a session's latest event and its permission mode; both "" if its hooks never ran."""
+    """Return (kind, permission mode) of a session's latest hook event, or ("", "") if none is recorded."""
     kind, _, mode = files.read_text(_path(agent, session_id)).partition(" ")
     return kind, mode
 
 
 def changed_at(agent: str, session_id: str) -> float:
-    """Return when the kind of its latest event last changed."""
+    """Return the time at which a session's latest event kind or permission mode changed, or 0 if none is recorded."""
     return files.modified_at(_path(agent, session_id))
 
 
 def began_by_clearing(agent: str, session_id: str) -> bool:
-    """Tell whether the session was started by /clear, and so continues the one before it in the same window."""
+    """Return True if the session was started by /clear, and so follows another session in the same client process."""
     return os.path.exists(_path(agent, session_id) + "-cleared")
 
 
@@ -81,22 +84,25 @@ def is_in_turn(agent: str, session_id: str) -> bool:
 
 
 def notes_flag(agent: str, session_id: str) -> str:
-    """Return the path of the marker file that exists while notes about peers' edits are waiting for the session."""
+    """Return the path of the marker file that exists while a session has unread notices about other agents' edits."""
     return _path(agent, session_id) + "-notes"
 
 
 def trouble_flag(agent: str, session_id: str) -> str:
-    """Return the path of the marker file that says that a command failed in a turn not yet learned from."""
+    """Return the path of the marker file that records that one of the session's commands showed an error.
+
+    The file exists until a hook has searched that turn for fixes and workarounds to remember.
+    """
     return _path(agent, session_id) + "-trouble"
 
 
 def takeover_flag(agent: str, session_id: str) -> str:
-    """Return the file that exists until the session is told that its work was handed over."""
+    """Return the path of the marker file that exists until a session is told that another has taken over its work."""
     return _path(agent, session_id) + "-taken"
 
 
 def watch_lock(agent: str, session_id: str) -> str:
-    """Return the file that is locked while a process follows the session's turn for `notify`."""
+    """Return the path of the lock file held by the process that watches a session's turn to notify the user."""
     return _path(agent, session_id) + "-watched"
 
 
@@ -106,16 +112,20 @@ def call_mark(event: Event) -> str:
 
 
 def fired_at(agent: str, event_name: str) -> float:
+    """Return the time at which the client `agent` last fired the named hook event, or 0 if it never has."""
     return files.modified_at(paths.store("pulse", f"{agent}.{event_name}"))
 
 
 def bell(agent: str, session_id: str) -> str:
-    """Return the file that a session watches, so that writing to it wakes the session."""
+    """Return the path of the file that the session's client watches for changes. Writing to it wakes the session."""
     return _path(agent, session_id) + "-bell"
 
 
 def is_time_for(chore: str, seconds: float) -> bool:
-    """Return True at most once in every `seconds`, also after the clock has been put back."""
+    """Rate-limit the periodic task named `chore`: return True at most once every `seconds`, across processes.
+
+    Setting the system clock back does not stall the task.
+    """
     path = paths.store("pulse", f"chore.{chore}")
     if due := abs(time.time() - files.modified_at(path)) > seconds:
         files.touch(path)
@@ -135,12 +145,13 @@ def has_mail(agent: str, session_id: str) -> bool:
 
 
 def any_due() -> bool:
+    """Return True if any session has pending messages that are due to be checked now."""
     now = time.time()
     return any(files.modified_at(_mail_path(name)) <= now for name in files.names_in(_mail_path()))
 
 
 def postpone_due() -> None:
-    """Briefly put off all mail that is due, so that the next hooks do not each start a process to deliver it."""
+    """Delay the check of all due messages by a few seconds, so that the next hooks do not each start a process."""
     now = time.time()
     for name in files.names_in(_mail_path()):
         if 0 < files.modified_at(_mail_path(name)) <= now:
@@ -148,6 +159,7 @@ def postpone_due() -> None:
 
 
 def set_mail_flags(due: dict[tuple[str, str], float]) -> None:
+    """Replace the files in `pending/`. `due` maps (client, session id) to when its messages are next checked."""
     times = {session_key(*session): at for session, at in due.items()}
     paths.make_store_folder("pending")
     for name in set(files.names_in(_mail_path())) - set(times):

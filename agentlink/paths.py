@@ -1,4 +1,4 @@
-"""Where things are: the store and every name in it, this copy of agentlink, and the spool."""
+"""Path helpers, and the locations of agentlink's data folder (the "store"), its code and its temporary folder."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def variable_value(name: str) -> str:
 
 
 def home(variable: str, default: str) -> str:
-    """Return the absolute folder that an environment variable names, or `default`."""
+    """Return the absolute path of the folder named by the environment `variable`, or of `default` if it is unset."""
     return os.path.abspath(os.path.expanduser(variable_value(variable) or default))
 
 
@@ -54,11 +54,12 @@ def _store_folder(variable: str) -> str:
 
 
 def store(*parts: str) -> str:
+    """Return the path of `parts` inside agentlink's data folder, which is `$AGENTLINK_HOME` or `~/.agentlink`."""
     return os.path.join(_store_folder("AGENTLINK_HOME"), *parts)
 
 
 def make_store_folder(*parts: str) -> str:
-    """Create a folder in the store, owner-only at every level, and return it."""
+    """Create the folder `parts` inside agentlink's data folder, with mode 0700 at every level. Return its path."""
     path = store(*parts)
     if not os.path.isdir(path):
         if parts:
@@ -68,7 +69,7 @@ def make_store_folder(*parts: str) -> str:
 
 
 def own_command(*arguments: str) -> list[str]:
-    """Return the command line that starts this very copy of agentlink, whatever the environment holds."""
+    """Return the argv that runs this copy of agentlink with `arguments`, regardless of PATH and PYTHONPATH."""
     return [sys.executable, "-I", "-S", LAUNCHER, *arguments]
 
 
@@ -80,7 +81,7 @@ def current_folder() -> str:
 
 
 def real(path: str) -> str:
-    """Return a path with its links resolved, after mending any characters that a file's name cannot hold."""
+    """Return `os.path.realpath(path)`, after dropping NULs and replacing any characters that cannot be encoded."""
     try:
         return os.path.realpath(path.replace("\0", ""))
     except UnicodeEncodeError:
@@ -92,7 +93,10 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def fingerprint(text: str) -> str:
-    """Return a short, stable name for a path (FNV-1a; `hashlib` is too slow to import in a hook)."""
+    """Return a stable 16-digit hex hash of `text`, for naming things after a path.
+
+    This uses FNV-1a, because `hashlib` is too slow to import in a hook.
+    """
     value = 0xCBF29CE484222325
     for byte in os.fsencode(text):
         value = (value ^ byte) * 0x100000001B3 % 2**64
@@ -100,10 +104,14 @@ def fingerprint(text: str) -> str:
 
 
 def spool_name() -> str:
-    """Return the name of the temporary folder in which sandboxed processes leave outputs for this store."""
+    """Return the name of the temporary folder where sandboxed commands leave their output for a hook to store."""
     return f"agentlink-{system.user_id()}-{fingerprint(store())[:8]}"
 
 
 def file_name(text: str) -> str:
-    """Return `text`, which may come from a client, made safe as one part of a path."""
-    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in text[:100])
+    """Return untrusted `text` as a safe file name: at most 100 ASCII letters, digits, `-` and `_`."""
+    name = ""
+    for character in text[:100]:
+        is_safe = character.isascii() and (character.isalnum() or character in "-_")
+        name += character if is_safe else "_"
+    return name

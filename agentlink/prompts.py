@@ -1,6 +1,7 @@
-"""Cleans a prompt once, for every use, and tells a request from steering and from a chore.
+"""Extracts the user's own words from a prompt, and classifies the prompt.
 
-Every prompt's hook runs this, so it does without `re`.
+A prompt is a request (a new task), steering (a follow-up such as "why?") or a chore (git housekeeping such as "commit
+and push"). This module runs in the hook for every prompt, so it avoids `re`, which is slow to import.
 """
 
 from __future__ import annotations
@@ -47,16 +48,17 @@ _CHORE_WORDS = frozenset(
 
 
 def clean(prompt: str) -> str:
-    """Return what the user asked for, without what was wrapped around it.
+    """Return what the user wrote in `prompt`, without the text that clients, editors and agentlink added.
 
-    The request comes before anything that was pasted, and a plan opens with its heading.
+    Typed text comes first and pasted text after it. If the prompt is an accepted plan, the result starts at its
+    heading.
     """
     typed, pasted = split(prompt)
     return "\n\n".join(filter(None, [typed, *pasted]))[:READ_CHARACTERS]
 
 
 def split(prompt: str) -> tuple[str, list[str]]:
-    """Return what the user typed, and what they pasted."""
+    """Split `prompt` into (the text that the user typed, the blocks that they pasted), dropping what programs added."""
     text = words.composed(prompt).replace("\r\n", "\n")
     for start, end in ((BRIEFING_START, BRIEFING_END), (HANDOFF_START, HANDOFF_END)):
         first, *rest = text.split(start)
@@ -70,7 +72,10 @@ def split(prompt: str) -> tuple[str, list[str]]:
 
 
 def handoff_pointer(agent: str, id: str, tokens: int) -> str:
-    """Return the prompt that tells a new session to take over the session `id`. It quotes nothing from that session."""
+    """Return the prompt that tells a new session to take over the work of the session `id` of the client `agent`.
+
+    The prompt only names that session and the handoff's budget in `tokens`. It contains none of the session's text.
+    """
     return (
         f"{CARRY_ON}{agent}:{id}\n\n{HANDOFF_START} Its handoff of up to {tokens} tokens comes with this prompt. "
         f"If you do not have it, first run `agentlink handoff {id}`. {HANDOFF_END}"
@@ -78,13 +83,14 @@ def handoff_pointer(agent: str, id: str, tokens: int) -> str:
 
 
 def tokens_of_handoff(pointer: str) -> int:
+    """Return the token budget stated in a prompt that `handoff_pointer` made, or 0 if it states none."""
     number = pointer.partition(" of up to ")[2].partition(" ")[0]
     return int(number) if number.isascii() and number.isdigit() and len(number) < 10 else 0
 
 
 def handed_over_by(prompt: str) -> tuple[str, str]:
-    """Return the client and the id of the session whose work a prompt hands over; else both are ""."""
-    # Histories also have prompts that hold the whole handoff.
+    """Return (client, session id) of the session that a handoff prompt says to take over, or else ("", "")."""
+    # Older transcripts have prompts that contain the whole handoff.
     name = prompt.partition(f"{HANDOFF_START} Handoff from ")[2]
     if prompt.startswith(CARRY_ON):
         name = prompt.removeprefix(CARRY_ON)
@@ -103,7 +109,7 @@ def _after_editors_notes(text: str) -> str:
 
 
 def without_launchers_words(prompt: str) -> str:
-    """Return a prompt as it was sent, less the instructions that an editor or a launcher put around it."""
+    """Return `prompt` without the tagged blocks of instructions that an editor or a launcher added to it."""
     text = prompt
     for name, start, end in reversed(_blocks(prompt)):
         if not _is_users(name):
@@ -116,7 +122,7 @@ def _is_users(tag: str) -> bool:
 
 
 def _without_blocks(text: str) -> tuple[str, list[str]]:
-    """Return the text without the tagged blocks that programs added, and a list of the texts pasted in such blocks."""
+    """Remove the `<some-tag>` blocks from a prompt. Return (the remaining text, the blocks that the user pasted)."""
     pasted: list[str] = []
     for name, start, end in reversed(_blocks(text)):
         if _is_users(name):
@@ -126,9 +132,9 @@ def _without_blocks(text: str) -> tuple[str, list[str]]:
 
 
 def _blocks(text: str) -> list[tuple[str, int, int]]:
-    """Return the name, the start and the end of each block that a program has put in tags.
+    """Return (tag name, start, end) for each `<some-tag>...</some-tag>` block that a program added to `text`.
 
-    Such a tag opens a line, and has a hyphen or an underscore in its name, which HTML's own never have.
+    Such a tag starts a line and has a hyphen or an underscore in its name, which standard HTML tags never have.
     """
     found: list[tuple[str, int, int]] = []
     at = after_block = 0
@@ -148,9 +154,9 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
 
 
 def _plan_by_its_heading(text: str) -> str:
-    """Return a plan from the words of its heading on, and any other prompt as it is.
+    """If the prompt `text` is a Markdown plan, strip everything before its title. Return other prompts unchanged.
 
-    A client hands an accepted plan over under a line that ends in "plan:".
+    When the user accepts a plan, the client sends it as a prompt below an introductory line that ends in "plan:".
     """
     lead, _, rest = text.partition("\n")
     if lead.rstrip().endswith("plan:") and len(lead) < _LONGEST_ASIDE and rest.lstrip().startswith("#"):
@@ -158,11 +164,14 @@ def _plan_by_its_heading(text: str) -> str:
     if not text.startswith(("# ", "## ", "### ")):
         return text
     text = text.lstrip("# ")
-    return next((text[len(label) :].lstrip() for label in _PLAN_LABELS if text[:30].lower().startswith(label)), text)
+    for label in _PLAN_LABELS:
+        if text[:30].lower().startswith(label):
+            return text[len(label) :].lstrip()
+    return text
 
 
 def is_plan(prompt: str) -> bool:
-    """Tell whether a cleaned prompt is a document with a title and sections."""
+    """Return True if `prompt` looks like a plan: a short title line, directly followed by a `## ` section."""
     title, _, rest = prompt.partition("\n")
     return len(title) < _LONGEST_ASIDE and rest.lstrip().startswith("## ")
 
@@ -186,14 +195,15 @@ def kind(prompt: str, *, is_typed: bool = True) -> str:
     others = said - _CHORES - _CHORE_WORDS
     if not others and said & _TRUNKS:  # "ok, back to main"
         return CHORE
-    leads = next(word for word in words.telling(prompt) if word in said) not in others
+    first_word = next(word for word in words.telling(prompt) if word in said)
+    starts_as_chore = first_word not in others
     # "Commit and push, the CI is green" is a chore. "Add push notifications" and "Add a logo, commit and push" are not.
-    most_others = 2 if len(chores) > 1 and leads else 0
+    most_others = 2 if len(chores) > 1 and starts_as_chore else 0
     return CHORE if chores and len(others) <= most_others else REQUEST
 
 
 def has_topic(task: str) -> bool:
-    """Return False for a task that does not say what it is about: none at all, or a bare "/check-todos"."""
+    """Return True if `task` says what it is about. It does not if it is empty or a bare command like "/check-todos"."""
     is_bare_command = task.startswith("/") and " " not in task and task.count("/") == 1
     return bool(task) and not is_bare_command
 
@@ -208,7 +218,11 @@ def as_job(sender: str, prompt: str) -> str:
 
 
 def opening(said: Iterable[str]) -> str:
-    """Return a session's title, given its prompts: the first early one that asks for work, or else the very first."""
+    """Return a title for a session, given its prompts in order.
+
+    The title is the first prompt that asks for work, among the first six. If there is none, it is the very first
+    prompt.
+    """
     first = ""
     for _, text in zip(range(_OPENING_PROMPTS), said):
         from_peer = envelope.unwrap(text)
@@ -217,5 +231,6 @@ def opening(said: Iterable[str]) -> str:
             return as_job(from_peer[0], prompt)
         if not from_peer and kind(prompt) == REQUEST:
             return headline(prompt)
-        first = first or ("" if from_peer else prompt) or "…"
+        if not first:
+            first = prompt if prompt and not from_peer else "…"
     return first

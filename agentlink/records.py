@@ -1,4 +1,4 @@
-"""The few records that every client's files and payloads are turned into."""
+"""The client-independent record types into which every client's transcripts and hook payloads are converted."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = "interrupted"  # why a turn stopped, if no error is known
 
-# The states of a step.
+# The states of a step, which is a tool call.
 RAN = "ran"
 FAILED = "failed"
 REFUSED = "refused"  # by the user or by a rule, so it never began
@@ -45,7 +45,7 @@ OPEN_ITEM = "- [ ] "
 
 
 def new_id(prefix: str) -> str:
-    """Return an id such as q-7f3ak29x. Its 40 random bits are what keeps stores and spools from colliding."""
+    """Return a random id such as "q-7f3ak29x". It has 40 random bits, so separate processes are unlikely to collide."""
     return prefix + "-" + "".join("0123456789abcdefghjkmnpqrstvwxyz"[byte % 32] for byte in os.urandom(8))
 
 
@@ -59,18 +59,18 @@ def is_uuid(text: str) -> bool:
 
 
 def session_name(agent: str, id: str) -> str:
-    """Return a short name for a session: its client, a colon and its id, of which a UUID keeps 18 characters."""
+    """Return a session's display name, "CLIENT:ID". A UUID is shortened to its first 18 characters."""
     return f"{agent}:{id[:18]}" if len(id) == 36 else f"{agent}:{id}"
 
 
 def checklist(items: Iterable[tuple[str, str]]) -> str:
-    """Return a task list as text, given each item's words and status."""
+    """Format a to-do list as Markdown checkboxes, given (text, status) for each item."""
     marks = {"completed": DONE_ITEM, IN_PROGRESS: BEGUN_ITEM}
     return "\n".join(marks.get(status, OPEN_ITEM) + text for text, status in items if text)
 
 
 def step_label(action: str, state: str) -> str:
-    """Return the label for an agent's action in a transcript, marked if it failed, was refused or did not finish."""
+    """Return the label shown for a tool call in a transcript, such as "ran", "ran (failed)" or "edit (refused)"."""
     if state in (REFUSED, UNFINISHED):
         return f"{_NOUNS.get(action, 'subagent')} ({state})"
     return f"{action} (failed)" if state == FAILED else action
@@ -81,7 +81,7 @@ def iso_time(seconds: float) -> str:
 
 
 def seconds_at(iso: str) -> float:
-    """Read a time that a transcript gives in ISO form and UTC. Returns 0 if it is none."""
+    """Convert an ISO 8601 time in UTC to Unix time. Return 0 if `iso` cannot be parsed."""
     from datetime import datetime
 
     try:
@@ -91,7 +91,11 @@ def seconds_at(iso: str) -> float:
 
 
 class Session:
-    """One conversation. A listing fills it in steps: the file, then its title and folder, then whether it is open."""
+    """One conversation with a coding agent.
+
+    Listing sessions fills in the fields in stages: first the transcript's path and size, then the title and folder, and
+    last whether the session is open.
+    """
 
     # Defaults, since most of the thousands in a listing are never filled in.
     title: str | None = None
@@ -110,7 +114,7 @@ class Session:
     pid = 0
     process_key = ""  # names the client's process, which can outlast the session id
     host = ""  # the other machine that it is on
-    home = ""  # the folder of its account, if that is not the current one
+    home = ""  # the folder of its client account, if that is not the current one
 
     def __init__(self, agent: str, id: str, path: str = "", updated_at: float = 0, size: int = 0) -> None:
         self.agent = agent
@@ -122,7 +126,9 @@ class Session:
 
 
 class Message:
-    """Something said, or with `action` set something done.
+    """One item of a conversation: a chat message or, if `action` is set, a tool call or an event.
+
+    What `text` holds depends on `action`:
 
     action      text
     ran         a command
@@ -160,7 +166,7 @@ class Message:
 
 
 class Note:
-    """One of the notes that a client keeps on a project by itself."""
+    """A note that a client itself saved about a project, such as an entry in Claude Code's automatic memory."""
 
     def __init__(self, text: str, path: str, at: float, folders: list[str], *, is_preference: bool = False) -> None:
         self.text = text
@@ -171,15 +177,15 @@ class Note:
 
 
 class Usage:
-    """How much of its limits a session has used. 0 stands for what its client does not record."""
+    """A session's context size and the time when its quota resets. A field is 0 if the client does not record it."""
 
     def __init__(self, context_tokens: int = 0, resets_at: float = 0) -> None:
         self.context_tokens = context_tokens
-        self.resets_at = resets_at  # when its quota does
+        self.resets_at = resets_at  # when its quota resets
 
 
 class Damage:
-    """What a reader had to pass over."""
+    """The parts of a transcript that could not be read and were skipped: bad lines, files and kinds of history."""
 
     def __init__(self) -> None:
         self.lines = 0
@@ -198,10 +204,10 @@ class Delegation:
 
 
 class Event:
-    """One hook call.
+    """One hook event from a client, in a client-independent form.
 
-    `kind` is start, prompt, before_tool, after_tool, permission, stop, compact, wake or end; of a subagent, spawn,
-    finish or idle; or done, for an item of a task list.
+    `kind` is one of start, prompt, before_tool, after_tool, permission, stop, compact, wake and end. For a subagent it
+    can also be spawn, finish or idle. It is done when an item of a to-do list is completed.
     """
 
     def __init__(self, agent: str, name: str, kind: str, session_id: str, cwd: str) -> None:
@@ -214,7 +220,7 @@ class Event:
         self.transcript = ""
         self.permission_mode = ""
         self.actor = ""  # the subagent that it happens in
-        self.may_be_subagents = False  # one is at work, and the client does not say whose event this is
+        self.may_be_subagents = False  # a subagent is running, and the client does not say whose event this is
         self.role = ""  # a teammate's name or an agent's type, unless that is a generic one
         self.takes_context = False
         self.takes_command = False  # the reply may rewrite the command
@@ -235,7 +241,7 @@ class Event:
         self.output: str | None = None  # of a shell call, where the reply can replace it
         self.output_file = ""  # holds all of the output, where `output` is only a part
         self.most_shown = 0  # how many bytes of the output the client would show, if it tells
-        self.was_trapped = False  # its shell's trap has seen the output, and recorded it
+        self.was_trapped = False  # the shell's exit trap has already recorded the output
         self.printed = ""  # of a shell call, where the reply cannot replace it
         self.exit_code: int | None = None
 
@@ -245,13 +251,18 @@ class Event:
 
     @property
     def is_for_session(self) -> bool:
-        """Tell whether the reply is sure to go to the session's own model, and to no subagent."""
+        """Return True if the hook's reply is certain to reach the session's main agent, and not a subagent."""
         return not self.actor and not self.may_be_subagents
 
     @property
     def fresh_start(self) -> str:
-        """Return how the agent's context began, such as "startup" or "resume", or "" if no briefing is due now."""
-        return (self.source or "startup") if self.kind == "start" and self.takes_context else self.late_start
+        """Return how the agent's context has just begun, such as "startup" or "resume", or "" if it has not.
+
+        This is set on the first event whose reply can add context, which is when the agent should be briefed.
+        """
+        if self.kind == "start" and self.takes_context:
+            return self.source or "startup"
+        return self.late_start
 
     @property
     def who(self) -> tuple[str, str, str]:
@@ -260,7 +271,7 @@ class Event:
 
 
 class Reply:
-    """What the handlers of one event want from the client."""
+    """The response to one hook event, which its handlers fill in: text to add, a replacement output, and so on."""
 
     def __init__(self) -> None:
         self.context: list[str] = []
@@ -271,12 +282,12 @@ class Reply:
         self.watch = ""  # a file whose change should wake the session
 
     def room(self, cap: int) -> int:
-        """Return how many more bytes of context fit."""
+        """Return how many more bytes can be added to `context`, if the client accepts `cap` bytes in all."""
         return cap - sum(len(part.encode(errors="replace")) + 2 for part in self.context)
 
 
 class Entry(Message):
-    """A message as a transcript holds it."""
+    """A `Message` read from a transcript, with extra fields on where it came from and its role in the turn."""
 
     cause = ""  # one of the BY_ values, where it opens a turn and is no prompt of the user's
     origin = ""  # the same in every history that shares the message, and in no other; "" if unknown

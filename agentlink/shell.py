@@ -1,6 +1,6 @@
-"""Split and quote shell command lines, and tell whether one may change files. Nothing is expanded or run.
+"""Splits and quotes shell command lines, and guesses whether a command edits files. Nothing is expanded or run.
 
-Hooks use this, so it does without `shlex`, which imports `re`.
+Hooks use this module, so it avoids `shlex`, which is slow to import because it loads `re`.
 """
 
 from __future__ import annotations
@@ -23,11 +23,11 @@ _NOT_IN_NAMES = str.maketrans(";&|()`", " " * 6)
 
 
 class Unparsable(ValueError):
-    """The line has an open quote or bracket, or syntax that this module does not follow."""
+    """Raised for a command line with an unclosed quote or bracket, or with syntax that this module does not support."""
 
 
 class Pipeline:
-    """Commands joined by `|`."""
+    """One pipeline of a shell command line: the commands joined by `|`, each as a list of words."""
 
     __slots__ = ("commands", "ends_with", "hidden", "in_compound")
 
@@ -39,7 +39,7 @@ class Pipeline:
 
 
 def split(line: str) -> list[Pipeline]:
-    """Return the line's pipelines, without redirections and keywords. Raises Unparsable."""
+    """Split a command line into pipelines, dropping redirections and keywords such as `if`. Raises Unparsable."""
     pipelines = [Pipeline()]
     tokens = iter(_tokens(line))
     for token, is_operator in tokens:
@@ -65,7 +65,10 @@ def split(line: str) -> list[Pipeline]:
 
 
 def _tokens(line: str) -> list[tuple[str, bool]]:
-    """Return each unquoted word and each operator, with True for an operator. Here-documents of data are skipped."""
+    """Split a command line into (token, is_operator) pairs, with quotes removed from words.
+
+    The body of a here-document is skipped, unless it is fed to a shell as a script.
+    """
     tokens: list[tuple[str, bool]] = []
     delimiters: list[str] = []  # of the here-documents that start on the next line
     scripts: list[str] = []  # of those that a shell runs
@@ -103,7 +106,7 @@ def _tokens(line: str) -> list[tuple[str, bool]]:
 
 
 def _word(line: str, at: int) -> tuple[str, int]:
-    """Return the word that starts here without its quotes, and where it ends."""
+    """Read the shell word that starts at index `at` of `line`. Return (the word without quotes, its end index)."""
     parts: list[str] = []
     in_quotes = False
     while at < len(line):
@@ -114,13 +117,14 @@ def _word(line: str, at: int) -> tuple[str, int]:
         elif char == "\\":
             end += 1
             escaped = line[at + 1 : end]
-            parts.append(line[at:end] if in_quotes and escaped not in '$`"\\\n' else escaped.strip("\n"))
+            keeps_backslash = in_quotes and escaped not in '$`"\\\n'
+            parts.append(line[at:end] if keeps_backslash else escaped.strip("\n"))
         elif char == "`" or (char == "'" and not in_quotes):
             end = line.find(char, end) + 1
             if not end:
                 raise Unparsable(char)
             parts.append(line[at:end] if char == "`" else line[at + 1 : end - 1])
-        elif line.startswith("$(" if in_quotes else ("$(", "<(", ">("), at):
+        elif line.startswith("$(", at) or (not in_quotes and line.startswith(("<(", ">("), at)):
             end = _bracket_end(line, end)
             parts.append(line[at:end])
         elif char in _SPECIAL and not in_quotes:
@@ -136,7 +140,10 @@ def _word(line: str, at: int) -> tuple[str, int]:
 def _bracket_end(line: str, start: int) -> int:
     depth = 0
     for at in range(start, len(line)):
-        depth += (line[at] == "(") - (line[at] == ")")
+        if line[at] == "(":
+            depth += 1
+        elif line[at] == ")":
+            depth -= 1
         if not depth:
             return at + 1
     raise Unparsable("(")
@@ -175,7 +182,10 @@ def first_word(text: str) -> str:
 
 
 def simple_commands(line: str) -> list[list[str]]:
-    """Return the words of each command, with its redirections, and of those in a script that it gives to a shell."""
+    """Split a command line into its commands, each a list of words that includes redirections.
+
+    The commands inside a script given to a shell, as in `bash -c "..."`, are included.
+    """
     try:
         tokens = _tokens(line)
     except Unparsable:
@@ -202,7 +212,11 @@ def may_change_branch(line: str) -> bool:
 
 
 def may_write(line: str, cwd: str) -> bool:
-    """Tell whether the line looks as if it edits files. Files that git puts back or brings in are no edits."""
+    """Return True if the command line looks as if it edits files, as `sed -i` and `> file` do.
+
+    The result is False if it runs a git command such as `checkout` or `merge`, whose changes are not the agent's own
+    edits.
+    """
     commands = simple_commands(line)
     calls = [_git_arguments(words) for words in commands]
     if any(call and _moves_files(call) for call in calls):
@@ -218,7 +232,7 @@ def may_write(line: str, cwd: str) -> bool:
 
 
 def _git_arguments(words: list[str]) -> list[str]:
-    """Return the subcommand and its arguments if the command runs git, and otherwise nothing."""
+    """Return the git subcommand and its arguments, such as ["commit", "-a"], or [] if `words` does not run git."""
     at = next((n + 1 for n, word in enumerate(words) if word.rpartition("/")[2] == "git"), len(words))
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in ("-C", "-c") else 1
@@ -226,6 +240,7 @@ def _git_arguments(words: list[str]) -> list[str]:
 
 
 def _moves_files(call: list[str]) -> bool:
+    """Return True if the git subcommand and arguments in `call` replace working files, as `checkout` and `merge` do."""
     only_names_branch = call[0] in ("checkout", "switch") and len(call) == 3 and call[1] in ("-b", "-c", "-qb", "-qc")
     return call[0] in _GIT_MOVES and not only_names_branch
 

@@ -1,4 +1,4 @@
-"""Keeps a process's start and end short, since a hook runs on every tool call.
+"""Fast replacements for slow standard imports and for Python's shutdown, since a hook runs on every tool call.
 
 An idle hook takes 17 ms of processor time. Plain `json` (which imports `re`) would add 9 ms, `signal` (which imports
 `enum`) 8, `typing` 10, `dataclasses` 18 and a normal exit 4, and `subprocess` 15 to a hook that runs git. Together they
@@ -59,7 +59,10 @@ except (ImportError, AttributeError, TypeError):
 
 
 def core_of(name: str) -> Any:
-    """Return the C module behind a standard one, for callers that need nothing from its Python half."""
+    """Return the C module behind a standard module, such as `_signal` for "signal", since it imports faster.
+
+    If there is no such C module, return the standard module.
+    """
     try:
         return __import__("_" + name)
     except ImportError:
@@ -83,12 +86,15 @@ class _LazyPattern:
 
 
 def lazy(source: AnyStr, flags: int = 0) -> Pattern[AnyStr]:
-    """Return a pattern that is compiled when it is first used. Compiling one takes up to a few milliseconds."""
+    """Return a regex that is compiled only on first use, since compiling one can take a few milliseconds."""
     return _LazyPattern(source, flags)  # type: ignore[return-value]
 
 
 def digest(text: str) -> str:
-    """Return a hash from which the text cannot be had back. `hashlib` would load OpenSSL."""
+    """Return a short one-way hash of `text`, in hex.
+
+    This avoids `hashlib`, which is slow to import because it loads OpenSSL.
+    """
     try:
         blake2b = __import__("_blake2").blake2b
     except ImportError:
@@ -97,7 +103,7 @@ def digest(text: str) -> str:
 
 
 def loads(data: str | bytes) -> Any:
-    """Parse JSON. Bad JSON, bad UTF-8, endless nesting and more than memory holds all raise ValueError."""
+    """Parse JSON like `json.loads`. Invalid JSON or UTF-8, too deep nesting and lack of memory all raise ValueError."""
     text = data if isinstance(data, str) else data.decode()
     try:
         if _scan:
@@ -107,7 +113,7 @@ def loads(data: str | bytes) -> Any:
                 if end == len(trimmed):
                     return value
             except (StopIteration, ValueError, SystemError):
-                pass  # the scanner needs `json` loaded to word an error
+                pass  # the scanner needs `json` loaded to raise a proper error
         return _plain_loads(text)
     except RecursionError:
         raise ValueError("JSON nested too deeply") from None
@@ -127,7 +133,7 @@ def load(name: str) -> Any:
 
 
 def begin(*, is_brief: bool) -> None:
-    """Set up garbage collection: off if the process `is_brief`, as a hook is, and otherwise infrequent."""
+    """Configure garbage collection: off in a short-lived process such as a hook (`is_brief`), otherwise infrequent."""
     global _is_brief
     _is_brief = is_brief
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -138,7 +144,7 @@ def begin(*, is_brief: bool) -> None:
 
 
 def once_if_brief(look_up: Callable[[str], Answer]) -> Callable[[str], Answer]:
-    """Return `look_up` wrapped so that it caches its answers, but only in a short-lived process such as a hook."""
+    """Decorate `look_up` so that its results are cached, but only in a short-lived process such as a hook."""
     answers: dict[str, Answer] = {}
 
     def answer(question: str) -> Answer:
@@ -152,7 +158,7 @@ def once_if_brief(look_up: Callable[[str], Answer]) -> Callable[[str], Answer]:
 
 
 def end(code: int) -> NoReturn:
-    """Exit at once, skipping Python's slow clean-up. Under a profiler or a debugger, exit normally."""
+    """Exit the process with `code`, skipping Python's slow shutdown. Under a profiler or a debugger, exit normally."""
     if not sys.gettrace() and not sys.getprofile():
         try:
             for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -20,6 +20,10 @@ _signal = startup.core_of("signal")
 _IS_MAC = sys.platform == "darwin"
 _PS_ENVIRONMENT = {"TZ": "UTC", "LC_TIME": "C", "LC_CTYPE": "UTF-8"}
 _PS_BYTES = 2**24
+# Indexes into the result of `_stat_fields`.
+_STATE_FIELD = 0
+_PARENT_FIELD = 1
+_START_FIELD = 19
 _MANAGED_PREFERENCES = "/Library/Managed Preferences"
 JOB_VARIABLE = "AGENTLINK_JOB"  # marks a worker, and all that it starts, with the job's ticket
 
@@ -32,8 +36,8 @@ def machine_name() -> str:
     return os.uname().nodename
 
 
-def _account() -> tuple[str, str]:
-    """Return the user's name and shell in the user database."""
+def _user_entry() -> tuple[str, str]:
+    """Return the current user's (login name, shell) from the password database, or ("", "unknown")."""
     import pwd
 
     try:
@@ -45,18 +49,18 @@ def _account() -> tuple[str, str]:
 
 def login_shell() -> str:
     """Return the path of the user's shell in the user database, or "unknown"."""
-    return _account()[1]
+    return _user_entry()[1]
 
 
 def managed_preferences(domain: str) -> list[dict[str, Any]]:
-    """Return the settings that a company's macOS profiles give an application: the user's own, then the machine's."""
+    """Return the macOS managed (MDM) preferences of the application `domain`: the user's, then the machine's."""
     if not _IS_MAC:
         return []
     import plistlib
     from xml.parsers.expat import ExpatError
 
     found = []
-    for folder in (os.path.join(_MANAGED_PREFERENCES, _account()[0]), _MANAGED_PREFERENCES):
+    for folder in (os.path.join(_MANAGED_PREFERENCES, _user_entry()[0]), _MANAGED_PREFERENCES):
         try:
             with open(os.path.join(folder, f"{domain}.plist"), "rb") as file:
                 found.append(files.as_object(plistlib.load(file)))
@@ -66,7 +70,10 @@ def managed_preferences(domain: str) -> list[dict[str, Any]]:
 
 
 def on_path(name: str) -> list[str]:
-    """Return every program of that name on PATH. Relative folders are skipped: they would run the project's files."""
+    """Return the path of every executable called `name` on PATH.
+
+    Relative PATH entries are skipped, because they could run a file from an untrusted project.
+    """
     folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
     return [path for folder in folders if is_program(path := os.path.join(folder, name))]
 
@@ -81,8 +88,9 @@ def core_count() -> int:
 
 
 def _ps(*arguments: str) -> str:
-    """Return what `ps` prints, or "" where it may not run, as in a client's sandbox."""
-    argv = [*[*on_path("ps"), "/bin/ps"][:1], "-ww", *arguments]
+    """Run `ps` with `arguments` and return its output, or "" if it fails, as it does in a client's sandbox."""
+    programs = on_path("ps") or ["/bin/ps"]
+    argv = [programs[0], "-ww", *arguments]
     try:
         status, printed, _ = run(argv, _PS_ENVIRONMENT, b"", waits.PS, _PS_BYTES)
     except OSError:
@@ -91,20 +99,27 @@ def _ps(*arguments: str) -> str:
 
 
 def _stat_fields(pid: int) -> list[str]:
-    """Return /proc/PID/stat from its third field on. The second is a name that may hold anything."""
+    """Return the fields of /proc/PID/stat from the third on, or [] if the process does not exist.
+
+    The first two are skipped because the second, the program's name, may contain spaces and brackets.
+    """
     return files.read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
 def is_running(pid: int, started: str = "") -> bool:
-    """Tell whether `pid` lives, and is still the process that began at `started`. In doubt it is.
+    """Return True if the process `pid` is alive, or if that cannot be determined.
 
-    On Linux `started` is a clock tick, and on macOS the text of `ps -o lstart=` in UTC.
+    If `started` is given, the process's start time must match it, which guards against a reused pid. On Linux `started`
+    is a clock tick, and on macOS the output of `ps -o lstart=` in UTC.
     """
     if pid <= 0:
         return False
     if not _IS_MAC:
         fields = _stat_fields(pid)
-        return len(fields) > 19 and fields[0] not in "ZX" and started in ("", fields[19])
+        if len(fields) <= _START_FIELD:
+            return False
+        is_dead = fields[_STATE_FIELD] in "ZX"
+        return not is_dead and started in ("", fields[_START_FIELD])
     try:
         os.kill(pid, 0)
     except PermissionError:
@@ -116,16 +131,22 @@ def is_running(pid: int, started: str = "") -> bool:
 
 
 def start_of(pid: int) -> str:
-    """Return when a process began, as `is_running` takes it; or ""."""
-    return _ps("-o", "lstart=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[19:20])
+    """Return the start time of the process `pid`, in the form that `is_running` expects, or "" if it is unknown."""
+    if _IS_MAC:
+        return _ps("-o", "lstart=", "-p", str(pid))
+    fields = _stat_fields(pid)
+    return fields[_START_FIELD] if len(fields) > _START_FIELD else ""
 
 
 def parent_of(pid: int) -> int:
-    return int((_ps("-o", "ppid=", "-p", str(pid)) if _IS_MAC else "".join(_stat_fields(pid)[1:2])) or 0)
+    if _IS_MAC:
+        return int(_ps("-o", "ppid=", "-p", str(pid)) or 0)
+    fields = _stat_fields(pid)
+    return int(fields[_PARENT_FIELD]) if len(fields) > _PARENT_FIELD else 0
 
 
 def is_at_terminal(pid: int) -> bool:
-    """Tell whether a process reads from a terminal. On macOS it is enough that it has one."""
+    """Return True if the stdin of the process `pid` is a terminal. On macOS, any controlling terminal counts."""
     if _IS_MAC:
         return _ps("-o", "tty=", "-p", str(pid)) != "??"
     return os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
@@ -162,7 +183,7 @@ def is_own_process(pid: int) -> bool:
 
 
 def processes() -> dict[int, list[str]]:
-    """Return the arguments of each process. On Linux, other users' processes are among them."""
+    """Return the argv of each running process, by pid. On Linux this includes other users' processes."""
     if _IS_MAC:
         rows = [line.split() for line in _ps("-x", "-o", "pid=,command=").split("\n")]
         return {int(row[0]): row[1:] for row in rows if row and row[0].isdigit()}
@@ -170,7 +191,7 @@ def processes() -> dict[int, list[str]]:
 
 
 def ancestors(child: int = 0) -> list[int]:
-    """Return the parents of a process, by default of this one, nearest first."""
+    """Return the pids of the ancestors of the process `child` (by default this process), nearest first."""
     found: list[int] = []
     pid = parent_of(child) if child else os.getppid()
     while pid > 0 and pid not in found:
@@ -180,7 +201,7 @@ def ancestors(child: int = 0) -> list[int]:
 
 
 def command_line(pid: int) -> list[str]:
-    """Return a process's arguments, or [] if they cannot be read. On macOS one that holds spaces is split at each."""
+    """Return a process's argv, or [] if it cannot be read. On macOS, an argument that contains spaces gets split."""
     if _IS_MAC:
         line = _ps("-o", "command=", "-p", str(pid))
         return line.split(" ") if line else []
@@ -188,12 +209,12 @@ def command_line(pid: int) -> list[str]:
 
 
 def open_no_wait(path: str, flags: int = os.O_RDONLY) -> int:
-    """Open a file without blocking if it turns out to be a named pipe. A new one is owner-only."""
+    """Open `path` and return its descriptor, without blocking if it is a named pipe. A new file gets mode 0600."""
     return os.open(path, flags | os.O_NONBLOCK, 0o600)
 
 
 def open_no_link(path: str, flags: int) -> int:
-    """Open a file, unless it is a symbolic link."""
+    """Open `path` and return its descriptor. Raises OSError if `path` is a symbolic link."""
     return os.open(path, flags | os.O_NOFOLLOW)
 
 
@@ -202,7 +223,7 @@ def is_owned(status: os.stat_result) -> bool:
 
 
 class OpenFolder:
-    """A folder held by its descriptor for a `with` block, so that it cannot be swapped for a link halfway."""
+    """A context manager that accesses a folder by descriptor, so that it cannot be swapped for a symlink meanwhile."""
 
     def __init__(self, path: str) -> None:
         self._descriptor = open_no_link(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -217,7 +238,7 @@ class OpenFolder:
         return os.listdir(self._descriptor)
 
     def open(self, name: str) -> int:
-        """Open one of its files for reading, without following a link or waiting on a pipe."""
+        """Open the file `name` in this folder for reading, without following a symlink or blocking on a named pipe."""
         return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._descriptor)
 
     def stat(self, name: str) -> os.stat_result:
@@ -237,12 +258,12 @@ def path_of(descriptor: int) -> str:
 
 
 def peek(descriptor: int, most: int, start: int = 0) -> bytes:
-    """Return a part of a file, without moving the position at which another process is writing to it."""
+    """Read up to `most` bytes at offset `start`, without moving the file position, which a writer may share."""
     return os.pread(descriptor, most, start)
 
 
 def overwrite(descriptor: int, data: bytes) -> None:
-    """Replace the text of a file that is open for appending."""
+    """Replace the whole content of an open file with `data`, even though the file was opened for appending."""
     import fcntl
 
     # A sandbox may allow writing but not truncating. This raises before the short text is put on top of the long.
@@ -292,9 +313,10 @@ def send_to_socket(path: str, data: bytes, timeout: float) -> None:
 
 
 def start_detached(argv: list[str], lock: int | None = None) -> None:
-    """Start a program that is no descendant of ours, holds none of our pipes and needs no waiting for.
+    """Start `argv` as a detached background process: not our child, and with its standard streams on /dev/null.
 
-    The locked file `lock` becomes its standard output, so the lock is never free between our end and its start.
+    If `lock`, the descriptor of a locked file, is given, it becomes the process's stdout. The lock is thus handed over
+    without ever being released.
     """
     quiet: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
     if lock is not None:
@@ -310,7 +332,7 @@ def start_detached(argv: list[str], lock: int | None = None) -> None:
 
 
 def replace_stdin(data: bytes) -> None:
-    """Make standard input a file that holds `data`, and has no name by which anyone else could open it."""
+    """Replace this process's stdin with an anonymous temporary file that contains `data`."""
     import tempfile
 
     with tempfile.TemporaryFile() as file:
@@ -320,6 +342,7 @@ def replace_stdin(data: bytes) -> None:
 
 
 def become(argv: list[str], env: dict[str, str]) -> NoReturn:
+    """Replace this process with the program `argv`, after restoring the signals that Python ignores."""
     import signal
 
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -342,9 +365,10 @@ def kill_group(pid: int) -> None:
 
 
 def _job_table(ticket: str, folder: str) -> list[tuple[int, int, bool]]:
-    """Return each process's id, its parent's id, and whether its environment names the job `ticket`.
+    """Return (pid, parent pid, is marked) for each process.
 
-    On Linux a process counts as the job's only if it also works in `folder`.
+    A process is marked if its AGENTLINK_JOB variable is `ticket`, the id of a delegated job. On Linux its working
+    directory must also be in `folder`.
     """
     mark = f"{JOB_VARIABLE}={ticket}"
     if _IS_MAC:
@@ -370,7 +394,10 @@ def _processes_of_job(ticket: str, folder: str) -> set[int]:
 
 
 def kill_job(ticket: str, folder: str) -> None:
-    """End the processes whose environment names the job, and their descendants, whatever their process groups."""
+    """Kill all processes of a delegated job, whatever their process groups.
+
+    These are the processes whose AGENTLINK_JOB variable is `ticket`, and their descendants.
+    """
     stopped: set[int] = set()
     while running := _processes_of_job(ticket, folder) - stopped:  # a stopped one can start no other
         _send(running, _signal.SIGSTOP)
@@ -400,22 +427,23 @@ def wait_to_write(descriptor: int) -> None:
 
 
 def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most: int) -> tuple[int, bytes, bytes]:
-    """Run a program, and return its wait status, stdout and stderr. `subprocess` is too slow to import in a hook.
+    """Run `argv` with `given` as its stdin, and return (wait status, stdout, stderr).
 
-    It is killed, with a TimeoutError, if it takes over `seconds` or prints over `most` bytes.
+    If the program takes over `seconds` or prints over `most` bytes, it is killed and TimeoutError is raised. This
+    avoids `subprocess`, which is too slow to import in a hook.
     """
-    (its_in, stdin) = os.pipe()
-    (stdout, its_out) = os.pipe()
-    (stderr, its_err) = os.pipe()
+    (child_stdin, stdin) = os.pipe()
+    (stdout, child_stdout) = os.pipe()
+    (stderr, child_stderr) = os.pipe()
     ours = [stdin, stdout, stderr]
-    its = (its_in, its_out, its_err)
+    child_ends = (child_stdin, child_stdout, child_stderr)
     pid = 0
     try:
         try:
-            joins = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(its)]
+            joins = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate(child_ends)]
             pid = os.posix_spawn(argv[0], argv, env, file_actions=joins)
         finally:
-            for end in its:
+            for end in child_ends:
                 os.close(end)
         printed, complaint = _exchange(ours, given, seconds, most)
         status = os.waitpid(pid, 0)[1]
@@ -430,9 +458,10 @@ def run(argv: list[str], env: dict[str, str], given: bytes, seconds: float, most
 
 
 def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple[bytes, bytes]:
-    """Write `given` to a child's stdin, and return its stdout and stderr. `ends` holds these three pipes.
+    """Write `given` to a child process's stdin, and return all of its (stdout, stderr).
 
-    Each pipe is closed, and removed from `ends`, when it is done.
+    `ends` holds the descriptors of those three pipes. Each is closed and removed from `ends` when it is finished.
+    Raises TimeoutError after `seconds`, or if stdout exceeds `most` bytes.
     """
     import select
 
@@ -453,7 +482,8 @@ def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple
                     rest = rest[:0]
                 is_done = not rest
             else:
-                read[end] += (piece := os.read(end, 2**16))
+                piece = os.read(end, 2**16)
+                read[end] += piece
                 is_done = not piece
             if is_done:
                 ends.remove(end)
@@ -462,12 +492,12 @@ def _exchange(ends: list[int], given: bytes, seconds: float, most: int) -> tuple
 
 
 def copy_in_background(descriptor: int) -> None:
-    """Leave a process behind that copies a pipe to our stdout until its last writer has gone."""
+    """Start a background `cat` that copies the pipe `descriptor` to this process's stdout until the pipe closes."""
     os.posix_spawn("/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, descriptor, 0)], setsigmask=())
 
 
 def start_in_our_place(argv: list[str], output: int) -> int:
-    """Start a command whose stdout and stderr go to `output`, pass our signals on to it, and return its pid."""
+    """Start `argv` with stdout and stderr on the descriptor `output`, forward our signals to it, and return its pid."""
     import signal
     import threading
 
@@ -499,7 +529,7 @@ def _forward_signals(pid: int, passed: tuple[int, ...]) -> None:
 
 
 def _has_keyboard() -> bool:
-    """Tell whether we are in the foreground of a terminal."""
+    """Return True if this process is in the foreground process group of a terminal."""
     try:
         with open("/dev/tty", "rb", buffering=0) as terminal:
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
@@ -510,5 +540,7 @@ def _has_keyboard() -> bool:
 def exit_code(pid: int) -> int | None:
     """Return a child's exit code as a shell would report it, or None while it runs."""
     ended, status = os.waitpid(pid, os.WNOHANG)
-    code = os.waitstatus_to_exitcode(status) if ended else None
-    return 128 - code if code and code < 0 else code
+    if not ended:
+        return None
+    code = os.waitstatus_to_exitcode(status)
+    return 128 - code if code < 0 else code  # death by signal N is -N here, and 128 + N in a shell

@@ -1,4 +1,4 @@
-"""Clips, counts, lists and dates the small pieces of text that results are made of."""
+"""Small formatting helpers for results: truncation, plurals, lists of names and relative times."""
 
 from __future__ import annotations
 
@@ -12,19 +12,21 @@ _LONGEST = 110
 
 
 def shared_start(texts: list[str]) -> str:
-    """Return the longest text that all these begin with. Python 3.15 deprecates `os.path.commonprefix`."""
+    """Return the longest common prefix of `texts`. This replaces `os.path.commonprefix`, which 3.15 deprecates."""
     first = min(texts, default="")
     last = max(texts, default="")
     return next((first[:at] for at, character in enumerate(first) if character != last[at]), first)
 
 
 def clip(text: str, most: int) -> str:
-    """Return `text` on one line of at most `most` characters. A cut falls between words and is marked."""
+    """Collapse `text` to one line and truncate it to `most` characters, at a word boundary if possible, adding "…"."""
     line = " ".join(text[: most * 4].split())
     if len(line) <= most and not text[most * 4 :].strip():
         return line
     start = line[: most - 1]
-    return (start.rpartition(" ")[0] if " " in start[-20:] else start) + "…"
+    if " " in start[-20:]:
+        start = start.rpartition(" ")[0]
+    return start + "…"
 
 
 def count(number: int, noun: str) -> str:
@@ -40,7 +42,11 @@ def ago(seconds: float, now: float = 0) -> str:
 
 
 def shown(text: str, longest: int = _LONGEST) -> str:
-    """Return a name from a command's output in a form that cannot pass for a note of ours or a client's tag."""
+    """Return an untrusted name, such as a test's, made safe to show to a model.
+
+    The name is put on one line, shortened in the middle to about `longest` characters, and escaped so that it cannot
+    imitate an agentlink note or a client's tag.
+    """
     if len(text) > longest:  # a test's name begins with its file and ends with its case
         half = longest // 2
         text = f"{text[:half]}…{text[1 - half :]}"
@@ -49,5 +55,9 @@ def shown(text: str, longest: int = _LONGEST) -> str:
 
 
 def listed(names: list[str], most: int = _MOST) -> str:
+    """Format the distinct `names` as "a, b, c and 2 more", showing at most `most` of them."""
     names = list(dict.fromkeys(names))
-    return ", ".join(map(shown, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+    text = ", ".join(map(shown, names[:most]))
+    if len(names) > most:
+        text += f" and {len(names) - most} more"
+    return text

@@ -1,6 +1,7 @@
-"""How many seconds agentlink waits for a lock or for another program, and whether an agent is waiting for us.
+"""The timeouts, in seconds, for locks and for other programs, and two flags that say when to use shorter ones.
 
-Write `waits.NAME` where the wait happens. The tests stretch every number here, and run each once at its real value.
+Refer to a timeout as `waits.NAME` at the place of the wait, and do not copy it. The tests multiply every number here so
+that they pass on a busy machine, and also run each timeout once at its real value.
 """
 
 GIT_CALL = 1.0  # unless the caller gives another limit

@@ -1,4 +1,4 @@
-"""Splits text into words and stems them. Hooks use this, so it does without `re`."""
+"""Splits text into words and stems them. Hooks use this module, so it avoids `re`, which is slow to import."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _is_unspaced(character: str) -> bool:
 
 
 def composed(text: str) -> str:
-    """Return the text with each accent joined to its letter. macOS writes them apart in the names of files."""
+    """Return `text` in Unicode NFC form. This matters because macOS stores accents decomposed in file names."""
     if text.isascii():
         return text
     import unicodedata
@@ -47,14 +47,17 @@ def pairs(run: str) -> list[str]:
 
 
 def pieces(text: str) -> list[str]:
-    """Return the runs of letters and digits, in their own case."""
+    """Split `text` into its runs of letters and digits, keeping their case."""
     if text.isascii():
         return text.encode().translate(_BREAKS).decode().split()
     return "".join([character if character.isalnum() else " " for character in text]).split()
 
 
 def _parts(piece: str) -> list[str]:
-    """Split a name: `parseHTTPDate` gives parse, http and date. Unspaced text gives every pair of characters."""
+    """Split an identifier into lower-case words: `parseHTTPDate` gives parse, http and date.
+
+    Text in a script without spaces, such as Chinese, gives overlapping pairs of characters.
+    """
     if piece.isascii() and (piece[1:].islower() or piece.isupper() or piece.isdigit()):
         return [piece.lower()]
     runs = []
@@ -73,6 +76,7 @@ def _parts(piece: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
+    """Split `text` into lower-case words, at punctuation and inside camel-case names."""
     if not text.isascii():
         return [part for piece in pieces(text) for part in _parts(piece)]
     data = text.encode()
@@ -89,18 +93,21 @@ def words(text: str) -> list[str]:
 
 
 def telling(text: str) -> list[str]:
-    """Return a text's distinct words in order, without common ones such as "the"."""
+    """Return the distinct words of `text` in order, without stop words such as "the"."""
     return [word for word in dict.fromkeys(words(text)) if word not in _STOP_WORDS]
 
 
 def compounds(text: str) -> list[str]:
-    """Return the names that are made of several words, such as `retry_count`."""
+    """Return the first few identifiers in `text` that consist of several words, such as `retry_count`."""
     bare = dict.fromkeys(word.strip("`'\"()[],.:;!?") for word in text.split())
     return [word for word in bare if len(word) > 4 and len(words(word)) > 1 and "'" not in word][:_MOST_COMPOUNDS]
 
 
 def hidden(text: str) -> str:
-    """Return extra words for the full-text index: the parts of camel-case names and of text without spaces."""
+    """Return the extra terms to index for `text`, which SQLite's tokenizer would miss, joined by spaces.
+
+    These are the parts of camel-case names, and the character pairs of scripts without spaces, such as Chinese.
+    """
     return " ".join(" ".join(parts) for piece in dict.fromkeys(pieces(text)) if len(parts := _parts(piece)) > 1)
 
 
@@ -113,11 +120,12 @@ def without_ending(word: str) -> str:
 
 
 def stem(word: str) -> str:
-    """Return a word's first letters, for comparing two sets of words."""
+    """Return the first five letters of `word`, as a crude stem for comparing texts."""
     return word[:_STEM]
 
 
 def each_telling(text: str) -> list[str]:
+    """Return the words of `text` in order, including repeats, without stop words such as "the"."""
     return [word for word in words(text) if word not in _STOP_WORDS]
 
 
@@ -131,11 +139,12 @@ def similarity(first: set[str], second: set[str]) -> float:
 
 
 def is_like_any(words: set[str], others: list[set[str]]) -> bool:
-    """Tell whether one of `others` has nearly the same words, and differs in no negation or number."""
+    """Return True if a set in `others` is nearly the same as `words`, and the two differ in no negation or number."""
     size = len(words)
-    sample = set(sorted(words, key=len)[-1 - int(len(words) * (1 - _ALIKE)) :])
+    most_missing = int(size * (1 - _ALIKE))
+    sample = set(sorted(words, key=len)[-most_missing - 1 :])
     for other in others:
-        if not sample.isdisjoint(other):  # one that is alike cannot lack that many
+        if not sample.isdisjoint(other):  # a similar set cannot lack every word of the sample
             shared = len(words & other)
             if shared >= _ALIKE * (size + len(other) - shared):
                 if not any(word in _NEGATIONS or word.isdigit() for word in words ^ other):
@@ -144,7 +153,10 @@ def is_like_any(words: set[str], others: list[set[str]]) -> bool:
 
 
 def without_status(outcome: str) -> str:
-    """Return a task's closing message without leading sentences such as "All 40 tests pass."; those name no work."""
+    """Strip leading status sentences, such as "All 40 tests pass.", from an agent's final message `outcome`.
+
+    Such sentences do not say what work was done.
+    """
     while True:
         first, _, rest = outcome.partition(". ")
         said = {word for word in words(first) if not word.isdigit()}

@@ -1,1 +1,1 @@
-"""What an agent is given from memory, and how it is chosen and worded."""
+"""Selects and formats the stored memories that are added to an agent's context, which is called a briefing."""

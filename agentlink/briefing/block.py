@@ -1,4 +1,4 @@
-"""The text of one briefing, within a size."""
+"""Formats memories into the `[agentlink memory]` block of text that an agent is given, within a size limit."""
 
 from __future__ import annotations
 
@@ -40,7 +40,8 @@ def _origin(memory: Memory) -> list[str]:
     if memory.kind == "summary":
         return [session_name(memory.agent, memory.session)]
     by = {"user": "saved by the user", "import": "imported"}.get(memory.author, memory.agent)
-    by = session_name(memory.agent, memory.session) if memory.kind == "task" and memory.session else by
+    if memory.kind == "task" and memory.session:
+        by = session_name(memory.agent, memory.session)
     return [memory.kind, *filter(None, [clip(memory.role, 30), by])]
 
 
@@ -55,11 +56,11 @@ def _files(memory: Memory) -> str:
 
 
 def _file_key(path: str) -> str:
-    return f"file {startup.digest(path)}"  # so that no forgotten path stays behind
+    return f"file {startup.digest(path)}"  # hashed, so that a path does not remain stored after `forget`
 
 
 def _body_of_work(memory: Memory, staleness: Staleness) -> str:
-    """Return a task or a summary: its first line, and a line for each of its parts."""
+    """Format the memory of a task or a session: its headline, then a line each for its outcome, caveat and so on."""
     headline = staleness.without_replaced(memory.headline)
     lines = [clip(headline, _TASK_CHARACTERS)]
     for label, most in _PART_CHARACTERS.items():
@@ -76,7 +77,10 @@ def _body_of_work(memory: Memory, staleness: Staleness) -> str:
 
 
 def _body(memory: Memory, staleness: Staleness) -> str:
-    """Return a memory's text, shortened. Its later lines are quoted, so that they cannot pass for agentlink's own."""
+    """Return a memory's text, shortened for a briefing.
+
+    Free text after the first line is quoted, so that it cannot be mistaken for agentlink's own words.
+    """
     first, _, rest = staleness.text_of(memory).partition("\n")
     if memory.kind in ("task", "summary") and (memory.parts or not rest):
         return _body_of_work(memory, staleness)
@@ -86,8 +90,13 @@ def _body(memory: Memory, staleness: Staleness) -> str:
 
 
 class Block:
+    """The text of one briefing, built up item by item. Each `add_` method skips an item that does not fit."""
+
     def __init__(self, db: Database, folder: str, room: int, reader: Who | None = None) -> None:
-        """Start an empty block that leaves out what `reader` was given before. None stands for a fresh context."""
+        """Start an empty block of at most `room` bytes, which omits the items that the agent `reader` already has.
+
+        If `reader` is None, nothing is omitted.
+        """
         self.items: list[Ranked] = []
         self.room = room - _size(_HEADER) - _size(BRIEFING_END)
         self.staleness = Staleness(db, folder)
@@ -106,42 +115,50 @@ class Block:
     @property
     def tokens(self) -> int:
         """Return an estimate of the text's size in tokens."""
-        return -(-len(self.text.encode(errors="replace")) // BYTES_PER_TOKEN)
+        size = len(self.text.encode(errors="replace"))
+        return (size + BYTES_PER_TOKEN - 1) // BYTES_PER_TOKEN
 
     def note_as_given(self, db: Database, reader: Who) -> None:
-        """Record that `reader` was given this block's items. Call inside a transaction."""
+        """Record that the agent `reader` has received this block's items, to avoid repeats. Call in a transaction."""
         self.staleness.save()
         told.add(db, reader, self._given)
 
     def has(self, key: str) -> bool:
-        """Tell whether the reader was already given the item with this key, such as a memory's id."""
+        """Return True if the agent has already been given the item with this `key`, such as a memory's id."""
         return key in self._seen
 
     def has_file(self, path: str) -> bool:
         return self.has(_file_key(path))
 
     def quotes(self, memory: Memory) -> bool:
-        """Tell whether the block already has this memory's first words, as the outcome of a task."""
+        """Return True if the start of `memory`'s text already appears in this block, as the outcome of a task."""
         opening = clip(memory.text, _BRIEF_CHARACTERS).rstrip("…")
         return any(OUTCOME[1:] + opening in line for line in self._lines)
 
     def add_line(self, heading: str, line: str, key: str = "") -> bool:
-        """Add a line under a heading, unless it does not fit or the reader was already given the item `key`."""
+        """Add `line` under `heading`, and return True.
+
+        Return False instead if the line does not fit, or if the agent already has the item identified by `key`.
+        """
         lines = [envelope.defuse(line)]
         if heading != self._heading:
             lines.insert(0, heading)
         size = sum(map(_size, lines))
-        if is_added := size <= self.room and not self.has(key):
-            self._lines += lines
-            self._heading = heading
-            self.room -= size
-            if key:
-                self._given.append(key)
-            self._seen.update(self._given)
-        return is_added
+        if size > self.room or self.has(key):
+            return False
+        self._lines += lines
+        self._heading = heading
+        self.room -= size
+        if key:
+            self._given.append(key)
+        self._seen.update(self._given)
+        return True
 
     def add_rule(self, heading: str, item: Ranked) -> bool:
-        """Add a rule whole or not at all, as half a rule may say something else. Return whether it was added."""
+        """Add a rule under `heading`, and return whether it was added.
+
+        A rule is never truncated, since that could change its meaning.
+        """
         memory = item.memory
         text = " ".join(item.memory.text.split())
         scope = [f"for {clip(memory.role, 30)}"] if memory.role else []
@@ -161,11 +178,13 @@ class Block:
         memory = item.memory
         kind = [memory.kind] if memory.kind not in ("task", "commit") else []
         text = self.staleness.text_of(memory)
-        line = clip(text if kind else text.partition("\n")[0], _BRIEF_CHARACTERS) + self._topic(memory)
+        if not kind:
+            text = text.partition("\n")[0]
+        line = clip(text, _BRIEF_CHARACTERS) + self._topic(memory)
         return self._is_new(item) and self._add(heading, item, kind + self.staleness.of(memory), line)
 
     def add_files(self, heading: str, paths: list[str], sources: list[Ranked]) -> None:
-        """Add a list of files, and under it the tasks of the sessions that it comes from."""
+        """Add a line that lists `paths`, followed by a "From" line for each earlier task in `sources`."""
         if paths and self.add_line(heading, f"- {', '.join(clip(path, 120) for path in paths)}"):
             self._given += map(_file_key, paths)
             for item in sources:
@@ -178,11 +197,12 @@ class Block:
             return ""
         done = table.of_session(self._db, memory.agent, memory.session, "task")
         task = next((task for task in done if task.created_at >= memory.created_at), None)
-        is_wanted = task and memory.text[:40] not in task.headline
-        return f"\n  While working on: {clip(task.headline, _BRIEF_CHARACTERS)}" if task and is_wanted else ""
+        if not task or memory.text[:40] in task.headline:
+            return ""
+        return f"\n  While working on: {clip(task.headline, _BRIEF_CHARACTERS)}"
 
     def _is_new(self, item: Ranked) -> bool:
-        """Tell whether a memory says something that no earlier item does."""
+        """Return True unless the memory in `item` is a near-duplicate of one already considered for this block."""
         if item.memory.id not in self._is_fresh:
             terms = set(words.pieces(item.memory.text[:_COMPARED_CHARACTERS].lower()))
             self._is_fresh[item.memory.id] = not words.is_like_any(terms, self._words)

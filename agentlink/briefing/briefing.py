@@ -1,4 +1,7 @@
-"""Chooses what a new session, a subagent or a prompt is given. Saying nothing beats saying something irrelevant."""
+"""Chooses which memories to give to a new session, to a subagent, or along with a prompt.
+
+It prefers giving nothing to giving something irrelevant.
+"""
 
 from __future__ import annotations
 
@@ -49,9 +52,10 @@ _PROMPT_CANDIDATES = 30
 
 
 class Briefing:
-    """Fills a block for an agent of the client `agent` in `folder`.
+    """Selects memories for an agent of the client `agent` that works in `folder`, and adds them to `block`.
 
-    `session` is the agent's own session, if the agent still has all of that in its context.
+    `session` is the agent's own session id, whose work is left out because the agent already knows it. Pass "" if it
+    does not.
     """
 
     def __init__(self, block: Block, db: Database, folder: str, when: Moment, agent: str, session: str = "") -> None:
@@ -66,15 +70,16 @@ class Briefing:
     def for_session(self) -> None:
         """Fill the block for a new session: rules, recent and unfinished work, failing commands and clients' notes."""
         self._add_rules("")
-        self._add_standing_of_work()
+        self._add_recent_work()
         self._add_pitfalls()
         self._notes.add_general()
 
     def for_task(self, role: str, task: str) -> None:
-        from ..memory import roles  # which only a subagent needs
+        from ..memory import roles  # imported late: only a subagent needs it
 
         self._add_rules(role)
-        if prompts.kind(task := prompts.clean(task), is_typed=False) == REQUEST:
+        task = prompts.clean(task)
+        if prompts.kind(task, is_typed=False) == REQUEST:
             self._add_related(task, role or roles.from_task(task), is_unasked=False)
         elif role and not task:
             for memory in table.newest_to_rank(self._db, _SESSIONS, self._when.until, role):
@@ -83,7 +88,8 @@ class Briefing:
     def for_prompt(self, role: str, prompt: str) -> None:
         """Fill the block for a prompt: rules that the session has not seen, and memories that clearly match it."""
         self._add_rules("")
-        if prompts.kind(prompt := prompts.clean(prompt)) == REQUEST:
+        prompt = prompts.clean(prompt)
+        if prompts.kind(prompt) == REQUEST:
             self._add_related(prompt, role, is_unasked=True)
 
     def _add_rules(self, role: str) -> None:
@@ -104,7 +110,7 @@ class Briefing:
             block.add_rule("What the user told earlier agents, in the user's own words:", Ranked(said))
         block.room += reserve
 
-    def _add_standing_of_work(self) -> None:
+    def _add_recent_work(self) -> None:
         since = self._when.now - _UNFINISHED_SECONDS
         summaries = table.newest(self._db, "summary", _RECENT_SUMMARIES, self._when.until)
         summaries = [summary for summary in summaries if summary.session != self._session or not self._session]
@@ -113,7 +119,7 @@ class Briefing:
             row = accounts.get(self._db, summary.agent, summary.session)
             if not row.stopped:
                 continue
-            from ..memory import successors  # which most starts do without
+            from ..memory import successors  # imported late: most starts do not need it
 
             if successors.of_stored(self._db, row):
                 summaries.remove(summary)  # its successor's summary tells how the work came out
@@ -128,7 +134,10 @@ class Briefing:
             self.block.add_full("Where the last session here stopped:", Ranked(newest))
 
     def _is_left_undone(self, row: AccountRow) -> bool:
-        """Tell whether a stopped session left work undone: it failed, or was interrupted after edits on this branch."""
+        """Return True if the session in `row`, which stopped early, left unfinished work.
+
+        That is so if it ended with an error, or if it was interrupted after editing files on the current branch.
+        """
         return row.stopped != INTERRUPTED or (row.branch == self._branch and bool(row.files))
 
     def _add_peers(self, since: float) -> None:
@@ -139,7 +148,7 @@ class Briefing:
             self.block.add_line("Under way, or cut off without a word:", line, f"turn {name} {worker.task_at}")
 
     def _add_pitfalls(self) -> None:
-        from ..memory import lessons  # which a prompt does without
+        from ..memory import lessons  # imported late: a prompt does not need it
 
         if not lessons.has_any(self._db, of_pitfalls=True):
             return
@@ -149,16 +158,17 @@ class Briefing:
             self.block.add_pitfall("Commands that keep failing here:", pitfall.memory, len(pitfall.meetings))
 
     def _is_peer(self, worker: Worker) -> bool:
-        """Tell whether a session is not the reader's own, and its worktree has not been excluded since."""
+        """Return True if `worker` belongs to another session, and has edited no worktree that is now excluded."""
         folders = {edit.worktree for edit in edits.of_session(self._db, worker.agent, worker.session)}
         return worker.session != self._session and not any(exclude.is_excluded(each, config.load()) for each in folders)
 
     def _add_related(self, task: str, role: str, *, is_unasked: bool) -> None:
-        """Add the earlier work that is related to `task`.
+        """Add the earlier tasks, files and notes that are related to `task`.
 
-        `is_unasked` says that the briefing interrupts a session, which then gets only clear matches.
+        `is_unasked` means that the briefing is attached to a prompt in a running session. Only strong matches are added
+        then.
         """
-        from .precedents import Precedents  # which a session's start does without
+        from .precedents import Precedents  # imported late: a session's start does not need it
 
         branch = "" if self._branch in projects.TRUNKS else self._branch
         precedents = Precedents(self._db, task, role, branch, self._when)
@@ -179,8 +189,8 @@ class Briefing:
     def _add_matches(
         self, task: str, role: str, precedents: Precedents, *, has_similar: bool, is_unasked: bool
     ) -> None:
-        """Add the saved notes that match the task. Add matching commits and tasks too, unless `has_similar`."""
-        from . import ranking  # which a session's start does without
+        """Add the saved notes that match `task`. Add related work too, unless similar tasks were added before."""
+        from . import ranking  # imported late: a session's start does not need it
 
         question = ranking.Question(self._db, task, is_strict=is_unasked)
         candidates = _PROMPT_CANDIDATES if is_unasked else _TASK_CANDIDATES
@@ -203,7 +213,10 @@ class Briefing:
         self._add_some("Related work:", clear, _IN_FULL, _IN_FULL)
 
     def _add_files(self, precedents: Precedents, untold: dict[Precedent, list[Ranked]], most: int) -> None:
-        """Add the files that the task is likely to touch, and name the sessions of `untold` that changed them."""
+        """Add up to `most` files that the task is likely to touch, and cite the earlier sessions that changed them.
+
+        `untold` maps each related session that the briefing does not otherwise mention to its tasks.
+        """
         present = (path for path in precedents.likely_files(self._session) if self.block.staleness.has_file(path))
         likely = [path for _, path in zip(range(most), present)]
         new = [path for path in likely if not self.block.has_file(path)]
@@ -216,6 +229,7 @@ class Briefing:
         self._add_some("Related work:", unlisted, _SESSIONS, 0)
 
     def _add_some(self, heading: str, ranked: Iterable[Ranked], most: int, in_full: int) -> None:
+        """Add up to `most` of the `ranked` memories: the first `in_full` in detail, and the others as one line each."""
         block = self.block
         start = len(self.block.items)
         for item in ranked:
@@ -226,7 +240,7 @@ class Briefing:
 
 
 def _for_role(memories: list[Memory], role: str) -> list[Memory]:
-    """Return the memories that are not meant for another role."""
+    """Return the `memories` that apply to the subagent `role`, such as "reviewer", or to every role. "" selects all."""
     return [memory for memory in memories if not role or memory.role.lower() in ("", role.lower())]
 
 
@@ -242,12 +256,23 @@ def _similar(tasks_of: dict[Precedent, list[Ranked]], *, is_young: bool) -> list
     best, session = ranked[0]
     others = ranked[1:_SESSIONS]
     # Among few sessions no word is rare, so every task scores lower.
-    if best.score < (_NEAR if is_young and session.is_clear else _SIMILAR):
+    least_for_best = _NEAR if is_young and session.is_clear else _SIMILAR
+    if best.score < least_for_best:
         return []
-    return [best, *(item for item, _ in others if item.score >= (_SIMILAR if item.signals["role"] else _VERY_SIMILAR))]
+    similar = [best]
+    for item, _ in others:
+        least = _SIMILAR if item.signals["role"] else _VERY_SIMILAR
+        if item.score >= least:
+            similar.append(item)
+    return similar
 
 
 def _source(session: Precedent, closest: list[Ranked]) -> Ranked:
-    """Return the task to show for a session: the one closest to the new task if it is near, else the main one."""
+    """Choose the task that represents an earlier `session` in a briefing.
+
+    `closest` holds its tasks, those most like the new task first. The first is chosen if it is similar enough, and
+    otherwise the session's main task.
+    """
     goal = next((item for item in closest if item.memory.id == session.account.goal), closest[0])
-    return Ranked((closest[0] if closest[0].score >= _NEAR else goal).memory, session.signals)
+    chosen = closest[0] if closest[0].score >= _NEAR else goal
+    return Ranked(chosen.memory, session.signals)

@@ -1,6 +1,6 @@
-"""Gives the notes that one client keeps on a project to the agents of the others.
+"""Shares the notes that one client saves about a project, such as Claude Code's own memory, with other clients.
 
-They are read afresh each time and never stored, so an edit or a deletion holds at once.
+The notes are read afresh for each briefing and never stored, so editing or deleting one takes effect at once.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _MOST_READ = 200
 
 class ClientNotes:
     def __init__(self, block: Block, folder: str, reader: str, when: Moment) -> None:
-        """Prepare to add other clients' notes to `block`. The client `reader` is skipped, as it loads its own."""
+        """Prepare to add clients' notes on `folder` to `block`, except those of the client `reader`, which has them."""
         self._block = block
         self._folder = folder
         self._reader = reader
@@ -45,7 +45,9 @@ class ClientNotes:
         added = 0
         for agent, note in self._notes():
             if added < _MOST_MATCHING and question.is_touched_by(Memory("note", note.text)):
-                added += self._add(agent, note)
+                is_added = self._add(agent, note)
+                if is_added:
+                    added += 1
 
     def _notes(self) -> list[tuple[str, Note]]:
         settings = config.load()
@@ -60,7 +62,8 @@ class ClientNotes:
         return found[:_MOST_READ]
 
     def _add(self, agent: str, note: Note) -> bool:
-        if self._block.has(key := f"note {startup.digest(note.text)}"):
+        key = f"note {startup.digest(note.text)}"
+        if self._block.has(key):
             return False
         from ..privacy.forgotten import Tombstones
 

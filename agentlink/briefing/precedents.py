@@ -1,6 +1,7 @@
-"""Finds the earlier sessions that bear on a task, and the files that it is likely to concern.
+"""Finds the earlier sessions that are related to a new task, and the files that the task is likely to touch.
 
-Whole sessions are compared, not single turns: a session's later requests and outcomes say what its first one meant.
+The task is compared with whole sessions and not with single turns, because a session's later requests and results
+clarify what its first request was about.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ _VOTERS = 8
 _LEAST_SHARE = 0.1  # of the best session's likeness, for a vote
 _HINTED = 2  # for a file whose name is among the task's words
 _DAY = 86400
-# Chosen on the real sessions of docs/benchmarks.md, and rounded. The first three make up a session's likeness.
+# Chosen on the real sessions of docs/benchmarks.md, and rounded.
 _WEIGHTS: dict[str, float] = {
     "words": 1,  # the session and the task share words, above all rare ones
     "paths": 1,  # it changed files whose path the task gives
@@ -42,6 +43,7 @@ _WEIGHTS: dict[str, float] = {
     "role": 0.03,  # it had the same role
     "branch": 0.03,  # it worked on the same branch
 }
+_LIKENESS_SIGNALS = ("words", "paths", "file names")  # those that say how alike a session and the task are
 _FAINT_LIKENESS = 0.05  # below this, a session is named only if it came just before, or the task is vague
 _LEAST_LIKENESS = 0.07  # one session must reach this for any to count, unless the task is familiar or vague
 _CLEAR_LIKENESS = 0.14  # from here on, a session is worth naming unasked, in reply to a prompt
@@ -51,16 +53,18 @@ _FAMILIAR_SHARE = 0.5  # a task is familiar if earlier sessions used this much o
 
 
 class Precedent:
+    """An earlier session, with the scores for how closely it relates to the new task."""
+
     def __init__(self, account: AccountRow, signals: dict[str, float]) -> None:
         self.account = account
         self.signals = {name: _WEIGHTS[name] * value for name, value in signals.items()}
         self.score = sum(self.signals.values())
-        self.likeness = sum(list(self.signals.values())[:3])
+        self.likeness = sum(self.signals[name] for name in _LIKENESS_SIGNALS)
         self.is_clear = self.likeness >= _CLEAR_LIKENESS
 
 
 class Precedents:
-    """The sessions that are related to a task, best first."""
+    """Scores the project's recent sessions against a new `task`. `found` holds the related ones, best first."""
 
     def __init__(self, db: Database, task: str, role: str, branch: str, when: Moment) -> None:
         self._db = db
@@ -99,20 +103,20 @@ class Precedents:
                 }
                 self.found.append(Precedent(account, signals))
         self.found.sort(key=lambda each: -each.score)
-        if not (self.is_vague or self._passes_bar()):
+        if not (self.is_vague or self._is_history_relevant()):
             self.found = []
 
     def _is_about_page(self, task: str, path: str) -> bool:
-        """Tell whether `path` is a top-level page such as README.md, and the task's first words mention it.
+        """Return True if `path` is a top-level document such as README.md, and the start of `task` mentions it.
 
-        A task that starts "Claude, fix…" addresses somebody, so it does not mention CLAUDE.md.
+        A task that starts "Claude, fix…" is addressing the agent, so it does not count as a mention of CLAUDE.md.
         """
         name = path.removesuffix(".md")
         is_page = name != path and "/" not in name and name.isupper()
         return is_page and self._opening.issuperset(words.stems(name)) and not task.upper().startswith(f"{name},")
 
-    def _passes_bar(self) -> bool:
-        """Tell whether history bears on the task: one session resembles it, or most of its words occurred before."""
+    def _is_history_relevant(self) -> bool:
+        """Return True if an earlier session resembles the task, or earlier sessions used at least half of its words."""
         familiar = sum(weight for stem, weight in self._weights.items() if stem in self._rarity.known)
         is_familiar = familiar >= _FAMILIAR_SHARE * sum(self._weights.values())
         return is_familiar or any(each.likeness >= _LEAST_LIKENESS for each in self.found)
@@ -131,14 +135,17 @@ class Precedents:
         return self.is_vague or self._when.age(account.at) < _JUST_BEFORE_SECONDS
 
     def _likeness(self, shared: set[str], profile: dict[str, int]) -> float:
-        """Return the cosine of the task's and a session's words, each weighed by how rare it is."""
+        """Return the TF-IDF cosine similarity between the task and an earlier session.
+
+        `profile` maps the session's word stems to their weights, and `shared` holds the stems that both have.
+        """
         rarity = self._rarity
         product = sum(self._weights[stem] * profile[stem] * rarity[stem] for stem in shared)
         length = sum([(weight * rarity[stem]) ** 2 for stem, weight in profile.items()]) + _PADDING
         return product / sqrt(length) / (hypot(*self._weights.values()) or 1)
 
     def likely_files(self, but: str) -> list[str]:
-        """Return the files that the task is likely to touch, likeliest first, less those that it names itself.
+        """Return the files that the task is likely to touch, likeliest first, except those that it already names.
 
         They are the files that the best-matching sessions changed. The session whose id is `but` is ignored.
         """
@@ -152,7 +159,7 @@ class Precedents:
         return sorted(unnamed, key=lambda path: (-votes[path] * (_HINTED if path in self._names else 1), path))
 
     def closest_tasks(self, account: AccountRow) -> list[Ranked]:
-        """Return a session's tasks, the one most like the new task first."""
+        """Return the tasks of the earlier session `account`, sorted by similarity to the new task, best first."""
         done = table.of_session(self._db, account.agent, account.session, "task")[-_TASKS_COMPARED:]
         return sorted(map(self.compare, reversed(done)), key=lambda item: -item.score)
 
@@ -174,7 +181,7 @@ class Precedents:
 
 
 class _Rarity(dict[str, float]):
-    """Weighs a word's stem, or a changed file, by how few sessions have it."""
+    """Maps a word stem or a file path to its inverse document frequency: the fewer sessions have it, the higher."""
 
     def __init__(self, of_each_session: list[list[str]]) -> None:
         self._total = len(of_each_session) + _SMALLEST_STORE
@@ -198,4 +205,9 @@ class _Rarity(dict[str, float]):
 def _named_in_words(task: str, changed: Iterable[str]) -> set[str]:
     """Return the files that the task mentions in plain words, as "retry policy" does src/retry_policy.py."""
     said = set(words.words(task[:_NAMING_CHARACTERS]))
-    return {path for path in changed if said.issuperset(words.words(path.rpartition("/")[2].partition(".")[0]) or [""])}
+    named = set()
+    for path in changed:
+        name_words = words.words(path.rpartition("/")[2].partition(".")[0])
+        if name_words and said.issuperset(name_words):
+            named.add(path)
+    return named

@@ -1,4 +1,7 @@
-"""Orders memories by how much they bear on a task, and tells whether one clearly does. A score sums its signals."""
+"""Ranks memories by their relevance to a task, and decides whether a memory is relevant enough to show.
+
+A memory's score is a weighted sum of signals, such as shared words, shared files and age.
+"""
 
 from __future__ import annotations
 
@@ -52,9 +55,9 @@ _DAY = 86400
 
 
 def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int) -> dict[int, float]:
-    """Return the full-text scores of the memories that best match `terms`, by row number.
+    """Return {row number: full-text score} for the memories that best match the words `terms`.
 
-    Memories older than the newest _RECENT are searched for the rare terms only.
+    To save time, all but the newest few thousand memories are searched only for the rare words.
     """
     if len(terms) > _QUERY_WORDS:  # a task's opening says what it is, and long words are the rare ones
         longest = sorted(terms[_OPENING_WORDS:], key=len, reverse=True)
@@ -62,21 +65,27 @@ def _matches(db: Database, terms: list[str], role: str, when: Moment, most: int)
     first = table.first_of_newest(db, _RECENT, when.until)
     weights = {**_WEIGHTS, "words": _SIFTING_WORDS}
     found = table.sift(db, terms, range(first, 2**62), role, when, most, weights)
-    if first > 1 and (rare := [word for word in terms if table.count_with_word(db, word, _RARE) < _RARE]):
-        found.update(table.sift(db, rare, range(first), role, when, int(most * _OLDER_SHARE), weights))
+    if first > 1:
+        rare = [word for word in terms if table.count_with_word(db, word, _RARE) < _RARE]
+        if rare:
+            found.update(table.sift(db, rare, range(first), role, when, int(most * _OLDER_SHARE), weights))
     return found
 
 
 def _recent(db: Database, role: str, shares: dict[str, float], when: Moment) -> list[Memory]:
-    """Return the newest memories that have this role, or that changed one of the files in `shares`."""
+    """Return the recent memories that were made in the subagent `role`, or that changed a file listed in `shares`."""
     newest = table.newest_to_rank(db, _NEWEST, when.until)
     found = [memory for memory in newest if not shares.keys().isdisjoint(memory.files)]
-    found += table.newest_to_rank(db, _NEWEST, when.until, role) if role else []
+    if role:
+        found += table.newest_to_rank(db, _NEWEST, when.until, role)
     return list({memory.number: memory for memory in found}.values())
 
 
 def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, float]:
-    """Return a weight from 0 to 1 for each file that the best matches changed. A better match adds more."""
+    """Return {path: weight from 0 to 1} for the files changed by the best-scoring memories in `found`.
+
+    A file weighs more the higher those memories score, and the fewer other files they changed.
+    """
     best = sorted(found, key=lambda memory: -scores[memory.number])[:_BEST_MATCHES]
     total = sum(scores[memory.number] for memory in best) or 1
     shares: dict[str, float] = {}
@@ -87,18 +96,23 @@ def _file_shares(found: list[Memory], scores: dict[int, float]) -> dict[str, flo
 
 
 def _named_files(paths: set[str], terms: set[str]) -> set[str]:
-    """Return the paths that `terms` mention: each word of the file's name, without its ending, is among them."""
+    """Return the `paths` whose file name consists of words in `terms`, as retry_policy.py does of retry and policy."""
     starts = tuple(terms)
-    names = ((path, name) for path in paths if (name := path.rpartition("/")[2].lstrip("_")).lower().startswith(starts))
-    return {path for path, name in names if terms.issuperset(words.words(name.partition(".")[0]))}
+    named = set()
+    for path in paths:
+        name = path.rpartition("/")[2].lstrip("_")
+        if name.lower().startswith(starts) and terms.issuperset(words.words(name.partition(".")[0])):
+            named.add(path)
+    return named
 
 
 def rank(
     db: Database, task: str, role: str, when: Moment, candidates: int, *, matches_only: bool = False
 ) -> list[Ranked]:
-    """Return the memories that bear on a task, best first.
+    """Return the memories that are relevant to `task`, with their scores, best first.
 
-    A memory takes part if it shares a word with the task, or is recent and shares its role or files.
+    About `candidates` full-text matches are scored. Unless `matches_only` is set, so are recent memories that have the
+    same `role` or changed the same files as those matches.
     """
     task = task[:_TASK_CHARACTERS]
     role = role.encode(errors="replace").decode().lower()
@@ -129,9 +143,9 @@ def rank(
 
 
 class Question:
-    """Judges whether a memory is relevant enough to a prompt.
+    """Decides whether a memory is relevant enough to `prompt` to be shown.
 
-    Ranking always finds a best memory, but most prompts should get none.
+    Ranking always finds some best memory, but most prompts should get none. `is_strict` raises the threshold.
     """
 
     def __init__(self, db: Database, prompt: str, *, is_strict: bool) -> None:
@@ -144,17 +158,17 @@ class Question:
         self._weights: dict[str, float] = {}
 
     def is_near(self, memory: Memory) -> bool:
-        """Tell whether a memory has two of the task's words, or the task's only word."""
+        """Return True if `memory` shares at least two words with the prompt, or the prompt's only word."""
         shared = self._stems.intersection(topics.stems(" ".join([memory.text[:1000], *memory.files[:10]])))
         return len(shared) >= min(2, len(self._stems) or 1)
 
     def is_answered_by(self, memory: Memory) -> bool:
-        """Tell whether a memory's first line is clearly on the same matter as the task."""
+        """Return True if the headline of `memory` is clearly about the same subject as the start of the prompt."""
         shared = self._opening.intersection(topics.stems(memory.headline[:_OPENING_CHARACTERS]))
         return len(shared) >= _ENOUGH_WORDS or (len(shared) > 1 and self._share_in(memory) >= _SAME_MATTER_SHARE)
 
     def is_touched_by(self, memory: Memory) -> bool:
-        """Tell whether a short text, such as a rule or a note, has enough of the task's words, or one of its files."""
+        """Return True if a short memory, such as a rule or a note, shares enough words or files with the prompt."""
         if memory.kind == "note" and memory.author == "import" and memory.source and memory.files:
             # A list of files has the names of the project's folders, and so has nearly every task.
             is_paired = any(len(topics.named_paths(self._text, list(pair))) == 1 for pair in memory.pairs)
@@ -175,7 +189,7 @@ class Question:
         return is_mostly_shared or self._share_in(memory) >= least
 
     def _share_in(self, memory: Memory, *, with_files: bool = True) -> float:
-        """Return the share, from 0 to 1, of the task's first words that the memory has. Rare words weigh most."""
+        """Return the fraction (0 to 1) of the prompt's opening words that occur in `memory`, weighted by rarity."""
         if not self._weights:
             total = table.count(self._db) + _SMALLEST_STORE
             for stem in self._opening:

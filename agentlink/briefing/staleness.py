@@ -1,5 +1,7 @@
-"""What a reader should know before trusting a memory: its files are gone, its work is not in this checkout,
-or it quotes a decision that no longer holds.
+"""Detects memories that may be out of date, so that a briefing can warn about them.
+
+A memory may be stale because its files were deleted, its changes are not merged into this checkout, or it quotes a
+decision that was later replaced.
 """
 
 from __future__ import annotations
@@ -57,7 +59,7 @@ class Staleness:
             name = f"branch {clip(memory.branch, 40)}"
             # The main branch moves on all day, and nearly all of its work is here all the same.
             is_trunk = memory.branch in projects.TRUNKS
-            lacking = set() if is_trunk and not is_gone else self._lacks(memory.branch)
+            lacking = set() if is_trunk and not is_gone else self._unmerged_files(memory.branch)
             is_lacking = bool(lacking and (not memory.files or lacking & {_ALL, *memory.files}))
             if lacking is None or (is_trunk and is_lacking):
                 return [name]
@@ -66,7 +68,7 @@ class Staleness:
         return ["files gone"] if is_gone else []
 
     def save(self) -> None:
-        """Store git's answers about branches, so that later briefings need not ask again. Call inside a transaction."""
+        """Cache in the database what git said about unmerged branches, for later briefings. Call in a transaction."""
         for name, value in self._learned.items():
             database.put_state(self._db, name, value)
 
@@ -77,16 +79,20 @@ class Staleness:
             self._exists[path] = is_possible and "\0" not in path and os.access(f"{self._worktree}/{path}", os.F_OK)
         return self._exists[path]
 
-    def _lacks(self, branch: str) -> set[str] | None:
+    def _unmerged_files(self, branch: str) -> set[str] | None:
         """Return the files whose changes on `branch` are not merged into this worktree, or None if that is unknown.
 
         A deleted branch counts as merged.
         """
         if branch not in self._lacking:
-            self._lacking[branch] = self._ask(branch, projects.tip(self._worktree, branch))
+            self._lacking[branch] = self._compare_with_head(branch, projects.tip(self._worktree, branch))
         return self._lacking[branch]
 
-    def _ask(self, subject: str, tip: str) -> set[str] | None:
+    def _compare_with_head(self, subject: str, tip: str) -> set[str] | None:
+        """Return the files changed up to the commit `tip` if they are not merged here, or None if that is unknown.
+
+        Git's answer is cached under `subject`, the name of the branch or worktree.
+        """
         if tip in ("", self._head):
             return set()
         name = f"merged {startup.digest(f'{subject} {self._worktree}')}"
@@ -106,8 +112,10 @@ class Staleness:
         return set(paths)
 
     def _is_elsewhere(self, memory: Memory) -> bool:
-        """Tell whether a memory's changes exist only in another worktree, just as its session left them."""
-        for edit in self._edits(memory) if memory.files and memory.session else ():
+        """Return True if the edits behind `memory` exist only in another worktree, unchanged since they were made."""
+        if not memory.files or not memory.session:
+            return False
+        for edit in self._edits(memory):
             if edit.path in memory.files and edit.worktree != self._worktree and edit.stamp and edit.is_untouched:
                 if edit.file not in self._differing:
                     self._differing[edit.file] = self._differs(edit)
@@ -116,7 +124,7 @@ class Staleness:
         return False
 
     def _edits(self, memory: Memory) -> list[edits.Edit]:
-        """Return the edits that the memory's session had made by the memory's time."""
+        """Return the file edits that the session behind `memory` had made by the time the memory was created."""
         if memory.session not in self._by_session:
             self._by_session[memory.session] = edits.of_session(self._db, memory.agent, memory.session)
         return [edit for edit in self._by_session[memory.session] if edit.at <= memory.created_at]
@@ -128,10 +136,12 @@ class Staleness:
         if merges.are_same(merges.on_disk(edit.worktree, edit.path), merges.on_disk(self._worktree, edit.path)):
             return False
         branch = projects.branch(edit.worktree)  # the work may have been given one since, or still have none
-        if branch not in projects.TRUNKS and edit.path in (self._ask(branch or edit.worktree, tip) or ()):
+        if branch not in projects.TRUNKS and edit.path in (self._compare_with_head(branch or edit.worktree, tip) or ()):
             return True
-        if tip == self._head or len(self._differing) >= _MOST_COMPARED:
-            return tip == self._head
+        if tip == self._head:
+            return True
+        if len(self._differing) >= _MOST_COMPARED:
+            return False
         try:
             return bool(merges.uncommitted(edit.worktree, [edit.path]))
         except (AgentlinkError, OSError):

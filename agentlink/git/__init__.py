@@ -1,1 +1,1 @@
-"""Repositories: running git safely, and what it tells of projects, branches and changed files."""
+"""Git support: running git safely, and reading a repository's worktrees, branches and changed files."""

@@ -1,6 +1,6 @@
-"""Finds the files that a shell command changed, by their times.
+"""Finds the files that a shell command changed, by comparing their timestamps with the command's start.
 
-In a large repository a hook has time only for the files that the command names. A detached process looks at the
+In a large repository, a hook only has time to check the files that the command names. A background process checks the
 rest.
 """
 
@@ -13,7 +13,7 @@ from .. import files, paths, waits
 from . import projects, run
 
 _DETACHED_SECONDS = 30
-_GITS_SHARE = 2 / 3  # of the time; the rest is for looking at the files
+_GIT_TIME_SHARE = 2 / 3  # of the time; the rest is for looking at the files
 _LARGE = 8000  # files; looking at that many takes about as long as the rest of the hook
 _MOST_NAMED = 200
 _CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch truncate".split())
@@ -21,7 +21,9 @@ _CHANGE_ONLY_NAMED = frozenset("cat cp echo mv perl printf rm sed tee touch trun
 
 def folder_after_cd(cwd: str, words: list[str]) -> str:
     """Return the folder that a command's leading `cd` enters, or `cwd` if it has none or there is no such folder."""
-    target = os.path.join(cwd, os.path.expanduser(words[1])) if words[:1] == ["cd"] and words[1:] else cwd
+    target = cwd
+    if len(words) > 1 and words[0] == "cd":
+        target = os.path.join(cwd, os.path.expanduser(words[1]))
     return paths.real(target if os.path.isdir(target) else cwd)
 
 
@@ -30,7 +32,10 @@ def is_large(worktree: str) -> bool:
 
 
 def names_its_files(commands: list[list[str]], cwd: str) -> bool:
-    """Tell whether a command line can change only files that it spells out, with no pattern and no folder."""
+    """Return True if `commands` can only change files that they name literally, as `sed -i s/a/b/ x.py` does.
+
+    A glob, a variable, a folder or an unknown program makes the result False.
+    """
     if commands and commands[0][0] == "cd":
         commands = commands[1:]
     words = [word for command in commands for word in command]
@@ -40,7 +45,11 @@ def names_its_files(commands: list[list[str]], cwd: str) -> bool:
 
 
 def _candidates(worktree: str, named: set[str], words: list[str], scope: list[str], seconds: float) -> set[str]:
-    """Return the files that a command may have changed: those that git lists, and named ones outside the worktree."""
+    """Return the absolute paths to check for changes after a command.
+
+    These are the files that git lists under the pathspecs `scope`, plus those of the `named` files that are outside
+    `worktree`.
+    """
 
     def listing(*arguments: str) -> list[str]:
         return run.names(run.git(worktree, *arguments, "--", *scope, seconds=seconds)) if scope else []
@@ -57,9 +66,10 @@ def _candidates(worktree: str, named: set[str], words: list[str], scope: list[st
 
 
 def since(began: float, worktree: str, cwd: str, words: list[str], ended: float = 0) -> list[str]:
-    """Return the files that changed after the time `began`, and before `ended` if that is given.
+    """Return the files that a command changed between the times `began` and `ended`. `words` are its arguments.
 
-    Without `ended` a hook is waiting, so in a large repository only the files that the command names are checked.
+    If `ended` is 0, the caller is a hook that must be quick, so in a large repository only the files named in `words`
+    are checked.
     """
     named = {os.path.normpath(os.path.join(cwd, word)) for word in words if word}
     inside = tuple(f"{path}/" for path in named if path.startswith(f"{worktree}/") and path != cwd)
@@ -70,7 +80,7 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
     limit = time.monotonic() + seconds
     moves = "mv" in words
     moved = tuple(folder for folder in inside if moves and _is_moved_folder(folder, began))
-    candidates = _candidates(worktree, named, words, scope, seconds * _GITS_SHARE)
+    candidates = _candidates(worktree, named, words, scope, seconds * _GIT_TIME_SHARE)
     found = []
     for path in sorted(candidates, key=lambda path: (path not in named, path)):
         try:
@@ -89,7 +99,7 @@ def since(began: float, worktree: str, cwd: str, words: list[str], ended: float 
 
 
 def _is_moved_folder(folder: str, began: float) -> bool:
-    """Tell whether `folder` was renamed since `began`: its inode has changed, but its list of files has not."""
+    """Return True if `folder` seems to have been renamed since the time `began`: its ctime is newer, its mtime not."""
     try:
         status = os.stat(folder)
     except OSError:
@@ -98,7 +108,7 @@ def _is_moved_folder(folder: str, began: float) -> bool:
 
 
 def _deleted_at(path: str) -> float:
-    """Return the latest time at which `path` can have been deleted: the time of its nearest remaining parent."""
+    """Estimate when `path` was deleted, as the modification time of its nearest existing parent folder."""
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return files.modified_at(path)

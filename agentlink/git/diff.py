@@ -1,7 +1,7 @@
-"""The diff of a piece of work, as another model may be shown it.
+"""Builds the diff of a session's work for another model to review, with secrets masked.
 
-Each side of a file is cleaned before the two are compared. A diff has only a few lines around each change, with a
-mark in front of each, and a secret that is known by its neighbours would not be recognised there.
+The old and the new version of each file are masked in full before they are compared. Masking the finished diff would
+miss secrets that are recognised by their context, since a diff cuts that context off and prefixes each line.
 """
 
 from __future__ import annotations
@@ -28,7 +28,10 @@ _FOLLOWED = ("H", "M")  # the tags of `ls-files -v` for a file at which git has 
 
 
 class Trail:
-    """What is known of one session's work. The files are paths from the top of its worktree."""
+    """The facts about a session that select its diff: its branch, its start and end times, and the files it edited.
+
+    File paths are relative to the top of the worktree.
+    """
 
     def __init__(self, branch: str | None, began: float, ended: float) -> None:
         self.branch = branch  # None if unknown, and "" if HEAD was detached
@@ -39,9 +42,10 @@ class Trail:
 
 
 class Diff:
-    """The changes in the worktree that holds `folder`: with a trail, those of that session.
+    """The changes in the worktree that contains `folder`. If `trail` describes a session, only that session's.
 
-    Raises GitTrouble if git cannot tell, and AgentlinkError if the session's work is no longer there.
+    Raises GitTrouble if git cannot read the repository, and AgentlinkError if the session's changes are no longer
+    there.
     """
 
     def __init__(self, folder: str, trail: Trail | None) -> None:
@@ -70,13 +74,17 @@ class Diff:
         return set(self._names("diff-tree", "-r", "-z", "--name-only", self._base, tip))
 
     def _committed_in_time(self, tip: str) -> set[str]:
-        """Return the files changed by the branch's commits up to the session's end, leaving out what was merged in."""
+        """Return the files changed by the commits from the base to `tip` that were made before the session ended.
+
+        Merge commits, and the commits that they brought in, are ignored.
+        """
         span = f"{self._base}..{tip}" if self._base else tip
         own = ("--first-parent", "--no-merges", f"--min-age={int(self._trail.ended)}")
         as_names = ("--format=", "--name-only", "-z", "--no-renames", "--root")
         return set(self._names("log", *own, *as_names, span, "--"))
 
     def _take_checkout(self) -> None:
+        """Set up the diff to compare the commit on which the work builds with the files now in the worktree."""
         written = self._untracked.intersection(self._trail.files)
         head = projects.commit(self.top)
         if not head:
@@ -104,7 +112,10 @@ class Diff:
         self._remarks.append(f"{reason}, so the branch's earlier commits may be missing from the diff.")
 
     def _take_left_branch(self) -> bool:
-        """Base the diff on the branch that the session worked on. Return False if that has none of its work."""
+        """Set up the diff from the branch that the session worked on, which is no longer checked out.
+
+        Return False if that branch is gone or changes none of the session's files.
+        """
         branch = self._trail.branch or ""
         tip = projects.tip(self.top, branch)
         if not tip:
@@ -116,23 +127,30 @@ class Diff:
         self._tip = tip
         self._changed = changed | self._untracked.intersection(self._trail.files)
         self._own = {*self._trail.files, *self._committed_in_time(tip)}
-        self._remarks.append(f"{self._moved_on()}, so its files differ from this diff. Uncommitted work is left out.")
+        change = self._branch_change_remark()
+        self._remarks.append(f"{change}, so its files differ from this diff. Uncommitted work is left out.")
         return True
 
     def _take_untouched_files(self) -> None:
-        """Base the diff on the present checkout, and limit it to the files that are as the session left them."""
+        """Set up the diff from the current checkout, limited to the files that nobody has changed since the session."""
+        change = self._branch_change_remark()
         if self._trail.files and not self._trail.untouched:
-            raise AgentlinkError(f"{self._moved_on()}, and its changes were not found; check out the branch with them")
+            raise AgentlinkError(f"{change}, and its changes were not found; check out the branch with them")
         self._take_checkout()
         self._changed.intersection_update(self._trail.files)
         self._own = set(self._trail.untouched)
-        self._remarks.append(f"{self._moved_on()}, so only files that are as the session left them are shown.")
+        self._remarks.append(f"{change}, so only files that are as the session left them are shown.")
 
-    def _moved_on(self) -> str:
-        return f"The session worked on {_place(self._trail.branch)}, but the folder is now on {_place(self._branch)}"
+    def _branch_change_remark(self) -> str:
+        then = _describe_branch(self._trail.branch)
+        now = _describe_branch(self._branch)
+        return f"The session worked on {then}, but the folder is now on {now}"
 
     def text(self, room: int, may_read: Callable[[str], bool]) -> str:
-        """Return the diff within about `room` bytes, the session's files first. It names what it leaves out."""
+        """Format the diff in about `room` bytes, with the files that the session edited first.
+
+        A file that does not fit, or for which `may_read(path)` is False, is only listed by name.
+        """
         settings = config.load()
         changed = [path for path in self._changed if not exclude.is_excluded(self._file(path), settings)]
         changed.sort(key=lambda path: (path not in self._trail.files, path))
@@ -162,7 +180,7 @@ class Diff:
         return os.path.join(self.top, path)
 
     def _of_file(self, path: str) -> str:
-        """Return one file's diff, or "" if the file is only to be named."""
+        """Return the unified diff of the file `path`, or "" if it cannot be shown, for example because it is binary."""
         if not path.isprintable():
             return ""
         try:
@@ -180,10 +198,13 @@ class Diff:
             return ""
         old = "/dev/null" if before is None else f"a/{path}"
         new = "/dev/null" if after is None else f"b/{path}"
-        return lines and f"--- {old}\n+++ {new}\n{lines}"
+        return f"--- {old}\n+++ {new}\n{lines}" if lines else ""
 
     def _cleaned(self, sides: list[bytes]) -> list[bytes]:
-        """Return a file's old and new text with secrets and forgotten text masked, in the same way in both."""
+        """Mask secrets and forgotten text in `sides`, the old and new content of a file, and return both.
+
+        A line that is masked in one version is masked identically in the other, so it does not show up as a change.
+        """
         texts = [side.replace(b"\r\n", b"\n").decode(errors="replace") for side in sides]
         replacements = {}
         for text in texts:
@@ -198,7 +219,10 @@ class Diff:
         return run.git(self.top, "cat-file", "blob", id, seconds=waits.GIT_FOR_COMMAND)
 
     def _in_commit(self, commit: str, path: str) -> bytes | None:
-        """Return a file's text in a commit, or None if it is not there. A blob that a clone lacks is an error."""
+        """Return the content of `path` in `commit`, or None if the commit has no such file.
+
+        Raises GitTrouble if a partial clone lacks the content.
+        """
         for entry in self._names("ls-tree", "-z", commit, "--", path):
             mode, _, id = entry.partition("\t")[0].split()
             return self._blob(mode, id)
@@ -221,8 +245,11 @@ class Diff:
 
 
 class _Unshown(Exception):
-    """The file is a link, a submodule, too large, ignored, or not the work's to show."""
+    """Raised for a file whose content is left out of the diff.
+
+    That is a symlink, a submodule, a very large or ignored file, or an untracked file that the session did not write.
+    """
 
 
-def _place(branch: str | None) -> str:
+def _describe_branch(branch: str | None) -> str:
     return f"the branch {clip(branch, 80)}" if branch else "no branch"

@@ -1,6 +1,6 @@
-"""Lets a project outlive its folders: it records which project a folder belongs to, and where a repository was.
+"""Records which project each folder belongs to, so that this is still known after a move or a deletion.
 
-The records are the files in the store's `homes/`. FOLDER is the fingerprint of a real path.
+Each record is a small file under `homes/` in agentlink's data folder. FOLDER is the hash of a real path.
 
     FOLDER                  the project of a worktree, or the new place of a project that has moved
     FOLDER.earlier/*        each project that it belonged to before it was reused. The file's time says until when
@@ -50,7 +50,7 @@ def _is_reused(folder: str, recorded: str) -> bool:
 
 
 def note_worktrees(folder: str) -> None:
-    """Record every worktree that git knows of, even one whose folder is gone."""
+    """Record that every worktree of the repository at `folder` belongs to its project, even those already deleted."""
     root = projects.root(folder)
     listed = os.path.join(projects.git_folder(folder) or os.devnull, "worktrees")
     for name in files.names_in(listed):
@@ -66,13 +66,16 @@ def adopt(folder: str, root: str) -> None:
 
 
 def add_earlier(folder: str, root: str) -> None:
-    """Record that what was done in `folder` up to now may belong to the project in `root`."""
+    """Record that `folder` has until now belonged to the project at `root`, before the folder is reused."""
     listed = paths.make_store_folder("homes", os.path.basename(_record(folder, "earlier")))
     files.replace(os.path.join(listed, paths.fingerprint(root)), os.fsencode(root))
 
 
 def earlier_projects(folder: str) -> Iterator[tuple[str, float]]:
-    """Yield each project to which `folder` is known to have belonged, with the time up to which it did."""
+    """Yield (project root, until) for each project that `folder` has belonged to.
+
+    `until` is the time at which the folder stopped belonging to that project, or infinity if it still does.
+    """
     for place in _upwards(folder):
         if root := files.read_text(projects.home_record(place)):
             yield root, float("inf")
@@ -82,7 +85,10 @@ def earlier_projects(folder: str) -> Iterator[tuple[str, float]]:
 
 
 def broken_link(folder: str) -> str:
-    """Return the git folder that a worktree names, if that is gone, as after a move of the repository; or ""."""
+    """Return the git directory that the `.git` file of a worktree points to, if it no longer exists, or else "".
+
+    This happens when the main repository is moved or deleted.
+    """
     if projects.git_folder(folder):
         return ""
     return next(filter(None, map(projects.linked_git_folder, _upwards(folder))), "")
@@ -95,15 +101,15 @@ def has_remote(folder: str, address: str) -> bool:
 
 
 class Repository:
-    """The repository that holds a folder, and where it was last seen.
+    """The git repository that contains `folder`, with the records needed to detect that it has been moved.
 
-    Its identity is made of the inodes of the git folder and of `description`, and of both times of that file. A rename
-    keeps all four. No copy and no clone has them, and neither does a move to another disk.
+    A repository is identified by the inodes of its `.git` folder and `.git/description`, plus that file's mtime and
+    ctime. A rename keeps all four. A copy, a clone or a move to another disk does not.
     """
 
     def __init__(self, folder: str) -> None:
         self.root = projects.root(folder)
-        self._identity, self._made_at = _marks(folder)
+        self._identity, self._made_at = _identify(folder)
         self._last_seen = files.read_text(self._record) if self._identity else ""
 
     @property
@@ -119,50 +125,54 @@ class Repository:
         return bool(self._last_seen)
 
     def is_settled(self, folder: str) -> bool:
-        """Tell whether the store already knows where this repository is, and that `folder`'s worktree belongs to it."""
+        """Return True if the stored location of this repository, and that of its worktree `folder`, are up to date."""
         if self._last_seen != self.root or not self.was_last_in(self.root):
             return False
         worktree = projects.worktree(folder)
         return worktree == self.root or files.read_text(projects.home_record(worktree)) == self.root
 
     def former_place(self) -> str:
-        """Return the folder that this repository was moved from, or "". It may be a guess from a file's time."""
+        """Return the folder that this repository was moved from, or "" if it is not known to have moved.
+
+        After a move to another disk this is a guess, based on the modification time of `.git/description`.
+        """
         if self._last_seen:
-            has_left = self._last_seen != self.root and _marks(self._last_seen)[0] != self._identity
+            has_left = self._last_seen != self.root and _identify(self._last_seen)[0] != self._identity
             return self._last_seen if has_left else ""
         if not self._identity or os.path.exists(_record(self.root, "holds")):
             return ""
         alike = files.read_text(self._record_by_time)
-        return alike if alike and _marks(alike)[1] != self._made_at else ""
+        return alike if alike and _identify(alike)[1] != self._made_at else ""
 
     def was_last_in(self, folder: str) -> bool:
-        """Tell whether this very repository was the last thing to be seen in `folder`."""
+        """Return True if this repository, and not a copy or another one, is the last that was recorded at `folder`."""
         return files.read_text(_record(folder, "holds")) == self._identity
 
     def replaces_another(self) -> bool:
-        """Tell whether another repository was last seen in this one's folder."""
+        """Return True if a different repository was last recorded at this repository's path."""
         return files.read_text(_record(self.root, "holds")) not in ("", self._identity)
 
     def settle(self) -> None:
-        """Record that the repository is in `root` now."""
+        """Record this repository's current location."""
         if self._identity:
             _write(_record(self.root, "holds"), self._identity)
             _write(self._record, self.root)
             alike = files.read_text(self._record_by_time)
-            if not alike or _marks(alike)[1] != self._made_at:
+            if not alike or _identify(alike)[1] != self._made_at:
                 _write(self._record_by_time, self.root)
 
 
 def note_plain_folder(folder: str) -> None:
-    """Record where a folder is, so that `former_places` knows it after a move."""
+    """Record the path and the entries of a non-git folder, so that `former_places` can recognise it after a move."""
     stamps = [_stamp(os.path.join(folder, name)) for name in sorted(files.names_in(folder))[:_MOST_STAMPS]]
     _write(_plain_record(folder), "\0".join([folder, *stamps]))
 
 
 def former_places(folder: str) -> Iterator[str]:
-    """Yield the earlier paths of `folder` and of its parents, as `note_plain_folder` recorded them.
+    """Yield the paths at which `note_plain_folder` last saw `folder` or any of its parents.
 
-    A new folder may reuse a deleted one's inode, so a path counts only if one of its recorded files is still there.
+    Folders are matched by inode. A new folder may reuse a deleted one's inode, so at least one recorded entry must also
+    still be there.
     """
     for place in _upwards(folder):
         former, *stamps = files.read_text(_plain_record(place)).split("\0")
@@ -178,7 +188,7 @@ def _plain_record(folder: str) -> str:
 
 
 def _stamp(path: str) -> str:
-    """Return a file's inode and time as one string, which identifies the file even after a rename."""
+    """Return "INODE-MTIME" for a file, which identifies it even after a rename, or "gone" if it does not exist."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -187,7 +197,7 @@ def _stamp(path: str) -> str:
 
 
 def doubt(root: str) -> str:
-    """Return the place from which the project in `root` may have moved, or ""."""
+    """Return the path from which the project at `root` may have been moved, if such a move is unconfirmed, or ""."""
     return files.read_text(_record(root, "doubt"))
 
 
@@ -195,8 +205,8 @@ def set_doubt(root: str, former: str) -> None:
     _write(_record(root, "doubt"), former)
 
 
-def _marks(folder: str) -> tuple[str, int]:
-    """Return a string that identifies the repository of `folder`, and the time of .git/description; or "" and 0."""
+def _identify(folder: str) -> tuple[str, int]:
+    """Return (a unique id of the repository at `folder`, the mtime of its `.git/description`), or ("", 0) if none."""
     git_folder = projects.git_folder(folder) or os.devnull
     try:
         file = os.stat(os.path.join(git_folder, "description"))
@@ -207,7 +217,7 @@ def _marks(folder: str) -> tuple[str, int]:
 
 
 def _upwards(folder: str) -> Iterator[str]:
-    """Yield a folder's real path, and then each folder that it is in."""
+    """Yield the real path of `folder`, then each of its parent folders except the root."""
     folder = paths.real(folder)
     while folder != os.path.dirname(folder):
         yield folder

@@ -1,4 +1,4 @@
-"""Compares versions of a file by git's own hunks: where two changes conflict, and where a line was before."""
+"""Compares versions of a file with `git diff`, to find merge conflicts and to map line numbers between versions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _HEADING = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 class Hunk:
-    """The lines `old` became the lines `new`. Both count from 0, and either may be empty."""
+    """One hunk of a diff: the lines in the range `old` became those in `new`. Ranges are 0-based and may be empty."""
 
     def __init__(self, heading: re.Match[bytes]) -> None:
         self.old = _span(heading[1], heading[2])
@@ -26,7 +26,10 @@ def _span(first: bytes, count: bytes | None) -> range:
 
 
 def _compared(before: bytes, after: bytes, context: int) -> bytes:
-    """Return git's diff of two texts. Git runs outside the repository, whose settings could start programs."""
+    """Return the output of `git diff` for two texts, with `context` lines around each change.
+
+    Git runs in a temporary folder, because a repository's configuration could make it start other programs.
+    """
     with tempfile.TemporaryDirectory(prefix="agentlink-diff-") as folder:
         for name, text in (("a", before), ("b", after)):
             with open(os.path.join(folder, name), "wb") as file:
@@ -41,9 +44,10 @@ def between(before: bytes, after: bytes) -> list[Hunk]:
 
 
 def unified(before: bytes, after: bytes) -> str:
-    """Return the hunks of a unified diff, without the lines that name the file."""
+    """Return the unified diff from `before` to `after`, without the `---` and `+++` header lines."""
     printed = _compared(before, after, 3)
-    return printed[first.start() :].decode(errors="replace") if (first := _HEADING.search(printed)) else ""
+    first_hunk = _HEADING.search(printed)
+    return printed[first_hunk.start() :].decode(errors="replace") if first_hunk else ""
 
 
 def is_binary(text: bytes | None) -> bool:
@@ -51,9 +55,10 @@ def is_binary(text: bytes | None) -> bool:
 
 
 def conflicts(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> list[range] | None:
-    """Return the ranges of lines in `mine`, counted from 0, that would conflict in a merge with `theirs`.
+    """Return the 0-based line ranges of `mine` that would conflict with `theirs` in a three-way merge from `base`.
 
-    None means that the whole file conflicts. An argument is None if that version has no such file.
+    Return None if the whole file conflicts, as a binary file does. An argument is None if the file does not exist in
+    that version.
     """
     if mine == theirs or base in (mine, theirs):
         return []
@@ -73,7 +78,7 @@ def conflicts(base: bytes | None, mine: bytes | None, theirs: bytes | None) -> l
 
 
 def line_before(before: bytes, after: bytes, line: int) -> int:
-    """Return the number that a line of `after` had in `before`, counting from 1; or 0 if it is new or changed."""
+    """Map the 1-based `line` of the text `after` to its number in `before`. Return 0 if the line is new or changed."""
     shift = 0
     for hunk in between(before, after):
         if line - 1 in hunk.new:

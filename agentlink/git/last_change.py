@@ -1,7 +1,7 @@
-"""Tells when the files of a worktree last changed, whoever changed them.
+"""Finds the time at which any file in a worktree last changed, whoever changed it.
 
-Git only names the files, so none of the repository's programs runs. A file's time is that of its inode, which also
-moves when it is renamed, or copied with its old date.
+Git is used only to list the files, so no program from the repository's configuration runs. The time used is the ctime,
+which also changes when a file is renamed, or copied with its old mtime.
 """
 
 from __future__ import annotations
@@ -18,7 +18,10 @@ _NOT_WALKED = _BY_PRODUCTS | {"node_modules", ".venv"}
 
 
 def of_worktree(top: str) -> float:
-    """Return when a file that git does not ignore was last written, added or removed there, or UNKNOWN."""
+    """Return the latest time at which a non-ignored file in the worktree `top` was written, added or removed.
+
+    Return UNKNOWN, which is later than any time, if the files cannot be listed.
+    """
     try:
         found = _listed_by_git(top) if projects.is_repository(top) else _walked(top)
     except run.GitTrouble:
@@ -30,7 +33,10 @@ def of_worktree(top: str) -> float:
 
 
 def of_removals(top: str, commit: str) -> float:
-    """Return the latest time at which a file of `commit` may have been removed with `git rm`, or 0 if none was."""
+    """Estimate when a file of `commit` was last removed from the worktree `top` with `git rm`.
+
+    Return 0 if none was removed, and UNKNOWN if git fails.
+    """
     if not commit:
         return 0
     arguments = ("--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D", commit, "--")
@@ -42,7 +48,7 @@ def of_removals(top: str, commit: str) -> float:
 
 
 def of_file(path: str) -> float:
-    """Return when a file last changed or, if it is gone, when its nearest remaining folder did."""
+    """Return the ctime of `path` or, if it has been deleted, that of its nearest existing parent folder."""
     try:
         return os.lstat(path).st_ctime
     except OSError:
@@ -51,7 +57,10 @@ def of_file(path: str) -> float:
 
 
 def _listed_by_git(top: str) -> list[str]:
-    """Return the files that git tracks or could. A sparse checkout's absent ones, which it tags S, are left out."""
+    """Return the absolute paths of the tracked and the non-ignored untracked files in the worktree `top`.
+
+    Tool caches, and files that a sparse checkout omits, are left out.
+    """
     arguments = ("-z", "-t", "--cached", "--others", "--exclude-standard")
     found = []
     for line in run.names(run.git(top, "ls-files", *arguments, seconds=waits.GIT_FOR_COMMAND)):
@@ -65,7 +74,7 @@ def _listed_by_git(top: str) -> list[str]:
 
 
 def _walked(top: str) -> list[str] | None:
-    """Return the files of a folder that is no repository, or None if there are too many."""
+    """Return the paths of all files under `top`, a folder outside git, or None if there are too many."""
     found = []
     for folder, below, names in os.walk(top):
         below[:] = [name for name in below if name not in _NOT_WALKED]
@@ -81,7 +90,7 @@ def _of_entry(path: str) -> float:
 
 
 def _last_removal_in(folder: str) -> float:
-    """Return when an entry was removed from `folder`, if that was the latest change in it, and else 0."""
+    """Return the time at which a file was deleted from `folder`, if that is its most recent change, or else 0."""
     changed_at = files.modified_at(folder) if os.path.isdir(folder) else UNKNOWN
     for name in files.names_in(folder):
         if name != ".git" and of_file(os.path.join(folder, name)) >= changed_at:

@@ -1,4 +1,4 @@
-"""Tells whether a change has been merged. It goes by the lines, so that squashes, rebases and cherry-picks count."""
+"""Determines whether a change has been merged. It compares file contents, so squashes and rebases count too."""
 
 from __future__ import annotations
 
@@ -21,10 +21,11 @@ def on_disk(worktree: str, path: str) -> bytes | None:
 
 
 def as_committed(worktree: str, path: str) -> bytes | None:
-    """Return a file's text as git would store it, as far as that is known without running the repository's filters.
+    """Return the content that git would commit for `path`, without running the repository's filters.
 
-    Under a clean filter, such as LFS's or nbstripout, a file never equals its blob. But while the file has the time
-    and size that git's index noted, the blob in the index is what it would store.
+    With a clean filter, such as LFS or nbstripout, the file on disk never equals its blob. So if the file's mtime and
+    size still match git's index, this returns the blob in the index. Otherwise it returns the file on disk, or None if
+    there is none.
     """
     if not os.path.exists(file := os.path.join(worktree, path)):
         return None
@@ -35,7 +36,7 @@ def as_committed(worktree: str, path: str) -> bytes | None:
 
 
 def is_as_noted(file: str, noted: str) -> bool:
-    """Tell whether a file has the time and size that `git ls-files --debug` printed for it."""
+    """Return True if the mtime and size of `file` match `noted`, its index entry from `git ls-files --debug`."""
     try:
         status = os.stat(file)
     except OSError:
@@ -49,12 +50,15 @@ def _lines(text: bytes | None) -> list[bytes] | None:
 
 
 def are_same(first: bytes | None, second: bytes | None) -> bool:
-    """Tell whether two texts have the same lines. Git may check a file out with other line endings."""
+    """Return True if two file contents are equal apart from line endings, which git may convert on checkout."""
     return _lines(first) == _lines(second)
 
 
-def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> bool:
-    """Tell whether `target` has the change that led from `base` to `changed`."""
+def _contains_change(target: bytes | None, base: bytes | None, changed: bytes | None) -> bool:
+    """Return True if the file content `target` includes the change from `base` to `changed`.
+
+    That means it has all the added lines and none of the removed ones. None stands for a missing file.
+    """
     if are_same(changed, base) or are_same(changed, target):
         return True
     if changed is None or target is None:
@@ -66,7 +70,7 @@ def _holds(target: bytes | None, base: bytes | None, changed: bytes | None) -> b
 
 
 def base_of(folder: str, first: str, second: str) -> str:
-    """Return the common ancestor of two commits, or "" if there is none, where `merge-base` would fail."""
+    """Return the merge base of two commits, or "" if they have none (where `git merge-base` fails)."""
     if first == second:
         return first
     printed = run.git(folder, "rev-parse", f"{first}...{second}").decode()
@@ -74,16 +78,19 @@ def base_of(folder: str, first: str, second: str) -> str:
 
 
 def _has_reached(folder: str, target: str, base: str, path: str, changed: bytes | None) -> bool:
-    """Tell whether a recent version of `path`, up to the commit `target`, has the change from `base` to `changed`."""
+    """Return True if a change to the file `path` is in the commit `target`, or in one of its recent ancestors.
+
+    The change is the difference between the file in the commit `base` and the content `changed`.
+    """
     commits = [target]
     if base != target:
         commits += run.git(folder, "rev-list", f"-{_VERSIONS}", f"{base}..{target}", "--", path).decode().split()
     original, *versions = run.contents(folder, [(commit, path) for commit in (base, *commits)])
-    return any(_holds(version, original, changed) for version in versions)
+    return any(_contains_change(version, original, changed) for version in versions)
 
 
 def trunks(folder: str) -> list[str]:
-    """Return the commits of the main branch, as it stands here and as it was last fetched."""
+    """Return the tip commits of the main branch (main, master and so on), both local and on `origin`."""
     refs = [f"{place}/{name}" for name in projects.TRUNKS for place in ("refs/heads", "refs/remotes/origin")]
     refs.append("refs/remotes/origin/HEAD")
     lines = run.git(folder, "for-each-ref", "--format=%(objectname) %(refname)", *refs).decode(errors="replace")
@@ -92,9 +99,9 @@ def trunks(folder: str) -> list[str]:
 
 
 def has_change(folder: str, target: str, tip: str, path: str, changed: bytes | None) -> bool:
-    """Tell whether the commit `target` already has a branch's changes to `path`.
+    """Return True if the commit `target` already includes the changes that a branch made to the file `path`.
 
-    The branch is at the commit `tip`, and `changed` is its version of the file.
+    `tip` is the branch's latest commit, and `changed` is the branch's content of the file.
     """
     base = base_of(folder, tip, target)
     return bool(base) and _has_reached(folder, target, base, path, changed)
@@ -115,7 +122,7 @@ def uncommitted(worktree: str, paths: list[str]) -> set[str]:
 
 
 def lacking(folder: str, tip: str) -> list[str]:
-    """Return the files that the branch at the commit `tip` changed, or [] if `folder`'s HEAD has all those changes."""
+    """Return [] if the branch at the commit `tip` is merged into HEAD in `folder`, or else all files it changed."""
     head = projects.commit(folder)
     base = base_of(folder, tip, head)
     if base == tip:

@@ -1,6 +1,7 @@
-"""A project is a git repository with all its worktrees and subfolders, otherwise the folder.
+"""Maps a folder to its project, and reads the current branch and commit, normally without running git.
 
-Git's files are read directly. Git is run only for a repository that keeps its refs in a reftable.
+A project is a git repository with all its worktrees and subfolders. Outside git, each folder is its own project. Git's
+files are read directly, and git itself is run only for a repository that uses the reftable format.
 """
 
 from __future__ import annotations
@@ -19,9 +20,9 @@ _reftables: dict[str, tuple[str, dict[str, str]]] = {}  # by git folder: its lis
 
 @startup.once_if_brief
 def _git_folders(folder: str) -> tuple[str, str, str] | None:
-    """Return the worktree's own git folder, the one that all worktrees share, and the worktree.
+    """Return (the worktree's git dir, the repository's common git dir, the worktree's top) for `folder`.
 
-    A workspace of jj's has no git folder of its own, so there the first is "".
+    Return None outside a repository. A Jujutsu (jj) workspace has no git dir of its own, so there the first item is "".
     """
     folder = paths.real(folder)
     while True:
@@ -37,13 +38,13 @@ def _git_folders(folder: str) -> tuple[str, str, str] | None:
 
 
 def linked_git_folder(folder: str) -> str:
-    """Return the folder that a `.git` file in `folder` names, or "" if there is no such file."""
+    """Return the git directory that the `.git` file in `folder` points to, or "" if there is no such file."""
     link = files.read_text(os.path.join(folder, ".git"))
     return os.path.join(folder, link[len("gitdir:") :].strip()) if link.startswith("gitdir:") else ""
 
 
 def _shared_by_jj(folder: str) -> str:
-    """Return the git folder behind a folder that `jj workspace add` made, or ""."""
+    """If `folder` is a Jujutsu workspace made by `jj workspace add`, return its backing git directory, or else ""."""
     link = files.read_text(os.path.join(folder, ".jj", "repo")).strip()
     if not link:
         return ""
@@ -56,7 +57,10 @@ def _shared_by_jj(folder: str) -> str:
 
 
 def root(folder: str) -> str:
-    """Return the main folder of the project that `folder` belongs to, or did before it was removed or moved."""
+    """Return the main folder of the project that `folder` belongs to.
+
+    If `folder` no longer exists, this uses the records of where it belonged before it was removed or moved.
+    """
     for _ in range(_MOST_MOVES):
         if not (later := _later_home(folder)):
             break
@@ -66,13 +70,14 @@ def root(folder: str) -> str:
 
 
 def home_record(folder: str) -> str:
-    """Return the store's file that names the project of `folder`, which is a real path. `homes` writes the file."""
+    """Return the path of the file in which `git.homes` records the project of `folder`, which must be a real path."""
     return paths.store("homes", paths.fingerprint(folder))
 
 
 def _later_home(folder: str) -> str:
-    """Return the project that is recorded for a folder that is gone, or ""."""
-    folder = folder if os.path.exists(folder) else paths.real(folder)
+    """If `folder` no longer exists, return the project root recorded for it or for a deleted parent, or else ""."""
+    if not os.path.exists(folder):
+        folder = paths.real(folder)
     while not os.path.exists(folder) and folder != os.path.dirname(folder):
         if known := files.read_text(home_record(folder)):
             return known
@@ -81,12 +86,13 @@ def _later_home(folder: str) -> str:
 
 
 def git_folder(folder: str) -> str:
-    """Return the git folder that all worktrees of the repository share, or ""."""
+    """Return the git directory shared by all worktrees of the repository at `folder`, or "" outside a repository."""
     found = _git_folders(folder)
     return found[1] if found else ""
 
 
 def key(folder: str) -> str:
+    """Return the name of the folder that holds the stored data of `folder`'s project, in the form "NAME-HASH"."""
     return key_of_root(root(folder))
 
 
@@ -95,7 +101,7 @@ def key_of_root(path: str) -> str:
 
 
 def is_repository(folder: str) -> bool:
-    """Tell whether git can be run in `folder`."""
+    """Return True if `folder` is inside a git checkout."""
     found = _git_folders(folder)
     return bool(found and found[0])
 
@@ -107,7 +113,7 @@ def is_main_checkout(folder: str) -> bool:
 
 
 def shallow_edge(folder: str) -> list[str]:
-    """Return the commits at which a shallow clone's history is cut off."""
+    """Return the boundary commits at which a shallow clone's history ends, or [] if the clone is complete."""
     return files.read_text(os.path.join(git_folder(folder) or os.devnull, "shallow")).split()
 
 
@@ -152,7 +158,7 @@ def _resolve(folders: tuple[str, str, str] | None, name: str) -> str:
 
 
 def _ref(folders: tuple[str, str, str] | None, name: str) -> str:
-    """Return what HEAD or a branch holds: a commit, "ref: " and another name, or ""."""
+    """Return the raw value of the git ref `name`: a commit id, "ref: OTHER" for a symbolic ref, or "" if missing."""
     if not folders or not folders[0]:
         return ""
     own, common, checkout = folders
@@ -176,7 +182,10 @@ def _packed_ref(git_folder: str, name: str) -> str:
 
 
 def _ask_git(checkout: str) -> dict[str, str]:
-    """Return what HEAD and each branch hold, as far as git tells."""
+    """Run git to read HEAD and the local branches, and return {ref name: commit id or "ref: OTHER"}.
+
+    If git fails, the result is incomplete.
+    """
     from . import run
 
     refs: dict[str, str] = {}

@@ -1,6 +1,7 @@
-"""Runs git in a repository that may be hostile: its settings start no program, and only `workplace` writes.
+"""Runs git safely in an untrusted repository, whose configuration must not be able to start other programs.
 
-Only commands that never look inside the worktree's files are safe. `status` and `diff` would run its filters.
+Only commands that never read the worktree's files are safe: `git status` and `git diff` would run the repository's
+filters. Only the module `workplace` runs commands that write.
 """
 
 from __future__ import annotations
@@ -11,12 +12,12 @@ import time
 from .. import system, waits
 from ..errors import AgentlinkError
 
-_SAFELY = (
-    *("--no-pager", "--no-optional-locks", "--literal-pathspecs"),
-    *("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "log.showSignature=false"),
-    *("-c", "log.mailmap=false", "-c", "diff.relative=false"),
-)
-# A partial clone would fetch what it lacks, with a program of its choosing. The second is for a git without the first.
+_SAFE_OPTIONS = """
+    --no-pager --no-optional-locks --literal-pathspecs
+    -c core.fsmonitor=false -c core.hooksPath=/dev/null -c log.showSignature=false
+    -c log.mailmap=false -c diff.relative=false
+""".split()
+# Stops a partial clone from fetching, which could run any program. Older gits obey only GIT_ALLOW_PROTOCOL.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _SETTINGS_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
 _LACKS_OBJECT = ("promisor", "cannot read", "unable to read", "bad file", "bad object", "not a valid object")
@@ -29,7 +30,7 @@ _times_in_hook: list[float] = []
 
 
 class GitTrouble(AgentlinkError):
-    """Git is missing, or it could not or would not read the repository."""
+    """Raised when git is not installed, times out, or fails to read the repository."""
 
     cause = ""  # in git's own words, if it gave any
 
@@ -37,16 +38,17 @@ class GitTrouble(AgentlinkError):
 def git(
     folder: str, *arguments: str, given: bytes = b"", seconds: float = 0, worst_status: int = 0, index: str = ""
 ) -> bytes:
-    """Run a git command in `folder`, and return what it printed. `diff --no-index` ends with the status 1.
+    """Run git with `arguments` in `folder`, and return its stdout. Raises GitTrouble on failure.
 
-    `index` is a file to use in place of the checkout's own index.
+    `given` is its stdin and `seconds` its timeout. `worst_status` is the highest exit code that counts as success; `git
+    diff --no-index` needs 1, for example. `index` is a file to use instead of the checkout's own index.
     """
     env = {name: value for name, value in os.environ.items() if _is_passed_on(name, value)}
     if index:
         env["GIT_INDEX_FILE"] = index
     if not (programs := system.on_path("git")):
         raise GitTrouble("git was not found; install it")
-    argv = [programs[0], *_SAFELY, "-C", folder, *arguments]
+    argv = [programs[0], *_SAFE_OPTIONS, "-C", folder, *arguments]
     started = time.monotonic()
     seconds = seconds or waits.GIT_CALL
     if waits.is_hook:
@@ -68,9 +70,10 @@ def git(
 
 
 def _is_passed_on(variable: str, value: str) -> bool:
-    """Tell whether git gets this variable of our environment.
+    """Return True if the environment `variable` should be passed on to git.
 
-    Git's own can point it at another repository, but those for its settings say which files are ignored.
+    `GIT_*` variables are dropped, since they can point git at another repository. `GIT_CONFIG_*` variables are kept,
+    since the configuration affects which files are ignored.
     """
     if variable in _SETTINGS_FILES:
         return bool(value)  # a client may hand our server an unset variable as an empty one, which hides the usual file
@@ -92,12 +95,12 @@ def _trouble(folder: str, complaint: str) -> GitTrouble:
 
 
 def names(printed: bytes) -> list[str]:
-    """Return the file names printed by a command that was given -z."""
+    """Split the NUL-terminated output of a git command run with `-z` into a list of file names."""
     return os.fsdecode(printed).split("\0")[:-1]
 
 
 def contents(folder: str, wanted: list[tuple[str, str]]) -> list[bytes | None]:
-    """Return the text of each (commit, path), or None where there is no such file."""
+    """Return the file content for each (commit, path) in `wanted`, or None where the commit has no such file."""
     asked = "".join(f"{commit}:{path}".replace("\n", " ") + "\n" for commit, path in wanted)
     printed = git(folder, "cat-file", "--batch", given=os.fsencode(asked))
     at = 0

@@ -1,7 +1,7 @@
-"""A worker's branch and worktree. This is all that agentlink ever writes to a repository.
+"""Creates and commits to the branch and worktree of a delegated job. No other module writes to a repository.
 
-The worker can have written any file there, and so any script that a setting names. So git runs no hook, filter, merge
-driver or signing program here, and never looks into a repository inside the worktree.
+The worker agent may have written any file in the worktree, including scripts that git's configuration refers to. So git
+runs no hook, filter, merge driver or signing program here, and never enters a repository nested in the worktree.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ def _program_keys(folder: str, *options: str) -> list[str]:
 
 
 def _switching_off(keys: list[str]) -> list[str]:
-    """Return the `-c` options that keep git from running the hooks, filters and merge drivers that `keys` set."""
+    """Return the `git -c` options that disable the hooks, filters and merge drivers set by the config `keys`."""
     options = []
     for key in keys:
         if "=" in key:
@@ -51,7 +51,10 @@ def is_branch_name(folder: str, name: str) -> bool:
 
 
 def names_a_commit(folder: str, name: str) -> bool:
-    """Return True if git already takes `name` for something, such as a tag, which `git merge NAME` would prefer."""
+    """Return True if `name` already resolves in git, for example as a tag.
+
+    `git merge NAME` would then pick that object instead of a new branch of the same name.
+    """
     return bool(run.git(folder, "rev-parse", "-q", "--verify", name, seconds=_SECONDS, worst_status=1))
 
 
@@ -61,7 +64,10 @@ def branches(folder: str) -> list[str]:
 
 
 class Workplace:
-    """`repository` is the git folder that all worktrees share, and `base` the commit at which the branch began."""
+    """The git branch, and the worktree in `folder`, in which a worker agent does a delegated job.
+
+    `repository` is the git directory that all worktrees share, and `base` is the commit at which the branch started.
+    """
 
     def __init__(self, repository: str, folder: str, branch: str, base: str) -> None:
         self.repository = repository
@@ -82,7 +88,7 @@ class Workplace:
 
     @property
     def _own_git_folder(self) -> str:
-        """Return the worktree's git folder, or "" unless the repository has it on record for this very worktree."""
+        """Return the worktree's private git directory, or "" unless it is in this repository and points back."""
         own = paths.real(projects.linked_git_folder(self.folder) or "/")
         recorded = os.path.join(own, files.read_text(os.path.join(own, "gitdir")).strip())
         is_ours = os.path.dirname(own) == os.path.join(self.repository, "worktrees")
@@ -104,7 +110,7 @@ class Workplace:
         self._in_worktree("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 
     def _make_as_private_as_repository(self) -> None:
-        """Close the still empty worktree to the users who cannot enter the repository or its checkout."""
+        """Restrict the new worktree's permissions, so that only those who can read the repository can read it."""
         mode = os.stat(self.folder).st_mode
         for folder in (self.repository, os.path.dirname(self.repository)):
             theirs = os.stat(folder)
@@ -124,13 +130,13 @@ class Workplace:
             self._forget_worktree()
             self._in_repository("update-ref", "-d", self._ref, self.base)
 
-    def _place(self) -> list[str]:
+    def _location_options(self) -> list[str]:
         if not (own := self._own_git_folder):
             raise GitTrouble("the worktree is gone, or no longer belongs to the repository")
         return [f"--git-dir={own}", f"--work-tree={self.folder}"]
 
     def _in_worktree(self, *arguments: str, given: bytes = b"", index: str = "") -> bytes:
-        place = self._place()
+        place = self._location_options()
         options = [*place, *_switching_off(_program_keys(self.folder, *place))]
         return run.git(self.folder, *options, *arguments, given=given, seconds=_SECONDS, index=index)
 
@@ -139,7 +145,10 @@ class Workplace:
         return bool(self._in_worktree("ls-files", "--modified", "--others", "--directory", "--no-empty-directory"))
 
     def commit(self, message: str) -> list[str]:
-        """Commit the worktree's changes to the branch, and return the changed paths that had to be left out."""
+        """Commit the worktree's changes to the branch, and return the changed paths that had to be left out.
+
+        Those are nested repositories, and files that need a git filter such as LFS.
+        """
         self._check_can_commit()
         index = os.path.join(self._own_git_folder, "index")
         copy = f"{index}.agentlink-{os.getpid()}"  # a killed git leaves its lock, which must not block the next try
@@ -153,7 +162,7 @@ class Workplace:
         return left_out
 
     def _check_can_commit(self) -> None:
-        self._place()
+        self._location_options()
         if projects.branch(self.folder) != self.branch or not self.tip:
             raise GitTrouble(f"the worktree is no longer on {self.branch}")
         if any(os.path.exists(os.path.join(self._own_git_folder, name)) for name in _UNDER_WAY):
@@ -172,7 +181,7 @@ class Workplace:
 
     def _filtered(self, changed: list[str]) -> set[str]:
         """Return the changed files that a git filter, such as LFS or git-crypt, must process before a commit."""
-        keys = [key for key in _program_keys(self.folder, *self._place()) if key.startswith("filter.")]
+        keys = [key for key in _program_keys(self.folder, *self._location_options()) if key.startswith("filter.")]
         defined = {key.removeprefix("filter.").rpartition(".")[0] for key in keys}
         present = _joined([path for path in changed if self._is_file(path)])
         words = run.names(self._in_worktree("check-attr", "-z", "--stdin", "filter", given=present))
@@ -183,7 +192,7 @@ class Workplace:
         return not os.path.islink(file) and os.path.lexists(os.path.join(file, ".git"))
 
     def _is_file(self, path: str) -> bool:
-        """Return True for a file or a link that is not reached through a link."""
+        """Return True if `path` is a file or a symlink, and none of its parent folders is a symlink."""
         file = os.path.join(self.folder, path)
         parent = os.path.dirname(file)
         return paths.real(parent) == parent and (os.path.islink(file) or os.path.isfile(file))

@@ -1,6 +1,6 @@
-"""What git says of a worktree: its branch, its new commits and its uncommitted files.
+"""Reads the state of a git worktree: its branch, its new commits and its uncommitted files.
 
-The worktree's files are read here and never by git, which would run the repository's filters on them.
+This module reads the worktree's files itself, because git would run the repository's filter programs on them.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ def _git(top: str, *arguments: str) -> bytes:
 
 
 def check_is_checkout(folder: str) -> None:
-    """Raise GitTrouble, with the cause, unless git can be run in `folder`."""
+    """Raise GitTrouble, stating the reason, unless `folder` exists and is inside a git checkout."""
     if not os.path.isdir(folder):
         raise GitTrouble("the folder is gone")
     if not projects.git_folder(folder):
@@ -46,15 +46,15 @@ def untracked(top: str) -> list[str]:
 
 
 def fork_points(top: str, tip: str) -> set[str]:
-    """Return the commits at which the history of `tip` leaves the main branch, here and as it was last fetched."""
+    """Return the merge bases of the commit `tip` with the main branch, both the local one and that on `origin`."""
     return {merges.base_of(top, tip, trunk) for trunk in merges.trunks(top)} - {""}
 
 
 def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
-    """Return the commit on which the work up to `tip` builds, or "" if the work began with the first commit.
+    """Return the commit from which the work on `branch` (now at `tip`) started, or "" if no commit precedes it.
 
-    That is where the branch left the main one, or the branch that it was stacked on. On the main branch it is the last
-    commit from before the time `began`, and with no such time it is `tip` itself.
+    For a feature branch, that is where it left the main branch, or the branch that it is stacked on. On the main branch
+    it is the last commit before the time `began`, or `tip` itself if `began` is 0.
     """
     forks = fork_points(top, tip)
     if forks and tip not in forks and branch not in projects.TRUNKS:
@@ -69,7 +69,7 @@ def base_of_work(top: str, branch: str, tip: str, began: float) -> str:
 
 
 def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
-    """Return the tips of the other local branches that `tip` builds on, as far as they are older than `began`."""
+    """Return the tips of the other local branches that are ancestors of `tip` and older than the time `began`."""
     columns = "--format=%(objectname) %(committerdate:unix) %(refname)"
     printed = _git(top, "for-each-ref", f"--merged={tip}", columns, "refs/heads")
     found = set()
@@ -81,7 +81,10 @@ def _branches_below(top: str, branch: str, tip: str, began: float) -> set[str]:
 
 
 class Worktree:
-    """The checkout that holds `folder`, with the work since the time `began`, which may be 0. Raises GitTrouble."""
+    """A snapshot of the checkout that contains `folder`: its branch, HEAD, base commit and uncommitted files.
+
+    `began` is the time at which the work started, or 0 if unknown. Raises GitTrouble if git cannot read the checkout.
+    """
 
     def __init__(self, folder: str, began: float) -> None:
         check_is_checkout(folder)
@@ -92,7 +95,7 @@ class Worktree:
             raise GitTrouble("its repository has no commit")
         self.base = base_of_work(self.top, self.branch, self.head, began)
         new = [*self._names("diff-index", "--cached", "--name-only", "-z", "HEAD"), *untracked(self.top)]
-        others = self._changed_but_for_text(new)
+        others = self._changed_links_and_modes(new)
         suspects = dict.fromkeys([*others, *self._touched(), *new])
         settings = config.load()
         shown = [path for path in suspects if not exclude.is_excluded(os.path.join(self.top, path), settings)]
@@ -103,18 +106,22 @@ class Worktree:
         return run.names(_git(self.top, *arguments))
 
     def commits(self, until: float) -> tuple[list[str], int]:
-        """Return the commits from `base` up to a time, newest first, and how many were made after it."""
+        """Return (the commits after `base` up to the time `until`, how many were made later).
+
+        Each commit is a line "HASH SUBJECT", and the newest comes first.
+        """
         span = f"{self.base}..HEAD" if self.base else "HEAD"
         log = _git(self.top, "log", f"-{_MOST_COMMITS}", "--format=%h %s", f"--min-age={int(until)}", span)
         later = _git(self.top, "rev-list", "--count", f"--max-age={int(until) + 1}", span)
         return mask(log.decode(errors="replace")).splitlines(), int(later)
 
-    def _changed_but_for_text(self, new: list[str]) -> set[str]:
-        """Return the links and submodules that differ from HEAD, and the files whose mode does."""
+    def _changed_links_and_modes(self, new: list[str]) -> set[str]:
+        """Return the paths that differ from HEAD other than in text: symlinks, submodules, and changed file modes."""
         entries = (line.partition("\t") for line in self._names("ls-tree", "-r", "-z", "HEAD"))
         committed = {path: facts.split() for facts, _, path in entries}
         has_modes = _git(self.top, "config", "--type=bool", "--default=true", "core.fileMode").strip() == b"true"
-        found = {path for path in new if path not in committed and not stat.S_ISREG(self._mode(path) or stat.S_IFREG)}
+        added = [path for path in new if path not in committed]
+        found = {path for path in added if not stat.S_ISREG(self._mode(path) or stat.S_IFREG)}
         links = []
         for path, (mode, _, id) in committed.items():
             file = os.path.join(self.top, path)
@@ -144,7 +151,7 @@ class Worktree:
             return 0
 
     def _touched(self) -> list[str]:
-        """Return the tracked files whose time or size is not what git's index noted."""
+        """Return the tracked files whose mtime or size differs from git's index, and which may thus have changed."""
         found = []
         path = b""
         for part in _git(self.top, "ls-files", "-z", "--debug").split(b"\0"):

@@ -1,1 +1,1 @@
-"""The ways in that clients use: hook events, the shell trap and tap, and the courier that hooks start."""
+"""The entry points that clients run: hooks, the capture of shell output, and background processes started by hooks."""

@@ -1,4 +1,4 @@
-"""What the handlers of one hook call share. Each part is got once, and only if it is asked for."""
+"""The state that the handlers of one hook event share. Costly parts, such as the database, are loaded on first use."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """What the handlers of one hook call share.
+    """The state shared by the handlers of one hook event: the event, the settings, the reply and the database.
 
-    The event stays as the client sent it. What one handler finds out for the next is kept here.
+    Handlers do not modify `event`. Whatever one handler finds out for a later one is stored on this object.
     """
 
     def __init__(self, event: Event, settings: dict[str, Any]) -> None:
@@ -37,7 +37,10 @@ class Context:
 
     @property
     def folder(self) -> str:
-        """Return the agent's current folder, or its starting one if it has left the project; "" if that is excluded."""
+        """Return the folder that the agent is working in, or "" if the user has excluded the session's folder.
+
+        This is the agent's current directory, or the session's starting folder if the agent has left the project.
+        """
         if self._folder is None:
             from ..git import projects
 
@@ -62,7 +65,7 @@ class Context:
         return self._database
 
     def close(self, error: BaseException | None = None) -> BaseException | None:
-        """Close the database. Return `error`, reworded for the user if it came from the database."""
+        """Close the database, and return `error`, converted to a readable StoreError if it is an SQLite error."""
         database = self._database
         self._database = None
         try:
@@ -73,17 +76,17 @@ class Context:
         return error
 
     def room(self) -> int:
-        """Return how many more bytes of context the client takes."""
+        """Return how many more bytes of text the client will accept in this hook's reply."""
         return self.reply.room(agents.hooks(self.event.agent).CONTEXT_BYTES)
 
     def memory_room(self) -> int:
-        """Return how many more bytes of memory fit both the client's limit and the user's budget."""
+        """Return how many more bytes of memories fit in the reply, under the client's limit and `memory_tokens`."""
         from ..briefing.block import BYTES_PER_TOKEN
 
         return min(int(self.settings["memory_tokens"] * BYTES_PER_TOKEN) - self.reply.memory_bytes, self.room())
 
     def start_briefing(self, *, is_fresh: bool = False) -> Briefing:
-        """Return an empty briefing. It skips what this agent was told before, unless `is_fresh` is set."""
+        """Return an empty briefing that will omit the memories this agent already has, unless `is_fresh` is set."""
         from ..briefing.block import Block
         from ..briefing.briefing import Briefing
         from ..memory.record import Moment
@@ -96,7 +99,7 @@ class Context:
         return Briefing(block, db, self.folder, Moment(), event.agent, own_session)
 
     def give(self, block: Block) -> None:
-        """Put a briefing in the reply. Call inside a transaction."""
+        """Add the briefing in `block` to the reply, and record that the agent has seen it. Call in a transaction."""
         block.note_as_given(self.database(), self.event.who)
         if block.text:
             self.reply.context.append(block.text)
@@ -104,7 +107,7 @@ class Context:
 
     @property
     def uncounted_bytes(self) -> int:
-        """Return how much of the text that the reply adds to a context is still to be counted for `stats`."""
+        """Return how many bytes of the reply's text have not yet been recorded for `agentlink stats`."""
         texts = [*self.reply.context, self.reply.briefing]
         return sum(len(text.encode(errors="replace")) for text in texts) - self._counted_bytes
 

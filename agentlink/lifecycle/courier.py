@@ -1,4 +1,7 @@
-"""`courier JOB`: a short-lived, detached process for work that a hook or a tool call must not wait for."""
+"""Implements `agentlink courier JOB`, a short-lived background process for work too slow for a hook or a tool.
+
+Its jobs include delivering messages, running workers, learning from transcripts and pruning old data.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +51,7 @@ def main(arguments: list[str]) -> int:
             notification.send(*arguments[1:])
         elif os.path.exists(paths.store(mailbox.FILE_NAME)):
             with mailbox.opened() as box:
-                _carry(box, *arguments)
+                _process_mail(box, *arguments)
     except Exception as error:  # noqa: BLE001 (nobody is watching)
         if os.path.isdir(paths.store()):
             log.trouble("courier", error)
@@ -56,7 +59,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _see_to_worker(box: mailbox.Mailbox, job: str, ticket: str) -> None:
+def _run_worker_job(box: mailbox.Mailbox, job: str, ticket: str) -> None:
     from ..api import jobs
     from ..jobs import running
 
@@ -69,18 +72,22 @@ def _see_to_worker(box: mailbox.Mailbox, job: str, ticket: str) -> None:
 
 
 def _await_sender(box: mailbox.Mailbox, ticket: str) -> None:
-    """Wait for as long as the sender of the job `ticket` is still waiting to collect the result itself."""
+    """Block while the sender of the delegated job with the id `ticket` is still waiting to collect its result."""
     while any(job.id == ticket and not job.is_pending and job.waiting_until > time.time() for job in box.unsettled()):
         time.sleep(0.1)
 
 
-def _carry(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
+def _process_mail(box: mailbox.Mailbox, job: str, subject: str = "") -> None:
+    """Run the background `job` that concerns messages or workers, then deliver and update pending messages.
+
+    `subject` is the id of the message, worker's job or session that `job` applies to.
+    """
     if job == "fork":
         from ..api import review
 
         dispatch.answer_by_fork(box, subject, review.for_new_session)
     elif job.endswith("-job"):
-        _see_to_worker(box, job, subject)
+        _run_worker_job(box, job, subject)
         if not os.path.exists(paths.store(mailbox.FILE_NAME)):
             return
         _await_sender(box, subject)

@@ -1,4 +1,8 @@
-"""`hook CLIENT [EVENT]`: the one entry of every hook, and the one place where hooks fail open."""
+"""Implements `agentlink hook CLIENT [EVENT]`: decodes a hook event, runs its handlers and writes the reply.
+
+This is the one place where a hook's errors are caught. They are logged and the hook exits with 0, so that a failure in
+agentlink never blocks the client.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +31,7 @@ _NEVER_CHECKS = frozenset(
 )
 
 
-def _may_be_check(command: str) -> bool:
+def _may_be_test_or_build(command: str) -> bool:
     return command.partition(" ")[0] not in _NEVER_CHECKS or any(sign in command for sign in ";&|\n")
 
 
@@ -37,7 +41,7 @@ def _can_store() -> bool:
 
 
 def _has_output(event: Event) -> bool:
-    matters = event.output is not None and (len(event.output) > _SHORT_OUTPUT or _may_be_check(event.command))
+    matters = event.output is not None and (len(event.output) > _SHORT_OUTPUT or _may_be_test_or_build(event.command))
     return matters and _can_store()
 
 
@@ -45,7 +49,7 @@ def _may_have_check(context: Context) -> bool:
     event = context.event
     if event.output is not None and not event.was_trapped:
         return context.made_check
-    return event.kind == "after_tool" and bool(event.command) and _may_be_check(event.command)
+    return event.kind == "after_tool" and bool(event.command) and _may_be_test_or_build(event.command)
 
 
 def _shows_trouble(context: Context) -> bool:
@@ -53,7 +57,7 @@ def _shows_trouble(context: Context) -> bool:
     output = event.printed or event.output
     if event.kind != "after_tool" or not event.command or not output or not context.settings["memory"]:
         return False
-    if event.exit_code == 0 and not _may_be_check(event.command):
+    if event.exit_code == 0 and not _may_be_test_or_build(event.command):
         return False
     from ..memory import signs
 
@@ -64,26 +68,26 @@ def _may_have_lessons(context: Context) -> bool:
     event = context.event
     is_over = event.kind in ("stop", "compact", "end")
     was_cut_short = event.kind == "prompt" and os.path.exists(markers.trouble_flag(event.agent, event.session_id))
-    return (
-        (is_over or was_cut_short) and bool(event.transcript) and not event.in_subagent and context.settings["memory"]
-    )
+    if not (is_over or was_cut_short):
+        return False
+    return bool(event.transcript) and not event.in_subagent and context.settings["memory"]
 
 
 def _has_mail(event: Event) -> bool:
     return markers.any_due() or markers.has_mail(event.agent, event.session_id)
 
 
-def _listens(event: Event) -> bool:
-    """Tell whether this is a prompt or a finished tool call whose reply can add text to the main agent's context."""
+def _can_add_context(event: Event) -> bool:
+    """Return True for a prompt or a finished tool call whose hook reply can add text to the main agent's context."""
     return event.kind in ("prompt", "after_tool") and event.is_for_session and event.takes_context
 
 
 def _has_notes(event: Event) -> bool:
-    return _listens(event) and os.path.exists(markers.notes_flag(event.agent, event.session_id))
+    return _can_add_context(event) and os.path.exists(markers.notes_flag(event.agent, event.session_id))
 
 
 def _was_taken_over(event: Event) -> bool:
-    return _listens(event) and os.path.exists(markers.takeover_flag(event.agent, event.session_id))
+    return _can_add_context(event) and os.path.exists(markers.takeover_flag(event.agent, event.session_id))
 
 
 def _hands_over(event: Event) -> bool:
@@ -94,7 +98,7 @@ def _hands_over(event: Event) -> bool:
     return event.text.startswith(CARRY_ON)
 
 
-def _has_work_to_keep(event: Event) -> bool:
+def _has_turn_to_store(event: Event) -> bool:
     if event.kind == "prompt" or event.source == "resume":  # the last turn was cut short, or is still under way
         return markers.is_in_turn(event.agent, event.session_id)
     if event.delegation:
@@ -143,12 +147,12 @@ def _starts_subagent(event: Event) -> bool:
 
 
 # Each handler, and a cheap test of whether it has work: an idle hook imports none of them.
-# Their order is also their claim on the reply's room: notes, then mail, then memory.
+# The reply's size is limited, so their order is also their priority: notes, then messages, then memory.
 _HANDLERS: tuple[Handler, ...] = (
     ("hook.note_home", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("hook.note_provider", lambda c: c.event.kind in ("start", "prompt") and c.folder),
     ("hook.note_program", lambda c: c.event.kind == "start" and c.folder),
-    ("on_stop.store_turn", lambda c: _has_work_to_keep(c.event) and c.folder),
+    ("on_stop.store_turn", lambda c: _has_turn_to_store(c.event) and c.folder),
     ("hook.note_event", lambda c: True),  # only now, since it overwrites what the test above looks at
     ("on_session.note_loss", lambda c: c.event.late_start in ("compact", "rewind") and c.folder),
     ("hook.notify", lambda c: c.settings["notify"] and _may_need_user(c.event) and c.folder),
@@ -157,10 +161,7 @@ _HANDLERS: tuple[Handler, ...] = (
     ("on_output.collect_spool", lambda c: _has_spool(c.event)),
     ("on_output.shorten", lambda c: _has_output(c.event)),
     ("on_output.tell_way_back", lambda c: c.event.in_subagent and (c.reply.output or c.event.printed) and c.folder),
-    (
-        "on_edit.follow_branch",
-        lambda c: _may_change_branch(c.event) and c.folder,
-    ),
+    ("on_edit.follow_branch", lambda c: _may_change_branch(c.event) and c.folder),
     ("on_edit.find_shell_edits", lambda c: _may_write(c.event) and c.folder),
     ("on_edit.record", lambda c: c.edited and c.folder),
     ("on_collision.warn", lambda c: c.contested and c.settings["collision_warnings"]),
@@ -221,9 +222,9 @@ def note_provider(context: Context) -> None:
 
 
 def note_program(context: Context) -> None:
-    """Record the path of a client's bundled program, so that its sessions can be forked later.
+    """Record the path of the executable that the client bundles, so that agentlink can later fork its sessions.
 
-    A program inside the project is not trusted, and so is not recorded.
+    An executable inside the project is not trusted, and so is not recorded.
     """
     from ..git import projects
 
@@ -260,7 +261,8 @@ def main(arguments: list[str]) -> int:
             event = client.decode(payload)
             if not event:
                 return 0
-            if exclude.is_excluded(event.cwd, settings := config.load()):
+            settings = config.load()
+            if exclude.is_excluded(event.cwd, settings):
                 if event.kind in ("start", "prompt"):
                     _note_excluded(event.cwd)
                 return 0
@@ -283,7 +285,10 @@ def _payload() -> dict[str, Any]:
 
 
 def _handle(context: Context, handlers: tuple[Handler, ...]) -> Reply:
-    """Run each handler that has work, and return the reply. After an error or a timeout it holds what was ready."""
+    """Run each of `handlers` that has work to do, and return the reply that they built.
+
+    A handler's exception is logged, and the others still run. After a timeout, the reply holds what was ready by then.
+    """
     where = f"{context.event.agent} {context.event.name}"
     try:
         with Deadline(SECONDS):

@@ -1,4 +1,4 @@
-"""Warns both sides when two sessions have unmerged work in one file."""
+"""Hook handlers that warn both sessions when two sessions have unmerged changes to the same file."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def warn(context: Context) -> None:
 
 
 def pass_on_notes(context: Context) -> None:
-    """Tell a session that a peer has since changed its files."""
+    """Add a notice to the hook's reply if another session has since changed files that this session edited."""
     db = context.database()
     event = context.event
     with db.transaction():

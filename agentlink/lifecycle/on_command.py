@@ -1,4 +1,7 @@
-"""Routes a noisy command's output through the filter, for a client that can only do so beforehand."""
+"""The hook handler that rewrites a noisy shell command, before it runs, to pipe its output through the filter.
+
+This is for clients whose hooks cannot replace a command's output afterwards.
+"""
 
 from __future__ import annotations
 

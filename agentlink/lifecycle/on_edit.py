@@ -16,12 +16,12 @@ from ..store.database import Database
 from ..work import edits, told, workers
 from .context import Context
 
-_LONGEST_PASSED_ON = 8000  # characters of a command, which has to fit in one argument
+_LONGEST_COMMAND = 8000  # characters of a command, which has to fit in one argument
 _MOST_FILES = 200  # changed by one command; more is a build or a checkout
 
 
 def follow_branch(context: Context) -> None:
-    """Update the recorded branch of this worktree's pending edits, after a command that may have switched branches."""
+    """Update the branch recorded for this worktree's pending edits, after a command that may switch branches."""
     db = context.database()
     with db.transaction():
         for edit in edits.unsettled_in(db, projects.worktree(context.folder)):
@@ -30,7 +30,11 @@ def follow_branch(context: Context) -> None:
 
 
 def find_shell_edits(context: Context) -> None:
-    """Set `context.edited` to the files that a shell command changed or, before it runs, that it could collide on."""
+    """Set `context.edited` to the files that a shell command changed.
+
+    Before the command runs, it is set instead to the files that other agents have changed, since the command may
+    overwrite any of those.
+    """
     from ..git import changed_files
 
     event = context.event
@@ -56,12 +60,15 @@ def find_shell_edits(context: Context) -> None:
     context.edited = own if len(own) <= _MOST_FILES else []
     if began and not context.ended_at and changed_files.is_large(worktree):
         if not changed_files.names_its_files(commands, cwd):
-            call = [*event.who, event.cwd, event.start_folder, event.command[:_LONGEST_PASSED_ON], began, time.time()]
+            call = [*event.who, event.cwd, event.start_folder, event.command[:_LONGEST_COMMAND], began, time.time()]
             system.start_detached(paths.own_command("courier", "edits", startup.dumps(call)))
 
 
 def record_late(call: str) -> None:
-    """Record all that a command changed in a large repository. This runs detached, after the command's hook."""
+    """Find and record the files that a shell command changed, in a repository too large to scan inside a hook.
+
+    This runs in a background process. `call` is the JSON list with which `find_shell_edits` described the command.
+    """
     agent, session, actor, cwd, start_folder, command, began, ended = startup.loads(call)
     event = Event(agent, "", "after_tool", session, cwd)
     event.actor = actor
@@ -84,14 +91,17 @@ def record(context: Context) -> None:
     task = worker.own_task or worker.task  # a peer's message that leads to an edit is a task
     for worktree, edited in _by_worktree(context).items():
         if projects.key(worktree) == projects.key(context.folder):
-            _note(db, context, worktree, edited, task)
+            _record_in_worktree(db, context, worktree, edited, task)
         else:
             with project.connect(projects.key(worktree), write=is_done) as other:
-                _note(other, context, worktree, edited, task)
+                _record_in_worktree(other, context, worktree, edited, task)
 
 
 def _by_worktree(context: Context) -> dict[str, list[str]]:
-    """Return the edited files that may be stored, relative to their worktrees. Those in no project are left out."""
+    """Group the edited files by worktree, as {worktree: [relative paths]}.
+
+    Files are left out if they are excluded, outside any project, inside `.git`, or have a secret in their path.
+    """
     found: dict[str, list[str]] = {}
     for given in context.edited:
         path = paths.real(os.path.join(context.event.cwd or context.folder, given))
@@ -105,6 +115,7 @@ def _by_worktree(context: Context) -> dict[str, list[str]]:
 
 
 def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
+    """Return True if another session's `edit` may conflict with this event's change to the same file in `worktree`."""
     if event.kind == "before_tool":  # only a change in this same file is about to be overwritten
         return edit.worktree == worktree and not edit.settled
     if edit.settled == edits.COMMITTED:
@@ -112,7 +123,8 @@ def _may_clash(edit: edits.Edit, event: Event, worktree: str) -> bool:
     return not edit.settled
 
 
-def _note(db: Database, context: Context, worktree: str, paths: list[str], task: str) -> None:
+def _record_in_worktree(db: Database, context: Context, worktree: str, paths: list[str], task: str) -> None:
+    """Add the `paths` that other sessions also changed to `context.contested`, and store the finished edits."""
     event = context.event
     for path in paths:
         others = [edit for edit in edits.of_file(db, path) if edit.session != event.session_id]

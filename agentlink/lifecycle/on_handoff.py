@@ -1,4 +1,4 @@
-"""Gives a session the handoff that its first prompt names, and tells the old session who has its work now."""
+"""Hook handlers for handoffs: give the new session its handoff text, and tell the old session who took over."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ def note_takeover(context: Context) -> None:
 
 
 def give(context: Context) -> None:
-    """Add the handoff that the prompt points to, if any, to the reply.
+    """If the prompt asks to take over another session's work, add that session's handoff text to the hook's reply.
 
-    It is made here, so that it is never on a command line or in a file.
+    The text is generated here, in the hook, so that it never appears on a command line or in a file.
     """
     from ..api import handoff
     from ..sessions import directory
@@ -39,9 +39,9 @@ def give(context: Context) -> None:
 
 
 def tell_old_owner(context: Context) -> None:
-    """Tell a session that its work was handed over, so that two agents do not share one task.
+    """Tell a session that another session has taken over its work, so that the two do not work on the same task.
 
-    A client may go on by itself once its quota resets.
+    This is needed because a client may resume the old session by itself once its quota resets.
     """
     db = context.database()
     event = context.event

@@ -1,4 +1,4 @@
-"""Gives a session its mail, and starts a courier for what cannot be done from inside its hook."""
+"""Hook handlers that deliver a session's pending messages, and start a background process for slower deliveries."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from .context import Context
 
 
 def take_window(context: Context) -> None:
-    """Tie the client's process to the resumed session, so that a later /clear gets no earlier session's mail."""
+    """Record that this client process now runs the resumed session.
+
+    Otherwise a later /clear in this process would inherit the messages of the session that it ran before.
+    """
     agent = context.event.agent
     id = context.event.session_id
     # The client may or may not have registered the resumed session yet.
@@ -21,6 +24,7 @@ def take_window(context: Context) -> None:
 
 
 def hand_over(context: Context) -> None:
+    """Add the session's pending messages to the hook's reply, and start a background process for any that remain."""
     event = context.event
     reply = context.reply
     own = markers.has_mail(event.agent, event.session_id) and event.is_for_session

@@ -1,4 +1,4 @@
-"""Notes the task that a prompt or a new subagent is given, and briefs it."""
+"""Hook handlers that record the task in a prompt or given to a new subagent, and add relevant memories to it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def take_prompt(context: Context) -> None:
-    from ..work.turn import Turn  # which a subagent's briefing does without
+    from ..work.turn import Turn  # imported late, since briefing a subagent does not need it
 
     db = context.database()
     event = context.event
@@ -44,16 +44,22 @@ def take_prompt(context: Context) -> None:
 
 
 def _opening(event: Event) -> tuple[str, str, str]:
-    """Return a prompt's words, its cause, and the peer that sent it."""
+    """Return (text, cause, sender) for a prompt event.
+
+    The cause is a `BY_` constant, such as BY_USER. The sender names the other agent, and is "" if no agent sent the
+    prompt.
+    """
     if event.source == "user":
         return event.text, BY_USER, ""
-    if event.source == "peer" and (letters := envelope.unwrap_all(event.text)):
-        return "\n\n".join(words for _, words in letters), envelope.kind_of(event.text), letters[0][0]
+    if event.source == "peer" and (messages := envelope.unwrap_all(event.text)):
+        text = "\n\n".join(body for _, body in messages)
+        first_sender = messages[0][0]
+        return text, envelope.kind_of(event.text), first_sender
     return event.from_peer or ("", BY_NEWS, "")
 
 
 def _opens_turn(turn: Turn, event: Event, worker: Worker) -> bool:
-    """Tell whether a prompt starts a new turn. One that arrives in mid-turn and sets no new task does not."""
+    """Return True if a prompt starts a new turn. A prompt that arrives mid-turn does so only if it sets a new task."""
     if not worker.turn or event.turn_id != worker.turn_id:
         return True
     if turn.cause == BY_USER:
@@ -63,7 +69,11 @@ def _opens_turn(turn: Turn, event: Event, worker: Worker) -> bool:
 
 
 def brief_subagent(context: Context) -> None:
-    """Brief a subagent through the call that spawns it, which has its task, or else when it starts."""
+    """Give a new subagent the memories relevant to its task.
+
+    They are appended to the prompt in the tool call that spawns it if possible, and otherwise added when the subagent
+    starts.
+    """
     if context.event.delegation:
         _brief_call(context, context.event.delegation)
     else:

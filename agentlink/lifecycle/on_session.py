@@ -1,4 +1,4 @@
-"""Sets a session up as it starts, briefs it, and catches it up after compaction or a resume."""
+"""Hook handlers for a session's start: set-up, the project's memories, and a recap after compaction or a resume."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def set_up(context: Context) -> None:
 
 
 def note_loss(context: Context) -> None:
-    """Clear the record of what the session was told, after a compaction or a rewind that no hook reported."""
+    """Forget which memories and notes the agent has been given, because its context was compacted or rewound.
+
+    This handles clients that report such a loss only with the next prompt.
+    """
     with (db := context.database()).transaction():
         told.clear(db, context.event.who)
 
@@ -49,13 +52,14 @@ def catch_up(context: Context) -> None:
     session.cwd = context.folder
     text, peers_edits = catch_up.text(db, session, context.memory_room(), is_compacted=event.fresh_start == "compact")
     if text and told.note_catch_up(db, event.who, text):
-        told.add(db, event.who, [edit.key if edit.worktree == worktree else edit.clean_key for edit in peers_edits])
+        keys = [edit.key if edit.worktree == worktree else edit.clean_key for edit in peers_edits]
+        told.add(db, event.who, keys)
         context.reply.context.append(text)
         context.reply.memory_bytes += len(text.encode(errors="replace"))
 
 
 def brief(context: Context) -> None:
-    """Give the session the project's memory."""
+    """Add the start-of-session briefing, drawn from the project's stored memories, to the hook's reply."""
     db = context.database()
     event = context.event
     folder = context.folder

@@ -1,4 +1,4 @@
-"""Stores the work of a turn as memories: when it ends, and whenever it might otherwise be lost."""
+"""The hook handler that stores a turn's work as memories, when the turn ends or is interrupted or compacted."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def store_turn(context: Context) -> None:
         if event.delegation:
             _name_task(context, event.delegation)
         elif event.kind == "done":
-            _keep_item(context, worker)
+            _save_todo_item(context, worker)
         elif event.kind in ("stop", "finish") or worker.turn:
             if event.kind == "stop" and recorded and (not worker.turn or event.may_follow_template):
                 _take_prompt_from(recorded[-1], context, worker)
@@ -40,13 +40,16 @@ def store_turn(context: Context) -> None:
             elif is_cut_short:
                 turn.stopped = event.error or (INTERRUPTED if is_over else "")
             _add_from_transcript(turn, recorded)
-            _keep(context, worker, turn, ends_turn=is_over)
+            _save_turn(context, worker, turn, ends_turn=is_over)
         if event.kind == "compact" or event.source == "compact":
             told.clear(db, event.who)
 
 
 def _recorded_turns(context: Context, worker: Worker, is_cut_short: bool) -> list[Turn]:
-    """Return the transcript's last turns, but only if they tell something that no hook does."""
+    """Read the session's last few turns from its transcript, if the hooks have missed something. Otherwise return [].
+
+    Hooks miss, for example, the prompt of some turns and the error that cut a turn short.
+    """
     event = context.event
     if event.in_subagent or not event.transcript:
         return []
@@ -69,9 +72,10 @@ def _recorded_turns(context: Context, worker: Worker, is_cut_short: bool) -> lis
 
 
 def _take_prompt_from(recorded: Turn, context: Context, worker: Worker) -> None:
-    """Open the worker's turn with the transcript's prompt, if no hook gave the right one.
+    """Set the agent's current prompt from the transcript's turn `recorded`, if no hook reported the real prompt.
 
-    No prompt hook fires for a goal or for mail at a turn's end, and a slash command may arrive as its template.
+    No prompt hook fires when a client continues towards a goal, or for a message delivered at the end of a turn. For a
+    slash command, the hook may get the expanded template instead of what the user typed.
     """
     is_command = recorded.cause == BY_USER and recorded.said.startswith("/")
     if worker.turn and not is_command:
@@ -83,7 +87,10 @@ def _take_prompt_from(recorded: Turn, context: Context, worker: Worker) -> None:
 
 
 def _add_from_transcript(turn: Turn, recorded: list[Turn]) -> None:
-    """Add the commits, a plan that awaits the user, and the error of a turn that ended without a hook."""
+    """Copy into `turn` what only the transcript's turns (`recorded`) show.
+
+    That is its commits, any plan that awaits the user's approval, and the error that ended it.
+    """
     turn.shipped = [shipment for each in recorded if each.task == turn.task for shipment in each.shipped]
     if turn.answer:
         return
@@ -97,9 +104,10 @@ def _add_from_transcript(turn: Turn, recorded: list[Turn]) -> None:
 
 
 def _name_task(context: Context, delegation: Delegation) -> None:
-    """Give a subagent the task and the role from the call that spawned it.
+    """Record a subagent's task and role, taking them from the finished tool call that spawned it.
 
-    That call returns at once for a subagent in the background, and after its end for one in the foreground.
+    That call returns at once for a background subagent, but only after a foreground subagent has finished. In the
+    second case the subagent's work is stored now.
     """
     db = context.database()
     child = workers.get(db, (context.event.agent, context.event.session_id, delegation.child))
@@ -109,7 +117,7 @@ def _name_task(context: Context, delegation: Delegation) -> None:
     edits.retitle(db, child.who, child.task)
     workers.save(db, child)
     if has_finished:
-        _keep(context, child, child.as_turn(), ends_turn=True)
+        _save_turn(context, child, child.as_turn(), ends_turn=True)
 
 
 def _task_in(text: str) -> str:
@@ -117,8 +125,8 @@ def _task_in(text: str) -> str:
     return task_of(prompt) if prompts.kind(prompt) == REQUEST else ""
 
 
-def _keep(context: Context, worker: Worker, turn: Turn, *, ends_turn: bool) -> None:
-    """Store the worker's turn, with the files that hooks saw it change."""
+def _save_turn(context: Context, worker: Worker, turn: Turn, *, ends_turn: bool) -> None:
+    """Store `turn` as memories, along with the files that the agent edited, and save the agent's state `worker`."""
     db = context.database()
     if any(edit.task == worker.task or turn.kind == ASIDE for edit in _edits_of(context, worker, worker.updated_at)):
         turn.note_edits()
@@ -128,15 +136,17 @@ def _keep(context: Context, worker: Worker, turn: Turn, *, ends_turn: bool) -> N
     # A teammate's later turns have no event at their start.
     is_known = bool(worker.task) if worker.actor else bool(worker.turn)
     if is_known and context.settings["memory"]:
-        _place(turn, [edit for edit in _edits_of(context, worker, 0) if edit.task == turn.task], context.folder)
-        _close(context, worker, [memory.id for memory in capture.record_turn(db, turn)])
+        _set_files_and_branch(
+            turn, [edit for edit in _edits_of(context, worker, 0) if edit.task == turn.task], context.folder
+        )
+        _update_summary(context, worker, [memory.id for memory in capture.record_turn(db, turn)])
     if ends_turn:
         worker.end_turn()
     workers.save(db, worker)
 
 
-def _keep_item(context: Context, worker: Worker) -> None:
-    """Store an item of a task list, with the files changed since the session's last stored task."""
+def _save_todo_item(context: Context, worker: Worker) -> None:
+    """Store a completed to-do item as a task, with the files changed since the session's previous stored task."""
     db = context.database()
     task = _task_in(context.event.text)
     if not task or not context.settings["memory"]:
@@ -148,9 +158,9 @@ def _keep_item(context: Context, worker: Worker) -> None:
     turn.task = task
     turn.role = context.event.role or worker.role
     turn.answer = "Marked as completed."
-    _place(turn, _edits_of(context, worker, since), context.folder)
+    _set_files_and_branch(turn, _edits_of(context, worker, since), context.folder)
     stored = capture.record_task(db, turn, Request(task))
-    _close(context, worker, [stored.id] if stored else [])
+    _update_summary(context, worker, [stored.id] if stored else [])
 
 
 def _edits_of(context: Context, worker: Worker, since: float) -> list[edits.Edit]:
@@ -158,8 +168,8 @@ def _edits_of(context: Context, worker: Worker, since: float) -> list[edits.Edit
     return [edit for edit in found if edit.actor == worker.actor]
 
 
-def _place(turn: Turn, changes: list[edits.Edit], folder: str) -> None:
-    """Give the turn its files, its time, and the branch and the commit on which it worked."""
+def _set_files_and_branch(turn: Turn, changes: list[edits.Edit], folder: str) -> None:
+    """Set the files, end time, branch and commit of `turn`, from its edits `changes` and the repository's state."""
     worktree = changes[-1].worktree if changes else folder
     turn.files = edits.paths_of(changes)
     turn.ended = time.time()
@@ -173,7 +183,8 @@ def _place(turn: Turn, changes: list[edits.Edit], folder: str) -> None:
             turn.commit = projects.tip(folder, last.branch) or turn.commit
 
 
-def _close(context: Context, worker: Worker, stored_ids: list[str]) -> None:
+def _update_summary(context: Context, worker: Worker, stored_ids: list[str]) -> None:
+    """Refresh the session's summary, and mark the new memories `stored_ids` as already known to this session."""
     db = context.database()
     capture.summarise(db, worker.agent, worker.session)
     for actor in {worker.actor, ""}:  # a subagent's result goes to its parent

@@ -1,4 +1,4 @@
-"""Says beside a command's error what earlier sessions learned of it, and learns from a turn's own errors."""
+"""Hook handlers for failed commands: show how earlier sessions solved an error, and remember new solutions."""
 
 from __future__ import annotations
 
@@ -16,11 +16,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..work.turn import Turn
 
-_TURNS_READ = 3  # the way past an error may come a turn or two later
+_TURNS_READ = 3  # the solution to an error may come a turn or two later
 
 
 def tell(context: Context) -> None:
-    """Tell the agent what earlier sessions learned about a command's error, and flag the turn for `learn`."""
+    """Add to the hook's reply what earlier sessions learned about this command's error.
+
+    Also leave a marker file, so that `learn` examines the turn when it ends.
+    """
     event = context.event
     if not event.in_subagent:
         files.touch(markers.trouble_flag(event.agent, event.session_id))
@@ -39,7 +42,10 @@ def tell(context: Context) -> None:
 
 
 def learn(context: Context) -> None:
-    """Store the fixes and pitfalls that the transcript's last turns show, if they had errors or pitfalls are known."""
+    """Search the transcript's last turns for errors that the agent fixed or worked around, and store what helped.
+
+    This is skipped if no command showed an error and the project has no stored workarounds to update.
+    """
     event = context.event
     flag = markers.trouble_flag(event.agent, event.session_id)
     if not os.path.exists(flag) and not lessons.has_any(context.database(), of_pitfalls=True):
@@ -63,6 +69,6 @@ def learn(context: Context) -> None:
 
 
 def _add_answer(turn: Turn, answer: str) -> None:
-    """Add the final message, which a client may write to its transcript only after the hook."""
+    """Append the agent's final message `answer` to `turn`, if the client has not written it to the transcript yet."""
     if answer and not turn.answer:
         turn.steps.append(Entry("assistant", answer, ""))

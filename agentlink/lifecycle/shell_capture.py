@@ -1,4 +1,8 @@
-"""The two ways in which a command's own shell hands its output to the filter: the tap and the trap."""
+"""Two entry points that filter a command's output from inside its own shell, where a hook cannot replace it.
+
+`tap` reads the output from a pipe while the command runs. `trap` runs from the shell's EXIT trap, and rewrites the file
+that the output went to.
+"""
 
 from __future__ import annotations
 
@@ -16,9 +20,10 @@ _TRAP_SECONDS = 20  # this counts against the command's own timeout
 
 
 def tap(arguments: list[str]) -> int:
-    """Filter the output that tap.sh pipes to `tap CLIENT STEM COMMAND`.
+    """Implement `agentlink tap CLIENT STEM COMMAND`: filter the output of COMMAND from stdin to stdout.
 
-    If this fails, the script shows the copy in STEM.out.
+    The wrapper script tap.sh runs this. A raw copy is kept in the file STEM.out, which the script prints if this
+    returns 1 for a failure.
     """
     try:
         _filter(*arguments)
@@ -60,7 +65,10 @@ def _filter(agent: str, stem: str, command: str) -> None:
 
 
 def trap(arguments: list[str]) -> int:
-    """Shorten a failed command's output as its shell exits, given CLIENT CODE FOLDER SCRIPT. Errors are only logged."""
+    """Implement `agentlink trap CLIENT CODE FOLDER SCRIPT`: shorten a failed command's output as its shell exits.
+
+    The shell's EXIT trap runs this. Errors are only logged, and the result is always 0.
+    """
     waits.is_hook = True
     try:
         with Deadline(_TRAP_SECONDS):

@@ -1,1 +1,1 @@
-"""What must not be stored or shown: secrets, excluded folders and forgotten text."""
+"""Keeps private data from being stored or shown: secrets, excluded folders, and text the user asked to forget."""

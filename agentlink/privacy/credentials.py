@@ -1,7 +1,7 @@
-"""Finds the values that a name gives away as secret, in settings, code, commands and prose.
+"""Finds secrets by the name that they are assigned to, as in `API_KEY=...`, in settings, code, commands and prose.
 
-Three things decide: how surely the name means a secret, how the value is joined to it, and whether the value looks
-generated or like code. The less one of them says, the more the others must.
+Three things are weighed: how strongly the name suggests a secret, the separator between name and value (the "sign"),
+and whether the value looks random or like code. The weaker one of them is, the stronger the others must be.
 """
 
 from __future__ import annotations
@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 # What a name says of its value.
-_NOTHING, _PERHAPS, _TOKEN, _PASSWORD = range(4)
+_NOTHING = 0
+_PERHAPS = 1
+_TOKEN = 2
+_PASSWORD = 3
 _SHORTEST_DOUBTFUL = 14
 _MOST_ODD_SHARE = 0.45  # of a name's characters, in runs that are no words
 _LONGEST_BYTES = 16384
+_BYTES_PER_SLASH = 12  # a value with slashes more frequent than this is a path, not base64
 _SHORT_TEXT_BYTES = 65536  # up to here, a look at each name takes less time than compiling the signs
 _LEAD_BYTES = 200  # of the line in front of a name
 _JUDGED_BYTES = 200  # of a value; minified code has no space for pages
@@ -37,7 +41,7 @@ _OPEN_KEYS = set(
     b"""public pub publishable cache primary foreign sort partition row object idempotency host gpg site s3 storage
     issue project translation message routing unique index query map dict react data""".split()
 )
-# Behind a secret's name, these still mean the secret. The others make it a fact about the secret.
+# After a secret's name, a _SAME word still means the secret (`token_prod`). An _ABOUT word does not (`token_url`).
 _SAME = set(
     b"""prod production staging stage dev development test testing local live qa uat sandbox old new current previous
     primary secondary backup default value string str text plain plaintext raw base b hex encoded data v confirm
@@ -117,7 +121,7 @@ _EXPRESSION = lazy(rb"[-+!&*@$:(\[{]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z
 
 
 def is_placeholder(value: bytes) -> bool:
-    """Tell whether a value only stands for a secret: a variable, a template's field, stars or a mask."""
+    """Return True if `value` is a stand-in and not a real secret, such as `$TOKEN`, `{{key}}`, `***` or `[masked]`."""
     if not _PLACEHOLDER.fullmatch(value):
         return False
     is_by_chance = _is_random(value[1:].strip(b"}>")) or (_is_scrambled(value) and value[1:2] not in b"{(")
@@ -125,7 +129,11 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def _is_random(text: bytes) -> bool:
-    """Tell whether letters and digits change case and kind more often than they do in any name."""
+    """Return True if `text` is alphanumeric and looks random.
+
+    That is, it switches between upper case, lower case and digits more often than an identifier would, or is
+    unpronounceable.
+    """
     if len(text) < 7 or not text.isalnum():
         return False
     runs = _WORDS.findall(_TECHNICAL.sub(b"", text))
@@ -144,7 +152,7 @@ def _is_random(text: bytes) -> bool:
 
 
 def _is_scrambled(value: bytes) -> bool:
-    """Tell whether a value has the mix of punctuation, letters and digits of a generated password."""
+    """Return True if `value` mixes punctuation, letters and digits the way a generated password does."""
     marks = set(re.findall(rb"[!#$%&*+?@^~|=<]", value))
     is_varied = re.search(rb"\d", value) or len(re.findall(rb"[a-z][A-Z]|[A-Z]{2}[a-z]", value)) > 1
     has_word = len(max(re.findall(rb"[A-Z]?[a-z]+", value), key=len, default=b"")) > 5 and len(marks) < 5
@@ -152,7 +160,7 @@ def _is_scrambled(value: bytes) -> bool:
 
 
 def is_generated(value: bytes) -> bool:
-    """Tell whether a value, or a part of it between punctuation, looks drawn at random."""
+    """Return True if `value`, or one of its alphanumeric parts, looks randomly generated."""
     parts = re.findall(rb"[A-Za-z0-9]+", value)
     if any(map(_is_random, parts)) or re.search(rb"[a-z\d]{24}|[A-Z\d]{24}|\d[a-f\d]{15}", value):
         return True
@@ -161,7 +169,10 @@ def is_generated(value: bytes) -> bool:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: bytes, before: bytes) -> int:
-    """Return how surely a name means a secret, from _NOTHING to _PASSWORD. `before` is the word in front of it."""
+    """Rate how strongly the identifier `name` suggests a secret: _NOTHING, _PERHAPS, _TOKEN or _PASSWORD.
+
+    `before` is the word in front of the name, such as "api" in "api key".
+    """
     words = [word.lower() for word in _WORDS.findall(name) if not word.isdigit()]
     most = _PASSWORD
     while words:
@@ -187,16 +198,17 @@ def _meaning(name: bytes, before: bytes) -> int:
 
 
 def _names_itself(value: bytes) -> bool:
-    """Tell whether a value is a name for a secret, as `new_password` and `API_KEY` are."""
+    """Return True if `value` is itself the name of a secret, like `new_password` or `API_KEY`, and not a secret."""
     return bool(re.fullmatch(rb"[A-Za-z_.-]+", value)) and _meaning(value, b"") != _NOTHING
 
 
 def _is_code(value: bytes) -> bool:
-    """Tell whether unquoted text is a call, an index, an attribute, a type or a path."""
+    """Return True if the unquoted `value` looks like code or a path, such as `get_key()`, `env["X"]` or `~/.ssh/id`."""
     if _is_scrambled(value):
         return False
     if re.match(rb"(?:~|\.{0,2})/[\w.-]+(?:/|$)|[a-z]+://|[A-Z]:\\", value):
-        return not is_generated(value) or b"://" in value or value.count(b"/") > len(value) // 12 + 1
+        has_many_slashes = value.count(b"/") > len(value) // _BYTES_PER_SLASH + 1
+        return not is_generated(value) or b"://" in value or has_many_slashes
     found = _EXPRESSION.fullmatch(value)
     if not found or any(map(_is_random, re.findall(rb"[A-Za-z0-9]+", value))):
         return False
@@ -231,6 +243,10 @@ def _bare_value(text: bytes, lead: bytes, name: bytes) -> bytes:
 
 
 def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> bool:
+    """Return True if the quoted `value` given for `name` is a secret.
+
+    `meaning` is the name's rating from `_meaning`, and `sign` the kind of separator, such as "assigned" or "argument".
+    """
     if sign == "argument" and re.fullmatch(rb"[A-Z_]+", value):
         return False
     if _is_scrambled(value) or (is_generated(value) and not re.search(rb" |\\[dws]", value) and not _is_code(value)):
@@ -257,7 +273,11 @@ def _is_quoted_secret(meaning: int, sign: str, name: bytes, value: bytes) -> boo
 
 
 def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: bytes, after: bytes) -> bool:
-    """Tell whether an unquoted value is a secret. `lead` and `after` are the rest of its line."""
+    """Return True if the unquoted `value` given for `name` is a secret.
+
+    `meaning` is the name's rating from `_meaning`, and `sign` is the separator, such as `=`. `lead` is the line before
+    the name, and `after` the line after the value.
+    """
     is_setting = name.isupper() or name.startswith(b"-")
     if value.startswith(b"=") and not _is_scrambled(value):  # a comparison, or a pinned version
         return False
@@ -293,7 +313,10 @@ def _is_bare_secret(meaning: int, sign: bytes, name: bytes, value: bytes, lead: 
 
 
 def _name_around(data: bytes, start: int, end: int) -> tuple[bytes, bytes, int]:
-    """Return the text before the name found at `start`, the whole name, and how surely it means a secret."""
+    """Extend `data[start:end]` leftwards to a whole identifier.
+
+    Return (the line before the identifier, the identifier, its rating from `_meaning`).
+    """
     line = data[max(0, start - _LEAD_BYTES) : start].rpartition(b"\n")[2]
     lead = line.rstrip(_NAME_BYTES)
     name = line[len(lead) :] + data[start:end]
@@ -308,15 +331,15 @@ def _name_around(data: bytes, start: int, end: int) -> tuple[bytes, bytes, int]:
 
 
 def _secret(data: bytes, match: re.Match[bytes]) -> tuple[int, int] | None:
-    """Return the span of the value that follows a match of a name and a sign, if it is a secret."""
+    """Return the span of the secret that follows `match`, a name and a separator such as `password=`, or None."""
     kind = match.lastgroup or ""
     lead, name, meaning = _name_around(data, match.start(), match.start(kind))
     if meaning == _NOTHING or (meaning == _PERHAPS and not _LONG_ENOUGH.match(data, match.end())):
         return None
-    if name.lower() == b"pass" and (
-        kind not in ("assigned", "tag", "pair") or (name + match[kind]).startswith((b"PASS:", name + b" :"))
-    ):
-        return None  # the verb, or a test's result
+    if name.lower() == b"pass":
+        is_verb = kind not in ("assigned", "tag", "pair")
+        if is_verb or (name + match[kind]).startswith((b"PASS:", name + b" :")):  # or a test's result
+            return None
     if (kind == "tag" and b"<" not in lead) or (lead[-1:] == b"/" and kind != "assigned"):
         return None
     span = None if kind == "closed" else _value(data, match, meaning, name, lead)
@@ -329,7 +352,10 @@ def _secret(data: bytes, match: re.Match[bytes]) -> tuple[int, int] | None:
 
 
 def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead: bytes) -> tuple[int, int] | None:
-    """Return the span of the value right behind the sign, if it is a secret. `lead` is the line before the name."""
+    """Return the span of the value directly after `match`, a name and a separator, if it is a secret, or else None.
+
+    `meaning` is the name's rating from `_meaning`, and `lead` is the line before the name.
+    """
     kind = match.lastgroup or ""
     start = match.end()
     quoted = _QUOTED.match(data, start)
@@ -343,7 +369,9 @@ def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead:
     else:
         value = _bare_value(data[start : start + _JUDGED_BYTES], lead, name)
     if name.lower().endswith(b"authorization") and kind != "spaced":
-        return _authorization(data, start, value if quoted else re.split(rb"[\r\n]", data[start : start + 4096])[0])
+        if not quoted:
+            value = re.split(rb"[\r\n]", data[start : start + 4096])[0]
+        return _authorization(data, start, value)
     if kind == "pair" and match[kind].endswith(b">"):
         value = value.partition(b"</")[0]
     if not quoted and not lead and name.isupper() and match[kind] == b"=" and meaning == _PASSWORD:
@@ -366,7 +394,10 @@ def _value(data: bytes, match: re.Match[bytes], meaning: int, name: bytes, lead:
 
 
 def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | None:
-    """Return the span of the credentials in an Authorization header: all that follows a word such as "Bearer"."""
+    """Return the span in `data` of the credentials in an Authorization header, or None if they are not secret.
+
+    `value` is the header's value, which begins at `start`. A scheme such as "Bearer" is not part of the span.
+    """
     scheme = _SCHEME.match(value)
     if scheme:
         start += scheme.end()
@@ -376,11 +407,16 @@ def _authorization(data: bytes, start: int, value: bytes) -> tuple[int, int] | N
     value = re.split(rb"[\s\"'`\\,]", value)[0]
     is_known = scheme and scheme[0].strip().lower() in (b"bearer", b"basic", b"token", b"apikey")
     is_secret = is_generated(value) or (is_known and len(value) >= 6 and not _names_itself(value))
-    return (start, start + len(value)) if is_secret and not is_placeholder(value) and not _is_code(value) else None
+    if not is_secret or is_placeholder(value) or _is_code(value):
+        return None
+    return start, start + len(value)
 
 
 def named(data: bytes, lower: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the spans of the secrets whose name holds `needle`. `lower` is `data` in lower case."""
+    """Yield the (start, end) span of each secret in `data` whose name contains `needle`, such as b"token".
+
+    `lower` is `data` in lower case.
+    """
     skipped = _NOT_AFTER.get(needle, _NOT_PROSE)
     if len(data) < _SHORT_TEXT_BYTES:  # most have a needle only in words such as "design" and "author"
         names = re.finditer(needle + b"(?=(" + _NAME_END + b"))", lower)

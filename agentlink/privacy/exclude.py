@@ -1,4 +1,4 @@
-"""The folders that the `exclude` setting keeps private."""
+"""Decides which paths are private under the user's `exclude` setting, even after they were moved."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _LONGEST_PATH = 1024
 
 
 def _parts(path: str) -> list[str]:
-    """Return a path's names in one case and Unicode form, since macOS takes all their spellings for one folder."""
+    """Split `path` into case-folded, Unicode-normalised components, since macOS ignores such differences in names."""
     if not path.isascii():
         import unicodedata
 
@@ -24,7 +24,10 @@ def _parts(path: str) -> list[str]:
 
 
 def _covers(pattern: list[str], place: list[str]) -> bool:
-    """Tell whether `place` is, or is inside, a folder that fits `pattern`. `**` stands for any number of folders."""
+    """Return True if the path `place` matches the glob `pattern`, or is inside a folder that does.
+
+    Both are lists of path components. `**` matches any number of folders.
+    """
     if not pattern:
         return True
     if pattern[0] == "**":
@@ -46,12 +49,16 @@ def _fits_any(places: set[str], settings: dict[str, Any]) -> bool:
 
 
 def is_listed(folder: str, settings: dict[str, Any]) -> bool:
-    """Tell whether the `exclude` setting covers this path itself, without regard to moves or worktrees."""
+    """Return True if an entry of the `exclude` setting matches `folder` or a parent, ignoring moves and worktrees."""
     return _fits_any({folder}, settings)
 
 
 def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
-    """Tell whether a path is private: it is in an excluded folder, or in a folder or repository that came from one."""
+    """Return True if the path `folder` is private under the `exclude` setting.
+
+    That includes paths inside an excluded folder, worktrees of an excluded repository, and folders moved away from an
+    excluded path.
+    """
     if not folder or not settings["exclude"]:
         return False
     from ..git import homes, projects
@@ -67,9 +74,10 @@ def is_excluded(folder: str, settings: dict[str, Any]) -> bool:
 
 
 def hidden_until(folder: str, settings: dict[str, Any]) -> float:
-    """Return the time before which what was done in `folder` is private: infinite if it is excluded, 0 if never.
+    """Return the time before which activity in `folder` must be kept private.
 
-    A folder that has been reused may have held an excluded repository, or a worktree of one.
+    This is infinity if the folder is excluded now, and 0 if it never was. It is in between if the same path earlier
+    held an excluded repository or one of its worktrees.
     """
     if not folder or not settings["exclude"]:
         return 0
@@ -81,13 +89,14 @@ def hidden_until(folder: str, settings: dict[str, Any]) -> float:
 
 
 def repositories(settings: dict[str, Any]) -> list[str]:
-    """Return the repositories that the `exclude` setting names, and those right inside the folders that it names."""
+    """Return the git repositories that are listed in the `exclude` setting, or are directly inside a listed folder."""
     if not settings["exclude"]:
         return []
     from glob import glob
 
     written = [os.path.expanduser(entry) for entry in settings["exclude"]]
-    found = [path for entry in written for depth in ("", "*") for path in glob(os.path.join(entry, depth, ".git"))]
+    patterns = [os.path.join(entry, depth, ".git") for entry in written for depth in ("", "*")]
+    found = [path for pattern in patterns for path in glob(pattern)]
     return [os.path.dirname(path) for path in found]
 
 

@@ -1,7 +1,8 @@
-"""Hashes of what was forgotten, by which it is kept out of every table. They are in a file, apart from the databases.
+"""Keeps text that the user removed with `agentlink forget` from being stored or shown again.
 
-A text is recognised by its words, whatever their case, spacing, colours and markup. The fewer they are, the likelier it
-is that somebody else has said the same, and the less far the text is erased. A line of the file is one of:
+Only hashes of the text ("tombstones") are kept, in a file apart from the databases. A text is recognised by its words,
+whatever their case, spacing, colours and markup. A short text may recur by chance, so it is erased only from what was
+said earlier in the same project. A line of the file is one of:
 
     text ANCHOR BEFORE LENGTH DIGEST                   erased everywhere, for good
     start ANCHOR BEFORE LENGTH DIGEST WHOLE            the opening of such a text of WHOLE words, where it is cut short
@@ -11,8 +12,8 @@ is that somebody else has said the same, and the less far the text is erased. A 
     latest TIME LAST                                   when the clock said TIME, nothing had been said since LAST
     corrected TIME RIGHT                               the clock was ahead when it said TIME
 
-The anchor tells where a match could be: it is 16 bits of the hash of the longest word, which has BEFORE of the LENGTH
-words in front of it.
+ANCHOR makes the search for a text fast: it is 16 bits of the hash of the text's longest word. The text has LENGTH
+words, and BEFORE of them precede that word.
 """
 
 from __future__ import annotations
@@ -47,7 +48,7 @@ _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
 def _word_pattern(text: str) -> str:
-    """Return the pattern for one word of this text. In a script without spaces, each character is a word."""
+    """Return the regex that matches one word in `text`. In a script without spaces, each character is a word."""
     return r"[A-Za-z0-9]+" if text.isascii() else rf"[^\W_{_UNSPACED}]+|[^\W_]"
 
 
@@ -71,7 +72,7 @@ def _anchor(word: str) -> str:
 
 
 def _is_unique(words: list[str], least_words: int = _LEAST_WORDS) -> bool:
-    """Tell whether these words are too distinctive to recur by chance: many, long, or like a generated code."""
+    """Return True if `words` are too distinctive to recur by chance: they are many or long, or look like a code."""
     joined = "".join(words)
     re = startup.regex()
     is_code = (
@@ -83,7 +84,7 @@ def _is_unique(words: list[str], least_words: int = _LEAST_WORDS) -> bool:
 
 
 def _is_too_common(text: str) -> bool:
-    """Tell whether a copy of the text cannot be told from other people's words, as with "test" or "Use pnpm"."""
+    """Return True if `text` is so short and ordinary, like "test" or "Use pnpm", that others would write it too."""
     words = _words(text)
     joined = "".join(words)
     if len(words) >= _LEAST_WORDS:
@@ -111,21 +112,26 @@ def _append(lines: list[str]) -> None:
 
 
 def _cut_off(last_said: float) -> tuple[str, str]:
-    """Return the time up to which a `forget` applies, and a line by which to correct it if the clock proves wrong."""
+    """Return (the ISO time up to which a `forget` issued now applies, a `latest` line for the file of hashes).
+
+    `last_said` is the time of the newest message. The line records it, so that the time can be corrected if the clock
+    turns out to be ahead.
+    """
     until = _exact_time(max(time.time(), last_said))
     return until, f"latest {until} {_exact_time(last_said)}"
 
 
 def _hashed(words: list[str]) -> str:
+    """Return the fields "ANCHOR BEFORE LENGTH DIGEST" that stand for `words` in the file of hashes."""
     longest = max(words, key=len)
     return f"{_anchor(longest)} {words.index(longest)} {len(words)} {startup.digest(' '.join(words))}"
 
 
 def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[str]:
-    """Record a text and each of its sentences as forgotten. Return words of which every copy holds at least one.
+    """Record hashes of `text` and of its sentences, so that copies of them are erased from now on.
 
-    A common phrase is forgotten only in the projects `roots`, if any are given. `last_said` is the time of the newest
-    transcript.
+    Return a set of search words: every copy contains at least one of them. A phrase that is not distinctive is erased
+    only in the projects `roots`, if any are given. `last_said` is the time of the newest transcript.
     """
     text = _blanked(_COLOUR, text)
     sentences = [_words(part) for part in startup.regex().split(r"\n|[.!?:]\s|[。！？]", text)]
@@ -150,9 +156,10 @@ def add_text(text: str, roots: Iterable[str] = (), last_said: float = 0) -> set[
 
 
 def add_project(root: str, last_said: float, first_ahead: float = 0) -> None:
-    """Record all that was said in a project so far as forgotten.
+    """Record that everything said so far in the project at `root` is to be forgotten.
 
-    `last_said` is the time of its last message, and `first_ahead` that of its first one dated in the future.
+    `last_said` is the time of the project's last message. `first_ahead` is that of its first message dated in the
+    future, or 0.
     """
     project = startup.digest(root)
     until, clock_line = _cut_off(last_said)
@@ -161,7 +168,7 @@ def add_project(root: str, last_said: float, first_ahead: float = 0) -> None:
 
 
 def correct_times() -> None:
-    """Store a corrected time for each record of forgetting that is dated in the future, as after a wrong clock."""
+    """Correct the `forget` records that are dated in the future, because the clock was ahead when they were written."""
     if corrections := current().new_corrections:
         _append([f"corrected {wrong} {right}" for wrong, right in corrections.items()])
 
@@ -175,12 +182,12 @@ def move_project(former: str, root: str) -> None:
 
 
 def _blanked(pattern: str, text: str) -> str:
-    """Return the text with spaces for each match, so that all else keeps its place."""
+    """Replace each match of `pattern` in `text` with as many spaces, so that all other offsets stay the same."""
     return str(startup.regex().sub(pattern, lambda match: " " * len(match[0]), text))
 
 
 class _Tombstone:
-    """One line of the kinds text, start and phrase, less its anchor."""
+    """The hash and word counts of one forgotten text, parsed from a `text`, `start` or `phrase` line of the file."""
 
     def __init__(self, kind: str, fields: list[str]) -> None:
         self.before = int(fields[1])
@@ -199,7 +206,7 @@ def _is_tombstone(kind: str, fields: list[str]) -> bool:
 
 
 class Tombstones:
-    """A snapshot of all that has been forgotten, which takes it out of other texts."""
+    """A snapshot of the hashes of all text that the user asked to forget. `scrub` erases that text from a string."""
 
     def __init__(self) -> None:
         self._size = files.size_of(paths.store(FILE_NAME))
@@ -215,7 +222,8 @@ class Tombstones:
         for kind, fields in lines:
             if _is_tombstone(kind, fields):
                 tombstone = _Tombstone(kind, fields)
-                tombstone.until = tombstone.until and self._right_time(tombstone.until)
+                if tombstone.until:
+                    tombstone.until = self._right_time(tombstone.until)
                 self._texts.setdefault(fields[0], []).append(tombstone)
             elif kind == "project" and len(fields) == 2:
                 self._projects[fields[0]] = max(self._right_time(fields[1]), self._projects.get(fields[0], ""))
@@ -223,9 +231,10 @@ class Tombstones:
                 self._gaps[fields[0]] = fields[1], fields[2]
 
     def _right_time(self, until: str) -> str:
-        """Return the time up to which a record of forgetting applies, moved back if `until` is in the future.
+        """Return the ISO time `until` of a `forget` record, corrected if a wrong clock put it in the future.
 
-        It goes back to the last message that existed then, so that later messages are not erased.
+        The corrected time is that of the last message that existed when the record was written, so that later messages
+        are not erased.
         """
         if until in self._corrected:
             return self._corrected[until]
@@ -234,9 +243,10 @@ class Tombstones:
         return self.new_corrections.get(until, until)
 
     def are_current(self) -> bool:
-        """Tell whether nothing has been forgotten since this snapshot.
+        """Return True if nothing more has been forgotten since this snapshot was taken.
 
-        Ask under a database's write lock: `forget` adds its tombstone before it takes that lock.
+        Call this while holding a database's write lock. `forget` records its hashes before it takes that lock, so it
+        either shows up here or cleans the database afterwards.
         """
         return self._size == files.size_of(paths.store(FILE_NAME))
 
@@ -249,11 +259,11 @@ class Tombstones:
         return bool(self._texts)
 
     def project_time(self, root: str) -> str:
-        """Return when the project was last forgotten, as an ISO time; "" if never."""
+        """Return the ISO time at which the user last asked to forget the whole project at `root`, or "" if never."""
         return self._projects.get(startup.digest(root), "") if self._projects else ""
 
     def went_with_project(self, root: str, at: str) -> bool:
-        """Tell whether a message of the ISO time `at` was there when its project was forgotten."""
+        """Return True if a message dated `at` (ISO) existed when the user forgot the whole project at `root`."""
         until = self.project_time(root)
         if not until:
             return False
@@ -262,7 +272,11 @@ class Tombstones:
         return at <= until and not gap_start < at < gap_end
 
     def scrub(self, text: str, folder: str = "", at: str | float = "", *, keep_lines: bool = False) -> str:
-        """Return the text without what was forgotten, given where it was said and when, in ISO form or seconds."""
+        """Return `text` with each forgotten passage replaced by "[forgotten]".
+
+        `folder` and `at` (ISO or Unix time) say where and when the text was written, since short phrases are forgotten
+        only in one project and up to some time. With `keep_lines`, the number of lines is preserved.
+        """
         if not self._texts:
             return text
         plain = _blanked(_COLOUR, text) if "\x1b" in text else text
@@ -281,7 +295,7 @@ class Tombstones:
         return "".join([*pieces, text[kept_from:]])
 
     def _anchors_among(self, words: list[str]) -> dict[str, list[_Tombstone]]:
-        """Return those of `words` by which a forgotten text is indexed, each with the records of those texts."""
+        """Return {word: records of forgotten texts} for each of `words` that may be the longest word of such a text."""
         unknown = set(words) - self._plain_words
         anchors = {word: self._texts[anchor] for word in unknown if (anchor := _anchor(word)) in self._texts}
         self._plain_words |= unknown.difference(anchors)
@@ -322,7 +336,7 @@ def _applies(tombstone: _Tombstone, words: list[str], folder: str, said_at: str 
 
 
 def _is_within(project: str, until: str, folder: str, said_at: str | float) -> bool:
-    """Tell whether something said in `folder` at `said_at` belongs to `project`, and is no later than `until`."""
+    """Return True if `folder` is in the project with the hash `project`, and `said_at` is no later than `until`."""
     is_here = project == _ANY_PROJECT or (bool(folder) and project == startup.digest(projects.root(folder)))
     at = said_at.rstrip("Z") if isinstance(said_at, str) else _exact_time(said_at)
     return is_here and at <= until
@@ -337,7 +351,7 @@ _snapshots: dict[str, tuple[float, Tombstones]] = {}  # by file, each with the f
 
 
 def current() -> Tombstones:
-    """Return all that has been forgotten up to now. The file is read again only if it has changed."""
+    """Return an up-to-date snapshot of the hashes of forgotten text. It is cached until their file changes."""
     path = paths.store(FILE_NAME)
     changed_at = files.modified_at(path)
     kept = _snapshots.get(path)
@@ -347,5 +361,5 @@ def current() -> Tombstones:
 
 
 def without(text: str) -> str:
-    """Return a text that is about to be stored, with all forgotten passages taken out. Call under the write lock."""
+    """Return `text` with forgotten passages erased. Call it just before storing the text, under the write lock."""
     return text and current().scrub(text, at=time.time())

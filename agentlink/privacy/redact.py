@@ -1,6 +1,8 @@
-"""Masks secrets. Each rule runs only if a plain search finds its needle, so most texts never load `re`.
+"""Replaces secrets, such as API keys and passwords, with "[masked]".
 
-The rules for a secret's shape or place are here. Those for a value that a name gives away are in `credentials`.
+Each regex runs only if a plain substring search finds its keyword (its "needle"), so most texts never cause the slow
+import of `re`. This module recognises secrets by their format or their position in a command. The module `credentials`
+recognises them by the name that they are assigned to.
 """
 
 from __future__ import annotations
@@ -99,10 +101,10 @@ _NAMES = b"token secret pass pw _pat jwt cookie mnemonic psk key cred auth salt 
 
 
 def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Callable[[bytes], bool]]:
-    """Return two functions that quickly tell if given bytes occur in `data`, and in its lower-case copy `lower`."""
+    """Return two fast substring tests: one for `data`, and one for its lower-case copy `lower`."""
     if len(data) < _LARGE:
         return lambda needle: data.find(needle) >= 0, lambda needle: lower.find(needle) >= 0
-    # Without its hex digits a log has few distinct lines, and a needle without them is still in one.
+    # With hex digits removed, a long log has few distinct lines. Searching those first rules most needles out quickly.
     distinct: set[bytes] = set()
     for block in blocks(data):
         distinct.update(block.translate(None, _HEX).split(b"\n"))
@@ -115,7 +117,7 @@ def _haystacks(data: bytes, lower: bytes) -> tuple[Callable[[bytes], bool], Call
 
 
 def _tokens(data: bytes, prefix: bytes) -> Iterator[Span]:
-    """Yield the span of each generated token that starts with `prefix`."""
+    """Yield the (start, end) span of each random-looking token in `data` that starts with `prefix`, such as `ghp_`."""
     alphabet = _TOKEN_BYTES + (b".=" if b"." in prefix or prefix.isupper() else b"")
     start = data.find(prefix)
     while start >= 0:
@@ -155,7 +157,7 @@ def _spans(data: bytes) -> Iterator[Span]:
 
 
 def _spans_through_colours(data: bytes) -> list[Span]:
-    """Return the spans of secrets in a text with terminal codes, which may stand inside a name or a value."""
+    """Return the (start, end) spans of the secrets in `data`, even where ANSI escape codes interrupt them."""
     first, *coloured = data.split(b"\x1b[")
     pieces = [first, *(piece.lstrip(b"0123456789;?")[1:] for piece in coloured)]
     spans = list(_spans(b"".join(pieces)))

@@ -1,7 +1,7 @@
-"""Opens the store's databases and brings them to the current format.
+"""Opens agentlink's SQLite databases and migrates them to the current schema.
 
-They use SQLite's rollback journal, not WAL: a WAL database cannot be read from a read-only folder (a client's
-sandbox) and is unsafe on NFS, and our connections are too short-lived to gain from it.
+They use SQLite's rollback journal, not WAL: a WAL database cannot be read from a read-only folder (a client's sandbox)
+and is unsafe on NFS, and agentlink's connections are too short-lived to gain from it.
 """
 
 from __future__ import annotations
@@ -32,10 +32,10 @@ STATE_TABLE = "CREATE TABLE state (name TEXT PRIMARY KEY, value NOT NULL) WITHOU
 
 
 class Database:
-    """One connection, as a context manager that turns SQLite's errors into ours.
+    """An SQLite connection, as a context manager that migrates the schema and converts SQLite errors to StoreError.
 
-    `migrations` only ever grows: entry N takes a database from format N to N + 1. With `write` off, nothing
-    is created, and a database that does not exist reads as an empty one.
+    Entry N of `migrations` upgrades the schema from version N to N + 1, so entries may only be appended. If `write` is
+    False, no file is created, and a missing database reads as an empty one.
     """
 
     def __init__(self, parts: Sequence[str], migrations: Sequence[Sequence[str]], *, write: bool = True) -> None:
@@ -71,15 +71,15 @@ class Database:
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
         try:
-            return self._run_patiently(sql, values)
+            return self._run_with_retries(sql, values)
         except sqlite3.OperationalError as error:
             if not str(error).startswith("no such ") and " has no column named " not in str(error):
                 raise
         # Another process may have just added it. SQLite looks again by itself, but not while the file is locked.
-        self._run_patiently("SELECT count(*) FROM sqlite_master", ()).fetchall()
-        return self._run_patiently(sql, values)
+        self._run_with_retries("SELECT count(*) FROM sqlite_master", ()).fetchall()
+        return self._run_with_retries(sql, values)
 
-    def _run_patiently(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
+    def _run_with_retries(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
         patience = None
         while True:
             try:
@@ -104,7 +104,7 @@ class Database:
         return self.run(sql, *values).fetchall()
 
     def transaction(self) -> _Transaction:
-        """Begin a transaction for a `with` block. It takes the write lock at once, so what it reads stays true."""
+        """Begin a transaction for a `with` block. It takes the write lock at once, which keeps other writers out."""
         self.run("BEGIN IMMEDIATE")
         return _Transaction(self, self._connection)
 
@@ -159,6 +159,7 @@ class Database:
         return StoreError(f"cannot use {self.path}: {error}; run `agentlink doctor`")
 
     def _set_aside(self) -> StoreError:
+        """Rename the corrupt database file, so that a new one can be created. Return the error to raise."""
         if _inode_of(self.path) != self._inode:  # another process was first, and a sound one may be in its place
             return StoreError(f"{self.path} was damaged and is set aside; try again")
         aside = f"{self.path}{DAMAGED_SUFFIX}{int(time.time())}-{os.urandom(2).hex()}"
@@ -170,7 +171,10 @@ class Database:
 
 
 class _Transaction:
-    """Commits through `run`, since a commit has to wait for readers."""
+    """A context manager that commits on success and rolls back on an exception.
+
+    It commits through `Database.run`, which retries while readers hold the lock.
+    """
 
     def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
         self._database = database
@@ -195,13 +199,13 @@ def _inode_of(path: str) -> int | None:
 
 
 def _is_busy(error: sqlite3.Error) -> bool:
-    # The second is how FTS5 words it, when the lock keeps it from reading its settings.
+    # FTS5 gives the second message when the lock keeps it from reading its settings.
     said = str(error).startswith(("database is locked", "vtable constructor failed"))
     return said and isinstance(error, sqlite3.OperationalError)
 
 
 def _link_once(blank: str, path: str) -> None:
-    """Give the owner-only file `blank` the name `path`, unless another process was first."""
+    """Move the empty file `blank` to `path`, unless another process has already created `path`."""
     try:
         os.link(blank, path)
     except FileExistsError:
@@ -213,10 +217,10 @@ def _link_once(blank: str, path: str) -> None:
 
 
 class Patience:
-    """Decides, for one statement, whether to go on waiting for a lock.
+    """The retry policy for one SQL statement that finds the database locked.
 
-    A queue of writers is worth waiting for and a stuck lock is not, so what counts is how long the file has stood
-    unchanged.
+    It keeps retrying while the database file keeps changing, since other writers are then making progress. It gives up
+    once the file has been unchanged for too long, since the lock is then probably stuck.
     """
 
     _gave_up_at = float("-inf")  # for the whole process: a hook that opens several databases must wait only once

@@ -1,7 +1,8 @@
-"""Full-text indexes. Whatever a query holds, it is searched for as text.
+"""Full-text search with SQLite's FTS5. A query is always treated as plain text, never as FTS syntax.
 
-The same store may meet Pythons with and without FTS5, so no migration or trigger mentions it. A write that
-cannot update an index marks it out of date, searches then scan the table, and the next able write rebuilds it.
+The same database may be opened by Pythons with and without FTS5, so no migration or trigger mentions FTS5. A write that
+cannot update an index marks it as stale. Searches then scan the table, until the next write that has FTS5 rebuilds the
+index.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ def available(db: Database) -> bool:
 
 
 class Index:
-    """A search index over text columns of a table whose key is `number`. Change it inside a transaction."""
+    """A full-text index on text columns of a table whose primary key is `number`. Update it inside a transaction."""
 
     def __init__(self, table: str, *columns: str, weight: float = 1, merge_at: int = 4) -> None:
         """Describe a full-text index on `columns`. A higher `merge_at` speeds up writes and slows searches."""
@@ -47,7 +48,7 @@ class Index:
             self.rebuild(db)
 
     def add_after(self, db: Database, number: int) -> None:
-        """Index every row with a higher number."""
+        """Index every row of the table whose primary key is greater than `number`."""
         if self._is_usable(db):
             rows = f"SELECT number, {self._columns} FROM {self._table} WHERE number > ?"
             db.run(f"INSERT INTO {self._name} (rowid, {self._columns}) {rows}", number)
@@ -73,14 +74,17 @@ class Index:
             db.run(f"INSERT INTO {self._name} ({self._name}) VALUES ('rebuild')")
 
     def purge(self, db: Database) -> None:
-        """Erase the words of removed rows, which an index otherwise keeps for a while."""
+        """Erase the words of deleted rows from the index. FTS5 would otherwise keep them on disk for a while."""
         self.rebuild(db)
         if not available(db) and db.rows("SELECT 1 FROM sqlite_master WHERE name = ?", f"{self._name}_data"):
             db.run(f"DELETE FROM {self._name}_data WHERE id > ?", _LAST_HEADER_ROW)
             db.run(f"DELETE FROM {self._name}_idx")
 
     def hits(self, db: Database, words: Sequence[str], *, every_word: bool) -> tuple[str, list[str]]:
-        """Return a query for the matching rows' `number` and `score` (higher is better), and its values."""
+        """Return (SQL, parameters) for a query that selects `number` and `score` of the rows that match `words`.
+
+        A higher score is better. A row must contain all the words if `every_word` is set, and otherwise at least one.
+        """
         if not words or not self._is_usable(db):
             from ..words import without_ending
             from .query import scan_test
@@ -92,14 +96,15 @@ class Index:
         return sql, [(" AND " if every_word else " OR ").join(quoted)]
 
     def count(self, db: Database, word: str, most: int = -1) -> int:
-        """Return how many rows have the word, counting no further than `most`."""
+        """Return how many rows contain `word`, counting no further than `most` (-1 means no limit)."""
         rows, values = self.hits(db, [word], every_word=True)
         return int(db.rows(f"SELECT count(*) FROM (SELECT 1 FROM ({rows}) LIMIT ?)", *values, most)[0][0])
 
     def attempts(self, db: Database, query: Query, words: Sequence[str] = ()) -> Iterator[Attempt]:
-        """Yield the SQL queries to try for a search, strictest first, each with its tier.
+        """Yield (tier, (SQL, parameters)) for each SQL query to try for a search, strictest first.
 
-        Tier 0 needs every word, and tier 1 only some. `words`, if given, replace those of `query`.
+        A query of tier 0 matches rows with every word, and one of tier 1 rows with any word. `words`, if given, replace
+        the words of `query`.
         """
         is_indexed = bool(words) or query.is_tokenizable
         if is_indexed:

@@ -1,4 +1,4 @@
-"""The database of one project."""
+"""The schema of each project's SQLite database, and operations on all of its tables: emptying, scrubbing, merging."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 FILE_NAME = "project.db"
-HAS_OLD_TASKS = "has_old_tasks"  # in `state`: an earlier release stored or forgot tasks here, in other words
+HAS_OLD_TASKS = "has_old_tasks"  # in `state`: an earlier release stored or forgot tasks, with another wording
 MIGRATIONS = (
     (
         """CREATE TABLE outputs (
@@ -61,7 +61,7 @@ MIGRATIONS = (
         # The files about which a session is to hear at its next hook.
         """CREATE TABLE notes (
             agent TEXT NOT NULL, session TEXT NOT NULL, created_at REAL NOT NULL, path TEXT NOT NULL)""",
-        # A hook has yet to look at a check that is not settled. A later run has cleared a failed one, or repeated it.
+        # Test and build runs. `is_settled`: a hook has processed it. `is_cleared`: a later run superseded its failure.
         """CREATE TABLE checks (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, session TEXT NOT NULL,
             created_at REAL NOT NULL, command TEXT NOT NULL, folder TEXT NOT NULL,
@@ -123,8 +123,8 @@ MIGRATIONS = (
             WHERE EXISTS (SELECT 1 FROM memories WHERE kind = 'task') OR EXISTS (SELECT 1 FROM tombstones)""",
     ),
 )
-# These say whose a row is and where it belongs. A folder such as door-code-4821 is no copy of those words.
-_ADDRESSES = {
+# These columns say whose a row is and where it belongs. They are never scrubbed, even if they match forgotten words.
+_IDENTIFYING_COLUMNS = {
     "head",
     "heir",
     "heir_agent",
@@ -153,23 +153,32 @@ def keys() -> list[str]:
 
 
 def _tables(db: Database) -> list[str]:
-    """Return the names of the data tables: all but `tombstones`, the full-text indexes and SQLite's own."""
+    """Return the names of the data tables: all but SQLite's own, the full-text indexes and `tombstones`.
+
+    `tombstones` holds the hashes of what the user has asked agentlink to forget.
+    """
     names = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
     return [name for name in names if name != "tombstones" and "_index" not in name and not name.startswith("sqlite_")]
 
 
 def empty(db: Database) -> None:
-    """Delete the rows of every table but `tombstones`. The caller must then purge the full-text indexes."""
+    """Delete the rows of every table except `tombstones`, which holds the hashes of forgotten memories.
+
+    The caller must then purge the full-text indexes.
+    """
     for name in _tables(db):
         db.run(f"DELETE FROM {name}")
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
-    """Pass the stored texts through `scrubbed` and save the results. Return the names of the tables that changed."""
+    """Replace each stored text with `scrubbed(text)`, and return the names of the tables that changed.
+
+    Columns that hold ids and folders are skipped, as are the tables `memories` and `state`.
+    """
     changed = set()
     for table in (name for name in _tables(db) if name not in _SCRUBBED_BY_OWNER):
         for _, column, kind, *_ in db.rows(f"PRAGMA table_info({table})"):
-            if kind == "TEXT" and column not in _ADDRESSES | _DERIVED:
+            if kind == "TEXT" and column not in _IDENTIFYING_COLUMNS | _DERIVED:
                 texts = db.run(f"SELECT DISTINCT {column} FROM {table} WHERE {column} != ''")
                 if changes := [(clean, text) for (text,) in texts if (clean := scrubbed(text)) != text]:
                     db.run_many(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", changes)
@@ -178,13 +187,16 @@ def scrub(db: Database, scrubbed: Callable[[str], str]) -> set[str]:
 
 
 def attach(db: Database, key: str) -> None:
-    """Open another project's database in the connection `db`, for `copy_attached`."""
+    """Attach the database of the project `key` to the connection `db`, so that `copy_attached` can read it."""
     with connect(key) as other:  # which brings it to the current format
         db.run("ATTACH DATABASE ? AS other", other.path)
 
 
 def copy_attached(db: Database) -> None:
-    """Copy in the attached database's rows, except where a key is taken. The caller must then purge the indexes."""
+    """Copy all rows of the database opened by `attach` into `db`, skipping rows whose key already exists.
+
+    The caller must then purge the full-text indexes.
+    """
     tables = [*_tables(db), "tombstones"]
     columns = {table: [column for _, column, *_ in db.rows(f"PRAGMA table_info({table})")] for table in tables}
     numbered = [table for table in tables if "number" in columns[table]]

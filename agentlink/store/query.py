@@ -1,4 +1,4 @@
-"""What somebody searches for, taken apart. Whatever it holds, it is text."""
+"""Parses a search query into words, and matches and excerpts text with them. No character has a special meaning."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _ASKING = frozenset(
 
 
 def subject(text: str) -> str:
-    """Return a question's subject: "which session discussed the retry bug?" gives "retry bug". Other text stays."""
+    """Reduce a question to its search terms: "which session discussed the retry bug?" gives "retry bug".
+
+    Text that is not a question is returned unchanged.
+    """
     words = text.split()
     if len(words) < 3 or not (words[0].lower() in _OPENERS or words[-1].endswith("?")):
         return text
@@ -34,7 +37,10 @@ def subject(text: str) -> str:
 
 
 def scan_test(column: str, terms: list[str], *, every_word: bool) -> tuple[str, list[str]]:
-    """Return an SQL expression that looks for `terms` in a column with LIKE, and its values. Above 0 is a match."""
+    """Return (SQL expression, parameters) that searches `column` for `terms` with LIKE. A value above 0 is a match.
+
+    With `every_word`, all terms must occur. Otherwise the expression counts the terms that do.
+    """
     tests = (" AND " if every_word else " + ").join([f"({column} LIKE ? ESCAPE '\\')"] * len(terms))
     escaped = (term.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") for term in terms)
     return tests or "0", [f"%{term}%" for term in escaped]
@@ -46,7 +52,7 @@ class Query:
         typed = self.text.split()[:_MOST_WORDS]
         self.words = [piece for piece in typed if any(map(str.isalnum, piece))]
         self.telling = [word for word in self.words if word.lower() not in _FILLERS] or self.words
-        # Among so many words some are the asker's own, so what has them all may do so by chance.
+        # A long query is probably a paraphrase, so a text that has all of its words may have them by chance.
         self.is_paraphrase = len(self.telling) >= _PARAPHRASE_WORDS
         self.is_tokenizable = bool(self.words) and not has_unspaced(self.text)
         # What a scan looks for: all of the first, or else any of the second.
@@ -54,7 +60,7 @@ class Query:
         self._any = [without_ending(part) for word in self.telling for part in pairs(word)][:_MOST_WORDS] or self._every
 
     def scan(self, column: str, *, every_word: bool) -> tuple[str, list[str]]:
-        """Return an SQL expression that looks for this query's words in a column without an index, and its values."""
+        """Return (SQL expression, parameters) that searches `column` for this query's words with LIKE."""
         return scan_test(column, self._every if every_word else self._any, every_word=every_word)
 
     def has_every_word(self, text: str) -> bool:
@@ -62,15 +68,16 @@ class Query:
         return all(term.lower() in lower for term in self._every)
 
     def closeness(self, text: str) -> float:
-        """Return the share of the query that is in `text`, plus 1 if it is there word for word."""
+        """Score `text`: the fraction of the query's words that it contains, plus 1 if it contains the exact query."""
         lower = text.lower()
         share = sum(term.lower() in lower for term in self._any) / max(1, len(self._any))
         return share + 1 if self.text.lower() in lower else share
 
     def snippet(self, text: str) -> str:
-        """Return the part of one line that has most of the query."""
+        """Return a short excerpt of `text`, from the line that contains the most words of the query."""
         words = [word.lower() for word in self.telling]
-        parts = [without_ending(part) for word in words for found in pieces(word) for part in pairs(found)]
+        word_pieces = [piece for word in words for piece in pieces(word)]
+        parts = [without_ending(part) for piece in word_pieces for part in pairs(piece)]
         terms = list(dict.fromkeys([self.text.lower(), *words, *parts[:_MOST_WORDS]]))
         line = max(text.split("\n"), key=lambda line: sum(map(line.lower().__contains__, terms)))
         lower = line.lower()
