@@ -71,7 +71,7 @@ def row_json(entry: Row) -> dict[str, Any]:
     own["terminal"] = entry.window and entry.window.terminal
     own["pane"] = (entry.window and entry.window.pane) or None
     own["context_tokens"] = entry.usage.context_tokens or None
-    own["quota_resets_at"] = iso_time(entry.usage.resets_at) if entry.usage.resets_at else None
+    own["resets_at"] = iso_time(entry.usage.resets_at) if entry.usage.resets_at else None
     now = entry.attention
     checks = {"last_check": last, "checks": [*map(check_json, entry.checks)]}
     needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}

@@ -78,7 +78,7 @@ class WhatIsLeft(ProjectTest):
             codex.event("token_count", info={"last_token_usage": {"total_tokens": 7000}}, rate_limits=limits)
             expected[codex.id] = (7000, resets_in > 0)
         rows = self.home.json("board")
-        self.assertEqual({row["id"]: (row["context_tokens"], bool(row["quota_resets_at"])) for row in rows}, expected)
+        self.assertEqual({row["id"]: (row["context_tokens"], bool(row["resets_at"])) for row in rows}, expected)
         self.assertRegex(self.home.agentlink("board").stdout, r"7,000 tokens in context, quota resets \d\d:\d\d")
 
     def test_agents_get_the_outcome_of_a_session_that_is_not_at_work(self):
