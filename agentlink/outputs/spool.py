@@ -3,7 +3,7 @@
 A sandboxed process cannot write to agentlink's database. Any sandboxed command can write to the spool, so nothing read
 from it is trusted. It holds these files:
 
-- `ID.entry`: a line of JSON that describes an output, followed by the output's raw text.
+- `ID.entry`: a line of JSON that describes an output, followed by the output's text. Secrets are masked.
 - `ID.N.RANDOM.recall`: an empty file which records that an agent read back N bytes of that output.
 - `CALL.out`: what the command of a running tool call has printed so far.
 - `CALL.json` and `CALL.rc`: how much of that the agent has been shown, and the command's exit code.
@@ -53,9 +53,14 @@ def _writable_folder() -> str:
 
 
 def leave(output: Output) -> None:
-    """Write `output` to a temporary folder, from which a later hook moves it into the database."""
-    header = startup.dumps({name: value for name, value in output.__dict__.items() if name != "body"})
-    _write_atomically(f"{output.id}.entry", header.encode() + b"\n" + output.body)
+    """Write `output`, with its secrets masked, to a temporary folder, from which a later hook stores it."""
+    from ..privacy.redact import mask, mask_bytes  # imported late: every hook loads this module
+
+    header = {name: value for name, value in output.__dict__.items() if name != "body"}
+    header["command"] = mask(output.command)
+    if "command" in output.check:
+        header["check"] = {**output.check, "command": mask(output.check["command"])}
+    _write_atomically(f"{output.id}.entry", startup.dumps(header).encode() + b"\n" + mask_bytes(output.body))
 
 
 def leave_recall(id: str, size: int) -> None:

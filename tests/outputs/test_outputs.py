@@ -163,9 +163,9 @@ class Stored(OutputTest):
 
 
 class Spooled(OutputTest):
-    def cut_in_sandbox(self, raw):
+    def cut_in_sandbox(self, raw, command="pytest -v"):
         self.home.store.mkdir(exist_ok=True)
-        output = Output("pytest -v", str(self.home.project))
+        output = Output(command, str(self.home.project))
         output.exit_code = 0
         output.body = raw.encode()
         with mock.patch("os.access", lambda path, mode: not path.startswith(str(self.home.store))):
@@ -181,6 +181,12 @@ class Spooled(OutputTest):
         self.hook("claude", "Stop", "s")
         self.assertEqual((os.listdir(folder), self.sql("SELECT id, recalled FROM outputs")), ([], [(id, 100)]))
         self.assertIn("DB_PASSWORD=[masked]", self.home.agentlink("recall", id).stdout)
+
+    def test_no_secret_waits_in_it(self):
+        id = self.cut_in_sandbox(pytest_output(50, "DB_PASSWORD=hunter22"), "DB_PASSWORD=hunter22 pytest -v")
+        (folder,) = spool.folders()
+        with open(f"{folder}/{id}.entry") as entry:
+            self.assertNotIn("hunter22", entry.read())
 
     def test_nothing_in_it_is_trusted(self):
         id = self.store(pytest_output(50))
