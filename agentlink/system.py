@@ -130,6 +130,14 @@ def is_running(pid: int, started: str = "") -> bool:
     return not is_comparable or _ps("-o", "lstart=", "-p", str(pid)).split() in ([], started.split())
 
 
+def process_namespace() -> str:
+    """Return the name of this process's PID namespace, such as "pid:[4026531836]", or "" if the system has none."""
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""
+
+
 def start_of(pid: int) -> str:
     """Return the start time of the process `pid`, in the form that `is_running` expects, or "" if it is unknown."""
     if _IS_MAC:

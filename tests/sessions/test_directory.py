@@ -1,12 +1,14 @@
 import os
 import subprocess
+import sys
+import unittest
 from unittest import mock
 
 from agentlink.agents.claude import transcripts
 from agentlink.sessions.directory import Directory
 
 from ..stand_ins import ClaudeSession, CodexSession
-from ..support import HomeTest, skip_aloud
+from ..support import LAUNCHER, HomeTest, bound_by_file_modes, skip_aloud
 
 
 class Listing(HomeTest):
@@ -19,6 +21,16 @@ class Listing(HomeTest):
         killed.open().kill()
         reused.open(procStart="1")
         self.assertEqual(self.states(), {live.id: "waiting", killed.id: "closed", reused.id: "closed"})
+
+    @unittest.skipUnless(sys.platform == "linux", "only Linux has PID namespaces")
+    def test_a_sandbox_that_hides_claudes_processes_is_named(self):
+        ClaudeSession(self).talk("Hi", "Hello").open(pidDomain="linux:0:pid:[1]").kill()
+        command = [*bound_by_file_modes(self), *LAUNCHER, "list"]
+        self.assertEqual(self.home.run(command).stderr, "")  # as a container leaves it
+        registry = self.home.path / ".claude/sessions"
+        registry.chmod(0o500)
+        self.addCleanup(registry.chmod, 0o700)
+        self.assertIn("this sandbox hides Claude Code's processes", self.home.run(command).stderr)
 
     def test_codexs_state_is_its_lock_and_last_turn_event(self):
         idle, busy, crashed = (CodexSession(self).talk("Hi", "Hello").open() for _ in range(3))

@@ -28,6 +28,18 @@ def registration(pid: int) -> dict[str, Any]:
     return record if alive else {}
 
 
+def is_hidden_by_sandbox() -> bool:
+    """Return True if this process runs in a sandbox that hides the processes of registered sessions.
+
+    A sandbox on Linux has its own PID namespace. It differs from a container in that the client's files are read-only.
+    """
+    if os.access(home("sessions"), os.W_OK):
+        return False
+    names = [name for name in files.names_in(home("sessions")) if name.endswith(".json")]
+    domains = [as_text(files.read_object(home("sessions", name)).get("pidDomain")) for name in names]
+    return any(domain and not domain.endswith(system.process_namespace()) for domain in domains)
+
+
 def _state(status: object, *, is_headless: bool) -> str:
     if status in ("busy", "waiting"):
         return str(status)

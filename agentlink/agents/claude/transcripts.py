@@ -14,7 +14,7 @@ from ... import files, prompts
 from ...files import as_count, as_object, as_text
 from ...records import Entry, Session, Usage
 from .. import jsonl
-from . import NAME, home, messages
+from . import NAME, home, messages, presence
 from .calls import OUTPUT_TOOL, ClaudeCalls
 from .hooks import EDIT_TOOLS, SPAWN_TOOLS
 
@@ -51,6 +51,12 @@ def sessions(id: str = "") -> list[Session]:
                     if found.setdefault(session.id, session).updated_at < session.updated_at:
                         found[session.id] = session
     return list(found.values())
+
+
+def left_out() -> list[str]:
+    if not presence.is_hidden_by_sandbox():
+        return []
+    return ["this sandbox hides Claude Code's processes, so its open sessions show as closed; use the MCP tools"]
 
 
 def subagents(prefix: str) -> list[Session]:
