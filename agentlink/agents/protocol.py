@@ -1,7 +1,33 @@
 """The interfaces that each client's folder implements. Only the type checker reads this file.
 
-Code outside `agents/` treats `Session.path`, `Session.size` and `Entry.position` as opaque: it only compares them, and
-displays the path. So a session need not be a file, as long as its path is unique.
+To add a client, add one folder to `agents/`. Its name is the client's: the `agent` argument, the `NAME_command`
+setting, `install`, `doctor` and `hook NAME` all follow from it. Write only what differs, since a missing function is
+looked up in `defaults.py`. The modules `__init__`, `transcripts`, `presence`, `hooks` and `setup` are required. Without
+the others:
+
+- `delivery`: its sessions refuse messages, and cannot be resumed.
+- `unattended`: it cannot be forked, and gives no second opinion.
+- `notes`: other clients are not given the notes that it keeps on a project.
+- `capture`: only the shell output that a hook's reply can replace is filtered.
+- `shell_calls`: `stats --replay` leaves its sessions out.
+- `serving`: `presence` has only the client's own records and our hooks' to go by.
+- `rehearsal`: `doctor --self-test` leaves it out.
+
+While writing them:
+
+- Assign the modules to `Modules` in `__init__`, as the other clients do, so that mypy checks them.
+- With `HOME_VARIABLE` and `USUAL_HOME` it can have several accounts. Its `home()` then follows
+  `with accounts.of(session)`, and reading a transcript must need only its path.
+- A session need not be a file. Other code only compares `Session.path`, `Session.size` and `Entry.position`. So the
+  path must be unique, the size or time must change with the history, and positions must rise through it.
+- If it drops context that is given at a start, leave `takes_context` false and set `late_start` on the next prompt.
+- If its payloads do not name their event, register the hook as `hook NAME EVENT`.
+- SQL for its own database goes in its `database.py`, and its files in the store go in `clients/NAME/`.
+- The modules beside this one help with JSON lines, hook entries, programs, read rules, and JSON or TOML settings.
+- A user who lacks the client must pay nothing for it: it is not in `agents.in_use()` until its `home()` exists.
+
+Then give it a column in docs/clients.md, recorded samples in `tests/samples/`, and a scripted model in
+`tests/clients/`.
 """
 
 from __future__ import annotations

@@ -1,5 +1,8 @@
 """Runs agentlink's commands (list, read, search, ask and so on) on other machines, and formats their replies.
 
+Each runs there with `--json` and the unlisted flag `--peer`, which names the sender, keeps the command on that machine,
+and adds the fields that paging and ranking need. A release that does not know a flag is reported as older.
+
 The replies are untrusted JSON, so each field's type is checked before it is used.
 """
 

@@ -1,7 +1,7 @@
 """Opens agentlink's SQLite databases and migrates them to the current schema.
 
-They use SQLite's rollback journal, not WAL: a WAL database cannot be read from a read-only folder (a client's sandbox)
-and is unsafe on NFS, and agentlink's connections are too short-lived to gain from it.
+They use SQLite's rollback journal, not WAL: a WAL database cannot be read from a read-only folder (a client's sandbox),
+keeps deleted text, and is unsafe on NFS. Our connections are also too short-lived to gain from it.
 """
 
 from __future__ import annotations
