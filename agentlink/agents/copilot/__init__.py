@@ -1,4 +1,4 @@
-"""Facts about GitHub Copilot CLI."""
+"""Describes GitHub Copilot CLI to the rest of agentlink: its name, its home folder and its environment variables."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 NAME = "copilot"
 LABEL = "Copilot CLI"
-SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"  # of a session's server and of its commands
+SESSION_VARIABLE = "COPILOT_AGENT_SESSION_ID"  # Copilot sets it for a session's MCP servers and shell commands
 KEYLESS_VARIABLES = ("COPILOT_HOOK_DIR", "COPILOT_PROJECT_DIR")
 KEYLESS_SERVER_VARIABLE = SESSION_VARIABLE
 SESSION_VARIABLES: tuple[str, ...] = (SESSION_VARIABLE, "COPILOT_CLI", "COPILOT_LOADER_PID", *KEYLESS_VARIABLES)
@@ -31,7 +31,7 @@ VARIABLES = """
     COPILOT_PROVIDER_HEADERS COPILOT_PROVIDER_WIRE_API COPILOT_PROVIDER_WIRE_MODEL COPILOT_PROVIDER_MODEL_ID
     COPILOT_PROVIDER_AZURE_API_VERSION
 """.split()
-SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the log
+SLASH_COMMANDS: tuple[str, ...] = ()  # Copilot's built-in commands never reach a hook or the log
 WRAPPER_TAGS: tuple[str, ...] = ("system_reminder", "system_notification", "current_datetime")
 
 

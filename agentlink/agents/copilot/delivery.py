@@ -1,4 +1,7 @@
-"""Reaches a Copilot CLI session through our hooks or a fork, and finds the answer in its log."""
+"""Decides how a message can reach a Copilot CLI session, and finds the session's answer in its log.
+
+A busy session gets messages from agentlink's hooks. Otherwise only a fork (a throwaway copy) can answer.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _USUAL_TIMEOUT_MS = 180_000
-_CALL_ENDED = "assistant.turn_end"  # it follows every call of the model
+_CALL_ENDED = "assistant.turn_end"  # logged after every model call, not only at the end of a turn
 _TRACED = (messages.USER, messages.ASSISTANT, messages.RESULT, _CALL_ENDED, *messages.STOPS)
 
 
@@ -49,7 +52,8 @@ def send(session: Session, sender: str, text: str) -> str:
 
 def longest_wait() -> float:
     chosen = user_config.server().get("timeout")
-    return (chosen if isinstance(chosen, (int, float)) and chosen > 0 else _USUAL_TIMEOUT_MS) / 1000
+    milliseconds = chosen if isinstance(chosen, (int, float)) and chosen > 0 else _USUAL_TIMEOUT_MS
+    return milliseconds / 1000
 
 
 def trace(session: Session, marker: str, start: int) -> Trace:
@@ -57,14 +61,17 @@ def trace(session: Session, marker: str, start: int) -> Trace:
     later = (record for record in events.forwards(session.path, _TRACED, start) if not record.actor)
     for record in later:
         if record.type == messages.USER and record.text("content").startswith(marker):
-            return _ending(later)
+            return _status_of_turn(later)
         if marker in record.text("transformedContent") or marker in messages.shown(record):
             state = "delivered"
     return Trace(state)
 
 
-def _ending(later: Iterator[events.Record]) -> Trace:
-    """Return a turn's answer, its failure or "delivered", from the log records after the message that began it."""
+def _status_of_turn(later: Iterator[events.Record]) -> Trace:
+    """Return the status of a message that began a turn, given `later`, the log records that follow the message.
+
+    The state is "answered" (with the answer), "lost" (with the reason), or "delivered" if the turn has not ended.
+    """
     words = ""
     goes_on = True
     for record in later:

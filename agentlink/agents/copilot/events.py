@@ -1,4 +1,4 @@
-"""A session's folder: its log of events, which its subagents share, and the workspace file beside that."""
+"""Reads the files of a Copilot CLI session: the event log, which its subagents share, and workspace.yaml."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _BLOCK_MARKS = ("|", ">")
 
 
 class Record:
-    """One line of a log."""
+    """One event, parsed from a JSON line of a session's events.jsonl."""
 
     def __init__(self, line: bytes, damage: Damage | None = None) -> None:
         found = jsonl.parse(line, damage)
@@ -32,8 +32,8 @@ class Record:
         self.data = as_object(found.get("data"))
         self.id = as_text(found.get("id"))
         self.at = as_text(found.get("timestamp"))
-        self.actor = as_text(found.get("agentId"))  # the subagent whose line it is
-        self.actor = self.actor or self.text("parentToolCallId")  # which is all that earlier versions give
+        # The subagent that logged this event, or "". Older versions only give the id of the call that started it.
+        self.actor = as_text(found.get("agentId")) or self.text("parentToolCallId")
 
     def text(self, key: str) -> str:
         return as_text(self.data.get(key))
@@ -48,14 +48,18 @@ def ids() -> list[str]:
 
 
 def flat_logs() -> dict[str, str]:
-    """Return, by id, the logs of earlier versions, which have no folder. Resuming one gives it a folder."""
+    """Return the paths of old-format logs, by session id.
+
+    Older Copilot versions wrote `ID.jsonl`, with no folder for the session. A session that has since been resumed has a
+    folder, and is left out.
+    """
     names = [name for name in files.names_in(home("session-state")) if name.endswith(".jsonl")]
     found = {name.removesuffix(".jsonl"): home("session-state", name) for name in names}
     return {id: log for id, log in found.items() if not os.path.exists(folder(id, LOG))}
 
 
 def address(log: str, actor: str) -> str:
-    """Return the `Session.path` of a subagent, which names its parent's log and the subagent."""
+    """Return the `Session.path` of the subagent with the id `actor`, whose events are in its parent's `log`."""
     return f"{log}#{actor}"
 
 
@@ -65,8 +69,11 @@ def place(path: str) -> tuple[str, str]:
     return (path, "") if path.endswith(".jsonl") else (log, actor)
 
 
-def _is_other(line: bytes, types: tuple[str, ...]) -> bool:
-    """Tell, without parsing, whether a line plainly has none of these types. Most of a log is of no use to us."""
+def _has_other_type(line: bytes, types: tuple[str, ...]) -> bool:
+    """Return True if the start of a raw log line shows that its event type is not in `types`.
+
+    This saves parsing the JSON of most lines.
+    """
     start = len(_TYPE_FIRST)
     return line.startswith(_TYPE_FIRST) and line[start : line.find(b'"', start)].decode(errors="replace") not in types
 
@@ -74,17 +81,20 @@ def _is_other(line: bytes, types: tuple[str, ...]) -> bool:
 def forwards(log: str, types: tuple[str, ...], start: int = 0, limit: int | None = None) -> Iterator[Record]:
     with jsonl.open_file(log) as file:
         for line in jsonl.forwards(file, start, limit):
-            if not _is_other(line, types) and (record := Record(line)).type in types:
+            if not _has_other_type(line, types) and (record := Record(line)).type in types:
                 yield record
 
 
 def backwards(
     log: str, types: tuple[str, ...], damage: Damage | None = None, start: int | None = None, limit: int | None = None
 ) -> Iterator[tuple[int, Record]]:
-    """Yield each record of these types with its offset, from the end or from the line that holds the offset `start`."""
+    """Yield (byte offset, record) for each event of the given `types`, newest first.
+
+    Reading begins at the end of the log, or at the line that holds the offset `start`.
+    """
     with open(log, "rb") as file:
         for offset, line in jsonl.backwards(file, jsonl.end_of_line(file, start), limit):
-            if _is_other(line, types):
+            if _has_other_type(line, types):
                 if damage:
                     jsonl.pass_over(line, damage)
             elif (record := Record(line, damage)).type in types:
@@ -98,12 +108,12 @@ def latest(log: str, *types: str, limit: int | None = TAIL_BYTES) -> Iterator[Re
 
 
 def header(log: str) -> dict[str, Any]:
-    """Return what the first line says of the session."""
+    """Return the data of the `session.start` event on the log's first line, such as the working folder; or {}."""
     return next((record.data for record in forwards(log, ("session.start",), limit=1)), {})
 
 
 def workspace(session_folder: str) -> dict[str, str]:
-    """Return the values in workspace.yaml, which is flat. A value of several lines is joined with spaces."""
+    """Parse a session's workspace.yaml, a flat mapping, into a dict. A multi-line value is joined with spaces."""
     lines: dict[str, list[str]] = {}
     value: list[str] = []
     for line in files.read_text(os.path.join(session_folder, "workspace.yaml")).split("\n"):

@@ -1,4 +1,4 @@
-"""Copilot CLI's hook payloads and replies."""
+"""Converts the JSON that Copilot CLI sends to a hook into an `Event`, and a `Reply` into the JSON that it expects."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from ...records import Event, Reply
 
-CONTEXT_BYTES = 9000  # after a tool it cuts context at 10,000
+CONTEXT_BYTES = 9000  # after a tool call, Copilot truncates a hook's context at 10,000
 KINDS = {
     "sessionStart": "start",
     "userPromptSubmitted": "prompt",
@@ -32,10 +32,10 @@ KINDS = {
     "sessionEnd": "end",
 }
 NO_APPROVALS = "allow-all"
-_SHOWN = 20_480  # bytes of a command's output
-_PREVIEW = 900  # more is shown as a path and its first 500 characters
+_SHOWN = 20_480  # the most bytes of a command's output that Copilot shows the model
+_PREVIEW = 900  # the size of what it shows for a longer output: a path and the first 500 characters
 _TOO_LARGE = "Output too large to read at once ("
-_LOGGING_SECONDS = 1.5  # a payload must be decoded within 2
+_LOGGING_SECONDS = 1.5  # how long to wait for the log; a payload must be decoded within 2 s
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -51,11 +51,13 @@ def decode(payload: dict[str, Any]) -> Event | None:
     if "notification_type" in payload:  # the one payload that names its event, in another spelling
         named["hook_event_name"] = "notification" if payload["notification_type"] == "permission_prompt" else "other"
     event = payloads.decode(NAME, KINDS, {**payload, **named})
-    if not event or (actor and event.kind in ("start", "prompt", "stop", "end")):  # it has two events of its own
+    if not event:
         return None
+    if actor and event.kind in ("start", "prompt", "stop", "end"):
+        return None  # for a subagent, subagentStart and subagentStop are used instead
     event.transcript = events.folder(event.session_id, events.LOG)
-    is_unasking = os.environ.get("COPILOT_ALLOW_ALL", "").strip().lower() in ("true", "1", "yes", "on", "y")
-    event.permission_mode = NO_APPROVALS if is_unasking else "default"
+    allows_all = os.environ.get("COPILOT_ALLOW_ALL", "").strip().lower() in ("true", "1", "yes", "on", "y")
+    event.permission_mode = NO_APPROVALS if allows_all else "default"
     if event.kind in ("before_tool", "after_tool"):
         _read_call(event, payload)
     elif event.kind == "stop":
@@ -72,9 +74,9 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
 
 def _put_off_start(event: Event) -> None:
-    """Postpone the context that a session gets at its start until its next prompt or tool call.
+    """Defer a session's start-up briefing to its next prompt or tool call, where `event.late_start` is then set.
 
-    Copilot loses text that is given at the start on a resume or a rewind, and fires no hook after a compaction.
+    Copilot loses a start hook's text on a resume or a rewind, and fires no hook after a compaction.
     """
     owed = paths.store("clients", NAME, f"{paths.file_name(event.session_id)}.start")
     if event.kind == "start":
@@ -86,18 +88,18 @@ def _put_off_start(event: Event) -> None:
     elif event.kind in ("prompt", "after_tool") and (source := files.read_text(owed)):
         files.remove(owed)
         event.late_start = source
-    elif event.kind == "prompt" and _last_upheaval(event.transcript) == "rewind":
+    elif event.kind == "prompt" and _recent_fork_or_rewind(event.transcript) == "rewind":
         event.late_start = "rewind"
 
 
 def _source(event: Event) -> str:
     if event.source != "resume":
         return "startup"
-    return "fork" if _last_upheaval(event.transcript) == "fork" else "resume"
+    return "fork" if _recent_fork_or_rewind(event.transcript) == "fork" else "resume"
 
 
-def _last_upheaval(log: str) -> str:
-    """Return "fork" if the session was just forked, "rewind" if all its prompts were just taken back, or else ""."""
+def _recent_fork_or_rewind(log: str) -> str:
+    """Return "fork" if the session was just forked, "rewind" if all its prompts were just undone, or else ""."""
     is_rewound = False
     for record in events.latest(log, messages.USER, "session.info"):
         if record.type == messages.USER:
@@ -109,7 +111,10 @@ def _last_upheaval(log: str) -> str:
 
 
 def _await_log(log: str, fired_at: object) -> None:
-    """Wait briefly until the log, which runs some milliseconds behind, shows this hook or a later one."""
+    """Wait up to 1.5 s until `log` records the hook that fired at the timestamp `fired_at`, or a later hook.
+
+    Copilot writes its log some milliseconds late.
+    """
 
     def has_caught_up() -> bool:
         last = next(events.latest(log, "hook.start"), None)
@@ -133,7 +138,7 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
     given = as_object(payload.get("toolArgs"))
     if tool == messages.SHELL_TOOL:
         event.command = as_text(given.get("command"))
-        event.call_id = startup.digest(event.command)  # it has no id, and this is the same before and after
+        event.call_id = startup.digest(event.command)  # the payload has no call id; both hooks get this hash
         output, _, event.exit_code = messages.split_output(_result(payload))
         if event.exit_code is not None:
             event.output = output
@@ -162,17 +167,19 @@ def _saved_file(output: str) -> str:
 
     folder, name = os.path.split(output.partition("\n")[0].partition("). Saved to: ")[2])
     pid = re.escape(os.environ.get("COPILOT_LOADER_PID", "-"))
-    is_clients = re.fullmatch(rf"\d+-copilot-tool-output-{pid}-[0-9a-f-]+\.txt", name)
+    has_copilots_name = re.fullmatch(rf"\d+-copilot-tool-output-{pid}-[0-9a-f-]+\.txt", name)
     path = os.path.join(tempfile.gettempdir(), name)
-    return path if is_clients and paths.real(folder) == paths.real(os.path.dirname(path)) and _is_plain(path) else ""
+    if has_copilots_name and paths.real(folder) == paths.real(os.path.dirname(path)) and _is_regular_file(path):
+        return path
+    return ""
 
 
-def _is_plain(path: str) -> bool:
+def _is_regular_file(path: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
 
 
 def _child(log: str, prompt: str, fired_at: object) -> str:
-    """Return the id of the subagent that was given this task."""
+    """Return the id of the subagent that was started with `prompt`, according to the session's `log`; or ""."""
     _await_log(log, fired_at)
     tasks = (record for record in events.latest(log, messages.USER) if record.actor)
     return next((task.actor for task in tasks if task.text("content").startswith(prompt)), "")
@@ -182,8 +189,8 @@ def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, st
     context = "\n\n".join(reply.context).encode(errors="replace").decode()
     fields: dict[str, Any] = {"additionalContext": context} if context and event.takes_context else {}
     if context and event.kind == "stop":
-        fields = {"decision": "block", "reason": context}  # which gives it a turn of its own
-    if reply.briefing:  # with no decision beside it, so that the user's rules still decide
+        fields = {"decision": "block", "reason": context}  # Copilot then starts a new turn with this text
+    if reply.briefing:  # no permission decision is sent, so that the user's rules still apply
         given = payload["toolArgs"]
         fields["modifiedArgs"] = {**given, "prompt": f"{given['prompt']}\n\n{reply.briefing}"}
     if reply.output is not None:

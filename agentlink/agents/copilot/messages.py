@@ -1,4 +1,4 @@
-"""What one of Copilot CLI's events says and does."""
+"""Converts the events in a Copilot CLI log into history entries: prompts, replies, and tool calls with results."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ _EXIT_CODE = " completed with exit code "
 
 
 def is_prompt(record: Record) -> bool:
-    """Tell whether a person, a peer or a subagent's parent wrote the record. The client writes some itself."""
-    is_clients = (record.text("source") and not record.actor) or record.data.get("isAutopilotContinuation")
-    return record.type == USER and not is_clients
+    """Return True if `record` is a prompt from the user or another agent, and not one that Copilot generated."""
+    is_automatic = (record.text("source") and not record.actor) or record.data.get("isAutopilotContinuation")
+    return record.type == USER and not is_automatic
 
 
 def why_stopped(record: Record) -> str:
@@ -47,12 +47,15 @@ def why_stopped(record: Record) -> str:
 
 
 def shown(result: Record) -> str:
-    """Return a tool's result as the model got it."""
+    """Return the text that the model received in a tool's `result` event."""
     return as_text(as_object(result.data.get("result")).get("content"))
 
 
 def split_output(text: str) -> tuple[str, str, int | None]:
-    """Return a command's output, the client's closing line and the exit code; None while it is still running."""
+    """Split a shell tool's result into (output, Copilot's closing `<shellId: …>` line, exit code).
+
+    Return (text, "", None) if there is no such line with an exit code, as when the command is still running.
+    """
     output, opening, rest = text.rpartition(_ENDING)
     code = rest.partition(_EXIT_CODE)[2].removesuffix(">")
     if opening and "\n" not in rest and code.isascii() and code.isdigit() and len(code) <= 3:
@@ -61,7 +64,7 @@ def split_output(text: str) -> tuple[str, str, int | None]:
 
 
 def edited(tool: str, arguments: object) -> list[str]:
-    """Return the files that a call changes, as it names them."""
+    """Return the paths of the files that a tool call edits, as written in its `arguments`; [] if it edits none."""
     given = as_object(arguments)
     if tool == "apply_patch":
         return payloads.patched(as_text(arguments) or as_text(given.get("input")))
@@ -70,7 +73,7 @@ def edited(tool: str, arguments: object) -> list[str]:
 
 
 def result_in(record: Record) -> Result:
-    """Return how a call came out, from the line of its result."""
+    """Return the state (such as failed or refused) and the output of a tool call, from its result event."""
     if record.data.get("success") is False:
         error = as_object(record.data.get("error"))
         is_refused = error.get("code") in ("denied", "rejected")
@@ -103,7 +106,7 @@ def entries(record: Record, cwd: str, results: dict[str, Result]) -> list[Entry]
     if record.type == USER:
         typed = record.text("content") or _stand_in(record)
         said = Entry("user", typed if is_prompt(record) else "", record.at)
-    elif record.type in SPEECH:  # in autopilot the last words are the summary of a call
+    elif record.type in SPEECH:  # in autopilot mode, the final message is in `summary`
         said = Entry("assistant", record.text("content") or record.text("summary"), record.at)
         said.is_interim = bool(record.data.get("toolRequests"))
     else:
@@ -136,13 +139,13 @@ def _of_call(call: Record, cwd: str, result: Result) -> list[Entry]:
         return [steps.search(as_text(given.get("pattern")), as_text(given.get("path")), call.at, result)]
     if tool == SPAWN_TOOL:
         if given.get("mode") == "background":
-            result.text = ""  # that only says that it has started
+            result.text = ""  # the result only says that the subagent has started
         return steps.delegation(as_text(given.get("description") or given.get("name")), call.at, result)
     return [] if tool in _BOOKKEEPING else [steps.other_call(tool, given, call.at, result)]
 
 
 def _said_in_dialog(record: Record) -> str:
-    """Return the user's answers to the model's question, or their words on refusing a tool."""
+    """Return what the user entered in a dialog: answers to the model's question, or why they denied a tool; or ""."""
     response = as_object(record.data.get("response"))
     answers = [str(answer) for answer in as_object(response.get("content")).values() if answer != ""]
     if answers and response.get("responseKind") == "ask_user":

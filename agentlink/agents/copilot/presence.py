@@ -1,4 +1,4 @@
-"""Which Copilot CLI sessions are open: the client's locks, and its list of those in a terminal."""
+"""Finds the open Copilot CLI sessions and their states, from Copilot's lock files and its list of terminal sessions."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ def _holder(id: str) -> int:
 
 
 def _in_terminals() -> dict[str, Any]:
-    """Return the client's list of the sessions that are open in terminals. Its entries outlive a crash."""
+    """Return Copilot's record of each session that is open in a terminal, by id. A crash leaves stale entries."""
     return files.read_object(home("open-sessions-state.json"))
 
 
 def _waits_for(log: str) -> str:
-    """Return what a session that is at work needs from its user, if anything."""
+    """Return what a busy session is waiting for from its user: "approval", "question", "dialog", or "" for nothing."""
     settled = set()
     for record in events.latest(log, _ASKED, _DECIDED, messages.CALL, messages.RESULT, messages.USER, *messages.STOPS):
         key = record.text("requestId") or record.text("toolCallId")
@@ -83,12 +83,13 @@ def root_of(id: str) -> str:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the calling session's id, or "" if another client is calling.
+    """Return the id of the Copilot session that is calling agentlink, or "" if another client is calling.
 
-    A client that was started from a session's shell has the session's variable too, but sends more in `_meta`.
+    Another client that was started from Copilot's shell inherits the session id variable. It is recognised by extra
+    keys in `meta`, the MCP call's `_meta` field.
     """
-    is_others = meta and any(key != "progressToken" and not key.startswith("io.modelcontext") for key in meta)
-    return "" if is_others else shell_session()
+    is_other_client = meta and any(key != "progressToken" and not key.startswith("io.modelcontext") for key in meta)
+    return "" if is_other_client else shell_session()
 
 
 def shell_session() -> str:

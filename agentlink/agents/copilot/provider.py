@@ -1,6 +1,6 @@
-"""Compares this environment's model provider with a Copilot CLI session's.
+"""Checks that a copy of a Copilot CLI session, started from this process, would use the session's model provider.
 
-The client keeps its COPILOT_PROVIDER_ variables from our hooks, so its log is all there is to go by.
+Copilot hides its COPILOT_PROVIDER_ variables from hooks, so the session's provider is known only from its log.
 """
 
 from __future__ import annotations
@@ -24,18 +24,21 @@ _MODEL_VARIABLES = ("COPILOT_MODEL", "COPILOT_PROVIDER_MODEL_ID", "COPILOT_PROVI
 
 
 def last_call(log: str) -> dict[str, Any]:
-    """Return what the log says of the session's last call of its model, or {}."""
+    """Return the usage data of the last model call in `log`, such as `model` and `providerType`; or {}."""
     last = next(events.latest(log, CALL, limit=None), None)
     return as_object(last.data.get("usage")) if last else {}
 
 
 def is_missing(log: str) -> bool:
-    """Return True if the session uses a provider that its user named, and this environment names none."""
+    """Return True if the session with this `log` uses a custom model provider, but this process has none set."""
     return not os.environ.get("COPILOT_PROVIDER_BASE_URL") and bool(last_call(log).get("isByok"))
 
 
 def obstacle(log: str) -> str:
-    """Return why a copy of the session might use another model provider, as words that follow "the session"; or ""."""
+    """Return why a copy of the session with this `log` might use a different model provider, or "" if it would not.
+
+    The text completes a sentence that starts with "the session".
+    """
     call = last_call(log)
     has_own = bool(os.environ.get("COPILOT_PROVIDER_BASE_URL"))
     if not call:

@@ -1,4 +1,4 @@
-"""Plays Copilot CLI's part in `doctor --self-test`."""
+"""Imitates Copilot CLI's shell calls and session log, so that `doctor --self-test` can run without the client."""
 
 from __future__ import annotations
 

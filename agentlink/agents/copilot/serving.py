@@ -1,4 +1,7 @@
-"""Shows a session as open while our server for it lives. A resumed one takes no lock of its own until a prompt."""
+"""Holds a lock file while agentlink's MCP server runs for a Copilot CLI session, to show that the session is open.
+
+This is needed because Copilot does not lock a resumed session until its first prompt.
+"""
 
 from __future__ import annotations
 

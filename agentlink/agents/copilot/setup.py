@@ -1,4 +1,4 @@
-"""Registers agentlink in Copilot CLI: hooks in a file of our own, the server in mcp-config.json."""
+"""Registers agentlink's hooks (in hooks/agentlink.json) and MCP server with Copilot CLI, and checks or removes them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .hooks import KINDS
 
 TESTED_VERSION = "1.0.102"
 _TIMEOUT_MS = 600_000
-_UNASKED_TOOLS = ("list_sessions", "read_session", "search", "recall")  # the client goes by `readOnlyHint`
+_UNASKED_TOOLS = ("list_sessions", "read_session", "search", "recall")  # `readOnlyHint` lets these run unasked
 _NO_RULES = (
     "Copilot CLI keeps no allow rules for all folders, so it asks before the other tools, even with "
     "--allow-messaging. Choose \"don't ask again\" there, or start it with --allow-tool='agentlink(remember)' "
@@ -40,9 +40,8 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     for event, kind in KINDS.items():
         watched = (messages.SHELL_TOOL, messages.SPAWN_TOOL, *messages.EDIT_TOOLS)
         matcher = {"matcher": "|".join(watched)} if kind == "before_tool" else {}
-        line = (
-            shlex.join([*command, event]) + hook_entries.NEVER_FAILS
-        )  # or, with no Python, every tool would be denied
+        # If the hook could fail, as when Python is missing, Copilot would deny every tool call.
+        line = shlex.join([*command, event]) + hook_entries.NEVER_FAILS
         groups[event] = [{"type": "command", **matcher, "bash": line, "timeoutSec": hook_entries.HOOK_TIMEOUT_SECONDS}]
     return groups
 
@@ -69,9 +68,10 @@ def _remove_hooks(data: Json) -> None:
 
 
 def _clear_if_bare(data: Json, bare: Json, path: str) -> None:
-    """Clear `data` if it equals the empty skeleton `bare` and agentlink created the file, so that the file is deleted.
+    """Empty the settings `data`, so that the file `path` is deleted, if only the skeleton `bare` is left.
 
-    A file of the user's keeps its empty table, which the client expects.
+    This applies only to a file that agentlink created. The user's own file keeps its empty table, which Copilot
+    expects.
     """
     if data == bare and not os.path.exists(backups.find(path)):
         data.clear()

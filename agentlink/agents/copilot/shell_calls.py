@@ -1,4 +1,4 @@
-"""The shell commands in Copilot CLI's sessions, with what the model was shown of them."""
+"""Reads a Copilot CLI session's past shell commands and their output, for `stats --replay`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Lists and reads Copilot CLI's sessions. A rewind writes a log anew, so a message is known by its event's id."""
+"""Lists Copilot CLI's sessions and reads their transcripts.
+
+A rewind rewrites the log, so a message is identified by its event's id and not by its offset.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from ...records import Damage, Entry
 
 _HEAD_BYTES = 2 * 2**20
-_REPORT_BYTES = 2**20  # after a subagent's end, within which its report is looked for
+_REPORT_BYTES = 2**20  # how far past a subagent's last event to look for its report
 
 
 def _found(id: str, path: str) -> list[Session]:
@@ -41,7 +44,7 @@ def sessions(id: str = "") -> list[Session]:
 
 
 def _may_be_excluded(log: str) -> bool:
-    """Return True if some folders are excluded, and the log does not tell in which its session ran."""
+    """Return True if the user's `exclude` setting is in use and `log` does not say which folder its session ran in."""
     try:
         return not as_object(events.header(log).get("context")).get("cwd") and bool(config.load()["exclude"])
     except OSError:
@@ -63,9 +66,9 @@ def left_out() -> list[str]:
 
 
 def subagents(prefix: str) -> list[Session]:
-    """Return the subagents whose id starts with `prefix`.
+    """Return the sessions of the subagents whose id starts with `prefix`.
 
-    Only their parents' logs name them, so all logs are read. A fork's copy of a subagent counts as the same one.
+    Subagents appear only in their parents' logs, so every log is read. One that a fork has copied is returned once.
     """
     if prefix.strip("0123456789abcdef-"):
         return []
@@ -107,10 +110,11 @@ def summarise(session: Session) -> None:
     session.cwd = space.get("cwd") or as_text(context.get("cwd")) or session.cwd
     session.branch = space.get("branch") or as_text(context.get("branch")) or None
     session.hidden = bool(actor) or not session.opening
-    # Until a model or the user names it, it is called by its first prompt, however long.
+    # Until the model or the user names a session, Copilot uses its first prompt, however long, as the name.
     name = "" if actor else " ".join(space.get("name", "").split())
-    is_prompt = any(" ".join(first.split()).startswith(name.rstrip(".…")) for first in said[:1])
-    session.title = (session.opening if is_prompt else name) or session.opening or None
+    if said and " ".join(said[0].split()).startswith(name.rstrip(".…")):
+        name = ""
+    session.title = name or session.opening or None
 
 
 def newest_first(session: Session, damage: Damage, with_actions: bool, start: int | None = None) -> Iterator[Entry]:
@@ -132,8 +136,8 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
         else:
             found = messages.entries(record, cwd, results) if record.actor == actor else []
         for index, entry in reversed(list(enumerate(found))):
-            # A fork's copies keep their ids and their times.
             entry.position = offset + index
+            # The events that a fork copied from its original keep their ids and their times.
             entry.origin = record.id
             entry.inherited = "" < record.at < began
             if with_actions or entry.action != "notified":

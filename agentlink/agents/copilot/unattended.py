@@ -1,4 +1,7 @@
-"""Runs Copilot CLI with nobody watching, in a scratch home that has no hooks or servers and trusts no project."""
+"""Builds the command that runs Copilot CLI in the background, and reads the answer from its output.
+
+The run gets a temporary home folder that has no hooks or MCP servers and trusts no project.
+"""
 
 from __future__ import annotations
 
@@ -16,15 +19,15 @@ _NO_TOOLS = ("--available-tools=none",)  # with no value it would leave every to
 # A read outside the folder needs an approval, which nobody is there to give.
 _ONLY_READING = ("--available-tools=view,grep,rg,glob", "--disallow-temp-dir")
 _UNSHARED = ("--silent", "--disable-builtin-mcps", "--no-remote-export")
-# It loads AGENTS.md and the like even in a folder that it does not trust, and follows a link to any file on the disk.
+# Copilot loads AGENTS.md and the like even in an untrusted folder, and follows a symlink to any file on the disk.
 _NO_INSTRUCTIONS = "--no-custom-instructions"
-# What it takes from the user's files. The two of the login name an account, and hold no token.
+# The keys that are copied from the user's settings. The login keys name an account, and hold no token.
 _LOGIN = ("lastLoggedInUser", "loggedInUsers")
 _SETTINGS = ("model", "contextTier", "autoUpdate", "proxyUrl", "proxyKerberosServicePrincipal")
 
 
 def project_variables(folders: list[str]) -> set[str]:
-    return set()  # its settings hold no variables
+    return set()  # Copilot's project settings cannot set variables
 
 
 def launch(job: Job) -> Launch:
@@ -35,7 +38,8 @@ def launch(job: Job) -> Launch:
     arguments = [*_UNSHARED, _NO_INSTRUCTIONS]
     variables = {"COPILOT_HOME": job.scratch, "COPILOT_ALLOW_ALL": "false"}  # "true" would trust the folder
     started = Launch(arguments, job.text, job.folder, variables)
-    started.withheld = [name for name in os.environ if name.startswith("GITHUB_COPILOT_PROMPT_MODE_")]  # so would these
+    # These variables would make Copilot trust the folder too.
+    started.withheld = [name for name in os.environ if name.startswith("GITHUB_COPILOT_PROMPT_MODE_")]
     if job.original:
         _resume_copy(job, job.original, started)
     else:
@@ -47,7 +51,11 @@ def launch(job: Job) -> Launch:
 
 
 def _resume_copy(job: Job, session: Session, started: Launch) -> None:
-    """Have the run resume a copy of the log, with the session's provider and model. The client has no fork."""
+    """Copy `session`'s log to the job's temporary home, and add arguments to `started` that resume the copy.
+
+    This stands in for forking, which Copilot lacks. The copy keeps the session's provider and model, and gets no tools.
+    Raises AgentlinkError if the provider might differ.
+    """
     if obstacle := provider.obstacle(session.path):
         raise AgentlinkError(f"the session {obstacle}")
     copy = _log_in(job.scratch, session.id)

@@ -1,4 +1,4 @@
-"""What the user has set in Copilot CLI, in its files and for one session."""
+"""Reads the user's Copilot CLI settings, and works out whether a session runs commands without approval."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def _is_whole_shell(rule: str) -> bool:
 
 
 def lacks_approvals(session: Session) -> bool:
-    """Tell whether the session runs commands without asking its user. An unreadable command line counts as yes."""
+    """Return True if the session runs commands without asking its user, or if its command line cannot be read."""
     words = system.command_line(session.pid)
     tools = [tool for word in words for tool in word.removeprefix("--allow-tool=").split(",")]
     if not words or any(word in _UNASKING_FLAGS for word in words) or any(map(_is_whole_shell, tools)):
@@ -48,7 +48,7 @@ def lacks_approvals(session: Session) -> bool:
         return True
     for change in events.latest(session.path, "session.permissions_changed", limit=None):
         modes = (change.data.get("mode"), change.data.get("allowAllPermissionMode"))
-        return bool(change.data.get("allowAllPermissions")) or any(
-            mode not in (None, "manual", "off") for mode in modes
-        )
+        if change.data.get("allowAllPermissions"):
+            return True
+        return any(mode not in (None, "manual", "off") for mode in modes)
     return settings().get("defaultPermissionMode") not in (None, "manual")

@@ -1,4 +1,4 @@
-"""Facts about Gemini CLI."""
+"""Describes Gemini CLI to the rest of agentlink: its name, its folders and its environment variables."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ VARIABLES = """
     GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH
     GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
 """.split()
-SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or a transcript
+SLASH_COMMANDS: tuple[str, ...] = ()  # Gemini CLI's built-in commands never reach a hook or a transcript
 WRAPPER_TAGS: tuple[str, ...] = (
     "hook_context",
     "session_context",
@@ -36,7 +36,7 @@ WRAPPER_TAGS: tuple[str, ...] = (
     "state_snapshot",
 )
 REVIEWER_CAN_READ = False
-FORK_FOLDER = ("clients", NAME, "fork")  # in the store
+FORK_FOLDER = ("clients", NAME, "fork")  # where background sessions run, under agentlink's data folder
 
 
 def users_home(*parts: str) -> str:

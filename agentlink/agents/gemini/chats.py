@@ -1,5 +1,7 @@
-"""Gemini CLI's logs. They are only appended to: a message is written again when its tool calls change, a rewind is a
-line, and compression appends the turns that it keeps under new ids.
+"""Finds and parses Gemini CLI's session logs.
+
+A log is only ever appended to. A message is written again when its tool calls change, a rewind adds a line, and context
+compression appends the messages that it keeps under new ids.
 """
 
 from __future__ import annotations
@@ -68,13 +70,13 @@ def header(path: str) -> dict[str, Any]:
 
 
 def may_be_excluded(path: str) -> bool:
-    """Return True if the user excludes some folders, and this old log does not tell in which folder its session ran."""
+    """Return True if the user's `exclude` setting is in use and `path` is an old-format log of an unknown project."""
     slug = os.path.dirname(os.path.dirname(path))
     return _is_one_object(path) and not project_folder(slug) and bool(config.load()["exclude"])
 
 
-def _fullness(path: str) -> tuple[bool, bool, int]:
-    """Return a sort key by which the most complete of one session's logs is greatest. A resume can leave several."""
+def _completeness(path: str) -> tuple[bool, bool, int]:
+    """Return a sort key that is greatest for a session's most complete log. Resuming can leave several logs."""
     slug = os.path.dirname(os.path.dirname(path))
     with jsonl.open_file(path) as file:
         has_messages = any(line.startswith(_MESSAGE) for line in jsonl.forwards(file))
@@ -82,7 +84,10 @@ def _fullness(path: str) -> tuple[bool, bool, int]:
 
 
 def every_log(suffixes: tuple[str, ...]) -> list[str]:
-    """Return the logs of main sessions whose name has one of these endings."""
+    """Return the paths of the session logs whose name ends with one of `suffixes`.
+
+    The logs of subagents and of agentlink's own background runs are left out.
+    """
     found = []
     for slug in slugs():
         folder = os.path.join(slug, "chats")
@@ -93,12 +98,14 @@ def every_log(suffixes: tuple[str, ...]) -> list[str]:
 
 
 def find(id: str = "") -> dict[str, str]:
-    """Return, by id, the log of every session or of this one."""
+    """Return a dict from session id to log path, for every session or only for the session `id`."""
     found: dict[str, str] = {}
     for path in every_log((f"{id[:8]}.jsonl", f"{id[:8]}.json")):
         try:
             own = as_text(header(path).get("sessionId")) if os.path.isfile(path) else ""
-            if own and id in ("", own) and (own not in found or _fullness(path) > _fullness(found[own])):
+            if not own or id not in ("", own):
+                continue
+            if own not in found or _completeness(path) > _completeness(found[own]):
                 found[own] = path
         except OSError:
             continue
@@ -110,12 +117,15 @@ def _message_id(line: bytes) -> str:
 
 
 class Conversation:
-    """The messages of a Gemini CLI log, including those that compression has removed from the model's context."""
+    """An index of the messages in a Gemini CLI log, with their byte offsets.
+
+    It includes the messages that compression has removed from the model's context, but not those that the user rewound.
+    """
 
     def __init__(self, file: IO[bytes], damage: Damage | None = None) -> None:
-        self.places: dict[str, list[int]] = {}  # by message, in order: the offsets of its first and its last copy
+        self.places: dict[str, list[int]] = {}  # by message id, in order: the offsets of its first and last copy
         self.facts: dict[str, Any] = {}  # the header, with later changes
-        self.summaries: dict[str, int] = {}  # by message: the offset of each summary that compression made
+        self.summaries: dict[str, int] = {}  # by message id: the offset of each summary that compression made
         self._file = file
         self._copies: dict[str, int] = {}
         offset = 0
@@ -126,8 +136,9 @@ class Conversation:
             if is_whole and line.startswith(_MESSAGE):
                 id = _message_id(line)
             else:
-                is_idle = (is_whole and len(line) < _SHORT_LINE and line.startswith(_TOUCH)) or line.isspace()
-                record = {} if is_idle else jsonl.parse(line, damage)
+                is_only_timestamp = is_whole and len(line) < _SHORT_LINE and line.startswith(_TOUCH)
+                if not is_only_timestamp and not line.isspace():
+                    record = jsonl.parse(line, damage)
                 id = as_text(record.get("id"))
             if id in self.places:
                 self.places[id][1] = offset
@@ -145,7 +156,7 @@ class Conversation:
         return jsonl.parse(next(jsonl.forwards(self._file, offset), b""), damage)
 
     def _apply(self, record: dict[str, Any], run: list[str]) -> None:
-        if "$patch" in record:  # anything that was really said is followed by a `$set` first
+        if "$patch" in record:  # `run` holds copies: a real new message would be followed by a `$set` line
             for id in run:
                 copy = self.record_at(self.places[id][0])
                 if not copy.get("model"):
@@ -159,20 +170,24 @@ class Conversation:
 
     def _rewind(self, id: str) -> None:
         if id in self._copies:
-            said = messages.words(self.record_at(cut := self._copies[id]))
+            cut = self._copies[id]
+            said = messages.words(self.record_at(cut))
             earlier = (first for first, _ in reversed(self.places.values()) if said and first < cut)
             cut = next((first for first in earlier if messages.words(self.record_at(first)) == said), cut)
         else:
             cut = self.places[id][0] if id in self.places else -1
             later = (first for first, _ in self.places.values() if first >= cut >= 0)
             if not any(self.record_at(first).get("model") for first in later):
-                return  # the client itself takes back a prompt that got no answer, but it was said
+                return  # the client itself rewinds a prompt that got no answer; keep that prompt
         self.places = {id: place for id, place in self.places.items() if place[0] < cut}
         self.summaries = {id: offset for id, offset in self.summaries.items() if offset < cut}
 
 
 def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:
-    """Yield the records of messages after the offset `since`, last first, as far as the log can be read."""
+    """Yield the message records in the log `path`, newest first, back to the byte offset `since`.
+
+    Only the last 32 MiB are read. A read error silently ends the iteration.
+    """
     try:
         with jsonl.open_file(path) as file:
             for offset, line in jsonl.backwards(file, limit=_TAIL_BYTES):
@@ -185,9 +200,9 @@ def latest(path: str, since: int = 0) -> Iterator[dict[str, Any]]:
 
 
 def last_prompt(path: str) -> int:
-    """Return the offset of the last prompt that was really sent, or 0.
+    """Return the byte offset of the user's last prompt in the log `path`, or 0 if there is none.
 
-    A `$set` line follows such a prompt, but not the copies of it.
+    Copies of earlier prompts are skipped. Unlike a real prompt, a copy is not followed by a `$set` line.
     """
     with jsonl.open_file(path) as file:
         is_said = False
@@ -199,20 +214,24 @@ def last_prompt(path: str) -> int:
 
 
 def was_cut_short(path: str, since: int) -> bool:
-    """Tell whether the turn that began at the offset `since` was interrupted or failed. Esc fires no hook."""
+    """Return True if the turn that began at the byte offset `since` was interrupted or failed.
+
+    This is read from the log, since pressing Esc fires no hook.
+    """
     for record in latest(path, since):
         if messages.why_stopped(record):
             return True
         is_cancelled = any(call.get("status") == "cancelled" for call in messages.calls(record))
-        if (record.get("type") == "gemini" and record.get("model") and not is_cancelled) or messages.words(record):
+        is_reply = record.get("type") == "gemini" and record.get("model")
+        if (is_reply and not is_cancelled) or messages.words(record):
             break
     return False
 
 
 def lost_context(path: str, since: int) -> str:
-    """Return "compact" or "rewind" if that has removed agentlink's text from the model's context after `since`.
+    """Return how the model lost agentlink's briefing after the log offset `since`, or "" if it has not.
 
-    `since` is an offset in the log. Return "" if nothing was lost.
+    The result is "compact" if the context was compressed, or "rewind" if a message that held a briefing was undone.
     """
     with jsonl.open_file(path) as file:
         has_dropped = False
@@ -238,8 +257,10 @@ def _dropped_briefing(file: IO[bytes], since: int) -> bool:
             record = jsonl.parse(line)
             ids = list(in_view)
             gone = [as_text(id) for id in as_list(as_object(record.get("$patch")).get("removeIds"))]
-            gone += ids[ids.index(record["$rewindTo"]) :] if record.get("$rewindTo") in ids else []
-            if sum(in_view.pop(id, False) for id in gone) and offset >= since:
+            if record.get("$rewindTo") in ids:
+                gone += ids[ids.index(record["$rewindTo"]) :]
+            held_briefing = [in_view.pop(id, False) for id in gone]
+            if any(held_briefing) and offset >= since:
                 return True
         offset += len(line)
     return False

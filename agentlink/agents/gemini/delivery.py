@@ -1,4 +1,7 @@
-"""Nothing wakes a Gemini CLI session, so a fork answers its questions, and all else waits for its hooks."""
+"""Reports how a message can reach a Gemini CLI session, and checks the session's log for its delivery.
+
+A session cannot be woken. So a fork (a throwaway copy) answers questions, and other messages wait for a hook.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
     The reply is needed, since the client takes back a prompt that was interrupted or refused.
     """
-    carrier = ""
+    carrier = ""  # the id of the prompt that holds the marker
     with jsonl.open_file(session.path) as file:
         for line in jsonl.forwards(file, start if start <= session.size else 0):
             is_marked = marker.encode() in line.partition(messages.HOOK_CONTEXT.encode())[2]
@@ -58,9 +61,9 @@ def trace(session: Session, marker: str, start: int) -> Trace:
 
 
 def literal(text: str) -> str:
-    """Return `text` escaped so that the client takes it as plain words.
+    """Escape a prompt so that Gemini CLI treats it as plain text.
 
-    The client attaches the file that follows an `@`, even with every tool denied, and runs what starts with `/`.
+    Otherwise it attaches the file named after an `@`, even with every tool denied, and runs a leading `/` as a command.
     """
     escaped = text.replace("@", "\\@")
     is_command = text.lstrip().startswith(("/", "?", "!"))

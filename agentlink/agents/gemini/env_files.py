@@ -1,4 +1,4 @@
-"""The `.env` file from which Gemini CLI takes variables. It loads only the first that it finds."""
+"""Finds and reads the `.env` file from which Gemini CLI loads variables. It loads only the first that it finds."""
 
 from __future__ import annotations
 
@@ -39,6 +39,6 @@ def variables(folder: str, is_trusted: bool) -> dict[str, str]:
 
 
 def of_project(folder: str) -> dict[str, str]:
-    """Return the variables in the .env file that applies in `folder`, or {} if that is a global file of the user's."""
+    """Return the variables in the project .env file that applies in `folder`; {} if the user's global file applies."""
     path = _find(folder, is_trusted=True)
     return {} if path in (config_folder(".env"), users_home(".env")) else _read(path)

@@ -1,6 +1,7 @@
-"""Gemini CLI's hook payloads and replies.
+"""Converts the JSON that Gemini CLI sends to a hook into an `Event`, and a `Reply` into the JSON that it expects.
 
-Context that is given at a start is often lost, and can take the user's prompt with it. So it waits for a prompt.
+The start-up briefing is deferred to the first prompt, since Gemini CLI often loses a start hook's text, and can lose
+the user's prompt with it.
 """
 
 from __future__ import annotations
@@ -29,9 +30,9 @@ KINDS = {
     "AfterAgent": "stop",
     "SessionEnd": "end",
 }
-# Any other may be a remote agent, to which no memory must be sent.
+# The role of each built-in subagent. Any other subagent may be remote, and must not be sent memories.
 _LOCAL_AGENTS = {"generalist": "", "codebase_investigator": "codebase_investigator"}
-_SHOWN = 40_000  # characters of a command's output
+_SHOWN = 40_000  # the most characters of a command's output that Gemini CLI shows the model
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -49,6 +50,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
 
 def _note_in_presence(event: Event) -> bool:
+    """Record a start, prompt or end event in the list of open sessions. Return False if it should be ignored."""
     from . import chats, presence
 
     if event.kind == "end":
@@ -65,9 +67,10 @@ def _note_in_presence(event: Event) -> bool:
 
 
 def _read_ending(event: Event, all_said: str) -> None:
-    """Set the event's final message or error from the log.
+    """Set `event.text` to the turn's final message, or `event.error` to its failure, from the session's log.
 
-    The payload joins all that was said in the turn, and does not tell of a failure.
+    `all_said` is the payload's text. It is only a fallback, since it joins all of the turn's messages and shows no
+    failure.
     """
     from . import chats
 
@@ -93,7 +96,7 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
         event.edited = [path] if path else []
     elif tool == messages.SHELL_TOOL:
         event.command = as_text(given.get("command"))
-        event.call_id = startup.digest(event.command)  # it has no id, and this is the same before and after
+        event.call_id = startup.digest(event.command)  # the payload has no call id; both hooks get this hash
         if folder := as_text(given.get("dir_path")).replace("\0", ""):
             event.cwd = os.path.normpath(os.path.join(event.cwd, folder.encode(errors="replace").decode()))
         event.printed, event.exit_code = messages.shell_result(shown)
@@ -101,15 +104,15 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
         if (name := as_text(given.get("agent_name"))) in _LOCAL_AGENTS:
             event.delegation = Delegation(given["prompt"], _LOCAL_AGENTS[name], "", False)
     if event.kind == "after_tool":
-        # An error or a cancellation takes the place of the result, with any context.
+        # An error or a cancellation replaces the result, along with any context that a hook added.
         event.takes_context = not response.get("error") and "cancelled by user" not in shown[:80]
         event.may_be_subagents = tool != messages.SPAWN_TOOL and _is_delegating(event.transcript)
 
 
 def _is_delegating(transcript: str) -> bool:
-    """Tell whether the session is waiting for a subagent.
+    """Return True if the session's log shows that it is waiting for a subagent.
 
-    A subagent's calls come under its parent's name with no mark, so only the parent's log shows this.
+    Hook payloads cannot show this: a subagent's tool calls look just like its parent's.
     """
     from . import chats
 
@@ -119,10 +122,11 @@ def _is_delegating(transcript: str) -> bool:
 
 def encode(event: Event, reply: Reply, payload: dict[str, Any]) -> tuple[str, str, int]:
     fields = {}
-    if reply.briefing:  # with no decision beside it, so that the user's rules still decide
+    if reply.briefing:  # no permission decision is sent, so that the user's rules still apply
         given = payload["tool_input"]
         fields["tool_input"] = {**given, "prompt": f"{given['prompt']}\n\n{reply.briefing}"}
-    return payloads.encode(event, reply.context if event.kind in ("prompt", "after_tool") else [], fields), "", 0
+    context = reply.context if event.kind in ("prompt", "after_tool") else []
+    return payloads.encode(event, context, fields), "", 0
 
 
 def unfiltered_size(size: int, failed: bool) -> int:

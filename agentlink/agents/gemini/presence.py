@@ -1,6 +1,7 @@
-"""Which Gemini CLI sessions are open. The client records nothing of it, so our hooks keep a file for each process.
+"""Tracks which Gemini CLI sessions are open, and whether they are busy.
 
-The file names the process's session, and holds no folder and no words.
+Gemini CLI does not record this, so agentlink's hooks keep a JSON file for each of its processes. The file names the
+process's session, and holds no folder and no conversation text.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from ...records import Event
 
 _FOLDER = ("clients", NAME, "open")
-_KEEP_SECONDS = 7 * 86400  # for the file of a killed process. Inside a sandbox a live one can look dead
+_KEEP_SECONDS = 7 * 86400  # how long a dead process's file is kept: from a sandbox, a live one can look dead
 _IS_HEADLESS_BY_FLAG = {
     **dict.fromkeys(("-p", "--prompt"), True),
     **dict.fromkeys(("-i", "--prompt-interactive", "--acp", "--experimental-acp"), False),
@@ -35,7 +36,7 @@ def _path(pid: int) -> str:
 
 
 def _record(pid: int) -> dict[str, Any]:
-    """Return what our hooks noted of a live process, or {}."""
+    """Return the JSON record that agentlink's hooks saved for the process `pid`, or {} if it is missing or stale."""
     record = files.read_object(_path(pid))
     return record if as_text(record.get("session")) and system.is_running(pid, as_text(record.get("started"))) else {}
 
@@ -53,21 +54,23 @@ def _client() -> int:
 def _new_record(pid: int, event: Event, source: str) -> dict[str, Any]:
     # The first flag counts: on macOS, the words of a prompt look like further arguments.
     flags = (_IS_HEADLESS_BY_FLAG.get(word.partition("=")[0]) for word in system.command_line(pid))
-    if (is_headless := next((flag for flag in flags if flag is not None), None)) is None:
+    is_headless = next((flag for flag in flags if flag is not None), None)
+    if is_headless is None:
         is_headless = not system.is_at_terminal(pid)
     return {"session": event.session_id, "started": system.start_of(pid), "headless": is_headless, "start": source}
 
 
 def _turn_start(record: dict[str, Any]) -> int:
-    """Return the size that the log had at the latest prompt."""
-    return size if isinstance(size := record.get("size"), int) and size > 0 else 0
+    """Return the log's size in bytes at the latest prompt, as saved in a process's `record`; or 0."""
+    size = record.get("size")
+    return size if isinstance(size, int) and size > 0 else 0
 
 
 @contextmanager
 def _locked() -> Iterator[None]:
-    """Hold the lock on our records of processes for a `with` block.
+    """Lock the folder of per-process records for the duration of a `with` block.
 
-    Under `gemini -i`, the hooks of the start and of the first prompt run side by side.
+    This is needed because `gemini -i` runs the start hook and the first prompt's hook at the same time.
     """
     descriptor = os.open(paths.make_store_folder(*_FOLDER), os.O_RDONLY)
     try:
@@ -80,18 +83,24 @@ def _locked() -> Iterator[None]:
 
 def note_start(event: Event) -> bool:
     """Record that a session has started. Return False if this hook comes after the session's first prompt."""
-    record = _new_record(pid := _client(), event, event.source or "startup")
+    pid = _client()
+    record = _new_record(pid, event, event.source or "startup")
     with _locked():
         known = _record(pid)
-        if is_in_time := known.get("session") != event.session_id or bool(known.get("start")):
+        is_in_time = known.get("session") != event.session_id or bool(known.get("start"))
+        if is_in_time:
             _save(pid, record)
     return is_in_time
 
 
 def note_prompt(event: Event) -> str:
-    """Record a prompt, and return why the session is still owed its start-up context, such as "resume"; or ""."""
-    record = _record(pid := _client())
-    if record.get("session") != event.session_id:  # /resume fires no start
+    """Record that a prompt was sent. Return why the session needs its start-up briefing now, or "" if it does not.
+
+    The reason is a word such as "startup", "resume", "compact" or "rewind".
+    """
+    pid = _client()
+    record = _record(pid)
+    if record.get("session") != event.session_id:  # /resume fires no start hook
         has_past = any(record.get("model") for record in chats.latest(event.transcript))
         record = _new_record(pid, event, "resume" if has_past else "startup")
     source = as_text(record.get("start"))
@@ -105,7 +114,8 @@ def note_prompt(event: Event) -> str:
 
 
 def note_end(event: Event) -> None:
-    if _record(pid := _client()).get("session") == event.session_id:
+    pid = _client()
+    if _record(pid).get("session") == event.session_id:
         files.remove(_path(pid))
 
 
@@ -124,10 +134,14 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         if not record and files.modified_at(_path(pid)) < time.time() - _KEEP_SECONDS:
             with suppress(OSError):
                 files.remove(_path(pid))
-        if not record or id not in ("", record["session"]) or (record.get("headless") and record["session"] in found):
+        if not record or id not in ("", record["session"]):
             continue
-        # With no log its folder is unknown, and might be excluded. But the client writes one as it starts.
-        session = by_id.get(record["session"]) or (None if known or id else Session(NAME, record["session"]))
+        if record.get("headless") and record["session"] in found:
+            continue
+        session = by_id.get(record["session"])
+        if not session and not known and not id:
+            session = Session(NAME, record["session"])
+        # A session with no log is skipped, since its folder might be excluded. The client writes a log as it starts.
         if session and (session.path or chats.find(session.id)):
             session.state = _state(session, record)
             session.headless = bool(record.get("headless"))
@@ -138,9 +152,9 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the id of the session whose client this process descends from, or "".
+    """Return the id of the Gemini CLI session that is calling agentlink, or "".
 
-    The client tells neither our server nor a command which session it serves.
+    It is found among this process's ancestors, since Gemini CLI gives no session id to MCP servers or shell commands.
     """
     if not os.environ.get("GEMINI_CLI") or (meta and "threadId" in meta):
         return ""

@@ -1,4 +1,4 @@
-"""Plays Gemini CLI's part in `doctor --self-test`."""
+"""Imitates Gemini CLI's shell calls and session log, so that `doctor --self-test` can run without the client."""
 
 from __future__ import annotations
 

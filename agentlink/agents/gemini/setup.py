@@ -1,4 +1,4 @@
-"""Registers agentlink in Gemini CLI: hooks and the server in settings.json, and a policy file of our own."""
+"""Registers agentlink's hooks, MCP server and tool policy file with Gemini CLI, and checks or removes them."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ TESTED_VERSION = "0.72.0"
 _HEADING = (
     "# `agentlink install` writes this file, and `agentlink uninstall` deletes it. Put your own rules in another.\n"
 )
-# The client keeps these from a server unless its entry names them. No key or token may be named: `gemini mcp add`
-# writes the value of each into the file.
+# Gemini CLI hides these variables from an MCP server unless the server's entry lists them. Never list a key or a token
+# here: `gemini mcp add` writes the value of each into the settings file.
 _PASSED_ON = """
     GOOGLE_CLOUD_PROJECT CODEX_CA_CERTIFICATE SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS SSH_AUTH_SOCK
 """.split()
@@ -55,9 +55,11 @@ def hook_groups(command: list[str]) -> dict[str, list[Json]]:
     timeout = hook_entries.HOOK_TIMEOUT_SECONDS * 1000
     tools = {"matcher": f"^({'|'.join((messages.SHELL_TOOL, *messages.EDIT_TOOLS, messages.SPAWN_TOOL))})$"}
     handler = {"name": SERVER, "type": "command", "command": line, "timeout": timeout}
-    return {
-        event: [{**(tools if kind == "before_tool" else {}), "hooks": [{**handler}]}] for event, kind in KINDS.items()
-    }
+    groups: dict[str, list[Json]] = {}
+    for event, kind in KINDS.items():
+        matcher = tools if kind == "before_tool" else {}
+        groups[event] = [{**matcher, "hooks": [{**handler}]}]
+    return groups
 
 
 def _server(wanted: Wanted) -> Json:
@@ -65,7 +67,7 @@ def _server(wanted: Wanted) -> Json:
 
 
 def _stale(entry: Json) -> list[str]:
-    """Return the variables in our MCP server's entry whose value is a path that no longer exists."""
+    """Return the names of the variables in agentlink's MCP server `entry` whose value is a path that is gone."""
     given = {name: as_text(as_object(entry.get("env")).get(name)) for name in _PASSED_ON}
     return [
         name for name, path in given.items() if os.path.isabs(path) and "$" not in path and not os.path.exists(path)
@@ -104,8 +106,9 @@ def _add_policy(wanted: Wanted) -> FileChange:
     earlier = [str(tool) for rule in user_config.rules_in(path) for tool in as_list(rule.get("toolName"))]
     others = [other for other in user_config.policy_files() if other != path]
     tools = dict.fromkeys([*earlier, *wanted.allowed_tools])
-    # Between rules of the same priority the client takes the first, which may be ours.
-    return FileChange(path, old, _policy([t for t in tools if user_config.decision(t, others) in ("", "allow")]), True)
+    # Leave out a tool that the user restricts: among rules of equal priority the first wins, which may be ours.
+    allowed = [tool for tool in tools if user_config.decision(tool, others) in ("", "allow")]
+    return FileChange(path, old, _policy(allowed), True)
 
 
 def install(wanted: Wanted, added: list[str]) -> list[FileChange]:
@@ -175,7 +178,8 @@ def _check_hooks(here: str) -> list[Diagnosis]:
 
 
 def checks() -> list[Diagnosis]:
-    found = _check_hooks(here := paths.current_folder())
+    here = paths.current_folder()
+    found = _check_hooks(here)
     if not user_config.is_trusted(here):
         why = "Gemini CLI does not trust this folder, so it runs no hook and no server here; see its /permissions"
         found.append(Diagnosis.switched_off(f"{NAME} trust", why))

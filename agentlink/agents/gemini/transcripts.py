@@ -1,4 +1,4 @@
-"""Lists and reads Gemini CLI's sessions."""
+"""Lists Gemini CLI's sessions and reads their transcripts."""
 
 from __future__ import annotations
 
@@ -16,20 +16,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_MOST_ENTRIES = 50  # with a position of their own in one record, whose line is longer than that
+_MOST_ENTRIES = 50  # an entry's position is its line's offset plus at most this; every line is longer
 
 
 def _listed(paths: dict[str, str]) -> list[Session]:
     found = []
     for id, path in paths.items():
         with suppress(OSError):
-            defaults.refresh(session := Session(NAME, id, path))
+            session = Session(NAME, id, path)
+            defaults.refresh(session)
             found.append(session)
     return found
 
 
 def sessions(id: str = "") -> list[Session]:
-    """Return every session, or the one with this id. Each log's first line is read, as only it has the whole id."""
+    """Return every session, or only the session `id`. Each log's first line is read, as only that has the full id."""
     return _listed({own: path for own, path in chats.find(id).items() if not chats.may_be_excluded(path)})
 
 
@@ -60,8 +61,9 @@ def summarise(session: Session) -> None:
         typed = (record for record in records if record.get("type") == "user")
         said = (messages.command_typed(record) or messages.words(record) for record in typed)
         session.opening = prompts.opening(filter(None, said))
-    is_subagent = history.facts.get("kind") == "subagent"  # its summary is its result
-    session.title = (not is_subagent and as_text(history.facts.get("summary"))) or session.opening or None
+    is_subagent = history.facts.get("kind") == "subagent"
+    title = "" if is_subagent else as_text(history.facts.get("summary"))  # a subagent's summary is its result
+    session.title = title or session.opening or None
     session.cwd = _folder(session) or session.cwd
     session.hidden = is_subagent or not session.opening
 
@@ -77,9 +79,8 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
                 continue
             record = history.record_at(last, damage)
             if id in history.summaries:
-                found = [
-                    Entry("assistant", messages.words(record), as_text(record.get("timestamp")), action="summarised")
-                ]
+                at = as_text(record.get("timestamp"))
+                found = [Entry("assistant", messages.words(record), at, action="summarised")]
             else:
                 found = messages.entries(record, folder)
             for index, entry in reversed(list(enumerate(found))):

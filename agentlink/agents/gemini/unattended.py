@@ -1,7 +1,8 @@
-"""Runs Gemini CLI with nobody watching: in a folder of the store, with no tool, hook, server or extension.
+"""Builds the command that runs Gemini CLI in the background, and reads the answer from its output.
 
-In the project its hooks could not be switched off, and from outside the project's .geminiignore would not count. So
-even a reviewer gets no tool that reads.
+The run has no tools, hooks, MCP servers or extensions. It starts in agentlink's data folder, since a project's hooks
+cannot be switched off inside the project. The project's .geminiignore does not apply from there, so even a session that
+reviews code gets no tool to read files.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from . import FORK_FOLDER, NAME, PROVIDER_VARIABLES, chats, env_files, user_conf
 from .delivery import literal
 
 _ELSEWHERE = "\nThe workspace that you were shown above is a scratch folder, and not the project."
-# The client makes up a result for a call that has none.
+# In a copy of a busy session, Gemini CLI shows the unfinished tool call as interrupted.
 _STILL_AT_WORK = "\nIf your last tool call shows as interrupted, it is really still under way in the session itself."
 _DENY_ALL = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 # No built-in tool is loaded either, since an administrator's rule would outrank ours.
@@ -62,9 +63,9 @@ def launch(job: Job) -> Launch:
 
 
 def _check_project(session: Session, ours: dict[str, str]) -> None:
-    """Raise OtherProvider if the project's files gave the session an endpoint or a login that a fork would lack.
+    """Raise OtherProvider if a copy of `session` would lack an endpoint or login that its project's files set.
 
-    `ours` holds the variables that the fork would load from a .env file.
+    `ours` holds the variables that the copy would load from a .env file.
     """
     if not session.cwd:
         return
@@ -123,5 +124,5 @@ def answer(job: Job, ending: Ending) -> Answer:
 
 
 def _last_object(printed: str) -> dict[str, object]:
-    """Return the indented JSON with which an output ends."""
+    """Parse the pretty-printed JSON object at the end of the output `printed`. Return {} if there is none."""
     return jsonl.parse(("{" + f"\n{printed}".rpartition("\n{")[2]).encode())

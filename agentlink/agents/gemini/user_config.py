@@ -1,4 +1,4 @@
-"""What the user and their company have set in Gemini CLI."""
+"""Reads Gemini CLI's settings and policy files, to learn which folders are trusted and which tools are allowed."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" 
 
 
 def values(*keys: str, folder: str = "") -> list[object]:
-    """Return a setting's value in each file that has it, strongest first. The project in `folder` counts too."""
+    """Return the value of the nested setting `keys` from each settings file that has it, highest precedence first.
+
+    If `folder` is given, that project's settings file is included.
+    """
     managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_MANAGED, "settings.json")
     project = [os.path.join(folder, ".gemini", "settings.json")] if folder else []
     beside = os.path.join(os.path.dirname(managed), "system-defaults.json")
@@ -49,15 +52,16 @@ def is_trusted(folder: str) -> bool:
         return True
     rules = read_loosely(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or config_folder("trustedFolders.json"))
     for path, level in sorted(rules.items(), key=lambda rule: -len(rule[0])):
-        if paths.is_inside(paths.real(folder), paths.real(os.path.dirname(path) if level == "TRUST_PARENT" else path)):
+        covered = os.path.dirname(path) if level == "TRUST_PARENT" else path
+        if paths.is_inside(paths.real(folder), paths.real(covered)):
             return level in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
 
 
 def policy_files() -> list[str]:
-    """Return the files of rules that the client reads.
+    """Return the paths of the TOML policy files, which hold tool permission rules, that Gemini CLI reads.
 
-    The setting `policyPaths` takes the place of the usual folder.
+    The setting `policyPaths` replaces the user's usual policy folder.
     """
     chosen = [os.path.expanduser(path) for path in listed("policyPaths")] or [config_folder("policies")]
     found = []
@@ -73,7 +77,7 @@ def rules_in(path: str) -> list[Json]:
 
 
 def allows_any_command(folder: str, options: list[str]) -> bool:
-    """Return True if a setting, a rule or one of these command-line options allows the whole shell in `folder`."""
+    """Return True if a setting, a policy or the command-line `options` let any command run unasked in `folder`."""
     for entry in (*listed("tools", "allowed", folder=folder), *options):
         tool, _, prefix = entry.removesuffix(")").partition("(")
         if tool in _SHELL_NAMES and allow_rules.is_open_ended(prefix.split()):
@@ -102,12 +106,16 @@ def _covers(rule: Json, tool: str) -> bool:
 
 
 def decision(tool: str, policies: list[str]) -> str:
-    """Return what the settings and these rule files decide for one of our tools in a terminal's usual mode, or ""."""
+    """Return how Gemini CLI treats a call of agentlink's MCP tool `tool`: "allow", "ask_user", "deny" or "" (no rule).
+
+    This follows from the settings and the policy files `policies`, for an interactive session in the default mode.
+    """
     name = f"mcp_{SERVER}_{tool}"
     if any(fnmatchcase(name, other) for key in ("exclude", "confirmationRequired") for other in listed("tools", key)):
         return "ask_user"
     if values("tools", "core") and name not in listed("tools", "core") + listed("tools", "allowed"):
         return "deny"
+    # The greatest tuple wins: an administrator's rule, then the higher priority, then a rule that restricts.
     ranked = [
         (path.startswith(_MANAGED), rule["priority"], rule.get("decision") != "allow", as_text(rule.get("decision")))
         for path in policies

@@ -1,4 +1,4 @@
-"""Facts about OpenCode."""
+"""Describes OpenCode to the rest of agentlink: its name, its folders and its environment variables."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ PROVIDER_VARIABLES = """
 """.split()
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 VARIABLES = ("OPENCODE_DB",)
-SLASH_COMMANDS: tuple[str, ...] = ()  # its own never reach a hook or the store
+SLASH_COMMANDS: tuple[str, ...] = ()  # OpenCode's built-in commands never reach a hook or its database
 WRAPPER_TAGS: tuple[str, ...] = ("shell_metadata", "task_result", "task_error", "skill_content")
 _ID_LENGTH = 30
 
 
 def home(*parts: str) -> str:
-    """Return a path in the folder of the client's sessions. Its settings are in `config_folder`."""
+    """Return a path under OpenCode's data folder, which holds its sessions. For its settings, see `config_folder`."""
     return os.path.join(paths.home("XDG_DATA_HOME", "~/.local/share"), NAME, *parts)
 
 

@@ -1,4 +1,4 @@
-"""Reads OpenCode's databases. They hold account tokens too, so only the tables of sessions are ever touched."""
+"""Reads sessions from OpenCode's SQLite databases, without touching the tables that hold login tokens."""
 
 from __future__ import annotations
 
@@ -33,17 +33,18 @@ def every_file() -> list[str]:
 
 
 def file(session_id: str = "") -> str:
-    """Return the database that holds a session, or else the one that is likeliest to be in use."""
+    """Return the path of the database that holds `session_id`, or else of the database most likely to be in use."""
     found = every_file()
-    for path in found if session_id and len(found) > 1 else ():
-        with suppress(OSError), opened(path) as db:
-            if db.changed_at(session_id) is not None:
-                return path
+    if session_id and len(found) > 1:
+        for path in found:
+            with suppress(OSError), opened(path) as db:
+                if db.changed_at(session_id) is not None:
+                    return path
     return found[0] if found else home("opencode.db")
 
 
 def address(path: str, id: str) -> str:
-    """Return the `Session.path` of a session, which names its database and its id."""
+    """Return the `Session.path`, `DATABASE#ID`, of the session `id` in the database at `path`."""
     return f"{path}#{id}"
 
 
@@ -56,7 +57,7 @@ def _uri(path: str) -> str:
 
 
 def _read_only(path: str) -> str:
-    # A reader makes the log's files if they are missing. Where it cannot, nothing is writing.
+    # Even a reader creates SQLite's WAL files if they are missing. Where it cannot, no process is writing.
     is_frozen = not os.path.exists(path + "-wal") and not os.access(os.path.dirname(path), os.W_OK)
     options = "mode=ro&immutable=1" if is_frozen else "mode=ro"
     return f"{_uri(path)}?{options}"
@@ -81,7 +82,7 @@ def _connected(uri: str) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def opened(path: str) -> Iterator[Reader]:
-    """Give a reader to a `with` block. Whatever goes wrong with the database is raised as OSError."""
+    """Open the database at `path` read-only for a `with` block. Any database error is raised as OSError."""
     with _connected(_read_only(path)) as connection:
         yield Reader(connection)
 
@@ -94,7 +95,8 @@ class SessionRow:
         self.created = row.get("time_created") or 0
         self.is_subagent = bool(row.get("parent_id"))
         self.is_archived = bool(row.get("time_archived"))
-        self.first_undone = as_text(_object(row.get("revert")).get("messageID"))  # until the next prompt deletes it
+        # The id of the first message that /undo has reverted. It stays in the database until the next prompt.
+        self.first_undone = as_text(_object(row.get("revert")).get("messageID"))
         self.began_headless = '"question"' in as_text(row.get("permission"))  # `opencode run` denies that tool
 
 
@@ -108,7 +110,7 @@ class Reader:
         return self._connection.execute(query, values).fetchall()
 
     def main_sessions(self, id: str = "") -> list[tuple[str, int]]:
-        """Return the id and the time of the last change of each session, or only of `id`, leaving out subagents."""
+        """Return (id, time of last change) for every session that is not a subagent, or only for the session `id`."""
         query = f"{_TIMES} WHERE parent_id IS NULL"
         if id:
             return self._rows(f"{query} AND id = ?", id)
@@ -118,7 +120,7 @@ class Reader:
         return self._rows(f"{_TIMES} WHERE parent_id IS NOT NULL AND instr(id, ?) = 1", prefix)
 
     def count_of_version_2(self) -> int:
-        """Return how many sessions are only in the tables of OpenCode 2."""
+        """Return how many sessions exist only in OpenCode 2's `session_v2` table, which agentlink cannot read."""
         tables = {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
         if "session_v2" not in tables:
             return 0
@@ -138,14 +140,15 @@ class Reader:
         raise FileNotFoundError("the session has been deleted")
 
     def history(self, id: str) -> list[tuple[str, int]]:
-        """Return each message's id and time, oldest first, without those that /undo has taken back."""
+        """Return (message id, time) for each message of the session `id`, oldest first, without undone messages."""
         query = "SELECT id, CAST(ifnull(time_created, 0) AS INTEGER) FROM message WHERE session_id = ?"
         found = self._rows(f"{query} ORDER BY time_created, id", id)
         undone = self.session(id).first_undone
-        return found[: next((at for at, (message, _) in enumerate(found) if message == undone), None)]
+        end = next((index for index, (message, _) in enumerate(found) if message == undone), None)
+        return found[:end]
 
     def message(self, id: str) -> tuple[Json, list[Json]]:
-        """Return a message and its parts. A damaged message is {}."""
+        """Return the parsed JSON of the message `id`, and of each of its parts. A missing or damaged message is {}."""
         data = self._rows("SELECT data FROM message WHERE id = ?", id)
         parts = self._rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", id)
         return _object(data[0][0] if data else ""), [_object(part) for (part,) in parts]
@@ -156,7 +159,10 @@ class Reader:
 
 
 def copy_session(path: str, id: str, folder: str, copy: str) -> None:
-    """Make a database that holds this session alone, in `folder`, unshared, and with every tool denied."""
+    """Copy the session `id` from the database at `path` into a new database at `copy`.
+
+    In the copy, the session's working folder is `folder`, its share link is removed, and every tool is denied.
+    """
     with _connected(_uri(copy)) as db:
         db.execute("ATTACH ? AS real", [_read_only(path)])
         db.execute("BEGIN")  # one snapshot of a database that may be in use
@@ -167,7 +173,7 @@ def copy_session(path: str, id: str, folder: str, copy: str) -> None:
                 db.execute(f"INSERT INTO main.{name} SELECT * FROM real.{name}")
         for table, key in (("session", "id"), ("message", "session_id"), ("part", "session_id")):
             db.execute(f"INSERT INTO main.{table} SELECT * FROM real.{table} WHERE {key} = ?", [id])
-        # An unfinished command of this kind would start its subagent with no tool call.
+        # An unfinished subtask would start its subagent without a tool call, which denying tools cannot stop.
         db.execute("""DELETE FROM main.part WHERE instr(data, '"type":"subtask"')""")
         db.execute("UPDATE main.session SET permission = ?, directory = ?, share_url = NULL", [_NO_TOOLS, folder])
         db.execute("COMMIT")

@@ -1,4 +1,7 @@
-"""Reaches an OpenCode session through our terminal plugin or a fork, and finds the answer in its database."""
+"""Sends messages to an OpenCode session through agentlink's terminal plugin, and finds the answers in its database.
+
+If the session is on no terminal's screen, only a fork (a throwaway copy) can answer.
+"""
 
 from __future__ import annotations
 
@@ -22,8 +25,8 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _UNASKING_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")
-_TOOL_TIMEOUT = 600  # each report of progress starts OpenCode's own 60 s afresh
-# All that may run in a turn that a peer began. `tell_session` is one of the two ways to answer.
+_TOOL_TIMEOUT = 600  # each progress notification restarts OpenCode's own 60 s timeout
+# The only tools that may run in a turn that another agent began. `tell_session` is one of the two ways to answer.
 _READING_TOOLS = (
     *user_config.FILE_READERS,
     *(f"agentlink_{tool}" for tool in ("list_sessions", "read_session", "search", "recall", "tell_session")),
@@ -62,9 +65,9 @@ def why_unguarded(session: Session) -> str:
 
 
 def send(session: Session, sender: str, text: str) -> str:
-    """Write a message to a file that our OpenCode plugin picks up, and return the file's name.
+    """Write `text` to a file that agentlink's OpenCode plugin picks up, and return the file's name.
 
-    The name holds the process's id, so that a later process does not run the message unasked.
+    The name includes the pid of the session's process, so that a later process does not act on the message.
     """
     limits = {} if config.load()["ask_unsandboxed"] else {"tools": _READING_TOOLS, "refusal": _ONLY_READS}
     name = f"{session.pid}.{paths.file_name(session.id)}.{time.time_ns()}.json"
@@ -103,7 +106,8 @@ def trace(session: Session, marker: str, start: int) -> Trace:
         later = (db.message(id) for id, at in db.history(session.id) if at >= start)
         for _, parts in later:
             if messages.is_from_peer(parts) and messages.words(parts).startswith(marker):
-                return next(filter(None, (_ending(*message) for message in later)), Trace("delivered"))
+                endings = (_ending(*message) for message in later)
+                return next(filter(None, endings), Trace("delivered"))
             if any(marker in _added_by_hook(part) for part in parts):
                 state = "delivered"
     return Trace(state)
@@ -114,12 +118,14 @@ def _added_by_hook(part: dict[str, Any]) -> str:
 
 
 def _ending(message: dict[str, Any], parts: list[dict[str, Any]]) -> Trace | None:
-    """Return the answer or the failure if this message ends a turn that another agent began; else None."""
+    """Return an "answered" or "lost" Trace if `message` ends the turn that a sent message began; else None."""
     words = messages.words(parts)
     reason = messages.why_stopped(message)
     if message.get("role") == "user":
         return Trace("lost", SHARED_TURN) if words else None
-    if reason and as_object(message.get("error")).get("name") != "ContextOverflowError":  # it compacts, and goes on
+    if (
+        reason and as_object(message.get("error")).get("name") != "ContextOverflowError"
+    ):  # OpenCode compacts and goes on
         return Trace("lost", INTERRUPTED if reason == WAS_INTERRUPTED else f"its model failed: {reason[:300]}")
     if not reason and messages.is_final(message, parts):
         return Trace("answered", words) if words else Trace("lost", NO_WORDS)

@@ -1,4 +1,4 @@
-"""The payloads of our OpenCode plugin, and the replies that it takes."""
+"""Converts the JSON that agentlink's OpenCode plugin sends to a hook into an `Event`, and a `Reply` into JSON."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ KINDS = {
     "compacted": "start",
     "end": "end",
 }
-_SHOWN = 51_200  # bytes of a command's output
+_SHOWN = 51_200  # the most bytes of a command's output that OpenCode shows the model
 
 
 def _role(agent_type: object) -> str:
@@ -57,7 +57,7 @@ def decode(payload: dict[str, Any]) -> Event | None:
 
 
 def _read_session(event: Event) -> None:
-    """Add what only the database tells: whether a session is new, and how its turn ended."""
+    """Complete `event` from the database: whether the session is new, resumed or forked, or how its turn ended."""
     from . import database
 
     id = event.actor or event.session_id
@@ -94,7 +94,7 @@ def _read_call(event: Event, payload: dict[str, Any]) -> None:
         event.command = as_text(given.get("command"))
         if folder := as_text(given.get("workdir")).replace("\0", ""):
             event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
-        # With no exit code it timed out or was interrupted, which only the end of its own text says.
+        # A command with no exit code timed out or was interrupted. Its output stays whole, as only its end says so.
         if isinstance(code := metadata.get("exit"), int):
             event.output = as_text(payload.get("output"))
             event.exit_code = code

@@ -1,4 +1,7 @@
-"""Finds the ways around OpenCode's rules against reading: `read` follows links, and `grep` heeds no such rule."""
+"""Finds the ways in which an OpenCode session could read files that its permission rules deny.
+
+There are two: the `read` tool follows symlinks, and the `grep` tool ignores the rules for `read`.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from dataclasses import dataclass, field
 
 from ... import paths
 
-_MOST_PATHS = 200  # each becomes rules in one variable, whose length the system limits
+_MOST_PATHS = 200  # each path adds rules to an environment variable, whose length the system limits
 
 
 @dataclass
@@ -19,9 +22,10 @@ class Loopholes:
 
 
 def find(top: str, read_rules: dict[str, str]) -> Loopholes:
-    """Return the ways around `read_rules` in the worktree `top`: unsafe symlinks, and whether grep must be denied.
+    """Return the symlinks in the worktree `top` that could bypass `read_rules`, and whether grep is safe to allow.
 
-    A symlink is safe only if it leads to a file in the worktree that may be read.
+    A symlink is safe only if it leads to a file in the worktree that the rules allow. Grep is safe only if all symlinks
+    are, and the rules allow every path.
     """
     top = paths.real(top)
     matchers = [(_matcher(pattern), action) for pattern, action in reversed(read_rules.items())]
@@ -41,17 +45,20 @@ def find(top: str, read_rules: dict[str, str]) -> Loopholes:
                     found.can_grep = False
             if found.can_grep and not may_read(path):
                 found.can_grep = False
-    found.links = _few(found.links)
+    found.links = _collapsed(found.links)
     return found
 
 
 def _matcher(pattern: str) -> re.Pattern[str]:
-    """Return a rule's pattern compiled. Only `*` and `?` are special in it."""
+    """Compile a permission rule's wildcard `pattern` into a regular expression. Only `*` and `?` are special."""
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
 
 
-def _few(links: list[str]) -> list[str]:
-    """Return the symlinks' paths, replacing those under one top folder by that folder while there are too many."""
+def _collapsed(links: list[str]) -> list[str]:
+    """Return `links`, shortened towards 200 paths by replacing all links under a top-level folder with that folder.
+
+    The folders with the most links are collapsed first.
+    """
     for folder, _ in Counter(link.partition("/")[0] for link in links).most_common():
         if len(links) <= _MOST_PATHS:
             break

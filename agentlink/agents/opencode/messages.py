@@ -1,4 +1,7 @@
-"""What one of OpenCode's messages says and does. Only known types of part are read, since new ones keep coming."""
+"""Converts OpenCode's messages into history entries: prompts, replies, and tool calls with results.
+
+A message consists of parts. Unknown types of part are ignored, since OpenCode keeps adding new ones.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,7 @@ def _spoken(part: Json) -> str:
 
 
 def words(parts: list[Json]) -> str:
-    """Return the text that a person, a peer or the model wrote, without what the client or a plugin added."""
+    """Return the text that the user or an agent wrote in a message's `parts`, without OpenCode's or plugins' text."""
     return "\n\n".join(filter(None, map(_spoken, parts)))
 
 
@@ -39,7 +42,10 @@ def is_from_peer(parts: list[Json]) -> bool:
 
 
 def is_final(message: Json, parts: list[Json]) -> bool:
-    """Tell whether the model ended its turn with this message. Some providers say "stop" beside a tool call too."""
+    """Return True if `message` is the model's last of its turn.
+
+    A message with a tool call never is, although some providers give it the finish reason "stop".
+    """
     is_complete = message.get("finish") not in _GOES_ON and "completed" in as_object(message.get("time"))
     return is_complete and message.get("summary") is not True and all(part.get("type") != "tool" for part in parts)
 
@@ -52,14 +58,14 @@ def why_stopped(message: Json) -> str:
 
 
 def edited(given: Json, metadata: Json) -> list[str]:
-    """Return the files that an editing tool changed or, before it has run, is to change."""
+    """Return the paths that an edit tool call changes, from its arguments `given` and its result's `metadata`."""
     patched = [as_object(file).get(key) for file in as_list(metadata.get("files")) for key in ("filePath", "movePath")]
     named = metadata.get("filepath") or as_object(metadata.get("filediff")).get("file") or given.get("filePath")
     return [*filter(None, map(as_text, (named, *patched)))] or payloads.patched(as_text(given.get("patchText")))
 
 
 def typed(prompt: str) -> tuple[str, str]:
-    """Return what the user typed in a prompt, and the text of the skill that it calls. Either may be ""."""
+    """Split `prompt` into (what the user typed, the text of the skill that it expanded to). Either may be ""."""
     if prompt.startswith("<system-reminder>") and not prompts.clean(_COMMENT.sub("", prompt)):
         return "", ""  # a plugin wrote it
     if not (note := _SKILLS_FOLDER.search(prompt)):
@@ -69,7 +75,7 @@ def typed(prompt: str) -> tuple[str, str]:
 
 
 def entries(message: Json, parts: list[Json], at: str) -> list[Entry]:
-    """Return all that was said and done in a message, in order."""
+    """Return the history entries for a message's text and tool calls, in order. `at` is their timestamp."""
     if message.get("role") == "user":
         return _of_prompt(parts, at)
     if message.get("summary") is True:
@@ -100,7 +106,7 @@ def _of_prompt(parts: list[Json], at: str) -> list[Entry]:
 
 
 def _stand_in(part: Json) -> str:
-    """Return the text to show for a prompt's part that has none: a subagent's task, "[image]" or ""."""
+    """Return the text to show for a prompt `part` that is not text: a subagent's task, "[image]" or ""."""
     if part.get("type") == "subtask":
         return as_text(part.get("prompt"))
     return "[image]" if as_text(part.get("mime")).startswith("image/") else ""
@@ -160,10 +166,14 @@ def _result(state: Json) -> Result:
 
 
 def _said_in_dialog(tool: str, state: Json) -> str:
-    """Return the user's answers to the model's questions, or their words on refusing a tool."""
+    """Return what the user entered in a dialog: answers to the model's questions, or why they denied a tool; or ""."""
     if tool != "question":
         error = as_text(state.get("error"))
         return error.removeprefix(_FEEDBACK).strip() if error.startswith(_FEEDBACK) else ""
     asked = as_list(as_object(state.get("input")).get("questions"))
-    pairs = zip(map(as_object, asked), map(as_list, as_list(as_object(state.get("metadata")).get("answers"))))
-    return "\n".join(f"{as_text(one.get('question'))} → {', '.join(map(as_text, said))}" for one, said in pairs if said)
+    answers = as_list(as_object(state.get("metadata")).get("answers"))
+    lines = []
+    for question, chosen in zip(map(as_object, asked), map(as_list, answers)):
+        if chosen:
+            lines.append(f"{as_text(question.get('question'))} → {', '.join(map(as_text, chosen))}")
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
-"""Which OpenCode sessions are open. The client records nothing of it, so our two plugins do.
+"""Finds the open OpenCode sessions and their states, from files that agentlink's two OpenCode plugins write.
 
-Each process has `PID.running`, with the state of its sessions that are not idle. A terminal also has `PID.screen`.
+OpenCode does not record this itself. Each process has a `PID.running` file, with the state of its sessions that are not
+idle. A terminal also has `PID.screen`, which names the session on display.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ...records import Session
 
 _NEEDS = ("approval", "question")
-_KEEP_SECONDS = 7 * 86400  # for the files of a killed process. Inside a sandbox a live one can look dead
+_KEEP_SECONDS = 7 * 86400  # how long a dead process's files are kept: from a sandbox, a live one can look dead
 
 
 def folder(*parts: str) -> str:
@@ -32,7 +33,10 @@ def on_screen(pid: int) -> str:
 
 
 def _is_alive(pid: int, program: str) -> bool:
-    """Tell whether `pid` is still an OpenCode process. A killed one leaves its files, and its pid may be reused."""
+    """Return True if `pid` is still an OpenCode process. `program` is the argv[0] that the process recorded.
+
+    A killed process leaves its files behind, and its pid may be reused.
+    """
     if not system.is_running(pid):
         return False
     line = " ".join(system.command_line(pid))
@@ -54,15 +58,15 @@ def _records() -> dict[int, dict[str, Any]]:
 
 
 def open_sessions(known: list[Session], id: str = "") -> list[Session]:
-    """Return the open sessions, with their state set.
+    """Return the sessions in `known` that are open, with their state set.
 
-    A session is in the database from its first prompt, and has no id before that.
+    Only `known` needs checking: a session has no id until its first prompt, which also puts it in the database.
     """
     by_id = {session.id: session for session in known}
     found = dict[str, "Session"]()
     for pid, record in _records().items():
         for key, state in {on_screen(pid): "idle", **as_object(record.get("sessions"))}.items():
-            # If two processes have it, the one that is at work on it counts.
+            # If two processes have a session open, the one in which it is busy counts.
             if key in by_id and (key not in found or found[key].state == "idle"):
                 session = found[key] = by_id[key]
                 session.waits_for = state if state in _NEEDS else ""
@@ -80,10 +84,10 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
 
 
 def caller(meta: dict[str, Any] | None) -> str:
-    """Return the calling session's id, or "".
+    """Return the id of the OpenCode session that is calling agentlink, or "".
 
-    One server serves all of a process's sessions, so our plugin names the caller in each call. Under another client
-    that name is ignored, since a model could have written it.
+    All sessions of a process share one MCP server, so agentlink's plugin adds the id to each call, as `_caller` in
+    `meta`. Under another client that field is ignored, since a model could have written it.
     """
     if meta is None:
         return shell_session()

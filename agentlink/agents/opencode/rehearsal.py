@@ -1,4 +1,4 @@
-"""Plays OpenCode's part in `doctor --self-test`."""
+"""Imitates OpenCode's shell calls and database, so that `doctor --self-test` can run without the client."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Registers agentlink in OpenCode. Our plugin adds the server as it loads, so opencode.json is never edited."""
+"""Installs agentlink's two plugins into OpenCode, and checks or removes them.
+
+A plugin registers the MCP server as it loads, so opencode.json is never edited.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ TESTED_VERSION = "1.19.5"
 _HEADING = "// Loads agentlink's plugin. `agentlink install` writes this file, and `agentlink uninstall` deletes it."
 _SERVER_PLUGIN = "agents/opencode/server_plugin.mjs"
 _TERMINAL_PLUGIN = "agents/opencode/terminal_plugin.mjs"
-_GUARDED_TOOLS = ("ask_session", "tell_session", "forget")  # OpenCode itself asks before no tool
+_GUARDED_TOOLS = ("ask_session", "tell_session", "forget")  # by default OpenCode asks approval for no tool
 _TERMINAL_FILES = ("tui.json", "tui.jsonc")
 _NO_RETRIES = "fetch-retries=0"
 _NPM_LINES = f"# agentlink: offline, OpenCode would wait 70 s for npm before it loads a plugin\n{_NO_RETRIES}\n"
@@ -71,7 +74,10 @@ def _remove_entry(data: Json) -> None:
 
 
 def _is_editable(path: str) -> bool:
-    """Tell whether we can rewrite a settings file. OpenCode also takes trailing commas, which we cannot keep."""
+    """Return True if the settings file `path` can be rewritten safely.
+
+    It cannot if it has trailing commas, which OpenCode accepts but agentlink's editor does not.
+    """
     try:
         settings.parse(path, read_exactly(path), comments=True)
     except AgentlinkError:
@@ -80,9 +86,9 @@ def _is_editable(path: str) -> bool:
 
 
 def _add_terminal_plugin(wanted: Wanted) -> FileChange:
-    """Return the change that lists our terminal plugin in one of the two settings files that OpenCode reads.
+    """Return the file change that adds agentlink's terminal plugin to OpenCode's tui.json or tui.jsonc.
 
-    tui.json is never created, since that would stop OpenCode from moving old settings there.
+    tui.json is never created, since that would stop OpenCode from migrating old settings into it.
     """
     first, second = map(config_folder, _TERMINAL_FILES)
     holding = [path for path in (first, second) if _our_entries(path)]
@@ -164,7 +170,7 @@ def entries(wanted: Wanted) -> dict[str, str]:
 
 
 def hook_groups(command: list[str]) -> dict[str, list[Json]]:
-    """Return no entries. OpenCode has no table of hooks: our plugin runs the command."""
+    """Return {}. OpenCode's settings have no hooks table; agentlink's plugin runs the hook command instead."""
     return {}
 
 

@@ -1,4 +1,4 @@
-"""The shell commands in OpenCode's sessions, with what the model was shown of them."""
+"""Reads an OpenCode session's past shell commands and their output, for `stats --replay`."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ def recorded(session: Session, worth_catching: Callable[[str], bool]) -> Iterato
                 if part.get("tool") == "bash" and state.get("status") == "completed":
                     command = as_text(as_object(state.get("input")).get("command"))
                     code = as_object(state.get("metadata")).get("exit")
-                    code = code if isinstance(code, int) else None  # it timed out, or its user typed it
-                    call = ShellCall(
-                        as_text(part.get("callID")), command, as_text(state.get("output")), code, session.cwd
-                    )
+                    if not isinstance(code, int):
+                        code = None  # the command timed out, or the user typed it
+                    output = as_text(state.get("output"))
+                    call = ShellCall(as_text(part.get("callID")), command, output, code, session.cwd)
                     call.is_in_reach = code is not None
                     yield call

@@ -1,4 +1,7 @@
-"""Lists and reads OpenCode's sessions. Rows change in place, so a session's size is the time of its last change."""
+"""Lists OpenCode's sessions and reads their transcripts from its databases.
+
+Rows change in place, so `Session.size` holds the time of the session's last change instead of a size.
+"""
 
 from __future__ import annotations
 
@@ -16,15 +19,18 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
 _UNTITLED = ("New session - ", "Child session - ")
-_POSITIONS = 100  # for each message
+_POSITIONS = 100  # how many values of `Entry.position` each message has
 _OPENING_MESSAGES = 200
 
 
 def _listed(rows: Callable[[database.Reader], list[tuple[str, int]]]) -> list[Session]:
-    """Return the sessions that `rows` finds in each database. Of a session in several, the newest copy is taken."""
+    """Run the query function `rows` on every OpenCode database, and return a Session for each (id, time) found.
+
+    If a session is in several databases, the newest copy is used.
+    """
     found: dict[str, Session] = {}
     for path in database.every_file():
-        with suppress(OSError), database.opened(path) as db:  # `left_out` tells of it
+        with suppress(OSError), database.opened(path) as db:  # `left_out` reports an unreadable database
             for id, at in rows(db):
                 if as_text(id) and (id not in found or at > found[id].size):
                     found[id] = Session(NAME, id, database.address(path, id), at / 1000, at)
@@ -77,7 +83,8 @@ def summarise(session: Session) -> None:
         first = db.history(session.id)[:_OPENING_MESSAGES]
         said = (entry for id, _ in first for entry in messages.entries(*db.message(id), ""))
         session.opening = prompts.opening(e.text for e in said if e.role == "user" and not e.is_aside)
-    session.title = (session.opening if row.title.startswith(_UNTITLED) else row.title) or session.opening or None
+    title = "" if row.title.startswith(_UNTITLED) else row.title
+    session.title = title or session.opening or None
     session.cwd = row.folder or session.cwd
     session.archived = row.is_archived
     session.headless = row.began_headless and not row.is_subagent
@@ -88,17 +95,20 @@ def newest_first(session: Session, damage: Damage, with_actions: bool, start: in
     with database.opened(database.file_of(session.path)) as db:
         created = db.session(session.id).created
         history = db.history(session.id)
-        for number in reversed(range(len(history) if start is None else min(len(history), start // _POSITIONS + 1))):
+        end = len(history)
+        if start is not None:
+            end = min(end, start // _POSITIONS + 1)
+        for number in reversed(range(end)):
             id, at = history[number]
             message, parts = db.message(id)
-            damage.lines += (not message) + parts.count({})
+            damage.lines += [message, *parts].count({})
             found = messages.entries(message, parts, iso_time(at / 1000)) if message else []
             for index, entry in reversed(list(enumerate(found))):
                 entry.position = number * _POSITIONS + min(index, _POSITIONS - 1)
                 if start is not None and entry.position > start:
                     continue
                 if with_actions or entry.action == "reported" or not (entry.action or entry.is_aside):
-                    # A fork's copies have new ids, but keep their times.
+                    # The messages that a fork copied from its original have new ids, but keep their times.
                     entry.origin = startup.digest(f"{at} {entry.text}")
                     entry.inherited = at < created
                     yield entry

@@ -1,6 +1,7 @@
-"""Runs OpenCode with nobody watching: on a scratch database, with no plugin or server, and outside the project.
+"""Builds the command that runs OpenCode in the background, and reads the answer from its output.
 
-Started in a project, it runs that one's plugins in spite of `--pure` and OPENCODE_DISABLE_PROJECT_CONFIG.
+The run has a temporary database, and no plugins or MCP servers. It starts outside the project, because inside it
+OpenCode runs the project's plugins in spite of `--pure` and OPENCODE_DISABLE_PROJECT_CONFIG.
 """
 
 from __future__ import annotations
@@ -32,11 +33,12 @@ def project_variables(folders: list[str]) -> set[str]:
 
 
 def launch(job: Job) -> Launch:
-    cwd = os.path.join(job.scratch, "view", paths.real(job.folder).lstrip("/"))  # one pattern fits a file in both
+    # This path ends with the project's, so that one permission pattern matches a file in both places.
+    cwd = os.path.join(job.scratch, "view", paths.real(job.folder).lstrip("/"))
     os.makedirs(cwd)
     # If the home folder is a repository, the client would otherwise take all of it for its project.
     files.replace(os.path.join(job.scratch, "view", ".git"), b"gitdir: none\n")
-    started = Launch(["run", "--format", "json", "--pure", "--dir", cwd], job.text, cwd, _set_apart(job, cwd))
+    started = Launch(["run", "--format", "json", "--pure", "--dir", cwd], job.text, cwd, _isolate(job, cwd))
     servers = {name: {"enabled": False} for name in user_config.servers("")}
     settings = {**user_config.of_environment(), **_QUIET, "mcp": servers}
     if job.original:
@@ -61,11 +63,11 @@ def _link_files(folder: str, cwd: str) -> None:
             os.symlink(os.path.join(folder, name), os.path.join(cwd, name))
 
 
-def _set_apart(job: Job, cwd: str) -> dict[str, str]:
-    """Return the environment variables that give a background run its own database and state folder.
+def _isolate(job: Job, cwd: str) -> dict[str, str]:
+    """Create a state folder for a background run, and return variables that point OpenCode at it and a new database.
 
-    The user's choice of model is copied there. In the user's own state folder, a lock left by the run's unfinished npm
-    install would hold up their next start for a minute.
+    The user's choice of model is copied there. If the run used the user's own state folder, a lock left by its
+    unfinished npm install would delay their next start by a minute.
     """
     os.mkdir(os.path.join(job.scratch, NAME))
     if chosen := files.read_text(os.path.join(paths.home("XDG_STATE_HOME", "~/.local/state"), NAME, "model.json")):
@@ -73,14 +75,17 @@ def _set_apart(job: Job, cwd: str) -> dict[str, str]:
     return {
         "OPENCODE_DB": os.path.join(job.scratch, "fork.db"),
         "XDG_STATE_HOME": job.scratch,
-        "PWD": cwd,  # `run` believes this over its real folder
+        "PWD": cwd,  # `opencode run` prefers this to its real working folder
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         "OPENCODE_AUTO_SHARE": "0",
     }
 
 
 def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
-    """Return permission rules that let a reviewer only read the project, except what the user or the project denies."""
+    """Return OpenCode permission rules for a read-only review session.
+
+    They allow only reading the project's files, minus those that the user's or the project's settings deny.
+    """
     asking = ["debug", "config", "--pure"]
     code, out, err = programs.run(
         NAME, asking, cwd=started.folder, env=started.variables, timeout=_SETTINGS_SECONDS, wanted=job.wanted
@@ -101,7 +106,7 @@ def _reviewers_rules(job: Job, started: Launch) -> dict[str, Any]:
         _put_last(relative, f"{link}/*", "deny")
     rules["read"] = {}
     for pattern, action in relative.items():
-        # A pattern is written from the worktree's top, and the client now sees a longer path.
+        # A pattern is relative to the worktree's root, but from the scratch folder OpenCode sees a longer path.
         _put_last(rules["read"], pattern, action)
         _put_last(rules["read"], f"*{os.path.basename(top)}/{pattern}", action)
     rules["external_directory"] = {"*": "deny"}
@@ -120,19 +125,19 @@ def _put_last(rules: dict[str, str], pattern: str, action: str) -> None:
 
 
 def _fork_options(session: Session, folder: str, copy: str) -> list[str]:
-    """Copy the session to the database `copy`, and return the options that continue it there.
+    """Copy `session` to a new database at `copy`, and return the `opencode run` options that continue it there.
 
-    `run --fork` would leave a session behind, and show the model undone turns.
+    `run --fork` is not used: it would leave a session behind, and show the model turns that were undone.
     """
     database.copy_session(database.file_of(session.path), session.id, folder, copy)
     with database.opened(copy) as db:
         row = db.session(session.id)
         provider, model, variant = _last_model(db, session.id)
-    users = _route(user_config.layers(), provider, model)
-    of_project = _route(user_config.of_project(session.cwd), provider, model)
+    users = _provider_settings(user_config.layers(), provider, model)
+    of_project = _provider_settings(user_config.of_project(session.cwd), provider, model)
     if any(users.get(key) != value for key, value in of_project.items()):
         raise OtherProvider(f'its project\'s settings define "{provider}", and are not loaded for a fork')
-    # Without --model the agent's own would answer, whichever the user chose.
+    # Without --model, the agent's default model would answer, whichever the user chose.
     options = ["--session", session.id, f"--model={provider}/{model}"]
     if variant:
         options.append(f"--variant={variant}")
@@ -141,8 +146,8 @@ def _fork_options(session: Session, folder: str, copy: str) -> list[str]:
     return options
 
 
-def _route(layers: list[dict[str, Any]], provider: str, model: str) -> dict[str, Any]:
-    """Return what these settings say of where a model's requests go, and with which key."""
+def _provider_settings(layers: list[dict[str, Any]], provider: str, model: str) -> dict[str, Any]:
+    """Return the settings that choose the endpoint and API key for `provider` and `model`, merged from `layers`."""
     found: dict[str, Any] = {}
     for layer in layers:
         defined = as_object(as_object(layer.get("provider")).get(provider))

@@ -1,4 +1,7 @@
-"""What the user has set in OpenCode. Its files may have comments and trailing commas, and are only read."""
+"""Reads OpenCode's settings files, and works out what their permission rules allow.
+
+The files may have comments and trailing commas, and are never written.
+"""
 
 from __future__ import annotations
 
@@ -30,14 +33,14 @@ def _upwards(cwd: str) -> list[str]:
 
 
 def plugin_folders(cwd: str = "") -> list[str]:
-    """Return the folders into which OpenCode, started in `cwd`, installs the package for writing plugins."""
+    """Return the config folders in which OpenCode, started in `cwd`, installs its plugin package from npm."""
     own = [os.path.join(folder, ".opencode") for folder in (os.path.expanduser("~"), *_upwards(cwd))]
     others = [folder for folder in (*own, os.environ.get("OPENCODE_CONFIG_DIR", "")) if os.path.isdir(folder)]
     return list(dict.fromkeys([config_folder(), *others]))
 
 
 def layers(cwd: str = "") -> list[dict[str, Any]]:
-    """Return the settings that apply in `cwd`, weakest first."""
+    """Return the parsed content of each settings source that applies in `cwd`, lowest precedence first."""
     folders = [*reversed(_upwards(cwd)), *plugin_folders(cwd)[1:], *_MANAGED]
     found = [*map(config_folder, ("config.json", *_NAMES)), os.environ.get("OPENCODE_CONFIG", "")]
     found += [os.path.join(folder, name) for folder in folders for name in _NAMES]
@@ -45,7 +48,7 @@ def layers(cwd: str = "") -> list[dict[str, Any]]:
 
 
 def of_project(cwd: str) -> list[dict[str, Any]]:
-    """Return the settings that apply in `cwd` and not everywhere, weakest first."""
+    """Return the parsed project settings files for `cwd`, without the global ones, lowest precedence first."""
     users = plugin_folders()
     folders = [each for folder in reversed(_upwards(cwd)) for each in (folder, os.path.join(folder, ".opencode"))]
     return [read_loosely(os.path.join(folder, name)) for folder in folders if folder not in users for name in _NAMES]
@@ -61,19 +64,20 @@ def as_rules(given: object) -> dict[str, Any]:
 
 
 def rule_for(tool: str) -> object:
-    """Return what the user's own rules say of a tool: "allow", "ask", "deny" or None.
+    """Return the action that the user's global permission rules give `tool`: "allow", "ask", "deny" or None.
 
-    The last one that matches decides.
+    The last matching rule decides.
     """
     rules: dict[str, Any] = {}
     for layer in layers():
         rules.update(as_rules(layer.get("permission")))
     matching = [rule for pattern, rule in rules.items() if fnmatchcase(tool, pattern)]
-    return next(filter(None, (rule.get("*") if isinstance(rule, dict) else rule for rule in matching[::-1])), None)
+    actions = (rule.get("*") if isinstance(rule, dict) else rule for rule in reversed(matching))
+    return next(filter(None, actions), None)
 
 
 def _rules_of(tool: str, permission: object) -> list[tuple[str, object]]:
-    """Return each pattern and action that a `permission` setting gives a tool. The last that matches decides."""
+    """Return the (pattern, action) pairs in a `permission` setting that apply to `tool`. The last match decides."""
     matching = [rule for name, rule in as_rules(permission).items() if fnmatchcase(tool, name)]
     return [pair for rule in matching for pair in as_rules(rule).items()]
 
@@ -103,7 +107,7 @@ def held_back(layer: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def allows_any_command(cwd: str, agent: str) -> bool:
-    """Return True if an agent in `cwd` may run any command unasked, as it may by default."""
+    """Return True if the OpenCode agent named `agent` may run any command in `cwd` unasked, which is the default."""
     found = layers(cwd)
     agents = [as_object(as_object(layer.get("agent")).get(agent)) for layer in found]
     allowed = {"*": True}
