@@ -1,1 +1,1 @@
-"""The command line."""
+"""Implements the `agentlink` command line, with one module for each group of commands."""

@@ -1,4 +1,4 @@
-"""The commands install, uninstall, doctor, help, config and report."""
+"""Implements the commands `install`, `uninstall`, `doctor`, `help`, `config` and `report`."""
 
 from __future__ import annotations
 
@@ -85,24 +85,33 @@ def _parsed(key: str, text: str) -> object:
     try:
         return startup.loads(text)
     except ValueError:
-        if key == "notify" and not text.startswith("["):
-            return _command_line(text)
-        if key == "hosts" and not text.startswith("["):
-            return list(dict.fromkeys([*config.load()[key], text]))
-        is_folder = isinstance(config.DEFAULTS[key], list) and text and not text.startswith("[")
-        # Made absolute, a pattern or an unknown user's home would fit less than was meant, so they are refused.
-        if is_folder and os.path.expanduser(text).startswith(("*", "~")):
-            return text
-        # One folder is added, not put in place of the others: that would expose them.
-        return (
-            list(dict.fromkeys([*config.load()[key], os.path.abspath(os.path.expanduser(text))])) if is_folder else text
-        )
+        return _from_plain_text(key, text)
+
+
+def _from_plain_text(key: str, text: str) -> object:
+    """Convert `text`, which is not JSON, into the new value of the setting `key`.
+
+    Text that does not suit the setting is returned unchanged, for `config.change` to refuse.
+    """
+    if text.startswith("["):
+        return text
+    if key == "notify":
+        return _command_line(text)
+    if key == "hosts":
+        return list(dict.fromkeys([*config.load()[key], text]))
+    if not text or not isinstance(config.DEFAULTS[key], list):
+        return text
+    folder = os.path.expanduser(text)
+    if folder.startswith(("*", "~")):
+        return text  # made absolute, a pattern or an unknown user's home would match less than was meant
+    # The folder is added to the list. Replacing the list would expose the folders that are already excluded.
+    return list(dict.fromkeys([*config.load()[key], os.path.abspath(folder)]))
 
 
 def _note_exclusions() -> None:
     settings = config.load()
     moving.note_excluded()
-    exclude.vanished(settings)  # from now on it knows which of them were there
+    exclude.vanished(settings)  # records which excluded folders exist now, to warn if one disappears
     for entry in settings["exclude"]:
         if not any(sign in entry for sign in "*?[") and not os.path.exists(os.path.expanduser(entry)):
             terminal.warn(f"there is no folder {entry} now; the entry is kept, but check its spelling")
@@ -124,9 +133,9 @@ def config_command(given: Namespace) -> int:
 
 
 def _create_report(name: str | None) -> tuple[int, str]:
-    """Create the report's file, readable only by its owner, and return its descriptor and its path.
+    """Open the HTML report's output file `name` for writing, and return its file descriptor and absolute path.
 
-    Without a `name` it is made in the temporary folder.
+    A new file is readable only by its owner. If `name` is None, a temporary file is created.
     """
     if name is None:
         return tempfile.mkstemp(".html", "agentlink-report-")

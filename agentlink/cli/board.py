@@ -1,4 +1,4 @@
-"""The command board, which draws each session's state, task, files and checks."""
+"""Implements `agentlink board`, which shows each session's state, task, changed files and test results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _COLUMNS = 80
 _WORKER_INDENT = "    "
 _REDRAW_SECONDS = 2
 _COLOURS = {"waiting": "1;33", "busy": "32", "idle": "36", "closed": "2", "failed": "31", "passed": "32"}
-_ENTER = "\x1b[?1049h\x1b[?25l"  # a screen of our own, with no cursor
+_ENTER = "\x1b[?1049h\x1b[?25l"  # switch to the terminal's alternate screen, and hide the cursor
 _LEAVE = "\x1b[?25h\x1b[?1049l"
 
 
@@ -46,7 +46,7 @@ def _fit(text: str, columns: int) -> str:
 
 
 def _files(paths: list[str], columns: int) -> str:
-    """Return as many paths as fit, and the number of the others."""
+    """Join as many `paths` as fit in `columns` terminal columns, and count the rest, as in "a.py, b.py +3"."""
     for shown in range(min(len(paths), 20), 0, -1):
         more = f" +{len(paths) - shown}" if shown < len(paths) else ""
         text = ", ".join(paths[:shown])
@@ -73,12 +73,16 @@ def _lines(entry: Row, columns: int, in_colour: bool) -> list[str]:
     if entry.files:
         lines.append(_fit(f"  files  {_files(entry.files, columns - 9)}", columns))
     for check in board.check_lines(entry):
-        lines.append(coloured(_fit(f"  check  {check}", columns), "" if "(stale)" in check else check.split()[0]))
+        verdict = "" if "(stale)" in check else check.split()[0]
+        lines.append(coloured(_fit(f"  check  {check}", columns), verdict))
     return lines
 
 
 def _drawn(entries: list[Row], folder: str) -> list[str]:
-    """Return the lines of the table of sessions. If `folder` is "", each project gets a heading."""
+    """Return the board's lines of text for the sessions in `entries`.
+
+    A `folder` of "" means that all projects are shown, each under a heading.
+    """
     is_terminal = os.isatty(1)
     columns = (os.get_terminal_size(1).columns if is_terminal else 0) or _COLUMNS
     in_colour = terminal.can_redraw(1) and not os.environ.get("NO_COLOR")
@@ -86,7 +90,8 @@ def _drawn(entries: list[Row], folder: str) -> list[str]:
     lines = []
     project = ""
     for entry in entries:
-        if not folder and project != (project := projects.root(entry.session.cwd)):
+        if not folder and (root := projects.root(entry.session.cwd)) != project:
+            project = root
             lines += ["", _fit(f"== {project}", columns)]
         indent = _WORKER_INDENT if entry.lead in ids else ""
         lines += ["", *(indent + line for line in _lines(entry, columns - len(indent), in_colour))]
@@ -100,7 +105,10 @@ def _write(text: str) -> None:
 
 
 def _watch(folder: str) -> None:
-    """Redraw the board in place on a terminal. Into a pipe, print it again whenever it has changed."""
+    """Show the board for the project in `folder` ("" for all projects) until interrupted, refreshing every 2 s.
+
+    A terminal is redrawn in place. A pipe gets the board again whenever it has changed.
+    """
     in_place = terminal.can_redraw(1)
     shown: list[str] = []
     if in_place:
@@ -110,7 +118,8 @@ def _watch(folder: str) -> None:
             lines = _drawn(board.rows(folder)[0], folder)
             if in_place:
                 rows = os.get_terminal_size(1).lines or len(lines)
-                lines = lines if len(lines) <= rows else [*lines[: rows - 1], "…"]
+                if len(lines) > rows:
+                    lines = [*lines[: rows - 1], "…"]
                 erase_below = "\n\x1b[J" if len(lines) < rows else ""
                 _write("\x1b[H" + "\n".join(f"\x1b[2K{line}" for line in lines) + erase_below)
             elif lines != shown:

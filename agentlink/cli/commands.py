@@ -1,4 +1,4 @@
-"""The commands and their arguments."""
+"""Declares every command with its arguments and help text, and builds the argparse parser for a command."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ def _count(text: str) -> int:
     return int(_amount(str(int(text))))
 
 
-_amount.__name__ = "non-negative number"  # argparse's words for a bad value
+_amount.__name__ = "non-negative number"  # argparse shows this name in its error for a bad value
 _count.__name__ = "non-negative integer"
 
 
 class _Joined(argparse.Action):
-    """An argparse action that joins several bare words into one text."""
+    """An argparse action that joins several arguments with spaces, so that a query needs no quotes."""
 
     def __call__(self, parser: object, namespace: argparse.Namespace, values: Any, option: object = None) -> None:
         setattr(namespace, self.dest, " ".join(values))
@@ -49,7 +49,7 @@ _AGENT = _value("--agent", "one client only", choices=["all", *agents.NAMES], de
 _SESSION = _value("session", "an id, an id prefix, or words of a title, branch or folder name; or HOST/…")
 _MESSAGE = _value("message", "the text; - reads it from stdin")
 _HOST = _value("--host", "that machine of the setting `hosts` instead; all for this one and each", metavar="H|all")
-# What agentlink adds when it runs a command on another machine. A release that lacks them is known to be too old.
+# Hidden flags that agentlink passes when it runs a command on another machine. A release that rejects them is too old.
 _PEER = _value("--peer", argparse.SUPPRESS)
 _EXCHANGES = _value("--exchanges", argparse.SUPPRESS, type=_count, default=0)
 _ALL_PROJECTS = _flag("--all-projects", "not only this project")
@@ -343,7 +343,7 @@ _FOR_PEERS.update(ask=[_PEER, _EXCHANGES], tell=[_PEER, _EXCHANGES])
 
 
 def parser(name: str) -> argparse.ArgumentParser:
-    """Build the parser of one command. The others are not built, which would slow every start."""
+    """Return the argument parser for the command `name` alone. Building every command's would slow each start."""
     _, summary, arguments = COMMANDS[name]
     formatter = partial(argparse.HelpFormatter, width=100)  # measuring the terminal would import `shutil`
     built = argparse.ArgumentParser(f"agentlink {name}", None, summary, formatter_class=formatter, allow_abbrev=False)
@@ -357,7 +357,10 @@ def takes_value(argument: Argument) -> bool:
 
 
 def flags_first(name: str, words: list[str]) -> list[str]:
-    """Return a command's arguments with the flags first, since argparse mishandles a flag between two other words."""
+    """Reorder the arguments `words` of the command `name` so that flags come before positional arguments.
+
+    argparse mishandles a flag between two positional arguments.
+    """
     arguments = [*COMMANDS[name][2], *_FOR_PEERS.get(name, [])]
     if any(options.get("nargs") == argparse.REMAINDER for _, options in arguments):
         return words

@@ -1,4 +1,7 @@
-"""The command completion. Its scripts hand the words typed so far back to it, so they never go out of date."""
+"""Implements `agentlink completion`, which provides tab completion for bash and zsh.
+
+The shell scripts only pass the words typed so far back to this command, so they never go out of date.
+"""
 
 from __future__ import annotations
 
@@ -105,7 +108,7 @@ def _special_names(command: str) -> list[Candidate]:
 
 
 def _sessions() -> list[Candidate]:
-    from ..sessions import directory  # which commands and flags do without
+    from ..sessions import directory  # imported late, since completing a command or a flag does not need it
 
     try:
         listed = directory.Directory()
@@ -113,6 +116,6 @@ def _sessions() -> list[Candidate]:
         sessions = here or listed.recent(0, False, "", _SESSIONS)[0]
     except AgentlinkError:
         return []
-    # Bash puts a candidate on the command line as it is.
+    # Bash inserts a candidate without quoting, so leave out ids with special characters.
     plain = [each for each in sessions if each.short_id.replace("-", "").replace("_", "").isalnum()]
     return [(f"{each.agent}:{each.short_id}", clip(directory.caption(each), 60)) for each in plain]

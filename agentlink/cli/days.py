@@ -1,4 +1,4 @@
-"""Reads the day that someone names, such as "monday", in local time."""
+"""Parses a day given on the command line, such as "monday" or "2026-01-31", in local time."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ _SHORTEST_NAME = 3
 
 
 def named(text: str, today: date) -> date:
-    """Return the day that a date, "today", "yesterday" or a weekday means. A weekday is the last one before today."""
+    """Parse `text` as a date: YYYY-MM-DD, "today", "yesterday" or a weekday, which means the last one before `today`.
+
+    Raises UsageError for any other text, and for a date in the future or before 1971.
+    """
     word = text.strip().lower()
     if word in _DAYS_AGO:
         return today - timedelta(_DAYS_AGO[word])

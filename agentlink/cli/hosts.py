@@ -1,4 +1,4 @@
-"""The commands, where `--host` or `HOST/…` turns them to other machines."""
+"""Runs a command on another machine, over ssh, when it is given `--host` or an address such as `HOST/SESSION`."""
 
 from __future__ import annotations
 
@@ -27,9 +27,8 @@ def _list(given: Namespace) -> int:
 
 def _search(given: Namespace) -> int:
     own = search.find(given) if given.host == "all" else None
-    return search.print_found(
-        remote.find(given.host, given.query, given.scope, given.limit, own, time.sleep, given.days), given
-    )
+    found = remote.find(given.host, given.query, given.scope, given.limit, own, time.sleep, given.days)
+    return search.print_found(found, given)
 
 
 def _read(far: Address, given: Namespace) -> int:
@@ -75,7 +74,8 @@ def _report(ticket: Ticket, given: Namespace) -> int:
 
 
 def _send(name: str, far: Address, given: Namespace, **options: object) -> int:
-    return _report(remote.send(name, far, directory.caller(None), mail.message(given), options, time.sleep), given)
+    ticket = remote.send(name, far, directory.caller(None), mail.message(given), options, time.sleep)
+    return _report(ticket, given)
 
 
 def _ask(far: Address, given: Namespace) -> int:
@@ -115,7 +115,11 @@ _AT_ADDRESS = {
 
 
 def run(name: str, subject: str, given: Namespace) -> int | None:
-    """Run a command on the other machine that it names and return its exit code; None if it names no such machine."""
+    """Run the command `name` on the machine that `--host` or `subject` names, and return its exit code.
+
+    `subject` is the command's session or id argument, such as `HOST/SESSION`. Return None, and do nothing, if the
+    command is for this machine.
+    """
     if name in _ON_HOSTS:
         return _ON_HOSTS[name](given)
     far = remote.address(subject) if name in _AT_ADDRESS and not vars(given).get("reply_to") else None

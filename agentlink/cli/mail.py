@@ -1,4 +1,4 @@
-"""The commands ask, delegate, tell and mail."""
+"""Implements the commands `ask`, `delegate`, `tell` and `mail`, which send messages to sessions and track them."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ def report(letters: list[Letter], as_json: bool, as_list: bool = False) -> int:
     if as_json:
         terminal.data([messages.as_json(letter) for letter in letters] if as_list else messages.as_json(letters[0]))
     elif len(failures) < len(texts):
-        terminal.text(("\n\n" if letters[0].kind == "question" else "\n").join(t for t in texts if t not in failures))
+        separator = "\n\n" if letters[0].kind == "question" else "\n"
+        terminal.text(separator.join(text for text in texts if text not in failures))
     terminal.warn(*failures)
     return 1 if failures else 0
 
@@ -48,8 +49,9 @@ def ask_command(given: Namespace) -> int:
         letters = _from_afar("question", given, wait, wants_fork=int(given.fork))
     else:
         with terminal.Waiting("the answer") as waiting:
-            asked = (caller, given.session, message(given), wait)
-            letters = messages.ask(*asked, fork=given.fork, about=given.about, pause=waiting.pause)
+            letters = messages.ask(
+                caller, given.session, message(given), wait, fork=given.fork, about=given.about, pause=waiting.pause
+            )
     failed = report(letters, given.json, as_list=messages.is_all(given.session))
     return failed or (NO_ANSWER_YET if any(letter.is_pending for letter in letters) else 0)
 

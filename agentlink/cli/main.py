@@ -1,4 +1,4 @@
-"""Runs one command. Failures become one line on stderr and an exit code."""
+"""Parses the command line and runs the command. A failure becomes one line on stderr and an exit code."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _WITHOUT_SETTINGS = ("help", "install", "uninstall")
 
 
 def _on_other_machines(name: str, given: Namespace) -> int | None:
-    """Run a command that names a host, and return its exit code. Return None if it is to run on this machine."""
+    """Run the command `name` remotely if its arguments name another host, and return its exit code; else None."""
     values = vars(given)
     subject = values.get("session") or values.get("id") or values.get("cancel") or ""
     if name == "forget":  # its ids are a list, and never another machine's
@@ -30,7 +30,7 @@ def _on_other_machines(name: str, given: Namespace) -> int | None:
     return hosts.run(name, subject, given)
 
 
-def _object_to_settings(name: str) -> None:
+def _check_settings(name: str) -> None:
     """Warn of unknown settings and of excluded folders that are gone, before the command `name` runs.
 
     If the settings file is invalid, raise AgentlinkError, unless the command can do without it.
@@ -71,7 +71,9 @@ def _dispatch(arguments: list[str]) -> int:
         terminal.text(f"agentlink {__version__}")
         return 0
     arguments = _command_first(arguments)
-    name, *rest = arguments if arguments and not {"-h", "--help"} & {arguments[0]} else ["help"]
+    if not arguments or arguments[0] in ("-h", "--help"):
+        arguments = ["help"]
+    name, *rest = arguments
     if name not in COMMANDS:
         if rest not in (["-h"], ["--help"]):
             raise UsageError(f"there is no command {name!r}{nearest(name, COMMANDS)}; `agentlink help` lists them")
@@ -80,15 +82,17 @@ def _dispatch(arguments: list[str]) -> int:
     given, unknown = parser(name).parse_known_args(flags_first(name, rest))
     if unknown:
         hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
-        hint = hint if unknown[0].startswith("-") else " (text with spaces needs quotes)"
+        if not unknown[0].startswith("-"):
+            hint = " (text with spaces needs quotes)"
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")
     if name != "doctor":
-        _object_to_settings(name)
+        _check_settings(name)
     if COMMANDS[name][0] not in _ANYWHERE:
         _follow_folders(name)
     if (code := _on_other_machines(name, given)) is not None:
         return code
-    return int(getattr(startup.load(f"cli.{COMMANDS[name][0]}"), f"{name}_command")(given))
+    module = startup.load(f"cli.{COMMANDS[name][0]}")
+    return int(getattr(module, f"{name}_command")(given))
 
 
 def main(arguments: list[str]) -> int:

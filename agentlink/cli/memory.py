@@ -1,4 +1,4 @@
-"""The commands for memory: remember, forget, move, memories, context, learn, import and export."""
+"""Implements the commands `remember`, `forget`, `move`, `memories`, `context`, `learn`, `import` and `export`."""
 
 from __future__ import annotations
 
@@ -39,10 +39,10 @@ def _text(given: str | None) -> str:
     return (given or "").encode(errors="replace").decode()
 
 
-def _agent_at_work() -> Session | None:
+def _calling_agent() -> Session | None:
     """Return the agent's session whose shell is running this command, or None if a person is running it.
 
-    This keeps what an agent saves from passing for the user's own rule.
+    This stops a memory that an agent saves from being recorded as the user's own.
     """
     running = ((agent, agents.presence(agent).shell_session()) for agent in reversed(agents.in_use()))
     return next((Session(agent, id) for agent, id in running if id), None)
@@ -52,7 +52,7 @@ def remember_command(given: Namespace) -> int:
     text = _text(given.text)
     if text == "-":
         text = files.read_up_to(sys.stdin.buffer, MAX_CHARACTERS * 4).decode("utf-8-sig", errors="replace")
-    by = _agent_at_work()
+    by = _calling_agent()
     folder = paths.current_folder()
     if not getattr(given, "global"):
         details = (given.kind or "note", _text(given.role), _text(given.replaces))
@@ -175,7 +175,10 @@ def context_command(given: Namespace) -> int:
     if given.json:
         terminal.data(memories.preview_json(block))
     elif block.text:
-        terminal.text(block.text, *(["", *memories.explanation(block)] if given.explain else ()))
+        lines = [block.text]
+        if given.explain:
+            lines += ["", *memories.explanation(block)]
+        terminal.text(*lines)
     else:
         terminal.warn("an agent would get nothing")
     return 0
@@ -241,7 +244,8 @@ def export_command(given: Namespace) -> int:
     for kind in set(kinds) - set(known):
         raise UsageError(f"--kind takes {', '.join(known)} in this format, not {kind!r}")
     with project.connect(projects.key(_project_folder()), write=False) as db:
-        lines = (transfer.markdown if given.format == "markdown" else transfer.json_lines)(db, kinds or known)
+        export = transfer.markdown if given.format == "markdown" else transfer.json_lines
+        lines = export(db, kinds or known)
     if lines:
         terminal.text(*lines)
     return 0

@@ -1,4 +1,4 @@
-"""The command recall."""
+"""Implements `agentlink recall`, which prints a stored command output, a memory or a message, given its id."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The command resume, which takes the user to a session: it reopens a closed one, and switches to an open one."""
+"""Implements `agentlink resume`, which reopens a closed session, or switches to the tmux pane of an open session."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _CHOICES = 15
 
 
 def resume_command(given: Namespace) -> int:
-    session = _picked() if given.session is None else _session_of_hit(given.session)
+    session = _picked() if given.session is None else _session_for(given.session)
     if session.state != "closed" and not given.print:
         return _go_to(session)
     if session.hidden or not session.path:
@@ -40,8 +40,8 @@ def resume_command(given: Namespace) -> int:
     return 0
 
 
-def _session_of_hit(name: str) -> Session:
-    """Return the session that `name` means or, for the id of a memory or an output, the session it came from."""
+def _session_for(name: str) -> Session:
+    """Look up the session called `name`. If `name` is a memory's or an output's id, return the session that made it."""
     if not any(is_id(name, prefix) for prefix in "mo"):
         return find(name)
     if not (id := recall.fetch(name, paths.current_folder(), None, "").fields.get("session")):
@@ -50,7 +50,10 @@ def _session_of_hit(name: str) -> Session:
 
 
 def _picked() -> Session:
-    """Return the session that the user picks from this project's recent ones or, if it has none, from all."""
+    """Ask the user to pick from a numbered list of recent sessions, and return the chosen session.
+
+    The list has this project's sessions or, if there are none, those of all projects.
+    """
     listed = directory.Directory()
     here = listed.recent(0, False, projects.root(paths.current_folder()), _CHOICES)[0]
     sessions = here or listed.recent(0, False, "", _CHOICES)[0]

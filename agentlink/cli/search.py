@@ -1,4 +1,4 @@
-"""The commands search and stats."""
+"""Implements the commands `search` (of memories, outputs and sessions) and `stats` (the output filter's savings)."""
 
 from __future__ import annotations
 

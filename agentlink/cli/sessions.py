@@ -1,4 +1,4 @@
-"""The commands list and read."""
+"""Implements the commands `list`, which lists sessions, and `read`, which prints a session's messages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The commands run and filter."""
+"""Implements the commands `run` and `filter`, which shorten the output of a command or the text on stdin."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.stream import Stream
 from . import terminal
 
-_COMMON_LIMIT = 30_000  # the reader is unknown, so savings are counted against what a typical agent is shown
+_COMMON_LIMIT = 30_000  # the client is unknown, so savings are counted against this typical output limit
 
 
 def _unfiltered(size: int) -> int:

@@ -1,4 +1,4 @@
-"""The commands handoff, why and digest."""
+"""Implements the commands `handoff`, `why` and `digest`, which report on the work that sessions have done."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _SECONDS_TO_READ = 4
 
 
 def existing_folder(folder: str) -> str:
-    """Return the folder or, if it is a worktree that has been removed, its project's."""
+    """Return `folder` if it exists. If it is a removed git worktree, warn and return the project's main folder.
+
+    Raises AgentlinkError if neither exists.
+    """
     if os.path.isdir(folder):
         return folder
     if not folder or not os.path.isdir(root := projects.root(folder)):
@@ -43,7 +46,7 @@ def handoff_command(given: Namespace) -> int:
     # A printed handoff can be pasted into any client.
     handoff = Handoff(sessions.find(given.session), [given.to] if given.to else agents.in_use())
     if given.to:
-        _start_heir(handoff, given.to, tokens)
+        _start_successor(handoff, given.to, tokens)
     elif given.json:
         terminal.data(handoff.as_json(tokens))
     else:
@@ -52,7 +55,7 @@ def handoff_command(given: Namespace) -> int:
     return 0
 
 
-def _start_heir(handoff: Handoff, client: str, tokens: int) -> None:
+def _start_successor(handoff: Handoff, client: str, tokens: int) -> None:
     session = handoff.session
     arguments = agents.delivery(client).start_arguments(prompts.handoff_pointer(session.agent, session.id, tokens))
     programs.require(client)  # before any warning, so that a failure is one line
@@ -83,7 +86,8 @@ def _learn_new_sessions(folder: str) -> None:
 def why_command(given: Namespace) -> int:
     if not given.file.strip():
         raise UsageError("name a file")
-    _learn_new_sessions(folder := paths.current_folder())
+    folder = paths.current_folder()
+    _learn_new_sessions(folder)
     changes, total = why.changes(given.file, folder, given.limit)
     if given.json:
         terminal.data([*map(why.as_json, changes)])
@@ -105,7 +109,8 @@ def _period(given: Namespace) -> tuple[float, str]:
     length = 1 if given.days is None else given.days
     if not length:
         return 0, "so far"
-    return time.time() - length * 86400, "in the last day" if length == 1 else f"in the last {length:g} days"
+    phrase = "in the last day" if length == 1 else f"in the last {length:g} days"
+    return time.time() - length * 86400, phrase
 
 
 def digest_command(given: Namespace) -> int:
@@ -113,8 +118,8 @@ def digest_command(given: Namespace) -> int:
     folder = paths.current_folder()
     is_home = paths.real(folder) == paths.real(os.path.expanduser("~"))
     digest = Digest(since, period, "" if given.all_projects or is_home else folder)
-    if not digest.items and not given.all_projects and not projects.is_repository(folder):  # it is no project
-        digest = Digest(since, period, "")
+    if not digest.items and not given.all_projects and not projects.is_repository(folder):
+        digest = Digest(since, period, "")  # this folder is no project, so show all projects
     if given.json:
         terminal.data([item.as_json() for item in digest.items])
     else:

@@ -1,4 +1,4 @@
-"""Print results, warnings and progress. Other people's text must not be able to drive the terminal."""
+"""Prints results, warnings and progress, replacing control characters so that text cannot drive the terminal."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def can_redraw(descriptor: int) -> bool:
 
 
 class ProgressLine:
-    """Shows progress on stderr: one line that is redrawn on a terminal, and otherwise a line now and then."""
+    """Shows progress on stderr: as one line that is redrawn on a terminal, or otherwise as a new line every 5 s."""
 
     def __init__(self) -> None:
         self._in_place = can_redraw(2)
@@ -56,7 +56,7 @@ class ProgressLine:
 
 
 class Waiting:
-    """Shows on a terminal that we wait for something, and for how long."""
+    """Shows a counter such as "Waiting for the answer: 12 s" on stderr, if that is a terminal, in a `with` block."""
 
     def __init__(self, what: str) -> None:
         self._what = what

@@ -1,4 +1,4 @@
-"""The command wait: for one session, for any of this project's, or for a message's ticket."""
+"""Implements `agentlink wait`, which blocks until a session stops working or a sent message gets its answer."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..sessions import attention, directory
 from ..sessions.attention import Attention
 from . import mail, terminal
 
-_UNFINISHED = 4  # the exit code for a turn that did not end by itself
+_UNFINISHED = 4  # the exit code if the session failed, was interrupted or needs its user
 _LOOK_SECONDS = 0.5
 
 
@@ -49,7 +49,11 @@ def print_news(name: str, news: str, last_message: str) -> None:
 
 
 def exit_code(state: object, reason: object) -> int:
-    """Return the exit code of `wait`: 0 only if the turn ended normally, so `wait codex && make deploy` is safe."""
+    """Return the exit code of `wait` for a session's `state` and the `reason` that it stopped early, if any.
+
+    It is 0 only if the session finished normally, so `wait codex && make deploy` is safe. It is 3 if the session is
+    still busy, and otherwise 4.
+    """
     if state == "busy":
         return mail.NO_ANSWER_YET
     return _UNFINISHED if reason or state not in ("idle", "closed") else 0
@@ -64,7 +68,10 @@ def _wait_for_ticket(given: Namespace, caller: Session | None, seconds: float) -
 
 
 def _first_to_stop(caller: Session | None, seconds: float) -> Attention:
-    """Return the first of this project's sessions to need its user or end its turn; after `seconds`, a busy one."""
+    """Wait until one of this project's sessions finishes or needs its user, and return that session's status.
+
+    The session `caller` is ignored. After `seconds`, return the status of a session that is still busy.
+    """
     until = time.monotonic() + seconds
     at_work: dict[str, Session] = {}
     while True:

@@ -1,1 +1,1 @@
-"""One self-contained HTML page about a project: its sessions, their messages, its memory and the savings."""
+"""Builds a self-contained HTML report of a project's sessions, messages, memories and output filter savings."""

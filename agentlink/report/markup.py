@@ -1,4 +1,4 @@
-"""Builds HTML so that text stays text: whatever is not `Html` is escaped."""
+"""Builds the report's HTML elements, escaping every string that is not marked as `Html`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _VOID = ("input", "meta", "link")
 
 
 class Html(str):
-    """Markup that we wrote, and that is therefore not escaped."""
+    """A string of trusted HTML, which `tag` inserts without escaping."""
 
 
 def _escaped(text: str) -> str:
@@ -19,18 +19,22 @@ def _escaped(text: str) -> str:
 
 
 def tag(element: str, /, *children: str, **attributes: object) -> Html:
-    """Return an HTML element with its text escaped. `element` may carry classes, as in "p.quiet".
+    """Return the HTML of an element with these `children` and `attributes`, escaping any plain text.
 
-    An attribute whose value is False is left out, and `_` in an attribute's name becomes `-`.
+    `element` is a tag name with optional CSS classes, as in "p.quiet". An attribute whose value is False is left out,
+    and `_` in an attribute's name becomes `-`.
     """
     name, *classes = element.split(".")
     given = {"class": " ".join(filter(None, classes)) or False, **attributes}
-    opening = name + "".join(
-        f" {key.replace('_', '-')}" + ("" if value is True else f'="{_escaped(str(value))}"')
-        for key, value in given.items()
-        if value is not False
-    )
-    return Html(f"<{opening}>" + ("" if name in _VOID else f"{''.join(map(_escaped, children))}</{name}>"))
+    opening = name + "".join(_attribute(key, value) for key, value in given.items() if value is not False)
+    if name in _VOID:
+        return Html(f"<{opening}>")
+    return Html(f"<{opening}>{''.join(map(_escaped, children))}</{name}>")
+
+
+def _attribute(key: str, value: object) -> str:
+    name = key.replace("_", "-")
+    return f" {name}" if value is True else f' {name}="{_escaped(str(value))}"'
 
 
 def percent(share: float) -> str:

@@ -1,4 +1,7 @@
-"""Puts the page together. Its policy lets it load nothing, and run only its own script."""
+"""Assembles the HTML page of `agentlink report`.
+
+The page's Content-Security-Policy lets it load nothing, and run only its own script.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,10 @@ def _asset(name: str) -> Html:
 
 
 def build(folder: str, days: float) -> tuple[str, list[str]]:
-    """Return the page for the sessions of the last `days` (0: all), and warnings about what could not be read."""
+    """Return the HTML report for the project in `folder`, and warnings about anything that could not be read.
+
+    It covers the sessions of the last `days` days, or all sessions if `days` is 0.
+    """
     if exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} is listed in the setting exclude; remove it there to get a report")
     since = time.time() - days * 86400 if days else 0
@@ -49,8 +55,7 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
         "Savings": sections.savings(commands, daily),
     }
     name = os.path.basename(projects.root(folder)) or "/"
-    period = f"sessions of the last {count(int(days), 'day') if days == int(days) else f'{days:g} days'}"
-    made = f"agentlink report · {period if days else 'all sessions'} · {local(time.time(), '%Y-%m-%d %H:%M %Z')}"
+    made = f"agentlink report · {_period(days)} · {local(time.time(), '%Y-%m-%d %H:%M %Z')}"
     links = tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in bodies))
     body = [
         tag("header", tag("div", tag("h1", name), tag("p.quiet", made)), links),
@@ -59,6 +64,13 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
         *(tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in bodies.items()),
     ]
     return _document(f"{name} · agentlink report", body), warnings
+
+
+def _period(days: float) -> str:
+    if not days:
+        return "all sessions"
+    length = count(int(days), "day") if days == int(days) else f"{days:g} days"
+    return f"sessions of the last {length}"
 
 
 def _document(title: str, body: list[Html]) -> str:

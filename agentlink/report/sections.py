@@ -1,4 +1,4 @@
-"""The sections of the page: the timeline, the savings, each session's replay, and the memories."""
+"""Renders the sections of the HTML report: the timeline, each session's steps, the memories, and the savings."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _OPEN_DAYS = 2
 _MOST_TICKS = 8
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 240)
 _MARKED = ("task", "decision", "edit", "passed", "failed")
+_LANE_MIDDLE = 0.5
+_LOOSE_ARROW_LANES = 0.6  # the length of an arrow whose other end is not on the chart
 _DAY = "%Y-%m-%d"
 _MOST_COMMANDS = 10
 _DAYS = 14
@@ -29,12 +31,13 @@ _MOST_MEMORY_FILES = 8
 
 
 class _Axis:
-    """A time axis, from a round time before the first event to one after the last."""
+    """The time axis of a timeline chart, with ticks at round times from before the first event to after the last."""
 
     def __init__(self, times: list[float]) -> None:
         first = min(times)
         last = max(times)
-        step = 60 * next((m for m in _TICK_MINUTES if last - first <= 60 * m * (_MOST_TICKS - 2)), _TICK_MINUTES[-1])
+        fitting = (minutes for minutes in _TICK_MINUTES if last - first <= 60 * minutes * (_MOST_TICKS - 2))
+        step = 60 * next(fitting, _TICK_MINUTES[-1])
         start = first - (first + time.localtime(first).tm_gmtoff) % step
         self.ticks = [start + step * n for n in range(int((last - start) // step) + 2)]
 
@@ -46,7 +49,7 @@ class _Axis:
 
 
 def timeline(chronicle: Chronicle, since: float) -> list[Html]:
-    """Return a chart for each day, with a lane for each session and an arrow for each message."""
+    """Return an HTML chart for each day after `since`, with a row for each session and an arrow for each message."""
     days: dict[str, dict[Story, list[StoryStep]]] = defaultdict(lambda: defaultdict(list))
     for story in chronicle.stories:
         recent = [step for step in story.steps if step.at >= since]
@@ -93,9 +96,8 @@ def _lane(story: Story, steps: list[StoryStep], axis: _Axis) -> Html:
     marks = [
         tag(f"i.mark.{step.kind}", style=axis.left(step.at), title=_tip(step)) for step in steps if step.kind in _MARKED
     ]
-    return tag(
-        f"div.lane.{_client_class(story)}", tag("div.span", style=f"{axis.left(steps[0].at)};width:{width}"), *marks
-    )
+    span = tag("div.span", style=f"{axis.left(steps[0].at)};width:{width}")
+    return tag(f"div.lane.{_client_class(story)}", span, *marks)
 
 
 def _tip(step: StoryStep) -> str:
@@ -104,21 +106,21 @@ def _tip(step: StoryStep) -> str:
 
 def _arrow(exchange: Exchange, lanes: list[Story], axis: _Axis) -> str:
     """Return the HTML of an arrow from a message's sender to its receiver on the timeline; "" if neither is on it."""
-    ends = [lanes.index(story) + 0.5 if story in lanes else None for story in (exchange.sender, exchange.target)]
+    sides = (exchange.sender, exchange.target)
+    ends = [lanes.index(story) + _LANE_MIDDLE if story in lanes else None for story in sides]
     known = [end for end in ends if end is not None]
     if not known:
         return ""
-    start, end = (known[0] - 0.6 if end is None else end for end in ends)
+    start, end = (known[0] - _LOOSE_ARROW_LANES if end is None else end for end in ends)
     place = f"{axis.left(exchange.letter.created_at)};--top:{min(start, end):.1f};--lanes:{abs(end - start):.1f}"
     return tag(f"div.arrow.{'down' if end > start else 'up'}", style=place, title=clip(exchange.text, 200))
 
 
 def _message(exchange: Exchange) -> Html:
     letter = exchange.letter
-    sides = (tag("bdi", clip(name, 70)) for name in (exchange.sender_name, exchange.target_name))
-    heading = tag(
-        "p.quiet", next(sides), " → ", next(sides), f" · {letter.kind}, {letter.state} · ", tag("code", letter.id)
-    )
+    sender = tag("bdi", clip(exchange.sender_name, 70))
+    target = tag("bdi", clip(exchange.target_name, 70))
+    heading = tag("p.quiet", sender, " → ", target, f" · {letter.kind}, {letter.state} · ", tag("code", letter.id))
     answer = tag("p.answer", clip(exchange.answer, 600)) if exchange.answer else ""
     body = tag("div", heading, tag("p", clip(exchange.text, 600)), answer)
     return tag("li", tag("time", local(letter.created_at, "%H:%M")), body)
@@ -127,12 +129,17 @@ def _message(exchange: Exchange) -> Html:
 def size(amount: float) -> str:
     for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if abs(amount) >= factor:
-            return f"{amount / factor:.{1 if abs(amount) < 10 * factor else 0}f} {unit}"
+            decimals = 1 if abs(amount) < 10 * factor else 0
+            return f"{amount / factor:.{decimals}f} {unit}"
     return f"{amount:.0f} B"
 
 
 def savings(commands: list[dict[str, Any]], days: dict[str, tuple[int, int]]) -> list[Html]:
-    """Return charts of what the filter saved, by command and by day. `commands` are the rows of `stats`."""
+    """Return HTML charts of the bytes that the output filter saved, by command and by day.
+
+    `commands` holds the rows of `agentlink stats`. `days` maps an ISO date to (bytes unfiltered, bytes shown or
+    recalled).
+    """
     if not commands:
         return [tag("p.quiet", "No output has been filtered yet.")]
     legend = tag(
@@ -188,7 +195,7 @@ def _client_class(story: Story) -> str:
 
 
 def replays(chronicle: Chronicle) -> list[Html]:
-    """Return each session's steps, with a slider that goes through them."""
+    """Return an HTML card for each session, which lists the session's steps and has a slider to play through them."""
     found = [_replay(story) for story in chronicle.stories] or [tag("p.quiet", "There is none to replay.")]
     if chronicle.has_more:
         found.append(tag("p.quiet", f"Only the newest {MOST_SESSIONS} sessions are shown."))
@@ -239,7 +246,7 @@ def _step(step: StoryStep, number: int) -> Html:
 
 
 def memories(memories: list[Memory]) -> list[Html]:
-    """Return the memories, with a box that filters them."""
+    """Return the HTML list of `memories`, rules first and then the newest, with a search box that filters it."""
     if not memories:
         return [tag("p.quiet", "Nothing is remembered yet.")]
     shown = sorted(memories, key=lambda memory: (memory.kind != "rule", -memory.created_at))[:MOST_MEMORIES]

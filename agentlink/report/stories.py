@@ -1,4 +1,4 @@
-"""What each session of a project did, in order, from its memories, edits, checks and messages."""
+"""Collects the report's data: each session's tasks, edits, test runs and messages, in order of time."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..store.database import Database
 from ..work import edits, workers
 
 MOST_SESSIONS = 100
-MOST_STEPS = 300  # of one session, from its end
+MOST_STEPS = 300  # only a session's last steps are kept
 _SAME_STEP_SECONDS = 600  # edits in a row that are closer than this are one step
 
 
@@ -52,7 +52,7 @@ class Story:
 class Exchange:
     """A message between two sessions, with its answer.
 
-    `sender` or `target` is None if it is not a session in the report, as with the command line.
+    `sender` or `target` is None if that side is not a session in the report, such as a user at the command line.
     """
 
     letter: Letter
@@ -71,9 +71,9 @@ class Exchange:
 
 
 class Chronicle:
-    """A project's sessions and the messages between them, gathered for the report.
+    """A project's sessions, each with its steps, and the messages between them, gathered for the report.
 
-    Closed sessions older than `days` are left out. `since` is the same cut-off as a time.
+    Closed sessions older than `days` days are left out. `since` is the same cut-off as a Unix time.
     """
 
     def __init__(self, db: Database, folder: str, days: float, since: float) -> None:
@@ -93,7 +93,7 @@ class Chronicle:
 
 
 def _without_transcript(db: Database, directory: Directory, since: float) -> list[Session]:
-    """Return the sessions whose transcripts a client has deleted, from what the hooks recorded of them."""
+    """Return the sessions active after `since` whose transcript is gone, rebuilt from their stored task memories."""
     on_disk = {(session.agent, session.id) for session in directory.everything()}
     found: dict[tuple[str, str], Session] = {}
     for task in table.tasks_since(db, since):
@@ -147,9 +147,9 @@ def _exchanges(stories: list[Story], coverage: Coverage, since: float) -> list[E
         sender = by_id.get((letter.sender_agent, letter.sender_id))
         target = by_id.get((letter.target_agent, letter.target_id))
         if sender or target:
-            found.append(
-                Exchange(letter, sender, target, *map(coverage.tombstones.scrub, (letter.text, letter.answer or "")))
-            )
+            text = coverage.tombstones.scrub(letter.text)
+            answer = coverage.tombstones.scrub(letter.answer or "")
+            found.append(Exchange(letter, sender, target, text, answer))
     return found
 
 

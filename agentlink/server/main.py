@@ -1,4 +1,7 @@
-"""Serves MCP on stdin and stdout. The tools' code is loaded by the first call, so that the handshake is quick."""
+"""Runs agentlink's MCP server on stdin and stdout.
+
+The tools' code is not imported until the first tool call, so that the handshake is quick.
+"""
 
 from __future__ import annotations
 
@@ -23,11 +26,11 @@ def _run_tool(name: str, arguments: dict[str, Any], call: Call) -> str:
 
 
 def main(arguments: list[str]) -> int:
-    # Whatever else prints, here or in a child, must not land among the replies.
+    # Point stdout at stderr, so that stray output of this process or a child cannot corrupt the MCP replies.
     replies = os.dup(1)
     os.dup2(2, 1)
     signal = startup.core_of("signal")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the clients stop a server with either
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clients stop a server with SIGINT or SIGTERM
     agents.begin_serving()
     info = {"name": "agentlink", "version": __version__}
     loop = Loop(Protocol(info, INSTRUCTIONS, TOOLS, _run_tool, PROMPTS), replies)
