@@ -1,3 +1,3 @@
-"""agentlink makes a person's coding agents work as a team."""
+"""agentlink lets coding agents, such as Claude Code and Codex, read and message each other and share one memory."""
 
 __version__ = "0.1.0"

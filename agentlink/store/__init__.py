@@ -1,1 +1,1 @@
-"""SQLite connections, migrations and full-text queries."""
+"""Opens agentlink's SQLite databases, migrates their schemas, and builds full-text queries."""

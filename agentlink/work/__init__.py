@@ -1,1 +1,1 @@
-"""What a session did: its turns, the account of them, its edits, and what it was told."""
+"""Works out what a coding agent's session did: what it was asked, which steps it took, and how that came out."""

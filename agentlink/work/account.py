@@ -1,7 +1,7 @@
-"""The account of a session: what it was asked, and how that came out. It does no I/O, and every view only words it.
+"""Groups a session's turns (a prompt and the work done for it) by request, and decides how each request came out.
 
-`account` makes it from turns. A hook has just one turn, so `memory.capture` stores each request, and makes the same
-`WorkAccount` from those.
+This module does no I/O. Summaries, handoffs and reports only format its result, so they agree. A hook sees just one
+turn, so `memory.capture` stores each request, and builds the same `WorkAccount` from what it stored.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _UNASKED = "Work before any request"
 
 
 class Outcome:
-    """How a task came out: the opening of the agent's final message, and any warning that it closed with."""
+    """The result of a task: the opening of the agent's final message, and any warning near the end of that message."""
 
     def __init__(self, text: str = "", caveat: str = "") -> None:
         self.text = text
@@ -35,9 +35,9 @@ class Outcome:
 
 
 class Request:
-    """One thing that a session was asked to do, with the turns spent on it.
+    """One thing that a session was asked to do, with the turns (prompts and their work) spent on it.
 
-    Its task is "" for work that was done before anything was asked.
+    `task` is the request's one-line title, or "" for work that was done before anything was asked.
     """
 
     def __init__(self, task: str) -> None:
@@ -45,12 +45,13 @@ class Request:
         self.turns: list[Turn] = []
         self.files: list[str] = []
         self.shipped: list[Shipment] = []
-        self.unfinished = ""  # why the work on it stopped short
-        # What is known from turns that are no longer at hand.
+        self.unfinished = ""  # why the work stopped early, or ""
+        # These two come from the stored task, when its earlier turns are not in `turns`.
         self.earlier_details = ""
         self.earlier_outcome = Outcome()
 
     def add(self, turn: Turn) -> None:
+        """Add `turn` and its changed files, and update `unfinished`. Ignore a turn that serves no task."""
         if turn.kind == ASIDE:
             return
         self.turns.append(turn)
@@ -72,7 +73,7 @@ class Request:
 
     @property
     def title(self) -> str:
-        """Return the request's first line or, if that names no subject, a description taken from the work done."""
+        """Return the request's first line or, if that names no subject, the title of its pull request or commit."""
         return self.headline if prompts.has_topic(self.task) else self.details or self.headline
 
     @property
@@ -82,9 +83,10 @@ class Request:
 
     @property
     def details(self) -> str:
-        """Return the user's request beyond its first line, shortened.
+        """Return the user's prompt beyond its first line, shortened.
 
-        If the request names no subject, return the title of its pull request, commit or branch instead.
+        If the first line names no subject, return instead the title of the pull request, commit or branch that the work
+        produced.
         """
         if not prompts.has_topic(self.task):
             branch = self.turns[-1].branch if self.turns else ""
@@ -94,7 +96,7 @@ class Request:
         return next(filter(None, (_details(self.task, turn.typed) for turn in reversed(asked))), self.earlier_details)
 
     def outcome(self) -> Outcome:
-        """Return the last final message that tells how the task came out."""
+        """Return the result of the request, taken from the agent's last final message that reports on the work."""
         found = self.earlier_outcome
         for turn in self.turns:
             if turn.answer and _is_result(turn, found):
@@ -105,6 +107,7 @@ class Request:
 
 
 def _details(task: str, typed: str) -> str:
+    """Return the part of the prompt `typed` that follows its title `task`, shortened; "" if it starts otherwise."""
     if prompts.is_plan(typed):
         return clip(prose.flattened(typed.partition("\n")[2]), _REQUEST_CHARACTERS - len(task))
     request = clip(typed, _REQUEST_CHARACTERS)
@@ -113,7 +116,7 @@ def _details(task: str, typed: str) -> str:
 
 
 def _is_result(turn: Turn, so_far: Outcome) -> bool:
-    """Return True if a turn's answer should replace `so_far` as the task's outcome.
+    """Return True if the agent's final message in `turn` should replace `so_far` as the task's outcome.
 
     A bare "Committed." or the reply to "why?" should not.
     """
@@ -126,16 +129,16 @@ def _is_result(turn: Turn, so_far: Outcome) -> bool:
     if turn.has_edits:
         return True
     if turn.cause != BY_USER:
-        # A report takes the place of "It has started", but a word on a late notification does not take the report's.
+        # A full report replaces "It has started", but a short remark on a late notification does not replace a report.
         return len(so_far.text) < _SHORTEST_RESULT or len(turn.answer) >= len(so_far.text)
     is_long = len(turn.answer) >= _SHORTEST_RESULT
     return not turn.typed.endswith("?") and (is_long or not so_far.text)
 
 
 class WorkAccount:
-    """The requests that a session was given, and what came of them.
+    """A summary of a session's work: its requests, the latest outcome, the files changed and the commits made.
 
-    `requests` are in the order in which they were last worked on, and `goal` is the one that was asked first.
+    `requests` are in the order in which they were last worked on. `goal` is the request that was made first.
     """
 
     def __init__(self, goal: Request, requests: list[Request], other_files: Iterable[str] = ()) -> None:
@@ -143,7 +146,7 @@ class WorkAccount:
         self.requests = requests
         self.unfinished = requests[-1].unfinished
         self.latest = requests[-1]
-        if self.latest.task.endswith("?") and not self.latest.files and not self.unfinished:  # a question on the side
+        if self.latest.task.endswith("?") and not self.latest.files and not self.unfinished:  # a side question
             self.latest = next((request for request in reversed(requests) if request.files), self.latest)
         self.outcome = self.latest.outcome()
         newest_first = [path for request in reversed(requests) for path in request.files]
@@ -152,9 +155,9 @@ class WorkAccount:
 
 
 def account(turns: list[Turn], other_files: Iterable[str] = ()) -> WorkAccount | None:
-    """Group turns by request, and return what was asked and what came of it; None if nothing was asked or changed.
+    """Group a session's turns by request and return a summary of the work, or None if nothing was asked or changed.
 
-    `other_files` were changed too, by subagents.
+    `other_files` are further changed files to list, such as those that the session's subagents changed.
     """
     by_task: dict[str, Request] = {}
     for turn in turns:

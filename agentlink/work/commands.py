@@ -1,4 +1,4 @@
-"""Tells what a past command line was for: to look at files, to search, or to do work such as a check."""
+"""Classifies a shell command that a session ran: does it print files, search them, or do work such as run tests?"""
 
 from __future__ import annotations
 
@@ -21,25 +21,25 @@ _FILLERS = frozenset("cd pushd popd echo printf pwd true : for test [ [[ sleep e
 _GIT_READS = frozenset("diff show blame cat-file format-patch".split())
 _GIT_NAMES_ONLY = ("--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--quiet", "--no-patch", "-s")
 _NO_TOOLS = frozenset("git gh glab rm mv cp mkdir touch chmod ln kill pkill curl wget which".split())
-_READING_CALLS = (".read()", ".read_text(", ".readlines(", "readFile")  # in a program that is written on the spot
+_READING_CALLS = (".read()", ".read_text(", ".readlines(", "readFile")  # in inline code, as after `python -c`
 _RUNS_OTHERS = ("xargs", "-exec", "-execdir")
 _LONGEST_PARSED = 20_000
 
 
 class PastCommand:
-    """A command line that a session ran.
+    """A shell command line that a session ran, parsed to tell whether it prints files, searches or does work.
 
-    `tools` are its builds, tests and scripts, each as it was written but without pipes and redirections.
+    `tools` lists the builds, tests and scripts in the line, each as written but without pipes and redirections.
     """
 
     def __init__(self, line: str, rulebook: Rulebook) -> None:
         self.line = line
         self.shows_files = False  # its output may hold the text of a file
-        self.searches = False  # its output holds lines of files, each behind the file's name
-        self.does_work = False  # it does more than look
+        self.searches = False  # its output holds lines of files, each after the file's name
+        self.does_work = False  # it does more than read, list or search
         self.files_read: list[str] = []
         self.tools: list[str] = []
-        self.is_check = False
+        self.is_check = False  # it runs tests, a build or a linter
         self.owns_exit_code = False  # the exit code 0 means that all its programs succeeded
         try:
             self._read(rulebook)
@@ -51,12 +51,13 @@ class PastCommand:
         if len(self.line) > _LONGEST_PARSED:
             raise shell.Unparsable("too long")
         for pipeline in pipelines_in(self.line):
-            self._take(pipeline, rulebook)
+            self._classify(pipeline, rulebook)
         self.shows_files |= any(call in self.line for call in _READING_CALLS)
         if self.tools:
             self.owns_exit_code = read_command(self.line, rulebook).owns_exit_code
 
-    def _take(self, pipeline: shell.Pipeline, rulebook: Rulebook) -> None:
+    def _classify(self, pipeline: shell.Pipeline, rulebook: Rulebook) -> None:
+        """Update this command's flags and lists from one pipeline of its line."""
         written = pipeline.commands[0]
         words = unwrap(written)
         if not words or (words[0] in _FILLERS and not pipeline.hidden and "$(" not in " ".join(words)):
@@ -65,20 +66,22 @@ class PastCommand:
             self.does_work = True  # as in `cat > file`
         elif words[0] in _SEARCHERS or words[:2] == ["git", "grep"]:
             self.searches = True
-        elif _prints_files(words) or any(_prints_for_others(each) for each in pipeline.commands):
-            self._take_reader(words)
+        elif _prints_files(words) or any(_prints_files_indirectly(each) for each in pipeline.commands):
+            self._add_files_read(words)
         elif words[0] not in _LISTERS and words[0] not in _FILLERS:
             self.does_work = True
-            self._take_tool(written, words, rulebook)
+            self._add_tool(written, words, rulebook)
 
-    def _take_reader(self, words: list[str]) -> None:
+    def _add_files_read(self, words: list[str]) -> None:
+        """Record the files that a command such as `cat` prints, unless this same line wrote them all with `>`."""
         named = [word for word in words[1:] if _is_file_name(word)]
         is_own_log = named and all(f">{name}" in self.line or f"> {name}" in self.line for name in named)
         if not is_own_log:
             self.shows_files = True
             self.files_read += named
 
-    def _take_tool(self, written: list[str], words: list[str], rulebook: Rulebook) -> None:
+    def _add_tool(self, written: list[str], words: list[str], rulebook: Rulebook) -> None:
+        """Add a command to `tools` if it is a build, a test or a script. `words` is `written` less its wrappers."""
         rule = rulebook.find(words)
         is_check = bool(rule and rule.keys.get("check"))
         is_answer = bool(rule and rule.keys.get("content")) or words[1:2] in (["-c"], ["-e"], ["-"], [])
@@ -87,13 +90,13 @@ class PastCommand:
             self.is_check |= is_check
 
     def verdict(self, output: str, exit_code: int | None) -> Verdict | None:
-        """Return the result of the tests or the build that this command ran, as read from its output; or None."""
+        """Parse `output`, and return whether this command's tests or build passed; None if it ran neither."""
         if not self.tools:
             return None
         rules = paths.store("filters")
         found = shorten(self.line, output, exit_code, rules, footer_size=0).check
         if self.is_check and not self.shows_files and (not found or found.outcome == "unknown"):
-            # Lines that grep has picked cannot show that all went well, but they can show a failure.
+            # Output that went through grep cannot prove a pass, but it can show a failure.
             picked = shorten("; ".join(self.tools), output, None, rules, footer_size=0).check
             return picked if picked and picked.outcome == "failed" else found
         return found
@@ -109,7 +112,7 @@ def _is_file_name(word: str) -> bool:
 
 
 def _prints_files(words: list[str]) -> bool:
-    """Return True for a program that prints files, also behind a launcher that we do not know."""
+    """Return True if the command `words` prints the text of files, as `cat`, `git diff` and `WRAPPER cat` do."""
     if not words:
         return False
     if words[0] in ("sed", "perl") and any(word.startswith(("-i", "-pi", "--in-place")) for word in words):
@@ -124,7 +127,7 @@ def _prints_files(words: list[str]) -> bool:
     return any(f"$({reader} " in word for word in words[1:] for reader in ("cat", "head")) and words[0] in _FILLERS
 
 
-def _prints_for_others(words: list[str]) -> bool:
-    """Return True for `xargs cat` and `find -exec cat`."""
+def _prints_files_indirectly(words: list[str]) -> bool:
+    """Return True if the command `words` prints files through another program, as `xargs cat` does."""
     runs_others = any(word in _RUNS_OTHERS for word in words)
     return runs_others and any(word in _READERS or word in _SEARCHERS for word in words)

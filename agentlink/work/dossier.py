@@ -1,4 +1,4 @@
-"""Gathers all that is on record of one session, from its transcript and from its hooks, for a view to word."""
+"""Collects one session's work from its transcript and from the edits that hooks recorded, for handoffs and reports."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ STEPS_IN_DETAIL = 600
 
 
 class Dossier:
-    """All that is known of one session's work, gathered to be shown to another agent or to the user.
+    """All that is known of one session's work, collected to be shown to another agent or to the user.
 
-    `account` tells what was asked and done from the time `since` on, and `goal` is the session's first request. Either
-    may be None. `for_heir` is for an agent that takes the work over: it adds the turns of the sessions that this one
-    continues, and the results of the last steps.
+    `account` summarises the requests and results from the time `since` on, and `goal` is the session's first request.
+    Either may be None. Set `for_heir` if another agent is to take the work over: that adds the turns of the earlier
+    sessions that this session continues, and the output of the last steps.
     """
 
     def __init__(self, session: Session, since: float = 0, *, for_heir: bool = False) -> None:
@@ -57,10 +57,10 @@ class Dossier:
 
         moved_to = recorded[-1].worktree if recorded else ""
         has_moved = os.path.isdir(moved_to) and moved_to != projects.worktree(session.cwd)
-        self.folder = moved_to if has_moved else session.cwd  # where its work is
+        self.folder = moved_to if has_moved else session.cwd  # the folder that it last worked in
 
     def _add_edits(self, recorded: list[edits.Edit]) -> None:
-        """Give each turn the files that only hooks saw it change, such as those that a command wrote."""
+        """Add each edit that hooks recorded to the turn it fell in, as transcripts miss files that commands wrote."""
         starts = [turn.began for turn in self.turns]
         for edit in recorded if self.turns else ():
             turn = self.turns[max(0, bisect_right(starts, edit.at) - 1)]
@@ -80,10 +80,11 @@ class Dossier:
             shipment.title = self.clean(shipment.title, turn.ended)
 
     def _kept(self, files: list[str]) -> list[str]:
+        """Return the paths in `files` that contain no secret and no text that the user asked to forget."""
         return [path for path in files if self.clean(path) == path]
 
     def clean(self, text: str, at: str | float = 0) -> str:
-        """Return a text of this session without secrets and without what was forgotten."""
+        """Return `text`, written at the time `at`, without secrets and without text that the user asked to forget."""
         return self._forgotten.scrub(mask(text), self.session.cwd, at or self.session.updated_at)
 
     @property
@@ -92,15 +93,16 @@ class Dossier:
 
     @property
     def stopped(self) -> str:
-        """Return why the last turn has no final message, whoever opened that turn; or ""."""
+        """Return why the last turn ended without a final message, whoever sent its prompt; "" if it has one."""
         return self._unless_at_work(self.clean(self.turns[-1].stopped)) if self.turns else ""
 
     @property
     def unfinished(self) -> str:
-        """Return why the latest request was left unfinished, or ""."""
+        """Return why the latest request was left unfinished; "" if it was finished or is still being worked on."""
         return self._unless_at_work(self.account.unfinished) if self.account else ""
 
     def _unless_at_work(self, why: str) -> str:
+        """Return the reason `why`, or "" if the turn only looks interrupted because it is still running."""
         return "" if why == INTERRUPTED and self.is_under_way else why
 
 
@@ -112,7 +114,7 @@ def _recorded_edits(session: Session) -> list[edits.Edit]:
 
 
 def _through_handoffs(session: Session, turns: list[Turn]) -> list[Turn]:
-    """Return the turns, preceded by those of each earlier session that handed this work over."""
+    """Return `turns`, preceded by the turns of each earlier session whose work was handed over to `session`."""
     seen = {session.id}
     while turns:
         agent, id = prompts.handed_over_by(turns[0].said)
@@ -126,6 +128,6 @@ def _through_handoffs(session: Session, turns: list[Turn]) -> list[Turn]:
         if not before:
             break
         turns[0].own_task = ""
-        turns[0].open_with("")  # it only told the heir to carry on
+        turns[0].open_with("")  # that prompt only told the new session to carry on
         turns = before + turns
     return turns

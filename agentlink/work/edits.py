@@ -1,4 +1,4 @@
-"""Owns the `edits` table: the latest change by each agent to each file of each worktree."""
+"""Reads and writes the SQL table `edits`, which holds each agent's latest change to each file of each worktree."""
 
 from __future__ import annotations
 
@@ -17,21 +17,23 @@ if TYPE_CHECKING:
     from .told import Who
 
 _COLUMNS = "path, agent, session, actor, worktree, branch, at, stamp, task, settled, head"
-# An edit that has left its file is in one of two states.
+# The values of `Edit.settled`, which is 0 while the change is uncommitted.
 OVER = 1  # it is merged or reverted
-COMMITTED = 2  # only its branch has it
+COMMITTED = 2  # it is committed on its branch, and not merged
 
 
 class Edit:
+    """One agent's latest change to one file, as a row of the table `edits`."""
+
     def __init__(self, row: Any) -> None:
         self.path: str = row[0]  # relative to the worktree
         self.agent: str = row[1]
         self.session: str = row[2]
-        self.actor: str = row[3]
+        self.actor: str = row[3]  # the subagent, or "" for the main agent
         self.worktree: str = row[4]
         self.branch: str = row[5]
         self.at: float = row[6]
-        self.stamp: str = row[7]  # of the file, just after the change
+        self.stamp: str = row[7]  # `stamp_of` the file, just after the change
         self.task: str = row[8]
         self.settled: int = row[9]
         self.head: str = row[10]  # the commit that was checked out then
@@ -42,6 +44,7 @@ class Edit:
 
     @property
     def is_untouched(self) -> bool:
+        """Return True if the file has not changed since this edit."""
         return self.stamp == stamp_of(self.file)
 
     def update_branch(self) -> None:
@@ -51,17 +54,17 @@ class Edit:
 
     @property
     def key(self) -> str:
-        """Return the key under which it is recorded that an agent has been warned of this edit."""
+        """Return the key that records that an agent has been warned of this edit, so that it is warned only once."""
         return f"edit {self.session} {self.path}"
 
     @property
     def clean_key(self) -> str:
-        """Return the key under which it is recorded that an agent was told that this edit merges cleanly."""
+        """Return the key that records that an agent has been told that this edit merges without conflict."""
         return f"clean {self.key}"
 
 
 def stamp_of(path: str) -> str:
-    """Return a text that differs after any change to the file, or "" if there is no such file."""
+    """Return a file's modification time and size as one string, or "" if there is no such file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -70,6 +73,7 @@ def stamp_of(path: str) -> str:
 
 
 def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: str, at: float = 0) -> None:
+    """Store that the agent `who` changed the file `path` for `task`, at the time `at` (0 means now)."""
     task = forgotten.without(task)
     db.run(
         f"INSERT OR REPLACE INTO edits ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
@@ -85,7 +89,7 @@ def record(db: Database, who: Who, worktree: str, branch: str, path: str, task: 
 
 
 def retitle(db: Database, who: Who, task: str, since: float = 0) -> None:
-    """Assign an agent's edits from the time `since` on to this task."""
+    """Set the task of every edit that the agent `who` made from the time `since` on."""
     task = forgotten.without(task)
     db.run("UPDATE edits SET task = ? WHERE agent = ? AND session = ? AND actor = ? AND at >= ?", task, *who, since)
 
@@ -121,11 +125,12 @@ def of_session(db: Database, agent: str, session: str, since: float = 0) -> list
 
 
 def between(db: Database, worktree: str, start: float, end: float) -> list[Edit]:
-    """Return every session's edits in that time."""
+    """Return every session's edits in `worktree` after the time `start` and up to `end`, oldest first."""
     return _select(db, "worktree = ? AND at > ? AND at <= ?", worktree, start, end)
 
 
 def unsettled_in(db: Database, worktree: str) -> list[Edit]:
+    """Return the edits in `worktree` that are not known to be committed, merged or reverted."""
     return _select(db, "worktree = ? AND NOT settled", worktree)
 
 
@@ -134,6 +139,7 @@ def paths_of(found: list[Edit]) -> list[str]:
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
+    """Rewrite each edit's task with the function `scrubbed`, which removes text that the user asked to forget."""
     for (task,) in db.rows("SELECT DISTINCT task FROM edits"):
         if (clean := scrubbed(task)) != task:
             db.run("UPDATE edits SET task = ? WHERE task = ?", clean, task)

@@ -1,4 +1,4 @@
-"""Reads the prose in a Markdown message, and gives a final message's outcome and its closing caveat."""
+"""Splits a Markdown message into sentences, and extracts the result and any warning from an agent's final message."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 
-# Nobody writes a longer sentence. The bound also keeps the patterns that are tried on one linear in the message.
+# Nobody writes a longer sentence. The bound also keeps the time for regexes linear in the message's length.
 LONGEST = 500
+_SHORTEST_WRAPPED_LINE = 61  # characters; a shorter line was ended on purpose
 
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
@@ -26,7 +27,10 @@ _TAG = re.compile(r"<([A-Za-z][\w-]*)[^>]*>$")
 
 
 class Passage:
-    """A paragraph or a list item. `under` is the heading, or the line that ends in a colon, that introduces it."""
+    """A paragraph or a list item, split into `sentences`. `listed` is True for a list item.
+
+    `under` is the heading, or the sentence ending in a colon, that introduces the passage; or "".
+    """
 
     def __init__(self, under: str, text: str, listed: bool) -> None:
         self.under = under
@@ -35,9 +39,9 @@ class Passage:
 
 
 def passages(text: str) -> Iterator[Passage]:
-    """Split a message into its paragraphs and list items.
+    """Yield the paragraphs and list items of a Markdown message.
 
-    Code, quotations, tables, links' targets, a client's directives and a program's output are left out.
+    Code, quotations, tables, link targets, blocks in XML-like tags and pasted program output are left out.
     """
     heading = lead_in = ""
     for line, listed in _blocks(_LINK.sub(r"\1", text)):
@@ -60,32 +64,37 @@ def _unemphasised(text: str) -> str:
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:
-    """Yield each line and whether it is a list item. A line that was wrapped in mid-sentence is joined again."""
+    """Yield (line, is a list item) for each line of prose or heading, rejoining lines wrapped in mid-sentence."""
     held: list[str] = []
     listed = False
     for raw in _outside_fences(text):
         line = raw.strip()
         bullet = _BULLET.match(line)
-        if held and len(held[-1]) > 60 and held[-1][-1] not in ".!?:" and line[:1].islower():
+        is_mid_sentence = held and len(held[-1]) >= _SHORTEST_WRAPPED_LINE and held[-1][-1] not in ".!?:"
+        if is_mid_sentence and line[:1].islower():
             held.append(line)
             continue
         if held:
             yield " ".join(held), listed
         listed = bool(bullet)
-        line = line[bullet.end() :] if bullet else line
+        if bullet:
+            line = line[bullet.end() :]
         is_heading = not bullet and line.lstrip("#").startswith(" ")
         is_code = not bullet and raw.startswith(("    ", "\t"))
-        held = [line] if line and (is_heading or not (is_code or _PASTED.match(line[:LONGEST]))) else []
+        is_kept = is_heading or not (is_code or _PASTED.match(line[:LONGEST]))
+        held = [line] if line and is_kept else []
     if held:
         yield " ".join(held), listed
 
 
 def _outside_fences(text: str) -> Iterator[str]:
+    """Yield the lines of `text`, with one "" in place of each fenced code block or block in XML-like tags."""
     closer = ""
     for raw in text.splitlines():
         line = raw.strip()
         if closer:
-            closer = "" if line.startswith(closer) or line.endswith(closer) else closer
+            if line.startswith(closer) or line.endswith(closer):
+                closer = ""
         elif line.startswith(("```", "~~~", '"""')) and line.count(line[:3]) == 1:
             closer = line[: len(line) - len(line.lstrip(line[0]))]
             yield ""
@@ -113,22 +122,35 @@ _PREAMBLE = (
     r"|here(?:'s| is| are) (?:a |the )?(?:\w+ )?(?:summary|what|changes|recap|rundown)\b[^`]{0,60}$"
 )
 _INTENTION = r"(?:now |first,? )?(?:let me|i'll|i will|i'm going to) (?!know\b)"
-_SHIPPING = r"\b(?:commit|push|stag)\w*"  # the next chore makes such a caveat untrue
+_SHIPPING = r"\b(?:commit|push|stag)\w*"  # "I have not committed" is untrue after the next commit
 
 
 def outcome(answer: str) -> tuple[str, str]:
-    """Return the opening of a final message as prose on one line, and its closing caveat or ""."""
+    """Return (summary, warning) for an agent's final message. Either may be "".
+
+    The summary is the message's opening, as one line of prose. The warning is a sentence near its end such as "I could
+    not run the tests".
+    """
     found = [passage for passage in passages(answer) if passage.sentences]
     said = [sentence for passage in found for sentence in passage.sentences]
     if said and len(said) < 3 and re.match(_INTENTION, said[-1].lower()):  # the turn was cut off before it acted
         return "", ""
     caveat = next(filter(_is_caveat, reversed(said[1:][-_CLOSING_SENTENCES:])), "")
+    text = _on_one_line(found, caveat)
+    is_plain = len(said) == 1 or (said and not text)  # such as "Done", to which we add no full stop
+    return clip(said[0] if is_plain else text, _OUTCOME_CHARACTERS), clip(caveat, _CAVEAT_CHARACTERS)
+
+
+def _on_one_line(found: list[Passage], caveat: str) -> str:
+    """Join paragraphs and list items into one line, without the sentence `caveat` and filler such as "All done"."""
     text = ""
     for passage, following in zip(found, [*found[1:], None]):
         sentences = [each for each in passage.sentences if each != caveat and not re.match(_PREAMBLE, each.lower())]
         is_list_next = bool(following and following.listed)
         if sentences and sentences[-1].endswith(":") and not is_list_next:  # it introduced code or a table
-            sentences[-1:] = [sentences[-1][:-1] + "."] if sentences[-1].count(" ") > 4 else []
+            lead_in = sentences.pop()
+            if lead_in.count(" ") > 4:
+                sentences.append(lead_in[:-1] + ".")
         if line := " ".join(sentences):
             if line[-1] in ".!?:。！？…":
                 text += line + " "
@@ -136,12 +158,11 @@ def outcome(answer: str) -> tuple[str, str]:
                 text += line + "; "
             else:
                 text += line + ". "
-    is_plain = len(said) == 1 or (said and not text)  # such as "Done", to which we add no full stop
-    return clip(said[0] if is_plain else text, _OUTCOME_CHARACTERS), clip(caveat, _CAVEAT_CHARACTERS)
+    return text
 
 
 def flattened(text: str) -> str:
-    """Return the prose of a document on one line."""
+    """Return the sentences of a Markdown document joined into one line, without its headings, code and tables."""
     return " ".join(sentence for passage in passages(text) for sentence in passage.sentences)
 
 

@@ -1,4 +1,4 @@
-"""Reads a transcript as turns."""
+"""Reads a session's transcript into turns, each of which is one prompt and all that the agent did for it."""
 
 from __future__ import annotations
 
@@ -36,9 +36,10 @@ _EVERY_STEP = 2**62
 
 
 def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, in_detail: int = _EVERY_STEP) -> list[Turn]:
-    """Return the session's last `most` turns, oldest first, going back no further than the request at `since`.
+    """Return the session's last `most` turns, oldest first.
 
-    Only the last `in_detail` steps keep their results and the text that they wrote, which bounds the memory needed.
+    Reading stops at the first request whose position in the transcript is `since` or earlier. To bound memory, only the
+    last `in_detail` steps keep their output and the text that they wrote.
     """
     entries = takewhile(lambda entry: not entry.inherited, transcript.newest_first(session, Damage(), True))
     found = []
@@ -50,10 +51,10 @@ def read(session: Session, since: int = -1, most: int = MOST_TURNS, *, in_detail
 
 
 def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], object]) -> list[Turn]:
-    """Return a session's whole history as turns, for an agent that takes its work over.
+    """Return a session's whole history as turns, oldest first, for an agent that takes over its work.
 
     Only about the last `in_detail` steps are read in full. Of the earlier prompts, only the first few, the last few and
-    those that `matters` accepts start a turn of their own.
+    those whose text `matters` accepts start a turn of their own.
     """
     found = []
     steps = 0
@@ -69,9 +70,9 @@ def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], obj
 
 
 def _with_few_prompts(entries: list[Entry], matters: Callable[[str], object]) -> list[Entry]:
-    """Return the entries with most prompts dropped, since making a turn of each is slow.
+    """Return `entries` (newest first) with most prompts dropped, since making a turn of each is slow.
 
-    The first few, the last few and some that `matters` accepts are kept.
+    The first 10 and the last 100 prompts are kept, and up to 100 more whose text `matters` accepts.
     """
     openings = [entry for entry in entries if _opens_turn(entry)]
     earlier = openings[_RECENT_PROMPTS:-_FIRST_PROMPTS]
@@ -88,7 +89,7 @@ def _turns(session: Session, entries: Iterable[Entry], in_detail: int) -> Iterat
     """Group transcript entries, given newest first, into turns, and yield those newest first."""
     files = _Files(session.cwd)
     turn = Turn(session.agent, session.id)
-    later: list[Entry] = []  # what has followed the prompt that is still to be read
+    later: list[Entry] = []  # the entries read so far of a turn whose prompt has not been reached yet
     for number, entry in enumerate(entries):
         if entry.action == "ran":
             turn.shipped[:0] = shipping.shipped_by(entry)
@@ -109,6 +110,7 @@ def _turns(session: Session, entries: Iterable[Entry], in_detail: int) -> Iterat
 
 
 def _in_order(last_first: list[Turn]) -> list[Turn]:
+    """Return the turns oldest first, with each turn's `is_mid_turn` and `task` set from the turns before it."""
     turns = last_first[::-1]
     for before, after in zip(turns, turns[1:]):
         has_ended = before.answer or any(step.action == "stopped" for step in before.steps)
@@ -118,14 +120,16 @@ def _in_order(last_first: list[Turn]) -> list[Turn]:
 
 
 def link_to_requests(turns: list[Turn]) -> None:
-    """Give each turn that sets no task the task of the request before it."""
+    """Set each turn's `task`. A follow-up such as "fix it" gets the task of the latest request before it."""
     task = ""
     for turn in turns:
-        task = turn.own_task if turn.kind == REQUEST else task
+        if turn.kind == REQUEST:
+            task = turn.own_task
         turn.task = task
 
 
 def _fill(turn: Turn, opening: Entry, steps: list[Entry], session: Session, files: _Files) -> None:
+    """Fill in `turn` from the transcript entry `opening` that began it and the entries `steps` that followed."""
     turn.open_with("" if opening.action else opening.text, opening.cause or BY_USER, opening.peer)
     if turn.kind == REQUEST and (inherited := transcript.task_handed_over(turn.said)):
         turn.call_after(inherited)
@@ -143,7 +147,7 @@ def _fill(turn: Turn, opening: Entry, steps: list[Entry], session: Session, file
 
 
 def _took_effect(edit: Entry, turn: Turn) -> bool:
-    """Return True if an edit was applied. One with no recorded result counts if its turn reached a final answer."""
+    """Return True if `edit` was applied. An edit with no recorded result counts if `turn` has a final message."""
     return edit.state == RAN or (edit.state == UNFINISHED and not edit.result and bool(turn.answer))
 
 
@@ -153,7 +157,7 @@ def _find_ending(turn: Turn) -> None:
         if entry.action == "stopped":
             turn.stopped = turn.stopped or entry.text
         elif entry.role != "user" and entry.action not in CONTEXT_ACTIONS:
-            # A plan awaits the user, who may well refuse it in order to carry it out in a new session.
+            # A plan counts even if the user rejected it, which they often do to carry it out in a new session.
             if not entry.action and not entry.is_interim and (entry.is_plan or not turn.stopped):
                 turn.answer = entry.text
                 turn.is_proposal = entry.is_plan
@@ -164,7 +168,7 @@ def _find_ending(turn: Turn) -> None:
 
 
 class _Files:
-    """Turns file paths into paths relative to their worktree, for the project in `folder`."""
+    """Converts file paths to paths relative to their git worktree, for the project in `folder`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -172,7 +176,7 @@ class _Files:
         self._settings = config.load()
 
     def relative(self, path: str) -> str:
-        """Return the file's name in the project, or "" if it is outside the project or excluded."""
+        """Return `path` relative to its worktree, or "" if the file is outside the project or excluded."""
         if path not in self._known:
             file = paths.real(os.path.join(self._folder, path))
             top = self._top_for(file)
@@ -181,9 +185,10 @@ class _Files:
         return self._known[path]
 
     def _top_for(self, file: str) -> str:
+        """Return the root of the project's worktree that holds `file`, or else of the session's own worktree."""
         if os.path.isdir(self._folder):
             own = projects.worktree(self._folder)
-        else:  # a removed worktree can only be told by where its session ran
+        else:  # the worktree was removed, so take the session's folder for its root
             own = paths.real(self._folder)
             if paths.is_inside(file, own):
                 return own

@@ -1,6 +1,7 @@
-"""What may be shown of a session's steps to another reader. Every result that leaves a transcript passes through here.
+"""Removes what is private from a session's steps (commands, edits, reads), so that others may be shown them.
 
-The text of files that were read stays out, and so do secrets, forgotten text, excluded folders and denied files.
+Every tool output that leaves a transcript passes through here. The text of files that were read is left out, and so are
+secrets, text that the user asked to forget, excluded folders, and files that a client is not permitted to read.
 """
 
 from __future__ import annotations
@@ -30,9 +31,9 @@ _FILE_ACTIONS = ("edited", "read")
 _PRIVATE = "[left out: it names a file that may not be read]"
 _LONGEST_RESULT = 30_000  # characters. Half is taken from each end, after masking
 _LONGEST_LINE = 300
-_MOST_WORDS = 200  # of a command, that are taken for paths
+_MOST_WORDS = 200  # how many of a command's words are checked for private paths
 _PATH = re.compile(r"[\w~@+-]*[./][\w./@+-]*\w")
-_AFTER_LOCATION = re.compile(r"""\(\d|", line| <==|:""")  # what follows a name before the file's text does
+_AFTER_LOCATION = re.compile(r"""\(\d|", line| <==|:""")  # between a file's name and text quoted from the file
 _NAMED_FILE = re.compile(r"(?m)^(?:\./)?(/?(?:[\w.@+-]+/)*[\w.@+-]*\.[A-Za-z]\w{0,7})(?=[:-]\d|:|$)")
 _COMPILERS_ERROR = re.compile(r"\.\w+:\d+:\d+: |\(fail\)")
 _MAY_HOLD_SECRETS = re.compile(r"(?i)(?:^|/)\.env|secret|credential|passw|\.(?:pem|key|netrc|npmrc|pypirc|tfvars)$")
@@ -47,11 +48,11 @@ class Step:
         self.state = state
         self.at = ""  # as in Message
         self.exit_code: int | None = None
-        self.result = ""  # in full: see `excerpt`
-        self.written = ""  # of an edit
+        self.result = ""  # the output; `Excerpts` shortens it
+        self.written = ""  # the lines that an edit added
         self.files_read: list[str] = []
         self.tools = ""  # the builds, tests and scripts in a command
-        self.has_passed = False  # it is a check, and surely passed
+        self.has_passed = False  # it ran tests or a build, which surely passed
         self.only_looks = False  # it read or searched
 
     @property
@@ -60,10 +61,10 @@ class Step:
 
 
 class Steps:
-    """Strips a session's actions of secrets and private files, so that the clients `readers` may see them.
+    """Removes secrets and private files from a session's actions, so that the clients `readers` may see them.
 
-    The file-access rules of those clients and of the session's own apply. If the rules cannot be read, AgentlinkError
-    is raised or, with `in_doubt_deny`, every file counts as private.
+    The file-access rules of those clients and of the session's own client apply. If the rules cannot be read,
+    AgentlinkError is raised or, with `in_doubt_deny`, every file counts as private.
     """
 
     def __init__(
@@ -94,14 +95,14 @@ class Steps:
         return not all(may_read(each) for each in {file, paths.real(file)} for may_read in self._rules)
 
     def clean(self, text: str, at: str | float = 0) -> str:
-        """Return the text without secrets, forgotten text and the folder's own path."""
+        """Return `text` without secrets or text that the user asked to forget, and with project paths relative."""
         text = self._forgotten.scrub(mask(text), self._session.cwd, at or self._session.updated_at)
         if len(self._folder) > 1:
             text = text.replace(f"cd {self._folder} && ", "").replace(f"{self._folder}/", "")
         return text
 
     def shown(self, entry: Message, *, with_result: bool = True) -> Step | None:
-        """Return the step as it may be shown, or None if it was on a private file."""
+        """Return the action `entry` with all that is private removed, or None if it names a private file."""
         if entry.action in _FILE_ACTIONS and self.is_private(entry.text):
             return None
         if entry.action in ("ran", "searched", "called") and self._names_private(entry):
@@ -141,6 +142,7 @@ class Steps:
         return False
 
     def _fill_command(self, step: Step, entry: Message, with_result: bool) -> None:
+        """Fill in `step` for a shell command: what it read, whether it passed, and its output less files' text."""
         command = self._command(entry.text)
         step.only_looks = not command.does_work
         step.files_read = [self.clean(path) for path in command.files_read] if entry.state == RAN else []
@@ -165,6 +167,7 @@ class Steps:
             step.result = self._files_named(entry.result, entry.at)
 
     def _result(self, printed: str, at: str) -> str:
+        """Return a tool's output cleaned and shortened, with a placeholder for what names or quotes a private file."""
         if not printed:
             return ""
         text = self.clean("\n".join(visible_lines(printed)), at)
@@ -183,12 +186,12 @@ class Steps:
         return "\n".join(_PRIVATE if any(path in line for path in private) else line for line in text.split("\n"))
 
     def _files_named(self, found: str, at: str) -> str:
-        """Return the names in a search's result, without the lines that it found in them."""
+        """Return the file names in the search output `found`, one a line, without the matching text."""
         names = dict.fromkeys(_NAMED_FILE.findall(found[:_LONGEST_RESULT]))
         return self.clean("\n".join(name for name in names if not self.is_private(name)), at)
 
     def _new_lines(self, edit: Message) -> str:
-        """Return the lines that an edit wrote. They are masked first, since their context may show a secret."""
+        """Return the lines that an edit added. Masking comes first, as nearby lines may show what is a secret."""
         if edit.state != RAN or len(edit.written) > _LONGEST_RESULT:
             return ""
         unchanged = set(edit.replaced.split("\n"))
@@ -196,6 +199,7 @@ class Steps:
 
 
 def tells_of_trouble(line: str) -> bool:
+    """Return True if a line of output looks like an error message or a failing test."""
     return trouble(line) == ERROR or bool(_COMPILERS_ERROR.search(line))
 
 
@@ -210,7 +214,7 @@ class Excerpts:
         is_output = step.action == "ran" and not step.only_looks
         errors = [at for at in in_order if is_output and tells_of_trouble(self._lines[at])]
         with_next = [each for at in errors for each in (at, at + 1) if each <= last]
-        if step.tools:  # a check ends with its verdict
+        if step.tools:  # tests and builds print their result last
             in_order.sort(key=lambda at: min(at + 1, last - at))
         elif is_output:
             in_order.sort(key=lambda at: min(at, last - at))
@@ -218,6 +222,7 @@ class Excerpts:
         self.has_trouble = bool(errors)
 
     def within(self, characters: float) -> list[str]:
+        """Return the most useful lines that fit in `characters`, in their order, with "[…]" at each gap."""
         kept = set()
         for at in self._by_worth:
             characters -= len(self._lines[at]) + len(GAP)

@@ -1,4 +1,4 @@
-"""Owns the `takeovers` table: for each session whose work was handed over, who was last given it."""
+"""Reads and writes the SQL table `takeovers`, which records which session took over another session's work."""
 
 from __future__ import annotations
 
@@ -22,12 +22,13 @@ class Takeover:
 
 
 def of(db: Database, agent: str, session: str) -> Takeover | None:
+    """Return the record of who took over the work of `session`, or None if nobody did."""
     rows = db.rows("SELECT heir_agent, heir, at FROM takeovers WHERE agent = ? AND session = ?", agent, session)
     return Takeover(*rows[0]) if rows else None
 
 
 def record(db: Database, agent: str, session: str, takeover: Takeover) -> None:
-    """Store which session took over this one's work, unless the same or a later handover is already stored."""
+    """Store who took over the work of `session`, unless the same or a later takeover is already stored."""
     known = of(db, agent, session)
     if known and known.heir and (known.at > takeover.at or known.heir == takeover.heir):
         return
@@ -36,7 +37,7 @@ def record(db: Database, agent: str, session: str, takeover: Takeover) -> None:
 
 
 def announce(db: Database, agent: str, session: str, takeover: Takeover) -> None:
-    """Store that another session is taking over this one's work, and have this one told at its next turn."""
+    """Store who is taking over the work of `session`, and set a flag so that a hook soon tells that session."""
     record(db, agent, session, takeover)
     paths.make_store_folder("pulse")
     files.touch(markers.takeover_flag(agent, session))

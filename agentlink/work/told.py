@@ -1,4 +1,7 @@
-"""Owns the `said` table: what one agent's context already holds, so that nothing is said to it twice."""
+"""Reads and writes the SQL table `said`, which keeps agentlink from telling an agent the same thing twice.
+
+Each row is a key, such as a memory's id, for something that is already in that agent's context.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +14,15 @@ if TYPE_CHECKING:
 
     Who = tuple[str, str, str]  # the client, the session, and the subagent or ""
 
-# Calls and starts cannot be matched to each other, so briefed calls are only counted, under this actor's name.
+# A subagent's start cannot be matched to the tool call that caused it. So the calls whose prompts got memories are
+# only counted, as rows with this `actor`.
 _BRIEFED_CALLS = "briefed calls"
 _STARTED = "started"
 _WHO = "agent = ? AND session = ? AND actor = ?"
 
 
 def keys(db: Database, who: Who) -> set[str]:
+    """Return the keys of all that the agent `who` has been told, such as the ids of memories."""
     return {key for (key,) in db.rows(f"SELECT key FROM said WHERE {_WHO}", *who)}
 
 
@@ -39,17 +44,24 @@ def drop_session(db: Database, agent: str, session: str) -> None:
 
 
 def keys_of_parent(db: Database, agent: str, parent: str) -> list[str]:
-    """Return the keys of the notices given to the session `parent` or, if that is "", to any of the client's."""
+    """Return the keys of all that the main agent of the session `parent` has been told.
+
+    If `parent` is "", return those of every session of the client `agent`.
+    """
     given = "SELECT DISTINCT key FROM said WHERE agent = ? AND ? IN ('', session) AND actor = ''"
     return [key for (key,) in db.rows(given, agent, parent)]
 
 
 def note_briefed_call(db: Database, agent: str, session: str, call_id: str) -> None:
+    """Record that memories were added to the prompt of the tool call `call_id`, which starts a subagent."""
     add(db, (agent, session, _BRIEFED_CALLS), [call_id])
 
 
 def note_start(db: Database, who: Who) -> bool:
-    """Record that a subagent has started, and return whether it has already been given its start-up context."""
+    """Record that the subagent `who` has started, and return True if it has already been given its memories.
+
+    It has if it started before, or if a call recorded by `note_briefed_call` is left. That record is then used up.
+    """
     if has(db, who, _STARTED):
         return True
     add(db, who, [_STARTED])
@@ -59,7 +71,8 @@ def note_start(db: Database, who: Who) -> bool:
 
 
 def note_catch_up(db: Database, who: Who, text: str) -> bool:
-    """Record that a session is given this recap of its work, and return False if it has had the same one before."""
-    is_new = not has(db, who, key := f"catch-up {startup.digest(text)}")
+    """Record that the agent `who` is given `text`, a recap of its work. Return False if it had that text before."""
+    key = f"catch-up {startup.digest(text)}"
+    is_new = not has(db, who, key)
     add(db, who, [key])
     return is_new

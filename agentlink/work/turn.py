@@ -1,4 +1,4 @@
-"""One turn of a session: what opened it, what was done, and how it ended. Transcripts and hooks both make these."""
+"""Defines `Turn`: one prompt, what the agent did for it, and how it ended. Both transcripts and hooks yield turns."""
 
 from __future__ import annotations
 
@@ -33,16 +33,16 @@ class Turn:
         self.position = 0  # of its prompt, in the transcript
 
         self.cause = BY_USER
-        self.sender = ""  # the peer that opened it
+        self.sender = ""  # the other agent that sent its prompt, if any
         self.said = ""  # the prompt, whole
-        self.as_sent = ""  # as in Entry
+        self.as_sent = ""  # the prompt with the blocks that an editor added, as in Entry
         self.prompt = ""  # `said` once it is cleaned
         self.kind = STEERING
         self.is_mid_turn = False  # its prompt came while the turn before was still under way
-        self.own_task = ""  # the task that its prompt words, if it does
+        self.own_task = ""  # the title of the task that its prompt asks for, or ""
         self.task = ""  # the task that it serves: its own, or that of the request before. "" before the first request
 
-        self.steps: list[Entry] = []  # all that followed the prompt, oldest first: steps, words and the user's asides
+        self.steps: list[Entry] = []  # all that followed the prompt, oldest first: tool calls and messages
         self.files: list[str] = []  # that it changed, each relative to its worktree
         self.has_edits = False
         self.shipped: list[Shipment] = []
@@ -51,7 +51,10 @@ class Turn:
         self.stopped = ""  # why it has no final message
 
     def open_with(self, said: str, cause: str = BY_USER, sender: str = "") -> None:
-        """Set the turn's prompt, and tell from it what kind of turn this is."""
+        """Set the turn's prompt to `said`, and classify the turn, such as a new request or a follow-up.
+
+        `cause` is a `BY_` constant for who sent the prompt, and `sender` names the other agent, if one sent it.
+        """
         self.said = said
         self.cause = cause
         self.sender = sender
@@ -67,9 +70,9 @@ class Turn:
             self.task = self.own_task
 
     def _open_for_peer(self) -> None:
-        """Set the kind and the task of a turn that began with another agent's message.
+        """Set `kind` and `own_task` for a turn that began with another agent's message.
 
-        A notice and a plain question set no task, unless they turn out to lead to edits.
+        A notice or a plain question does not count as a request, unless it later leads to edits.
         """
         if self.cause == BY_JOB or prompts.kind(self.prompt, is_typed=False) == REQUEST:
             self.own_task = task_of(prompts.as_job(self.sender, self.prompt))
@@ -77,11 +80,12 @@ class Turn:
         self.kind = REQUEST if is_job and self.own_task else ASIDE
 
     def call_after(self, task: str) -> None:
-        """Replace a prompt that only points to a task with that task's own words."""
+        """Use the text `task` as this turn's prompt and title, where the real prompt only says to carry on."""
         self.prompt = task
         self.task = self.own_task = task_of(task)
 
     def note_edits(self) -> None:
+        """Record that the turn changed files. A turn that served no task then becomes a request or a follow-up."""
         self.has_edits = True
         if self.kind == ASIDE:
             self.kind = REQUEST if self.own_task else STEERING
@@ -97,4 +101,4 @@ def task_of(prompt: str) -> str:
     """Return a short one-line title for the task that a prompt asks for, with secrets masked."""
     if envelope.is_wrapped(prompt):
         return ""
-    return clip(mask(prompts.headline(prompt)), _TASK_CHARACTERS)  # half a secret would not be recognised
+    return clip(mask(prompts.headline(prompt)), _TASK_CHARACTERS)  # mask first: a cut secret is not recognised

@@ -1,4 +1,4 @@
-"""Owns the `workers` table: the agents at work in a project, and the task that each has in hand."""
+"""Reads and writes the SQL table `workers`, which lists a project's agents and subagents with their current tasks."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ _COLUMNS = """agent, session, actor, role, started_at, updated_at, turn, prompt,
 
 
 class Worker:
-    """A session's main agent, whose `actor` is "", or one of its subagents."""
+    """The stored task and current turn of one agent. `actor` is a subagent's id, or "" for a session's main agent."""
 
     def __init__(self, who: Who) -> None:
         self.agent, self.session, self.actor = self.who = who
-        self.role = ""  # only one that it was given
+        self.role = ""  # only a role that it was given, never an inferred one
         self.started_at = time.time()
         self.updated_at = 0.0
         self.turn = ""  # the kind of the turn under way; "" between turns
@@ -35,11 +35,12 @@ class Worker:
         self.cause = BY_USER  # this and the next two are that turn's, as in Turn
         self.sender = ""
         self.own_task = ""
-        self.task = ""  # stays until the next one
+        self.task = ""  # kept between turns, until the next request
         self.task_at = 0.0
-        self.asked_by = ""  # the peer whose job the task is
+        self.asked_by = ""  # the other agent that sent the task, if any
 
     def take_on(self, task: str, asked_by: str = "") -> None:
+        """Make `task` this agent's current task. `asked_by` names the other agent that sent it, if any."""
         self.task = task
         self.task_at = time.time()
         self.asked_by = asked_by
@@ -52,6 +53,7 @@ class Worker:
         self.take_kind_of(turn)
 
     def take_kind_of(self, turn: Turn) -> None:
+        """Copy the kind of `turn` and, if that is a new request, make the request this agent's current task."""
         self.turn = turn.kind
         if turn.kind == REQUEST:
             self.take_on(turn.own_task, turn.sender)
@@ -62,7 +64,7 @@ class Worker:
 
     def as_turn(self) -> Turn:
         """Return a Turn for this agent's current work, filled with what was recorded when its prompt arrived."""
-        from .turn import Turn  # which the hook that records an edit does without
+        from .turn import Turn  # imported late, as the hook that records an edit does not need it
 
         turn = Turn(self.agent, self.session)
         turn.actor = self.actor
@@ -95,7 +97,7 @@ def everyone(db: Database) -> list[Worker]:
 
 
 def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
-    """Return the main agents whose turn on a task began in that time and was not seen to end, newest first."""
+    """Return the main agents that seem to be mid-task and were last saved between the two times, newest first."""
     busy = f"actor = '' AND turn NOT IN ('', '{ASIDE}') AND task != '' AND updated_at BETWEEN ? AND ?"
     rows = db.rows(f"SELECT {_COLUMNS} FROM workers WHERE {busy} ORDER BY updated_at DESC", since, before)
     return [_from_row(row) for row in rows]
@@ -129,6 +131,7 @@ def has_busy_subagent(db: Database, agent: str, session: str) -> bool:
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
+    """Rewrite the stored tasks and prompts with `scrubbed`, which removes text that the user asked to forget."""
     for column in ("task", "prompt", "own_task"):
         for (text,) in db.rows(f"SELECT DISTINCT {column} FROM workers"):
             if (clean := scrubbed(text)) != text:
@@ -136,9 +139,8 @@ def scrub(db: Database, scrubbed: Callable[[str], str]) -> None:
 
 
 def prune(db: Database, before: float) -> None:
-    """Drop the sessions that have been silent since `before`, and what they were told. Their memories stay."""
-    for agent, session in db.rows(
-        "SELECT agent, session FROM workers GROUP BY 1, 2 HAVING max(updated_at) < ?", before
-    ):
+    """Delete the rows of sessions inactive since `before`, and the record of what they were told. Memories stay."""
+    inactive = "SELECT agent, session FROM workers GROUP BY 1, 2 HAVING max(updated_at) < ?"
+    for agent, session in db.rows(inactive, before):
         told.drop_session(db, agent, session)
         db.run("DELETE FROM workers WHERE agent = ? AND session = ?", agent, session)
