@@ -1,1 +1,1 @@
-"""What is kept of a project's past, how it is learned, and how it is found."""
+"""Records a project's past work (tasks, decisions, known errors) as memories, and stores, searches and forgets them."""

@@ -1,6 +1,7 @@
-"""Owns the `accounts` table: for each session, its goal, its latest task, its files and why it stopped.
+"""Reads and writes the SQL table `accounts`: for each session, its first and latest task, files, and why it stopped.
 
-The words are in the session's tasks and its summary, which are memories. `capture` keeps the three in step.
+A row refers to the tasks by id. Their text is in the table `memories`, as is the session's summary, and `capture` keeps
+the three consistent.
 """
 
 from __future__ import annotations
@@ -18,12 +19,14 @@ _OF_SESSION = "agent = ? AND session = ?"
 
 
 class AccountRow:
+    """The stored overview of one session: its first and latest task, its changed files and its topic words."""
+
     def __init__(self, agent: str, session: str) -> None:
         self.agent = agent
         self.session = session
         self.at = 0.0
         self.goal = self.latest = ""  # the ids of its first task and of its last
-        self.stopped = ""  # why the work on its latest request stopped short
+        self.stopped = ""  # why the work on its latest request stopped early
         self.role = self.branch = ""
         self.files: list[str] = []
         self.stems = self.weights = ""  # from `topics.profile`
@@ -48,11 +51,12 @@ def get(db: Database, agent: str, session: str) -> AccountRow:
 
 
 def newest(db: Database, most: int, before: float) -> list[AccountRow]:
+    """Return the overviews of the `most` newest sessions up to the time `before`, newest first."""
     return _select(db, "at <= ? ORDER BY at DESC LIMIT ?", before, most)
 
 
 def time_before_newest(db: Database, count: int, before: float) -> float:
-    """Return when the newest session ended that is older than the last `count` up to `before`; 0 if none is."""
+    """Skip the `count` newest sessions up to the time `before`, and return the next one's time; 0 if there is none."""
     found = db.rows("SELECT at FROM accounts WHERE at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?", before, count)
     return float(found[0][0]) if found else 0
 

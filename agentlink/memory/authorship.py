@@ -1,4 +1,4 @@
-"""Tells from the text of an agent's edits whether one of them wrote a line."""
+"""Decides whether an agent wrote a given line of a file, by comparing the line with the text of the agent's edits."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..records import Entry
 
-_TELLING_CHARACTERS = 4  # letters and digits; a line with fewer, such as a bracket, could be anybody's
+_DISTINCTIVE_CHARACTERS = 4  # letters and digits; a line with fewer, such as a bracket, could be anybody's
 
 
 def _stripped(text: str) -> list[str]:
@@ -19,7 +19,7 @@ def _stripped(text: str) -> list[str]:
 class Line:
     """One line of a file, to be matched against an agent's edits.
 
-    It is line `number`, from 1, of the text `now`. `before` is the file as committed before it had the line.
+    It is line `number` (from 1) of the file content `now`. `before` is the last committed content without the line.
     """
 
     def __init__(self, now: bytes, number: int, before: bytes) -> None:
@@ -27,22 +27,22 @@ class Line:
         self._before = set(_stripped(before.decode(errors="replace")))
         self._at = number - 1
         self._text = self._lines[self._at]
-        has_words = sum(map(str.isalnum, self._text)) >= _TELLING_CHARACTERS
-        self.is_telling = has_words and self._lines.count(self._text) == 1
+        has_words = sum(map(str.isalnum, self._text)) >= _DISTINCTIVE_CHARACTERS
+        self.is_distinctive = has_words and self._lines.count(self._text) == 1
 
     def was_written_by(self, step: Entry) -> bool:
-        """Return True if an edit added the line or made it out of another, or if a command spells it out."""
+        """Return True if `step` is an edit that produced this line, or a shell command that contains the line."""
         if step.action == "ran":  # as in a here-document
-            return step.state in (RAN, FAILED) and self.is_telling and self._text in _stripped(step.text)[1:]
+            return step.state in (RAN, FAILED) and self.is_distinctive and self._text in _stripped(step.text)[1:]
         written = _stripped(step.written)
         replaced = _stripped(step.replaced)
         if written.count(self._text) > replaced.count(self._text):
-            return self.is_telling or self._has_neighbour_in(written)
+            return self.is_distinctive or self._has_neighbour_in(written)
         # An edit may begin and end in mid-line.
         return self._was_made_by(replaced[0], written[0]) or self._was_made_by(replaced[-1], written[-1])
 
     def _has_neighbour_in(self, written: list[str]) -> bool:
-        """Return True if this line has the same non-blank neighbour in `written` as in the file."""
+        """Return True if `written` has this line next to the same non-blank line as the file has."""
         for first in (self._at - 1, self._at):
             pair = self._lines[max(first, 0) : first + 2]
             has_neighbour = len(pair) == 2 and bool(pair[0] if first < self._at else pair[1])
@@ -51,7 +51,7 @@ class Line:
         return False
 
     def _was_made_by(self, old: str, new: str) -> bool:
-        """Return True if putting `new` for `old` turns a line of the earlier version into this one."""
+        """Return True if replacing `old` with `new` turns a line of the file's earlier version into this line."""
         if not old or old == new:
             return False
         return any(old in line and line.replace(old, new) == self._text for line in self._before)

@@ -1,7 +1,7 @@
-"""Stores a session's turns as memories. Hooks and `learn` both come through here, so that a turn that both have seen
-is stored once.
+"""Stores a session's turns (a prompt and the work done for it) as memories: tasks, decisions, notes and a summary.
 
-A session's tasks, its summary and its row in `accounts` are a cache of `work.account`, which decides what they say.
+Hooks and the `learn` command both use this module, so a turn that both have seen is stored once. A session's tasks, its
+summary and its row in `accounts` are a cache of `work.account`, which decides what they say.
 """
 
 from __future__ import annotations
@@ -26,10 +26,12 @@ _OUTCOME_CHARACTERS = 360
 
 
 def task_source(agent: str, session: str, task: str) -> str:
+    """Return the hash that identifies a session's task with the title `task`, for `Memory.source`."""
     return _source(agent, session, f"task {task}")
 
 
 def summary_source(agent: str, session: str) -> str:
+    """Return the hash that identifies a session's summary, for `Memory.source`."""
     return _source(agent, session, "summary")
 
 
@@ -38,7 +40,7 @@ def _source(agent: str, session: str, what: str) -> str:
 
 
 def memory_of(turn: Turn, kind: str, text: str) -> Memory:
-    """Return a new memory whose origin, such as its session and branch, is the turn's."""
+    """Return a new, unstored memory with the session, branch, commit, role, files and time of `turn`."""
     memory = Memory(kind, text, role=turn.role, files=turn.files)
     memory.agent = turn.agent
     memory.session = turn.session
@@ -49,13 +51,17 @@ def memory_of(turn: Turn, kind: str, text: str) -> Memory:
 
 
 def record_turn(db: Database, turn: Turn) -> list[Memory]:
-    """Store a turn's task, decisions and diagnosis, and return them. Call `summarise` after the last turn."""
+    """Store a turn's task, and any decisions and bug diagnosis in its final message. Return those memories.
+
+    Call `summarise` after the last turn.
+    """
     if turn.kind == ASIDE or not (turn.task or turn.files or _stored_task(db, turn, "")):
         return []
     stored = []
     if not turn.is_proposal:
         answer = mask(turn.answer[: prompts.READ_CHARACTERS])
-        # A chore decides nothing, but may run into a hook or a broken build. A peer must not settle things for all.
+        # A turn such as "commit and push" decides nothing, but may find a bug's cause. A message from another agent
+        # must not produce a decision that every later agent is given.
         if turn.kind != CHORE and turn.cause in (BY_USER, BY_NEWS, BY_HOOK):
             stored += _record_decisions(db, turn, answer)
         stored += _record_cause(db, turn, answer)
@@ -66,7 +72,8 @@ def record_turn(db: Database, turn: Turn) -> list[Memory]:
     if not task:
         return stored
     if not turn.actor:
-        row.goal = row.goal if row.goal and table.get(db, row.goal) else task.id
+        if not (row.goal and table.get(db, row.goal)):
+            row.goal = task.id
         row.latest = task.id
         row.stopped = request.unfinished
         accounts.save(db, row)
@@ -74,10 +81,10 @@ def record_turn(db: Database, turn: Turn) -> list[Memory]:
 
 
 def record_task(db: Database, turn: Turn, request: Request) -> Memory | None:
-    """Add the turn to the request, store the request as a memory of the kind "task", and return that memory.
+    """Add `turn` to `request`, and store the request as a "task" memory. Return it, or None if the user forgot it.
 
-    The same task again in one session, as after "continue", revises the first. A subagent has one task, whose wording
-    may be known only after its outcome.
+    The same task again in one session, as after "continue", updates the stored memory. A subagent has just one task,
+    whose wording may be known only after its outcome.
     """
     memory = memory_of(turn, "task", request.headline)
     if turn.actor:
@@ -85,7 +92,7 @@ def record_task(db: Database, turn: Turn, request: Request) -> Memory | None:
     else:
         memory.source = task_source(turn.agent, turn.session, turn.task)
     if earlier := table.from_source(db, memory.source):
-        _recall(request, earlier)
+        _restore(request, earlier)
         memory.role = memory.role or earlier.role
         memory.commit = memory.commit or earlier.commit
         memory.created_at = max(memory.created_at, earlier.created_at)
@@ -104,13 +111,15 @@ def _stored_task(db: Database, turn: Turn, task: str) -> Memory | None:
     return table.from_source(db, task_source(turn.agent, turn.session, task))
 
 
-def _recall(request: Request, stored: Memory) -> None:
+def _restore(request: Request, stored: Memory) -> None:
+    """Copy the files, details and outcome of the task `stored` into `request`."""
     request.files = stored.files
     request.earlier_details = stored.part(DETAILS)
     request.earlier_outcome = Outcome(stored.part(OUTCOME), stored.part(CAVEAT))
 
 
 def _record_cause(db: Database, turn: Turn, answer: str) -> list[Memory]:
+    """Store the cause of a bug that the message `answer` states, as a note. Return [the note], or []."""
     note = memory_of(turn, "note", causes.found_in(answer))
     note.source = _source(turn.agent, turn.session, f"cause {note.text}")
     stored = table.add(db, note) if note.text else None
@@ -130,13 +139,13 @@ def _record_decisions(db: Database, turn: Turn, answer: str) -> list[Memory]:
             successor = table.get(db, memory.replaced_by)
             if memory.source == found.source or (successor and successor.created_at >= found.created_at):
                 continue
-            memory = table.insert(db, found)  # the project went back to it
+            memory = table.insert(db, found)  # the project went back to a decision that had been replaced
         stored.append(memory)
     return stored
 
 
 def summarise(db: Database, agent: str, session: str) -> Memory | None:
-    """Rebuild a session's summary and its overview row from its stored tasks, and return the summary, if any."""
+    """Rebuild a session's summary memory and its `accounts` row from its stored tasks. Return the summary, or None."""
     done = [task for task in table.of_session(db, agent, session, "task") if not task.replaced_by]
     row = accounts.get(db, agent, session)
     source = summary_source(agent, session)
@@ -172,18 +181,15 @@ def summarise(db: Database, agent: str, session: str) -> Memory | None:
 
 
 def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[WorkAccount, dict[Request, Memory]]:
-    """Rebuild what a session was asked and did from its stored tasks.
-
-    Return that, and a map from each request to the task that it came from.
-    """
+    """Rebuild a session's `WorkAccount` from its stored tasks `done`, and return it with {request: its task}."""
     own = [task for task in done if task.id in (row.goal, row.latest) or _is_request(task)] or done
     goal = next((task for task in own if task.id == row.goal), own[0])
     requests: dict[str, Request] = {}
     for task in sorted(own, key=lambda task: task.id == row.latest):
-        request = requests[task.id] = Request(
-            "" if task.source == task_source(row.agent, row.session, "") else task.headline
-        )
-        _recall(request, task)
+        is_unasked = task.source == task_source(row.agent, row.session, "")
+        request = Request("" if is_unasked else task.headline)
+        requests[task.id] = request
+        _restore(request, task)
     request.unfinished = row.stopped
     by_subagents = [path for task in reversed(done) for path in task.files]
     account = WorkAccount(requests[goal.id], list(requests.values()), by_subagents)
@@ -191,5 +197,5 @@ def _stored_account(row: accounts.AccountRow, done: list[Memory]) -> tuple[WorkA
 
 
 def _is_request(task: Memory) -> bool:
-    """Return True for a task that was asked of the session itself, and not of a subagent or in a task list."""
+    """Return True if `task` was asked of the session's main agent, and is no subagent's task or to-do item."""
     return task.source == task_source(task.agent, task.session, task.headline)

@@ -1,4 +1,7 @@
-"""Finds the diagnosed cause of a fault in an agent's final message. It is what a later agent would spend most on."""
+"""Finds the cause of a bug in an agent's final message, by English wording such as "the root cause was".
+
+A diagnosis is worth keeping because it is what a later agent would spend most time on.
+"""
 
 from __future__ import annotations
 
@@ -24,27 +27,30 @@ _MOST_SENTENCES = 4
 
 
 def found_in(answer: str) -> str:
-    """Return the first cause that a message states, with as much of its paragraph or list as fits; or ""."""
+    """Return the first cause of a bug that the message `answer` states, with the next few sentences; or ""."""
     found = [passage for passage in passages(answer) if passage.sentences]
     for index, passage in enumerate(found):
         for at, sentence in enumerate(passage.sentences):
             words = sentence[:LONGEST].lower()
             is_announced = not at and re.search(_ANNOUNCED, passage.under.lower())
             if (is_announced or re.search(_STATED, words)) and not re.search(_UNSURE, words):
-                text = _told(passage.sentences[at:] + _list_after(passage, found[index + 1 :]))
+                text = _joined(passage.sentences[at:] + _list_after(passage, found[index + 1 :]))
                 if len(text.split()) >= _LEAST_WORDS:
                     return text
     return ""
 
 
 def _list_after(passage: Passage, later: list[Passage]) -> list[str]:
-    """Return the sentences of the list that a passage introduces, or of the rest of a list of causes."""
+    """Return the sentences of the list items at the start of `later`, if they continue `passage`; or else [].
+
+    They do if `passage` is a paragraph that ends in a colon, or an item under a heading such as "Root cause".
+    """
     goes_on = re.search(_ANNOUNCED, passage.under.lower()) if passage.listed else passage.sentences[-1].endswith(":")
     items = takewhile(lambda item: item.listed and bool(goes_on), later)
     return [sentence for item in items for sentence in item.sentences]
 
 
-def _told(sentences: list[str]) -> str:
+def _joined(sentences: list[str]) -> str:
     """Join the first few sentences into one text, stopping at a question or a sentence that introduces code."""
     text = ""
     for sentence in sentences[:_MOST_SENTENCES]:

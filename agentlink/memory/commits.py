@@ -1,4 +1,4 @@
-"""Turns a repository's commits, and the habits that they plainly show, into memories."""
+"""Stores a repository's commits as memories, with notes on patterns in them, such as the style of their messages."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _LOG = (
     "-O/dev/null",
 )
 _SIGNATURE = re.compile(r"(?i)(?:[\w-]+-(?:by|to|id|at|on)|cc): |\W*generated with \[|\(cherry picked from ")
-# A key of one word may open a sentence too, as in "Note: this changes the format".
+# An unknown one-word key counts only with a short value, since "Note: this changes the format" is no trailer.
 _TRAILER = re.compile(r"(?i)\w+(?:-\w+)+: |(?:fixes|closes|resolves|refs?|bug|link): |\w+: \S+(?: \S+)?$|[ \t]+\S")
 
 
@@ -77,13 +77,10 @@ class Ancestry:
         self._is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def newest(self, most: int, beyond: str = "") -> list[str]:
-        """Return the ids of the newest `most` non-merge commits, leaving out those reachable from `beyond`."""
+        """Return the ids of the newest `most` non-merge commits, leaving out the commit `beyond` and its ancestors."""
         ends = ["HEAD", f"^{beyond}"] if beyond else ["HEAD"]
-        return (
-            self._run("rev-list", "--no-merges", f"--max-count={most}", "--ignore-missing", *ends, "--")
-            .decode()
-            .split()
-        )
+        printed = self._run("rev-list", "--no-merges", f"--max-count={most}", "--ignore-missing", *ends, "--")
+        return printed.decode().split()
 
     def commits(self, ids: list[str]) -> list[Commit]:
         with_root = f"log.showRoot={not self._is_shallow}"  # a shallow clone's oldest commit seems to add every file
@@ -99,6 +96,7 @@ class Ancestry:
         return found
 
     def tracked(self) -> set[str]:
+        """Return the paths of all files in the commit that is checked out."""
         listed = self._run("ls-tree", "-r", "-z", "--name-only", "--full-tree", "HEAD")
         return set(listed.decode(errors="replace").split("\0")[:-1])
 
@@ -106,16 +104,16 @@ class Ancestry:
         return run.git(self._folder, *arguments, given=given.encode(), seconds=_SECONDS)
 
 
-MOST_COMMITS = 3000
-_HABIT_COMMITS = 500
+MOST_COMMITS = 3000  # only the newest are stored
+_HABIT_COMMITS = 500  # the newest, in which patterns are looked for
 _BATCH = 100  # commits in one transaction, for which hooks have to wait
 _LONGEST_TEXT = 1500
 _MOST_FILES = 12  # a sweeping commit would otherwise match any task that names a file
-_HABITS_AT = "habits_at"  # in `state`: the commit up to which they were read
+_HABITS_AT = "habits_at"  # key in the table `state`: the newest commit when patterns were last looked for
 
 
 class CommitReader:
-    """Learns memories from a repository's commits. `is_private` tells which paths must not be recorded."""
+    """Stores a repository's newest commits as memories. Paths for which `is_private` is True are left out."""
 
     def __init__(self, db: Database, worktree: str, is_private: Callable[[str], bool]) -> None:
         self._db = db
@@ -155,11 +153,13 @@ class CommitReader:
                     table.insert(self._db, memory)
 
     def _memory(self, commit: Commit, is_unmerged: bool) -> Memory | None:
+        """Return a memory for `commit`, or None if its message says nothing or all its files are private."""
         files = [path for path in commit.files if not self._is_private(path)]
         if not words.telling(commit.text) or (commit.files and not files):
             return None
         text = mask(commit.text)
-        text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+        if len(text) > _LONGEST_TEXT:
+            text = text[: _LONGEST_TEXT - 1] + "…"
         memory = Memory("commit", text, author="import", role=roles.from_paths(files[:100]), files=files[:_MOST_FILES])
         memory.created_at = min(commit.at, time.time())
         memory.commit = commit.id
@@ -199,7 +199,7 @@ _MOST_LISTED = 8
 _LEAST_CHANGES = 5
 _SHARE_TOGETHER = 0.6  # two files go together if this share of their commits changes both,
 _TIMES_CHANCE = 1.5  # and if that is this many times what chance would give
-# Tools rewrite these, so that they change often tells nothing.
+# Changelogs and lock files change with everything, so their changes mean nothing.
 _BOOKKEEPING = re.compile(r"(?i)(?:^|/)(?:changelog|changes|news|release[-_]notes|go\.sum)[^/]*$|[.-]lock(?:\.\w+)?$")
 _TYPED = re.compile(r"(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^)]*\))?!?: ")
 _PREFIXES = (
@@ -213,7 +213,8 @@ _PREFIXES = (
 def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Memory | None]:
     """Return notes on the commits' message style, most changed files, and files that change together.
 
-    They are keyed by topic, with None where no pattern shows. Only files in `tracked` are named.
+    The keys are "style", "hotspots" and "pairs", and a value is None if no pattern shows. Only files in `tracked` are
+    named.
     """
     changes = [
         sorted(path for path in commit.files if path in tracked and not _BOOKKEEPING.search(path))
@@ -225,11 +226,13 @@ def habit_notes(commits: list[Commit], tracked: set[str]) -> dict[str, Memory | 
 
 
 def _style(subjects: list[str]) -> Memory | None:
+    """Return a note on the prefix, such as "fix:", that most commit subjects have; None if there is no convention."""
     if len(subjects) < _LEAST_COMMITS:
         return None
     for pattern, habit in _PREFIXES:
         prefixes = Counter(match[1] for match in map(pattern.match, subjects) if match)
-        if (count := sum(prefixes.values())) >= _USUAL * len(subjects):
+        count = sum(prefixes.values())
+        if count >= _USUAL * len(subjects):
             usual = ", ".join(prefix for prefix, _ in prefixes.most_common(_MOST_LISTED))
             share = f"{count} of the last {len(subjects)}"
             return _note(f"Convention: git commit message subjects {habit} ({share}). Most used: {usual}.", [])
@@ -237,6 +240,7 @@ def _style(subjects: list[str]) -> Memory | None:
 
 
 def _hotspots(changes: list[list[str]], total: int) -> Memory | None:
+    """Return a note on the most often changed files, or None. `changes` has a list of paths for each commit."""
     counts = Counter(path for paths in changes for path in paths).most_common()
     if total < _LEAST_COMMITS or not counts:
         return None
@@ -249,6 +253,7 @@ def _hotspots(changes: list[list[str]], total: int) -> Memory | None:
 
 
 def _pairs(changes: list[list[str]]) -> Memory | None:
+    """Return a note on files that usually change together, or None. `changes` has a list of paths for each commit."""
     alone = Counter(path for paths in changes for path in paths)
     found = []
     for (one, other), count in Counter(pair for paths in changes for pair in combinations(paths, 2)).most_common():

@@ -1,6 +1,7 @@
-"""Finds the decisions in an agent's final message by their English wording.
+"""Finds the decisions in an agent's final message by their English wording, such as "I chose X because Y".
 
-A false decision misleads every later agent and a missed one is still in its task's outcome, so doubt means no.
+Doubtful sentences are skipped: a false decision misleads every later agent, while a missed one is still in its task's
+stored outcome.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ import re
 
 from ..work.prose import LONGEST, passages
 
-# What an introduction says of the lines under it.
+# Under a heading or lead-in with one of these words, the text is a proposal or a quotation, and no decision.
 _NOT_SETTLED = (
     r"\b(?:options?|alternatives?|next|plan|todo|to do|follow-ups?|future|ideas?|suggest\w*|recommend\w*|propos\w+"
     r"|questions?|unresolved|undecided|outstanding|could|might|would|pending|open|needed|remaining|possible|says?|said|wrote|reads|output|log|error"
@@ -51,7 +52,7 @@ _NO_CHOICE = (
     r"(?! (?:per|names?|naming|protection|model|based|for (?:each|every))\b)"
     r"|\bavoided (?:re-?)?(?:running|reading|pushing|committing|deploying|opening)\b"
 )
-# What follows it is the point of the sentence, which is then a report of a fault.
+# "We switched to X and the build broke" reports a fault.
 _MISHAP = (
     r"\b(?:and|but) (?:now |then |since then )?(?:\S+ ){0,4}?(?:broke|breaks|broken|fail(?:s|ed|ing)|crash\w+|hangs"
     r"|stopped working|(?:does|do|did|wo|is|are)n't (?:work|build|start|load|compile|run)\w*)\b"
@@ -121,25 +122,28 @@ def found_in(text: str) -> list[str]:
 
 
 def _bare(sentence: str) -> str:
-    """Return a sentence in lower case, without opening filler, and with one word for each quotation or code span."""
+    """Return a sentence in lower case, without an opening such as "ok, so", and with "CODE" for each quoted span."""
     return re.sub(_FILLER, "", re.sub(_QUOTED, "CODE", sentence.lower())).rstrip(".! ")
 
 
 def _explains(sentence: str) -> bool:
+    """Return True if `sentence` starts like a reason for the sentence before, as with "That way"."""
     return len(sentence) <= LONGEST and sentence[-1] not in "?:" and bool(re.search(_GIVES_REASON, sentence.lower()))
 
 
 def _claim(words: str) -> str:
-    """Return the words of a sentence before "because", "since" or "so that": what it states, less its reason."""
+    """Return the part of a sentence before "because", "since" or "so that", which leaves out its reason."""
     return re.split(r"\b(?:because|since|so that)\b", words, maxsplit=1)[0] or words
 
 
 def _in_doubt(words: str) -> bool:
+    """Return True if a sentence is tentative, holds only for now, or is not about a choice for the project."""
     claim = _claim(words)
     return any(re.search(pattern, claim) for pattern in (_DOUBT, _ONE_OFF, _PROCESS, _NO_CHOICE, _MISHAP))
 
 
 def _is_choice(words: str, explained: bool) -> bool:
+    """Return True if a sentence states a choice. `explained` is True if the next sentence gives a reason."""
     if re.search(_DECLARED, words):
         return True
     if not (explained or re.search(_REASON, words)) or re.search(_FAULT, _claim(words)):

@@ -1,4 +1,7 @@
-"""Makes a project's instruction files and manifests searchable, a passage at a time."""
+"""Stores a project's instruction files and manifests (CLAUDE.md, package.json …) as memories, in short passages.
+
+They are only for `search`. Agents are not briefed on them, since the clients load such files themselves.
+"""
 
 from __future__ import annotations
 
@@ -24,13 +27,13 @@ NAMES = frozenset(
 )
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _NOT_OURS = frozenset(["node_modules", "vendor", "third_party", "fixtures", "testdata"])
-_MOST_FILES = 40
-_LARGEST_BYTES = 100_000  # that are read of one file
+_MOST_FILES = 40  # Markdown files are taken first, then those nearest the root
+_LARGEST_BYTES = 100_000  # how much of each file is read
 _PASSAGE = 1500  # characters
 
 
 def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[str], bool]) -> int:
-    """Bring the stored passages up to date with the files. Returns how many are new."""
+    """Update the stored passages from the documents in `worktree`, and return how many passages are new."""
     parts = [path.split("/") for path in {*tracked, *NAMES, ".claude/CLAUDE.md"}]
     named = ["/".join(path) for path in parts if path[-1] in NAMES and not _NOT_OURS.intersection(path)]
     real = [path for path in named if _is_own_file(worktree, path, is_private)]
@@ -44,12 +47,15 @@ def learn(db: Database, worktree: str, tracked: set[str], is_private: Callable[[
 
 
 def source_of(pitfall: Memory, worktree: str, is_private: Callable[[str], bool]) -> str:
-    """Return where an instruction file recommends a command that is known to fail, as "CLAUDE.md:12"; or ""."""
+    """Return where an instruction file recommends the failing command of `pitfall`, such as "CLAUDE.md:12"; or "".
+
+    `pitfall` is a memory of a command that failed and of the command that worked instead.
+    """
     refused = pitfall.refused.split()
     worked = pitfall.worked.split()
     shared = next((at for at, (ours, theirs) in enumerate(zip(refused, worked)) if ours != theirs), len(worked))
     wanted = [pitfall.refused, " ".join(refused[: max(2, shared + 1)])]  # the second ends where the two differ
-    if refused[1:] == worked:  # it was told to put this word before every command
+    if refused[1:] == worked:  # the file may say to put this word before every command
         wanted += refused[:1]
     lines = {
         f"{path}:{number}": line
@@ -66,9 +72,10 @@ def source_of(pitfall: Memory, worktree: str, is_private: Callable[[str], bool])
 
 
 def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) -> bool:
-    """Tell whether `path` is a plain file inside the worktree, and not private.
+    """Return True if `path` is a regular file inside the worktree, and not private.
 
-    A link could name any file of the user's, and a link to another document would only repeat it.
+    Symlinks are refused: one could point to any file of the user's, and a link to another document would only repeat
+    it.
     """
     whole = os.path.join(worktree, path)
     try:
@@ -79,7 +86,7 @@ def _is_own_file(worktree: str, path: str, is_private: Callable[[str], bool]) ->
 
 
 def _read(worktree: str, path: str) -> tuple[str, float]:
-    """Return a file's masked text, or "" if it cannot be read, and when it was changed."""
+    """Return (text with secrets masked, modification time) for the start of a file, or ("", 0) if it is unreadable."""
     try:
         with open(os.path.join(worktree, path), "rb") as file:
             data = file.read(_LARGEST_BYTES + 1)
@@ -102,7 +109,10 @@ def _passages(worktree: str, path: str) -> Iterator[Memory]:
 
 
 def _split(lines: list[str], at_headings: bool) -> Iterator[str]:
-    """Yield a document's passages. A heading stays with the text below it."""
+    """Join `lines` into passages of up to about 1,500 characters, and yield each.
+
+    With `at_headings`, a Markdown heading starts a new passage, and stays with the text below it.
+    """
     held = ""
     has_text = False
     for line in (whole[at : at + _PASSAGE] for whole in lines for at in range(0, len(whole) or 1, _PASSAGE)):

@@ -1,4 +1,4 @@
-"""Turns the bytes of a file to import into rows, and the times in them into seconds."""
+"""Parses a file of memories to import (JSON Lines, a JSON array or Markdown) into rows, and parses dates in them."""
 
 from __future__ import annotations
 
@@ -27,9 +27,10 @@ _LATEST = 1e11
 
 
 def seconds_of(value: object) -> float:
-    """Return a time in any common spelling as seconds since 1970, taking it as UTC if it names no zone.
+    """Return a date or time in any common format as Unix time, taking it as UTC if it names no zone.
 
-    Raises ValueError with a reason, such as "is out of range", for the caller to put in a sentence.
+    Raises ValueError with a reason, such as "is out of range", for the caller to put in a sentence. A date such as
+    01/02/2025 is refused, since it has two readings.
     """
     text = " ".join(str(value)[:100].lower().split())
     if compact := _COMPACT.fullmatch(text):
@@ -50,6 +51,7 @@ class _Ambiguous(Exception):
 
 
 def _from_number(number: float) -> float:
+    """Return a Unix time in seconds, guessing from its size whether `number` is in s, ms, µs or ns."""
     for unit in (1, 1e3, 1e6, 1e9):
         if _EARLIEST <= number / unit < _LATEST:
             return number / unit
@@ -57,6 +59,7 @@ def _from_number(number: float) -> float:
 
 
 def _from_words(text: str) -> float:
+    """Return the Unix time of a lower-case date with an optional time, such as "march 14, 2025 9:30 am"."""
     clock = _CLOCK.search(text)
     rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
     year, month, day = _day(_WEEKDAY.sub("", rest))
@@ -68,11 +71,15 @@ def _from_words(text: str) -> float:
     if clock["half"] == "pm":
         hour += 12
     local = datetime(year, month, day, hour, int(clock["minute"]), tzinfo=timezone.utc).timestamp()
-    ahead = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"] or 0)
-    return local + float((clock["second"] or "0").replace(",", ".")) - (-ahead if clock["sign"] == "-" else ahead)
+    seconds = float((clock["second"] or "0").replace(",", "."))
+    utc_offset = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"] or 0)
+    if clock["sign"] == "-":
+        utc_offset = -utc_offset
+    return local + seconds - utc_offset
 
 
 def _day(text: str) -> tuple[int, int, int]:
+    """Return (year, month, day) for a date. Raises _Ambiguous if the day and the month could be swapped."""
     first, second, third = re.findall(r"[^\s,./-]+", text)
     if len(first) == 4 and first.isdigit():
         return int(first), _month(second), int(third)
@@ -109,7 +116,10 @@ class BadLine(Exception):
 
 
 def rows_of(data: bytes) -> Iterator[Row]:
-    """Read the numbered rows of a file of JSON Lines, a JSON array or a Markdown list, whatever it is called."""
+    """Return (line number, fields) for each memory in a file of JSON Lines, a JSON array or a Markdown list.
+
+    The format is detected from the content. Raises BadLine if the file cannot be parsed.
+    """
     text = _COLOUR.sub("", _decoded(data)).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     if conflict := _CONFLICT.search(text):
         raise BadLine(_line_at(text, conflict.start()), "it is part of a merge conflict; resolve that")
@@ -129,11 +139,13 @@ def _line_at(text: str, offset: int) -> int:
 
 
 def _after_gap(text: str, at: int) -> int:
+    """Return the first offset from `at` on that is not whitespace, a comma, a BOM or a comment."""
     gap = _BETWEEN.match(text, at)
     return gap.end() if gap else at
 
 
 def _decoded(data: bytes) -> str:
+    """Decode a file as UTF-8, UTF-16, UTF-32 or Windows-1252. Raises BadLine if none fits."""
     encoding = json.detect_encoding(data)  # by its BOM, or by where the zero bytes are
     try:
         return data.decode(encoding)
@@ -147,16 +159,16 @@ def _decoded(data: bytes) -> str:
 
 
 def _from_json(text: str, at: int) -> Iterator[Row]:
-    """Yield each JSON object with its line number. Objects may span lines, and may stand in an array."""
+    """Yield (line number, object) for each JSON object from the offset `at` on. Objects may be in an array."""
     decoder = json.JSONDecoder(strict=False)
     in_array = False
     number = 1
     counted = 0
     while (at := _after_gap(text, at)) < len(text):
-        number = number + text.count("\n", counted, at)
+        number += text.count("\n", counted, at)
         counted = at
         if text[at] == ("]" if in_array else "["):
-            at = at + 1
+            at += 1
             in_array = not in_array
             continue
         try:
@@ -171,19 +183,19 @@ def _from_json(text: str, at: int) -> Iterator[Row]:
 
 
 def _cause(error: Exception) -> str:
+    """Return a short reason for a JSON parsing error, such as "a trailing comma"."""
     if not isinstance(error, json.JSONDecodeError):
         return "too large or deep"
-    is_after_comma = error.doc[: error.pos].rstrip().endswith(",") and error.doc[error.pos : error.pos + 1] in (
-        "}",
-        "]",
-    )
-    return "a trailing comma" if is_after_comma else error.msg.removesuffix(" at")
+    is_after_comma = error.doc[: error.pos].rstrip().endswith(",")
+    is_at_closer = error.doc[error.pos : error.pos + 1] in ("}", "]")
+    return "a trailing comma" if is_after_comma and is_at_closer else error.msg.removesuffix(" at")
 
 
 def _from_markdown(text: str) -> Iterator[Row]:
-    """Yield each Markdown list item, with the lines indented under it, as its line number and a row to import.
+    """Yield (line number, fields) for each Markdown list item, which includes the lines indented under it.
 
-    The item becomes a rule, unless it is under a heading such as "Decisions" that names another kind of memory.
+    The item becomes a rule, unless it is under a heading such as "Decisions" that names another kind of memory. Prose,
+    code blocks, comments and front matter are skipped.
     """
     section = _section("")
     start = 0
@@ -208,21 +220,22 @@ def _from_markdown(text: str) -> Iterator[Row]:
 
 
 def _section(heading: str) -> dict[str, str]:
-    """Return the kind, and perhaps the role, that a heading such as "Decisions (backend)" gives its items."""
+    """Return the fields that a heading gives its items: "Decisions (backend)" gives a `kind` and a `role`."""
     name, _, role = heading.partition(" (")
     kinds = [kind for kind, title in HEADINGS.items() if title.lower() == name.lower()]
     return {"kind": kinds[0], "role": role.removesuffix(")")} if kinds else {"kind": "rule"}
 
 
 def _visible(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the numbered lines, with front matter, comments, horizontal rules and code outside a list blanked."""
+    """Yield (number, line), with "" for front matter, comments, horizontal rules and unindented code blocks."""
     lines = text.split("\n")
     closer = ""
     has_front_matter = lines[0] == "---" and "---" in lines[1:] and bool(re.match(r"[\w-]+:", lines[1]))
     for number, line in enumerate(lines, 1):
         hidden = True
         if closer:
-            closer = "" if closer in line else closer
+            if closer in line:
+                closer = ""
         elif number == 1 and has_front_matter:
             closer = "---"
         elif line.startswith(("```", "~~~")):

@@ -1,4 +1,7 @@
-"""The user's rules for every project. They have a database like a project's, so `recall` and `forget` reach them."""
+"""Reads the rules that the user saved for every project.
+
+They are kept in a database like a project's, so that `recall` and `forget` work on them too.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .record import Memory
 
-KEY = "global"  # a project's key ends with a fingerprint, so none is this
+KEY = "global"  # cannot clash with a project's key, which ends with a hash
 
 
 def listed(until: float = float("inf")) -> list[Memory]:
-    """Return the rules that were saved by that time, newest first."""
+    """Return the user's rules for every project that were saved up to the time `until`, newest first."""
     if not os.path.exists(paths.store("projects", KEY)):  # reading a missing database would make one in memory
         return []
     with project.connect(KEY, write=False) as db:

@@ -1,4 +1,8 @@
-"""Stores what a session's commands taught. Hooks and `learn` both come through here, with turns of its transcript."""
+"""Stores what a session's failed commands teach: workarounds, and failures that are pre-existing or flaky.
+
+Hooks and the `learn` command both use this module. It reads only the session's own transcript, so subagents' commands
+teach nothing. Both kinds are found by English wording.
+"""
 
 from __future__ import annotations
 
@@ -15,19 +19,19 @@ if TYPE_CHECKING:
     from ..work.turn import Turn
     from .record import Memory
 
-STEPS_READ = 2000  # with their results, from a session's end
+STEPS_READ = 2000  # how many of a session's last steps are read with their output
 
 
 def record(db: Database, session: Session, turns: list[Turn]) -> list[Memory]:
-    """Store the commands that were refused in these turns, and the failures called pre-existing or flaky.
+    """Store the workarounds for commands that failed in `turns`, and the failures called pre-existing or flaky.
 
-    Returns the stored memories. Call inside a transaction.
+    Return the stored memories. Call this inside a transaction.
     """
 
     @cache
-    def door() -> Steps:
-        from ..work.steps import Steps  # which most turns do without
+    def get_steps() -> Steps:
+        from ..work.steps import Steps  # imported late, as most turns do not need it
 
         return Steps(session, agents.in_use(), in_doubt_deny=True)
 
-    return [*pitfalls.record(db, turns, door), *standing_failures.record(db, turns, door)]
+    return [*pitfalls.record(db, turns, get_steps), *standing_failures.record(db, turns, get_steps)]

@@ -1,4 +1,8 @@
-"""The user's own instructions in their prompts: those that an agent quotes, and those that could become rules."""
+"""Reads the user's prompts, to verify a quotation that an agent saves, and to suggest rules worth saving.
+
+A verified quotation is given to every later agent. Anything else that an agent saves is given only when it bears on a
+task.
+"""
 
 from __future__ import annotations
 
@@ -27,8 +31,8 @@ _MOST_SUGGESTED = 20
 _LONGEST_PROMPT = 1500  # a longer one is a specification, whose "always" is about one feature
 _SENTENCE_WORDS = range(4, 45)
 _REQUEST_WORDS = range(4, 80)  # a shorter one is as quick to type as a command
-_SESSIONS_OF_A_HABIT = 3
-_ALIKE = 0.6
+_SESSIONS_OF_A_HABIT = 3  # a prompt is suggested once it was typed in this many sessions
+_ALIKE = 0.6  # the overlap of word stems, from 0 to 1, at which two texts count as the same
 _STANDING = (
     r"(?:^|[,:] |\b(?:and|but|please|you|we|should|must|to) )(?:always|never)\b|\b(?:from now on|going forward)\b"
     r"|\bin (?:the )?future\b|\b(?:whenever|every time|each time) (?:you|we)\b|\bi (?:prefer|told you|keep telling)\b"
@@ -41,7 +45,7 @@ _ORDER = (
 
 
 def _typed(session: Session) -> Iterator[tuple[str, str]]:
-    """Yield what the user typed in a session, newest first, each with its time. What they pasted is left out."""
+    """Yield (text, time) for each prompt that the user typed in `session`, newest first, without pasted text."""
     for message in transcript.newest_first(session, Damage(), False):
         if message.role == "user" and not message.peer and not message.inherited:
             # Of a dialog, only what follows the model's question is the user's.
@@ -50,13 +54,14 @@ def _typed(session: Session) -> Iterator[tuple[str, str]]:
 
 
 def _plain(text: str) -> list[str]:
+    """Return the words of `text` in lower case, without punctuation or opening filler such as "ok, please"."""
     said = words.pieces(text.lower().replace("’", "").replace("'", ""))
     start = next((at for at, word in enumerate(said) if word not in _OPENERS), len(said))
     return said[start:]
 
 
 def are_users_words(text: str, session: Session, folder: str) -> bool:
-    """Tell whether `text` is one or more whole sentences that the user typed in this session.
+    """Return True if `text` is one or more whole sentences that the user typed in `session`.
 
     Part of a sentence will not do: "push to main" is in "never push to main".
     """
@@ -73,6 +78,7 @@ def are_users_words(text: str, session: Session, folder: str) -> bool:
 
 
 def _is_quoted(wanted: list[str], prompt: str) -> bool:
+    """Return True if the words `wanted` are whole sentences of `prompt`, or all that follows "Remember …: "."""
     sentences = [
         sentence for passage in prose.passages(prompt[: prompts.READ_CHARACTERS]) for sentence in passage.sentences
     ]
@@ -90,7 +96,7 @@ def _is_quoted(wanted: list[str], prompt: str) -> bool:
 
 
 class Suggestion:
-    """A sentence or a whole request that the user typed, offered to them as something worth saving for reuse."""
+    """A sentence or a whole prompt that the user typed, which they may want to save as a rule or a command."""
 
     def __init__(self, text: str, at: str, kind: str) -> None:
         self.text = text
@@ -101,13 +107,14 @@ class Suggestion:
 
     @property
     def is_likely(self) -> bool:
+        """Return True if this is worth suggesting: it recurs across sessions, or is worded like "always …"."""
         if self.kind == "request":
             return len(self.sessions) >= _SESSIONS_OF_A_HABIT
         return len(self.sessions) > 1 or bool(re.search(_STANDING, self.text.lower()))
 
 
 def suggestions(folder: str) -> list[Suggestion]:
-    """Return the requests that the user repeats, then their sentences that look like rules and are not saved yet.
+    """Return the prompts that the user keeps typing in a project, then their sentences that look like unsaved rules.
 
     In each group, those typed in the most sessions come first.
     """
@@ -151,6 +158,7 @@ def _candidates(root: str) -> Iterator[tuple[Session, Suggestion]]:
 
 
 def _in_prompt(text: str, at: str) -> list[Suggestion]:
+    """Return a suggestion for each rule-like sentence of the prompt `text`, or else for the whole prompt; or []."""
     sentences = [sentence for passage in prose.passages(text) for sentence in passage.sentences]
     found = [Suggestion(sentence, at, "rule") for sentence in sentences if _may_be_instruction(sentence)]
     request = " ".join(prompts.clean(text).split())

@@ -1,4 +1,7 @@
-"""Builds a project's memory from what is there already: its git history, its documents and its transcripts."""
+"""Implements `agentlink learn`, which builds a project's memory from its git history, documents and old transcripts.
+
+It can be interrupted and repeated, and brings back nothing that the user asked to forget.
+"""
 
 from __future__ import annotations
 
@@ -35,20 +38,22 @@ _REPOSITORY_SHARE = 0.5  # of the time, when transcripts are read too
 
 
 class Learned:
+    """The result of one run of `learn`: how many memories it added, whether it finished, and what it could not read."""
+
     def __init__(self) -> None:
-        self.added = dict.fromkeys(_KINDS, 0)  # or rewritten; by kind
+        self.added = dict.fromkeys(_KINDS, 0)  # memories added or rewritten, by kind
         self.sessions = 0  # that were read
         self.is_finished = True
         self.problems: list[str] = []
 
 
 def learn(folder: str, source: str = "", seconds: float = 0, progress: Progress | None = None) -> Learned:
-    """Store what a project's transcripts and git history teach, and return what was learned.
+    """Store memories from the transcripts and git history of the project in `folder`, and return counts of them.
 
-    `source` is "transcripts", "git" (which includes the documents), or else both. After `seconds` (0: no bound; main
-    thread only) it stops with `is_finished` off, and the next call goes on from there. `progress` gets what is being
-    read, how many are done, and of how many. Trouble with git or with one transcript goes into `problems`; an excluded
-    folder and an unusable store raise AgentlinkError.
+    `source` is "transcripts", "git" (which includes the documents), or "" for both. After `seconds` (0: no limit; main
+    thread only) the run stops with `is_finished` False, and the next call goes on from there. `progress` is called with
+    (what is being read, number done, total). An error from git or in one transcript goes into `problems`, and the rest
+    is still read. An excluded folder or an unusable database raises AgentlinkError.
     """
     learner = _Learner(folder, progress or (lambda what, done, total: None))
     moving.note(folder)
@@ -79,6 +84,10 @@ class _Learner:
         return exclude.is_excluded(os.path.join(self._worktree, path), self._settings)
 
     def from_repository(self, db: Database, until: float, is_asked_for: bool) -> None:
+        """Store documents, commit patterns and commits, until the `time.monotonic()` value `until`.
+
+        A folder outside git is reported as a problem only if the user named git as the source (`is_asked_for`).
+        """
         added = self.learned.added
         try:
             is_repository = projects.is_repository(self._worktree)
@@ -100,7 +109,7 @@ class _Learner:
             self.learned.problems.append(str(error))
 
     def _own_among(self, sessions: list[Session]) -> list[Session]:
-        """Return the sessions that ran in this project. One whose folder is gone is matched by its git remote."""
+        """Return the `sessions` that ran in this project. If a session's folder is gone, its git remote decides."""
         root = projects.root(self._worktree)
         moving.note(self._worktree)  # there may have been no store until now
         homes.note_worktrees(self._worktree)
@@ -140,25 +149,32 @@ def _counts(db: Database, session: Session) -> dict[str, int]:
 
 
 def is_new(db: Database, session: Session) -> bool:
-    return bool(session.path) and _mark(db, session)[0] != session.size
+    """Return True if the session's transcript has changed in size since `learn` last read it all, or was never read."""
+    return bool(session.path) and _bookmark(db, session)[0] != session.size
 
 
-def _mark_name(session: Session) -> str:
-    """Return the key under which it is stored how far `learn` has read a session's transcript.
+def _bookmark_key(session: Session) -> str:
+    """Return the key in the table `state` that records how far `learn` has read a session's transcript.
 
-    Raise the number in it when more can be learned from the same transcript, so that all are read again.
+    Raise the number in the key when a new release can learn more from a transcript, so that all are read again.
     """
     return f"learned 4 {startup.digest(f'{session.agent} {session.id}')}"
 
 
-def _mark(db: Database, session: Session) -> tuple[int, int]:
-    """Return the transcript's size when it was last read, and the position of its last task then."""
-    size, position = database.get_state(db, _mark_name(session), "-1 -1").split()
+def _bookmark(db: Database, session: Session) -> tuple[int, int]:
+    """Return (transcript size, position of its last request) as of the last read by `learn`. -1 means not known."""
+    size, position = database.get_state(db, _bookmark_key(session), "-1 -1").split()
     return int(size), int(position)
 
 
 def learn_session(db: Database, session: Session) -> None:
-    position = _mark(db, session)[1]
+    """Store the memories from the part of a session's transcript that `learn` has not read yet.
+
+    At most the last `reading.MOST_TURNS` turns are read, and the output of the last `hindsight.STEPS_READ` steps.
+    Subagents' transcripts are not read, and files that shell commands changed are not seen. A turn that is still
+    running is left for later.
+    """
+    position = _bookmark(db, session)[1]
     found = reading.read(session, position, in_detail=hindsight.STEPS_READ)
     is_under_way = session.state in ("busy", "waiting")
     if is_under_way:
@@ -170,25 +186,31 @@ def learn_session(db: Database, session: Session) -> None:
         with db.transaction():
             for turn in found[start : start + _BATCH]:
                 capture.record_turn(db, turn)
-                earlier_agent, earlier = prompts.handed_over_by(turn.said) if turn.cause == BY_USER else ("", "")
-                if earlier:
-                    takeovers.record(
-                        db, earlier_agent, earlier, takeovers.Takeover(turn.agent, turn.session, turn.began)
-                    )
+                _record_takeover(db, turn)
                 if turn.kind == REQUEST:
                     position = turn.position
-            database.put_state(db, _mark_name(session), f"-1 {position}")
+            database.put_state(db, _bookmark_key(session), f"-1 {position}")
     with db.transaction():
         if found:
             capture.summarise(db, session.agent, session.id)
             hindsight.record(db, session, found)
-        database.put_state(db, _mark_name(session), f"{-1 if is_under_way else session.size} {position}")
+        size = -1 if is_under_way else session.size
+        database.put_state(db, _bookmark_key(session), f"{size} {position}")
+
+
+def _record_takeover(db: Database, turn: Turn) -> None:
+    """If the user's prompt in `turn` says to carry on another session's work, store that this session took it over."""
+    if turn.cause != BY_USER:
+        return
+    earlier_agent, earlier = prompts.handed_over_by(turn.said)
+    if earlier:
+        takeovers.record(db, earlier_agent, earlier, takeovers.Takeover(turn.agent, turn.session, turn.began))
 
 
 def _begin_anew(db: Database, session: Session, turns: list[Turn]) -> list[Turn]:
-    """Clear the session's stored goal so that it is learned again from its start, and return the turns to learn.
+    """Clear the session's stored first task, so that it is learned again, and return those of `turns` to learn.
 
-    Turns of a task that the user had forgotten under an earlier release are left out.
+    Turns of a task that the user asked an earlier release to forget are left out.
     """
     row = accounts.get(db, session.agent, session.id)
     if row.goal:  # hooks may have joined the session late

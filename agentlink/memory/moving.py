@@ -1,4 +1,7 @@
-"""Brings a project's memory along when its folder has been moved: by itself if that is certain, else on request."""
+"""Moves a project's memory when its folder has moved: automatically if that is certain, and otherwise on request.
+
+A copy or a new clone starts with no memory. A move is noticed only in a repository where agentlink ran before.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +14,10 @@ from ..privacy import exclude, forgotten
 
 
 def note(folder: str) -> None:
-    """Record where `folder` and its repository are now, and bring their memory along if they have surely moved.
+    """Record where `folder` and its repository are now, and move their memory here if they have surely moved.
 
-    Nothing is done if the store is read-only.
+    That record also keeps a worktree's sessions in the project after the worktree is removed. Nothing is done if
+    agentlink's data folder is read-only.
     """
     if homes.Repository(folder).replaces_another():
         note_excluded()  # the other may have gone into an excluded folder, and its memory must not be given to this one
@@ -21,7 +25,7 @@ def note(folder: str) -> None:
 
 
 def note_excluded() -> None:
-    """Record the excluded folders, repositories and worktrees, which stay excluded when they are moved or removed."""
+    """Record where the folders in the setting `exclude` are, so that they stay excluded if moved or removed."""
     settings = config.load()
     for folder in exclude.repositories(settings):
         _note(folder, with_worktrees=True)
@@ -46,6 +50,7 @@ def _note(folder: str, *, with_worktrees: bool = False) -> None:
 
 
 def _follow(repository: homes.Repository) -> None:
+    """If `repository` has surely moved, move its memory. If it only may have, record that, so the user is asked."""
     root = repository.root
     former = repository.former_place()
     if former and excluded_origin(root):
@@ -68,7 +73,7 @@ def _is_certain(repository: homes.Repository, former: str) -> bool:
 
 
 def excluded_origin(folder: str) -> str:
-    """Return the excluded folder out of which the repository was moved, if it is excluded only for that; or ""."""
+    """Return the former path of the repository at `folder`, if only that path is in the setting `exclude`; or ""."""
     settings = config.load()
     repository = homes.Repository(folder)
     former = repository.former_place()
@@ -78,7 +83,7 @@ def excluded_origin(folder: str) -> str:
 
 
 def notice(folder: str) -> str:
-    """Return a notice for the user if the project seems to have moved and its memory has not come along; or ""."""
+    """Return a message for the user if the project seems to have moved without its memory; or ""."""
     root = projects.root(folder)
     if former := excluded_origin(root):
         return f"this repository came from {former} and so stays excluded; {_command(former)} ends that"
@@ -98,9 +103,9 @@ def _command(former: str) -> str:
 
 
 def move_here(former: str, folder: str, *, is_confirmed: bool) -> bool:
-    """Move all that is stored for the project at `former` to the one in `folder`.
+    """Move all that is stored for the project at the path `former` to the project in `folder`, merging the two.
 
-    Return False, and move nothing, if they are the same project.
+    Return False, and move nothing, if they are the same project. If `former` still exists, `is_confirmed` must be True.
     """
     repository = homes.Repository(folder)
     root = repository.root
@@ -113,6 +118,7 @@ def move_here(former: str, folder: str, *, is_confirmed: bool) -> bool:
 
 
 def _check(former: str, root: str, is_confirmed: bool) -> None:
+    """Raise AgentlinkError if the memory of the project at `former` may not be moved to the project at `root`."""
     is_origin = former == excluded_origin(root)
     if not is_origin and not _has_memory(former):
         raise AgentlinkError(f"nothing is stored of a project in {former}; give the main folder that it had")

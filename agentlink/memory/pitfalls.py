@@ -1,4 +1,8 @@
-"""Finds pitfalls: a command that the machine or a tool refused, and what then worked with no edit in between."""
+"""Finds and stores "pitfalls": a command that could not run, with what then made it work.
+
+An example is `npm test` failing with "jest: not found", and working after `npm install`. Such an error is called a
+refusal here. If a file was edited in between, no workaround is stored.
+"""
 
 from __future__ import annotations
 
@@ -22,10 +26,11 @@ if TYPE_CHECKING:
     from .record import Memory
     from .symptoms import Symptom
 
-_STEPS_FOLLOWED = 8
+_STEPS_FOLLOWED = 8  # how many commands after a failure are searched for a retry
 _LONGEST_QUOTED = 140
-_MOST_OF_SHORTER = 0.8  # of their words, for two commands to be one tried again
-_MUCH_OF_REFUSED = 0.4
+# A command is a retry if the words that it has in common with the failed command make up both these shares.
+_MOST_OF_SHORTER = 0.8  # of the shorter command's words
+_MUCH_OF_REFUSED = 0.4  # of the failed command's words
 _LONGEST_ERROR = 180
 _WORDS_THAT_NAME = 4  # the program and its subcommands are among a command's first words
 _QUOTED_WORD = lazy(r"""(?:['"`]|: (?=-))([\w:.-]+)""")
@@ -38,7 +43,7 @@ _OUTSIDE_SANDBOX = "It ran outside the sandbox, which takes the user's approval:
 
 
 class _CommandRun:
-    """One run of a shell command in a turn, and whether it worked, failed or was refused."""
+    """One run of a shell command line, with whether it worked and any error such as "command not found"."""
 
     def __init__(self, turn: Turn, entry: Entry) -> None:
         self.turn = turn
@@ -50,15 +55,19 @@ class _CommandRun:
 
     @property
     def names_failures(self) -> bool:
+        """Return True if the output names failing tests or errors."""
         return bool(symptoms.failures(self.entry.text, self.entry.result, self.entry.state == FAILED))
 
 
 class _Way:
-    """What got a refused command to work: a changed command, a setup step first, or leaving the sandbox."""
+    """A workaround for the failed command `refused`: a changed command, a setup step first, or leaving the sandbox.
+
+    `worked` is the changed command or the setup step, or "" for leaving the sandbox.
+    """
 
     def __init__(self, refused: str, runs: list[_CommandRun], worked: str = "", *, is_setup: bool = False) -> None:
         self.refused = refused
-        self.runs = runs  # that show it; the last one got through
+        self.runs = runs  # the runs that show the workaround; the last got past the error
         self.worked = worked
         self.is_setup = is_setup
 
@@ -75,10 +84,11 @@ class _Way:
         return "worked" if last.has_worked and not last.names_failures else "got past that error"
 
 
-def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[Memory]:
-    """Store each command that was refused in these turns with what worked instead, and return those memories.
+def record(db: Database, turns: list[Turn], get_steps: Callable[[], Steps]) -> list[Memory]:
+    """Store each command that could not run in `turns` with what worked instead, and return those memories.
 
-    Commands that succeeded are noted too, so that outdated warnings can be dropped.
+    Commands that succeeded are recorded too, so that outdated warnings can be dropped. `get_steps` returns the filter
+    that removes private text.
     """
     runs = _runs(turns)
     stored = []
@@ -86,7 +96,7 @@ def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[M
     for at, run in enumerate(runs):
         if run and run.refusal:
             way = _way_past(run, run.refusal.text, runs[at + 1 : at + 1 + _STEPS_FOLLOWED])
-            stored.append(_store(db, run, run.refusal, way, door))
+            stored.append(_store(db, run, run.refusal, way, get_steps))
         elif run and run.has_worked and not run.entry.left_sandbox and "||" not in run.entry.text:
             for command in run.commands:
                 passes[startup.digest(command)] = run.at
@@ -97,12 +107,12 @@ def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[M
 
 
 def _digest_in_sandbox(command: str, agent: str) -> str:
-    """Return a digest of a command and its client, since what one client's sandbox refuses may work in another."""
+    """Return a hash of a command and its client, since what one client's sandbox forbids may work in another."""
     return startup.digest(f"{agent} {command}")
 
 
 def _runs(turns: list[Turn]) -> list[_CommandRun | None]:
-    """Return the commands that ran to their end, oldest first, with None for each edit."""
+    """Return the shell commands in `turns` that ran to their end, oldest first, with None for each file edit."""
     found: list[_CommandRun | None] = []
     for turn in turns:
         for entry in turn.steps:
@@ -114,13 +124,16 @@ def _runs(turns: list[Turn]) -> list[_CommandRun | None]:
 
 
 def _suspects(commands: list[str], error: str) -> list[str]:
-    """Return the commands of a line that the error may be about: those with a word that it quotes, or else all."""
+    """Return the `commands` that contain the first word quoted in the message `error`, or else all of them."""
     quoted = set(_QUOTED_WORD.findall(error)[:1])
     return [command for command in commands if quoted.intersection(command.split())] or commands
 
 
 def _way_past(run: _CommandRun, error: str, following: list[_CommandRun | None]) -> _Way | None:
-    """Return what got a refused command to work in the commands after it, or None if that cannot be told."""
+    """Return the workaround for the failed `run` that the `following` commands show, or None if that is unclear.
+
+    A None in `following` stands for a file edit, which ends the search.
+    """
     suspects = _suspects(run.commands, error)
     between: list[_CommandRun] = []
     for later in following:
@@ -137,9 +150,9 @@ def _way_past(run: _CommandRun, error: str, following: list[_CommandRun | None])
 
 
 def _has_got_past(later: _CommandRun, pairs: list[tuple[str, str]]) -> bool:
-    """Return whether a retry counts as having overcome the refusal.
+    """Return True if the retry `later` got past the first error. `pairs` are (failed command, its retry).
 
-    A changed command that failed for an unknown reason does not, as it may be another wrong guess.
+    A changed command that failed for an unknown reason does not count, as it may be another wrong guess.
     """
     is_unchanged = any(ours == theirs for ours, theirs in pairs)
     return later.has_worked or is_unchanged or later.entry.left_sandbox or later.names_failures
@@ -150,7 +163,7 @@ def _words(command: str) -> set[str]:
 
 
 def _is_retry(refused: str, later: str, error: str) -> bool:
-    """Return True if a later command tries the same thing again."""
+    """Return True if the command `later` is another try at the command `refused`, which failed with `error`."""
     if _is_respelled(refused.split(), later.split(), error):
         return True
     # `gh pr list` is no way to run `gh issue list`.
@@ -173,15 +186,16 @@ def _plain_words(command: str) -> set[str]:
 
 
 def _is_respelled(refused: list[str], later: list[str], error: str) -> bool:
-    """Return True if only the program that the error names differs, as in `python x.py` and `python3 x.py`."""
+    """Return True if two commands differ only in the program that `error` names, as `python x` and `python3 x` do."""
     is_same_but_first = len(refused) > 1 and refused[1:] == later[1:]
     return is_same_but_first and refused[0] in error and not symptoms.only_looks(" ".join(later))
 
 
 def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], between: list[_CommandRun]) -> _Way | None:
-    """Return what changed between a refused command and its retry that worked.
+    """Return what changed between the failed `run` and its successful retry `later`, as a workaround.
 
-    Returns None if that is unclear, or if the retry bypasses a safeguard, which must not be passed on as advice.
+    `pairs` are (failed command, its retry), and `between` are the commands that ran in between. Return None if the
+    change is unclear, or if it bypasses a safeguard, which must not be passed on as advice.
     """
     if later.entry.left_sandbox and not run.entry.left_sandbox:
         refused, again = pairs[-1]
@@ -204,11 +218,11 @@ def _way(run: _CommandRun, later: _CommandRun, pairs: list[tuple[str, str]], bet
 
 
 def _store(
-    db: Database, run: _CommandRun, refusal: Symptom, way: _Way | None, door: Callable[[], Steps]
+    db: Database, run: _CommandRun, refusal: Symptom, way: _Way | None, get_steps: Callable[[], Steps]
 ) -> Memory | None:
-    """Record that a command was refused, and return the memory of how to get past that error, or None.
+    """Record that `run` failed with the error `refusal`, and return the memory of the workaround `way`, or None.
 
-    Where sessions found different workarounds, the memory keeps the one that worked in the most.
+    Where sessions found different workarounds, the memory keeps the one that worked in the most sessions.
     """
     turn = run.turn
     lesson = Lesson(refusal.signature, turn.agent, turn.session, run.at)
@@ -218,7 +232,7 @@ def _store(
         lesson.command = startup.digest(way.refused if way else run.entry.text)
     memory = capture.memory_of(turn, "pitfall", "")
     if way:
-        _describe(memory, run, refusal, way, door())
+        _describe(memory, run, refusal, way, get_steps())
     memory.files = []
     memory.created_at = run.at
     memory.source = startup.digest(f"pitfall {refusal.signature}")
@@ -236,7 +250,7 @@ def _store(
 
 
 def _is_best(db: Database, lesson: Lesson) -> bool:
-    """Return True if this session's workaround for an error has worked in the most sessions; the latest wins a tie."""
+    """Return True if the workaround in `lesson` has worked in the most sessions for its error; the latest wins ties."""
     others = [each for each in lessons.of(db, lesson.signature) if each.way and each.session != lesson.session]
     known = [lesson, *others]
     ways = [each.way for each in known]
@@ -244,7 +258,7 @@ def _is_best(db: Database, lesson: Lesson) -> bool:
 
 
 def _shortened(error: str) -> str:
-    """Return the part of a long line that is around the words of refusal."""
+    """Shorten a long error line to the part around its key phrase, such as "permission denied"."""
     start = error.lower().find(signs.refusal_in(error)) - _LONGEST_ERROR // 2
     return clip(f"…{error[start:]}" if start > 0 else error, _LONGEST_ERROR)
 

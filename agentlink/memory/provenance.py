@@ -1,4 +1,4 @@
-"""Which sessions changed a file or one of its lines, and what for."""
+"""Finds which sessions changed a file or one of its lines, and for which task, for `agentlink why`."""
 
 from __future__ import annotations
 
@@ -46,14 +46,14 @@ class Change:
         self.path = path  # the file's name at the time
         self.edit = edit  # its last change to the file, if hooks saw that
         self.began = edit.at if edit else 0  # when it edited the file
-        self.commits: list[str] = []  # that took its change in
-        self.is_certain = True  # for a line: false if nothing but times ties it to the line, or rules the agents out
+        self.commits: list[str] = []  # the commits that contain its change
+        self.is_certain = True  # for a line: False if the answer rests on times alone
 
 
 class History:
     """Finds the tasks and commits that changed the file `name`.
 
-    `name` is a path from `folder` or from its worktree's top, or the end of a recorded path.
+    `name` is relative to `folder` or to the root of its worktree, or is the end of a recorded path.
     """
 
     def __init__(self, name: str, folder: str) -> None:
@@ -78,7 +78,7 @@ class History:
         self._steps: dict[str, list[Entry]] = {}  # by session
 
     def _former_names(self) -> list[tuple[str, float]]:
-        """Return each name that the file had before, with the time by which it had lost it."""
+        """Return (old path, time of the rename) for each earlier name of the file. A staged rename has time inf."""
         if not projects.commit(self._top) or self.path.startswith("../"):
             return []
         found: list[tuple[str, float]] = []
@@ -97,6 +97,7 @@ class History:
         return [each for each in found if not exclude.is_excluded(os.path.join(self._top, each[0]), settings)]
 
     def _recorded(self, db: Database, path: str) -> list[Change]:
+        """Return a Change for each task that changed `path`, from stored memories and from edits that hooks saw."""
         settings = config.load()
         recorded = edits.of_file(db, path)
         seen = {(edit.session, edit.task): edit for edit in recorded if not exclude.is_excluded(edit.file, settings)}
@@ -132,7 +133,7 @@ class History:
         return began
 
     def trace(self, change: Change) -> None:
-        """Set `change.commits` to the first commit of the file since the task began, and any more until it ended."""
+        """Set `change.commits` to the file's first commit after the task began, and any more before the task ended."""
         tip = projects.tip(self._top, change.branch) if change.branch else ""
         since = f"--max-age={int(change.began or change.at - _LONGEST_TURN)}"
         span = [tip or "HEAD", *([f"^{change.edit.head}"] if change.edit and change.edit.head else [])]
@@ -154,7 +155,10 @@ class History:
             return self._git("blame", "--no-ignore-revs-file", *arguments)
 
     def of_line(self, number: int) -> list[Change]:
-        """Return the tasks that wrote line `number` of the file, or else those that may have, or else its commit."""
+        """Return the tasks that wrote line `number` of the file.
+
+        If none surely did, return the tasks that may have, or else one Change that stands for the line's commit.
+        """
         origin = self._origin(number)
         candidates = [change for change in self.changes if change.at < origin.made_at + _LONGEST_TURN]
         sure = []
@@ -162,12 +166,12 @@ class History:
         for change in candidates[:_TRACED_FOR_LINE]:
             self.trace(change)
             is_in_time = self._went_into(change, origin.commit)
-            # A squash, or a commit of only part of an edit, breaks the tie by time.
-            may_be_later = origin.line.is_telling and (not change.commits or origin.commit)
+            # After a squash, or a commit of only part of an edit, times no longer link a task to its commit.
+            may_be_later = origin.line.is_distinctive and (not change.commits or origin.commit)
             steps = self._steps_of(change, origin.made_at) if is_in_time or may_be_later else []
             if any(map(origin.line.was_written_by, steps)):
                 sure.append(change)
-            elif is_in_time and not _tells_all(steps):
+            elif is_in_time and not _has_all_edit_texts(steps):
                 unsure.append(change)
         found = sure or [change for change in unsure if _left_file_as(change, origin)]
         if not found and origin.commit in projects.shallow_edge(self._top):
@@ -182,6 +186,7 @@ class History:
         return found
 
     def _origin(self, number: int) -> _Origin:
+        """Return the version of the file in which line `number` first appeared, using `git blame`."""
         is_in_git = projects.commit(self._top) and not self.path.startswith("../")
         now = merges.as_committed(self._top, self.path) if is_in_git else None
         if now is None:
@@ -210,13 +215,13 @@ class History:
         return origin
 
     def _went_into(self, change: Change, commit: str) -> bool:
-        """Return True if, going by times, the change is in that commit or, with `commit` "", in none yet."""
+        """Return True if, judging by times, `change` is part of `commit`; or, if that is "", is still uncommitted."""
         if commit:
             return commit in change.commits
         return not change.commits and change.branch in ("", projects.branch(self._top))
 
     def _steps_of(self, change: Change, until: float) -> list[Entry]:
-        """Return the task's steps up to that time which may have changed the file."""
+        """Return the steps of the task `change`, up to the time `until`, that may have changed the file."""
         own = [other.at for other in self.changes if other.session == change.session]
         start = max((at for at in own if at < change.at), default=0)
         end = change.at if change.at < max(own) else float("inf")
@@ -237,7 +242,7 @@ class History:
 
 
 class _Origin:
-    """The version of a file in which a line first stood: a commit's or, with `commit` "", the worktree's."""
+    """The version of a file in which a line first appeared. `commit` is "" if the line is not committed yet."""
 
     def __init__(self, text: bytes, number: int, before: bytes | None) -> None:
         self.line = Line(text, number, before or b"")
@@ -249,7 +254,7 @@ class _Origin:
 
 
 def _unquoted(path: str) -> str:
-    """Return a path that git has printed, in quotes and with escapes if it is not plain ASCII."""
+    """Decode a path printed by git, which puts quotes and escapes around names that are not plain ASCII."""
     if not path.startswith('"'):
         return path
     return os.fsdecode(path[1:-1].encode().decode("unicode_escape").encode("latin-1"))
@@ -263,14 +268,14 @@ def _may_change(step: Entry, path: str) -> bool:
     return step.action == "delegated"
 
 
-def _tells_all(steps: list[Entry]) -> bool:
-    """Return True if there are edits among the steps and each records its text, as a shell command's does not."""
+def _has_all_edit_texts(steps: list[Entry]) -> bool:
+    """Return True if `steps` include edits and the text of each is recorded, so that they show what was written."""
     made = [step for step in steps if step.action != "ran"]
     return bool(made) and all(step.written or step.replaced for step in made)
 
 
 def _left_file_as(change: Change, origin: _Origin) -> bool:
-    """Return True if, as far as is known, nobody changed the file between the task and the line's version."""
+    """Return True if, as far as is known, the task `change` left the file just as it is in the version `origin`."""
     if origin.made_at < int(change.at):  # the task itself made the commit
         return True
     if not change.edit:
@@ -285,7 +290,7 @@ def _left_file_as(change: Change, origin: _Origin) -> bool:
 
 
 def _recorded_path(db: Database, name: str) -> str:
-    """Return the one recorded path that is `name` or ends in it, or ""."""
+    """Return the changed file's path that is `name` or ends in "/name", or "". Raises UsageError if several do."""
     known = {path for task in table.tasks_with_file(db, name) for path in task.files}
     found = [name] if name in known else sorted(path for path in known if path.endswith(f"/{name}"))
     if len(found) > 1:

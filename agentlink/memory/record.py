@@ -1,4 +1,4 @@
-"""One memory, and where it came from."""
+"""Defines `Memory`, one stored fact about a project such as a task or a rule, and two helpers for ranking memories."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _LENGTH_WEIGHT = 0.5  # in a memory's breadth, where the number of its files wei
 
 
 class Memory:
+    """One stored fact about a project, such as a finished task, a decision or a rule, with who made it and when."""
+
     def __init__(
         self, kind: str, text: str, *, author: str = "agent", role: str = "", files: Sequence[str] = ()
     ) -> None:
@@ -55,25 +57,23 @@ class Memory:
         return self.text.partition("\n")[0]
 
     def part(self, label: str) -> str:
-        """Return the labelled section of a task's or a summary's text, such as its outcome, or "" if it has none."""
+        """Return the section of the text under `label`, such as OUTCOME, or "" if there is none."""
         return self.parts.get(label, "")
 
     def add_parts(self, parts: dict[str, str]) -> None:
-        """Append labelled sections, such as the outcome, to the text and keep them in `parts`.
-
-        Empty ones are skipped.
-        """
+        """Append {label: text} sections, such as the outcome, to `text` and keep them in `parts`. Skip empty ones."""
         self.parts = {label: text for label, text in parts.items() if text}
         self.text += "".join(label + text for label, text in self.parts.items())
 
     @property
     def breadth(self) -> float:
-        """Return a score that grows with the memory's files and length, since such work bears on more tasks."""
-        from math import log  # which a session's start does without
+        """Return a score that grows with the number of files and the text's length, as big work bears on more tasks."""
+        from math import log  # imported late, as a session's start does not need it
 
         return log(1 + len(self.files)) + _LENGTH_WEIGHT * log(1 + len(self.text))
 
     def made_in(self, folder: str, agent: str = "", session: str = "") -> Memory:
+        """Set the memory's origin to `agent`, `session`, and the branch and commit of `folder`. Return self."""
         self.branch = projects.branch(folder)
         self.commit = projects.commit(folder)
         self.agent = agent
@@ -81,7 +81,7 @@ class Memory:
         return self
 
     def sibling(self, kind: str, text: str) -> Memory:
-        """Return a new memory of this kind and text, with this one's author, role, files, time, session and commit."""
+        """Return a new memory of `kind` and `text`, with this memory's author, role, files, time and origin."""
         other = Memory(kind, text, author=self.author, role=self.role, files=self.files)
         other.created_at = self.created_at
         other.agent = self.agent
@@ -111,5 +111,5 @@ class Moment:
         self.until = float("inf") if as_of is None else as_of
 
     def age(self, at: float) -> float:
-        """Return how many seconds ago something happened."""
+        """Return how many seconds before this moment the time `at` was; 0 if it is later."""
         return max(0, self.now - at)

@@ -1,4 +1,4 @@
-"""Brings what an earlier release stored of a session into today's form, when `learn` first reads that session."""
+"""Converts the tasks that an earlier release stored for a session to the current form, when `learn` first reads it."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ _RELEASED_TASK_CHARACTERS = 300
 
 
 def upgrade_old_tasks(db: Database, turns: list[Turn]) -> list[Turn]:
-    """Convert the tasks that an earlier release stored for a session to today's form; return the turns to learn.
+    """Convert the tasks that an earlier release stored for a session's `turns`, and return the turns to learn.
 
-    That release stored a task under its whole prompt. If the user had such a task forgotten, its turn and the follow-up
-    turns are left out, so that it stays forgotten.
+    That release stored a task under its whole prompt. If the user asked to forget such a task, its turn and the
+    follow-up turns are left out, so that it stays forgotten.
     """
     allowed = []
     is_forgotten = False
@@ -32,7 +32,7 @@ def upgrade_old_tasks(db: Database, turns: list[Turn]) -> list[Turn]:
             is_forgotten = any(table.was_forgotten(db, form) for form in forms)
         if turn.task and is_forgotten:
             released.source = capture.task_source(turn.agent, turn.session, turn.task)
-            table.bury(db, released)
+            table.add_tombstone(db, released)
             continue
         allowed.append(turn)
         earlier = table.from_source(db, released.source)
@@ -42,16 +42,16 @@ def upgrade_old_tasks(db: Database, turns: list[Turn]) -> list[Turn]:
 
 
 def _as_released(turn: Turn, prompt: str) -> Memory:
-    """Return the task that the first release made of a prompt."""
+    """Return the task memory that agentlink's first release would have stored for `prompt`."""
     task = capture.memory_of(turn, "task", clip(mask(prompt[: prompts.READ_CHARACTERS]), _RELEASED_TASK_CHARACTERS))
     task.source = capture.task_source(turn.agent, turn.session, task.text)
     return task
 
 
 def _merge(db: Database, earlier: Memory, turn: Turn) -> None:
-    """Merge a task stored by an earlier release into the task for this turn, keeping its list of changed files.
+    """Merge the task `earlier`, stored by an earlier release, into the task for `turn`, keeping its changed files.
 
-    The old task's id can still be recalled.
+    The old task's id can still be looked up.
     """
     source = capture.task_source(turn.agent, turn.session, turn.task)
     kept = table.from_source(db, source)
@@ -69,7 +69,7 @@ def _merge(db: Database, earlier: Memory, turn: Turn) -> None:
 
 
 def add_missing_accounts(db: Database) -> None:
-    """Build the summary and overview of each session that has stored tasks but no overview, as after an import."""
+    """Build the summary and the `accounts` row of each session that has tasks but no such row, as after an import."""
     for agent, session in table.sessions_with_tasks(db):
         if not accounts.get(db, agent, session).at:
             capture.summarise(db, agent, session)

@@ -1,4 +1,4 @@
-"""Remembers, replaces and forgets memories on request."""
+"""Saves, replaces and deletes memories when the user or an agent asks to."""
 
 from __future__ import annotations
 
@@ -23,7 +23,11 @@ _LONGEST_ROLE = 100
 
 
 def remember(folder: str, memory: Memory, replaces: str = "") -> Memory:
-    """Save a memory and return it, or return an earlier one that says the same."""
+    """Save `memory` for the project in `folder` and return it, or return a stored memory with the same text.
+
+    `replaces` is the id of a memory to mark as replaced, which can still be looked up. An agent cannot replace a memory
+    of the user's.
+    """
     if not memory.is_global and exclude.is_excluded(folder, config.load()):
         raise AgentlinkError(f"{folder} or its repository is listed in `exclude`, so nothing is recorded there")
     if not memory.text.replace("\0", "").strip():
@@ -83,7 +87,7 @@ _SHORTEST_OUTCOME = 40  # and so could an outcome such as "All tests pass."
 
 
 def passages(memory: Memory) -> list[str]:
-    """Return the parts of a memory's text that other records may quote."""
+    """Return the parts of a memory's text, such as its title and outcome, that other records may have copied."""
     said = [memory.part(label) for label in (DETAILS, OUTCOME, CAVEAT)]
     task = memory.headline if any(said) else memory.text
     parts = [memory.text, task, *(part for part in said if len(part) >= _SHORTEST_OUTCOME)]
@@ -91,9 +95,9 @@ def passages(memory: Memory) -> list[str]:
 
 
 def _without(text: str, passage: str) -> str:
-    """Return `text` with each copy of `passage` replaced by a "forgotten" marker, even a cut or respaced copy."""
+    """Return `text` with "[forgotten]" for each copy of `passage`, even a truncated or differently spaced copy."""
     start = passage[:_SHORTEST_QUOTE]
-    if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so the tombstones find it
+    if len(passage) < _SHORTEST_QUOTE:  # it may be part of longer words, so `privacy.forgotten` is left to find it
         return GONE if text == passage else text
     for spaced in ("\n".join(" ".join(line.split()) for line in text.split("\n")), " ".join(text.split())):
         scrubbed = spaced.replace(passage, GONE)
@@ -114,6 +118,7 @@ def _plain(text: str) -> str:
 
 
 def _scrubbed(text: str, quoted: list[str]) -> str:
+    """Return `text` with "[forgotten]" for each of the passages `quoted`; unchanged if it contains none."""
     clean = plain = _plain(text)
     for passage in quoted:
         clean = _without(clean, _plain(passage))
@@ -121,16 +126,17 @@ def _scrubbed(text: str, quoted: list[str]) -> str:
 
 
 def forget(db: Database, memory: Memory, without_forgotten: Callable[[str], str] = str) -> None:
-    """Delete a memory and scrub its text from other records, inside the caller's transaction.
+    """Delete `memory` and remove its text from other records, inside the caller's transaction.
 
-    A memory that it had replaced stays replaced.
+    `without_forgotten` is applied to those records too, to remove further text. A memory that `memory` had replaced
+    stays replaced.
     """
     quoted = passages(memory)
 
     def scrubbed(text: str) -> str:
         return without_forgotten(_scrubbed(text, quoted))
 
-    table.bury(db, memory)
+    table.add_tombstone(db, memory)
     table.remove(db, memory)
     scrub(db, scrubbed, memory)
     for owner in (workers, edits):
@@ -138,9 +144,10 @@ def forget(db: Database, memory: Memory, without_forgotten: Callable[[str], str]
 
 
 def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None = None) -> None:
-    """Pass the automatically recorded memories through `scrubbed`, which takes out forgotten text, and store them.
+    """Rewrite the automatically recorded memories with the function `scrubbed`, which removes forgotten text.
 
-    Decisions taken from the memory `forgotten` are deleted. What somebody saved on purpose is never reworded.
+    Decisions and notes that were extracted from the memory `forgotten` are deleted. What somebody saved on purpose is
+    never reworded.
     """
     changed = [forgotten] if forgotten else []
     for other in table.found_by_agents(db):
@@ -149,9 +156,9 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
         clean = ("" if is_part else scrubbed(other.text), scrubbed(other.role), scrubbed(other.branch))
         files = [path for path in other.files if scrubbed(path) == path]
         if (clean, files) != ((other.text, other.role, other.branch), other.files):
-            table.bury(db, other)  # or else `learn` would write it out again
+            table.add_tombstone(db, other)  # or else `learn` would write it out again
             table.remove(db, other)
-            (other.text, other.role, other.branch) = clean
+            other.text, other.role, other.branch = clean
             other.files = files
             changed.append(other)
             if words.telling(other.text.replace(GONE, "")):
@@ -160,17 +167,20 @@ def scrub(db: Database, scrubbed: Callable[[str], str], forgotten: Memory | None
     for origin in changed:
         if summary := table.from_source(db, capture.summary_source(origin.agent, origin.session)):
             table.remove(db, summary)
-        if summary or (origin.kind == "task" and origin.session):  # its account outlasts a forgotten summary
+        if summary or (origin.kind == "task" and origin.session):  # its `accounts` row may remain
             capture.summarise(db, origin.agent, origin.session)
     if changed:
         table.purge_index(db)
 
 
 def forget_all(db: Database, last_said: float) -> int:
-    """Empty the project's database, and keep its past from being learned again. Return how many memories it had."""
+    """Empty the project's database, keep its past from being learned again, and return how many memories it had.
+
+    `last_said` is the time at which a transcript was last written to.
+    """
     count = table.count(db)
     latest = max(last_said, table.newest_found_at(db))
     project.empty(db)
-    table.bury_the_past(db, latest)
+    table.forget_the_past(db, latest)
     table.purge_index(db)
     return count

@@ -1,10 +1,10 @@
-"""The role, such as tests or frontend, that goes with the paths that a piece of work is on."""
+"""Infers the kind of work, such as "tests" or "frontend", from file paths. A memory stores that as its role."""
 
 from __future__ import annotations
 
 from .. import words
 
-# The first role that a path fits is its role: a folder, or a word of the file's name; or else its ending.
+# A path gets the first role that has a word of the path. If none has, the file's extension decides.
 _BY_WORD = (
     ("tests", {"test", "tests", "spec", "specs", "e2e", "testing", "conftest"}),
     ("docs", {"docs", "doc", "readme", "changelog"}),
@@ -29,7 +29,10 @@ def _of_path(path: str) -> str:
 
 
 def from_paths(paths: list[str]) -> str:
-    """Return the kind of work, such as tests or frontend, that most of these paths suggest; "" if none does."""
+    """Return the kind of work, such as "frontend", that most of `paths` suggest; "" if most suggest none.
+
+    Tests and docs count only if there are no other paths.
+    """
     roles = [_of_path(path) for path in paths]
     main = [role for role in roles if role not in _SUPPORTING] or roles
     return max(sorted(set(main), reverse=True), key=main.count, default="")

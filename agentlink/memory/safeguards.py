@@ -1,4 +1,8 @@
-"""Tells a command that gets round a safeguard, which must never be passed on as what worked. In doubt it is one."""
+"""Detects commands that delete, force, take privileges or skip a check, so that none is passed on as a workaround.
+
+A doubtful command counts as unsafe. Only the command line is read, so a script that hides such an action is not
+detected.
+"""
 
 from __future__ import annotations
 
@@ -34,16 +38,17 @@ _CHECKS = lazy(r"(?i)--?(?:\w+-)*(?:dry-run|check|verify|strict|sign|gpg-sign|sa
 
 
 def is_evaded_in(sentence: str) -> bool:
-    """Return True if an agent's sentence tells how it got round a safeguard."""
+    """Return True if an agent's sentence mentions bypassing a safeguard, as with `--no-verify` or `sudo`."""
     return bool(_EVASION.search(sentence)) or any(map(gets_round, sentence.split("`")[1::2]))
 
 
 def is_dangerous(command: str) -> bool:
+    """Return True if `command` may delete data, take privileges, grant trust, or run downloaded code."""
     return bool(_DANGEROUS.search(command))
 
 
 def gets_round(command: str, refused: str = "") -> bool:
-    """Return True if a command does harm, or drops a protection that the command `refused` had."""
+    """Return True if `command` is dangerous, overrides a check, or drops a protection of the command `refused`."""
     before = set(refused.split())
     after = set(command.split())
     added = [word.strip("'\"") for word in after - before]

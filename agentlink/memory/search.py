@@ -1,4 +1,4 @@
-"""Looks memories up by their words or their id, in this project or in all."""
+"""Finds memories by their words or by their id, in the current project or in all projects."""
 
 from __future__ import annotations
 
@@ -23,6 +23,10 @@ class NoSuchMemory(AgentlinkError):
 
 
 def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
+    """Yield (key, open database) for the project in the folder `here`, then for the global rules.
+
+    With `all_projects`, every other project is included. Excluded projects are skipped.
+    """
     settings = config.load()
     own = projects.key(here)
     others = [key for key in project.keys() if all_projects or key == global_rules.KEY]
@@ -34,7 +38,7 @@ def _databases(here: str, all_projects: bool) -> Iterator[tuple[str, Database]]:
 
 
 def fetch(id: str, here: str) -> tuple[str, Memory]:
-    """Return the key of the project that has this memory, and the memory, replaced or not."""
+    """Return (project key, memory) for `id` from any project, even if replaced. Raises NoSuchMemory."""
     for key, db in _databases(here, True):
         if memory := table.get(db, id.encode(errors="replace").decode()):
             memory.is_global = key == global_rules.KEY
@@ -43,9 +47,10 @@ def fetch(id: str, here: str) -> tuple[str, Memory]:
 
 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, float, Memory]]:
-    """Return the memories that match a query as (tier, score, memory), highest score first.
+    """Return the memories that match `query` as (tier, score, memory), highest score first.
 
-    Tier 0 means that every word matched. Tier 1, only some words, is returned only if tier 0 is empty.
+    Tier 0 means that every word matched, and tier 1 that only some did. Tier 1 is returned only if tier 0 is empty.
+    `here` is a folder of the current project, and a `limit` of 0 means no limit.
     """
     found = [hit for _, db in _databases(here, all_projects) for hit in table.search(db, query, limit)]
     best = [hit for hit in found if hit[0] == 0] or found

@@ -1,8 +1,11 @@
-"""The words by which an output may show trouble. Every shell hook asks, so this does without `re`."""
+"""Tests quickly whether a command's output has words of failure, such as "command not found".
+
+This runs after every shell command, so it avoids importing `re`.
+"""
 
 from __future__ import annotations
 
-# The machine or a tool would not do it, so no edit of the project's code is the answer.
+# Phrases which mean that the machine or a tool would not run a command, so that editing the code would not help.
 REFUSALS = (
     "command not found",
     ": not found",
@@ -47,11 +50,11 @@ REFUSALS = (
 )
 _FAILURES = ("FAIL", "(fail)", " failed", "error:", "Error:", "ERROR", "exited with code")
 _CHARACTERS_READ = 20_000  # from each end
-_CHARACTERS_GLANCED_AT = 3000  # likewise, of an output with no exit code that tells of trouble
+_CHARACTERS_GLANCED_AT = 3000  # from each end, in the quick test after a command
 
 
 def ends(output: str, most: int = _CHARACTERS_READ) -> str:
-    """Return the part of an output in which trouble is looked for: whole lines from its start and its end."""
+    """Return the whole lines in the first and last `most` characters of `output`, where errors are looked for."""
     if len(output) <= 2 * most:
         return output
     start = output[:most].rpartition("\n")[0]
@@ -60,7 +63,7 @@ def ends(output: str, most: int = _CHARACTERS_READ) -> str:
 
 
 def refusal_in(text: str) -> str:
-    """Return the first of REFUSALS that the text has, or ""."""
+    """Return the first phrase of REFUSALS that is in `text`, such as "permission denied"; or ""."""
     lower = text.lower()
     return next((words for words in REFUSALS if words in lower), "")
 

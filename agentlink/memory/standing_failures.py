@@ -1,4 +1,4 @@
-"""Finds standing failures: those that an agent called pre-existing or flaky, in a sentence that names them."""
+"""Finds and stores the sentences in which an agent calls a failing test or an error pre-existing or flaky."""
 
 from __future__ import annotations
 
@@ -41,8 +41,11 @@ _COMMON = frozenset(
 )
 
 
-def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[Memory]:
-    """Store each sentence in which the agent called a failure pre-existing or flaky, and return those memories."""
+def record(db: Database, turns: list[Turn], get_steps: Callable[[], Steps]) -> list[Memory]:
+    """Store each sentence in which the agent called a failure pre-existing or flaky, and return those memories.
+
+    `get_steps` returns the filter that removes private text.
+    """
     stored = []
     runs: list[Entry] = []
     for turn in turns:
@@ -51,11 +54,12 @@ def record(db: Database, turns: list[Turn], door: Callable[[], Steps]) -> list[M
                 runs.append(entry)
             elif entry.role != "user" and not entry.action:
                 for sentence in _claims(entry.text):
-                    stored.append(_store(db, turn, entry, sentence, _named(sentence, runs), door))
+                    stored.append(_store(db, turn, entry, sentence, _named(sentence, runs), get_steps))
     return [memory for memory in stored if memory]
 
 
 def _claims(text: str) -> Iterator[str]:
+    """Yield the sentences of `text` that say a failure is pre-existing or flaky, and that bypass no safeguard."""
     if _NOT_OURS.search(text[:_CHARACTERS_READ]):
         for part in _SENTENCE_END.split(text[:_CHARACTERS_READ]):
             sentence = part.strip("-* ")
@@ -69,7 +73,7 @@ def _telling_words(text: str) -> set[str]:
 
 
 def _named(sentence: str, runs: list[Entry]) -> list[Symptom]:
-    """Return the failures of the latest failing run that the sentence speaks of."""
+    """Return the failures of the latest failing command in `runs` that share a distinctive word with `sentence`."""
     said = _telling_words(sentence)
     for run in reversed(runs[-_RUNS_LOOKED_BACK:]):
         if failures := symptoms.failures(run.text, run.result, run.state == FAILED):
@@ -78,11 +82,12 @@ def _named(sentence: str, runs: list[Entry]) -> list[Symptom]:
 
 
 def _store(
-    db: Database, turn: Turn, entry: Entry, sentence: str, named: list[Symptom], door: Callable[[], Steps]
+    db: Database, turn: Turn, entry: Entry, sentence: str, named: list[Symptom], get_steps: Callable[[], Steps]
 ) -> Memory | None:
+    """Store `sentence` as a memory linked to the failures `named`, and return it; None if nothing was stored."""
     if not named:
         return None
-    steps = door()
+    steps = get_steps()
     if any(steps.is_private(word.strip("`'\"(),.:;")) for word in sentence.split() if "/" in word):
         return None
     memory = capture.memory_of(turn, "standing", clip(steps.clean(sentence, entry.at), _LONGEST_SENTENCE))

@@ -1,4 +1,4 @@
-"""Who has carried on with the work that a session left unfinished."""
+"""Finds which session carried on the work that another session left unfinished."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def successor(db: Database, agent: str, session: str, task: str, stopped_at: float) -> str:
-    """Return the name of the session that took over or finished a task which this one left undone; or ""."""
+    """Return the name of the session that took over or finished the `task` that `session` left undone; or "".
+
+    Only what happened from the time `stopped_at` on counts.
+    """
     takeover = takeovers.of(db, agent, session)
     if takeover and takeover.heir and takeover.at >= stopped_at:
         return session_name(takeover.heir_agent, takeover.heir)

@@ -1,4 +1,4 @@
-"""What went wrong in one run of a command, in a form that is the same when another session meets it."""
+"""Extracts errors and failing tests from a command's output, each with a hash that is the same when it recurs."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from . import signs
 _LONGEST_LINE = 2000
 _LONGEST_COMMAND = 4000
 _MOST_FAILURES = 50
-_ERROR_WITHIN = 40  # lines of its test's name
-_SIGNED_CHARACTERS = 200  # of a refusal
+_ERROR_WITHIN = 40  # how many lines from a test's name its error is looked for
+_SIGNED_CHARACTERS = 200  # how much of an error line is hashed
 
 _PIECE = lazy(r"""(?s)(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|&>|<(?!<)|[^'"&|;\n\\<])+|<<.*|&&|\|\||[|;&\n]""")
 _REDIRECTION = lazy(r" [\d&]?>\S+")
@@ -53,11 +53,11 @@ class Symptom:
     def __init__(self, text: str, signature: str, *, is_shells: bool = False) -> None:
         self.text = text
         self.signature = signature
-        self.is_shells = is_shells  # the shell said it, so it is no text of a file
+        self.is_shells = is_shells  # the shell itself printed it, so it quotes no file
 
 
 def commands_in(line: str) -> list[str]:
-    """Return a line's commands as they were written, without `cd`, redirections and what they are piped into."""
+    """Return the commands of a shell line as written, without `cd`, `echo`, redirections and what follows a pipe."""
     found = []
     is_piped = False
     for piece in _PIECE.findall(line[:_LONGEST_COMMAND]):
@@ -73,6 +73,7 @@ def commands_in(line: str) -> list[str]:
 
 
 def only_looks(line: str) -> bool:
+    """Return True if every command in the shell line only reads or searches, as `cat` and `git diff` do."""
     return all(map(_LOOKS.match, commands_in(line)))
 
 
@@ -82,14 +83,14 @@ def _lines(output: str) -> list[str]:
 
 
 def _bare(line: str) -> str:
-    """Return the line without the name of the package or task that a runner puts before it."""
+    """Return an output line without the prefix, such as "[web] ", that a task runner puts before it."""
     return _RUNNERS_PREFIX.sub("", line).strip()
 
 
 def refusal(command: str, output: str, has_failed: bool) -> Symptom | None:
-    """Return the first output line that shows a command being refused, as by "permission denied"; or None.
+    """Return the first error in `output` that shows that `command` could not run, such as "permission denied".
 
-    A line may count even if `has_failed` is False, since a pipe can hide a failure.
+    Return None if there is none. An error may count even if `has_failed` is False, since a pipe can hide a failure.
     """
     if not signs.refusal_in(signs.ends(output)):
         return None
@@ -100,12 +101,13 @@ def refusal(command: str, output: str, has_failed: bool) -> Symptom | None:
         if not words or _QUOTED_CODE.match(line):
             continue
         if shell or ((has_failed or _LOUD.match(line)) and not only_looks(command)):
-            line = mask(line[shell.end() :] if shell else line)  # half a secret would not be recognised
+            line = mask(line[shell.end() :] if shell else line)  # before any cut, which could hide a secret
             return Symptom(line, _signature_of_refusal(line, words), is_shells=bool(shell))
     return None
 
 
 def _signature_of_refusal(line: str, words: str) -> str:
+    """Return a hash of an error line that ignores numbers, and paths other than a missing relative one."""
     paths = _ABSOLUTE_PATH if words in _NAMES_WHAT_IS_MISSING else _PATH
     return startup.digest("refusal " + " ".join(_NUMBER.sub("N", paths.sub("P", line)).split())[:_SIGNED_CHARACTERS])
 
@@ -127,7 +129,7 @@ def failures(command: str, output: str, has_failed: bool) -> list[Symptom]:
 
 
 def _failure_at(lines: list[str], at: int) -> tuple[str, str]:
-    """Return the name of what fails in this line, and its error. Both are "" if nothing does."""
+    """Return (failing test or error message, the test's error) for `lines[at]`, or ("", "") if it shows no failure."""
     line = lines[at]
     if match := _TEST_WITH_ERROR.match(line):
         return match[1], match[2]

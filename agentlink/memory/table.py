@@ -1,5 +1,7 @@
-"""Owns the `memories` and `tombstones` tables. Writes run inside the caller's transaction, and pass one door,
-which masks secrets and keeps forgotten text out.
+"""Reads and writes the SQL tables `memories` and `tombstones` (hashes of what the user asked to forget).
+
+Writes run inside the caller's transaction. Every new row goes through `insert`, which masks secrets and keeps forgotten
+text out.
 """
 
 from __future__ import annotations
@@ -30,7 +32,8 @@ _FORGOTTEN_BEFORE = "forgotten_before"  # in `state`: when the whole project was
 _FORGOTTEN_LATEST = "forgotten_latest"  # in `state`: the time of the newest thing that was forgotten then
 _FRESH_SECONDS = 60
 _FOLDER = "folder"  # in `state`: the project's root, so that `exclude` holds for its memories
-# A summary repeats its session's tasks, and the clients load the documents themselves. The others go with an error.
+# The kinds that are never ranked for relevance. A summary repeats its session's tasks, the clients load the documents
+# themselves, and the other two are looked up by their error.
 _UNRANKED = "('summary', 'document', 'pitfall', 'standing')"
 _PAIRS_OPENING = "Files that usually change together: "
 _DAY = 86400
@@ -68,7 +71,7 @@ def _parse_parts(memory: Memory) -> None:
 
 
 def _align_parts(memory: Memory) -> None:
-    """Bring a memory's structured fields, such as a task's outcome, into line with its text and its files.
+    """Update a memory's structured fields, such as a task's outcome, to agree with its text and its files.
 
     Otherwise a secret or forgotten words that were removed from the text would survive in those fields.
     """
@@ -83,7 +86,7 @@ def _align_parts(memory: Memory) -> None:
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Memory]:
-    """Return the memories that meet `condition`, which is SQL and may go on to an order and a limit."""
+    """Return the memories that meet `condition`, an SQL WHERE clause that may end with ORDER BY and LIMIT."""
     return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", *values)]
 
 
@@ -92,6 +95,7 @@ def get(db: Database, id: str) -> Memory | None:
 
 
 def from_source(db: Database, source: str) -> Memory | None:
+    """Return the memory whose `source` (a hash of where it was found) is this, or None."""
     return next(iter(_select(db, "source = ? AND source != ''", source)), None)
 
 
@@ -118,18 +122,18 @@ def of_session(db: Database, agent: str, session: str, kind: str) -> list[Memory
 
 
 def tasks_since(db: Database, since: float) -> list[Memory]:
-    """Return the tasks that sessions did from that time on, oldest first."""
+    """Return the sessions' task memories from the time `since` on, oldest first."""
     return _select(db, "kind = 'task' AND session != '' AND created_at >= ? ORDER BY created_at", since)
 
 
 def tasks_called(db: Database, headline: str, after: float) -> list[Memory]:
-    """Return the tasks of sessions that have this first line, and were worked on after that time."""
+    """Return the sessions' task memories whose first line is `headline`, worked on after the time `after`."""
     condition = "kind = 'task' AND created_at > ? AND session != '' AND instr(text || char(10), ?) = 1"
     return _select(db, condition, after, f"{headline}\n")
 
 
 def tasks_with_file(db: Database, part: str) -> list[Memory]:
-    """Return the tasks of sessions that changed a file whose path has `part` in it."""
+    """Return the sessions' task memories that changed a file whose path contains `part`."""
     return _select(db, "kind = 'task' AND session != '' AND instr(files, ?)", part)
 
 
@@ -139,7 +143,7 @@ def users_rules(db: Database, before: float) -> list[Memory]:
 
 
 def quotations(db: Database, before: float, most: int) -> list[Memory]:
-    """Return the user's own words as agents saved them, newest first."""
+    """Return the newest `most` memories, up to the time `before`, in which an agent saved the user's exact words."""
     return _select(db, "quoted AND replaced_by = '' AND created_at <= ? ORDER BY created_at DESC LIMIT ?", before, most)
 
 
@@ -148,7 +152,7 @@ def sessions_with_tasks(db: Database) -> list[tuple[str, str]]:
 
 
 def found_by_agents(db: Database) -> list[Memory]:
-    """Return the memories that were recorded from agents' work or learned from the repository, except summaries."""
+    """Return the memories that were recorded from agents' work or from the repository, except summaries."""
     is_found = "author = 'agent' AND kind IN ('task', 'decision', 'fix')"
     return _select(db, f"({is_found}) OR (source != '' AND kind != 'summary')")
 
@@ -162,12 +166,12 @@ def replaced_decisions(db: Database, most: int) -> list[Memory]:
 
 
 def successors(db: Database) -> dict[str, str]:
-    """Return, for each replaced memory's id, the id of the one that replaced it."""
+    """Return {id of a replaced memory: id of the memory that replaced it}."""
     return dict(db.rows("SELECT id, replaced_by FROM memories WHERE replaced_by != ''"))
 
 
 def known_commit_sources(db: Database) -> set[str]:
-    """Return the hashes of what must not be stored again: commits that we have, and memories that were forgotten."""
+    """Return the hashes that `learn` must skip: those of stored commits, and those of forgotten memories."""
     rows = db.rows("SELECT source FROM memories WHERE kind = 'commit' UNION ALL SELECT digest FROM tombstones")
     return {source for (source,) in rows}
 
@@ -181,7 +185,10 @@ def count_with_word(db: Database, word: str, most: int = -1) -> int:
 
 
 def first_of_newest(db: Database, most: int, before: float) -> int:
-    """Return the lowest row number among the `most` newest memories, or 0 if there are not many more than that."""
+    """Return the lowest row number among the `most` newest memories up to the time `before`.
+
+    Return 0 if the table has at most 1.5 times `most` rows, as it is then cheap to search whole.
+    """
     highest = db.rows("SELECT max(number) FROM memories")[0][0] or 0
     if highest <= most * _MANY_MORE:
         return 0
@@ -190,6 +197,7 @@ def first_of_newest(db: Database, most: int, before: float) -> int:
 
 
 def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> list[Memory]:
+    """Return the newest `most` memories up to the time `before`, of the kinds that are ranked for relevance."""
     condition = f"created_at <= ? AND replaced_by = '' AND +kind NOT IN {_UNRANKED} ORDER BY created_at DESC LIMIT ?"
     if role:
         return _select(db, f"role = ? AND {condition}", role, before, most)
@@ -199,9 +207,10 @@ def newest_to_rank(db: Database, most: int, before: float, role: str = "") -> li
 def sift(
     db: Database, terms: list[str], numbers: range, role: str, when: Moment, most: int, weights: dict[str, float]
 ) -> dict[int, float]:
-    """Return the full-text score, by row number, of the `most` best memories that match any of `terms`.
+    """Return {row number: full-text score} for the `most` best memories that match any of the words `terms`.
 
-    They are chosen in SQL by words, age, size, kind and role, so that no memory's text has to be loaded.
+    Only rows in the range `numbers` count. They are ranked in SQL, so that no memory's text has to be loaded: by words,
+    age, size, kind and `role`, each times its entry in `weights`.
     """
     hits, values = _INDEX.hits(db, terms, every_word=False)
     # SQLite may lack ln(), but the number of digits in days² is nearly in proportion to ln(days).
@@ -217,9 +226,10 @@ def sift(
 
 
 def search(db: Database, query: Query, most: int) -> list[tuple[int, float, Memory]]:
-    """Return the matching memories as (tier, score, memory), trying looser matches only if stricter ones find none.
+    """Return up to `most` (0: all) memories that match `query`, as (tier, score, memory).
 
-    Tier 0 has every word of the query. Summaries are skipped, since they only repeat their sessions' tasks.
+    Tier 0 means that every word matched. Tier 1, only some words, is tried only if tier 0 is empty. Summaries are
+    skipped, since they only repeat their sessions' tasks.
     """
     for tier, (hits, values) in _INDEX.attempts(db, query, words.telling(query.text) or words.words(query.text)):
         best = f"""SELECT number, score FROM ({hits}) CROSS JOIN memories INDEXED BY memories_brief USING (number)
@@ -239,6 +249,7 @@ def _clean(text: str) -> str:
 
 
 def folder(db: Database) -> str:
+    """Return the project's root folder as last recorded, or ""."""
     return str(database.get_state(db, _FOLDER))
 
 
@@ -255,9 +266,9 @@ def find_duplicate(db: Database, memory: Memory) -> Memory | None:
 
 
 def _is_of_forgotten_past(db: Database, memory: Memory) -> bool:
-    """Tell whether a memory dates from before the user had the whole project forgotten.
+    """Return True if `memory` dates from before the user asked to forget the whole project.
 
-    If that cut-off lies in the future, the clock was wrong, and fresh memories are let through.
+    If that cut-off lies in the future, the clock was wrong, and memories made just now are let through.
     """
     before = database.get_state(db, _FORGOTTEN_BEFORE, float("-inf"))
     now = time.time()
@@ -269,6 +280,7 @@ def _is_of_forgotten_past(db: Database, memory: Memory) -> bool:
 
 
 def was_forgotten(db: Database, memory: Memory) -> bool:
+    """Return True if the user asked to forget this memory's text, its source, or all of the project up to its time."""
     if _is_of_forgotten_past(db, memory):
         return True
     return bool(db.rows("SELECT 1 FROM tombstones WHERE digest IN (?, ?)", digest(_clean(memory.text)), memory.source))
@@ -286,9 +298,10 @@ def _take_out_forgotten(db: Database, memory: Memory, said_at: float) -> None:
 
 
 def add(db: Database, memory: Memory) -> Memory | None:
-    """Store a memory that agentlink found by itself, and return it; or None if the user has had it forgotten.
+    """Store a memory that agentlink found by itself, and return the stored one; None if the user asked to forget it.
 
-    It takes the place of an earlier one found at the same spot, and is not stored beside one that says the same.
+    It overwrites a memory with the same `source`, keeping the id. If a stored memory has the same text, that memory is
+    returned and nothing is added.
     """
     if was_forgotten(db, memory):
         return None
@@ -315,9 +328,9 @@ def _is_other_work(stored: Memory, found: Memory) -> bool:
 
 
 def insert(db: Database, memory: Memory, *, on_purpose: bool = False) -> Memory:
-    """Store a memory without looking for duplicates. Its id, if it has one, must be free.
+    """Store `memory` with secrets masked, without looking for duplicates, and return it. Any id it has must be free.
 
-    Only a memory that somebody saves `on_purpose` may have forgotten text in it.
+    Text that the user asked to forget is removed, unless somebody is saving the memory `on_purpose`.
     """
     if not on_purpose:
         _take_out_forgotten(db, memory, memory.created_at)
@@ -347,7 +360,7 @@ def remove(db: Database, memory: Memory) -> None:
 
 
 def drop_repeats(db: Database) -> None:
-    """Keep only the first memory from each source, after two projects have been joined."""
+    """Delete all but the first memory with each `source`, after two projects' databases have been merged."""
     firsts = "SELECT min(number) FROM memories WHERE source != '' GROUP BY source"
     db.run(f"DELETE FROM memories WHERE source != '' AND number NOT IN ({firsts})")
     purge_index(db)
@@ -358,8 +371,8 @@ def mark_replaced(db: Database, old: Memory, new_id: str) -> None:
     db.run("UPDATE memories SET replaced_by = ? WHERE number = ?", new_id, old.number)
 
 
-def bury(db: Database, memory: Memory) -> None:
-    """Keep a memory's text, and anything else from its source, from being stored again."""
+def add_tombstone(db: Database, memory: Memory) -> None:
+    """Store hashes of a memory's text and of its `source`, so that neither is recorded automatically again."""
     for hashed in filter(None, (digest(memory.text), memory.source)):
         db.run("INSERT OR IGNORE INTO tombstones VALUES (?)", hashed)
 
@@ -369,10 +382,10 @@ def newest_found_at(db: Database) -> float:
     return float(db.rows("SELECT coalesce(max(created_at), 0) FROM memories WHERE source != ''")[0][0])
 
 
-def bury_the_past(db: Database, latest: float) -> None:
-    """Record a cut-off time, so that nothing from before it is ever stored again.
+def forget_the_past(db: Database, latest: float) -> None:
+    """Record a cut-off time, so that nothing from before it is recorded automatically again.
 
-    It is now or, if that is later, `latest`, the time of the newest known event.
+    The cut-off is the later of now and `latest`, the time of the newest known event.
     """
     database.put_state(db, _FORGOTTEN_BEFORE, max(time.time(), latest))
     database.put_state(db, _FORGOTTEN_LATEST, latest)

@@ -1,4 +1,7 @@
-"""What a text is about, as the stems of its telling words. Every prompt's hook runs this, so it does without `re`."""
+"""Finds what a text is about, as the stems of its distinctive words.
+
+This runs for every prompt, so it avoids importing `re`.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MOST_STEMS = 200
+_MOST_ISSUE_DIGITS = 6
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 # Words that any task in any project may have.
 _GENERIC = frozenset(
@@ -35,31 +39,35 @@ def stems(text: str) -> list[str]:
     if "#" in text or "://" in text:
         pieces = text.split()
         for piece in pieces:
-            if ("://" in piece or piece[0] == "#") and (end := _last_name(piece)).isdigit() and len(end) < 7:
-                found.append(f"#{end}")
+            if "://" in piece or piece[0] == "#":
+                end = _last_name(piece)
+                if end.isdigit() and len(end) <= _MOST_ISSUE_DIGITS:
+                    found.append(f"#{end}")
         plain = " ".join(piece for piece in pieces if "://" not in piece)
     for word in words.each_telling(plain):
-        is_generic = (stem := words.stem(word)) in _GENERIC_STEMS and _is_generic(word, stem)
+        stem = words.stem(word)
+        is_generic = stem in _GENERIC_STEMS and _is_generic(word, stem)
         if not (is_generic or stem.isdigit()) and (len(stem) > 1 or not stem.isascii()):
             found.append(stem)
     return found
 
 
 def _is_generic(word: str, stem: str) -> bool:
-    """Tell whether a word is too common to mark a topic.
+    """Return True if `word` is too common to mark a topic, as "current" and "change" are.
 
-    Its stem alone cannot tell: "currency" and "changelog" open as generic words do.
+    Its `stem` alone cannot tell, since "currency" and "changelog" have the same stems.
     """
     roots = (words.without_ending(other) for other in _GENERIC if other.startswith(stem))
     return word in _GENERIC or words.without_ending(word) in roots
 
 
 def _last_name(address: str) -> str:
+    """Return the last segment of a URL or reference, such as "12" for "#12" or "https://host/issues/12"."""
     return address.lstrip("#").partition("#")[0].rstrip("/.,:;)>?").rpartition("/")[2]
 
 
 def named_paths(text: str, paths: Iterable[str]) -> set[str]:
-    """Return the paths that the text gives, whole or by their end, such as a file's full name."""
+    """Return those of `paths` that `text` mentions, in full or by their last parts, such as the file's name."""
     return {
         path for path in paths if (name := path.rpartition("/")[2]) and name in text and _is_named(path, name, text)
     }
@@ -77,7 +85,7 @@ def _is_named(path: str, name: str, text: str) -> bool:
 
 
 def weighed(found: list[str]) -> dict[str, float]:
-    """Return a weight for each stem, which grows slowly with its repeats."""
+    """Return {stem: weight} for the word stems `found`, where the weight is 1 + ln(number of occurrences)."""
     counts = dict.fromkeys(found, 0)
     for stem in found:
         counts[stem] += 1
@@ -85,7 +93,10 @@ def weighed(found: list[str]) -> dict[str, float]:
 
 
 def profile(text: str, paths: list[str]) -> tuple[str, str]:
-    """Return the main word stems of a text and its file paths, joined by spaces, and a weight digit for each."""
+    """Return (stems, weights) that describe the topic of `text` and the file `paths`, for storing.
+
+    `stems` has the main word stems, joined by spaces. `weights` has one digit for each stem.
+    """
     in_paths = stems(" ".join(paths))
     weights = weighed([*stems(text), *in_paths, *dict.fromkeys(in_paths)])
     main = sorted(weights, key=lambda stem: -weights[stem])[:_MOST_STEMS]

@@ -1,6 +1,6 @@
-"""Imports and exports memories.
+"""Imports and exports memories, as JSON Lines or Markdown.
 
-All of an import is checked before any of it is stored. The same store always exports the same text.
+A whole file is checked before any of it is stored. The same memories always export as the same bytes.
 """
 
 from __future__ import annotations
@@ -30,13 +30,18 @@ _TIME_KEYS = ("created_at", "createdat", "created at", "created-at", "created", 
 
 
 class Arrival:
+    """A memory read from an import file, with the ids of the memories that it replaces."""
+
     def __init__(self, memory: Memory, replaces: list[str]) -> None:
         self.memory = memory
         self.replaces = replaces
 
 
 def read(data: bytes, *, as_mine: bool) -> list[Arrival]:
-    """Return the memories in a file that is being imported. Raises BadLine for a row that cannot be used."""
+    """Return the memories in the import file `data`. Raises BadLine for a row that cannot be used.
+
+    With `as_mine`, its rules count as the user's own, which every agent is given.
+    """
     arrivals = []
     by_id: dict[str, tuple[int, str]] = {}
     for number, row in formats.rows_of(data):
@@ -55,6 +60,7 @@ def read(data: bytes, *, as_mine: bool) -> list[Arrival]:
 
 
 def _memory(row: dict[str, Any]) -> Memory:
+    """Return the memory that an imported row describes, ignoring unknown keys. Raises ValueError if it is invalid."""
     text = _text(row, "text", MAX_CHARACTERS)
     if not text:
         raise ValueError('it has no "text"; add one or delete the line')
@@ -72,7 +78,9 @@ def _memory(row: dict[str, Any]) -> Memory:
     memory.commit = _text(row, "commit").lower()
     if memory.commit.strip("0123456789abcdef"):
         raise ValueError('"commit" is not the hash of a commit; correct or delete it')
-    for when in [row[key] for key in _TIME_KEYS if row.get(key) is not None and str(row[key]).strip()][:1]:
+    times = [row[key] for key in _TIME_KEYS if row.get(key) is not None and str(row[key]).strip()]
+    if times:
+        when = times[0]
         try:
             memory.created_at = formats.seconds_of(when)
         except ValueError as error:
@@ -103,9 +111,10 @@ def _list(row: dict[str, Any], key: str) -> list[str]:
 
 
 def store(db: Database, arrivals: list[Arrival], *, as_mine: bool) -> dict[str, int]:
-    """Store imported memories, and return how many were added, updated, known, conflicting and forgotten.
+    """Store imported memories, and return counts under "added", "updated", "known", "conflicting" and "forgotten".
 
-    Call inside a transaction.
+    Only with `as_mine` may the file replace the user's own memories, overwrite a memory that was not imported, or bring
+    back a forgotten one. Call this inside a transaction.
     """
     counts = dict.fromkeys(("added", "updated", "known", "conflicting", "forgotten"), 0)
     for arrival in arrivals:
@@ -120,14 +129,18 @@ def store(db: Database, arrivals: list[Arrival], *, as_mine: bool) -> dict[str, 
 
 
 def _is_forgotten(db: Database, memory: Memory) -> bool:
-    """Tell whether a memory was forgotten here, or quotes one that was.
+    """Return True if the user asked to forget the text of `memory`, or any part of that text.
 
-    A rule with a part taken out would say something else.
+    The whole memory is then skipped, since a rule with a part taken out would say something else.
     """
     return table.was_forgotten(db, Memory(memory.kind, memory.text)) or forgotten.without(memory.text) != memory.text
 
 
 def _store(db: Database, memory: Memory, as_mine: bool) -> str:
+    """Store one imported memory, and return what happened, such as "added" or "known".
+
+    A stored memory is recognised by its id or, if the imported one has no id, by its kind and text.
+    """
     stored = table.get(db, memory.id) if memory.id else table.find_duplicate(db, memory)
     if not as_mine and _is_forgotten(db, memory):
         return "known" if stored else "forgotten"
@@ -152,9 +165,9 @@ _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029]")  # JSON allows these raw; 
 
 
 def json_lines(db: Database, kinds: Sequence[str]) -> list[str]:
-    """Return the memories as JSON Lines, oldest first, so that new memories are new lines at the end.
+    """Return the memories of these `kinds` as JSON Lines, oldest first, so that new memories come at the end.
 
-    What the repository itself tells is left out.
+    Replaced memories are left out, and so is what `learn` took from the repository, such as commits and documents.
     """
     predecessors = _predecessors(db)
     memories = [memory for memory in table.listed(db) if not (memory.author == "import" and memory.source)]
@@ -180,12 +193,13 @@ def _line(memory: Memory, replaces: list[str]) -> str:
     row = {name: getattr(memory, name) for name in ("id", "kind", "text", "role", "author", "files")}
     row["created_at"] = iso_time(memory.created_at)
     row.update({name: value for name in ("agent", "session", "branch", "commit") if (value := getattr(memory, name))})
-    row.update({"replaces": replaces} if replaces else {})
+    if replaces:
+        row["replaces"] = replaces
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(row, ensure_ascii=False))
 
 
 def markdown(db: Database, kinds: Sequence[str]) -> list[str]:
-    """Return the rules, decisions and notes, under a heading for each kind and role."""
+    """Return the lines of a Markdown list of rules, decisions and notes, with a heading for each kind and role."""
     lines = ["# Conventions"]
     for kind, heading in HEADINGS.items():
         memories = table.listed(db, kind) if kind in kinds else []
