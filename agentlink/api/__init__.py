@@ -1,1 +1,1 @@
-"""What a command and its MCP tool share: the steps that join features, and the text that both show."""
+"""Holds the code that a command and its MCP tool share: it calls the features and formats their results."""

@@ -1,4 +1,4 @@
-"""Words the board, for the command and for the tool."""
+"""Formats the status table of a project's sessions (`agentlink board`), as text and as JSON."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _DAY = 86400
 def rows(folder: str) -> tuple[list[Row], list[str]]:
     """Return a status row for each session that is open, or closed in the last day with unmerged work; and warnings.
 
-    They are those of the project in `folder` or, if that is "", of every project in turn.
+    The sessions are those of the project in `folder` or, if `folder` is "", of every project.
     """
     listing = Listing("all", 1, False, folder, 0)
     shown = list[Row]()
@@ -59,7 +59,7 @@ def check_json(check: Check) -> dict[str, Any]:
 
 
 def row_json(entry: Row) -> dict[str, Any]:
-    last = entry.check and {
+    last_check = entry.check and {
         **{name: getattr(entry.check, name) for name in ("id", "command", "verdict", "summary")},
         "stale": entry.check.is_stale,
         "at": iso_time(entry.check.created_at),
@@ -72,14 +72,21 @@ def row_json(entry: Row) -> dict[str, Any]:
     own["pane"] = (entry.window and entry.window.pane) or None
     own["context_tokens"] = entry.usage.context_tokens or None
     own["resets_at"] = iso_time(entry.usage.resets_at) if entry.usage.resets_at else None
-    now = entry.attention
-    checks = {"last_check": last, "checks": [*map(check_json, entry.checks)]}
-    needs = {"reason": now.reason or None, "detail": now.detail or None, "since": iso_time(now.since)}
-    return {**as_json(entry.session), **own, "files": entry.files, **checks, "unread": entry.unread, **needs}
+    own["files"] = entry.files
+    own["last_check"] = last_check
+    own["checks"] = [check_json(check) for check in entry.checks]
+    own["unread"] = entry.unread
+    own["reason"] = entry.attention.reason or None
+    own["detail"] = entry.attention.detail or None
+    own["since"] = iso_time(entry.attention.since)
+    return {**as_json(entry.session), **own}
 
 
 def need(entry: Row) -> str:
-    """Return since when the session is held up and by what, or "". The time is first, since the end may be cut off."""
+    """Return since when and why the session is stuck, such as "5 min ago, needs an approval: git push"; or "".
+
+    The time comes first, since the end of the line may be cut off.
+    """
     return f"{ago(entry.attention.since)}, {entry.attention.words}" if entry.attention.reason else ""
 
 
@@ -99,13 +106,13 @@ def usage(entry: Row) -> str:
 
 
 def outcome(session: Session) -> str:
-    """Return the stored summary of how a session's last task ended; "" if there is none or its turn is not over."""
+    """Return the stored summary of how a session's last task ended; "" if there is none or it is still under way."""
     if not session.cwd or attention.state_of(session) in ("busy", "waiting"):
         return ""
     try:
         with project.connect(projects.key(session.cwd), write=False) as db:
             tasks = table.of_session(db, session.agent, session.id, "task")
-    except StoreError:  # a damaged project must not take the list away
+    except StoreError:  # the sessions must be listed even if one project's database is damaged
         return ""
     if not tasks:
         return ""
@@ -114,7 +121,7 @@ def outcome(session: Session) -> str:
 
 
 def with_outcomes(listing: Listing, caller: Session | None) -> str:
-    """Return the list of sessions as text, with how its last task ended under each of the first few."""
+    """Return the session list as text, with a line under each of the first ten that says how its last task ended."""
     if not listing.sessions:
         return listing.text(caller)
     lines = []
@@ -145,6 +152,7 @@ def check_lines(entry: Row) -> list[str]:
 
 
 def for_model(listing: Listing, folder: str, caller: Session | None) -> str:
+    """Return the session list for an agent, with each session's task, changed files and test results under it."""
     lines = []
     for entry in board.entries(folder, listing.sessions):
         more = len(entry.files) - _FILES_FOR_MODEL

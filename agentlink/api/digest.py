@@ -1,4 +1,4 @@
-"""A stand-up note: what the agents did lately, by project and branch."""
+"""Writes a stand-up note in Markdown (`agentlink digest`): what the agents did lately, by project and branch."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _REASON = 50
 
 
 class Item:
-    """What one session did in the period that the digest covers."""
+    """Holds what one session did in the period that the digest covers: its requests, commits and failing tests."""
 
     def __init__(self, dossier: Dossier, goal: Request, account: WorkAccount) -> None:
         self.session = session = dossier.session
@@ -63,6 +63,7 @@ class Item:
         self.unfinished = "" if self.successor else dossier.unfinished
 
     def _successor(self) -> str:
+        """Return the name of the session that took over this session's last request, or ""."""
         left = self.account.requests[-1]
         with project.connect(projects.key(self.session.cwd), write=False) as db:
             return successor(db, self.session.agent, self.session.id, left.task, left.turns[-1].ended)
@@ -110,19 +111,25 @@ class Item:
 
     @property
     def purposes(self) -> list[str]:
-        """Return the session's requests in the period, the most informative first."""
+        """Return phrases that say what the session worked on: its title or first request, then its later requests.
+
+        The first request is left out if it was made before the digest's period.
+        """
         if self.began_earlier and not self.own_title:
             return self.requests
         return [self.own_title or self.goal, *self.requests]
 
 
 def _of_kind(shipped: list[Shipment], kind: str) -> list[Shipment]:
-    """Return the commits or the pull requests, without repeats. An amended commit is known by its subject."""
+    """Return the commits or the pull requests in `shipped`, without repeats.
+
+    Titles are compared, so an amended commit counts once.
+    """
     return list({each.title or each.name: each for each in shipped if each.kind == kind}.values())
 
 
 class Branch:
-    """The work done on one git branch, as one entry of the digest. On the main branch, each session gets its own."""
+    """Formats the sessions on one git branch as one digest entry. On the main branch, each session is an entry."""
 
     def __init__(self, items: list[Item]) -> None:
         self._items = items
@@ -151,6 +158,7 @@ class Branch:
         return f"{clip(first, _PURPOSE).rstrip('.')}; then {'; '.join(shown)}"
 
     def _result(self) -> str:
+        """Return a sentence on what the work produced: pull requests, commits, or else its outcome and file count."""
         commits = count(len(self._commits), "commit") if self._commits else ""
         if self._pull_requests:
             addresses = " and ".join(each.name for each in self._pull_requests)
@@ -187,9 +195,9 @@ def _as_text(words: str) -> str:
 
 
 class Digest:
-    """A summary of the agents' work since the time `since` (0: ever), in `folder`'s project or, with "", in all.
+    """Summarises the agents' work since the Unix time `since` (0: ever), in the project of `folder` ("": all).
 
-    `period` is that time in words, such as "in the last day".
+    `period` is the time span in words, such as "in the last day".
     """
 
     def __init__(self, since: float, period: str, folder: str) -> None:

@@ -1,4 +1,4 @@
-"""Forget whatever an id names, or a whole project, with the copies in every part of the store."""
+"""Deletes a memory, a stored output, a message or a whole project, and erases copies elsewhere in the store."""
 
 from __future__ import annotations
 
@@ -28,14 +28,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..store.database import Database
 
-_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
+_MOST_ANCHORS = 50  # search words; with more, filtering by them is no quicker than checking every text
 
 
 class _Copies:
-    """Erases the copies of forgotten texts. Its constructor removes them from the search index and the mail."""
+    """Erases the copies of texts that the user wants forgotten.
+
+    The constructor erases them from the search index and the messages. The methods do so in the projects' databases.
+    """
 
     def __init__(self, texts: list[str], roots: list[str]) -> None:
-        self._exact = [text for text in texts if len(text.split()) > 4]  # these go with their punctuation
+        self._exact = [text for text in texts if len(text.split()) > 4]  # erased with their punctuation
         self._anchors = index.forget_text(*texts, roots=roots, last_said=_last_said(roots))
         self._tombstones = Tombstones()
         self._roots = {projects.key(root): root for root in roots}
@@ -44,7 +47,7 @@ class _Copies:
         _remove_leftovers_of_forks()
 
     def scrubbed(self, text: str, key: str) -> str:
-        """Return `text`, from the project `key`, without the forgotten texts. Its lines keep their numbers."""
+        """Return `text`, which is from the project `key`, with the forgotten texts erased and its line count kept."""
         if len(self._anchors) <= _MOST_ANCHORS and not any(map(text.lower().__contains__, self._anchors)):
             return text
         for exact in self._exact:
@@ -69,13 +72,17 @@ class _Copies:
                     self.erase_in(db, key)
 
     def caveat(self) -> str:
+        """Return a sentence that tells the user which copies were not erased, or ""."""
         if not self._anchors:
             return " Its words are too common to erase elsewhere, so any copies stay."
         return f" Saved memories with the same words stay: {clip(', '.join(self.kept), 200)}." if self.kept else ""
 
 
 def _last_said(roots: list[str]) -> float:
-    """Return when any transcript was last written to. A time in the future counts only for the projects `roots`."""
+    """Return the newest modification time of any transcript, or 0.
+
+    A time in the future counts only if the session belongs to one of the projects whose folders are `roots`.
+    """
     directory = Directory()
     now = time.time()
     ahead = directory.described([session for session in directory.everything() if session.updated_at > now])
@@ -85,7 +92,7 @@ def _last_said(roots: list[str]) -> float:
 
 
 def _times_ahead(root: str) -> list[float]:
-    """Return the timestamps of the project's messages that lie in the future, as after a wrong clock."""
+    """Return the message timestamps in the project `root` that lie in the future, as a wrong clock leaves them."""
     directory = Directory()
     sessions = directory.described(directory.everything())
     roots = {folder: projects.root(folder) for folder in {session.cwd for session in sessions}}
@@ -99,7 +106,7 @@ def _times_ahead(root: str) -> list[float]:
 
 
 def _remove_leftovers_of_forks() -> None:
-    """Delete the temporary session copies that were made to answer a question, if their process was killed."""
+    """Delete the temporary session copies, made to answer questions, that killed processes left behind."""
     with mailbox.opened(write=False) as box:
         forks = [letter for letter in box.unsettled() if letter.route == FORK and letter.is_pending]
     running = [letter.sent_at for letter in forks if letter.receipt and system.is_running(int(letter.receipt))]
@@ -114,11 +121,11 @@ def forget(ids: list[str], here: str) -> str:
     """
     collector.collect(config.load())
     for id in ids:
-        _find(id, here)
+        _check_exists(id, here)
     return "\n".join(f"Forgot {id}.{_forget_one(id, here)}" for id in dict.fromkeys(ids))
 
 
-def _find(id: str, here: str) -> None:
+def _check_exists(id: str, here: str) -> None:
     """Check that `id` names a memory, an output or a message, and raise AgentlinkError if it does not."""
     if is_id(id, "o"):
         _project_of_output(id, here)
@@ -132,19 +139,19 @@ def _find(id: str, here: str) -> None:
 def _forget_one(id: str, here: str) -> str:
     """Forget one memory, output or message, and return any remark to add to the confirmation, or ""."""
     try:
-        _find(id, here)
+        _check_exists(id, here)
     except StoreError:
         raise
-    except AgentlinkError:  # it went with an earlier one, as a decision goes with its task
+    except AgentlinkError:  # already deleted along with an earlier id, as a decision is with its task
         return ""
     if is_id(id, "o"):
-        return _output(id, here)
+        return _forget_output(id, here)
     if is_id(id, "q"):
-        return _message(id, here)
-    return _memory(id, here)
+        return _forget_message(id, here)
+    return _forget_memory(id, here)
 
 
-def _memory(id: str, here: str) -> str:
+def _forget_memory(id: str, here: str) -> str:
     key, found = search.fetch(id, here)
     with project.connect(key, write=False) as db:
         root = projects.root(here) if key == projects.key(here) else memories.folder(db)
@@ -159,7 +166,7 @@ def _memory(id: str, here: str) -> str:
 
 
 def _project_of_output(id: str, here: str) -> str:
-    """Return the key of the project that has the output."""
+    """Return the key of the project that stores the output `id`. Raise AgentlinkError if none does."""
     for key in dict.fromkeys([projects.key(here), *project.keys()]):
         with project.connect(key, write=False) as db:
             if outputs.without_body(db, id):
@@ -167,7 +174,7 @@ def _project_of_output(id: str, here: str) -> str:
     raise AgentlinkError(f"there is no output {id} in {paths.store()}; check the id, or search for the text")
 
 
-def _output(id: str, here: str) -> str:
+def _forget_output(id: str, here: str) -> str:
     """Forget a stored output. Any program may print the same lines, so copies of them are not looked for."""
     with project.connect(_project_of_output(id, here)) as db, db.transaction():
         for fix in filter(None, [memories.get(db, fix_id) for fix_id in lessons.take_of_output(db, id)]):
@@ -182,7 +189,7 @@ def _withdraw(box: mailbox.Mailbox, letter: mailbox.Letter) -> None:
         letter = box.get_or_failed(letter.id)
 
 
-def _message(id: str, here: str) -> str:
+def _forget_message(id: str, here: str) -> str:
     with mailbox.opened(write=False) as box:
         letters = box.with_answer(id)
     with mailbox.opened() as box:

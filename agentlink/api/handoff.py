@@ -1,4 +1,4 @@
-"""Words a session's work for the agent that carries on, or that is asked for a second opinion."""
+"""Writes a summary of a session's work for another agent, which takes the work over or reviews it."""
 
 from __future__ import annotations
 
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 TOKENS = 4000
-TOKENS_FOR_CLIENT = 8000  # a client that is started with it has nothing else in its context
+TOKENS_FOR_CLIENT = 8000  # larger, since a client that starts with a handoff has nothing else in its context
 LEAST_TOKENS = 500
-_TOKENS_OF_BLOCK = 30  # its marks and its last line
+_TOKENS_OF_BLOCK = 30  # for the markers and the last line that `as_block` adds
 _LEAST_FILES = 12
 _SCALE_PER_FILE = 6
 _COMMITS = 4
@@ -41,9 +41,10 @@ _SLACK_SECONDS = 5
 
 
 class Handoff:
-    """A write-up of a session's work, for another agent to carry on from.
+    """Summarises a session's work so that another agent can carry on with it.
 
-    Files that the permission rules of the clients `readers`, or of the session's own, forbid reading are left out.
+    `readers` are the clients that will read the summary, such as "codex". A file is left out if their permission rules,
+    or those of the session's own client, forbid reading it.
     """
 
     def __init__(self, session: Session, readers: Iterable[str]) -> None:
@@ -67,7 +68,7 @@ class Handoff:
         self._git_line = self._state_of_git()
 
     def _changed_files(self) -> list[str]:
-        """Return the files that the session changed, latest first. Those outside its project have their whole path."""
+        """Return the files that the session changed, latest first. A path is relative, unless outside the project."""
         edited = [step for turn in self.dossier.turns for step in turn.steps if step.action == "edited"]
         latest_first = dict.fromkeys(step.text for step in reversed(edited) if step.state == RAN)
         inside = set(self.dossier.files)
@@ -107,9 +108,9 @@ class Handoff:
         return fitted(lambda scale: self._at_scale(scale, tokens), tokens)
 
     def _at_scale(self, scale: float, budget: int) -> str:
-        """Return the write-up with as much detail as `scale` allows.
+        """Return the summary at the level of detail `scale`; a larger number gives a longer text.
 
-        The key parts come first, since the end may be cut.
+        `budget` is the size limit in tokens. The key parts come first, since the end may be cut.
         """
         files = listed(self._files, int(_LEAST_FILES + scale / _SCALE_PER_FILE))
         lines = [
@@ -197,14 +198,12 @@ class Handoff:
         return lines
 
     def as_block(self, tokens: int) -> str:
-        """Return the write-up in about `tokens` tokens, between markers, telling the new session to do what is left."""
+        """Return the summary as a prompt of about `tokens` tokens, between markers, that says to finish the work."""
         text = self.text(tokens - _TOKENS_OF_BLOCK)
         return f"{prompts.HANDOFF_START} {text}\nCheck the files first, then do what is left.\n{prompts.HANDOFF_END}"
 
     def warnings(self) -> list[str]:
-        """Return a warning for the user if the old session is still working or will resume, so both
-        would do the task.
-        """
+        """Return a warning if the old session is still working or will resume, as two agents would then do the task."""
         if self.session.state == "busy":
             return ["that session is still at work; stop it, or both will edit the same files"]
         if self._goes_on:
@@ -212,7 +211,7 @@ class Handoff:
         return []
 
     def _notice_of_going_on(self) -> str:
-        """Return the client's notice that the open session will go on once its quota resets, or ""."""
+        """Return the client's message that this session will resume by itself when its usage limit resets, or ""."""
         steps = self.dossier.turns[-1].steps
         is_waiting = self.session.state != "closed" and steps and steps[-1].goes_on_later
         return clip(self.dossier.clean(steps[-1].text), 160) if is_waiting else ""

@@ -1,4 +1,4 @@
-"""Delegating: a job for a new worker, for one that has done a job, or for an open session."""
+"""Delegates a task to another agent: a new background session, one that did an earlier task, or an open session."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_CHECKOUT_SECONDS = 3  # how long even a caller that will not wait is kept, so that the worktree is there
+_CHECKOUT_SECONDS = 3  # every caller waits up to this long for the job's worktree to be created
 
 
 def delegate(
@@ -64,6 +64,7 @@ def delegate(
 
 
 def _about(name: str, folder: str) -> dict[str, str]:
+    """Return the message fields that name the session `name` as the background of a job; {} if `name` is ""."""
     if not name:
         return {}
     session = directory.find(name, folder, or_closed=True)
@@ -73,9 +74,9 @@ def _about(name: str, folder: str) -> dict[str, str]:
 
 
 def _addressee(box: Mailbox, name: str, folder: str, caller: Session | None) -> Letter | Session:
-    """Return whom `name` means: a background worker, given as its last job, or else an ordinary session.
+    """Return the session that `name` means or, if agentlink runs that session in the background, its last job.
 
-    `name` may also be the id of one of a worker's jobs.
+    `name` may also be the id of any job that the background session was given.
     """
     jobs = box.workers_jobs()
     if is_id(name, "q"):
@@ -100,6 +101,6 @@ def _await_worktree(box: Mailbox, id: str) -> None:
 
 
 def handoff_for(job: Letter) -> str:
-    """Return a write-up of the session whose work a delegated job refers to, or "" if it refers to none."""
+    """Return a summary of the session that was named as background for `job` (`--about`), or "" if none was."""
     about = directory.look_up(job.about_agent, job.about_id) if job.about_id else None
     return Handoff(about, [job.target_agent]).text(TOKENS) if about else ""

@@ -1,4 +1,4 @@
-"""Asking and telling."""
+"""Sends questions and notices from one session to another, and formats their answers and delivery status."""
 
 from __future__ import annotations
 
@@ -56,7 +56,10 @@ def is_all(name: str | None) -> bool:
 
 
 def _new_session(client: str, about: Session | None) -> Session:
-    """Return a placeholder for a session that is yet to be started, in the folder where `about` worked, or here."""
+    """Return a placeholder for a session of `client` that is yet to be started.
+
+    Its folder is where the session `about` worked or, without `about`, the current folder.
+    """
     if client not in agents.NAMES:
         raise UsageError(f"there is no client {client!r}; new: takes {', '.join(agents.NAMES)}")
     target = Session(client, NEW)
@@ -89,7 +92,9 @@ def ask(
     if prefix == NEW and colon:
         subject = directory.find(about, _folder(caller)) if about else caller
         targets = [_new_session(client.strip(), subject)]
-        fields.update({"about_agent": subject.agent, "about_id": subject.id} if subject else {}, wants_fork=1)
+        fields["wants_fork"] = 1
+        if subject:
+            fields.update(about_agent=subject.agent, about_id=subject.id)
     elif about:
         raise UsageError("--about is only for a new session, such as new:codex")
     else:
@@ -113,9 +118,9 @@ def tell(
 
 
 def from_afar(kind: str, author: FarSender, name: str, text: str, wait: float = 0, **fields: object) -> Letter:
-    """Send a question or notice that came from another machine.
+    """Send a question or notice from another machine to the local session `name`, and return the stored message.
 
-    Its author has no project here, so `name` must mean one session.
+    The author has no project on this machine, so `name` must match exactly one session.
     """
     targets = [_target(name, None)]
     with mailbox.opened() as box:
@@ -125,6 +130,7 @@ def from_afar(kind: str, author: FarSender, name: str, text: str, wait: float = 
 
 
 def watch(caller: Session, target: Session) -> Letter:
+    """Store and return a request to wake `caller` when `target` has finished its current reply."""
     with mailbox.opened() as box:
         return sender.watch(box, as_sender(caller), target)
 
@@ -138,7 +144,7 @@ def pending() -> list[Letter]:
 
 
 def lately_settled() -> list[Letter]:
-    """Return the last day's latest messages that are no longer pending, oldest first."""
+    """Return the last day's messages that are no longer pending, oldest first, and at most the latest 20."""
     settings = config.load()
     with mailbox.opened(write=False) as box:
         settled = [letter for letter in box.written_since(time.time() - _DAY) if not letter.is_pending]
@@ -152,6 +158,7 @@ def cancel(caller: Session | None, id: str) -> Letter:
 
 
 def ticket(caller: Session | None, id: str) -> Letter:
+    """Return the message `id`, with its delivery state brought up to date if the store is writable."""
     write = mailbox.can_settle()
     with mailbox.opened(write=write) as box:
         return sender.collect(box, Sender(caller), id) if write else box.get(id)
@@ -168,7 +175,7 @@ def as_json(letter: Letter) -> dict[str, Any]:
 def _job_fields(job: Letter) -> dict[str, Any]:
     """Return the JSON fields that only a delegated job has, such as its branch and its changed files.
 
-    Files, checks and refusals are filled in only once a background worker has ended.
+    `files`, `checks` and `refused` are filled in only for a job that ran in the background and has ended.
     """
     from ..jobs.result import JobResult
     from .board import check_json
@@ -203,7 +210,7 @@ def _project(letter: Letter) -> str:
 
 
 def _target_name(letter: Letter) -> str:
-    """Return words that name a message's recipient: its client, id and folder, and if it is in another project."""
+    """Return a phrase that names a message's recipient, such as "Codex session ID in another project, /src/shop"."""
     name = f"{agents.LABELS[letter.target_agent]} session {letter.target_id}"
     if letter.target_id == NEW:
         name = f"a new, read-only {agents.LABELS[letter.target_agent]} session"
@@ -233,9 +240,9 @@ def answer_heading(letter: Letter) -> str:
 
 
 def outcome(letter: Letter, recall: str, most: int = RESULT_BYTES) -> str:
-    """Return a message's answer, cut to about `most` bytes (0: no bound), or else its delivery status.
+    """Return a message's answer, cut to about `most` bytes (0: no limit), or else its delivery status.
 
-    `recall` is the call that the text tells the reader to make for more.
+    `recall` is the command or tool call that fetches the message again; the text quotes it as the way to get more.
     """
     answer = envelope.defuse(letter.answer or "")
     if most and len(answer.encode()) > most:
@@ -245,8 +252,9 @@ def outcome(letter: Letter, recall: str, most: int = RESULT_BYTES) -> str:
         return _worker_outcome(letter, recall, answer)
     if letter.state == "answered":
         return f"{answer_heading(letter)}\n\n{answer}"
-    answering = "it is answering" if letter.target_id == NEW else "a read-only fork is answering"
-    detail = clip(letter.detail, 800) or (answering if letter.route == FORK else "")
+    detail = clip(letter.detail, 800)
+    if letter.route == FORK and not detail:
+        detail = "it is answering" if letter.target_id == NEW else "a read-only fork is answering"
     if letter.route == FORK and letter.detail and letter.is_pending:
         detail += ", so a read-only fork is answering"
     status = f"{letter.id} to {_target_name(letter)}: {letter.state}{f' ({detail})' if detail else ''}."
@@ -267,7 +275,7 @@ def ticket_parts(letter: Letter, caller: Session | None, recall: str) -> tuple[s
         return f"{heading}\nIts final message follows. {PEERS}", envelope.defuse(letter.answer)
     if letter.state == "answered":
         return answer_heading(letter), envelope.defuse(letter.answer or "")
-    # Only what has been handed over: reading must be no way around a hold.
+    # Show only a message that was sent on, or the recipient could read one that is being held back.
     if caller and caller.id == letter.target_id and letter.sent_at and letter.state in ("queued", "delivered"):
         return f"{letter.id} from {clip(letter.sender_label, 300)}. {PEERS}", envelope.defuse(letter.text)
     return outcome(letter, recall), ""

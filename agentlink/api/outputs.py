@@ -1,4 +1,4 @@
-"""Describe a stored output, and add up what the filter saved."""
+"""Formats the heading of a stored command output, and the statistics on how much the output filter saved."""
 
 from __future__ import annotations
 
@@ -44,7 +44,10 @@ def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
 
 
 def additions(here: str, all_projects: bool) -> list[dict[str, Any]]:
-    """Return a statistics row that counts the text which hooks added to contexts as a negative saving; [] if none."""
+    """Return a `stats` row, in a list, for the bytes that agentlink's hooks added to agents' contexts; [] if none.
+
+    The row's saving is negative.
+    """
     size = 0
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.connect(key, write=False) as db:

@@ -1,4 +1,4 @@
-"""Open whatever an id names: a stored output, a message or a memory."""
+"""Fetches a stored command output, a message or a memory by its id, and splits its text into pages."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Recalled:
-    """A stored output, message or memory that was fetched by its id. Only an output's `body` may not be UTF-8."""
+    """Holds a stored output, message or memory that was fetched by id. `body` is UTF-8, except maybe for an output."""
 
     def __init__(self, id: str, kind: str, heading: str, body: bytes, fields: dict[str, Any], key: str = "") -> None:
         self.id = id
@@ -49,7 +49,10 @@ def fetch(id: str, folder: str, caller: Session | None, how_to_recall: str) -> R
 
 
 def for_model(found: Recalled, grep: str | None, lines: str | None, offset: int) -> str:
-    """Return the heading and one page of the chosen lines."""
+    """Return the heading of `found` and one page of its text, for an MCP tool's result.
+
+    `grep` and `lines`, such as "10-20", select the lines. `offset` is how many characters of the first line to skip.
+    """
     text = found.body.decode(errors="replace")
     if not text and found.kind != "output":
         return found.heading

@@ -1,4 +1,4 @@
-"""What the filter would have saved on the commands in the user's transcripts. Nothing is run, and nothing stored."""
+"""Estimates what the output filter would have saved in past transcripts, without running or storing anything."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ class Replay:
     """Adds up how many bytes the output filter would have saved on the commands in past sessions."""
 
     def __init__(self) -> None:
-        self.sessions = self.already_cut = 0
+        self.sessions = 0
+        self.already_cut = 0
         self.problems: list[str] = []
         self._rows: dict[str, dict[str, int]] = {}
         self._seen: set[int] = set()
@@ -58,7 +59,7 @@ class Replay:
             self.problems.append(f"cannot read {session.path}: {error}")
 
     def _is_private(self, call: ShellCall, session: Session) -> bool:
-        if call.cwd != session.cwd and self._hidden_until(call.cwd):  # a call has no time to tell by
+        if call.cwd != session.cwd and self._hidden_until(call.cwd):  # a call has no timestamp to compare
             return True
         return exclude.touches_excluded(call.command, call.cwd, self._settings)
 
@@ -81,14 +82,23 @@ class Replay:
         if call.most_shown is not None:
             shown = min(shown, call.most_shown)
             unfiltered = min(unfiltered, call.most_shown)
-        is_large = shown == unfiltered >= _LARGE_BYTES
-        figures = (1, shown < unfiltered, unfiltered, shown, unfiltered - shown, is_large, shown if is_large else 0)
+        self._count(name, unfiltered, shown)
+
+    def _count(self, name: str, unfiltered: int, shown: int) -> None:
+        """Add one output to the totals of the command `name`, given its bytes before and after filtering."""
         row = self._rows.setdefault(name, dict.fromkeys(_FIGURES, 0))
-        for figure, amount in zip(_FIGURES, figures):
-            row[figure] += amount
+        row["outputs"] += 1
+        row["unfiltered"] += unfiltered
+        row["shown"] += shown
+        row["saved"] += unfiltered - shown
+        if shown < unfiltered:
+            row["cut"] += 1
+        if shown == unfiltered and shown >= _LARGE_BYTES:
+            row["large_uncut"] += 1
+            row["large_uncut_bytes"] += shown
 
     def _name(self, command: str) -> str:
-        """Return a label for a command line made of its programs' names, without arguments, which may be private."""
+        """Return a label for a command line, such as "git diff + grep". Arguments may be private, so are left out."""
         try:
             names = sorted({_program(source.origin) for source in read_command(command, self._rulebook).sources})
         except Unparsable:

@@ -1,4 +1,4 @@
-"""What a new session is shown when it is asked for a second opinion: the work, and its diff."""
+"""Builds the context for a new session that reviews another session's work: a summary and a git diff."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..work.dossier import Dossier
 
 _DIFF_BYTES = 60_000
-_HANDOFF_TOKENS = 2500  # the diff has most of what the steps would tell
+_HANDOFF_TOKENS = 2500  # small, since the diff shows most of what was done
 _DETACHED = "HEAD"  # what a client gives as the branch where there is none
 
 
@@ -48,6 +48,7 @@ def _diff(folders: list[str], trail: Trail | None, clients: set[str]) -> str:
 
 
 def _trail(session: Session, dossier: Dossier) -> Trail:
+    """Return the branch, time span and edited files of `session`, which select the changes for its diff."""
     top = projects.worktree(dossier.folder)
     with project.connect(projects.key(top), write=False) as db:
         recorded = [edit for edit in edits.of_session(db, session.agent, session.id) if edit.worktree == top]

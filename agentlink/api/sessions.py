@@ -1,4 +1,4 @@
-"""Listing and reading sessions."""
+"""Formats session lists and transcripts, as text and as JSON, for the commands and the MCP tools."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ class Listing:
     def text(self, caller: Session | None) -> str:
         lines = [row(session, caller) for session in self.sessions]
         if not lines:
-            lines = [f"No sessions{f' in the last {self._days:g} days; days=0 shows all' if self._days else ''}."]
+            period = f" in the last {self._days:g} days; days=0 shows all" if self._days else ""
+            lines = [f"No sessions{period}."]
         return "\n".join([*lines, *self.footer])
 
 
@@ -84,9 +85,9 @@ def _clipped(text: str, size: int) -> str:
 
 class Transcript:
     def __init__(self, session: Session, excerpt: transcript.Excerpt, *, is_latest: bool) -> None:
-        """Hold a session's messages for display, with a warning if none was found though there should be some.
+        """Hold a session's messages for display, and add a warning if a non-empty transcript gave none.
 
-        Pass `is_latest` if the excerpt runs up to the session's end.
+        `is_latest` is True if `excerpt` runs up to the session's end.
         """
         self.session = session
         self._excerpt = excerpt
@@ -97,7 +98,7 @@ class Transcript:
     def as_json(self, *, paged: bool = False) -> dict[str, Any]:
         """Return the session and its messages as JSON.
 
-        `paged` adds what another machine needs to ask for earlier ones.
+        `paged` adds `position` and `has_earlier`, which another machine needs to ask for earlier messages.
         """
         request = self._excerpt.request
         fields: dict[str, Any] = {
@@ -150,6 +151,7 @@ class Transcript:
         return "\n".join(head) + "\n\n" + ("\n".join(reversed(parts)) or "No messages.")
 
     def _call(self, before: int) -> str:
+        """Return the text of a `read_session` call for the messages before `before`, without its closing bracket."""
         return f'read_session(session="{_host_part(self.session)}{self.session.short_id}", before={before}'
 
     def _message(self, message: Message, offset: int, size: int) -> str:
@@ -179,7 +181,7 @@ def _action(message: Message) -> str:
 def find(name: str, folder: str = "", asker: Session | None = None) -> Session:
     """Return the session, open or closed, that `name` means.
 
-    If its transcript has been deleted, the error names what the project's memory still has of it.
+    If the session's transcript was deleted, raise NoSession with a list of the memories that remain from it.
     """
     try:
         return directory.find(name, folder, asker, or_closed=True)
@@ -190,9 +192,9 @@ def find(name: str, folder: str = "", asker: Session | None = None) -> Session:
 
 
 def _memories_of_deleted(id: str, folder: str) -> str:
-    """Return a sentence with the latest memories of the deleted session whose id starts with `id`, or ""."""
+    """Return a sentence that lists the latest memories of a deleted session whose id starts with `id`, or ""."""
     from ..sessions.names import SURE_PREFIX
-    from . import memories  # which a session that is found does without
+    from . import memories  # imported late: only this error needs it
 
     if len(id) < SURE_PREFIX:
         return ""
@@ -208,7 +210,7 @@ def _memories_of_deleted(id: str, folder: str) -> str:
 def read(session: Session, last: int, before: int | None, actions: bool, readers: Iterable[str]) -> Transcript:
     """Return a local session's `last` messages, with its tool calls if `actions` is set.
 
-    Tool calls on files that the clients `readers` may not read are left out.
+    A tool call is left out if it is on a file that any client in `readers`, such as "codex", is forbidden to read.
     """
     excerpt = transcript.read(session, last, before=before, actions=actions)
     if before is None:
@@ -219,8 +221,8 @@ def read(session: Session, last: int, before: int | None, actions: bool, readers
 
 
 def _with_short_results(session: Session, messages: list[Message], readers: Iterable[str]) -> list[Message]:
-    """Return the messages without the steps on private files, and with each result as it may be shown."""
-    from ..work.steps import Excerpts, Steps  # which plain reading does without
+    """Return `messages` without the tool calls on private files, and with each tool result masked and shortened."""
+    from ..work.steps import Excerpts, Steps  # imported late: only tool calls need it
 
     steps = Steps(session, readers)
     kept = []
@@ -232,6 +234,7 @@ def _with_short_results(session: Session, messages: list[Message], readers: Iter
             room = _ERROR_CHARACTERS if step.state == FAILED else _RESULT_CHARACTERS
             message.state = step.state
             message.result = "\n".join(Excerpts(step).within(room))
-            message.text = step.text if message.action in _IN_FULL else message.text
+            if message.action in _IN_FULL:
+                message.text = step.text
         kept.append(message)
     return kept

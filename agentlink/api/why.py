@@ -1,4 +1,4 @@
-"""Words who changed a file, and what for."""
+"""Formats the answer of `agentlink why FILE[:LINE]`: which sessions changed the file, and for what task."""
 
 from __future__ import annotations
 
@@ -23,26 +23,33 @@ _CANNOT_TELL = (
 
 
 def split(target: str, folder: str) -> tuple[str, int | None]:
-    """Return the file and the line of FILE[:LINE]. A column may follow, as compilers print it."""
+    """Split `target`, such as "app.py:12", into the file and the line number, which is None if there is none.
+
+    A column after the line, as compilers print it, is ignored.
+    """
     found = re.fullmatch(r"(?s)(.+?):([0-9]{1,9})(?::[0-9]+)?", target)
     name, _, line = target.rpartition(":")
     if os.path.lexists(os.path.join(folder, target)):
         return target, None
     if found:
-        return (name, int(line[:9])) if os.path.lexists(os.path.join(folder, name)) else (found[1], int(found[2]))
+        if os.path.lexists(os.path.join(folder, name)):
+            return name, int(line[:9])
+        return found[1], int(found[2])
     if name and re.fullmatch(r"[0-9,-]+", line):
         raise UsageError(f"{line} is no line's number; give one line, as in {name}:12")
     return target, None
 
 
 def changes(target: str, folder: str, most: int) -> tuple[list[Change], int]:
-    """Return the newest changes of FILE[:LINE], up to `most` (0: all), and how many there are."""
+    """Return the newest `most` changes (0: all) to `target`, which is FILE or FILE:LINE, and the total number."""
     name, line = split(target, folder)
     history = History(name, folder)
     found = history.changes if line is None else history.of_line(line)
-    for change in found[: most or None] if line is None else ():
-        history.trace(change)
-    return found[: most or None], len(found)
+    newest = found[: most or None]
+    if line is None:
+        for change in newest:
+            history.trace(change)
+    return newest, len(found)
 
 
 def as_json(change: Change) -> dict[str, Any]:
