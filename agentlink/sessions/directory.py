@@ -1,4 +1,4 @@
-"""Which sessions there are, and how to find one."""
+"""Lists the sessions of every client, and finds a session by its id or name."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ def caption(session: Session) -> str:
 
 
 def gathered(agent: str, id: str = "") -> list[Session]:
-    """Return a client's sessions from all of its configuration folders, or just the one with this id.
+    """Return the sessions of the client `agent` from all its configuration folders, or only the session `id`.
 
-    If a session is in several folders, as after a copy, the open one is taken, or else the newest.
+    If a session is in several folders, as after a copy, the open copy is taken, or else the newest.
     """
     found: dict[str, Session] = {}
     for account in accounts.every(agent):
@@ -64,7 +64,7 @@ def _subagents(agent: str, prefix: str) -> list[Session]:
 
 
 class Directory:
-    """Lists and finds the clients' sessions, or only the session `id`, as they were when it was created."""
+    """Lists and finds sessions, from a snapshot that the constructor takes. With `id`, holds only that session."""
 
     def __init__(self, agent_names: Sequence[str] = agents.NAMES, id: str = "") -> None:
         self.damage = Damage()
@@ -83,23 +83,24 @@ class Directory:
         self._ids = [] if id else sorted([session.id for session in found])
 
     def _open_cache(self) -> SummaryCache:
-        """Start using the cache of summaries, which pays only when many sessions are described."""
+        """Load and return the cache of sessions' titles and folders, which is worth it only for many sessions."""
         from .index import SummaryCache
 
         self._cache = SummaryCache(self._forgotten)
         return self._cache
 
     def _given_title(self, session: Session) -> str:
+        """Return the name that the client stores for the session outside its transcript, or ""."""
         key = (session.agent, session.home)
         if key not in self._names:
             with accounts.of(session):
                 self._names[key] = agents.transcripts(session.agent).names()
         name = self._names[key].get(session.id, "")
-        # Codex may name a thread after its first prompt, which for an heir only points to another session.
+        # Codex may name a thread after its first prompt, which after a handoff only points to another session.
         return "" if name.startswith(prompts.CARRY_ON) else name
 
     def _shorten(self, id: str) -> str:
-        """Return a start of `id` that no other session's id shares."""
+        """Return a prefix of `id`, normally 13 characters long, that no other session's id shares."""
         if not self._ids:
             return id
         at = bisect_left(self._ids, id)
@@ -117,9 +118,9 @@ class Directory:
         return bool(hidden_until) and transcript.began_before(session, hidden_until)
 
     def _described(self, sessions: Iterable[Session], hidden: bool = False) -> Iterator[Session]:
-        """Yield the sessions that are not private, each with its title, folder and branch filled in.
+        """Yield the sessions outside excluded folders, each with its title, folder and branch filled in.
 
-        `hidden` lets subagents and empty ones through.
+        With `hidden`, subagents and empty sessions are yielded too, and an unreadable transcript raises AgentlinkError.
         """
         for session in sessions:
             try:
@@ -143,14 +144,12 @@ class Directory:
             session.short_id = self._shorten(session.id)
             # An open session in which nothing was said can be messaged, unless it is a fork of our own.
             fresh = session.state != "closed" and not session.opening
-            if hidden or (not session.headless if fresh else not session.hidden):
+            is_left_out = session.headless if fresh else session.hidden
+            if hidden or not is_left_out:
                 yield session
 
     def everything(self) -> list[Session]:
-        """Return every session, newest first.
-
-        No transcript has been opened, so hidden and excluded ones are among them.
-        """
+        """Return every session, newest first, including hidden and excluded ones, since no transcript is opened."""
         return self._all
 
     def described(self, sessions: list[Session]) -> list[Session]:
@@ -169,7 +168,8 @@ class Directory:
         cache = self._open_cache()
         for session in self._described([s for s in self._all if s.state != "closed"] + closed):
             if not project or (session.cwd and projects.root(session.cwd) == project):
-                if more := bool(limit and len(found) == limit):
+                if limit and len(found) == limit:
+                    more = True
                     break
                 found.append(session)
         cache.save()
@@ -178,10 +178,11 @@ class Directory:
     def find(
         self, name: str, folder: str = "", *, sender: str | None = None, asker: str = "", or_closed: bool = False
     ) -> Session:
-        """Return the one session that `name` means to someone in `folder`, by default the current one.
+        """Return the one session that `name` means, preferring the project of `folder` (default: the current one).
 
-        Give `sender` if a message is to go to it: the sender's session id, or "" for a person. `asker` is the id
-        of the session that only reads. With `or_closed`, a client's name may mean its latest closed session here.
+        To find a message's recipient, pass `sender`: the sending session's id, or "" for a person. To find a session to
+        read, pass `asker`, the reading session's id. With `or_closed`, a bare client name such as "codex" may mean that
+        client's latest closed session in the project.
         """
         from . import names
 
@@ -210,9 +211,9 @@ class Directory:
 
 
 def find(name: str, folder: str = "", asker: Session | None = None, *, or_closed: bool = False) -> Session:
-    """Return the one session that `name` means to someone in `folder`.
+    """Return the one session that `name` means, preferring the project of `folder`. See `Directory.find`.
 
-    A whole id is found without listing the others.
+    If `name` is a full id, the other sessions are not listed.
     """
     for agent, facts in agents.FACTS.items():
         if facts.is_whole_id(name) and (directory := Directory([agent], name)).everything():
@@ -224,7 +225,7 @@ def find(name: str, folder: str = "", asker: Session | None = None, *, or_closed
 def look_up(agent: str, id: str, process_key: str = "") -> Session | None:
     """Return the session with this id in its present state, or None.
 
-    If it is closed and `process_key` is given, the session that /clear has started in that process is returned instead.
+    If the session is closed, and /clear has started a new one in the client process `process_key`, return the new one.
     """
     session = next(iter(gathered(agent, id)), None)
     if process_key and (not session or session.state == "closed"):

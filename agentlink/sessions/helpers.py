@@ -1,4 +1,4 @@
-"""Processes that index shares of a large history on other cores. Whatever they leave undone, their starter does."""
+"""Starts child processes that index transcripts in parallel. The parent indexes whatever they leave undone."""
 
 from __future__ import annotations
 

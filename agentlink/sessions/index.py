@@ -1,6 +1,4 @@
-"""Owns index.db: the summaries of the clients' transcripts, and their messages for search. It is a cache, and can be
-deleted.
-"""
+"""Reads and writes index.db, a deletable cache of the transcripts' titles and of their messages for search."""
 
 from __future__ import annotations
 
@@ -47,7 +45,7 @@ MIGRATIONS = (
         "CREATE INDEX messages_in_order ON messages (transcript, position)",
         database.STATE_TABLE,
     ),
-    # A transcript that has shrunk is read again from nothing. This makes all look so, now that more is read in them.
+    # A transcript that has shrunk is indexed again. A huge size forces that for all, as more of each is now indexed.
     (f"UPDATE transcripts SET size = {2**62}",),
     (f"UPDATE transcripts SET size = {2**62}",),  # for goals and subagents' reports
 )
@@ -62,7 +60,7 @@ _SUMMARY_VERSION = 5  # raise it when summaries change, so that old ones are mad
 _REPAIRED = "forgotten_repaired"  # in `state`
 _MESSAGES_WEIGHED = 300
 _LATER_SHARE = 0.3
-_MOST_ANCHORS = 50  # with more, sifting by them is no quicker than reading everything
+_MOST_ANCHORS = 50  # search words; with more, filtering by them is no quicker than checking every text
 
 
 def connect(*, write: bool = True) -> Database:
@@ -74,7 +72,7 @@ def _encoded(name: str) -> bytes:
 
 
 class Bookmark:
-    """The record of how much of one transcript is in the search index.
+    """Records how much of one transcript is in the search index: a row of the `transcripts` table.
 
     A transcript is indexed backwards from its end, and `cursor` is the position reached.
     """
@@ -107,10 +105,7 @@ class Bookmark:
         return projects.root(self.cwd if self.root == paths.real(self.cwd) else self.root)
 
     def save(self, db: Database) -> bool:
-        """Save how far the transcript is indexed.
-
-        Return False, and save nothing, if another process got there first.
-        """
+        """Write this row and return True; or return False if another process has changed it since it was read."""
         agent = self.key[0]
         id = _encoded(self.key[1])
         stored = db.rows("SELECT number, revision FROM transcripts WHERE agent = ? AND id = ?", agent, id)
@@ -149,9 +144,9 @@ def numbered(db: Database, number: int) -> Bookmark | None:
 
 
 def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinished_only: bool = False) -> list[Bookmark]:
-    """Return the indexing records of the transcripts whose session ran in a folder that `is_wanted` accepts.
+    """Return the index rows of the transcripts whose session ran in a folder that `is_wanted` accepts.
 
-    `is_wanted` is called with just one record from each folder.
+    `is_wanted` is called with just one row from each folder.
     """
     condition = f"cursor != {DONE} AND NOT hidden" if unfinished_only else "1"
     wanted = [mark.number for mark in _select(db, f"{condition} GROUP BY cwd") if is_wanted(mark)]
@@ -160,9 +155,9 @@ def in_folders(db: Database, is_wanted: Callable[[Bookmark], bool], *, unfinishe
 
 
 def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[Bookmark]]:
-    """Return the sessions that are new or changed since indexing, and the records of deleted transcripts.
+    """Return the sessions that are new or changed since indexing, and the index rows of deleted transcripts.
 
-    Every search does this for every session, so it makes no Bookmark that it does not return.
+    Every search does this for every session, so Bookmark objects are built only if a transcript was deleted.
     """
     stored = set(db.run("SELECT agent, path, size, modified FROM transcripts"))
     changed = set()
@@ -171,7 +166,7 @@ def compare(db: Database, sessions: list[Session]) -> tuple[set[Session], list[B
             stored.remove((session.agent, session.path.encode(*_CODEC), session.size, session.updated_at))
         except KeyError:
             changed.add(session)
-    # One that is only out of sight belongs to a client's other home, and stays.
+    # An unlisted transcript that still exists is in another configuration folder of its client, and stays indexed.
     gone = {
         path
         for agent, path, _, _ in stored
@@ -188,7 +183,7 @@ def _remove_messages(db: Database, condition: str, *values: object) -> None:
 
 
 def drop(db: Database, doomed: Iterable[Bookmark]) -> None:
-    """Remove all that is known of these transcripts."""
+    """Delete the transcripts `doomed` from the index, with their messages and cached summaries."""
     for mark in doomed:
         _remove_messages(db, "transcript = ?", mark.number)
         db.run("DELETE FROM transcripts WHERE number = ?", mark.number)
@@ -201,7 +196,7 @@ def erase_removed_words(db: Database) -> None:
 
 
 def identity(entry: Entry) -> tuple[str, str]:
-    """Return a message's origin id and time escaped to ASCII, since a transcript may hold text that SQLite refuses."""
+    """Return a message's id (`origin`) and time, escaped to ASCII, since they may hold text that SQLite refuses."""
     return ascii(entry.origin)[1:-1], ascii(entry.at)[1:-1]
 
 
@@ -240,23 +235,25 @@ def message(db: Database, number: int) -> tuple[int, str, str, str]:
 
 
 def position_after(db: Database, transcript: int, position: int, steps: int) -> int:
-    """Return the position of the message `steps` after the one at `position`, or of the last if there are fewer."""
+    """Return the position of the message that is `steps` messages after `position`, or else of the last message."""
     query = "SELECT position FROM messages WHERE transcript = ? AND position >= ? ORDER BY position LIMIT ?"
     return int(db.rows(query, transcript, position, steps + 1)[-1][0])
 
 
 def searches(db: Database, query: Query) -> Iterator[tuple[int, bool, Generator[Any, None, None]]]:
-    """Yield the ways to search for a query, strictest first, each as (tier, adds, rows).
+    """Yield the SQL searches to try for `query`, strictest first, each as (tier, adds, rows).
 
-    Tier 0 needs every word. `adds` is True if the rows are wanted even when a stricter way found some. A row is a
-    message's number, transcript, position and origin. Nothing is run until the rows are read.
+    `tier` is 0 if a match has every word, and 1 if only some. `adds` is True if the rows are wanted even when a
+    stricter search found some. A row is a message's number, transcript, position and origin. No SQL runs until the rows
+    are read.
     """
     is_phrase = query.is_tokenizable and len(query.words) > 1
     if is_phrase:
         yield 0, False, _best_first(db, *_FULL_TEXT.hits(db, [query.text], every_word=True))
     for step, (tier, matches) in enumerate(_FULL_TEXT.attempts(db, query)):
         rows = _by_session(db, *matches) if tier else _best_first(db, *matches)
-        yield tier, query.is_paraphrase if tier else is_phrase and not step, rows
+        adds = query.is_paraphrase if tier else is_phrase and not step
+        yield tier, adds, rows
 
 
 def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
@@ -269,7 +266,10 @@ def _best_first(db: Database, matches: str, values: list[str]) -> Generator[Any,
 
 
 def _by_session(db: Database, matches: str, values: list[str]) -> Generator[Any, None, None]:
-    """Return the matches, with sessions that match often first. Each further match in a session counts for less."""
+    """Yield the rows that the SQL `matches` selects, with those of the sessions that match most first.
+
+    A session's score is the sum of its matches' scores, in which each further match counts for less.
+    """
     ranked = f"""SELECT number, transcript, position, origin, score FROM ({matches}) CROSS JOIN messages USING (number)
                  ORDER BY score DESC, at DESC, inherited, transcript DESC"""
     rows = db.run(ranked, *values)
@@ -284,9 +284,9 @@ def _by_session(db: Database, matches: str, values: list[str]) -> Generator[Any,
 
 
 class SummaryCache:
-    """Remembers each closed session's summary for as long as its transcript is unchanged.
+    """Caches each closed session's title, folder and branch for as long as its transcript is unchanged.
 
-    If the store is read-only or broken, everything still works without it.
+    If the store is read-only or broken, everything still works without the cache.
     """
 
     def __init__(self, forgotten: Tombstones) -> None:
@@ -320,7 +320,9 @@ class SummaryCache:
             return
         try:
             with connect() as db, db.transaction():
-                for path, stamp, summary in self._new if self._forgotten.are_current() else ():
+                if not self._forgotten.are_current():
+                    return
+                for path, stamp, summary in self._new:
                     db.run("DELETE FROM summaries WHERE path = ?", path)
                     if stamp:
                         db.run("INSERT INTO summaries VALUES (?, ?, ?)", path, stamp, summary)
@@ -333,10 +335,10 @@ class SummaryCache:
 
 
 def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) -> set[str]:
-    """Remove these texts from the search index for good, in the projects whose folders are `roots`.
+    """Erase `texts` from the search index and keep them out in future. Return words to find other copies by.
 
-    Returns words to find other copies by: each copy holds at least one. Pass all of a memory's texts in one call, since
-    each call rebuilds the index.
+    Each copy holds at least one of those words. `roots` and `last_said` are as for `forgotten.add_text`. Pass all of a
+    memory's texts in one call, since each call rebuilds the index.
     """
     with _as_store_error():
         anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots, last_said)}
@@ -346,8 +348,11 @@ def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) ->
 
 
 def scrub(db: Database, anchors: set[str]) -> None:
-    """Replace forgotten text in the indexed messages. Those with none of the words in `anchors` may be skipped."""
-    can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE knows only their case
+    """Erase the text that the user asked to forget from the indexed messages.
+
+    For speed, a message that has none of the words in `anchors` may be skipped.
+    """
+    can_sift = 0 < len(anchors) <= _MOST_ANCHORS and all(map(str.isascii, anchors))  # LIKE folds only ASCII
     patterns = [f"%{word}%" for word in anchors] if can_sift else ["%"]
     sifted = " OR ".join(["text LIKE ?"] * len(patterns))
     known = Tombstones()
@@ -362,7 +367,7 @@ def scrub(db: Database, anchors: set[str]) -> None:
 
 
 def repair(db: Database) -> None:
-    """Drop the indexed transcripts in which an older agentlink may have erased too much, so they are indexed anew."""
+    """Drop, once, the transcripts in which an older `forget` may have erased too much, so they are indexed anew."""
     if database.get_state(db, _REPAIRED) or not os.path.exists(paths.store(forgotten.FILE_NAME)):
         return
     with db.transaction():
@@ -372,7 +377,10 @@ def repair(db: Database) -> None:
 
 
 def forget_project(root: str, last_said: float, first_ahead: float = 0) -> None:
-    """Take all that a project's sessions have said so far out of the index, for good."""
+    """Erase the messages so far of the project at `root` from the search index, and keep them out in future.
+
+    `last_said` and `first_ahead` are as for `forgotten.add_project`.
+    """
     with _as_store_error():
         forgotten.add_project(root, last_said, first_ahead)
         _erase(lambda db: drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())]))
@@ -388,7 +396,10 @@ def _as_store_error() -> Iterator[None]:
 
 
 def _erase(change: Callable[[Database], None]) -> None:
-    """Make a change that removes text, and then delete every other copy that the index may hold."""
+    """Run `change`, which deletes text from the index, and then delete the places where that text could linger.
+
+    Those are the cached titles, stale full-text entries, and damaged index files that were set aside.
+    """
     try:
         if os.path.exists(paths.store(FILE_NAME)):
             with connect() as db, db.transaction():

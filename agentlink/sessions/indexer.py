@@ -1,7 +1,7 @@
-"""Brings the search index up to date, newest session first, in steps that may stop anywhere.
+"""Brings the search index up to date, newest session first, in batches that can be interrupted at any point.
 
-A transcript is read from its end until a message turns up that is already indexed. Whatever the index held after that
-message, and was not met on the way, has been rewound and is removed.
+A transcript is read backwards until a message turns up that is already indexed. Any later message that is in the index
+but no longer in the transcript was undone by a rewind, and is removed.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ _BATCH_SECONDS = 0.5
 
 
 class Coverage:
-    """Which sessions a search covers, and how much of their text the index may hold."""
+    """Decides which sessions a search covers, and removes secrets and forgotten text before messages are indexed."""
 
     def __init__(self, here: str, all_projects: bool) -> None:
         self.tombstones = Tombstones()
@@ -92,7 +92,7 @@ class Coverage:
         mark.hidden = session.hidden
 
     def texts_of(self, mark: Bookmark, entries: list[Entry]) -> list[str]:
-        """Return the entries' texts as they may be stored: masked, and without what was forgotten."""
+        """Return the entries' texts for the index, with secrets masked and without text that the user had forgotten."""
         root = mark.project() if self.tombstones.has_projects else ""
         most = LONGEST_MESSAGE + _LONGEST_SECRET
         texts = ["" if self.tombstones.went_with_project(root, e.at) else e.text[:most] for e in entries]
@@ -110,7 +110,7 @@ def speaker(entry: Entry) -> str:
 
 
 class _Replacement:
-    """New entries for one transcript, to replace its indexed messages whose position is between `low` and `high`."""
+    """Holds new entries of one transcript, which replace its indexed messages at positions between `low` and `high`."""
 
     def __init__(self, session: Session, mark: Bookmark) -> None:
         self.session = session
@@ -134,7 +134,7 @@ class Indexer:
         self._damage = damage
 
     def update(self, sessions: list[Session], stop_at: float, progress: Progress | None) -> list[Session]:
-        """Index until the monotonic time `stop_at`, and return the sessions that are still to do."""
+        """Index `sessions` until `time.monotonic()` reaches `stop_at`, and return those that are not finished."""
         index.repair(self._db)
         late, deleted = outdated(self._db, sessions, self._coverage)
         self._drop(deleted, self._coverage.excluded_among(self._db))
@@ -189,7 +189,7 @@ class Indexer:
                 self._damage.files.append(session.path)
                 continue
             if self._coverage.excludes(step.mark):
-                if step.mark.number:  # it has moved there
+                if step.mark.number:  # it was indexed before the session moved to an excluded folder
                     self._drop([], [step.mark])
             else:
                 steps.append(step)
@@ -199,6 +199,7 @@ class Indexer:
         return steps
 
     def _fill(self, step: _Replacement, until: float) -> None:
+        """Read the next unindexed messages of a transcript into `step`, or have it start over if it was rewritten."""
         session = step.session
         mark = step.mark
         agents.transcripts(session.agent).refresh(session)
@@ -250,7 +251,7 @@ class Indexer:
 
 
 def index_share(job: bytes) -> None:
-    """Index the sessions that were dealt to one helper process (see `helpers`)."""
+    """Index some sessions in a child process. `job` is JSON: [project, seconds allowed, [[client, path], …]]."""
     project, seconds, share = startup.loads(job)
     stop_at = float("inf") if seconds is None else time.monotonic() + seconds
     known = {s.path: s for agent in {agent for agent, _ in share} for s in gathered(agent)}

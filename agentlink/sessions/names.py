@@ -1,4 +1,4 @@
-"""Which sessions a name means: an id, or words of a title, a branch or a folder."""
+"""Matches what someone typed for a session against the sessions' ids, titles, branches and folders."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def _folders(session: Session) -> list[str]:
 
 
 def listed(sessions: list[Session]) -> list[str]:
-    """Return a line for each candidate for a name: open ones first, and then the newest."""
+    """Return a line for each of the first few `sessions`, for the user to choose from: open ones first, then newest."""
     in_order = sorted(sessions, key=lambda session: (session.state == "closed", -session.updated_at))
     lines = []
     for session in in_order[:_MOST_LISTED]:
@@ -51,12 +51,16 @@ def listed(sessions: list[Session]) -> list[str]:
 
 
 class Name:
-    """What someone typed for a session, with any `CLIENT:` taken off. `text` is "" for a client's name alone."""
+    """Parses a session name that someone typed, such as "codex:shop", and matches it against sessions.
+
+    `text` is the name without its `CLIENT:` prefix, and is "" if only a client was named.
+    """
 
     def __init__(self, given: str, agent_names: Sequence[str]) -> None:
         prefix, _, rest = (part.strip() for part in given.partition(":"))
         is_client = prefix.lower() in agent_names
-        self.agents, self.text = ([prefix.lower()], rest) if is_client else (agent_names, given.strip())
+        self.agents = [prefix.lower()] if is_client else agent_names
+        self.text = rest if is_client else given.strip()
         self._words = _words(self.text)
         if not given.strip():
             raise UsageError("name a session by its id, title, branch or folder")
@@ -67,7 +71,7 @@ class Name:
         return bool(self.text) and session.id.casefold().startswith(self.text.casefold())
 
     def sure_ids(self, sessions: list[Session]) -> list[Session]:
-        """Return the sessions whose id is this name, or starts with it if the name is too long to be a word."""
+        """Return the sessions whose id is this name or, if the name has at least 8 characters, starts with it."""
         whole = [session for session in sessions if session.id == self.text]
         return whole or [session for session in sessions if len(self.text) >= SURE_PREFIX and self._starts_id(session)]
 
@@ -75,7 +79,7 @@ class Name:
         return os.path.expanduser(self.text).rstrip("/") in _folders(session)
 
     def _closeness(self, session: Session) -> int:
-        """Return 2 if the name is the session's whole title, branch or folder, 1 if it is some words of one, else 0."""
+        """Return 2 if the name is the session's whole title, branch or folder, 1 if it is some of the words, else 0."""
         fields = [*map(_words, (_title(session), session.branch or "", *map(os.path.basename, _folders(session))))]
         if self._is_path_of(session):
             return 2
@@ -113,9 +117,10 @@ class Name:
         return None
 
     def choose(self, sessions: list[Session], project: str, sender: str | None) -> list[Session]:
-        """Return the sessions that best match the name: this project's first, then open ones, then exact matches.
+        """Return the sessions that best match the name: this project's are preferred, then open, then exact ones.
 
-        `sender` is the id of the session that is sending a message, if any. It is chosen only if no other matches.
+        `sender` is the id of the session that is sending a message, if any. That session is chosen only if no other
+        matches. A sender gets ChoiceError if the name only loosely matches a session in another project.
         """
         here = {session for session in sessions if project in _folders(session)[1:]}
         if self.text:

@@ -23,7 +23,7 @@ _FOLLOWING = 2  # messages after a hit that reading it should show too: a prompt
 
 
 class SessionHit:
-    """A session's best message for a query."""
+    """Holds the message of one session that best matches a query."""
 
     def __init__(self, session: Session, tier: int, position: int, role: str, at: str, text: str) -> None:
         self.session = session
@@ -37,9 +37,9 @@ class SessionHit:
 
 
 class Search:
-    """One search through all sessions' messages.
+    """Runs one query over the messages of all sessions.
 
-    The current turn of `caller` is skipped, or the query would find itself.
+    The latest prompt of the session `caller`, and all after it, is skipped, or the query would find itself.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class Search:
         return sorted(best, key=lambda hit: -self._query.closeness(hit.text))[: limit or None]
 
     def _scan(self, session: Session, stop_at: float) -> list[SessionHit]:
-        """Return the session's hit, if it has one, found by reading its transcript."""
+        """Search one transcript without the index, and return its best matching message in a list, or []."""
         mark = Bookmark.blank(session)
         best = []
         best_rank = (False, 0.0, True)
@@ -112,9 +112,8 @@ class Search:
                     (text,) = self._coverage.texts_of(mark, [entry])
                     rank = (self._query.has_every_word(text), self._query.closeness(text), not entry.inherited)
                     if rank > best_rank:
-                        hit = SessionHit(
-                            session, int(not rank[0]), entry.position, indexer.speaker(entry), entry.at, text
-                        )
+                        tier = 0 if rank[0] else 1
+                        hit = SessionHit(session, tier, entry.position, indexer.speaker(entry), entry.at, text)
                         hit.origin = index.identity(entry)[0]
                         hit.before = later[0] + 1
                         best = [hit]
@@ -135,7 +134,7 @@ class Search:
         return next((prompt.position for prompt in prompts), END)
 
     def _look_up(self, db: Database, among: list[Session], limit: int) -> list[SessionHit]:
-        """Return the hits that the index has in the sessions `among`."""
+        """Search the index, and return the best message of each matching session in `among`, up to `limit` (0: all)."""
         by_path = {session.path: session for session in among}
 
         @cache

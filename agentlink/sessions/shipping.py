@@ -1,4 +1,4 @@
-"""The commits and pull requests that a session made, as its commands show them."""
+"""Finds the commits and pull requests that a session made, by parsing its shell commands and their output."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def _quiet_commit(step: Message, at: int) -> list[Shipment]:
 
 
 def _surely_committed(step: Message) -> bool:
-    """Return True if a command line succeeded in a way that proves that its `git commit` did."""
+    """Return True if a command line succeeded and only `&&` follows its `git commit`, so the commit succeeded too."""
     try:
         pipelines = shell.split(step.text)
     except shell.Unparsable:
@@ -81,14 +81,14 @@ def _surely_committed(step: Message) -> bool:
 
 
 def _quoted(found: Match[str] | None) -> str:
-    """Return the first line of the quoted argument that a pattern matched; "" if it is a shell expansion."""
+    """Return the first line of the quoted argument in the regex match `found`; "" if none, or if it starts with `$`."""
     text = (found[1] or found[2] or "") if found else ""
     line = _DOCUMENT.sub("", text).partition("\n")[0].replace('\\"', '"').strip()
     return "" if line.startswith("$") else line
 
 
 def topic(shipped: list[Shipment]) -> str:
-    """Return a title for the work: that of its first pull request, or else of its first commit; or ""."""
+    """Return the title of the first pull request in `shipped`, or else of the first commit; "" if none has a title."""
     titled = [each for each in shipped if each.title]
     requests = [each for each in titled if each.kind == PULL_REQUEST]
     return next((each.title for each in requests or titled), "")

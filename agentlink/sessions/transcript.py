@@ -1,4 +1,4 @@
-"""Reads one session's messages, from its end, and its title."""
+"""Reads a session's messages from its transcript, last first, and works out the session's title."""
 
 from __future__ import annotations
 
@@ -25,23 +25,30 @@ _MESSAGES_FOR_REQUEST = 2000
 
 
 class Excerpt:
-    """Some of a session's messages, oldest first."""
+    """Holds a run of one session's messages, oldest first."""
 
     def __init__(self) -> None:
         self.messages: list[Message] = []
-        self.request: Message | None = None  # the running one, which may be from before these
+        self.request: Message | None = None  # the latest request for work, which may be older than `messages`
         self.has_earlier = False
         self.damage = Damage()
 
 
 def newest_first(session: Session, damage: Damage, actions: bool, start: int | None = None) -> Iterator[Entry]:
-    """Return the session's messages, last first, with peers' messages unwrapped. Their secrets are not masked yet."""
+    """Yield the session's messages, last first, with secrets not yet masked. `actions` includes tool calls.
+
+    A message from another agent loses the wrapper text that agentlink put around it. Unreadable lines are counted in
+    `damage`.
+    """
     transcripts = agents.transcripts(session.agent)
     return _unwrapped(session, lambda: transcripts.newest_first(session, damage, actions, start))
 
 
 def outline(session: Session, start: int) -> Iterator[Entry]:
-    """Return at least the prompts, summaries, plans, edits and commits up to a position, last first."""
+    """Yield the prompts, summaries, plans, edits and commits up to the position `start`, last first.
+
+    For a client that has no quick way to pick those out, every entry is yielded.
+    """
     read_outline = getattr(agents.transcripts(session.agent), "outline", None)
     if not read_outline:
         return newest_first(session, Damage(), True, start)
@@ -73,7 +80,8 @@ def read(session: Session, last: int, *, before: int | None = None, actions: boo
         if last and count == last:
             excerpt.has_earlier = True
             break
-        count += not message.action
+        if not message.action:
+            count += 1
         message.text = _as_shown(message)
         excerpt.messages.append(message)
     excerpt.messages.reverse()
@@ -97,7 +105,7 @@ def running_request(session: Session) -> Message | None:
 
 
 def last_prompt_time(session: Session, not_before: str) -> str:
-    """Return when the session's user last spoke, as an ISO time; or `not_before` if that was longer ago."""
+    """Return the ISO time of the user's last prompt, or the ISO time `not_before` if there was no prompt since."""
     for message in newest_first(session, Damage(), False):
         if message.at < not_before:
             break
@@ -131,7 +139,10 @@ def _without_forgotten(title: str, session: Session, forgotten: Tombstones) -> s
 
 
 def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -> str:
-    """Return `text` as a short title. It is masked first, since a cut could leave a part of a secret unrecognised."""
+    """Return `text` as a title of at most 200 characters, without secrets or forgotten text.
+
+    Secrets are masked before the cut, since half a secret would not be recognised.
+    """
     text = mask(text[: _TITLE_LENGTH * 40])
     text = _without_forgotten(text, session, forgotten or current())
     # Not `text.clip`, which joins lines: the `title` field of the JSON output keeps them.
@@ -139,9 +150,10 @@ def as_title(text: str, session: Session, forgotten: Tombstones | None = None) -
 
 
 def task_handed_over(prompt: str) -> str:
-    """Return a title for a prompt that says to carry on another session's work, from that session's first prompt.
+    """Return a title for a handoff prompt, which tells an agent to carry on with another session's work.
 
-    Returns "" for any other prompt.
+    The title quotes the first prompt of that other session. Returns "" for any other prompt, or if the other session is
+    gone or private.
     """
     seen = set()
     while prompt.startswith(prompts.CARRY_ON) and prompt not in seen:
@@ -170,7 +182,7 @@ def _topic_of_work(session: Session) -> str:
         entries = list(islice(newest_first(session, Damage(), True), _STEPS_FOR_TITLE))
     except AgentlinkError:
         return ""
-    from . import shipping  # which most listings do without
+    from . import shipping  # imported late: most listings do not need it
 
     shipped = [shipment for entry in reversed(entries) for shipment in shipping.shipped_by(entry)]
     has_edits = any(entry.action == "edited" for entry in entries)
@@ -179,13 +191,17 @@ def _topic_of_work(session: Session) -> str:
 
 
 def summarise(session: Session, forgotten: Tombstones | None = None) -> None:
-    """Fill in the session's title, folder and branch. What a live client says of it wins over its transcript."""
+    """Fill in the session's title, folder and branch from its transcript.
+
+    For an open session, the folder and the `headless` flag that the running client reported are kept.
+    """
     cwd = session.cwd
     headless = session.headless
     agents.transcripts(session.agent).summarise(session)
     if session.opening.startswith(prompts.CARRY_ON):
         inherited = task_handed_over(session.opening) or session.opening
-        session.title = inherited if session.title == session.opening else session.title
+        if session.title == session.opening:
+            session.title = inherited
         session.opening = inherited
     if session.title and session.title == session.opening and not _has_topic(session.opening):
         session.title = _topic_of_work(session) or session.title

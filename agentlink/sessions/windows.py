@@ -1,4 +1,4 @@
-"""Where an open session is on the user's screen: its terminal, and its pane if that terminal is one of tmux's."""
+"""Finds the terminal and the tmux pane in which an open session runs, and can switch to that pane."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ class Window:
         return bool(self.pane) and self.server == _own_server()[1]
 
     def select(self) -> bool:
-        """Make the pane the current one of its session, and return whether that worked."""
+        """Make the pane the active one in its tmux session, and return True if that worked."""
         commands = ("select-window", "select-pane")
         return all(_tmux(self.tmux, command, "-t", self.pane_id) is not None for command in commands)
 
     def switch_to(self) -> bool:
-        """Show the pane in the tmux client that we run in, and return whether that worked."""
+        """Switch the tmux client that this process runs in to the pane, and return True if that worked."""
         return self.select() and _tmux(self.tmux, "switch-client", "-t", self.pane_id) is not None
 
 
@@ -61,13 +61,16 @@ def of(session: Session) -> Window | None:
 
 
 def _own_server() -> tuple[str, int]:
-    """Return the socket and the process of the tmux server that we run under, or "" and 0."""
+    """Return the socket path and process id of the tmux server that this process runs under, or ("", 0)."""
     socket, _, rest = os.environ.get("TMUX", "").rpartition(",")[0].rpartition(",")
     return (socket, int(rest)) if rest.isdecimal() else ("", 0)
 
 
 def _find_pane(window: Window, server: int, servers_words: list[str]) -> None:
-    """Fill in the window's pane by asking the tmux `server`, whose arguments `servers_words` name its socket."""
+    """Fill in the pane of `window` by asking the tmux server with the process id `server`.
+
+    `servers_words` is that server's command line, which names its socket.
+    """
     own_socket, own_server = _own_server()
     pairs = zip(servers_words, servers_words[1:])
     options = next((list(pair) for pair in pairs if pair[0] in _SOCKET_OPTIONS), ["-L", "default"])
