@@ -1,1 +1,1 @@
-"""What peers are told of each other: the board, collisions, unmerged work, catch-up and notifications."""
+"""Keeps the sessions in one project, and their user, informed of what the other sessions do and change."""

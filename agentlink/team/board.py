@@ -1,4 +1,4 @@
-"""What each session of a project is doing. Nobody declares any of it: it comes from their hooks."""
+"""Collects each session's task, changed files and test results for `agentlink board`, from what hooks recorded."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _FILES_ASKED = 5  # of a closed session, to tell whether it has left unmerged wo
 
 
 class Row:
+    """Holds one session's status: its task, edits, test results, unread messages and terminal."""
+
     def __init__(self, db: Database, session: Session, unread: int, standing: Standing) -> None:
         self.session = session
         self.unread = unread
@@ -53,9 +55,9 @@ class Row:
             session.branch = projects.branch(session.cwd) or None  # a transcript's can be from before a switch
 
     def has_unmerged_work(self, folder: str) -> bool:
-        """Return True if any of the session's latest edits is not on the main branch.
+        """Return True if the session was active in the last day, and a recent edit of it is not on the main branch.
 
-        `folder` is any in the project.
+        `folder` is any folder of the project.
         """
         if self.session.updated_at < time.time() - collisions.CLOSED_SECONDS or not projects.is_repository(folder):
             return False
@@ -81,6 +83,7 @@ def _usage(session: Session) -> Usage:
 
 
 def entries(folder: str, sessions: list[Session]) -> list[Row]:
+    """Return a status row for each of `sessions`, in the project of `folder`. Those waiting for the user come first."""
     with mailbox.opened(write=False) as box:
         waiting = [letter for letter in box.unsettled() if letter.expires_at > time.time()]
         leads = {job.target_id: job.sender_id for job in box.workers_jobs()}
@@ -90,12 +93,11 @@ def entries(folder: str, sessions: list[Session]) -> list[Row]:
         found = [Row(db, session, unread.count(session.id), standing) for session in sessions]
     for entry in found:
         entry.lead = leads.get(entry.session.id, "")
-    return _under_leads(
-        sorted(found, key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))
-    )
+    found.sort(key=lambda entry: (_ORDER.index(entry.session.state), not entry.attention.reason))
+    return _under_leads(found)
 
 
 def _under_leads(rows: list[Row]) -> list[Row]:
-    """Return the rows sorted so that a session which works for another comes right after that one."""
+    """Return `rows` reordered so that a session doing a delegated job comes right after the one that delegated it."""
     places = {entry.session.id: place for place, entry in enumerate(rows)}
     return sorted(rows, key=lambda entry: (places.get(entry.lead, places[entry.session.id]), entry.lead in places))

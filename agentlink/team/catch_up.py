@@ -1,4 +1,4 @@
-"""What a session needs to carry on after compaction or a resume."""
+"""Writes the recap that a session gets when it is resumed or its context is compacted: task, files, open items."""
 
 from __future__ import annotations
 
@@ -50,7 +50,10 @@ def _questions(session: str) -> list[str]:
 
 
 def _by_peers(db: Database, own: list[edits.Edit], here: str) -> dict[str, list[edits.Edit]]:
-    """Return the later edits by other sessions to the files in `own`, keyed by a line describing each session's."""
+    """Return other sessions' later edits to the files that the edits `own` changed, grouped by session.
+
+    Each key is the line of text that reports the group. Reverted edits are left out.
+    """
     by_peer: dict[str, list[edits.Edit]] = {}
     limit = time.monotonic() + waits.CATCH_UP
     for mine in own:
@@ -79,7 +82,7 @@ def _from_record(session: Session, room: int) -> str:
 
     It gives the current request, the user's restrictions, the refused actions and the last test and build runs.
     """
-    from ..git import last_change  # which a resumed session does without, like the rest
+    from ..git import last_change  # imported late, like the next two: only compaction needs them
     from ..handoff import fitting, requests, trail
     from ..work import reading, steps
 
@@ -123,4 +126,5 @@ def text(db: Database, session: Session, room: int, *, is_compacted: bool) -> tu
         if len("\n".join([*kept, item]).encode(errors="replace")) <= room:
             kept.append(item)
             told += by_peers.get(line, [])[:_PEER_FILES_NAMED]
-    return "\n".join(kept) if kept[1:] else "", told
+    recap = "\n".join(kept) if len(kept) > 1 else ""
+    return recap, told

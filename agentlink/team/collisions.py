@@ -1,7 +1,7 @@
-"""Tells two sessions that they have changed the same file, and owns the `notes` table.
+"""Warns two sessions that they have changed the same file, and owns the `notes` table.
 
-A note lists the files about which a session is to hear at its next hook. It wakes nobody, and is worded only then,
-since the peer's work may have been merged or reverted meanwhile.
+A note lists the files to warn a session about when its next hook runs; it does not wake the session. The warning is
+written only then, since the other session's work may have been merged or reverted meanwhile.
 """
 
 from __future__ import annotations
@@ -32,12 +32,16 @@ _SPANS_NAMED = 4
 
 
 def _untold(db: Database, who: Who, paths: list[str]) -> list[Edit]:
+    """Return other sessions' edits to `paths` that may be unmerged, and that the agent `who` was not warned of."""
     found = unmerged.by_others(db, who[1], paths)
     return [edit for edit in found if edit.settled != edits.OVER and not told.has(db, who, edit.key)]
 
 
 def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> None:
-    """Record which of other sessions' edits to `paths` were committed or reverted, before a new edit hides that."""
+    """Record whether other sessions' edits to `paths` in `worktree` have been committed, merged or reverted.
+
+    Call this before the agent `who` edits those files, after which git could no longer tell.
+    """
     branch = projects.branch(worktree)
     limit = time.monotonic() + waits.COLLISIONS
     here = [edit for edit in _untold(db, who, paths) if edit.worktree == worktree and not edit.settled]
@@ -55,7 +59,10 @@ def settle_before(db: Database, who: Who, worktree: str, paths: list[str]) -> No
 
 
 def _peer(db: Database, edit: Edit, here: str) -> Session | None:
-    """Return the session that made an edit; None if it is closed and either long idle or outside a repository."""
+    """Return the session that made `edit`, or None if it is not worth a warning.
+
+    That is so if the session is closed, and either was last active over a day ago or `here` is not in a git repository.
+    """
     session = directory.look_up(edit.agent, edit.session) or Session(edit.agent, edit.session)
     if session.state != "closed":
         return session
@@ -64,7 +71,7 @@ def _peer(db: Database, edit: Edit, here: str) -> Session | None:
 
 
 def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
-    """Return those of other sessions' edits that are not merged yet, grouped by session, newest first."""
+    """Return the edits in `untold` that are not merged into `worktree` or main, grouped by session, newest first."""
     found: dict[str, tuple[Session | None, list[Edit]]] = {}
     limit = time.monotonic() + waits.COLLISIONS
     for edit in sorted(untold, key=lambda edit: -edit.at):
@@ -72,7 +79,8 @@ def _clashes(db: Database, untold: list[Edit], worktree: str) -> list[_Clash]:
             found[edit.session] = _peer(db, edit, worktree), []
         peer, clashes = found[edit.session]
         if peer and time.monotonic() < limit and edit.path not in edits.paths_of(clashes):
-            clashes += [edit] if unmerged.is_unmerged(edit, worktree) else []
+            if unmerged.is_unmerged(edit, worktree):
+                clashes.append(edit)
     return [_Clash(peer, clashes, worktree) for peer, clashes in found.values() if peer and clashes]
 
 
@@ -95,7 +103,7 @@ def _forecast(edit: Edit, here: str) -> str | None:
 
 
 class _Clash:
-    """Another session's unmerged edits to the same files, split into those that may conflict and those that do not."""
+    """Holds another session's unmerged edits: `edits` may conflict with the worktree `here`, and `clean` do not."""
 
     def __init__(self, peer: Session, found: list[Edit], here: str) -> None:
         forecasts = {edit: _forecast(edit, here) for edit in found}
@@ -106,9 +114,9 @@ class _Clash:
 
 
 def _clean_line(db: Database, who: Who, clashes: list[_Clash]) -> str:
-    """Return a line on peers' changes that merge cleanly.
+    """Return a line that says another session changed the same files without a conflict, or "" if that is not news.
 
-    Each is mentioned once, but checked again after every edit.
+    Each such edit is mentioned to the agent `who` once, but is checked for conflicts again after every edit.
     """
     new = [edit for clash in clashes for edit in clash.clean if not told.has(db, who, edit.clean_key)]
     told.add(db, who, [edit.clean_key for edit in new])
@@ -120,9 +128,9 @@ def _clean_line(db: Database, who: Who, clashes: list[_Clash]) -> str:
 
 
 def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
-    """Return a warning that other sessions have unmerged edits to the files that this agent just changed; or "".
+    """Return a warning if other sessions have unmerged edits to `paths`, which the agent `who` just changed; or "".
 
-    A session whose edits may conflict is left a note too.
+    If another session's edits may conflict, a warning is queued for that session too.
     """
     if not (clashes := _clashes(db, _untold(db, who, paths), worktree)):
         return ""
@@ -134,7 +142,7 @@ def warning(db: Database, who: Who, worktree: str, paths: list[str]) -> str:
 
 
 def news(db: Database, who: Who, paths: list[str]) -> str:
-    """Return a warning that other sessions have changed these files since this session did; or ""."""
+    """Return a warning if other sessions have changed any of `paths` after the agent `who` did; otherwise ""."""
     own = [edit for edit in edits.of_session(db, *who[:2]) if edit.path in paths]
     later = [
         edit for edit in _untold(db, who, paths) if any(mine.path == edit.path and mine.at < edit.at for mine in own)
@@ -173,7 +181,8 @@ def _line(clash: _Clash, here: str, verb: str) -> str:
 
 
 def _note(clashes: list[_Clash], here: str, verb: str) -> str:
-    if not (clashes := [clash for clash in clashes if clash.edits]):
+    clashes = [clash for clash in clashes if clash.edits]
+    if not clashes:
         return ""
     lines = [_line(clash, here, verb) for clash in clashes[:_PEERS_NAMED]]
     more = f"So have {len(clashes) - _PEERS_NAMED} more. " if len(clashes) > _PEERS_NAMED else ""
@@ -183,7 +192,7 @@ def _note(clashes: list[_Clash], here: str, verb: str) -> str:
 
 
 def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> None:
-    """Leave a note, for a session's next hook, that another has changed these files. Call inside a transaction."""
+    """Queue a warning, for a session's next hook, that another session edited `changed`. Call in a transaction."""
     for path in changed:
         db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", agent, session, time.time(), path)
     if changed:
@@ -192,6 +201,7 @@ def leave_note(db: Database, agent: str, session: str, changed: list[str]) -> No
 
 
 def take_notes(db: Database, agent: str, session: str) -> list[str]:
+    """Delete a session's queued warnings, and return the paths of the files that they were about."""
     waiting = db.rows("SELECT DISTINCT path FROM notes WHERE agent = ? AND session = ?", agent, session)
     db.run("DELETE FROM notes WHERE agent = ? AND session = ?", agent, session)
     files.remove(markers.notes_flag(agent, session))

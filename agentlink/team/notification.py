@@ -1,4 +1,4 @@
-"""Runs the user's `notify` program when a session starts to need them, or ends a long turn."""
+"""Runs the user's `notify` program when a session starts waiting for the user, or finishes a long piece of work."""
 
 from __future__ import annotations
 
@@ -22,12 +22,13 @@ _SETTLING_SECONDS = 8  # a client changes its state only once all its hooks have
 
 
 def program(settings: dict[str, list[str]]) -> str:
-    """Return the path of the program that the setting names, or "" if there is no such program."""
+    """Return the path of the program that the setting `notify` names, or "" if there is no such program."""
     name = os.path.expanduser(settings["notify"][0])
     return next(filter(system.is_program, [name] if os.path.isabs(name) else system.on_path(name)), "")
 
 
 def _news(now: Attention, kind: str) -> str:
+    """Return the phrase to notify the user with after the hook event `kind`, such as "finished after 3 min"; or ""."""
     has_paused = now.reason == "background"  # a server that it started may run all day
     if now.reason in (INTERRUPTED, "died") or (now.state == "busy" and not has_paused):
         return ""
@@ -36,16 +37,19 @@ def _news(now: Attention, kind: str) -> str:
     last = next(iter(reading.read(now.session, most=1, in_detail=0)), None)
     if now.reason == "error" or not last:
         return now.words
-    if last.cause in (BY_QUESTION, BY_JOB, BY_NOTICE):  # it is the peer that waits for this turn
+    if last.cause in (BY_QUESTION, BY_JOB, BY_NOTICE):  # another agent started this turn, not the user
         return ""
     took = now.since - last.began
+    was_long = took >= LONG_TURN_SECONDS
     if has_paused:
-        return f"ended its turn, and {now.words}" if took >= LONG_TURN_SECONDS else ""
-    return now.words or (f"finished after {round(took / 60)} min" if took >= LONG_TURN_SECONDS else "")
+        return f"ended its turn, and {now.words}" if was_long else ""
+    if now.words:
+        return now.words
+    return f"finished after {round(took / 60)} min" if was_long else ""
 
 
 def send(agent: str, id: str, kind: str) -> None:
-    """Notify the user if the hook event `kind` has left the session in need of them. This runs detached."""
+    """Notify the user if the session needs attention after the hook event `kind`. Runs in a background process."""
     if kind == "prompt":
         _follow_turn(agent, id)
     elif session := directory.look_up(agent, id):
@@ -58,7 +62,7 @@ def send(agent: str, id: str, kind: str) -> None:
 
 
 def _follow_turn(agent: str, id: str) -> None:
-    """Poll a session during its turn, and notify the user of a question or an error, for which no hook fires.
+    """Poll a session while it works on a prompt, and notify the user of a question or error, which fire no hook.
 
     A lock keeps a second process from watching the same session.
     """

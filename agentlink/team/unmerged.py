@@ -1,4 +1,4 @@
-"""What has become of an edit: whether it is still unmerged, or was merged or reverted."""
+"""Asks git whether an agent's edit is still unmerged, was merged or reverted, or would conflict in a merge."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
-    """Return other sessions' edits of these files, each on its present branch, and none in an excluded folder."""
+    """Return the edits to `paths` by sessions other than `session`, except those in excluded folders.
+
+    Each edit's `branch` is brought up to date.
+    """
     settings = config.load()
     found = [edit for path in paths for edit in edits.of_file(db, path) if edit.session != session]
     for edit in found:
@@ -26,14 +29,17 @@ def by_others(db: Database, session: str, paths: list[str]) -> list[Edit]:
 
 
 def is_in_file(edit: Edit) -> bool:
-    """Return True if the file's uncommitted change is still this edit, and not a later one made after a commit."""
+    """Return True if `edit` may still be uncommitted: its file is unchanged since, or has had no commit since.
+
+    The result is False for an edit that is already recorded as committed, merged or reverted.
+    """
     return not edit.settled and (edit.is_untouched or not merges.has_commit(edit.worktree, edit.path, edit.at + 1))
 
 
 def is_unmerged(edit: Edit, here: str, *, trunk_only: bool = False) -> bool:
-    """Return True if an edit is on neither the main branch nor, unless `trunk_only`, the worktree `here`.
+    """Return True if `edit` is neither on the main branch nor in the HEAD commit of the worktree `here`.
 
-    In doubt, return False.
+    With `trunk_only`, only the main branch is checked. A reverted edit, or a failure of git, gives False.
     """
     if edit.settled == edits.OVER:
         return False
@@ -52,6 +58,7 @@ def _place(edit: Edit, here: str) -> tuple[bool, str]:
 
 
 def _version(edit: Edit, here: str, is_out: bool, tip: str) -> bytes | None:
+    """Return the contents of the edited file: from its worktree if still uncommitted, or else at the commit `tip`."""
     if is_out and is_in_file(edit):
         return merges.as_committed(edit.worktree, edit.path)
     return run.contents(here, [(tip, edit.path)])[0]
