@@ -1,1 +1,1 @@
-"""Test runs and builds, followed from one run to the next."""
+"""Compares test runs and builds with earlier ones, to tell which failures are new, fixed or already known."""

@@ -1,4 +1,4 @@
-"""Follows each failure until a later run shows it gone, and remembers what was changed in between."""
+"""Tracks each test or build failure until a later run shows it fixed, and stores which files the fix changed."""
 
 from __future__ import annotations
 
@@ -69,7 +69,10 @@ def _update(db: Database, old: Check, check: Check, current: list[StoredFailure]
 
 
 def _shows_passing(check: Check, old: Check, failure: StoredFailure, covers: bool) -> bool:
-    """Return True if the new run `check` shows that a test which failed in `old` was run again and passed."""
+    """Return True if the new run `check` shows that a test which failed in `old` was run again and passed.
+
+    `covers` is True if the command of `check` selects every test that the command of `old` did.
+    """
     if covers and check.verdict == "passed" and not check.ran:
         return not old.ran  # neither has counts, so the exit code is all there is
     if not check.is_whole:
@@ -83,11 +86,12 @@ def _shows_passing(check: Check, old: Check, failure: StoredFailure, covers: boo
 
 
 def _continues(text: str, start: str) -> bool:
+    """Return True if `text` is `start`, or extends it at a boundary, as "tests/a.py" extends "tests"."""
     return text.startswith(start) and (start.endswith("/") or text[len(start) : len(start) + 1] in " /.:[")
 
 
 def _is_wider(check: Check, old: Check) -> bool:
-    """Tell whether `check` ran every test that `old` did.
+    """Return True if the run `check` included every test of the run `old`, judging by their command lines.
 
     `pytest` and `pytest tests` run all that `pytest tests/test_cart.py -k refund` does.
     """
@@ -106,7 +110,7 @@ def _is_path(word: str) -> bool:
 
 
 def _remember(db: Database, check: Check, fixed: list[tuple[Check, StoredFailure]]) -> None:
-    """Store a memory of which edits fixed these failures. `fixed` pairs each with its run, newest first.
+    """Store a memory of which edits fixed some failures. `fixed` holds (failed run, failure) pairs, newest first.
 
     A failure that went away with no edit is left out: it was flaky, or was cured by something that we did not see.
     """

@@ -1,4 +1,4 @@
-"""Tells an agent that its failure has been met before: what got past it, what was said of it, or who has it now."""
+"""Tells an agent what is known of an error it just got: a past fix, a remark, or another session that has it."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ _LONGEST_QUOTATION = 600
 
 
 class Hint:
-    """One line that tells an agent what is known about a failure it has just met.
+    """Holds one line that tells an agent what is known about a failure that it just got.
 
-    `keys` identify what it tells. They are recorded once it is shown, so that it is not repeated.
+    `keys` identify the facts in the line. They are recorded once the line is shown, so that it is not repeated.
     """
 
     def __init__(self, line: str, keys: list[str]) -> None:
@@ -41,7 +41,7 @@ class Hint:
 
 
 def note(db: Database, who: Who, hints: Iterable[Hint]) -> tuple[str, list[str]]:
-    """Return a note made of the hints that this agent has not had yet, or "", and the keys of those hints.
+    """Return a note made of the `hints` that the agent `who` has not seen yet, or "", and the keys of those hints.
 
     The caller records the keys once the note is delivered, so that it is not repeated.
     """
@@ -52,7 +52,7 @@ def note(db: Database, who: Who, hints: Iterable[Hint]) -> tuple[str, list[str]]
 
 
 def of_check(db: Database, check: Check) -> list[Hint]:
-    """Return what is known of the failures that the filter found in a test run or a build."""
+    """Return hints for the failures of a test run or build: earlier fixes, and open sessions with the same failure."""
     failures = {failure.signature: failure.name for failure in checks.failures_of(db, check) if failure.signature}
     return [*_learned(db, failures, check.session, ("fix",)), *_held_by_peers(db, check, failures)]
 
@@ -70,10 +70,13 @@ def of_output(db: Database, session: str, command: str, output: str, has_failed:
 
 
 def _learned(db: Database, failures: Failures, session: str, kinds: tuple[str, ...]) -> list[Hint]:
+    """Return a hint for each memory that is stored for any of `failures` and whose kind is in `kinds`."""
     found: dict[str, tuple[Memory, list[Lesson], Failures]] = {}
     for signature, name in failures.items():
         if known := lessons.latest(db, signature):
-            found.setdefault(known[0].id, (*known, {}))[2][signature] = name
+            memory, meetings = known
+            _, _, concerned = found.setdefault(memory.id, (memory, meetings, {}))
+            concerned[signature] = name
     hints = []
     for memory, meetings, concerned in found.values():
         if memory.kind not in kinds:
@@ -88,7 +91,7 @@ def _learned(db: Database, failures: Failures, session: str, kinds: tuple[str, .
 
 
 def pitfall_key(memory: Memory) -> str:
-    """Return the key that records that this workaround was shown to an agent right after the error it solves."""
+    """Return the key under which to record that an agent was shown the workaround `memory` right after its error."""
     return f"known {memory.id}"
 
 
@@ -132,9 +135,10 @@ def _held_by_peers(db: Database, check: Check, failures: Failures) -> Iterator[H
     found: dict[tuple[str, str], tuple[Check, Failures]] = {}
     for signature, name in failures.items():
         for theirs in checks.others_with_failure(db, signature, check.session, time.time() - _CURRENT_SECONDS):
-            found.setdefault((theirs.agent, theirs.session), (theirs, {}))[1][signature] = name
+            _, concerned = found.setdefault((theirs.agent, theirs.session), (theirs, {}))
+            concerned[signature] = name
     for (agent, id), (theirs, concerned) in found.items():
-        from ..sessions import directory  # which most failures do without
+        from ..sessions import directory  # imported late: most failures do not need it
 
         is_visible = agent in agents.NAMES and not exclude.is_excluded(theirs.worktree, config.load())
         peer = directory.look_up(agent, id) if is_visible else None

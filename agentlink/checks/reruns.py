@@ -1,4 +1,4 @@
-"""What changed since a session last ran the same tests, and which details of the failures its context holds."""
+"""Compares a test run with the session's previous one, and tracks which failure details the agent has seen."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 
 
 def _seen_key(command: str, digest: str) -> str:
-    """Return the key that records that an agent has seen a failure's details from this command.
+    """Return the key under which to record that an agent has seen the failure with the hash `digest` from `command`.
 
-    It includes the command, since an agent reruns a single test in order to see the details again.
+    The key includes the command, since an agent reruns a single test in order to see the details again.
     """
     return f"failure {startup.digest(f'{checks.as_stored(command)} {digest}')}"
 
 
 class Earlier:
-    """Tells the filter about earlier runs of the same tests. It only reads, so it works inside a client's sandbox."""
+    """Tells the output filter about earlier runs of the same tests. It only reads, so it works inside a sandbox."""
 
     def __init__(self, output: Output) -> None:
         self._output = output
@@ -57,7 +57,7 @@ class Earlier:
 
 
 def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
-    """Return the keys of all that the session's main agent has been shown.
+    """Return the keys of everything that agentlink has shown to the session's main agent, such as failure details.
 
     While a subagent works the set is empty, since the output may be going to the subagent.
     """
@@ -67,7 +67,10 @@ def _held_by_reader(db: Database, agent: str, session: str) -> set[str]:
 
 
 def note(db: Database, check: Check) -> str:
-    """Return a note on how the failures differ from the command's last run; "" if the output already says so."""
+    """Return a note on which tests are fixed, new or still failing since the session last ran the same command.
+
+    Returns "" if the output already says so, if the run is incomplete, or if there is nothing to compare.
+    """
     if check.opens_with_changes or not check.is_whole:
         return ""
     before = checks.previous_run(db, check.agent, check.session, check.command, check.folder, check.created_at)
@@ -75,12 +78,15 @@ def note(db: Database, check: Check) -> str:
 
 
 def shown_keys(db: Database, check: Check) -> list[str]:
-    """Return the keys of the failures whose details this output showed."""
+    """Return a key for each failure whose details the run `check` displayed, to record that the agent has seen it."""
     return [_seen_key(check.command, f.digest) for f in checks.failures_of(db, check) if f.details == "shown"]
 
 
 def note_of_unseen(db: Database, who: Who, check: Check) -> str:
-    """Return a note on how to recall failure details that were left out as seen, if this agent never saw them."""
+    """Return a note on how to fetch failure details that were cut as repeats, but that the agent `who` never saw.
+
+    Returns "" if the agent has seen them all.
+    """
     skipped = [failure for failure in checks.failures_of(db, check) if failure.details == "skipped"]
     if all(told.has(db, who, _seen_key(check.command, failure.digest)) for failure in skipped):
         return ""

@@ -1,4 +1,4 @@
-"""Where a session's checks stand: the last run of each, and whether that still tells of the files as they are."""
+"""Finds a session's last run of each test or build command, and whether files have changed since that run."""
 
 from __future__ import annotations
 
