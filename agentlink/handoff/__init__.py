@@ -1,1 +1,1 @@
-"""What the next agent needs in order to carry on with a session's work, and how that is fitted into a size."""
+"""Builds the parts of a handoff, a summary that lets another agent continue a session's work, to a token budget."""

@@ -1,4 +1,4 @@
-"""Cuts texts to a size, and finds the scale at which a whole handoff fits its budget. Every cut is marked."""
+"""Shortens texts, marking every cut, and finds the most detailed summary of a session that fits a token budget."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # Roughly one token each. It errs on the high side, so that a budget is a ceiling in any script.
 _TOKEN = re.compile(r" ?[A-Za-z]{1,10}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,2}| +|\s|.")
 _MOST_CHARACTERS_IN_TOKEN = 10
-_SHARE_OF_START = 0.6  # of a text that keeps both its ends
+_SHARE_OF_START = 0.6  # of the room, when the middle of a text is cut out
 _SMALLEST_SCALE = 0.5
 _LARGEST_SCALE = 2.0**22
 _GROWTH = 4
@@ -33,6 +33,7 @@ def tidied(text: str) -> str:
 
 
 def start_of(text: str, room: float) -> str:
+    """Return `text` cut at the end of a word to about `room` characters, with a mark if anything was cut."""
     if len(text) <= room + len(GAP):
         return text
     whole_words = re.sub(r"\s+\S{0,30}$", "", text[: int(room)])
@@ -56,12 +57,12 @@ def section(heading: str, text: str) -> list[str]:
 
 
 def fitted(at_scale: Callable[[float], str], most_tokens: int) -> str:
-    """Return the longest text that `at_scale` makes within `most_tokens`. Its argument says how much detail to give."""
+    """Return the longest text from `at_scale(scale)` that fits in `most_tokens`. A larger scale gives more detail."""
 
     def fits(text: str) -> bool:
         return len(text) <= most_tokens * _MOST_CHARACTERS_IN_TOKEN and tokens(text) <= most_tokens
 
-    # It grows from the small end, since a text at a scale that is far too large is slow to make.
+    # The search starts from the small end, since a text at a scale that is far too large is slow to make.
     low = _SMALLEST_SCALE
     best = at_scale(low)
     while low < _LARGEST_SCALE and fits(text := at_scale(low * _GROWTH)):

@@ -1,4 +1,4 @@
-"""The part of a handoff that says what was asked: the running request, the earlier ones, and the user's limits."""
+"""Writes the part of a session's handoff summary that says what was asked, and what the user ruled out."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _GOAL = 2
 
 _SHARE_OF_REQUEST = 0.7  # of the budget: a request that fits into this is whole, whatever else must go
 _LEAST = 130  # characters of a text that is shown at all
-_FEW_WORDS = 200  # characters of a prompt that may well lean on the message before it
+_FEW_WORDS = 200  # a prompt with fewer characters probably refers to the message before it
 _LONGEST_OWN_WORDS = 1500
 _RECENT_TURNS = 3
 _MOST_EARLIER = 100  # prompts that are looked at for the list of earlier ones
@@ -41,7 +41,7 @@ _ATTACHED = re.compile(r"attached these files[^\n]*((?:\n- [^\n]+)+)")
 
 
 class Prompt:
-    """A turn's prompt without secrets, split into what the user typed and what they pasted."""
+    """Holds one prompt with its secrets masked, split into what the user typed and what they pasted."""
 
     def __init__(self, turn: Turn, clean: Clean) -> None:
         typed, pasted = prompts.split(turn.said)
@@ -52,6 +52,11 @@ class Prompt:
 
 
 class Requests:
+    """Picks out and formats what a session was asked: its first and current request, plan and restrictions.
+
+    `clean(text, time)` must return the text without secrets.
+    """
+
     def __init__(self, turns: list[Turn], clean: Clean) -> None:
         self._turns = turns
         self._clean = clean
@@ -63,7 +68,7 @@ class Requests:
         self.chore = self._open_chore()
         self.begin = turns.index(self.running_turn)  # where the work on the running request begins, in `turns`
 
-        self.given: set[Entry] = set()  # the agent's messages that this part has, so that the steps need not
+        self.given: set[Entry] = set()  # the agent's messages quoted here, which the list of steps leaves out
         self._running = Prompt(self.running_turn, clean)
         self._running_tokens = tokens(self._running.typed)
         self._answered = self._message_before(self.running_turn)
@@ -84,9 +89,9 @@ class Requests:
         return [*self.earlier, *running, *self.since]
 
     def _open_chore(self) -> Turn | None:
-        """Return the last routine follow-up, such as "merge main and push", if it is unfinished; or None.
+        """Return the last routine follow-up prompt, such as "merge main and push", if it is unfinished; or None.
 
-        It counts only if the main request had been answered before it.
+        The follow-up counts only if the main request had been answered before it.
         """
         later = self._turns[self._turns.index(self.running_turn) :]
         chores = [turn for turn in later if turn.kind == CHORE]
@@ -104,16 +109,16 @@ class Requests:
         return tidied(self._clean(words[-1].text, before[0].ended)) if words else ""
 
     def _last_answer(self) -> str:
-        """Return the agent's latest final message between the running request and the user's last prompt, or "".
+        """Return the agent's last finished reply between the current request and the user's last prompt, or "".
 
-        Words of a turn that was cut short are passed over: the user may have broken in to take them back.
+        An interrupted reply is skipped: the user may have interrupted in order to reject it.
         """
         between = self._turns[self.begin : self._turns.index(self.last_prompted)]
         answered = [at for at, turn in enumerate(between, self.begin) if turn.answer]
         return self._message_before(self._turns[answered[-1] + 1]) if answered else ""
 
     def _instructions_of(self, turn: Turn) -> str:
-        """Return what a slash command or a skill in the prompt expands to."""
+        """Return the text that a slash command or a skill in the prompt of `turn` expanded to, or ""."""
         texts = []
         for step in turn.steps:
             if step.action == "instructed":
@@ -139,9 +144,9 @@ class Requests:
         return f"{words} (with pasted text)".strip() if prompt.pasted else words
 
     def _said_in(self, turns: list[Turn]) -> list[str]:
-        """Return what was asked in these turns, a line each, except the session's first and its current request.
+        """Return what was asked in `turns`, a line each, except the session's first and its current request.
 
-        Remarks and corrections from before the current request are left out.
+        Prompts from before the current request are left out if they are only remarks or corrections.
         """
         said = []
         for turn in turns:
@@ -155,9 +160,9 @@ class Requests:
         return [" ".join(text.split()) for text in said if text]
 
     def _users_limits(self) -> dict[str, Turn]:
-        """Return the user's sentences that restrict the work, each with the latest turn in which it was said.
+        """Return the user's sentences that restrict the work, such as "do not push", each mapped to its latest turn.
 
-        Those of the first request come first, then the rest, newest first.
+        The sentences of the first request come first, then the rest, newest first.
         """
         found: dict[str, Turn] = {}
         for turn in [self.goal_turn, *reversed(self._turns)]:
@@ -175,7 +180,7 @@ class Requests:
         return found
 
     def _age_of(self, turn: Turn) -> str:
-        """Return a note such as " (2 requests ago)" for a turn before the running request, and otherwise ""."""
+        """Return a note such as " (2 requests ago)" if the user made further requests after `turn`, or else ""."""
         later = self._turns[self._turns.index(turn) + 1 :]
         requests = sum(each.kind == REQUEST for each in later)
         return f" ({count(requests, 'request')} ago)" if requests else ""
@@ -244,6 +249,7 @@ class Requests:
         return section(f"{heading}{age}:", start_of(self.plan, max(_LEAST, weight * scale)))
 
     def _limit_lines(self, shown: str, scale: float) -> list[str]:
+        """Return lines that list the user's restrictions, except those that the text `shown` already has."""
         room = max(limits.LONGEST * 2, _LIMITS * scale)
         missing = [limit for limit in self._limits if limit not in shown]
         kept = []
@@ -268,14 +274,17 @@ def _asides(turn: Turn) -> list[Entry]:
 
 
 def _answered(heading: str, message: str, prompt: str, scale: float) -> list[str]:
-    """Return lines that quote the agent's message before a prompt, without which a prompt like "do 2" is unclear."""
+    """Return lines that quote `message`, the agent's last words before `prompt`; [] if `scale` leaves no room.
+
+    A short prompt such as "do 2" is unclear without that message, so more of it is quoted.
+    """
     is_short = len(prompt) < _FEW_WORDS and not prompt.startswith("/")
     room = (_ANSWERED_BY_FEW_WORDS if is_short else _ANSWERED) * scale
     return section(heading, ends_of(message, room)) if room >= _LEAST else []
 
 
 def _listing(heading: str, said: list[str], room: float) -> list[str]:
-    """Return a heading and a bullet list of as many of the latest texts as fit in about `room` characters."""
+    """Return a heading and a bullet list of the last texts in `said`, as many as fit in about `room` characters."""
     most = max(1, int(room // _LEAST))
     kept = said[-most:] if sum(map(len, said)) > room else said
     shares = {}

@@ -1,4 +1,4 @@
-"""The agent's own task list, as it stands after its turns."""
+"""Rebuilds an agent's to-do list from its planning tool calls, and formats it for the agent that takes over."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LEAST_ITEM = 140  # characters
 
 
 class TaskList:
-    """The agent's own to-do list, worded for whoever takes over. `begin` is the index of the current request's turn."""
+    """Holds an agent's to-do list as it stands after `turns`. `begin` is the index of the current request in them."""
 
     def __init__(self, turns: list[Turn], begin: int, clean: Callable[[str], str]) -> None:
         by_key: dict[object, str] = {}

@@ -1,4 +1,4 @@
-"""The part of a handoff that says what was done and learned: reports, files read, checks, and the steps themselves."""
+"""Writes the part of a session's handoff summary that says what was done: reports, files read, tests and steps."""
 
 from __future__ import annotations
 
@@ -58,14 +58,14 @@ class _Item:
 
     @cached_property
     def result(self) -> Excerpts:
-        """Return the step's result. It is made on demand: most steps get no room for one, and masking it takes time."""
+        """Return the tool call's output. It is computed lazily: most are never shown, and masking secrets is slow."""
         return Excerpts(self._with_result() or self.step)
 
 
 class WorkTrail:
-    """Describes what an agent did and said for its current request, for the agent that takes over.
+    """Describes what an agent did and said, for the agent that takes over. The current request gets most detail.
 
-    `begin` is the index of that request's turn. The messages in `given` are shown elsewhere, so they are left out.
+    `begin` is the index of that request in `turns`. The messages in `given` are shown elsewhere, so they are left out.
     """
 
     def __init__(self, turns: list[Turn], begin: int, steps: Steps, given: set[Entry]) -> None:
@@ -105,7 +105,8 @@ class WorkTrail:
                 is_final = entry.text == turn.answer
                 if entry in given or not (is_current or is_final):
                     continue
-                step.action = "concluded" if is_final else step.action
+                if is_final:
+                    step.action = "concluded"
             self._items.append(_Item(step, is_current, partial(steps.shown, entry)))
         if turn.prompt:
             who = "the user said" if turn.cause == BY_USER else "a peer said"
@@ -116,7 +117,7 @@ class WorkTrail:
             self._items.append(_Item(Step(who, words, ""), is_current))
 
     def _last_runs(self, changed_at: float) -> list[str]:
-        """Return the last run of each build, test and script, newest first, with how it came out."""
+        """Return a line for the last run of each build, test and script, newest first, such as "passed: pytest"."""
         lines: dict[str, str] = {}
         is_edited_since = False
         for step in (item.step for item in self._items):
@@ -146,6 +147,7 @@ class WorkTrail:
         return section(heading, _first(refused, _MOST_REFUSALS))
 
     def finding_lines(self, scale: float) -> list[str]:
+        """Return lines that quote the client's last compaction summary and the subagents' reports."""
         heading = "The client's own summary, from when it last compacted the session:"
         lines = section(heading, ends_of(self._summary, max(_LEAST_WORDS, _SUMMARY * scale)))
         most = max(1, int(scale))
@@ -174,7 +176,8 @@ class WorkTrail:
         for age, item in enumerate(self._items):
             text = _worded(item, age, scale)
             if not text:
-                left_out += not item.step.only_looks
+                if not item.step.only_looks:
+                    left_out += 1
                 continue
             if left_out:
                 told.append(f"[… {count(left_out, 'step')}]")
@@ -192,12 +195,13 @@ class WorkTrail:
 
 
 def _worded(item: _Item, age: int, scale: float) -> str:
-    """Return the text for one step or message, or "" if it gets no room.
+    """Return the text for one tool call or message, or "" if it is too old to show.
 
-    A larger `scale` gives more detail, and a greater `age` less.
+    A larger `scale` gives more detail. `age` is the number of later items, and a greater one gives less.
     """
     step = item.step
-    scale *= 1 if item.is_current else _SHARE_OF_EARLIER
+    if not item.is_current:
+        scale *= _SHARE_OF_EARLIER
     for_result = scale / (1 + age / _HALF_LIFE_OF_RESULTS)
     for_step = scale / (1 + age / _HALF_LIFE_OF_STEPS)
     if not step.state or step.action == "reported":
@@ -205,7 +209,7 @@ def _worded(item: _Item, age: int, scale: float) -> str:
     is_plain_read = step.only_looks and step.files_read and step.state == RAN
     if is_plain_read and age > _RECENT_READS and for_step < _LEAST_WORDS:
         return ""
-    room = for_step * (1 if step.only_looks else _COMMAND)
+    room = for_step if step.only_looks else for_step * _COMMAND
     if room < _LEAST and age:
         return ""
     if step.only_looks:
