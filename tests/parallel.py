@@ -26,11 +26,14 @@ class ParallelSuite(unittest.TestSuite):
                 by_class[type(test)].append(test)
 
         pool = ThreadPoolExecutor(PROCESSES)
+        shown = set()
         try:
             runs = {pool.submit(_run_apart, tests): tests for tests in sorted(by_class.values(), key=_slow_first)}
             for run in as_completed(runs):
                 outcomes, printed = run.result()
-                sys.stderr.write(printed)
+                if printed not in shown:  # many classes give the same reason to skip
+                    shown.add(printed)
+                    sys.stderr.write(printed)
                 for test in runs[run]:
                     _report(test, outcomes[test.id()], result)
                 if result.shouldStop:

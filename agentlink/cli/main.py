@@ -81,7 +81,8 @@ def _dispatch(arguments: list[str]) -> int:
         rest = []
     given, unknown = parser(name).parse_known_args(flags_first(name, rest))
     if unknown:
-        hint = nearest(unknown[0].partition("=")[0], [flag for flag, _ in COMMANDS[name][2] if flag[0] == "-"])
+        flags = [flag for spellings, _ in COMMANDS[name][2] for flag in spellings.split() if flag.startswith("-")]
+        hint = nearest(unknown[0].partition("=")[0], flags)
         if not unknown[0].startswith("-"):
             hint = " (text with spaces needs quotes)"
         raise UsageError(f"{name} does not take {unknown[0]!r}{hint}; see `agentlink {name} --help`")

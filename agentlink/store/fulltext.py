@@ -35,7 +35,8 @@ class Index:
         self._settings = {"automerge": merge_at, "crisismerge": max(16, 2 * merge_at)}
         self._table = table
         self._name = f"{table}_index"
-        self._score = f"-bm25({self._name}{f', {weight}' * len(columns)})"
+        weights = ", ".join(str(weight) for _ in columns)
+        self._score = f"-bm25({self._name}, {weights})"
         self._columns = ", ".join(columns)
         self._all_text = "(" + " || ' ' || ".join(columns) + ")"
 

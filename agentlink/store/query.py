@@ -41,7 +41,8 @@ def scan_test(column: str, terms: list[str], *, every_word: bool) -> tuple[str, 
 
     With `every_word`, all terms must occur. Otherwise the expression counts the terms that do.
     """
-    tests = (" AND " if every_word else " + ").join([f"({column} LIKE ? ESCAPE '\\')"] * len(terms))
+    operator = " AND " if every_word else " + "
+    tests = operator.join(f"({column} LIKE ? ESCAPE '\\')" for _ in terms)
     escaped = (term.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") for term in terms)
     return tests or "0", [f"%{term}%" for term in escaped]
 

@@ -21,6 +21,9 @@ class CommandLine(HomeTest):
             done = self.home.agentlink(*arguments)
             self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1), arguments)
 
+    def test_a_mistyped_flag_gets_the_nearest_one(self):
+        self.assertIn("(did you mean --output?)", self.home.agentlink("report", "--ouput=day.html").stderr)
+
     def test_on_a_terminal_it_prints_help_instead_of_serving(self):
         ours, theirs = os.openpty()
         self.addCleanup(os.close, ours)
