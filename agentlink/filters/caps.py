@@ -88,8 +88,8 @@ def cap_end(entries: list[list[str]], budget: int, noun: str) -> list[str]:
 def _best(lines: list[str], costs: list[int], marker_cost: int, budget: int, ending: int) -> list[str]:
     """Return the most important lines that fit in `budget`, with an `[… N lines omitted]` line for each gap.
 
-    `costs` gives each line's cost, and `marker_cost` the cost of one "omitted" line. The last `ending` lines are given
-    priority.
+    `costs` gives each line's cost, and `marker_cost` the cost of one "omitted" line. `ending` is passed on to
+    `_by_importance`, which ranks the lines.
     """
     chosen = {-1, len(lines)}  # the two ends count as chosen, so that a gap beside them is priced like any other
     budget -= marker_cost

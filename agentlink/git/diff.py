@@ -149,7 +149,8 @@ class Diff:
     def text(self, room: int, may_read: Callable[[str], bool]) -> str:
         """Format the diff in about `room` bytes, with the files that the session edited first.
 
-        A file that does not fit, or for which `may_read(path)` is False, is only listed by name.
+        A file is only listed by name if it does not fit, is not the session's work, is reached after the time limit,
+        or `may_read(path)` is False. Files in excluded folders are left out.
         """
         settings = config.load()
         changed = [path for path in self._changed if not exclude.is_excluded(self._file(path), settings)]

@@ -121,7 +121,7 @@ def is_present(agent: str) -> bool:
 
 
 def known_here() -> list[str]:
-    """Return the names of the clients that are in use or are found on this machine."""
+    """Return the names of Claude Code, Codex, and any other client whose program or folder is on this machine."""
     return [name for name in agents.NAMES if name in agents.in_use() or is_present(name)]
 
 

@@ -240,7 +240,10 @@ def _style(subjects: list[str]) -> Memory | None:
 
 
 def _hotspots(changes: list[list[str]], total: int) -> Memory | None:
-    """Return a note on the most often changed files, or None. `changes` has a list of paths for each commit."""
+    """Return a note on the most often changed files, or None.
+
+    `changes` has a list of paths for each commit, except for very large ones. `total` counts all the commits.
+    """
     counts = Counter(path for paths in changes for path in paths).most_common()
     if total < _LEAST_COMMITS or not counts:
         return None

@@ -260,7 +260,10 @@ def note_folder(db: Database, root: str) -> None:
 
 
 def find_duplicate(db: Database, memory: Memory) -> Memory | None:
-    """Return a stored memory of the same kind with the same text, preferring one not yet replaced; or None."""
+    """Return a stored memory of the same kind and text, ignoring case and spacing, or None.
+
+    One that has not been replaced is preferred.
+    """
     found = _select(db, "digest = ? AND +kind = ? ORDER BY replaced_by", digest(_clean(memory.text)), memory.kind)
     return next(iter(found), None)
 

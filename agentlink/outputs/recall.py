@@ -109,8 +109,8 @@ def numbered(text: str, grep: str | None, lines: str | None) -> list[tuple[int, 
 def search(query: Query, here: str, all_projects: bool, limit: int) -> list[tuple[int, Output, str]]:
     """Return the stored outputs that match `query` as (tier, output, snippet), best first.
 
-    `tier` is 0 if every word of the query matched, and 1 if only some did. Only the project of the folder `here` is
-    searched, unless `all_projects` is set.
+    `tier` is 0 if every word of the query matched. Only if no output has every word are those with some returned, with
+    tier 1. Only the project of the folder `here` is searched, unless `all_projects` is set.
     """
     settings = config.load()
     _collect(settings)

@@ -104,9 +104,10 @@ class Name:
         return len(self._words) >= _PHRASE and not rivals and " ".join(self._words) in " ".join(_words(_title(session)))
 
     def latest(self, sessions: list[Session], project: str, asker: str, *, or_closed: bool) -> Session | None:
-        """Return the project's most recently active session, other than `asker`, if the name is `last`; else None.
+        """Resolve the name `last` to the project's most recently active session other than `asker`.
 
-        With `or_closed`, a bare client name means the same, if that client has no other session open in the project.
+        With `or_closed`, a bare client name such as `codex` also resolves to it, if the project's other `sessions` are
+        all closed. Any other name gives None. Raises AgentlinkError if `last` finds no session.
         """
         here = [session for session in sessions if project in _folders(session)[1:] and session.id != asker]
         if self.text.lower() == _LAST and not here:

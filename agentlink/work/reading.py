@@ -70,9 +70,9 @@ def read_for_heir(session: Session, in_detail: int, matters: Callable[[str], obj
 
 
 def _with_few_prompts(entries: list[Entry], matters: Callable[[str], object]) -> list[Entry]:
-    """Return `entries` (newest first) with most prompts dropped, since making a turn of each is slow.
+    """Return `entries` (newest first) with most prompts dropped, because building a Turn for each prompt is slow.
 
-    The first 10 and the last 100 prompts are kept, and up to 100 more whose text `matters` accepts.
+    The 10 oldest and the 100 newest prompts are kept, and up to 100 others for which `matters(text)` is true.
     """
     openings = [entry for entry in entries if _opens_turn(entry)]
     earlier = openings[_RECENT_PROMPTS:-_FIRST_PROMPTS]

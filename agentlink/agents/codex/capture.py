@@ -73,10 +73,10 @@ def is_tapped(event: Event, worth_catching: Callable[[str], bool]) -> bool:
 
 
 def tap_prefix() -> str:
-    """Return the `source …; ` text that is put before a command to send its output through the filter.
+    """Return the `source …/tap.sh; ` prefix that sends a command's output through the filter.
 
-    It is "" if the store's path cannot be written as one plain word: Codex applies the user's rules to each command of
-    a line only if it can read every word of it.
+    Return "" if the script's path needs more than one pair of quotes. Codex cannot parse such quoting, and would then
+    not apply the user's rules to the command that follows.
     """
     path = paths.store("tap.sh")
     if "'" not in path:
