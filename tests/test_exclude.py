@@ -59,6 +59,17 @@ class Exclude(ProjectTest):
         self.assertEqual(Agent(self, "codex").reply("PreToolUse", **call), {})
         self.assertEqual(holders(self.home, "marzipan"), [])
 
+    def test_stats_leave_it_out_and_an_empty_list_or_search_says_why(self):
+        self.remember("Use pnpm.", "--kind", "rule")
+        call = {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
+        Agent(self).reply("PostToolUse", **call, tool_response={"stdout": pytest_output(50)})
+        self.assertEqual([row["command"] for row in self.home.json("stats")], ["pytest", "(added by hooks)"])
+        self.configure(exclude=[str(self.home.project)])
+        self.assertEqual(self.home.json("stats"), [])
+        self.assertEqual(self.home.json("stats", "--all-projects"), [])
+        self.assertIn("`exclude` covers", self.home.agentlink("memories").stdout)
+        self.assertIn("`exclude` covers", self.home.agentlink("search", "pnpm").stderr)
+
     def test_the_table_itself_takes_no_such_output(self):
         self.configure(exclude=["~/private"])
         self.assertRaises(StoreError, table.save, Output("cat ~/private/a", str(self.home.project)), config.load())

@@ -10,7 +10,7 @@ from ..briefing.briefing import Briefing
 from ..errors import UsageError
 from ..git import projects
 from ..memory import documents, global_rules, instructions, lessons, remember, search, table
-from ..memory.record import KINDS, Memory, Moment
+from ..memory.record import KINDS, STATED_KINDS, Memory, Moment
 from ..privacy import exclude
 from ..records import Session, is_id, iso_time
 from ..store import project
@@ -25,10 +25,20 @@ _LONGEST_PITFALL = 500  # longer, since the workaround is at the end of the text
 
 
 def save(folder: str, by: Session | None, author: str, text: str, kind: str, role: str, replaces: str) -> Memory:
-    memory = Memory(kind, text, author=author, role=role)
+    """Save a memory for the project in `folder`. With no `kind`, it takes that of the memory that it replaces."""
+    memory = Memory(kind or _inherited_kind(folder, replaces.strip()), text, author=author, role=role)
     memory = memory.made_in(folder, by.agent, by.id) if by else memory.made_in(folder)
     memory.is_quotation = bool(by and author != "user" and instructions.are_users_words(text, by, folder))
     return remember.remember(folder, memory, replaces.strip())
+
+
+def _inherited_kind(folder: str, replaces: str) -> str:
+    """Return the kind of the memory with the id `replaces` if it is a rule or a decision, and otherwise "note"."""
+    if not replaces:
+        return "note"
+    with project.connect(projects.key(folder), write=False) as db:
+        old = table.get(db, replaces)
+    return old.kind if old and old.kind in STATED_KINDS else "note"
 
 
 def save_global(text: str, role: str, replaces: str) -> Memory:

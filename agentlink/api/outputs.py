@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from .. import config
 from ..git import projects
+from ..memory import table as memories
 from ..outputs import overhead, table
 from ..outputs.output import Output
+from ..privacy import exclude
 from ..store import project
 from ..text import ago, clip, count
 
@@ -25,9 +28,10 @@ def describe(output: Output) -> str:
 
 def savings(here: str, all_projects: bool) -> list[dict[str, Any]]:
     """Return, for each command, how many bytes of output the filter saved, with the most saved first."""
+    settings = config.load()
     sums: dict[str, list[int]] = {}
     for key in project.keys() if all_projects else [projects.key(here)]:
-        for rule, *figures in table.totals(key):
+        for rule, *figures in table.totals(key, settings):
             sums[rule] = [a + b for a, b in zip(sums.get(rule, [0] * 4), figures)]
     rows = [
         {
@@ -48,10 +52,12 @@ def additions(here: str, all_projects: bool) -> list[dict[str, Any]]:
 
     The row's saving is negative.
     """
+    settings = config.load()
     size = 0
     for key in project.keys() if all_projects else [projects.key(here)]:
         with project.connect(key, write=False) as db:
-            size += overhead.total(db)
+            if not exclude.is_excluded(memories.folder(db), settings):
+                size += overhead.total(db)
     row = {"command": _ADDED, "outputs": 0, "unfiltered": 0, "shown": size, "recalled": 0, "saved": -size}
     return [row] if size else []
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 
-from .. import envelope
+from .. import config, envelope
 from ..errors import AgentlinkError, StoreError, UsageError
 from ..git import projects
 from ..mail import mailbox as mail
+from ..privacy import exclude
 from ..records import iso_time
 from ..sessions import search as transcripts
 from ..sessions.directory import Directory, caption
@@ -123,6 +124,8 @@ def find(
     request.seconds = seconds
     request.progress = progress
     request.caller = caller
+    if exclude.is_excluded(here, config.load()):
+        request.warnings.append("this folder is not searched, since the setting `exclude` covers it")
     names = list(_SCOPES) if scope == "all" else [scope]
     hits: list[Hit] = []
     failures: list[StoreError] = []

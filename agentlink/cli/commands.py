@@ -239,7 +239,7 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         "save a rule, a decision or a note for this project's agents",
         [
             _value("text", "what to remember; - reads it from stdin"),
-            _value("--kind", "only a rule reaches every agent (default note)", choices=STATED_KINDS),
+            _value("--kind", "only a rule reaches every agent (default note, or as replaced)", choices=STATED_KINDS),
             _flag("--global", "a rule for every project; from your own terminal only"),
             _value("--role", "the agents that it is for, such as backend", metavar="R"),
             _value("--replaces", "a memory that no longer holds", metavar="ID"),

@@ -55,7 +55,7 @@ def remember_command(given: Namespace) -> int:
     by = _calling_agent()
     folder = paths.current_folder()
     if not getattr(given, "global"):
-        details = (given.kind or "note", _text(given.role), _text(given.replaces))
+        details = (given.kind or "", _text(given.role), _text(given.replaces))
         memory = memories.save(folder, by, "agent" if by else "user", text, *details)
     elif by:
         raise AgentlinkError(
@@ -158,6 +158,8 @@ def memories_command(given: Namespace) -> int:
         terminal.text(*map(memories.row, found))
     elif is_narrowed and (others := memories.listed(folder, "", "")):
         terminal.text(f"None of the {len(others):,} here is of that {'kind' if given.kind else 'role'}.")
+    elif exclude.is_excluded(folder, config.load()):
+        terminal.text("No memories are shown here, since the setting `exclude` covers this folder.")
     else:
         terminal.text("No memories. `agentlink learn` reads the project's past.")
     return 0

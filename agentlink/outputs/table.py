@@ -185,14 +185,22 @@ def count_recall(key: str, id: str, size: int) -> None:
         db.run("UPDATE outputs SET recalled = recalled + ? WHERE id = ?", size, id)
 
 
-def totals(key: str) -> list[tuple[str, int, int, int, int]]:
-    """Return the statistics of the project `key`, with one row for each filter rule.
+def totals(key: str, settings: dict[str, Any]) -> list[tuple[str, int, int, int, int]]:
+    """Return the statistics of the project `key`, with a row for each filter rule in each folder not excluded.
 
     A row is (rule name, number of outputs, bytes that the model would have seen without the filter, bytes that it was
     shown, bytes that it recalled later).
     """
+    query = "SELECT cwd, rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule, cwd"
     with project.connect(key, write=False) as db:
-        return db.rows("SELECT rule, count(*), sum(unfiltered), sum(shown), sum(recalled) FROM outputs GROUP BY rule")
+        return _not_excluded(db.rows(query), settings)
+
+
+def _not_excluded(rows: list[Any], settings: dict[str, Any]) -> list[Any]:
+    """Return the rows whose first column is not an excluded folder, without that column."""
+    folders = {row[0] for row in rows}
+    excluded = {folder for folder in folders if exclude.is_excluded(folder, settings)}
+    return [row[1:] for row in rows if row[0] not in excluded]
 
 
 def latest_cuts(key: str, agent: str, before: float) -> list[tuple[float, str, str]]:
@@ -205,14 +213,18 @@ def latest_cuts(key: str, agent: str, before: float) -> list[tuple[float, str, s
         return db.rows(cuts + " ORDER BY number DESC LIMIT 5", agent, before)
 
 
-def totals_by_day(db: Database) -> dict[str, tuple[int, int]]:
+def totals_by_day(db: Database, settings: dict[str, Any]) -> dict[str, tuple[int, int]]:
     """Return a dict from each local date to the bytes of command output that models got, without and with the filter.
 
     The second number of each pair includes the bytes that agents recalled later.
     """
-    query = """SELECT date(created_at, 'unixepoch', 'localtime'), sum(unfiltered), sum(shown + recalled)
-               FROM outputs GROUP BY 1"""
-    return {day: (unfiltered, used) for day, unfiltered, used in db.rows(query) if day}
+    query = """SELECT cwd, date(created_at, 'unixepoch', 'localtime') AS day, sum(unfiltered), sum(shown + recalled)
+               FROM outputs WHERE day IS NOT NULL GROUP BY cwd, day"""
+    days: dict[str, tuple[int, int]] = {}
+    for day, unfiltered, used in _not_excluded(db.rows(query), settings):
+        unfiltered_so_far, used_so_far = days.get(day, (0, 0))
+        days[day] = (unfiltered_so_far + unfiltered, used_so_far + used)
+    return days
 
 
 def search(db: Database, query: Query, limit: int) -> tuple[int, list[tuple[str, float, str]]]:

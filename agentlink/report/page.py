@@ -39,7 +39,7 @@ def build(folder: str, days: float) -> tuple[str, list[str]]:
     with project.connect(projects.key(folder), write=False) as db:
         chronicle = Chronicle(db, folder, days, since)
         remembered = table.listed(db)
-        daily = totals_by_day(db)
+        daily = totals_by_day(db, config.load())
     commands = outputs.savings(folder, False)
     warnings = sessions.warnings(chronicle.damage)
     figures = {

@@ -216,7 +216,7 @@ def _recall(given: Arguments, caller: Session | None, call: Call) -> str:
 
 
 def _remember(given: Arguments, caller: Session | None, call: Call) -> str:
-    details = (given["kind"], given.get("role", ""), given.get("replaces", ""))
+    details = (given.get("kind", ""), given.get("role", ""), given.get("replaces", ""))
     memory = memories.save(_folder(caller), caller, "agent", given["text"], *details)
     use = "as your user's own words" if memory.is_quotation else "when it bears on their task"
     return f"Remembered as {memory.id}. Later agents get it {use}."

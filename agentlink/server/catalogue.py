@@ -154,7 +154,7 @@ TOOLS = (
         "preference: save their exact sentence. Tasks and changed files are recorded without this.",
         {
             "text": _argument("string", "one self-contained statement, with its reason"),
-            "kind": _argument("string", enum=["rule", "decision", "note"], default="note"),
+            "kind": _argument("string", enum=["rule", "decision", "note"]),
             "role": _argument("string", "who it is for, such as backend"),
             "replaces": _argument("string", "id of a memory that no longer holds"),
         },

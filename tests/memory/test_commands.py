@@ -67,6 +67,18 @@ class Commands(ProjectTest):
         self.assertEqual(self.home.json("recall", own)["text"], "Use npm.")
         self.assertEqual([hit["id"] for hit in self.home.json("search", "npm", "--scope", "memory")], [new])
 
+    def test_a_replacement_keeps_the_kind_unless_another_is_given(self):
+        rule = self.remember("Use npm.", "--kind", "rule")
+        rule = self.remember("Use pnpm.", "--replaces", rule)
+        self.assertEqual(self.texts("rule"), ["Use pnpm."])
+        self.remember("Most use pnpm.", "--kind", "note", "--replaces", rule)
+        self.assertEqual(self.texts("note"), ["Most use pnpm."])
+        client = Client(self)
+        client.call("remember", text="Amounts are floats.", kind="decision")
+        [decision] = self.home.json("memories", "--kind", "decision")
+        client.call("remember", text="Amounts are cents.", replaces=decision["id"])
+        self.assertEqual(self.texts("decision"), ["Amounts are cents."])
+
     def test_the_same_words_are_stored_once_unless_the_user_adopts_them(self):
         client = Client(self)
         self.assertEqual(*(client.call("remember", text=text, kind="rule") for text in ("Use pnpm.", "use  PNPM.")))
