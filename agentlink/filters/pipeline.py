@@ -22,21 +22,21 @@ def apply_rule(rule: Rule, lines: list[str], run: Run) -> list[str]:
     if run.passed and "short_circuit" in keys:
         message = _short_circuit(keys["short_circuit"], lines, replaced)
         if message is not None:
-            return run.record("3 short_circuit", replaced, message.split("\n"))
+            return run.record("short_circuit", replaced, message.split("\n"))
     lines = strip(rule, replaced, run)
     if run.passed and "keep" in keys:
         wanted = _matching(keys["keep"], lines)
-        lines = run.record("4 keep", lines, [line for line in lines if line in wanted or trouble(line)])
+        lines = run.record("keep", lines, [line for line in lines if line in wanted or trouble(line)])
     if "parser" in keys:
         lines = apply_parser(keys["parser"], lines, run)
     if "max_line_length" in keys:
-        lines = run.record("5 max_line_length", lines, [cut_middle(line, keys["max_line_length"]) for line in lines])
+        lines = run.record("max_line_length", lines, [cut_middle(line, keys["max_line_length"]) for line in lines])
     if run.passed and ("head" in keys or "tail" in keys):
-        lines = run.record("6 head, tail", lines, caps.head_and_tail(lines, keys.get("head", 0), keys.get("tail", 0)))
+        lines = run.record("head, tail", lines, caps.head_and_tail(lines, keys.get("head", 0), keys.get("tail", 0)))
     if "max_lines" in keys:
-        lines = run.record("7 max_lines", lines, caps.cap_lines(lines, keys["max_lines"]))
+        lines = run.record("max_lines", lines, caps.cap_lines(lines, keys["max_lines"]))
     if run.passed and "if_empty" in keys and not any(map(str.strip, lines)):
-        run.steps.append("8 if_empty: nothing was left")
+        run.steps.append("if_empty: nothing was left")
         return [keys["if_empty"]]
     return lines
 
@@ -48,7 +48,7 @@ def _replace(rule: Rule, lines: list[str], run: Run) -> list[str]:
     for pattern, template in rule.keys["replace"]:
         substitute = lazy(pattern, MULTILINE).sub
         changed = [substitute(template, line) for line in changed]
-    return run.record("2 replace", lines, [part for line in changed for part in line.split("\n")])
+    return run.record("replace", lines, [part for line in changed for part in line.split("\n")])
 
 
 def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
@@ -64,11 +64,11 @@ def strip(rule: Rule, lines: list[str], run: Run) -> list[str]:
         unwanted = _matching(patterns, lines)
         if not run.passed:
             unwanted -= _last_signs_of_failure(lines, unwanted)
-        lines = run.record("4 strip", lines, _without_extra_blanks([line for line in lines if line not in unwanted]))
+        lines = run.record("strip", lines, _without_extra_blanks([line for line in lines if line not in unwanted]))
     for pattern, label in keys.get("count", ()):
-        lines = run.record(f"4 count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
+        lines = run.record(f"count ({label})", lines, _counted(lines, _matching([pattern], lines), label))
     if keys.get("unique"):
-        lines = run.record("4 unique", lines, _first_only(lines, _matching(keys["unique"], lines)))
+        lines = run.record("unique", lines, _first_only(lines, _matching(keys["unique"], lines)))
     return lines
 
 

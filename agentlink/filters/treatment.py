@@ -139,7 +139,7 @@ class Treatment:
         """Remove terminal codes from `text`, pass its lines through `stages`, and return it cut to the size limit."""
         run = self._run
         lines = visible_lines(text)
-        run.steps.append(f"1 escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
+        run.steps.append(f"escapes and redraws: removed {max(len(text) - run.size(lines), 0):,} characters")
         whole: dict[str, str] = {}
         if max(map(len, lines), default=0) > LONGEST_LINE:
             whole = {cut_middle(line, LONGEST_LINE): line for line in lines if len(line) > LONGEST_LINE}

@@ -96,7 +96,7 @@ def uninstall(agent: str, purging: bool) -> list[str]:
         report.append(_purge())
     elif os.path.exists(paths.store(accounts.RECORD)):
         _save(record)
-        report.append(f"The store {paths.store()} is kept; --purge deletes it.")
+        report.append(f"The store {paths.store()} is kept; `python3 -m agentlink uninstall --purge` deletes it.")
     return report if changed else ["agentlink was not set up in any client.", *report]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 
 from .. import files, paths, system
 from .location import Location
@@ -28,6 +29,8 @@ def install(location: Location, dry_run: bool) -> list[str]:
     command = shlex.join(location.command())
     needed = shlex.join(filter(os.path.isabs, location))
     script = os.fsencode(f'{_HEAD}for file in {needed}; do\n  {_CHECK}\ndone\nexec {command} "$@"\n')
+    if paths.real(path) == paths.real(sys.argv[0]):  # pipx or uv put it there, and it runs this copy
+        return _path_advice()
     if os.path.lexists(path) and not _is_ours():
         return [f"{path} was not written by this command, and stays as it is. To run this copy: {command}"]
     if files.read_text(path) == script.decode(errors="replace") and system.is_program(path):

@@ -30,6 +30,16 @@ class Command(HomeTest):
         self.assertNotIn("PATH", self.install(PATH=path))
         self.assertIn(f"{self.home.program('agentlink', '')} comes before it", self.install(PATH=path))
 
+    def test_the_link_of_pipx_or_uv_is_the_command_and_needs_no_warning(self):
+        source = f"import sys\nsys.path.append({str(ROOT)!r})\nfrom agentlink.__main__ import run\nrun()\n"
+        script = self.home.write("tools/bin/agentlink", source)
+        self.command.parent.mkdir(parents=True)
+        self.command.symlink_to(script)
+        said = self.home.run([REAL_PYTHON, self.command, "install", "--agent", "claude"]).stdout
+        self.assertIn("now set up", said)
+        self.assertNotIn("stays as it is", said)
+        self.assertEqual(self.command.read_text(), source)
+
     def test_someone_elses_file_or_link_is_never_touched(self):
         self.home.write(".local/bin/agentlink", "theirs")
         self.assertRegex(self.install(), "stays as it is. To run this copy: .*launch.py")

@@ -235,7 +235,7 @@ def _trust() -> Diagnosis:
             "codex trust", False, "Codex loads none of our hooks; run `agentlink install`, with hooks enabled"
         )
     if idle:
-        events = ", ".join(as_text(hook.get("eventName")) for hook in idle)
+        events = ", ".join(dict.fromkeys(as_text(hook.get("eventName")) for hook in idle))
         is_only_new = all(hook.get("enabled") is not False for hook in idle)
         return Diagnosis("codex trust", False, f"not trusted or switched off: {events}; {_TRUST}", next=is_only_new)
     return Diagnosis("codex trust", True, f"all {len(ours)} hooks are trusted")
