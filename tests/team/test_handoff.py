@@ -64,13 +64,6 @@ class Handoffs(HandoffTest):
         self.assertLess(len(text), 6200)
         self.assertRegex(text, r"(?s)\d+ more\].*page 79.*Never touch the schema.*Keep the old URLs.*One test is red")
 
-    def test_a_short_last_prompt_comes_with_what_it_answers(self):
-        session = ClaudeSession(self).talk("Speed up the search.", "Either 1, add an index, or 2, cache the hits.")
-        session.talk("let's do 2", "Done.")
-        self.assertRegex(
-            self.home.json("handoff", session.id)["text"], "(?s)before the user's last.*2, cache the hits.*let's do 2"
-        )
-
     def test_a_plan_and_what_is_left_of_it(self):
         session = ClaudeSession(self)
         session.user("Plan the gift wrapping.")

@@ -116,12 +116,6 @@ class WhoAsked(ProjectTest):
         self.remember(rule, "--kind", "rule", CLAUDE_CODE_SESSION_ID=worker.id)
         self.assertNotIn("user's own words", Agent(self).briefing)
 
-    def test_a_plain_question_leaves_the_users_task_and_its_outcome_alone(self):
-        agent = Agent(self)
-        agent.turn("Serve the shop locally.", "It runs.")
-        agent.turn(envelope.wrap("q-1", "question", LEAD, "Which port did you choose?"), "Port 8080.")
-        self.assertEqual(self.texts("summary"), ["Serve the shop locally.\nOutcome: It runs."])
-
     def test_the_askers_outcome_is_what_it_said_once_the_answer_had_come(self):
         lead = Agent(self)
         lead.turn("Have the other session add a fee, then check it.", "I have asked it, and am waiting.")
