@@ -3,6 +3,8 @@
 import json
 import uuid
 
+from agentlink.api import memories
+
 from .stand_ins import ClaudeSession, CodexSession
 from .support import HomeTest
 
@@ -149,4 +151,4 @@ class ProjectTest(HomeTest):
         return self.home.json("remember", text, *flags, **options)["id"]
 
     def texts(self, kind):
-        return [memory["text"] for memory in self.home.json("memories", "--kind", kind)]
+        return [memory.text for memory in memories.listed(str(self.home.project), kind, "")]

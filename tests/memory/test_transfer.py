@@ -45,6 +45,7 @@ class Transfer(HomeTest):
     def test_files_as_people_save_them_give_the_same_memories(self):
         text = lines(*ROWS)
         self.take(text)
+        expected = self.exported()
         spellings = {
             "BOM and CRLF": ("\ufeff" + text.replace("\n", "\r\n")).encode(),
             "UTF-16": text.encode("utf-16"),
@@ -60,7 +61,7 @@ class Transfer(HomeTest):
             with self.subTest(name):
                 folder = self.home.write(f"{name}/in", content).parent
                 self.home.agentlink("import", "in", cwd=folder)
-                self.assertEqual(self.exported(cwd=folder), self.exported())
+                self.assertEqual(self.exported(cwd=folder), expected)
 
     def test_a_bad_line_is_named_and_nothing_is_imported(self):
         bad = {
