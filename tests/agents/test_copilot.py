@@ -4,9 +4,10 @@ import json
 import os
 import shutil
 import subprocess
+from unittest import mock
 
 from agentlink import agents, system
-from agentlink.agents.copilot import events
+from agentlink.agents.copilot import events, hooks
 from agentlink.mail import dispatch
 
 from ..mcp_client import Client
@@ -229,13 +230,35 @@ class Hooks(WithSamples):
             return RULE in self.fire(name, prompt="Go on.", **fields).get("additionalContext", "")
 
         self.home.json("remember", RULE, "--kind", "rule")
-        self.assertEqual([is_briefed("sessionStart", source="new"), is_briefed(), is_briefed()], [False, True, False])
+        self.assertEqual([is_briefed("sessionStart", source="new"), is_briefed()], [False, True])
+        self.log(PARENT, "user.message", content="Go on.")
+        self.assertFalse(is_briefed())
         self.assertEqual([is_briefed("preCompact"), is_briefed("postToolUse"), is_briefed()], [False, True, False])
         self.file(PARENT).write_text("")
         self.log(PARENT, "session.info", infoType="rewind")
         self.assertTrue(is_briefed())
         self.log(FORK, "session.info", infoType="fork", message='Forked from "Call the server."')
         self.assertEqual([is_briefed("sessionStart", session=FORK, source="resume"), is_briefed(session=FORK)], [0, 0])
+
+    def test_the_first_prompt_gets_the_briefing_even_if_the_start_hook_is_slower(self):
+        def decode(name):
+            return hooks.decode({"sessionId": PARENT, "cwd": str(self.home.project), "hook_event_name": name})
+
+        def late_start():
+            """Decode a prompt. The start hook runs only once the prompt's hook waits."""
+            with mock.patch("time.sleep", lambda _: decode("sessionStart")):
+                return decode("userPromptSubmitted").late_start
+
+        self.file(PARENT).unlink()
+        self.assertEqual(late_start(), "startup")
+        for opening in ("session.start", "session.shutdown", "session.resume"):
+            with self.subTest(opening):
+                self.log(PARENT, opening)
+                self.assertEqual(late_start(), "startup")
+                self.log(PARENT, "user.message", content="Go on.")
+                self.assertEqual(late_start(), "")
+        self.log(PARENT, "session.info", infoType="fork", message='Forked from "Call the server."')
+        self.assertEqual(late_start(), "startup")
 
     def test_only_a_finished_command_is_cut_and_only_the_clients_own_file_is_read(self):
         passes = "".join(f"tests/test_a.py::test_{n} PASSED\n" for n in range(200)) + "=== 200 passed in 1.00s ===\n"

@@ -14,6 +14,7 @@ from . import NAME, events, messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ...records import Event, Reply
@@ -36,6 +37,7 @@ _SHOWN = 20_480  # the most bytes of a command's output that Copilot shows the m
 _PREVIEW = 900  # the size of what it shows for a longer output: a path and the first 500 characters
 _TOO_LARGE = "Output too large to read at once ("
 _LOGGING_SECONDS = 1.5  # how long to wait for the log; a payload must be decoded within 2 s
+_START_HOOK_SECONDS = 1.0  # how long the first prompt's hook waits for the start hook
 
 
 def decode(payload: dict[str, Any]) -> Event | None:
@@ -82,6 +84,9 @@ def _put_off_start(event: Event) -> None:
     if event.kind == "start":
         event.takes_context = False
         event.source = _source(event)
+    elif event.kind == "prompt" and _has_just_opened(event.transcript):
+        # Copilot runs the start hook beside the first prompt's hook, and either may be faster.
+        _wait_until(lambda: os.path.exists(owed), _START_HOOK_SECONDS)
     if event.kind in ("start", "compact"):
         paths.make_store_folder("clients", NAME)
         files.replace(owed, (event.source or "compact").encode(errors="replace"))
@@ -90,6 +95,17 @@ def _put_off_start(event: Event) -> None:
         event.late_start = source
     elif event.kind == "prompt" and _recent_fork_or_rewind(event.transcript) == "rewind":
         event.late_start = "rewind"
+
+
+def _has_just_opened(log: str) -> bool:
+    """Return True if the session has had no prompt since it was started, resumed or forked."""
+    if not os.path.exists(log):
+        return os.path.isdir(os.path.dirname(log))
+    if change := _recent_fork_or_rewind(log):
+        return change == "fork"
+    # The log is written late, so a resumed session's may still end with its shutdown.
+    last = next(events.latest(log, messages.USER, "session.start", "session.resume", "session.shutdown"), None)
+    return last is not None and last.type != messages.USER
 
 
 def _source(event: Event) -> str:
@@ -121,8 +137,13 @@ def _await_log(log: str, fired_at: object) -> None:
         logged_at = as_object(last.data.get("input")).get("timestamp") if last else None
         return not isinstance(fired_at, int) or (isinstance(logged_at, int) and logged_at >= fired_at)
 
-    limit = time.monotonic() + _LOGGING_SECONDS
-    while not has_caught_up() and os.path.isdir(os.path.dirname(log)) and time.monotonic() < limit:
+    if os.path.isdir(os.path.dirname(log)):
+        _wait_until(has_caught_up, _LOGGING_SECONDS)
+
+
+def _wait_until(is_done: Callable[[], bool], seconds: float) -> None:
+    limit = time.monotonic() + seconds
+    while not is_done() and time.monotonic() < limit:
         time.sleep(0.01)
 
 
