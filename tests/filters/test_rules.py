@@ -89,7 +89,7 @@ class StagesTest(RuleFolder):
     def test_the_steps_say_what_each_stage_removed(self):
         steps = self.apply(NOISE + "end\n", strip=["^sent"]).steps
         self.assertEqual(steps[0], f'rule "ship" from {self.file}')
-        self.assertEqual(steps[-1], f"4 strip: removed 30 lines, {len(NOISE)} characters")
+        self.assertEqual(steps[-1], f"strip: removed 30 lines, {len(NOISE)} characters")
 
     def test_patterns_never_see_a_very_long_line(self):
         self.assertIn("xxx", self.apply("x" * 1_000_000 + "\nend\n", strip=["x{3000}"]).text)
