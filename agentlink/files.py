@@ -102,9 +102,9 @@ def remove(path: str) -> None:
 def _read(file: IO[bytes], most: int) -> bytes:
     """Return up to `most` bytes of a file, and wait for them if it is a non-blocking pipe that is empty for now."""
     while (piece := file.read(most)) is None:
-        from . import system
+        from .system import descriptors
 
-        system.can_read(file.fileno(), 1)
+        descriptors.can_read(file.fileno(), 1)
     return piece
 
 
@@ -142,9 +142,9 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
         try:
             rest = rest[os.write(descriptor, rest) :]
         except BlockingIOError:  # Node leaves the pipes that it shares with us non-blocking
-            from . import system
+            from .system import descriptors
 
-            system.wait_to_write(descriptor)
+            descriptors.wait_to_write(descriptor)
 
 
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from . import files, paths, system
+from . import files, paths
 from .records import iso_time
+from .system import descriptors
 
 MAX_BYTES = 256 * 1024
 
@@ -27,7 +28,7 @@ def trouble(where: str, error: BaseException) -> None:
         if files.size_of(path) > MAX_BYTES:
             newer_half = files.read_text(path).encode()[-MAX_BYTES // 2 :]
             files.replace(path, newer_half.partition(b"\n")[2])
-        descriptor = system.open_no_wait(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        descriptor = descriptors.open_no_wait(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         try:
             os.write(descriptor, f"{iso_time(time.time())} {where}: {text}{place}\n".encode(errors="replace"))
         finally:

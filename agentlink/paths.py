@@ -6,7 +6,8 @@ import _thread
 import os
 import sys
 
-from . import startup, system
+from . import startup
+from .system import machine
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 LAUNCHER = os.path.join(PACKAGE, "launch.py")
@@ -105,7 +106,7 @@ def fingerprint(text: str) -> str:
 
 def spool_name() -> str:
     """Return the name of the temporary folder where sandboxed commands leave their output for a hook to store."""
-    return f"agentlink-{system.user_id()}-{fingerprint(store())[:8]}"
+    return f"agentlink-{machine.user_id()}-{fingerprint(store())[:8]}"
 
 
 def file_name(text: str) -> str:

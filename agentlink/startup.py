@@ -3,7 +3,7 @@
 An idle hook takes 17 ms of processor time. Plain `json` (which imports `re`) would add 9 ms, `signal` (which imports
 `enum`) 8, `typing` 10, `dataclasses` 18 and a normal exit 4, and `subprocess` 15 to a hook that runs git. Together they
 would more than double it. So this module goes straight to the C code behind `json`, `signal` and `sqlite3`, and falls
-back on the ordinary module. For the same reason we write `TYPE_CHECKING = False`, our own records, and `system.run`.
+back on the ordinary module. For the same reason we write `TYPE_CHECKING = False`, our own records, and `spawning.run`.
 
 Code on a hook's path imports none of those, nor `argparse` or `pathlib`, until a branch needs one. A test pins what an
 idle hook imports.

@@ -10,13 +10,13 @@ import sys
 import tempfile
 from unittest import mock
 
-from agentlink import system
 from agentlink.agents import unattended
 from agentlink.agents.claude import user_config as claude_config
 from agentlink.agents.codex import user_config as codex_config
 from agentlink.agents.job import Job
 from agentlink.errors import AgentlinkError
 from agentlink.records import Session
+from agentlink.system import descriptors, machine
 
 from .acting import commit, holders, repository
 from .imitation import MAC, imitating
@@ -94,7 +94,7 @@ class Mac(HomeTest):
 
     def profile(self, name, settings):
         self.home.write(f"Managed Preferences/{name}.plist", plistlib.dumps(settings, fmt=plistlib.FMT_BINARY))
-        patch = mock.patch.multiple(system, _IS_MAC=True, _MANAGED_PREFERENCES=f"{self.home.path}/Managed Preferences")
+        patch = mock.patch.multiple(machine, IS_MAC=True, _MANAGED_PREFERENCES=f"{self.home.path}/Managed Preferences")
         patch.start()
         self.addCleanup(patch.stop)
 
@@ -167,5 +167,5 @@ class Mac(HomeTest):
         with tempfile.TemporaryFile("a+b", buffering=0) as file:
             file.write(b"the whole raw text")
             with mock.patch("os.ftruncate", side_effect=PermissionError), self.assertRaises(PermissionError):
-                system.overwrite(file.fileno(), b"SHORT")
+                descriptors.overwrite(file.fileno(), b"SHORT")
             self.assertEqual(os.pread(file.fileno(), 99, 0), b"the whole raw text")

@@ -1,4 +1,4 @@
-"""A new client takes one folder, and what depends on the operating system stays in two modules."""
+"""A new client takes one folder, and what depends on the operating system stays in two places."""
 
 import ast
 import json
@@ -45,7 +45,7 @@ class Platform(unittest.TestCase):
             for path in PACKAGE.rglob("*.py")
             if (names := NOT_ON_WINDOWS & set(platform_names(path.read_text("utf-8"))))
         }
-        self.assertEqual(set(found), {"system.py", "deadline.py"}, found)
+        self.assertEqual({path.partition("/")[0] for path in found}, {"system", "deadline.py"}, found)
 
 
 class ThirdClient(HomeTest):

@@ -108,7 +108,7 @@ CASES = {
     ),
     "SHELL_START": (
         5,
-        "from agentlink.agents.codex import setup; hang(); setup.system.login_shell = lambda: 'zsh'\n"
+        "from agentlink.agents.codex import setup; hang(); setup.machine.login_shell = lambda: 'zsh'\n"
         "print(vars(setup._shell()))",
         ".*takes over 5 s.*",
     ),
@@ -125,7 +125,7 @@ CASES = {
         "from agentlink.hosts import ssh; hang(); print(ssh.run(['box'], ['list'], wait=600)[0].error)",
         ".*no login within 10 s.*",
     ),
-    "PS": (5, "from agentlink import system; hang(); print([system._ps('-A')])", ".''."),
+    "PS": (5, "from agentlink.system import processes; hang(); print([processes._ps('-A')])", ".''."),
 }
 
 

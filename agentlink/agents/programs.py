@@ -9,9 +9,10 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 
-from .. import config, files, paths, system
+from .. import config, files, paths
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
+from ..system import descriptors, machine, spawning
 from . import FACTS, LABELS, SESSION_VARIABLES, accounts
 
 TYPE_CHECKING = False
@@ -57,12 +58,12 @@ def find(agent: str) -> str:
     recorded, since a client may start agentlink with a minimal PATH; and an editor's bundled copy that a hook has seen.
     """
     if chosen := os.path.expanduser(config.load()[f"{agent}_command"]):
-        candidates = [chosen] if os.path.isabs(chosen) else system.on_path(chosen)
+        candidates = [chosen] if os.path.isabs(chosen) else machine.on_path(chosen)
     else:
         recorded = files.as_object(files.read_object(paths.store(accounts.RECORD)).get(agent))
         bundled = files.read_text(paths.store("clients", agent, "program"))
-        candidates = [*system.on_path(agent), files.as_text(recorded.get("program")), bundled]
-    return next((path for path in candidates if system.is_program(path)), "")
+        candidates = [*machine.on_path(agent), files.as_text(recorded.get("program")), bundled]
+    return next((path for path in candidates if machine.is_program(path)), "")
 
 
 def require(agent: str) -> str:
@@ -94,9 +95,9 @@ def become(agent: str, arguments: Sequence[str], folder: str, piped: str = "") -
     program, inherited = _program_and_environment(agent)
     try:
         if piped:
-            system.replace_stdin(piped.encode(errors="replace"))
+            descriptors.replace_stdin(piped.encode(errors="replace"))
         os.chdir(folder)
-        system.become([program, *arguments], {**inherited, "PWD": folder})
+        spawning.become([program, *arguments], {**inherited, "PWD": folder})
     except OSError as error:
         raise AgentlinkError(f"cannot start {program} in {folder}: {error.strerror}") from None
 
@@ -113,7 +114,7 @@ def started(
     for name in withheld:
         inherited.pop(name, None)
     try:
-        process = system.start_group([program, *arguments], env={**inherited, **env}, **options)
+        process = spawning.start_group([program, *arguments], env={**inherited, **env}, **options)
     except OSError as error:
         raise AgentlinkError(f"cannot start {program}: {error.strerror}; reinstall {LABELS[agent]}") from None
     with process:
@@ -121,7 +122,7 @@ def started(
             yield process
         finally:
             if process.poll() is None:
-                system.kill_group(process.pid)
+                spawning.kill_group(process.pid)
 
 
 def run(
@@ -165,7 +166,7 @@ def run(
 def _ends_of(descriptor: int) -> str:
     """Return the first and last 64 KB of an open file, joined, without moving the file position of its writer."""
     last_part = max(_WATCHED_BYTES, os.fstat(descriptor).st_size - _WATCHED_BYTES)
-    ends = system.peek(descriptor, _WATCHED_BYTES) + system.peek(descriptor, _WATCHED_BYTES, last_part)
+    ends = descriptors.peek(descriptor, _WATCHED_BYTES) + descriptors.peek(descriptor, _WATCHED_BYTES, last_part)
     return ends.decode(errors="replace")
 
 

@@ -14,8 +14,9 @@ import uuid
 from collections.abc import Callable
 from dataclasses import replace
 
-from .. import paths, system
+from .. import paths
 from ..errors import AgentlinkError
+from ..system import spawning
 from . import accounts, facts, inherited, leftovers, programs, providers, unattended_part
 from .job import LONGEST_SECONDS, LONGEST_WORK_SECONDS, Answer, Ending, Job, Launch, OtherProvider
 from .routes import job_folder
@@ -39,7 +40,7 @@ def run(job: Job) -> Answer:
         _check_provider(job, launch, hidden)
         variables = {**inherited.for_git(launch.folder, is_written_to=bool(job.work)), **launch.variables}
         if job.work:
-            variables[system.JOB_VARIABLE] = job.work.ticket
+            variables[spawning.JOB_VARIABLE] = job.work.ticket
         is_over = _watcher(job)
         code, out, err = programs.run(
             job.agent,

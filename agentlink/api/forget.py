@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from .. import config, files, paths, system
+from .. import config, files, paths
 from ..agents import leftovers
 from ..agents.routes import FORK
 from ..errors import AgentlinkError, StoreError
@@ -22,6 +22,7 @@ from ..sessions import index, transcript
 from ..sessions.directory import Directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX
+from ..system import processes
 from ..text import clip
 
 TYPE_CHECKING = False
@@ -109,7 +110,7 @@ def _remove_leftovers_of_forks() -> None:
     """Delete the temporary session copies, made to answer questions, that killed processes left behind."""
     with mailbox.opened(write=False) as box:
         forks = [letter for letter in box.unsettled() if letter.route == FORK and letter.is_pending]
-    running = [letter.sent_at for letter in forks if letter.receipt and system.is_running(int(letter.receipt))]
+    running = [letter.sent_at for letter in forks if letter.receipt and processes.is_running(int(letter.receipt))]
     leftovers.remove(older_than=min(running, default=float("inf")))
 
 

@@ -7,7 +7,7 @@ import shlex
 import sys
 from argparse import Namespace
 
-from .. import agents, config, files, paths, system
+from .. import agents, config, files, paths
 from ..agents import accounts, programs
 from ..api import recall
 from ..api.sessions import find
@@ -15,6 +15,7 @@ from ..errors import AgentlinkError, UsageError
 from ..git import projects
 from ..records import Session, is_id
 from ..sessions import attention, directory, windows
+from ..system import spawning
 from ..text import ago, clip
 from . import terminal
 from .team import existing_folder
@@ -85,6 +86,6 @@ def _go_to(session: Session) -> int:
         return 0
     is_outside_tmux = "TMUX" not in os.environ and os.isatty(0) and os.isatty(1)
     if window and window.pane and is_outside_tmux and window.select():
-        system.become([*window.tmux, "attach-session", "-t", window.pane_id], dict(os.environ))
+        spawning.become([*window.tmux, "attach-session", "-t", window.pane_id], dict(os.environ))
     place = f"the {window.name}" if window else session.cwd
     raise AgentlinkError(f"that session is already open, in {place}; go to its window, or use --print")

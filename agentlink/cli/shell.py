@@ -6,11 +6,12 @@ import os
 import sys
 from argparse import Namespace
 
-from .. import files, paths, shell, system
+from .. import files, paths, shell
 from ..errors import UsageError
 from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.stream import Stream
+from ..system import spawning
 from . import terminal
 
 _COMMON_LIMIT = 30_000  # the client is unknown, so savings are counted against this typical output limit
@@ -38,10 +39,10 @@ def run_command(given: Namespace) -> int:
         raise UsageError("name the command to run: agentlink run -- COMMAND…")
     source, sink = os.pipe()
     try:
-        pid = system.start_in_our_place(argv, sink)
+        pid = spawning.start_in_our_place(argv, sink)
     except (OSError, ValueError) as error:
         terminal.warn(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}; for shell syntax use sh -c '…'")
         return 127 if isinstance(error, FileNotFoundError) else 126
     os.close(sink)
     output = Output(shell.join(argv), paths.current_folder())
-    return Stream(output, source, _unfiltered).follow(lambda: system.exit_code(pid), ends_with_pipe=False) or 0
+    return Stream(output, source, _unfiltered).follow(lambda: spawning.exit_code(pid), ends_with_pipe=False) or 0

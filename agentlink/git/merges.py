@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .. import system
+from ..system import descriptors
 from . import projects, run
 
 _VERSIONS = 20  # of a file; a merged change is in one of them even if later ones rewrote it
@@ -14,7 +14,7 @@ LARGEST_BYTES = 8 * 2**20
 
 def on_disk(worktree: str, path: str) -> bytes | None:
     try:
-        with open(system.open_no_wait(os.path.join(worktree, path)), "rb") as file:
+        with open(descriptors.open_no_wait(os.path.join(worktree, path)), "rb") as file:
             return file.read(LARGEST_BYTES) or b""
     except OSError:
         return None

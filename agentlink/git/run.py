@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 import time
 
-from .. import system, waits
+from .. import waits
 from ..errors import AgentlinkError
+from ..system import machine, spawning
 
 _SAFE_OPTIONS = """
     --no-pager --no-optional-locks --literal-pathspecs
@@ -46,7 +47,7 @@ def git(
     env = {name: value for name, value in os.environ.items() if _is_passed_on(name, value)}
     if index:
         env["GIT_INDEX_FILE"] = index
-    if not (programs := system.on_path("git")):
+    if not (programs := machine.on_path("git")):
         raise GitTrouble("git was not found; install it")
     argv = [programs[0], *_SAFE_OPTIONS, "-C", folder, *arguments]
     started = time.monotonic()
@@ -56,7 +57,7 @@ def git(
         if seconds <= 0:
             raise GitTrouble("git has used up its share of the time")
     try:
-        status, printed, complaint = system.run(argv, {**env, **_OFFLINE}, given, seconds, _LARGEST_BYTES)
+        status, printed, complaint = spawning.run(argv, {**env, **_OFFLINE}, given, seconds, _LARGEST_BYTES)
     except TimeoutError:
         raise GitTrouble(
             f"git took over {seconds:g} s or printed too much; see whether `git log` works there"

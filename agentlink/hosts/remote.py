@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import time
 
-from .. import config, envelope, system
+from .. import config, envelope
 from ..agents.routes import FORK
 from ..api import messages, search, sessions
 from ..api.recall import Recalled
@@ -21,6 +21,7 @@ from ..privacy.redact import mask
 from ..records import FAILED, Message, Session, is_id, is_uuid, seconds_at
 from ..sessions.directory import Directory
 from ..sessions.transcript import Excerpt
+from ..system import machine
 from ..text import RESULT_BYTES, clip
 from . import ssh
 
@@ -78,7 +79,7 @@ def _command(name: str, options: Fields, *texts: str, author: str = "a reader") 
     Options are written as `--flag=value`, and the positional `texts` come after `--`, so that no user-supplied value
     can be taken for a flag.
     """
-    given = {"json": True, "peer": f"{author} on {system.machine_name()}", **options}
+    given = {"json": True, "peer": f"{author} on {machine.machine_name()}", **options}
     wanted = {flag: value for flag, value in given.items() if value is not None and value is not False}
     flags = [f"--{flag}" if value is True else f"--{flag}={value}" for flag, value in wanted.items()]
     positional = ["--", *texts] if texts else []
@@ -109,7 +110,7 @@ def _rows(host: str, command: Sequence[str], pause: Pause) -> tuple[list[list[Fi
 
     With "all", a host that fails adds a warning instead of raising an error.
     """
-    if host == "all" and not system.on_path("ssh") and _chosen(host):
+    if host == "all" and not machine.on_path("ssh") and _chosen(host):
         return [], [ssh.MISSING]
     replies = _run_listing(_chosen(host), command, pause)
     if host != "all" and replies[0].error:

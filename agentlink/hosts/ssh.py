@@ -8,10 +8,11 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-from .. import envelope, startup, system, waits
+from .. import envelope, startup, waits
 from ..errors import AgentlinkError, UsageError
 from ..privacy.redact import mask
 from ..records import new_id
+from ..system import descriptors, machine, spawning
 from ..text import clip
 
 TYPE_CHECKING = False
@@ -77,7 +78,7 @@ def _line(text: str) -> str:
 
 
 def _content(file: IO[bytes]) -> str:
-    return system.peek(file.fileno(), MOST_BYTES).decode(errors="replace")
+    return descriptors.peek(file.fileno(), MOST_BYTES).decode(errors="replace")
 
 
 class _Run:
@@ -87,7 +88,7 @@ class _Run:
     """
 
     def __init__(self, host: str, arguments: Sequence[str], stdin: str, stack: ExitStack) -> None:
-        if not (programs := system.on_path("ssh")):
+        if not (programs := machine.on_path("ssh")):
             raise AgentlinkError(MISSING)
         self.host = host
         self._mark = new_id("agentlink")
@@ -99,12 +100,12 @@ class _Run:
         # Batch mode does not reach the ssh of a jump host. With no terminal and no dialog, that cannot prompt either.
         env = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
         argv = [programs[0], *_OPTIONS, "--", host, "sh"]
-        self._process = system.start_group(argv, stdin=given, stdout=self._out, stderr=self._err, env=env)
+        self._process = spawning.start_group(argv, stdin=given, stdout=self._out, stderr=self._err, env=env)
         stack.callback(self.stop)
 
     def stop(self) -> None:
         if self._process.poll() is None:
-            system.kill_group(self._process.pid)
+            spawning.kill_group(self._process.pid)
             self._process.wait()
 
     def has_ended(self, elapsed: float, seconds: float) -> bool:

@@ -6,7 +6,8 @@ import os
 import shlex
 import sys
 
-from .. import files, paths, system
+from .. import files, paths
+from ..system import machine
 from .location import Location
 
 _HEAD = "#!/bin/sh\n# Written by `agentlink install`, and removed by `agentlink uninstall`.\n"
@@ -33,7 +34,7 @@ def install(location: Location, dry_run: bool) -> list[str]:
         return _path_advice()
     if os.path.lexists(path) and not _is_ours():
         return [f"{path} was not written by this command, and stays as it is. To run this copy: {command}"]
-    if files.read_text(path) == script.decode(errors="replace") and system.is_program(path):
+    if files.read_text(path) == script.decode(errors="replace") and machine.is_program(path):
         return _path_advice()
     if dry_run:
         return [f"The command {path} would run {command}"]
@@ -47,11 +48,11 @@ def install(location: Location, dry_run: bool) -> list[str]:
 
 
 def _path_advice() -> list[str]:
-    found = system.on_path("agentlink")
+    found = machine.on_path("agentlink")
     if paths.real(_path()) not in map(paths.real, found):
-        if os.path.basename(system.login_shell()) == "fish":
+        if os.path.basename(machine.login_shell()) == "fish":
             return ["~/.local/bin is not on your PATH. Run: fish_add_path ~/.local/bin"]
-        where = _START_UP_FILES.get(os.path.basename(system.login_shell()), "~/.profile")
+        where = _START_UP_FILES.get(os.path.basename(machine.login_shell()), "~/.profile")
         return [
             f'~/.local/bin is not on your PATH. Run this, and add it to {where}: export PATH="$HOME/.local/bin:$PATH"'
         ]

@@ -13,7 +13,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import files, paths, system, waits
+from .. import files, paths, waits
+from ..system import machine
 
 COPY_FOLDER = "package"  # in the store
 _COPY = (COPY_FOLDER, "agentlink")
@@ -89,14 +90,14 @@ def _lasting_python() -> str:
     newer Python becomes the default.
     """
     real = paths.real(sys.executable)
-    aliases = [os.path.join(os.path.dirname(sys.executable), "python3"), *system.on_path("python3")]
+    aliases = [os.path.join(os.path.dirname(sys.executable), "python3"), *machine.on_path("python3")]
     names = [path for path in aliases if paths.real(path) == real and not re.search(r"\d\.\d", path)]
     names.append(sys.executable)
     while os.path.islink(names[-1]):  # out of a virtual environment
         names.append(os.path.normpath(os.path.join(os.path.dirname(names[-1]), os.readlink(names[-1]))))
-    if found := [path for path in names if system.is_program(path) and not is_temporary(path)]:
+    if found := [path for path in names if machine.is_program(path) and not is_temporary(path)]:
         return found[0]
-    others = map(_probe, (os.path.join(sys.base_prefix, "bin", "python3"), *system.on_path("python3")))
+    others = map(_probe, (os.path.join(sys.base_prefix, "bin", "python3"), *machine.on_path("python3")))
     return next((path for path in others if path and not is_temporary(path)), sys.executable)
 
 

@@ -18,10 +18,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import agents, files, paths, system
+from .. import agents, files, paths
 from ..agents import jsonl
 from ..agents.settings import Diagnosis
 from ..errors import AgentlinkError
+from ..system import descriptors, processes, spawning
 from . import doctor
 
 _SECONDS = 30
@@ -100,7 +101,7 @@ def _capture(agent: str, stage: _Stage) -> str:
 def _detached(stage: _Stage) -> str:
     env = [f"{name}={value}" for name, value in stage.env.items()]
     script = f'cd "$HOME" && {shlex.join(paths.own_command("remember", "The okapi is here."))}; : >ended'
-    system.start_detached(["/usr/bin/env", "-i", *env, "/bin/sh", "-c", script])
+    spawning.start_detached(["/usr/bin/env", "-i", *env, "/bin/sh", "-c", script])
     limit = time.monotonic() + _SECONDS
     while not os.path.exists(os.path.join(stage.home, "ended")) and time.monotonic() < limit:
         time.sleep(0.05)
@@ -118,10 +119,12 @@ def _index(stage: _Stage) -> str:
 
 
 def _processes(stage: _Stage) -> str:
-    stage.require(system.is_running(os.getpid()) and system.ancestors(), "running processes cannot be seen")
-    stage.require("doctor" in system.command_line(os.getpid()), "a process's arguments cannot be read")
+    stage.require(processes.is_running(os.getpid()) and processes.ancestors(), "running processes cannot be seen")
+    stage.require("doctor" in processes.command_line(os.getpid()), "a process's arguments cannot be read")
     with open(os.path.join(stage.home, "lock"), "wb") as file:
-        stage.require(system.try_lock(file.fileno()) and system.is_locked(file.name), "a file's lock cannot be seen")
+        stage.require(
+            descriptors.try_lock(file.fileno()) and descriptors.is_locked(file.name), "a file's lock cannot be seen"
+        )
     return "processes, their arguments and their locks can be seen"
 
 

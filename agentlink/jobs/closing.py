@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, envelope, log, paths, prompts, system
+from .. import agents, envelope, log, paths, prompts
 from ..agents.routes import NEW
 from ..git.run import GitTrouble
 from ..mail.mailbox import FILE_NAME, Letter, Mailbox
 from ..privacy.redact import mask
+from ..system import processes
 from ..text import clip, listed
 from .result import JobResult, workplace_of
 
@@ -34,7 +35,7 @@ def close(box: Mailbox, job: Letter, trouble: str, *, login_failed: bool = False
     `trouble` is the error to report if the worker gave no answer, or "". `login_failed` is True if the client was not
     logged in, in which case an untouched worktree is removed.
     """
-    system.kill_job(job.id, job.target_folder)
+    processes.kill_job(job.id, job.target_folder)
     why = why_stopped(box, job)
     try:
         why, report = _commit_or_discard(job, why, trouble, login_failed)

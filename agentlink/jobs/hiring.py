@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from .. import agents, config, paths, system
+from .. import agents, config, paths
 from ..agents import programs
 from ..agents.routes import NEW, WORKER
 from ..errors import AgentlinkError, UsageError
@@ -19,6 +19,7 @@ from ..mail.mailbox import Letter, Mailbox
 from ..mail.sender import Sender
 from ..privacy import exclude
 from ..records import Session, new_id
+from ..system import spawning
 
 _WORDS_IN_BRANCH = 4
 _LONGEST_BRANCH = 200  # bytes, so that the worktree's name fits any file system
@@ -32,7 +33,7 @@ def running(box: Mailbox) -> list[Letter]:
 
 def check_may_delegate(box: Mailbox, asker: Sender) -> None:
     is_worker = any(asker.is_(job.target_agent, job.target_id) for job in running(box))
-    if is_worker or system.JOB_VARIABLE in os.environ:
+    if is_worker or spawning.JOB_VARIABLE in os.environ:
         raise AgentlinkError("a worker cannot delegate; do the job yourself, or say in your final message what is left")
 
 
@@ -162,5 +163,5 @@ def _start(box: Mailbox, asker: Sender, target: Session, text: str, fields: dict
         except AgentlinkError:
             job_lock.remove(target.agent, ticket)
             raise
-        system.start_detached(paths.own_command("courier", "guard-job", ticket), lock)
+        spawning.start_detached(paths.own_command("courier", "guard-job", ticket), lock)
     return job

@@ -10,7 +10,7 @@ import os
 import subprocess
 from collections.abc import Callable
 
-from .. import envelope, paths, system
+from .. import envelope, paths
 from ..agents import programs, unattended
 from ..agents.job import Job, Work
 from ..agents.routes import NEW
@@ -21,6 +21,7 @@ from ..mail import job_lock
 from ..mail.mailbox import FILE_NAME, Letter, Mailbox
 from ..privacy.redact import mask
 from ..sessions import directory
+from ..system import processes
 from . import closing, instructions
 from .result import workplace_of
 
@@ -97,7 +98,7 @@ def _session_for(box: Mailbox, job: Letter, handoff: str) -> Job:
 
     def is_wanted() -> bool:
         if closing.why_stopped(box, job):
-            system.kill_job(job.id, job.target_folder)  # while the client still links its commands to us
+            processes.kill_job(job.id, job.target_folder)  # while the client still links its commands to us
             return False
         return True
 

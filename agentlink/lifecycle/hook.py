@@ -240,10 +240,10 @@ def note_event(context: Context) -> None:
 
 
 def notify(context: Context) -> None:
-    from .. import system
+    from ..system import spawning
 
     event = context.event
-    system.start_detached(paths.own_command("courier", "notify", event.agent, event.session_id, event.kind))
+    spawning.start_detached(paths.own_command("courier", "notify", event.agent, event.session_id, event.kind))
 
 
 def main(arguments: list[str]) -> int:

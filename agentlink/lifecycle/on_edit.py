@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from .. import config, files, markers, paths, startup, system
+from .. import config, files, markers, paths, startup
 from ..git import projects
 from ..privacy import exclude
 from ..privacy.redact import mask
@@ -13,6 +13,7 @@ from ..records import Event
 from ..shell import simple_commands
 from ..store import project
 from ..store.database import Database
+from ..system import spawning
 from ..work import edits, told, workers
 from .context import Context
 
@@ -61,7 +62,7 @@ def find_shell_edits(context: Context) -> None:
     if began and not context.ended_at and changed_files.is_large(worktree):
         if not changed_files.names_its_files(commands, cwd):
             call = [*event.who, event.cwd, event.start_folder, event.command[:_LONGEST_COMMAND], began, time.time()]
-            system.start_detached(paths.own_command("courier", "edits", startup.dumps(call)))
+            spawning.start_detached(paths.own_command("courier", "edits", startup.dumps(call)))
 
 
 def record_late(call: str) -> None:

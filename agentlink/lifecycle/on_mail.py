@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from .. import markers, paths, system
+from .. import markers, paths
 from ..mail import inbox, mailbox
 from ..sessions import directory
+from ..system import spawning
 from .context import Context
 
 
@@ -34,7 +35,7 @@ def hand_over(context: Context) -> None:
             reply.context += inbox.take(box, event, context.room())
     # The end of a turn reaches the transcript only after this hook has returned.
     if own and event.kind in ("start", "stop", "end"):
-        system.start_detached(paths.own_command("courier", "follow", event.session_id))
+        spawning.start_detached(paths.own_command("courier", "follow", event.session_id))
     elif markers.any_due():
         markers.postpone_due()
-        system.start_detached(paths.own_command("courier", "once"))
+        spawning.start_detached(paths.own_command("courier", "once"))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from .. import agents, files, markers, paths, system
+from .. import agents, files, markers, paths
 from ..git import projects
 from ..memory import table
 from ..records import Session
+from ..system import spawning
 from ..work import told, workers
 from .context import Context
 
@@ -26,9 +27,9 @@ def set_up(context: Context) -> None:
         files.touch(bell)
     reply.watch = bell
     if markers.any_mail():  # after /clear, its mail is filed under the id that it had before
-        system.start_detached(paths.own_command("courier", "once"))
+        spawning.start_detached(paths.own_command("courier", "once"))
     if markers.is_time_for("tidy", _TIDY_SECONDS) and os.path.isdir(paths.store("projects")):
-        system.start_detached(paths.own_command("courier", "tidy"))
+        spawning.start_detached(paths.own_command("courier", "tidy"))
 
 
 def note_loss(context: Context) -> None:
@@ -83,4 +84,4 @@ def learn(context: Context) -> None:
         and settings["learn"]
         and markers.is_time_for(f"learn.{projects.key(folder)}", _LEARN_SECONDS)
     ):
-        system.start_detached(paths.own_command("courier", "learn", folder))
+        spawning.start_detached(paths.own_command("courier", "learn", folder))

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, config, files, log, paths, startup, system, waits
+from .. import agents, config, files, log, paths, startup, waits
 from ..checks.reruns import Earlier
 from ..deadline import Deadline, Overdue
 from ..outputs import cut
 from ..outputs.output import LARGEST_BYTES, Output
 from ..outputs.stream import Stream
 from ..privacy import exclude
+from ..system import descriptors
 
 _TRAP_SECONDS = 20  # this counts against the command's own timeout
 
@@ -35,8 +36,8 @@ def tap(arguments: list[str]) -> int:
 
 def _filter(agent: str, stem: str, command: str) -> None:
     output = Output(command, paths.current_folder(), agent, agents.presence(agent).caller(None))
-    copy_to = system.open_no_link(f"{stem}.out", os.O_WRONLY | os.O_APPEND)
-    system.try_lock(copy_to)  # tells a collecting hook that we are alive
+    copy_to = descriptors.open_no_link(f"{stem}.out", os.O_WRONLY | os.O_APPEND)
+    descriptors.try_lock(copy_to)  # tells a collecting hook that we are alive
 
     def copy(data: bytes) -> None:
         try:
@@ -94,4 +95,4 @@ def _rewrite(agent: str, code: str, folder: str, script: str) -> None:
         output.body = files.read_up_to(file, LARGEST_BYTES)
     short = cut.cut(output, lambda size: agents.hooks(agent).unfiltered_size(size, True), 0, Earlier(output)).text
     if short and os.fstat(1).st_size == len(output.body):  # else something is still writing to it
-        system.overwrite(1, short)  # not by its path, which is read-only in the sandbox
+        descriptors.overwrite(1, short)  # not by its path, which is read-only in the sandbox

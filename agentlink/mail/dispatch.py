@@ -8,13 +8,14 @@ from __future__ import annotations
 import os
 import time
 
-from .. import agents, config, envelope, files, markers, paths, system
+from .. import agents, config, envelope, files, markers, paths
 from ..agents import accounts
 from ..agents.routes import FORK, INBOX, NEW, WORKER, Offer, Refused
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
 from ..records import Session, new_id
 from ..sessions import directory
+from ..system import spawning
 from . import receipts, routing
 from .mailbox import FILE_NAME, Letter, Mailbox
 
@@ -126,7 +127,7 @@ def _after_failed_send(box: Mailbox, letter: Letter, error: AgentlinkError, is_f
     parked = int(not is_refused and not is_recent)
     box.change_if_pending(letter.id, sent_at=0, parked=parked, retrying=1, detail=f"{error}; it will be tried again")
     if is_first_try:
-        system.start_detached(paths.own_command("courier", "follow", letter.target_id))
+        spawning.start_detached(paths.own_command("courier", "follow", letter.target_id))
 
 
 def claim(box: Mailbox, letter: Letter, target: Session, route: str, others: list[Letter], **fields: object) -> bool:
@@ -158,14 +159,14 @@ def _carry_out(
         box.change(letter, state="failed", detail=step.detail)
     elif step.action == "fork":
         if claim(box, letter, target, FORK, others, detail=step.detail):
-            system.start_detached(paths.own_command("courier", "fork", letter.id))
+            spawning.start_detached(paths.own_command("courier", "fork", letter.id))
     elif step.action in ("wait", "park") or step.route == INBOX:
         parked = step.action == "park" or (step.action == "hold" and target.state == "closed")
         box.change(letter, state=state, route=step.route, detail=step.detail, parked=int(parked), retrying=0)
         if step.action == "send" and target.state == "idle":
             _wake(target)
     elif offer.from_outside and not detached:
-        system.start_detached(paths.own_command("courier", "follow", target.id))
+        spawning.start_detached(paths.own_command("courier", "follow", target.id))
     # The client adopts orphaned processes, so even our background process is its child.
     elif offer.from_outside and step.action == "hold":
         box.change(letter, state=state, route=step.route, detail=step.detail)

@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 from contextlib import contextmanager
 
-from .. import paths, system
+from .. import paths
 from ..agents.routes import job_folder
+from ..system import descriptors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,16 +18,16 @@ if TYPE_CHECKING:
 
 
 def is_held(agent: str, ticket: str) -> bool:
-    return system.is_locked(paths.store(*job_folder(agent, ticket), "lock"))
+    return descriptors.is_locked(paths.store(*job_folder(agent, ticket), "lock"))
 
 
 @contextmanager
 def taken(agent: str, ticket: str) -> Iterator[int | None]:
     """Try to take the lock of the job `ticket` for a `with` block. Yield its file descriptor, or None if it is held."""
     folder = paths.make_store_folder(*job_folder(agent, ticket))
-    descriptor = system.open_no_wait(os.path.join(folder, "lock"), os.O_WRONLY | os.O_CREAT)
+    descriptor = descriptors.open_no_wait(os.path.join(folder, "lock"), os.O_WRONLY | os.O_CREAT)
     try:
-        yield descriptor if system.try_lock(descriptor) else None
+        yield descriptor if descriptors.try_lock(descriptor) else None
     finally:
         os.close(descriptor)
 

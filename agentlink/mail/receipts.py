@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, envelope, log, paths, system
+from .. import agents, envelope, log, paths
 from ..agents import accounts
 from ..agents.routes import FORK, INBOX, WATCH, WORKER, Trace
 from ..errors import AgentlinkError
 from ..privacy.redact import mask
 from ..records import Session
 from ..sessions.attention import Attention
+from ..system import processes, spawning
 from . import job_lock
 from .mailbox import Letter, Mailbox
 
@@ -71,7 +72,7 @@ def _take_back(letter: Letter) -> bool:
 
 def _watch_fork(box: Mailbox, letter: Letter) -> None:
     if letter.receipt:  # the pid of the background process that runs the fork, once that has started
-        has_died = not system.is_running(int(letter.receipt))
+        has_died = not processes.is_running(int(letter.receipt))
     else:
         has_died = letter.sent_at < time.time() - _LOST_SECONDS
     if has_died:
@@ -83,7 +84,7 @@ def _watch_worker(box: Mailbox, letter: Letter) -> None:
     if letter.sent_at > time.time() - _CLOSING_SECONDS or job_lock.is_held(letter.target_agent, letter.id):
         return
     if box.change(letter, sent_at=time.time()):
-        system.start_detached(paths.own_command("courier", "close-job", letter.id))
+        spawning.start_detached(paths.own_command("courier", "close-job", letter.id))
 
 
 def _trace(letter: Letter, target: Session) -> Trace:

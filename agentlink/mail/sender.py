@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from .. import agents, config, paths, system
+from .. import agents, config, paths
 from ..agents.routes import FORK, WATCH, WORKER
 from ..errors import AgentlinkError, UsageError
 from ..privacy.redact import mask
 from ..records import Session, iso_time, new_id, seconds_at
 from ..sessions import directory, transcript
+from ..system import spawning
 from ..text import clip
 from . import dispatch, receipts
 from .mailbox import Letter, Mailbox
@@ -259,7 +260,7 @@ def reply(box: Mailbox, sender: Sender, id: str, text: str) -> Letter:
     if answers:
         dispatch.settle(box, letter.target_id)
         if letter.answer_undelivered and letter.waiting_until > time.time():  # in case its asker has been killed
-            system.start_detached(paths.own_command("courier", "follow", letter.target_id))
+            spawning.start_detached(paths.own_command("courier", "follow", letter.target_id))
         return letter
     writer = None
     if letter.sender_id:

@@ -10,12 +10,13 @@ import os
 import stat
 import time
 
-from .. import log, paths, system
+from .. import log, paths
 from ..agents import jsonl
 from ..errors import AgentlinkError
 from ..files import as_object, as_text
 from ..git import projects
 from ..records import is_id
+from ..system import descriptors
 from . import spool, table
 from .output import Output
 
@@ -31,7 +32,7 @@ _ABANDONED_SECONDS = 600  # until then, the shell of a killed filter may still p
 class _Folder:
     """A temporary folder in which sandboxed commands leave their outputs. Its files are treated as untrusted input."""
 
-    def __init__(self, opened: system.OpenFolder, largest: int) -> None:
+    def __init__(self, opened: descriptors.OpenFolder, largest: int) -> None:
         self._opened = opened
         self._largest = largest
 
@@ -49,9 +50,9 @@ class _Folder:
             return b""
         try:
             status = os.fstat(descriptor)
-            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and system.is_owned(status)):
+            if not (stat.S_ISREG(status.st_mode) and status.st_nlink == 1 and descriptors.is_owned(status)):
                 return b""
-            if not system.try_lock(descriptor, shared=True):
+            if not descriptors.try_lock(descriptor, shared=True):
                 return None
             if status.st_size > self._largest:
                 return b""
@@ -77,7 +78,7 @@ class _Folder:
 
 def _folders(settings: dict[str, Any]) -> Iterator[_Folder]:
     for path in spool.folders():
-        with system.OpenFolder(path) as opened:
+        with descriptors.OpenFolder(path) as opened:
             yield _Folder(opened, table.largest(settings) + _HEADER_BYTES)
 
 

@@ -14,7 +14,8 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import agents, files, paths, startup, system
+from .. import agents, files, paths, startup
+from ..system import descriptors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def is_ours(folder: str) -> bool:
         status = os.lstat(folder)
     except OSError:
         return False
-    return stat.S_ISDIR(status.st_mode) and system.is_owned(status) and not status.st_mode & 0o077
+    return stat.S_ISDIR(status.st_mode) and descriptors.is_owned(status) and not status.st_mode & 0o077
 
 
 def _candidates() -> list[str]:

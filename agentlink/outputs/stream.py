@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, system, waits
+from .. import files, waits
+from ..system import descriptors, spawning
 from . import cut
 from .output import LARGEST_BYTES, Output
 
@@ -75,7 +76,7 @@ class Stream:
 
     def _read(self, seconds: float) -> int:
         """Wait up to `seconds` for output on the pipe, read what has arrived, and return the number of bytes read."""
-        if not system.can_read(self._source, seconds):
+        if not descriptors.can_read(self._source, seconds):
             return 0
         data = os.read(self._source, _PIPE_BYTES)
         self._open = bool(data)
@@ -124,4 +125,4 @@ class Stream:
             self._show(cut.cut(self._output, self._unfiltered, self._shown, self._earlier).text)
         if self._open:
             # Somebody must go on reading, or the child that was left behind would die at its next line.
-            system.copy_in_background(self._source)
+            spawning.copy_in_background(self._source)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from .. import paths, startup, system
+from .. import paths, startup
+from ..system import machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _LAST_BATCH_SECONDS = 1
 
 def shares(sessions: list[Session]) -> list[list[Session]]:
     """Split the sessions into lists of about equal transcript size, one for each indexing process, keeping order."""
-    count = min(system.core_count(), _MOST_PROCESSES) if len(sessions) >= _FEWEST_SESSIONS else 1
+    count = min(machine.core_count(), _MOST_PROCESSES) if len(sessions) >= _FEWEST_SESSIONS else 1
     if count == 1:
         return [sessions]
     loads = [0] * count

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .. import agents, system, waits
+from .. import agents, waits
+from ..system import machine, processes, spawning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,15 +47,15 @@ def of(session: Session) -> Window | None:
     if session.state == "closed" or session.headless or session.host:
         return None
     pid = session.pid or agents.presence(session.agent).terminal_process(session)
-    terminal = system.terminal_of(pid) if pid else ""
+    terminal = processes.terminal_of(pid) if pid else ""
     if not terminal:
         return None
     window = Window(terminal)
-    for ancestor in system.ancestors(pid):
-        words = system.command_line(ancestor)
+    for ancestor in processes.ancestors(pid):
+        words = processes.command_line(ancestor)
         if words and os.path.basename(words[0]).startswith("tmux"):
             # After `su` it is another user's, and a tmux client hands its whole environment to the server.
-            if system.is_own_process(ancestor):
+            if processes.is_own_process(ancestor):
                 _find_pane(window, ancestor, words)
             break
     return window
@@ -74,7 +75,7 @@ def _find_pane(window: Window, server: int, servers_words: list[str]) -> None:
     own_socket, own_server = _own_server()
     pairs = zip(servers_words, servers_words[1:])
     options = next((list(pair) for pair in pairs if pair[0] in _SOCKET_OPTIONS), ["-L", "default"])
-    programs = system.on_path("tmux")
+    programs = machine.on_path("tmux")
     if not programs:
         return
     tmux = [programs[0], *(["-S", own_socket] if server == own_server else options)]
@@ -90,7 +91,7 @@ def _find_pane(window: Window, server: int, servers_words: list[str]) -> None:
 def _tmux(tmux: list[str], *arguments: str) -> str | None:
     """Return what a tmux command prints, or None if it fails."""
     try:
-        status, printed, _ = system.run([*tmux, *arguments], dict(os.environ), b"", waits.PS, _MOST_BYTES)
+        status, printed, _ = spawning.run([*tmux, *arguments], dict(os.environ), b"", waits.PS, _MOST_BYTES)
     except OSError:
         return None
     return None if status else printed.decode(errors="replace")

@@ -6,12 +6,13 @@ import os
 import re
 import time
 
-from .. import agents, config, envelope, markers, system
+from .. import agents, config, envelope, markers
 from ..errors import AgentlinkError
 from ..git import projects
 from ..records import BY_JOB, BY_NOTICE, BY_QUESTION, INTERRUPTED, Session
 from ..sessions import attention, directory
 from ..sessions.attention import Attention
+from ..system import descriptors, machine, spawning
 from ..text import clip
 from ..work import reading
 
@@ -24,7 +25,7 @@ _SETTLING_SECONDS = 8  # a client changes its state only once all its hooks have
 def program(settings: dict[str, list[str]]) -> str:
     """Return the path of the program that the setting `notify` names, or "" if there is no such program."""
     name = os.path.expanduser(settings["notify"][0])
-    return next(filter(system.is_program, [name] if os.path.isabs(name) else system.on_path(name)), "")
+    return next(filter(machine.is_program, [name] if os.path.isabs(name) else machine.on_path(name)), "")
 
 
 def _news(now: Attention, kind: str) -> str:
@@ -69,7 +70,7 @@ def _follow_turn(agent: str, id: str) -> None:
     with open(markers.watch_lock(agent, id), "w") as lock:
         reason = ""
         began = time.time()
-        while system.try_lock(lock.fileno()) and time.time() < began + _LONGEST_TURN_SECONDS:
+        while descriptors.try_lock(lock.fileno()) and time.time() < began + _LONGEST_TURN_SECONDS:
             time.sleep(_LOOK_SECONDS)
             now = attention.of(agent, id)
             is_asking = now.session.waits_for == "question"
@@ -89,4 +90,4 @@ def _run(session: Session, news: str) -> None:
     task = clip(directory.caption(session), 60)
     text = envelope.printable(f'{agents.LABELS[session.agent]} in {place} ("{task}") {news}')
     # tmux would run `#(command)`, and expand the other forms.
-    system.start_detached([path, *settings["notify"][1:], re.sub(r"#(?=\D)", "# ", text)])
+    spawning.start_detached([path, *settings["notify"][1:], re.sub(r"#(?=\D)", "# ", text)])

@@ -2,9 +2,9 @@
 
 from unittest import mock
 
-from agentlink import system
 from agentlink.agents.codex import user_config
 from agentlink.records import Session
+from agentlink.system import processes
 
 from ..support import HomeTest
 
@@ -18,5 +18,5 @@ class BeforeTheFirstTurn(HomeTest):
             ("codex -s workspace-write", False),
             ("grep -e --yolo codex.txt", False),
         ):
-            with mock.patch.object(system, "processes", return_value={7: command.split()}):
+            with mock.patch.object(processes, "command_lines", return_value={7: command.split()}):
                 self.assertEqual(user_config.lacks_sandbox(Session("codex", "new")), expected, command)

@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from unittest import mock
 
-from agentlink import agents, system
+from agentlink import agents
 from agentlink.agents.copilot import events, hooks
 from agentlink.mail import dispatch
+from agentlink.system import descriptors
 
 from ..mcp_client import Client
 from ..support import SAMPLES, HomeTest, wait_for
@@ -110,7 +111,7 @@ class Open(WithSamples):
             earlier.unlink()
         lock = self.file(session, f"inuse.{process.pid}.hold").open("w")
         self.addCleanup(lock.close)
-        system.try_lock(lock.fileno())
+        descriptors.try_lock(lock.fileno())
         listed = json.loads((self.home.path / ".copilot/open-sessions-state.json").read_text())
         if working is not None:
             self.home.write(".copilot/open-sessions-state.json", {**listed, session: {"working": working}})

@@ -4,10 +4,10 @@ import shlex
 import shutil
 from unittest import mock
 
-from agentlink import system
 from agentlink.agents.codex import presence
 from agentlink.records import Session
 from agentlink.sessions import windows
+from agentlink.system import machine, processes
 
 from ..clients.terminal import Terminal, tmux
 from ..stand_ins import ClaudeSession
@@ -40,18 +40,18 @@ class InTmux(HomeTest):
         session = Session("claude", self.session.id)
         session.state = "idle"
         session.pid = self.open_session_in_window(Terminal(self.home, ["sleep", "600"]), 3)
-        wait_for(lambda: system.terminal_of(session.pid), "the window to open")
+        wait_for(lambda: processes.terminal_of(session.pid), "the window to open")
         with mock.patch.object(windows, "_tmux", return_value="") as asked:
-            with mock.patch.object(system, "user_id", return_value=system.user_id() + 4321):
+            with mock.patch.object(machine, "user_id", return_value=machine.user_id() + 4321):
                 self.assertEqual(windows.of(session).pane, "")
-                self.assertFalse(system.is_own_process(session.pid))
+                self.assertFalse(processes.is_own_process(session.pid))
             asked.assert_not_called()
             windows.of(session)
             asked.assert_called_once()
         thread = Session("codex", self.session.id)
-        with mock.patch.object(system, "processes", return_value={session.pid: ["codex", "resume", thread.id]}):
+        with mock.patch.object(processes, "command_lines", return_value={session.pid: ["codex", "resume", thread.id]}):
             self.assertEqual(presence.terminal_process(thread), session.pid)
-            with mock.patch.object(system, "user_id", return_value=system.user_id() + 4321):
+            with mock.patch.object(machine, "user_id", return_value=machine.user_id() + 4321):
                 self.assertEqual(presence.terminal_process(thread), 0)
 
     def test_the_name_of_a_branch_and_a_title_stay_text(self):

@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from unittest import mock
 
-from agentlink import system
 from agentlink.jobs import hiring
 from agentlink.mail import mailbox
 from agentlink.mail.sender import Sender
+from agentlink.system import machine, processes
 
 from ..acting import commit, git, repository
 from ..mcp_client import Client
@@ -219,8 +219,8 @@ class NeverStuck(JobTest):
 
     def test_on_macos_a_jobs_processes_are_found_by_ps(self):
         listing = " 7 1 node codex AGENTLINK_JOB=q-1\n 8 7 sh\n 9 8 sleep\n 10 1 zsh\n 11 1 node AGENTLINK_JOB=q-12"
-        with mock.patch.multiple(system, _IS_MAC=True, _ps=lambda *_: listing):
-            self.assertEqual(system._processes_of_job("q-1", "/any"), {7, 8, 9})
+        with mock.patch.object(machine, "IS_MAC", True), mock.patch.object(processes, "_ps", return_value=listing):
+            self.assertEqual(processes._processes_of_job("q-1", "/any"), {7, 8, 9})
 
     def test_a_purge_stops_the_worker_and_keeps_its_work(self):
         self.start_slow()

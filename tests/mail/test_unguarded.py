@@ -2,8 +2,9 @@
 
 from unittest import mock
 
-from agentlink import agents, system
+from agentlink import agents
 from agentlink.records import Session
+from agentlink.system import processes
 
 from ..stand_ins import ClaudeSession, CodexSession
 from ..support import HomeTest, wait_for
@@ -51,7 +52,7 @@ class WhatCounts(HomeTest):
         session.cwd = str(self.home.project)
         for content, options, expected in cases:
             self.home.write(file, content)
-            with mock.patch.object(system, "command_line", return_value=[session.agent, *options.split()]):
+            with mock.patch.object(processes, "command_line", return_value=[session.agent, *options.split()]):
                 why = agents.delivery(session.agent).why_unguarded(session)
             self.assertEqual(bool(why), expected, (content, options))
 

@@ -38,7 +38,7 @@ class Cores(IndexTest):
     def build(self):
         """Search once on three cores, and return how many sessions this process read."""
         reading = mock.patch.object(transcript, "newest_first", wraps=transcript.newest_first)
-        with mock.patch("agentlink.system.core_count", return_value=3), reading as read:
+        with mock.patch("agentlink.system.machine.core_count", return_value=3), reading as read:
             self.assertCountEqual(self.found("okapi", seconds=None), self.ids)
         self.assertEqual((self.sql("SELECT count(*) FROM messages"), self.home.log()), ([(220,)], ""))
         return len({call.args[0].id for call in read.call_args_list})

@@ -69,9 +69,11 @@ class Source(HomeTest):
 
     def test_the_only_socket_is_a_unix_one(self):
         found = [(path, name) for path, text in self.sources.items() for name in imports(text) if is_for_networks(name)]
-        self.assertEqual(found, [("system.py", "socket")])
+        self.assertEqual(found, [("system/descriptors.py", "socket")])
         self.assertEqual([path for path, text in self.sources.items() if "AF_INET" in text or "/dev/tcp" in text], [])
-        self.assertEqual(*(self.sources["system.py"].count(text) for text in ("socket(socket.AF_UNIX", ".socket(")))
+        self.assertEqual(
+            *(self.sources["system/descriptors.py"].count(text) for text in ("socket(socket.AF_UNIX", ".socket("))
+        )
         self.assertTrue(all(map(is_for_networks, imports("from urllib import request\nimport http.client"))))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ... import paths, startup, system
+from ... import paths, startup
+from ...system import machine, processes
 from .. import BY_STDIN
 
 TYPE_CHECKING = False
@@ -113,18 +114,18 @@ def bundled_program() -> str:
     """Return the path of the running `claude` program if it came with VS Code's extension or the desktop app, or ""."""
     if os.environ.get("CLAUDE_CODE_ENTRYPOINT") not in ("claude-vscode", "claude-desktop"):
         return ""
-    for pid in system.ancestors()[:_HOOK_DEPTH]:
-        words = system.command_line(pid)
+    for pid in processes.ancestors()[:_HOOK_DEPTH]:
+        words = processes.command_line(pid)
         for count in range(1, len(words) + 1):  # macOS splits a path at its spaces
             path = " ".join(words[:count])
-            if os.path.isabs(path) and os.path.basename(path) == NAME and system.is_program(path):
+            if os.path.isabs(path) and os.path.basename(path) == NAME and machine.is_program(path):
                 return path
     return ""
 
 
 def temporary_folders(usual: list[str]) -> list[str]:
     chosen = [folder for folder in [os.environ.get("CLAUDE_CODE_TMPDIR")] if folder]
-    names = (f"claude-{system.user_id()}", "claude")
+    names = (f"claude-{machine.user_id()}", "claude")
     return [*chosen, *(os.path.join(folder, name) for folder in (*chosen, *usual) for name in names)]
 
 

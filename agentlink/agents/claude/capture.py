@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import stat
 
-from ... import files, paths, shell, system
+from ... import files, paths, shell
+from ...system import descriptors, machine
 from . import NAME
 
 TYPE_CHECKING = False
@@ -41,9 +42,9 @@ def trapped(script: str) -> tuple[str, str, str] | None:
 
     Return None if stdout is not the client's own file: after `exec >log` it is the user's, and must not be rewritten.
     """
-    path = system.path_of(1) if stat.S_ISREG(os.fstat(1).st_mode) else ""
+    path = descriptors.path_of(1) if stat.S_ISREG(os.fstat(1).st_mode) else ""
     parts = path.split("/")
     if len(parts) < 6 or parts[-2] != "tasks" or not path.endswith(".output"):
         return None
     command = shell.first_word(script.partition(" && eval ")[2])
-    return (command, parts[-3], path) if command and f"claude-{system.user_id()}" in parts else None
+    return (command, parts[-3], path) if command and f"claude-{machine.user_id()}" in parts else None

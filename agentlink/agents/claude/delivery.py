@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import os
 
-from ... import markers, startup, system
+from ... import markers, startup
 from ...files import as_object, as_text
 from ...records import Session
+from ...system import descriptors, processes
 from .. import jsonl, read_rules
 from ..routes import INBOX, INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Refused, Trace
 from . import NAME, messages, presence, user_config
@@ -31,7 +32,7 @@ def offer(session: Session) -> Offer:
         found = Offer(why="is a running `claude -p`, whose turn must not be extended")
     elif _socket_path(session):
         found = Offer("socket")
-        found.from_outside = session.pid in system.ancestors()  # a session trusts its own children
+        found.from_outside = session.pid in processes.ancestors()  # a session trusts its own children
     elif markers.has_hooks(NAME, session.id):
         found = Offer(INBOX)
     else:
@@ -55,7 +56,7 @@ def send(session: Session, sender: str, text: str) -> str:
     content = f'<cross-session-message from-name="{name}">\n{text}\n</cross-session-message>'
     frame = {"type": "user", "session_id": session.id, "message": {"role": "user", "content": content}}
     try:
-        system.send_to_socket(_socket_path(session), startup.dumps(frame).encode() + b"\n", timeout=2)
+        descriptors.send_to_socket(_socket_path(session), startup.dumps(frame).encode() + b"\n", timeout=2)
     except OSError as error:
         raise Refused(f"its inbox socket cannot be reached ({error})") from None
     return ""

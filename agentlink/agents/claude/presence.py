@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ... import files, system
+from ... import files
 from ...files import as_text
 from ...records import Session
+from ...system import processes
 from . import NAME, home
 
 TYPE_CHECKING = False
@@ -24,7 +25,7 @@ def registration(pid: int) -> dict[str, Any]:
     record = files.read_object(home("sessions", f"{pid}.json"))
     if not record and os.path.exists(home("sessions", f"{pid}.json")):
         record = files.read_object(home("sessions", f"{pid}.json"))  # it is rewritten in place
-    alive = as_text(record.get("sessionId")) and system.is_running(pid, str(record.get("procStart") or ""))
+    alive = as_text(record.get("sessionId")) and processes.is_running(pid, str(record.get("procStart") or ""))
     return record if alive else {}
 
 
@@ -37,7 +38,7 @@ def is_hidden_by_sandbox() -> bool:
         return False
     names = [name for name in files.names_in(home("sessions")) if name.endswith(".json")]
     domains = [as_text(files.read_object(home("sessions", name)).get("pidDomain")) for name in names]
-    return any(domain and not domain.endswith(system.process_namespace()) for domain in domains)
+    return any(domain and not domain.endswith(processes.process_namespace()) for domain in domains)
 
 
 def _state(status: object, *, is_headless: bool) -> str:
@@ -85,7 +86,7 @@ def caller(meta: dict[str, Any] | None) -> str:
     """
     if meta and "threadId" in meta:
         return ""  # another client, even if it was started from a Claude Code shell
-    for pid in system.ancestors():
+    for pid in processes.ancestors():
         if record := registration(pid):
             return as_text(record["sessionId"])
     return shell_session()

@@ -8,7 +8,7 @@ import shlex
 import uuid
 from pathlib import Path
 
-from ... import system
+from ...system import machine
 from . import NAME
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ def run_command(stage: Stage, command: str) -> tuple[int, str]:
     session = str(uuid.uuid4())
     env_file = os.path.join(stage.home, "session-env.sh")
     stage.hook(NAME, {"hook_event_name": "SessionStart", "session_id": session}, CLAUDE_ENV_FILE=env_file)
-    tasks = Path(stage.home, f"claude-{system.user_id()}", "project", session, "tasks")
+    tasks = Path(stage.home, f"claude-{machine.user_id()}", "project", session, "tasks")
     tasks.mkdir(parents=True)
     chosen = os.environ.get("SHELL", "")
     shell = chosen if os.path.basename(chosen) in ("bash", "zsh") else "bash"

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ... import files, markers, paths, startup, system
+from ... import files, markers, paths, startup
 from ...files import as_list, as_object
 from ...git import projects
+from ...system import machine, processes
 from .. import allow_rules
 from . import HOME_VARIABLE, NAME, home
 
@@ -28,7 +29,7 @@ _MOST_WORDS_IN_PATH = 20
 
 def managed() -> list[Settings]:
     """Return the settings that a company imposes on Claude Code, one dict per source, highest priority first."""
-    found = [files.read_object(home("remote-settings.json")), *system.managed_preferences("com.anthropic.claudecode")]
+    found = [files.read_object(home("remote-settings.json")), *machine.managed_preferences("com.anthropic.claudecode")]
     for folder in MANAGED_FOLDERS:
         names = sorted(files.names_in(f"{folder}/managed-settings.d"), reverse=True)
         extra = [f"managed-settings.d/{name}" for name in names if name.endswith(".json") and not name.startswith(".")]
@@ -113,7 +114,7 @@ def inbound_control(session: Session) -> tuple[str, str, bool]:
     only on its own socket. agentlink works it out too, to tell the sender and to obey it when delivering by other
     means.
     """
-    argv = system.command_line(session.pid) if session.pid else []
+    argv = processes.command_line(session.pid) if session.pid else []
     from_flag = _settings_from_flag(argv, session.cwd) if argv or not session.pid else None
     own = [*managed(), from_flag or {}, personal()]
     project = of_project(session.cwd)
@@ -131,7 +132,7 @@ def inbound_control(session: Session) -> tuple[str, str, bool]:
 
 def why_unguarded(session: Session) -> str:
     """Return why the session can run any command without approval, such as "bypasses permission prompts"; or ""."""
-    argv = system.command_line(session.pid)
+    argv = processes.command_line(session.pid)
     settings = [*managed(), _settings_from_flag(argv, session.cwd) or {}, *of_project(session.cwd), personal()]
     if _bypasses(session, argv, settings):
         return "bypasses permission prompts"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ... import paths, system
+from ... import paths
+from ...system import processes
 from .. import BY_OWN_HOOK
 
 TYPE_CHECKING = False
@@ -63,11 +64,11 @@ def has_address_option() -> bool:
     """
     pid = os.getppid()
     for _ in range(_HOOK_DEPTH):
-        program, *arguments = system.command_line(pid) or [""]
+        program, *arguments = processes.command_line(pid) or [""]
         if os.path.basename(program).startswith(NAME):
             line = " ".join(["", *arguments]).replace(" --config", " -c")
             return "base_url=" in line.partition(" -c")[2].replace(" ", "")
-        pid = system.parent_of(pid)
+        pid = processes.parent_of(pid)
     return False
 
 

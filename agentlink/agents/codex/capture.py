@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 
-from ... import files, paths, shell, system
+from ... import files, paths, shell
+from ...system import machine
 from . import NAME, layers, rollouts
 
 TYPE_CHECKING = False
@@ -94,7 +95,7 @@ def _can_tap(event: Event) -> bool:
     words = _words(event.command)
     if _GROUP_LEADERS.intersection(words) and "--foreground" not in words:
         return False
-    return os.path.basename(system.login_shell()) in SHELLS
+    return os.path.basename(machine.login_shell()) in SHELLS
 
 
 def _runs_in_background(command: str) -> bool:

@@ -7,9 +7,10 @@ import re
 import subprocess
 import time
 
-from ... import __version__, files, startup, system, waits
+from ... import __version__, files, startup, waits
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
+from ...system import descriptors
 from .. import jsonl, programs, read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, capture, home, messages, presence, profiles, rollouts, user_config
@@ -162,7 +163,7 @@ def _exchange(server: Any, request: dict[str, Any], deadline: float) -> dict[str
         files.write_all(server.stdin.fileno(), startup.dumps(request).encode() + b"\n")
     except BrokenPipeError:
         deadline = 0
-    while system.can_read(server.stdout.fileno(), max(0, deadline - time.monotonic())):
+    while descriptors.can_read(server.stdout.fileno(), max(0, deadline - time.monotonic())):
         chunk = os.read(server.stdout.fileno(), 65536)
         if not chunk:
             break

@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import time
 
-from ... import files, markers, paths, system
+from ... import files, markers, paths
 from ...files import as_text
 from ...records import Session, is_uuid
+from ...system import descriptors, processes
 from . import NAME, home, rollouts
 
 TYPE_CHECKING = False
@@ -33,7 +34,12 @@ def open_sessions(known: list[Session], id: str = "") -> list[Session]:
         for name in files.names_in(home("thread-writer-locks")):
             thread = name.removesuffix(".lock")
             lock = home("thread-writer-locks", name)
-            if name.endswith(".lock") and not name.startswith(".") and id in ("", thread) and system.is_locked(lock):
+            if (
+                name.endswith(".lock")
+                and not name.startswith(".")
+                and id in ("", thread)
+                and descriptors.is_locked(lock)
+            ):
                 found.append(by_id.get(thread) or Session(NAME, thread, updated_at=files.modified_at(lock)))
     else:
         recent = time.time() - _RECENT_SECONDS
@@ -65,13 +71,13 @@ def terminal_process(session: Session) -> int:
     It is found by the session's id on its command line, or else as the only one in the session's folder.
     """
     shown = {}
-    for pid, words in system.processes().items():
+    for pid, words in processes.command_lines().items():
         is_window = words and os.path.basename(words[0]) == NAME and not set(_WITHOUT_WINDOW).intersection(words[1:2])
-        if is_window and system.is_own_process(pid) and system.terminal_of(pid):
+        if is_window and processes.is_own_process(pid) and processes.terminal_of(pid):
             if session.id in words:
                 return pid
-            if not any(map(is_uuid, words)) and system.folder_of(pid) == paths.real(session.cwd):
-                shown[system.terminal_of(pid)] = pid
+            if not any(map(is_uuid, words)) and processes.folder_of(pid) == paths.real(session.cwd):
+                shown[processes.terminal_of(pid)] = pid
     return next(iter(shown.values())) if len(shown) == 1 else 0
 
 

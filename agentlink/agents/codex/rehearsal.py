@@ -7,9 +7,9 @@ import os
 import uuid
 from pathlib import Path
 
-from ... import system
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
+from ...system import machine
 from . import NAME, capture
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ CAPTURE = "tap"
 
 
 def run_command(stage: Stage, command: str) -> tuple[int, str]:
-    if os.path.basename(shell := system.login_shell()) not in capture.SHELLS:
+    if os.path.basename(shell := machine.login_shell()) not in capture.SHELLS:
         raise AgentlinkError(f"your login shell is {shell}; Codex is filtered only under bash and zsh")
     call = {"session_id": str(uuid.uuid4()), "tool_name": "Bash", "tool_input": {"command": command}}
     reply = as_object(stage.hook(NAME, {"hook_event_name": "PreToolUse", **call}).get("hookSpecificOutput"))

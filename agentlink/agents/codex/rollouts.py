@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from ... import files, system
+from ... import files
 from ...files import as_count, as_object, as_text
 from ...records import Usage
+from ...system import machine
 from .. import jsonl
 from . import home
 
@@ -87,7 +88,7 @@ def _unpack_into(path: str, file: IO[bytes]) -> None:
     try:
         zstd = importlib.import_module("compression.zstd")
     except ImportError:
-        found = system.on_path("zstd")
+        found = machine.on_path("zstd")
         if not found:
             raise OSError("it is compressed; reading it needs Python 3.14 or the `zstd` program") from None
         quiet = subprocess.DEVNULL

@@ -9,9 +9,10 @@ import os
 import shlex
 import subprocess
 
-from ... import paths, system, waits
+from ... import paths, waits
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
+from ...system import machine
 from .. import BY_OWN_HOOK, backups, hook_entries, jsonl, plugins, programs, settings, toml
 from ..settings import Diagnosis, FileChange, Json, Wanted, read_exactly
 from . import NAME, capture, delivery, home, plugin, user_config
@@ -247,7 +248,7 @@ def _shell() -> Diagnosis:
     Codex also starts hooks through that shell, so this checks that it starts quickly and prints nothing.
     """
     name = "codex shell"
-    shell = system.login_shell()
+    shell = machine.login_shell()
     if os.path.basename(shell) not in capture.SHELLS:
         return Diagnosis.switched_off(name, f"your login shell is {shell}; Codex is filtered only under bash and zsh")
     try:

@@ -6,10 +6,11 @@ import glob
 import os
 import re
 
-from ... import files, system
+from ... import files
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import Session
+from ...system import machine, processes
 from .. import toml
 from . import home, layers, rollouts
 
@@ -73,7 +74,7 @@ def managed() -> list[dict[str, Any]]:
     import base64
 
     found = [read(_MANAGED_FILE)]
-    for profile in system.managed_preferences("com.openai.codex"):
+    for profile in machine.managed_preferences("com.openai.codex"):
         text = base64.b64decode(as_text(profile.get("config_toml_base64")) + "==").decode(errors="replace")
         found.append(_parse(text, "the profile com.openai.codex"))
     return found
@@ -101,7 +102,7 @@ def lacks_sandbox(session: Session) -> bool:
         kinds = (policy.get("type"), policy.get("mode"), profile.get("type"))
         return open_disk or any(kind in (_NO_SANDBOX, "external-sandbox", "disabled", "external") for kind in kinds)
     # Before its first turn a thread has recorded nothing, so any sign of a Codex without a sandbox counts.
-    commands = [argv for argv in system.processes().values() if any("codex" in word for word in argv[:2])]
+    commands = [argv for argv in processes.command_lines().values() if any("codex" in word for word in argv[:2])]
     arguments = [word for argv in commands for word in argv[1:]]
     if any(flag in word for word in arguments for flag in _NO_SANDBOX_FLAGS):
         return True

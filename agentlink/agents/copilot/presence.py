@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ... import files, system
+from ... import files
 from ...files import as_object
 from ...records import Session
+from ...system import descriptors
 from . import NAME, SESSION_VARIABLE, events, home, messages, serving
 
 TYPE_CHECKING = False
@@ -25,7 +26,7 @@ def _holder(id: str) -> int:
     """
     for name in files.names_in(events.folder(id)):
         pid = name.removeprefix("inuse.").removesuffix(".hold")
-        if pid.isascii() and pid.isdigit() and system.is_locked(events.folder(id, name)):
+        if pid.isascii() and pid.isdigit() and descriptors.is_locked(events.folder(id, name)):
             return int(pid)
     return 0
 

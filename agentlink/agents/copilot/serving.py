@@ -9,7 +9,8 @@ import os
 import time
 from contextlib import suppress
 
-from ... import files, paths, system
+from ... import files, paths
+from ...system import descriptors
 from . import NAME, SESSION_VARIABLE
 
 _SUFFIX = ".served"
@@ -26,11 +27,11 @@ def begin() -> None:
     with suppress(OSError):  # the session then only looks closed
         folder = paths.make_store_folder("clients", NAME)
         for path in (os.path.join(folder, name) for name in files.names_in(folder)):
-            if files.modified_at(path) < time.time() - _KEEP_SECONDS and not system.is_locked(path):
+            if files.modified_at(path) < time.time() - _KEEP_SECONDS and not descriptors.is_locked(path):
                 files.remove(path)
         files.touch(_file(id))
-        system.try_lock(system.open_no_wait(_file(id)))  # held until this process ends
+        descriptors.try_lock(descriptors.open_no_wait(_file(id)))  # held until this process ends
 
 
 def is_served(id: str) -> bool:
-    return system.is_locked(_file(id))
+    return descriptors.is_locked(_file(id))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ... import markers, system
+from ... import markers
 from ...files import as_object
+from ...system import processes
 from .. import allow_rules
 from ..settings import read_loosely
 from . import NAME, events, home
@@ -40,7 +41,7 @@ def _is_whole_shell(rule: str) -> bool:
 
 def lacks_approvals(session: Session) -> bool:
     """Return True if the session runs commands without asking its user, or if its command line cannot be read."""
-    words = system.command_line(session.pid)
+    words = processes.command_line(session.pid)
     tools = [tool for word in words for tool in word.removeprefix("--allow-tool=").split(",")]
     if not words or any(word in _UNASKING_FLAGS for word in words) or any(map(_is_whole_shell, tools)):
         return True

@@ -9,10 +9,11 @@ import os
 import re
 from collections.abc import Callable
 
-from ... import files, system
+from ... import files
 from ...errors import AgentlinkError
 from ...files import as_list, as_object, as_text
 from ...records import Session
+from ...system import processes
 from .. import jsonl, read_rules
 from ..routes import Offer, Trace
 from . import messages, user_config
@@ -27,7 +28,7 @@ def offer(session: Session) -> Offer:
 
 
 def why_unguarded(session: Session) -> str:
-    words = [word for argument in system.command_line(session.pid) for word in re.split("[=,]", argument)]
+    words = [word for argument in processes.command_line(session.pid) for word in re.split("[=,]", argument)]
     if any(word in ("-y", "--yolo", "yolo") for word in words):
         return "approves every tool call by itself"
     return "has an allow rule for its whole shell" if user_config.allows_any_command(session.cwd, words) else ""

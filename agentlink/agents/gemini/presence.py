@@ -10,9 +10,10 @@ import os
 import time
 from contextlib import contextmanager, suppress
 
-from ... import files, markers, paths, startup, system
+from ... import files, markers, paths, startup
 from ...files import as_text
 from ...records import Session
+from ...system import descriptors, processes
 from .. import NAMES
 from . import NAME, chats
 
@@ -38,7 +39,9 @@ def _path(pid: int) -> str:
 def _record(pid: int) -> dict[str, Any]:
     """Return the JSON record that agentlink's hooks saved for the process `pid`, or {} if it is missing or stale."""
     record = files.read_object(_path(pid))
-    return record if as_text(record.get("session")) and system.is_running(pid, as_text(record.get("started"))) else {}
+    return (
+        record if as_text(record.get("session")) and processes.is_running(pid, as_text(record.get("started"))) else {}
+    )
 
 
 def _save(pid: int, record: dict[str, Any]) -> None:
@@ -48,16 +51,16 @@ def _save(pid: int, record: dict[str, Any]) -> None:
 def _client() -> int:
     """Return the pid of the Gemini CLI process that ran this hook, skipping a shell in between."""
     pid = os.getppid()
-    return system.parent_of(pid) if system.command_line(pid)[1:2] == ["-c"] else pid
+    return processes.parent_of(pid) if processes.command_line(pid)[1:2] == ["-c"] else pid
 
 
 def _new_record(pid: int, event: Event, source: str) -> dict[str, Any]:
     # The first flag counts: on macOS, the words of a prompt look like further arguments.
-    flags = (_IS_HEADLESS_BY_FLAG.get(word.partition("=")[0]) for word in system.command_line(pid))
+    flags = (_IS_HEADLESS_BY_FLAG.get(word.partition("=")[0]) for word in processes.command_line(pid))
     is_headless = next((flag for flag in flags if flag is not None), None)
     if is_headless is None:
-        is_headless = not system.is_at_terminal(pid)
-    return {"session": event.session_id, "started": system.start_of(pid), "headless": is_headless, "start": source}
+        is_headless = not processes.is_at_terminal(pid)
+    return {"session": event.session_id, "started": processes.start_of(pid), "headless": is_headless, "start": source}
 
 
 def _turn_start(record: dict[str, Any]) -> int:
@@ -74,7 +77,7 @@ def _locked() -> Iterator[None]:
     """
     descriptor = os.open(paths.make_store_folder(*_FOLDER), os.O_RDONLY)
     try:
-        while not system.try_lock(descriptor):
+        while not descriptors.try_lock(descriptor):
             time.sleep(0.005)
         yield
     finally:
@@ -158,10 +161,10 @@ def caller(meta: dict[str, Any] | None) -> str:
     """
     if not os.environ.get("GEMINI_CLI") or (meta and "threadId" in meta):
         return ""
-    for pid in system.ancestors():
+    for pid in processes.ancestors():
         if record := _record(pid):
             return as_text(record["session"])
-        if os.path.basename("".join(system.command_line(pid)[:1])) in NAMES:
+        if os.path.basename("".join(processes.command_line(pid)[:1])) in NAMES:
             break  # a client that was started from Gemini CLI's shell
     return ""
 

@@ -9,10 +9,11 @@ import os
 import time
 from fnmatch import fnmatchcase
 
-from ... import config, files, paths, startup, system
+from ... import config, files, paths, startup
 from ...errors import AgentlinkError
 from ...files import as_object, as_text
 from ...records import INTERRUPTED as WAS_INTERRUPTED
+from ...system import processes
 from .. import read_rules
 from ..routes import INTERRUPTED, NO_WORDS, SHARED_TURN, Offer, Trace
 from . import NAME, database, messages, presence, user_config
@@ -54,7 +55,7 @@ def offer(session: Session) -> Offer:
 
 
 def why_unguarded(session: Session) -> str:
-    if any(word in _UNASKING_FLAGS for word in system.command_line(session.pid)):
+    if any(word in _UNASKING_FLAGS for word in processes.command_line(session.pid)):
         return "approves every tool call by itself"
     try:
         with database.opened(database.file_of(session.path)) as db:

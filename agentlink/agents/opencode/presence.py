@@ -10,8 +10,9 @@ import os
 import time
 from contextlib import suppress
 
-from ... import files, paths, system
+from ... import files, paths
 from ...files import as_object, as_text
+from ...system import processes
 from . import NAME, SERVER_VARIABLE, SESSION_VARIABLE, database
 
 TYPE_CHECKING = False
@@ -37,9 +38,9 @@ def _is_alive(pid: int, program: str) -> bool:
 
     A killed process leaves its files behind, and its pid may be reused.
     """
-    if not system.is_running(pid):
+    if not processes.is_running(pid):
         return False
-    line = " ".join(system.command_line(pid))
+    line = " ".join(processes.command_line(pid))
     return not line or NAME in line.lower() or (bool(program) and line.startswith(program))
 
 
@@ -51,7 +52,7 @@ def _records() -> dict[int, dict[str, Any]]:
             record = files.read_object(folder(name))
             if kind == "running" and _is_alive(int(stem), as_text(record.get("program"))):
                 found[int(stem)] = record
-            elif files.modified_at(folder(name)) < time.time() - _KEEP_SECONDS and not system.is_running(int(stem)):
+            elif files.modified_at(folder(name)) < time.time() - _KEEP_SECONDS and not processes.is_running(int(stem)):
                 with suppress(OSError):
                     files.remove(folder(name))
     return found
