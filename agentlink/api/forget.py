@@ -18,7 +18,7 @@ from ..outputs import collector
 from ..outputs import table as outputs
 from ..privacy.forgotten import GONE, Tombstones
 from ..records import Damage, is_id, seconds_at
-from ..sessions import index, transcript
+from ..sessions import erasure, transcript
 from ..sessions.directory import Directory
 from ..store import project
 from ..store.database import DAMAGED_SUFFIX
@@ -40,7 +40,7 @@ class _Copies:
 
     def __init__(self, texts: list[str], roots: list[str]) -> None:
         self._exact = [text for text in texts if len(text.split()) > 4]  # erased with their punctuation
-        self._anchors = index.forget_text(*texts, roots=roots, last_said=_last_said(roots))
+        self._anchors = erasure.forget_text(*texts, roots=roots, last_said=_last_said(roots))
         self._tombstones = Tombstones()
         self._roots = {projects.key(root): root for root in roots}
         self.kept: list[str] = []  # the memories that somebody saved with these words in them
@@ -235,7 +235,7 @@ def forget_project(folder: str) -> int:
 def _forget_root(root: str) -> int:
     ahead = _times_ahead(root)
     last_said = max([_last_said([root]), *ahead])
-    index.forget_project(root, last_said, min(ahead, default=0))
+    erasure.forget_project(root, last_said, min(ahead, default=0))
     _forget_mail(root)
     key = projects.key_of_root(root)
     for name in files.names_in(paths.store("projects", key)):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from .. import shell
+from .improvised import is_inline_program, is_written_by
+from .launchers import is_assignment, unwrap
 from .parsers.table import LISTINGS
 from .rulebook import Rule, Rulebook, has_argument
 
@@ -17,92 +17,12 @@ _VIEWERS = frozenset(["head", "tail", "tee", "cat", "less", "more"])  # in a pip
 _SELECTORS = frozenset(["grep", "egrep", "fgrep", "rg", "sort", "uniq"])
 _READERS = frozenset("cat bat head tail sed awk gawk nl tac cut zcat less more jq yq diff xxd od strings".split())
 _INTERPRETERS = shell.SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node", "bun"}
-# interpreter: the letters of its options that take a program
-_PROGRAM_OPTIONS = {
-    **dict.fromkeys(("python", "ipython", "py"), "c"),
-    **dict.fromkeys(("node", "bun", "tsx", "ts-node"), "ep"),
-    **dict.fromkeys(("ruby", "Rscript", "R", "julia", "lua", "osascript", "swift", "elixir", "groovy"), "e"),
-    "perl": "eE",
-    "php": "r",
-}
-_INTERPRETER_VALUES = ("-W", "-X", "-r", "-I", "-l", "--require", "--import", "--loader", "--input-type")
-_EVALUATORS = (
-    ["deno", "eval"],
-    ["rails", "runner"],
-    ["./rails", "runner"],
-    ["python", "manage.py", "shell"],
-    ["./manage.py", "shell"],
-    ["pwsh", "-Command"],
-    ["pwsh", "-c"],
-    ["jshell"],
-    ["ssh"],  # with no command to unwrap, it reads one from standard input
-)
 _MOST_NESTED_SHELLS = 3
-_CONTAINER_TOOLS = ("docker", "podman", "kubectl")
 _MACHINE_FLAGS = frozenset(["--json", "--porcelain", "--help", "--version", "--null", "-print0", "-ojson", "-oyaml"])
 _FORMAT_FLAGS = frozenset(["-o", "--output", "--format", "--output-format", "--reporter", "--message-format"])
 _MACHINE_FORMATS = ("json", "yaml", "xml", "csv", "tsv", "sarif", "go-template", "{{")
 _LIVE_FLAGS = ("--watch", "--watchAll", "--follow", "--interactive", "--pdb", "--inspect-brk", "--looponfail", "--ui")
 _LIVE_WORDS = frozenset("watch serve server dev start runserver daemon repl shell console preview".split())
-_CONTAINER = "-e --env -u --user -w --workdir -v --volume -p --name --network --platform --entrypoint --env-file"
-_UV = "--with --python -p --project --directory --extra --group --package --from --env-file --with-requirements"
-# launcher: (its options that take a value, how many operands come before the program)
-_LAUNCHERS = {
-    "env": ("-u -C", 0),
-    "time": ("-f -o", 0),
-    "timeout": ("-k -s --signal --kill-after", 1),
-    "sudo": ("-u -g", 0),
-    "nice": ("-n", 0),
-    "nohup": ("", 0),
-    "exec": ("", 0),
-    "command": ("", 0),
-    "stdbuf": ("-i -o -e", 0),
-    "xvfb-run": ("-s -n", 0),
-    "xargs": ("-n -I -P -L -d", 0),
-    "cross-env": ("", 0),
-    "corepack": ("", 0),
-    "npx": ("-p --package -w", 0),
-    "pnpx": ("", 0),
-    "bunx": ("-p", 0),
-    "c8": ("-r --reporter", 0),
-    "nyc": ("-r --reporter", 0),
-    "uvx": (_UV, 0),
-    "ssh": ("-i -p -o -l -F -J", 1),
-    "uv run": (_UV, 0),
-    "poetry run": ("", 0),
-    "pipenv run": ("", 0),
-    "pdm run": ("", 0),
-    "hatch run": ("", 0),
-    "pipx run": ("--spec", 0),
-    "conda run": ("-n -p --name --prefix", 0),
-    "micromamba run": ("-n -p --name --prefix", 0),
-    "coverage run": ("--source --rcfile --include --omit", 0),
-    "bundle exec": ("", 0),
-    "npm exec": ("-p --package -w", 0),
-    "pnpm exec": ("", 0),
-    "pnpm dlx": ("", 0),
-    "yarn exec": ("", 0),
-    "yarn dlx": ("-p", 0),
-    "bun x": ("-p", 0),
-    "doppler run": ("-p --project -c --config", 0),
-    "dotenvx run": ("-f -e", 0),
-    "docker exec": (_CONTAINER, 1),
-    "podman exec": (_CONTAINER, 1),
-    "docker compose exec": (_CONTAINER, 1),
-    "kubectl exec": ("-n -c --namespace --container", 1),
-}
-_ALIASES = {
-    "py.test": "pytest",
-    "gmake": "make",
-    "mvnw": "mvn",
-    "gradlew": "gradle",
-    "nodejs": "node",
-    "pypy": "python",
-}
-# Programs installed under a name with a version: python3.12, pip3, gcc-13.
-_VERSIONED = frozenset(["python", "pypy", "pip", "gcc", "g++", "clang", "clang++", "clang-tidy", "php", "ruby"])
-# `yarn jest` runs the package's program, where `yarn test` runs a script.
-_NODE_PROGRAMS = frozenset(["jest", "vitest", "mocha", "tsc", "eslint", "prettier", "playwright", "turbo", "biome"])
 
 
 class Source:
@@ -189,7 +109,7 @@ def read_command(command: str, rulebook: Rulebook) -> CommandLine:
         source = _source(pipeline.commands, rulebook)
         source.is_live |= pipeline.ends_with == "&"
         origin = source.origin.words
-        is_improvised = _is_inline_program(origin) or _is_written_by(command, origin)
+        is_improvised = is_inline_program(origin) or is_written_by(command, origin)
         if is_improvised and source.runs_anything and not source.is_check:
             source.asks_for_data = source.is_content = True
         if pipeline.hidden and source.is_answer:
@@ -278,7 +198,7 @@ def _source(written: list[list[str]], rulebook: Rulebook) -> Source:
         selected |= commands[at][0] in _SELECTORS
         at -= 1
     source = Source(commands[at], rulebook.find(commands[at]))
-    source.variables = [word for word in written[at][: -len(commands[at])] if _is_assignment(word)]
+    source.variables = [word for word in written[at][: -len(commands[at])] if is_assignment(word)]
     source.is_piped = at < len(commands) - 1
     source.keeps_end = not selected and all(words[0] not in ("head", "sed") for words in commands[at + 1 :])
     # Lines picked with grep are the answer, unless they are still a log or a list of files.
@@ -313,67 +233,13 @@ def _asks_for_data(words: list[str]) -> bool:
     """Return True if a command's exact output is wanted, as with `--json`, `git show REV:FILE` or `python -c`."""
     if words[0] == "git" and _shows_file(words):
         return True
-    if _is_inline_program(words):
+    if is_inline_program(words):
         return True  # a program written on the spot prints just what its author wants to read
     for word, following in zip(words[1:], [*words[2:], ""]):
         flag, _, value = word.partition("=")
         if flag in _MACHINE_FLAGS or (flag in _FORMAT_FLAGS and (value or following).startswith(_MACHINE_FORMATS)):
             return True
     return False
-
-
-def _is_inline_program(words: list[str]) -> bool:
-    """Return True if the command gives an interpreter its code directly, as in `python -c '…'` or `python - <<EOF`."""
-    program, *arguments = words
-    if any(words[: len(start)] == start for start in _EVALUATORS):
-        return True
-    if program in shell.SHELLS:
-        names_script = any(not word.startswith("-") for word in arguments)
-        return arguments[:1] in (["-c"], ["-"], ["-s"]) or not names_script
-    if program.startswith("$"):
-        return arguments[:1] in (["-c"], ["-"])  # as in `$PYTHON -c`
-    if program in _CONTAINER_TOOLS and "run" in arguments:
-        # The last word is left out, as an image may be named after its interpreter.
-        starts = [at for at, word in enumerate(words[:-1]) if _program_name(word) in _PROGRAM_OPTIONS]
-        return any(_is_inline_program(unwrap(words[at:])) for at in starts)
-    if program in ("uv", "deno", "go"):
-        return arguments[:1] == ["run"] and "-" in arguments
-    if program not in _PROGRAM_OPTIONS:
-        return False
-    for before, word in zip(words, arguments):
-        if word in ("-", "/dev/stdin") or word.startswith(("<(", "--eval", "--print")):
-            return True
-        if word[1:].isalnum() and word[0] == "-" and word[-1] in _PROGRAM_OPTIONS[program]:
-            return True
-        if word.startswith("--test") or not (word.startswith("-") or before in _INTERPRETER_VALUES):
-            return False  # a script, or a subcommand
-    return True
-
-
-def _is_written_by(command: str, words: list[str]) -> bool:
-    """Return True if `words` runs a script that the command line `command` has itself just written.
-
-    For example: `cat > try.py <<EOF … EOF; python try.py`. Scripts written with `echo` or `printf` count too.
-    """
-    script = _script_name(words)
-    if not script:
-        return False
-    for line in command.split("\n"):
-        parts = line.replace(">", " > ").replace("<<", " << ").replace(";", " ; ").split()
-        targets = [part.strip("'\"") for before, part in zip(parts, parts[1:]) if before in (">", "tee")]
-        has_text = any(writer in parts for writer in ("<<", "echo", "printf"))
-        if has_text and script in map(os.path.basename, targets):
-            return True
-    return False
-
-
-def _script_name(words: list[str]) -> str:
-    """Return the base name of the script that a command runs, such as "x.py" for `python tools/x.py`, or ""."""
-    program = words[0]
-    operands = [word for word in words[1:] if not word.startswith("-") and word != "run"]
-    if operands and (program in _PROGRAM_OPTIONS or program in shell.SHELLS or program in ("go", "deno")):
-        return os.path.basename(operands[0])
-    return os.path.basename(program) if "." in program else ""
 
 
 def _is_script(words: list[str]) -> bool:
@@ -389,83 +255,3 @@ def _may_serve(source: Source) -> bool:
     names = [word.rpartition("/")[2] for word in source.words if not word.startswith("-")][:3]
     parts = [name.translate(str.maketrans(":._-", "    ")).split() for name in names]
     return any(_LIVE_WORDS.intersection(part) for part in parts)
-
-
-def unwrap(words: list[str]) -> list[str]:
-    """Return a command's words without leading variable assignments and wrappers such as `timeout` and `uv run`.
-
-    For example, `CI=1 timeout 60 pytest -q` gives `["pytest", "-q"]`. The result is [] if the command only sets
-    variables.
-    """
-    while True:
-        start = next((n for n, word in enumerate(words) if not _is_assignment(word)), len(words))
-        words = words[start:]
-        if not words:
-            return words
-        named = [_program_name(words[0]), *words[1:]]
-        inner = _launched(named)
-        if not inner:
-            return named
-        words = inner
-
-
-def _is_assignment(word: str) -> bool:
-    name, equals, _ = word.partition("=")
-    return bool(equals) and name.isidentifier()
-
-
-def _program_name(path: str) -> str:
-    """Return a program's name without its folder and version, such as "python" for `/usr/bin/python3.12`.
-
-    A project's own script gets the prefix `./`, so that `./test` is not mistaken for the system's `test`.
-    """
-    if " " in path and not path.startswith(("/", ".")):
-        return path  # a whole command line, as given to ssh
-    folder, _, name = path.rpartition("/")
-    name = name.partition("@")[0] or name
-    unversioned = name.rstrip("0123456789.-")
-    name = unversioned if unversioned in _VERSIONED else name
-    if name in _ALIASES:
-        return _ALIASES[name]
-    is_in_bin = folder.endswith(("/bin", "/.bin", "/sbin", "/shims")) and folder != "./bin"
-    is_installed = not folder or is_in_bin
-    return name if is_installed else "./" + name
-
-
-def _launched(words: list[str]) -> list[str]:
-    """Return the command that a wrapper such as `sudo` or `uv run` starts, or [] if `words` is not such a wrapper."""
-    program = words[0]
-    arguments = words[1:]
-    if program == "python":
-        rest = _after_options(arguments, "-W -X", 0)
-        return rest[1:] if rest[:1] == ["-m"] else []
-    if program == "-m" or (program in ("yarn", "pnpm", "bun") and arguments and arguments[0] in _NODE_PROGRAMS):
-        return arguments
-    if program == "bun" and arguments and arguments[0].partition("=")[0] in ("--filter", "-F"):
-        return ["bun", "run", *arguments]  # here `test` names each package's script, and not bun's own runner
-    if program == "mise" and arguments[:1] in (["exec"], ["x"]) and "--" in arguments:
-        return arguments[arguments.index("--") + 1 :]
-    for length in (3, 2, 1):
-        launcher = _LAUNCHERS.get(" ".join(words[:length]))
-        if launcher:
-            return _after_options(words[length:], *launcher)
-    return []
-
-
-def _after_options(words: list[str], with_value: str, operands: int) -> list[str]:
-    """Skip a wrapper command's own arguments in `words`, and return the rest, which is the command that it starts.
-
-    `with_value` lists the wrapper's options that take a value, separated by spaces. `operands` is how many positional
-    arguments it takes, such as 1 for the duration in `timeout 60 pytest`.
-    """
-    at = 0
-    while at < len(words) and words[at] != "-m":
-        if words[at].startswith("-"):
-            if words[at] in with_value.split():
-                at += 1
-        elif operands:
-            operands -= 1
-        else:
-            break
-        at += 1
-    return words[at:]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
-    from .index import SummaryCache
+    from .summary_cache import SummaryCache
 
 _SHORT_ID = 13  # Codex ids from the same minute share their first eight characters
 
@@ -84,7 +84,7 @@ class Directory:
 
     def _open_cache(self) -> SummaryCache:
         """Load and return the cache of sessions' titles and folders, which is worth it only for many sessions."""
-        from .index import SummaryCache
+        from .summary_cache import SummaryCache
 
         self._cache = SummaryCache(self._forgotten)
         return self._cache

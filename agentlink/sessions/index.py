@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from contextlib import contextmanager
 
-from .. import agents, files, log, paths, startup
-from ..errors import StoreError
+from .. import agents, paths
 from ..git import projects
 from ..privacy import forgotten
 from ..privacy.forgotten import Tombstones
-from ..privacy.redact import mask
 from ..records import Session
 from ..store import database
-from ..store.database import DAMAGED_SUFFIX, Database
+from ..store.database import Database
 from ..store.fulltext import Index
-from .transcript import summarise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Generator, Iterable, Iterator
     from typing import Any
 
     from ..records import Entry
@@ -55,8 +51,6 @@ DONE = -1
 
 _CODEC = ("utf-8", "surrogatepass")  # a file's name need not be UTF-8
 _COLUMNS = "number, agent, id, revision, path, size, modified, cwd, root, hidden, cursor"
-_SUMMARY_FIELDS = ("title", "opening", "cwd", "branch", "headless", "hidden", "archived", "remote")
-_SUMMARY_VERSION = 5  # raise it when summaries change, so that old ones are made anew
 _REPAIRED = "forgotten_repaired"  # in `state`
 _MESSAGES_WEIGHED = 300
 _LATER_SHARE = 0.3
@@ -190,6 +184,10 @@ def drop(db: Database, doomed: Iterable[Bookmark]) -> None:
         db.run("DELETE FROM summaries WHERE path = ?", ascii(mark.path))
 
 
+def drop_project(db: Database, root: str) -> None:
+    drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())])
+
+
 def erase_removed_words(db: Database) -> None:
     """Rebuild the full-text index, which otherwise keeps the words of removed messages for a while."""
     _FULL_TEXT.purge(db)
@@ -283,68 +281,20 @@ def _by_session(db: Database, matches: str, values: list[str]) -> Generator[Any,
     yield from (row[:4] for row in rows)
 
 
-class SummaryCache:
-    """Caches each closed session's title, folder and branch for as long as its transcript is unchanged.
-
-    If the store is read-only or broken, everything still works without the cache.
-    """
-
-    def __init__(self, forgotten: Tombstones) -> None:
-        self._forgotten = forgotten
-        self._new: list[tuple[str, str, str]] = []
-        try:
-            with connect(write=False) as db:
-                self._known = {row[0]: row[1:] for row in db.rows("SELECT path, stamp, summary FROM summaries")}
-        except StoreError:
-            self._known = {}
-
-    def fill(self, session: Session) -> None:
-        stamp, summary = self._known.get(ascii(session.path), ("", ""))
-        if session.state == "closed" and stamp == self._stamp(session):
-            for name, value in zip(_SUMMARY_FIELDS, startup.loads(summary)):
-                setattr(session, name, value)
-            return
-        summarise(session, self._forgotten)
-        is_forgotten = self._forgotten.has_projects and self._forgotten.project_time(projects.root(session.cwd))
-        if session.state == "closed" and not is_forgotten:
-            summary = startup.dumps([getattr(session, name) for name in _SUMMARY_FIELDS])
-            self._new.append((ascii(session.path), self._stamp(session), summary))
-
-    def forget(self, session: Session) -> None:
-        self._new = [entry for entry in self._new if entry[0] != ascii(session.path)]
-        if ascii(session.path) in self._known:
-            self._new.append((ascii(session.path), "", ""))
-
-    def save(self) -> None:
-        if not self._new:
-            return
-        try:
-            with connect() as db, db.transaction():
-                if not self._forgotten.are_current():
-                    return
-                for path, stamp, summary in self._new:
-                    db.run("DELETE FROM summaries WHERE path = ?", path)
-                    if stamp:
-                        db.run("INSERT INTO summaries VALUES (?, ?, ?)", path, stamp, summary)
-        except StoreError as error:
-            log.trouble("index", error)
-
-    @staticmethod
-    def _stamp(session: Session) -> str:
-        return f"{_SUMMARY_VERSION} {session.size} {session.updated_at!r}"
+def summaries(db: Database) -> dict[str, tuple[str, str]]:
+    """Return the cached (stamp, summary) of each transcript, by its path."""
+    return {path: (stamp, summary) for path, stamp, summary in db.rows("SELECT path, stamp, summary FROM summaries")}
 
 
-def forget_text(*texts: str, roots: Sequence[str] = (), last_said: float = 0) -> set[str]:
-    """Erase `texts` from the search index and keep them out in future. Return words to find other copies by.
+def put_summary(db: Database, path: str, stamp: str, summary: str) -> None:
+    """Replace the cached summary of the transcript at `path`, or only delete it if `stamp` is empty."""
+    db.run("DELETE FROM summaries WHERE path = ?", path)
+    if stamp:
+        db.run("INSERT INTO summaries VALUES (?, ?, ?)", path, stamp, summary)
 
-    Each copy holds at least one of those words. `roots` and `last_said` are as for `forgotten.add_text`. Pass all of a
-    memory's texts in one call, since each call rebuilds the index.
-    """
-    with _as_store_error():
-        anchors = {word for text in texts for word in forgotten.add_text(mask(text), roots, last_said)}
-        if anchors:
-            _erase(lambda db: scrub(db, anchors))
-    return anchors
+
+def drop_summaries(db: Database) -> None:
+    db.run("DELETE FROM summaries")
 
 
 def scrub(db: Database, anchors: set[str]) -> None:
@@ -374,41 +324,3 @@ def repair(db: Database) -> None:
         holders = "number IN (SELECT transcript FROM messages WHERE instr(text, ?))"
         drop(db, _select(db, holders, forgotten.GONE))
         database.put_state(db, _REPAIRED, 1)
-
-
-def forget_project(root: str, last_said: float, first_ahead: float = 0) -> None:
-    """Erase the messages so far of the project at `root` from the search index, and keep them out in future.
-
-    `last_said` and `first_ahead` are as for `forgotten.add_project`.
-    """
-    with _as_store_error():
-        forgotten.add_project(root, last_said, first_ahead)
-        _erase(lambda db: drop(db, [mark for mark in _select(db) if root in (mark.root, mark.project())]))
-
-
-@contextmanager
-def _as_store_error() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        problem = f"cannot write to the store {paths.store()}: {error.strerror}"
-        raise StoreError(f"{problem}; repair it or, inside a sandbox, use agentlink's MCP tools") from None
-
-
-def _erase(change: Callable[[Database], None]) -> None:
-    """Run `change`, which deletes text from the index, and then delete the places where that text could linger.
-
-    Those are the cached titles, stale full-text entries, and damaged index files that were set aside.
-    """
-    try:
-        if os.path.exists(paths.store(FILE_NAME)):
-            with connect() as db, db.transaction():
-                change(db)
-                db.run("DELETE FROM summaries")  # their titles are cut short, so no match would be sure
-                _FULL_TEXT.purge(db)
-    except StoreError:
-        if os.path.exists(paths.store(FILE_NAME)):  # else it was damaged, and has been set aside
-            raise
-    for name in files.names_in(paths.store()):
-        if name.startswith(FILE_NAME + DAMAGED_SUFFIX):
-            files.remove(paths.store(name))

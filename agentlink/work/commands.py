@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from .. import paths, shell
-from ..filters.commands import pipelines_in, read_command, unwrap
+from ..filters.commands import pipelines_in, read_command
+from ..filters.launchers import unwrap
 from ..filters.rulebook import Rulebook
 from ..filters.shorten import shorten
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from unittest import mock
 
 from agentlink.api import search
-from agentlink.sessions import helpers, index, indexer, transcript
+from agentlink.sessions import erasure, helpers, indexer, transcript
 from agentlink.store import fulltext
 
 from ..stand_ins import ClaudeSession, CodexSession
@@ -125,8 +125,8 @@ class Forgetting(IndexTest):
         self.home.json("list")
         self.assertEqual(self.found("okapi"), [first.id])
         self.home.write(".agentlink/index.db.damaged-1", "the okapi code is quagga")
-        index.forget_text("The okapi code is quagga, as agreed.")
-        index.forget_text("长颈鹿的密码")
+        erasure.forget_text("The okapi code is quagga, as agreed.")
+        erasure.forget_text("长颈鹿的密码")
         for _ in range(2):
             self.assertEqual([word for word in ("okapi", "quagga", "长颈鹿") if word.encode() in self.stored()], [])
             CodexSession(self).talk("Again: the okapi code is quagga, as agreed", "Yes.")
@@ -139,7 +139,7 @@ class Forgetting(IndexTest):
     def test_a_task_is_forgotten_in_both_the_messages_that_it_was_made_from(self):
         ClaudeSession(self).talk("Move the okapi to its new pen", "I moved the quagga there as well. All done.")
         self.find("okapi")
-        index.forget_text("Move the okapi to its new pen\nOutcome: I moved the quagga there as well.")
+        erasure.forget_text("Move the okapi to its new pen\nOutcome: I moved the quagga there as well.")
         self.assertEqual([word for word in (b"okapi", b"quagga") if word in self.stored()], [])
 
     def test_a_text_that_is_forgotten_while_it_is_being_indexed_stays_out(self):
@@ -149,7 +149,7 @@ class Forgetting(IndexTest):
         def overtaken(*given):
             steps = gather(*given)
             if not (self.home.store / "forgotten").exists():
-                index.forget_text("okapi code")
+                erasure.forget_text("okapi code")
             return steps
 
         with mock.patch.object(indexer.Indexer, "_gather", overtaken):
@@ -161,7 +161,7 @@ class Forgetting(IndexTest):
         theirs = CodexSession(self, "/blog").talk("A zebra", "No.")
         self.home.json("list")
         self.find("okapi")
-        index.forget_project(str(self.home.project), 0)
+        erasure.forget_project(str(self.home.project), 0)
         self.assertNotIn(b"okapi", self.stored())
         ours.user("A tapir", timestamp="2999-01-01T00:00:00.000Z")
         self.home.json("list")
