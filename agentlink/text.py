@@ -57,7 +57,9 @@ def shown(text: str, longest: int = _LONGEST) -> str:
 def listed(names: list[str], most: int = _MOST) -> str:
     """Format the distinct `names` as "a, b, c and 2 more", showing at most `most` of them."""
     names = list(dict.fromkeys(names))
-    text = ", ".join(map(shown, names[:most]))
-    if len(names) > most:
-        text += f" and {len(names) - most} more"
-    return text
+    return ", ".join(map(shown, names[:most])) + and_more(len(names) - most)
+
+
+def and_more(left_out: int) -> str:
+    """Return the ending of a list that lacks `left_out` items, such as " and 2 more", or "" if it lacks none."""
+    return f" and {left_out} more" if left_out > 0 else ""

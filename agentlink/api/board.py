@@ -14,7 +14,7 @@ from ..sessions.directory import caption
 from ..store import project
 from ..team import board
 from ..team.board import Row
-from ..text import ago, clip
+from ..text import ago, and_more, clip
 from .sessions import Listing, as_json, row
 
 TYPE_CHECKING = False
@@ -156,7 +156,7 @@ def for_model(listing: Listing, folder: str, caller: Session | None) -> str:
     lines = []
     for entry in board.entries(folder, listing.sessions):
         more = len(entry.files) - _FILES_FOR_MODEL
-        files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + (f" and {more} more" if more > 0 else "")
+        files = clip(", ".join(entry.files[:_FILES_FOR_MODEL]), 300) + and_more(more)
         details = [("task", clip(entry.task, 160)), ("since", need(entry)), ("files", files)]
         details.append(("outcome", outcome(entry.session)))
         details.append(("worker of", entry.lead))

@@ -7,7 +7,7 @@ from ..memory import table
 from ..memory.record import CAVEAT, DETAILS, LATEST, OUTCOME, STOPPED, Ranked
 from ..prompts import BRIEFING_END, BRIEFING_START
 from ..records import iso_time, session_name
-from ..text import clip
+from ..text import and_more, clip
 from ..work import told
 from .staleness import Staleness
 
@@ -50,9 +50,7 @@ def _files(memory: Memory) -> str:
     named = ", ".join(clip(path, 80) for path in memory.files[:_FILES_NAMED])
     if not named:
         return ""
-    if more > 0:
-        named += f" and {more} more"
-    return f"\n  Files: {named}"
+    return f"\n  Files: {named}{and_more(more)}"
 
 
 def _file_key(path: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from .. import agents
 from ..memory.record import Memory
 from ..records import iso_time
-from ..text import clip, count
+from ..text import and_more, clip, count
 from .markup import Html, local, moment, percent, tag
 from .stories import MOST_SESSIONS, Chronicle, Exchange, Story, StoryStep
 
@@ -268,9 +268,7 @@ def _row(memory: Memory) -> Html:
     if len(memory.text) > _LONGEST_MEMORY:
         text += "… (recall has the rest)"
     more = len(memory.files) - _MOST_MEMORY_FILES
-    files = ", ".join(memory.files[:_MOST_MEMORY_FILES])
-    if more > 0:
-        files += f" and {more} more"
+    files = ", ".join(memory.files[:_MOST_MEMORY_FILES]) + and_more(more)
     about = " · ".join(filter(None, (iso_time(memory.created_at)[:10], memory.author, memory.role)))
     body = tag("div", tag("p.text", text), tag("p.quiet", about, " ", tag("span.files", files)))
     return tag("li", tag("span.kind", memory.kind), " ", body, " ", tag("code.id", memory.id), data_kind=memory.kind)

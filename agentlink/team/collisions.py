@@ -14,7 +14,7 @@ from ..git import merges, projects
 from ..git.run import GitTrouble
 from ..records import Session, session_name
 from ..sessions import directory
-from ..text import clip
+from ..text import and_more, clip
 from ..work import edits, told, workers
 from . import unmerged
 
@@ -165,7 +165,7 @@ def _name(session: Session) -> str:
 
 def _files(found: list[Edit]) -> str:
     paths = edits.paths_of(found)
-    more = f" and {len(paths) - _FILES_NAMED} more" if len(paths) > _FILES_NAMED else ""
+    more = and_more(len(paths) - _FILES_NAMED)
     return ", ".join(clip(path, 100) for path in paths[:_FILES_NAMED]) + more
 
 

@@ -10,6 +10,7 @@ import os
 
 from ... import files, paths, shell
 from ...system import machine
+from ...text import and_more
 from . import NAME, layers, rollouts
 
 TYPE_CHECKING = False
@@ -150,9 +151,7 @@ def describe_rules() -> tuple[bool, str]:
     shown = [" ".join("|".join(word) for word in pattern)[:60] for found in by_file.values() for pattern in found or []]
     if not shown:
         return True, "none, so no command is left unfiltered on their account"
-    listed = "; ".join(shown[:_MOST_RULES_SHOWN])
-    if len(shown) > _MOST_RULES_SHOWN:
-        listed += f" and {len(shown) - _MOST_RULES_SHOWN} more"
+    listed = "; ".join(shown[:_MOST_RULES_SHOWN]) + and_more(len(shown) - _MOST_RULES_SHOWN)
     return True, f"commands that match one of your rules stay untapped, and so unfiltered: {listed}"
 
 
