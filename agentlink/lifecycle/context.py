@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..briefing.block import Block
     from ..briefing.briefing import Briefing
     from ..store.database import Database
+    from ..work.told import Who
 
 
 class Context:
@@ -119,11 +120,14 @@ class Context:
             overhead.add(self.database(), size)
             self._counted_bytes += size
 
-    def inherit_memories(self, parent: str = "") -> None:
-        """Record that this forked session already has the memories that `parent` was given, to avoid repeats."""
+    def inherit_memories(self, possible_parents: list[Who]) -> None:
+        """Record that this fork already has the memories that its parent was given, to avoid repeats.
+
+        Only what all of `possible_parents` were given counts, since a repeat costs less than a missed rule.
+        """
         from ..memory import table
         from ..work import told
 
         db = self.database()
-        keys = told.keys_of_parent(db, self.event.agent, parent)
+        keys = told.keys_common_to(db, possible_parents)
         told.add(db, self.event.who, [key for key in keys if is_id(key, "m") or table.get(db, key)])

@@ -29,7 +29,7 @@ def take_prompt(context: Context) -> None:
         from ..sessions import transcript
 
         turn.call_after(transcript.task_handed_over(turn.said) or turn.prompt)
-    elif turn.kind == REQUEST:
+    elif turn.kind == REQUEST or turn.cause == BY_USER:  # a new rule also bears on "commit and push"
         briefing.for_prompt(worker.role, turn.said)
     is_first_request = turn.kind == REQUEST and not worker.task
     if _opens_turn(turn, event, worker):
@@ -100,7 +100,7 @@ def _brief_start(context: Context) -> None:
         worker = workers.get(db, event.who)
         is_briefed = told.note_start(db, event.who)
         if event.source == "fork":
-            context.inherit_memories(event.session_id)
+            context.inherit_memories([(event.agent, event.session_id, "")])
         worker.role = event.role or worker.role
         worker.turn = REQUEST
         if not worker.task:

@@ -65,7 +65,7 @@ def brief(context: Context) -> None:
     event = context.event
     folder = context.folder
     if event.fresh_start == "fork":  # its parent, whose briefing it has, is not named
-        context.inherit_memories()
+        context.inherit_memories(workers.other_main_agents(db, event.agent, event.session_id))
     briefing = context.start_briefing()
     if event.fresh_start != "fork":
         briefing.for_session()

@@ -43,13 +43,9 @@ def drop_session(db: Database, agent: str, session: str) -> None:
     db.run("DELETE FROM said WHERE agent = ? AND session = ?", agent, session)
 
 
-def keys_of_parent(db: Database, agent: str, parent: str) -> list[str]:
-    """Return the keys of all that the main agent of the session `parent` has been told.
-
-    If `parent` is "", return those of every session of the client `agent`.
-    """
-    given = "SELECT DISTINCT key FROM said WHERE agent = ? AND ? IN ('', session) AND actor = ''"
-    return [key for (key,) in db.rows(given, agent, parent)]
+def keys_common_to(db: Database, agents: list[Who]) -> set[str]:
+    """Return the keys of what every one of `agents` has been told."""
+    return set.intersection(*(keys(db, who) for who in agents)) if agents else set()
 
 
 def note_briefed_call(db: Database, agent: str, session: str, call_id: str) -> None:

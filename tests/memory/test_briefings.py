@@ -81,6 +81,32 @@ class Briefings(ProjectTest):
         self.assertIn(rule, agent.compact())
         self.assertIn(note, agent.prompt(prompt))
 
+    def test_a_fork_still_gets_what_only_another_session_was_told(self):
+        old_rule = self.remember("Always run the linter.", "--kind", "rule")
+        self.assertIn(old_rule, Agent(self).briefing)
+        new_rule = self.remember("Never push to main.", "--kind", "rule")
+        note = self.remember("The invoice printer needs fonts from the vendor folder.")
+        prompt = "The invoice printer lacks its fonts."
+        other = Agent(self)
+        self.assertEqual(set(re.findall(r"m-\w+", other.briefing + other.prompt(prompt))), {old_rule, new_rule, note})
+        fork = Agent(self, source="fork")
+        self.assertEqual(re.findall(r"m-\w+", fork.briefing + fork.prompt(prompt)), [new_rule, note])
+
+    def test_a_fork_still_gets_the_rules_if_its_parent_was_told_nothing(self):
+        self.assertEqual(Agent(self).briefing, "")
+        rule = self.remember("Never push to main.", "--kind", "rule")
+        self.assertIn(rule, Agent(self).briefing)
+        fork = Agent(self, source="fork")
+        self.assertIn(rule, fork.briefing + fork.prompt("Go on."))
+
+    def test_a_new_rule_comes_with_a_prompt_that_sets_no_task(self):
+        self.remember("To commit and push, go on to the release branch first.")
+        for number, prompt in enumerate(("commit and push", "Go on.", "yes")):
+            agent = Agent(self)
+            rule = self.remember(f"Never push to mirror {number}.", "--kind", "rule")
+            self.assertEqual(re.findall(r"m-\w+", agent.turn(prompt, "Done.")), [rule])
+            self.assertEqual(agent.prompt(prompt), "")
+
     def test_a_subagent_is_briefed_once_by_whichever_event_can(self):
         rule = self.remember("Always run the linter.", "--kind", "rule")
         for client in ("claude", "codex"):
