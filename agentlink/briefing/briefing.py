@@ -5,7 +5,7 @@ It prefers giving nothing to giving something irrelevant.
 
 from __future__ import annotations
 
-from .. import config, prompts
+from .. import config, prompts, startup
 from ..git import projects
 from ..memory import accounts, global_rules, table
 from ..memory.record import LASTING_KINDS, Moment, Ranked
@@ -98,13 +98,14 @@ class Briefing:
         heading = "Rules that the user saved:"
         reserve = int(block.room * (1 - _RULES_SHARE))
         block.room -= reserve
-        left_out = 0
+        left_out = []
         for rule in _for_role([*table.users_rules(self._db, until), *global_rules.listed(until)], role):
             if not block.has(rule.id) and not block.add_rule(heading, Ranked(rule)):
-                left_out += 1
+                left_out.append(rule.id)
         if left_out:
             block.room += reserve
-            block.add_line(heading, f"- {left_out} more did not fit; `agentlink memories --kind rule` lists them.")
+            line = f"- {len(left_out)} more did not fit; `agentlink memories --kind rule` lists them."
+            block.add_line(heading, line, key=f"left out {startup.digest(' '.join(left_out))}")
             return
         for said in _for_role(table.quotations(self._db, until, _QUOTATIONS), role):
             block.add_rule("What the user told earlier agents, in the user's own words:", Ranked(said))

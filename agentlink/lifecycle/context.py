@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from ..briefing.block import Block
     from ..briefing.briefing import Briefing
     from ..store.database import Database
-    from ..work.told import Who
 
 
 class Context:
@@ -120,14 +119,11 @@ class Context:
             overhead.add(self.database(), size)
             self._counted_bytes += size
 
-    def inherit_memories(self, possible_parents: list[Who]) -> None:
-        """Record that this fork already has the memories that its parent was given, to avoid repeats.
-
-        Only what all of `possible_parents` were given counts, since a repeat costs less than a missed rule.
-        """
+    def inherit_memories(self) -> None:
+        """Record that this subagent, a copy of its session, already has the memories that the session was given."""
         from ..memory import table
         from ..work import told
 
         db = self.database()
-        keys = told.keys_common_to(db, possible_parents)
+        keys = told.keys(db, (self.event.agent, self.event.session_id, ""))
         told.add(db, self.event.who, [key for key in keys if is_id(key, "m") or table.get(db, key)])

@@ -100,7 +100,7 @@ def _brief_start(context: Context) -> None:
         worker = workers.get(db, event.who)
         is_briefed = told.note_start(db, event.who)
         if event.source == "fork":
-            context.inherit_memories([(event.agent, event.session_id, "")])
+            context.inherit_memories()
         worker.role = event.role or worker.role
         worker.turn = REQUEST
         if not worker.task:

@@ -64,9 +64,8 @@ def brief(context: Context) -> None:
     db = context.database()
     event = context.event
     folder = context.folder
-    if event.fresh_start == "fork":  # its parent, whose briefing it has, is not named
-        context.inherit_memories(workers.other_main_agents(db, event.agent, event.session_id))
     briefing = context.start_briefing()
+    # A fork has its parent's opening briefing. What else it has is unknown, so its prompts may repeat a memory.
     if event.fresh_start != "fork":
         briefing.for_session()
     with db.transaction():

@@ -43,11 +43,6 @@ def drop_session(db: Database, agent: str, session: str) -> None:
     db.run("DELETE FROM said WHERE agent = ? AND session = ?", agent, session)
 
 
-def keys_common_to(db: Database, agents: list[Who]) -> set[str]:
-    """Return the keys of what every one of `agents` has been told."""
-    return set.intersection(*(keys(db, who) for who in agents)) if agents else set()
-
-
 def note_briefed_call(db: Database, agent: str, session: str, call_id: str) -> None:
     """Record that memories were added to the prompt of the tool call `call_id`, which starts a subagent."""
     add(db, (agent, session, _BRIEFED_CALLS), [call_id])

@@ -96,12 +96,6 @@ def everyone(db: Database) -> list[Worker]:
     return [_from_row(row) for row in db.rows(f"SELECT {_COLUMNS} FROM workers ORDER BY started_at")]
 
 
-def other_main_agents(db: Database, agent: str, session: str) -> list[Who]:
-    """Return the main agent of each session of the client `agent`, except `session`."""
-    others = "SELECT agent, session, actor FROM workers WHERE agent = ? AND session != ? AND actor = ''"
-    return db.rows(others, agent, session)
-
-
 def in_a_turn(db: Database, since: float, before: float) -> list[Worker]:
     """Return the main agents that seem to be mid-task and were last saved between the two times, newest first."""
     busy = f"actor = '' AND turn NOT IN ('', '{ASIDE}') AND task != '' AND updated_at BETWEEN ? AND ?"

@@ -239,7 +239,10 @@ class Hooks(WithSamples):
         self.log(PARENT, "session.info", infoType="rewind")
         self.assertTrue(is_briefed())
         self.log(FORK, "session.info", infoType="fork", message='Forked from "Call the server."')
-        self.assertEqual([is_briefed("sessionStart", session=FORK, source="resume"), is_briefed(session=FORK)], [0, 0])
+        self.assertFalse(is_briefed("sessionStart", session=FORK, source="resume"))
+        self.assertTrue(is_briefed(session=FORK))
+        self.log(FORK, "user.message", content="Go on.")
+        self.assertFalse(is_briefed(session=FORK))
 
     def test_the_first_prompt_gets_the_briefing_even_if_the_start_hook_is_slower(self):
         def decode(name):

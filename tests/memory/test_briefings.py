@@ -76,28 +76,27 @@ class Briefings(ProjectTest):
         self.assertEqual(re.findall(r"m-\w+", agent.turn(prompt, "Looking.")), [rule, note])
         self.assertEqual(agent.turn(prompt + " Still.", "Looking."), "")
         self.assertNotIn("m-", agent.hook("SessionStart", source="resume"))
-        fork = Agent(self, source="fork")
-        self.assertNotRegex(fork.briefing + fork.prompt(prompt), f"{rule}|{note}")
         self.assertIn(rule, agent.compact())
         self.assertIn(note, agent.prompt(prompt))
 
-    def test_a_fork_still_gets_what_only_another_session_was_told(self):
-        old_rule = self.remember("Always run the linter.", "--kind", "rule")
-        self.assertIn(old_rule, Agent(self).briefing)
-        new_rule = self.remember("Never push to main.", "--kind", "rule")
+    def test_a_fork_gets_each_rule_once_whatever_other_sessions_were_told(self):
+        rule = self.remember("Never push to main.", "--kind", "rule")
         note = self.remember("The invoice printer needs fonts from the vendor folder.")
         prompt = "The invoice printer lacks its fonts."
         other = Agent(self)
-        self.assertEqual(set(re.findall(r"m-\w+", other.briefing + other.prompt(prompt))), {old_rule, new_rule, note})
+        self.assertEqual(re.findall(r"m-\w+", other.briefing + other.prompt(prompt)), [rule, note])
         fork = Agent(self, source="fork")
-        self.assertEqual(re.findall(r"m-\w+", fork.briefing + fork.prompt(prompt)), [new_rule, note])
+        self.assertEqual(fork.briefing, "")
+        self.assertEqual(re.findall(r"m-\w+", fork.turn("Go on.", "Done.")), [rule])
+        self.assertEqual(re.findall(r"m-\w+", fork.turn(prompt, "Looking.")), [note])
+        self.assertEqual(fork.prompt(prompt + " Still."), "")
 
-    def test_a_fork_still_gets_the_rules_if_its_parent_was_told_nothing(self):
-        self.assertEqual(Agent(self).briefing, "")
-        rule = self.remember("Never push to main.", "--kind", "rule")
-        self.assertIn(rule, Agent(self).briefing)
-        fork = Agent(self, source="fork")
-        self.assertIn(rule, fork.briefing + fork.prompt("Go on."))
+    def test_a_rule_that_never_fits_is_mentioned_once(self):
+        self.home.json("config", "memory_tokens", "300")
+        self.remember("Keep to the house style in every file. " * 25, "--kind", "rule")
+        agent = Agent(self)
+        self.assertIn("1 more did not fit", agent.briefing)
+        self.assertEqual([agent.prompt(prompt) for prompt in ("yes", "Add the tax rates to the cart.")], ["", ""])
 
     def test_a_new_rule_comes_with_a_prompt_that_sets_no_task(self):
         self.remember("To commit and push, go on to the release branch first.")
